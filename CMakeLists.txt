@@ -1,0 +1,50 @@
+cmake_minimum_required(VERSION 3.18)
+project(pprof-upload VERSION 1.0.0 LANGUAGES C
+        DESCRIPTION "Upload performance profiles to Google Cloud Profiler")
+
+option(PPU_TESTS "Build the tests" OFF)
+option(PPU_WERROR "Treat warnings as errors" OFF)
+option(PPU_STATIC_GRPC "Link gRPC and Abseil into the program, where their archives exist" ON)
+set(PPU_SANITIZE "" CACHE STRING "Sanitizers, such as address,undefined or thread")
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_FLAGS_RELEASE "-O2 -DNDEBUG -D_FORTIFY_SOURCE=2 -fstack-protector-strong")
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+add_compile_definitions(_GNU_SOURCE _FILE_OFFSET_BITS=64)
+add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wundef -Wvla
+                    -Wstrict-prototypes -Wmissing-prototypes -Wwrite-strings
+                    $<$<C_COMPILER_ID:GNU>:-Wno-format-truncation>
+                    $<$<BOOL:${PPU_WERROR}>:-Werror>)
+if(PPU_SANITIZE)
+  add_compile_options(-fsanitize=${PPU_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=${PPU_SANITIZE})
+endif()
+
+include(cmake/dependencies.cmake)
+include(cmake/generated.cmake)
+
+file(GLOB core_sources CONFIGURE_DEPENDS src/*/*.c auth/*.c)
+add_library(ppu_core STATIC ${core_sources} ${generated_sources})
+target_include_directories(ppu_core PUBLIC src include .)
+target_include_directories(ppu_core SYSTEM PUBLIC ${generated_dir})
+target_compile_definitions(ppu_core PUBLIC PPU_VERSION="${PROJECT_VERSION}")
+target_link_libraries(ppu_core PUBLIC ppu_dependencies)
+
+file(GLOB command_sources CONFIGURE_DEPENDS cmd/*.c)
+if(command_sources)
+  add_library(ppu_commands OBJECT ${command_sources})
+  target_link_libraries(ppu_commands PUBLIC ppu_core)
+  add_executable(pprof-upload)
+  target_link_libraries(pprof-upload PRIVATE ppu_commands ppu_core ppu_grpc_for_program)
+endif()
+
+if(PPU_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

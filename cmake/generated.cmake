@@ -1,0 +1,29 @@
+# Defines generated_dir and generated_sources: the API's messages, and the page's assets as arrays.
+set(generated_dir ${CMAKE_BINARY_DIR}/generated)
+file(MAKE_DIRECTORY ${generated_dir})
+set(generated_sources "")
+
+find_program(PROTOC_C protoc-c REQUIRED)
+set(proto_dir ${PROJECT_SOURCE_DIR}/proto/googleapis)
+file(GLOB_RECURSE protos CONFIGURE_DEPENDS RELATIVE ${proto_dir} ${proto_dir}/*.proto)
+foreach(proto ${protos})
+  string(REGEX REPLACE "\\.proto$" ".pb-c" stem ${generated_dir}/${proto})
+  add_custom_command(OUTPUT ${stem}.c ${stem}.h
+                     COMMAND ${PROTOC_C} --c_out=${generated_dir} -I${proto_dir} ${proto}
+                     DEPENDS ${proto_dir}/${proto} VERBATIM)
+  list(APPEND generated_sources ${stem}.c ${stem}.h)
+endforeach()
+
+# src/render/assets/flame.js becomes `const char ppu_asset_flame_js[]`, ending in a zero byte.
+file(GLOB assets CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/render/assets/*)
+foreach(asset ${assets})
+  get_filename_component(name ${asset} NAME)
+  string(MAKE_C_IDENTIFIER ppu_asset_${name} symbol)
+  add_custom_command(OUTPUT ${generated_dir}/${symbol}.c
+                     COMMAND ${CMAKE_COMMAND} -DINPUT=${asset} -DSYMBOL=${symbol}
+                             -DOUTPUT=${generated_dir}/${symbol}.c
+                             -P ${CMAKE_CURRENT_LIST_DIR}/embed.cmake
+                     DEPENDS ${asset} ${CMAKE_CURRENT_LIST_DIR}/embed.cmake VERBATIM)
+  list(APPEND generated_sources ${generated_dir}/${symbol}.c)
+endforeach()
+set_source_files_properties(${generated_sources} PROPERTIES COMPILE_OPTIONS -w)

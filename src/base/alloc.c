@@ -1,0 +1,107 @@
+#include "base/alloc.h"
+
+#include <stdarg.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <string.h>
+
+bool (*ppu_fault_hook)(enum ppu_fault fault);
+
+static bool should_fail(void)
+{
+    return ppu_fault_hook && ppu_fault_hook(PPU_FAULT_ALLOCATION);
+}
+
+void *ppu_malloc(size_t size)
+{
+    return should_fail() ? NULL : malloc(size ? size : 1);
+}
+
+void *ppu_calloc(size_t count, size_t size)
+{
+    return should_fail() ? NULL : calloc(count ? count : 1, size ? size : 1);
+}
+
+void *ppu_realloc(void *memory, size_t size)
+{
+    return should_fail() ? NULL : realloc(memory, size ? size : 1);
+}
+
+char *ppu_strdup(const char *text)
+{
+    return ppu_strndup(text, strlen(text));
+}
+
+char *ppu_strndup(const char *text, size_t size)
+{
+    char *copy = ppu_malloc(size + 1);
+    if (copy) {
+        if (size) {
+            memcpy(copy, text, size);
+        }
+        copy[size] = '\0';
+    }
+    return copy;
+}
+
+char *ppu_format(const char *format, ...)
+{
+    if (should_fail()) {
+        return NULL;
+    }
+    char *text = NULL;
+    va_list args;
+    va_start(args, format);
+    int size = vasprintf(&text, format, args);
+    va_end(args);
+    return size < 0 ? NULL : text;
+}
+
+bool ppu_array_grow(void *pointer_to_items, size_t *capacity, size_t count, size_t more,
+                    size_t item_size)
+{
+    size_t most = SIZE_MAX / 2 / item_size;
+    if (more > most - count) {
+        return false;
+    }
+    size_t wanted = PPU_MAX(count + more, PPU_MIN(most, *capacity + *capacity / 2 + 8));
+    void *items;
+    memcpy(&items, pointer_to_items, sizeof items);
+    items = ppu_realloc(items, wanted * item_size);
+    if (!items) {
+        return false;
+    }
+    memcpy(pointer_to_items, &items, sizeof items);
+    *capacity = wanted;
+    return true;
+}
+
+bool ppu_names_add(struct ppu_names *names, const char *name)
+{
+    char *copy = PPU_RESERVE(*names, 1) ? ppu_strdup(name) : NULL;
+    if (copy) {
+        names->items[names->count++] = copy;
+    }
+    return copy != NULL;
+}
+
+static int compare_names(const void *a, const void *b)
+{
+    return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+void ppu_names_sort(struct ppu_names *names)
+{
+    if (names->count > 1) {
+        qsort(names->items, names->count, sizeof *names->items, compare_names);
+    }
+}
+
+void ppu_names_free(struct ppu_names *names)
+{
+    for (size_t i = 0; i < names->count; i++) {
+        free(names->items[i]);
+    }
+    free(names->items);
+    *names = (struct ppu_names){0};
+}

@@ -1,0 +1,43 @@
+/* Times and durations, all in nanoseconds, and the flag that ends every wait early. */
+#ifndef PPU_BASE_CLOCK_H
+#define PPU_BASE_CLOCK_H
+
+#include "base/error.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#define PPU_MICROSECOND INT64_C(1000)
+#define PPU_MILLISECOND (1000 * PPU_MICROSECOND)
+#define PPU_SECOND (1000 * PPU_MILLISECOND)
+#define PPU_MINUTE (60 * PPU_SECOND)
+#define PPU_HOUR (60 * PPU_MINUTE)
+#define PPU_DAY (24 * PPU_HOUR)
+
+/* Returned by value, so that it can stand in an argument list: ppu_time_text(now).text */
+struct ppu_short_text {
+    char text[48];
+};
+
+int64_t ppu_clock_now(void);    /* Since 1970. */
+int64_t ppu_clock_steady(void); /* For deadlines; never jumps. */
+
+/* RFC 3339 in UTC, to the second or to the microsecond. */
+struct ppu_short_text ppu_time_text(int64_t nanos);
+struct ppu_short_text ppu_time_text_micros(int64_t nanos);
+bool ppu_time_parse(const char *rfc3339, int64_t *nanos);
+/* Go's forms ("90s", "1h30m", "250ms") and days ("2d"). A bare number is seconds. */
+bool ppu_duration_parse(const char *text, int64_t *nanos);
+
+/* Safe in a signal handler. */
+void ppu_stop_request(int signal_number);
+/* The signal that asked for a stop, or 0. */
+int ppu_stop_requested(void);
+/* Takes the request back, for a command that has dealt with it and still has work to finish. */
+void ppu_stop_clear(void);
+/* PPU_INTERRUPTED once a stop was requested. */
+ppu_status ppu_stop_check(struct ppu_error *err) PPU_MUST_CHECK;
+/* False when a stop request ended the sleep. */
+bool ppu_sleep(int64_t nanos);
+
+#endif

@@ -1,0 +1,250 @@
+#include "base/file.h"
+
+#include "base/hash.h"
+#include "base/text.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <poll.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+
+void ppu_fd_close(int *fd)
+{
+    if (*fd >= 0) {
+        close(*fd);
+        *fd = -1;
+    }
+}
+
+/* A pipe can stay silent for good, so wait in slices that notice a stop request. */
+static ppu_status wait_readable(int fd, struct ppu_error *err)
+{
+    struct pollfd watched = {.fd = fd, .events = POLLIN};
+    while (poll(&watched, 1, 100) == 0) {
+        PPU_TRY(ppu_stop_check(err));
+    }
+    return PPU_OK;
+}
+
+ppu_status ppu_fd_read_up_to(int fd, size_t most, struct ppu_buffer *out, struct ppu_error *err)
+{
+    struct stat info;
+    bool regular = fstat(fd, &info) == 0 && S_ISREG(info.st_mode);
+    /* One byte more than the file, so that the read that finds its end needs no growth. */
+    size_t wanted = regular && info.st_size > 0 ? (size_t)info.st_size + 1 : 65536;
+    for (; out->size < most; wanted = 1) {
+        if (!ppu_buffer_reserve(out, PPU_MIN(wanted, most - out->size))) {
+            return ppu_out_of_memory(err);
+        }
+        if (!regular) {
+            PPU_TRY(wait_readable(fd, err));
+        }
+        ssize_t got = read(fd, out->data + out->size, PPU_MIN(out->capacity, most) - out->size);
+        if (got == 0) {
+            break;
+        }
+        if (got < 0 && errno != EINTR && errno != EAGAIN) {
+            return ppu_fail_errno(err, "cannot read");
+        }
+        out->size += got > 0 ? (size_t)got : 0;
+    }
+    return PPU_OK;
+}
+
+ppu_status ppu_fd_write(int fd, struct ppu_bytes bytes, struct ppu_error *err)
+{
+    if (ppu_fault_hook && ppu_fault_hook(PPU_FAULT_WRITE)) {
+        errno = ENOSPC;
+        return ppu_fail_errno(err, "cannot write");
+    }
+    while (bytes.size) {
+        ssize_t written = write(fd, bytes.data, bytes.size);
+        if (written >= 0) {
+            bytes = ppu_bytes_skip(bytes, (size_t)written);
+        } else if (errno == EAGAIN) {
+            poll(&(struct pollfd){.fd = fd, .events = POLLOUT}, 1, -1);
+        } else if (errno != EINTR) {
+            return ppu_fail_errno(err, "cannot write");
+        }
+    }
+    return PPU_OK;
+}
+
+ppu_status ppu_file_read(const char *path, size_t limit, struct ppu_buffer *out,
+                         struct ppu_error *err)
+{
+    PPU_AUTO_FD fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0) {
+        return ppu_fail_errno(err, "%s: cannot open", path);
+    }
+    size_t most = out->size + PPU_MIN(limit, SIZE_MAX / 2);
+    PPU_TRY_AT(ppu_fd_read_up_to(fd, most + 1, out, err), err, "%s", path);
+    if (out->size > most) {
+        return ppu_fail(err, PPU_LIMIT, NULL, "%s: larger than the limit of %zu bytes", path,
+                        limit);
+    }
+    return PPU_OK;
+}
+
+static ppu_status write_and_close(int fd, struct ppu_bytes bytes, struct ppu_error *err)
+{
+    ppu_status status = ppu_fd_write(fd, bytes, err);
+    if (close(fd) != 0 && status == PPU_OK) {
+        return ppu_fail_errno(err, "cannot write");
+    }
+    return status;
+}
+
+/* Leaves `bytes` in a new hidden file beside `path`, and its name in `temporary`. */
+static ppu_status write_beside(const char *path, struct ppu_bytes bytes, mode_t mode,
+                               char temporary[PATH_MAX], struct ppu_error *err)
+{
+    int folder_size = (int)(ppu_path_base(path) - path);
+    snprintf(temporary, PATH_MAX, "%.*s.pprof-upload-%016" PRIx64 ".tmp", folder_size, path,
+             ppu_random());
+    int fd = open(temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+    if (fd < 0) {
+        return ppu_fail_errno(err, "cannot create");
+    }
+    ppu_status status = write_and_close(fd, bytes, err);
+    if (status != PPU_OK) {
+        unlink(temporary);
+    }
+    return status;
+}
+
+static ppu_status replace_file(const char *path, struct ppu_bytes bytes, struct ppu_error *err)
+{
+    struct stat info;
+    bool exists = stat(path, &info) == 0;
+    if (exists && !S_ISREG(info.st_mode)) {
+        int fd = open(path, O_WRONLY | O_CLOEXEC);
+        return fd < 0 ? ppu_fail_errno(err, "cannot open") : write_and_close(fd, bytes, err);
+    }
+    char resolved[PATH_MAX];
+    if (exists && realpath(path, resolved)) {
+        path = resolved;
+    }
+    char temporary[PATH_MAX];
+    PPU_TRY(write_beside(path, bytes, exists ? info.st_mode & 0777u : 0666u, temporary, err));
+    if (rename(temporary, path) != 0) {
+        ppu_error_set_errno(err, "cannot replace");
+        unlink(temporary);
+        return PPU_IO;
+    }
+    return PPU_OK;
+}
+
+ppu_status ppu_file_write(const char *path, struct ppu_bytes bytes, struct ppu_error *err)
+{
+    PPU_TRY_AT(replace_file(path, bytes, err), err, "%s", path);
+    return PPU_OK;
+}
+
+ppu_status ppu_file_create(const char *path, struct ppu_bytes bytes, bool *created,
+                           struct ppu_error *err)
+{
+    char temporary[PATH_MAX];
+    PPU_TRY_AT(write_beside(path, bytes, 0666, temporary, err), err, "%s", path);
+    *created = renameat2(AT_FDCWD, temporary, AT_FDCWD, path, RENAME_NOREPLACE) == 0;
+    if (*created) {
+        return PPU_OK;
+    }
+    /* Network file systems lack RENAME_NOREPLACE, but have links. */
+    *created = errno != EEXIST && link(temporary, path) == 0;
+    ppu_status status =
+        *created || errno == EEXIST ? PPU_OK : ppu_fail_errno(err, "%s: cannot create", path);
+    unlink(temporary);
+    return status;
+}
+
+ppu_status ppu_file_open_unlinked(int *fd, struct ppu_error *err)
+{
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/pprof-upload-XXXXXX", ppu_folder_temporary());
+    *fd = mkostemp(path, O_CLOEXEC);
+    if (*fd < 0) {
+        ppu_error_set_errno(err, "cannot create a temporary file in %s", ppu_folder_temporary());
+        ppu_error_hint(err, "set TMPDIR to a folder that is writable and has room");
+        return PPU_IO;
+    }
+    unlink(path);
+    return PPU_OK;
+}
+
+bool ppu_file_exists(const char *path)
+{
+    return access(path, F_OK) == 0;
+}
+
+ppu_status ppu_folder_make(const char *path, struct ppu_error *err)
+{
+    PPU_AUTO_FREE char *partial = ppu_strdup(path);
+    if (!partial) {
+        return ppu_out_of_memory(err);
+    }
+    for (char *slash = strchr(partial, '/'); slash; slash = strchr(slash + 1, '/')) {
+        *slash = '\0';
+        mkdir(partial, 0777); /* The last mkdir reports what matters. */
+        *slash = '/';
+    }
+    struct stat info;
+    if (mkdir(path, 0777) != 0 &&
+        (errno != EEXIST || stat(path, &info) != 0 || !S_ISDIR(info.st_mode))) {
+        return ppu_fail_errno(err, "%s: cannot create the folder", path);
+    }
+    return PPU_OK;
+}
+
+ppu_status ppu_folder_list(const char *path, struct ppu_names *names, struct ppu_error *err)
+{
+    DIR *folder = opendir(path);
+    if (!folder) {
+        return ppu_fail_errno(err, "%s: cannot open the folder", path);
+    }
+    ppu_status status = PPU_OK;
+    while (status == PPU_OK) {
+        errno = 0;
+        const struct dirent *entry = readdir(folder);
+        if (!entry) {
+            status = errno ? ppu_fail_errno(err, "%s: cannot read the folder", path) : PPU_OK;
+            break;
+        }
+        if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0 &&
+            !ppu_names_add(names, entry->d_name)) {
+            status = ppu_out_of_memory(err);
+        }
+    }
+    closedir(folder);
+    ppu_names_sort(names);
+    return status;
+}
+
+const char *ppu_folder_temporary(void)
+{
+    const char *folder = ppu_env("TMPDIR");
+    return folder ? folder : "/tmp";
+}
+
+const char *ppu_path_base(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+void ppu_path_add_safe(struct ppu_buffer *out, const char *text, size_t most)
+{
+    for (size_t i = 0; text[i] && i < most; i++) {
+        char c = text[i];
+        bool plain = (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') ||
+                     (i > 0 && (c == '-' || c == '.'));
+        ppu_buffer_putc(out, (char)(plain ? c : '_'));
+    }
+}

@@ -1,0 +1,105 @@
+/* A hash table that maps hashes to ids. The keys stay in the caller's own array, and the caller
+ * compares them:
+ *
+ *     if (!ppu_index_reserve(&index, 1)) { out of memory }
+ *     struct ppu_probe probe = ppu_index_probe(&index, hash);
+ *     for (uint32_t id; ppu_index_next(&index, &probe, &id);) {
+ *         if (same(items[id], key)) { return id; }
+ *     }
+ *     ppu_index_insert(&index, &probe, new_id);
+ *
+ * Zeroed is empty. A look-up that inserts nothing needs no reserve. */
+#ifndef PPU_BASE_INDEX_H
+#define PPU_BASE_INDEX_H
+
+#include "base/error.h"
+#include "base/hash.h"
+
+#include <stdbool.h>
+
+struct ppu_slot {
+    uint32_t hash;
+    uint32_t id_plus_one;
+};
+
+struct ppu_index {
+    struct ppu_slot *slots;
+    size_t mask;
+    size_t count;
+};
+
+struct ppu_probe {
+    uint32_t hash;
+    size_t position;
+};
+
+void ppu_index_free(struct ppu_index *index);
+bool ppu_index_grow(struct ppu_index *index, size_t more) PPU_MUST_CHECK;
+
+PPU_MUST_CHECK static inline bool ppu_index_reserve(struct ppu_index *index, size_t more)
+{
+    return (index->slots && (index->count + more) * 2 <= index->mask) ||
+           ppu_index_grow(index, more);
+}
+
+static inline struct ppu_probe ppu_index_probe(const struct ppu_index *index, uint64_t hash)
+{
+    return (struct ppu_probe){(uint32_t)hash, (uint32_t)hash & index->mask};
+}
+
+/* Yields each id whose hash matches. */
+static inline bool ppu_index_next(const struct ppu_index *index, struct ppu_probe *probe,
+                                  uint32_t *id)
+{
+    while (index->slots && index->slots[probe->position].id_plus_one) {
+        struct ppu_slot slot = index->slots[probe->position];
+        probe->position = (probe->position + 1) & index->mask;
+        if (slot.hash == probe->hash) {
+            *id = slot.id_plus_one - 1;
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Only after ppu_index_next has returned false for this probe. */
+static inline void ppu_index_insert(struct ppu_index *index, const struct ppu_probe *probe,
+                                    uint32_t id)
+{
+    index->slots[probe->position] = (struct ppu_slot){probe->hash, id + 1};
+    index->count++;
+}
+
+/* Inserts without looking for an equal key. Needs a reserve. */
+static inline void ppu_index_add(struct ppu_index *index, uint64_t hash, uint32_t id)
+{
+    struct ppu_probe probe = ppu_index_probe(index, hash);
+    while (index->slots[probe.position].id_plus_one) {
+        probe.position = (probe.position + 1) & index->mask;
+    }
+    ppu_index_insert(index, &probe, id);
+}
+
+static inline void ppu_index_prefetch(const struct ppu_index *index, uint64_t hash)
+{
+    if (index->slots) {
+        __builtin_prefetch(&index->slots[(uint32_t)hash & index->mask]);
+    }
+}
+
+/* A map from 64-bit keys (addresses, foreign ids) to 32-bit values. Zeroed is empty. */
+struct ppu_map {
+    struct ppu_index index;
+    struct ppu_map_entry {
+        uint64_t key;
+        uint32_t value;
+    } * entries;
+    size_t capacity;
+};
+
+bool ppu_map_get(const struct ppu_map *map, uint64_t key, uint32_t *value);
+/* Adds or replaces. False when out of memory. */
+bool ppu_map_put(struct ppu_map *map, uint64_t key, uint32_t value) PPU_MUST_CHECK;
+void ppu_map_free(struct ppu_map *map);
+
+#endif

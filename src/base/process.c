@@ -1,0 +1,293 @@
+#include "base/process.h"
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/text.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <poll.h>
+#include <signal.h>
+#include <spawn.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { MOST_STDERR = 64 * 1024, CHUNK = 64 * 1024, POLL_MILLISECONDS = 50 };
+
+static size_t count_entries(const char *const *list)
+{
+    size_t count = 0;
+    while (list && list[count]) {
+        count++;
+    }
+    return count;
+}
+
+static bool is_changed(const char *entry, const char *const *changes)
+{
+    for (; changes && *changes; changes++) {
+        size_t size = strcspn(*changes, "=");
+        if (strncmp(entry, *changes, size) == 0 && entry[size] == '=') {
+            return true;
+        }
+    }
+    return false;
+}
+
+static const char **child_environment(const char *const *changes)
+{
+    const char *const *ours = (const char *const *)environ;
+    const char **merged =
+        ppu_calloc(count_entries(ours) + count_entries(changes) + 1, sizeof *merged);
+    size_t count = 0;
+    for (; merged && ours && *ours; ours++) {
+        if (!is_changed(*ours, changes)) {
+            merged[count++] = *ours;
+        }
+    }
+    for (; merged && changes && *changes; changes++) {
+        if (strchr(*changes, '=')) {
+            merged[count++] = *changes;
+        }
+    }
+    return merged;
+}
+
+static int redirect(posix_spawn_file_actions_t *actions, int from, int to)
+{
+    if (from == PPU_STREAM_INHERIT) {
+        return 0;
+    }
+    return from == PPU_STREAM_NULL
+               ? posix_spawn_file_actions_addopen(actions, to, "/dev/null", O_RDWR, 0)
+               : posix_spawn_file_actions_adddup2(actions, from, to);
+}
+
+ppu_status ppu_process_start(const struct ppu_command *command, pid_t *pid, struct ppu_error *err)
+{
+    PPU_AUTO_FREE const char **environment = child_environment(command->env);
+    if (!environment) {
+        return ppu_out_of_memory(err);
+    }
+    sigset_t none;
+    sigset_t ignored_here;
+    sigemptyset(&none);
+    sigemptyset(&ignored_here);
+    sigaddset(&ignored_here, SIGPIPE);
+    sigaddset(&ignored_here, SIGXFSZ);
+    posix_spawnattr_t attributes;
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setsigmask(&attributes, &none);
+    posix_spawnattr_setsigdefault(&attributes, &ignored_here);
+    posix_spawnattr_setflags(&attributes,
+                             (short)(POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF |
+                                     (command->own_group ? POSIX_SPAWN_SETPGROUP : 0)));
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    int code = redirect(&actions, command->stdin_fd, STDIN_FILENO);
+    code = code ? code : redirect(&actions, command->stdout_fd, STDOUT_FILENO);
+    code = code ? code : redirect(&actions, command->stderr_fd, STDERR_FILENO);
+    code = code ? code
+                : posix_spawnp(pid, command->argv[0], &actions, &attributes,
+                               (char *const *)command->argv, (char *const *)environment);
+    posix_spawn_file_actions_destroy(&actions);
+    posix_spawnattr_destroy(&attributes);
+    if (code) {
+        errno = code;
+        ppu_error_set_errno(err, "cannot run %s", command->argv[0]);
+        errno = code;
+        return PPU_IO;
+    }
+    return PPU_OK;
+}
+
+static int shell_status(int status)
+{
+    return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+}
+
+int ppu_process_wait(pid_t pid)
+{
+    int status = 0;
+    while (waitpid(pid, &status, 0) < 0) {
+        if (errno != EINTR) {
+            return -1;
+        }
+    }
+    return shell_status(status);
+}
+
+/* Both ends of a pipe for each of stdin, stdout and stderr; -1 where there is none. */
+struct pipes {
+    int ours[3];
+    int theirs[3];
+};
+
+static void close_pipes(struct pipes *pipes)
+{
+    for (size_t i = 0; i < 3; i++) {
+        ppu_fd_close(&pipes->ours[i]);
+        ppu_fd_close(&pipes->theirs[i]);
+    }
+}
+
+static ppu_status open_pipe(struct pipes *pipes, int stream, int *child_fd, struct ppu_error *err)
+{
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC) != 0) {
+        return ppu_fail_errno(err, "cannot open a pipe");
+    }
+    pipes->ours[stream] = ends[stream == STDIN_FILENO];
+    *child_fd = pipes->theirs[stream] = ends[stream != STDIN_FILENO];
+    fcntl(pipes->ours[stream], F_SETFL, O_NONBLOCK);
+    return PPU_OK;
+}
+
+/* A library may not change the handling of SIGPIPE, so hold it back for this thread only. */
+static void feed(int *fd, struct ppu_bytes *input)
+{
+    sigset_t broken_pipe;
+    sigset_t before;
+    sigemptyset(&broken_pipe);
+    sigaddset(&broken_pipe, SIGPIPE);
+    pthread_sigmask(SIG_BLOCK, &broken_pipe, &before);
+    ssize_t written = write(*fd, input->data, input->size);
+    bool broken = written < 0 && errno != EAGAIN && errno != EINTR;
+    sigtimedwait(&broken_pipe, NULL, &(struct timespec){0});
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    *input = ppu_bytes_skip(*input, written > 0 ? (size_t)written : 0);
+    if (broken || input->size == 0) {
+        ppu_fd_close(fd);
+    }
+}
+
+static void drain(int *fd, struct ppu_buffer *into, size_t most)
+{
+    char chunk[CHUNK];
+    ssize_t got = read(*fd, chunk, sizeof chunk);
+    if (got > 0 && into->size < most) {
+        ppu_buffer_append(into, chunk, (size_t)got);
+    } else if (got == 0 || (got < 0 && errno != EAGAIN && errno != EINTR)) {
+        ppu_fd_close(fd);
+    }
+}
+
+/* Moves what is ready. Returns whether anything was. */
+static bool pump(struct pipes *pipes, const struct ppu_exchange *exchange, struct ppu_bytes *input,
+                 int milliseconds)
+{
+    struct pollfd watched[3] = {{.fd = pipes->ours[0], .events = POLLOUT},
+                                {.fd = pipes->ours[1], .events = POLLIN},
+                                {.fd = pipes->ours[2], .events = POLLIN}};
+    if (poll(watched, 3, milliseconds) <= 0) {
+        return false;
+    }
+    if (watched[0].revents) {
+        feed(&pipes->ours[0], input);
+    }
+    if (watched[1].revents && exchange->output) {
+        drain(&pipes->ours[1], exchange->output, SIZE_MAX);
+    }
+    if (watched[2].revents && exchange->errors) {
+        drain(&pipes->ours[2], exchange->errors, MOST_STDERR);
+    }
+    return true;
+}
+
+/* The child's exit ends the exchange, even if a grandchild holds the pipes open. */
+static ppu_status converse(pid_t pid, struct pipes *pipes, const struct ppu_exchange *exchange,
+                           int *exit_status, struct ppu_error *err)
+{
+    int64_t deadline = exchange->timeout ? ppu_clock_steady() + exchange->timeout : INT64_MAX;
+    struct ppu_bytes input = exchange->input;
+    for (;;) {
+        bool exited = *exit_status >= 0;
+        bool open = pipes->ours[0] >= 0 || pipes->ours[1] >= 0 || pipes->ours[2] >= 0;
+        bool moved = pump(pipes, exchange, &input, exited ? 0 : open ? POLL_MILLISECONDS : 2);
+        if (exchange->output) {
+            PPU_TRY(ppu_buffer_check(exchange->output, err));
+            if (exchange->output_limit && exchange->output->size > exchange->output_limit) {
+                return ppu_fail(err, PPU_LIMIT, NULL, "its output is over the limit of %zu bytes",
+                                exchange->output_limit);
+            }
+        }
+        if (exited && !moved) {
+            return PPU_OK;
+        }
+        PPU_TRY(ppu_stop_check(err));
+        if (ppu_clock_steady() > deadline) {
+            return ppu_fail(err, PPU_FAILED, NULL, "it did not finish within %.3g s",
+                            (double)exchange->timeout / (double)PPU_SECOND);
+        }
+        int status = 0;
+        pid_t reaped = exited ? 0 : waitpid(pid, &status, WNOHANG);
+        if (reaped == pid || (reaped < 0 && errno == ECHILD)) {
+            *exit_status = shell_status(status);
+        }
+    }
+}
+
+ppu_status ppu_process_run(const struct ppu_command *command, const struct ppu_exchange *exchange,
+                           int *exit_status, struct ppu_error *err)
+{
+    PPU_AUTO(close_pipes) struct pipes pipes = {{-1, -1, -1}, {-1, -1, -1}};
+    struct ppu_command piped = *command;
+    if (exchange->input.size) {
+        PPU_TRY(open_pipe(&pipes, STDIN_FILENO, &piped.stdin_fd, err));
+    } else if (piped.stdin_fd == PPU_STREAM_INHERIT) {
+        piped.stdin_fd = PPU_STREAM_NULL;
+    }
+    if (exchange->output) {
+        PPU_TRY(open_pipe(&pipes, STDOUT_FILENO, &piped.stdout_fd, err));
+    }
+    if (exchange->errors) {
+        PPU_TRY(open_pipe(&pipes, STDERR_FILENO, &piped.stderr_fd, err));
+    }
+    pid_t pid;
+    PPU_TRY(ppu_process_start(&piped, &pid, err));
+    for (size_t i = 0; i < 3; i++) {
+        ppu_fd_close(&pipes.theirs[i]);
+    }
+    *exit_status = -1;
+    ppu_status status = converse(pid, &pipes, exchange, exit_status, err);
+    if (status != PPU_OK) {
+        if (*exit_status < 0) {
+            kill(command->own_group ? -pid : pid, SIGKILL);
+            *exit_status = ppu_process_wait(pid);
+        }
+        ppu_error_prefix(err, "%s", command->argv[0]);
+    }
+    return status;
+}
+
+static bool is_program(const char *candidate, struct ppu_buffer *path)
+{
+    struct stat info;
+    bool found =
+        stat(candidate, &info) == 0 && S_ISREG(info.st_mode) && access(candidate, X_OK) == 0;
+    if (found && path) {
+        ppu_buffer_puts(path, candidate);
+    }
+    return found;
+}
+
+bool ppu_program_find(const char *name, struct ppu_buffer *path)
+{
+    if (strchr(name, '/')) {
+        return is_program(name, path);
+    }
+    const char *search = ppu_env("PATH");
+    for (struct ppu_bytes rest = ppu_bytes_of(search ? search : "/bin:/usr/bin"); rest.size;) {
+        struct ppu_bytes folder = ppu_bytes_cut(&rest, ':');
+        folder = folder.size ? folder : PPU_LITERAL(".");
+        char candidate[PATH_MAX];
+        snprintf(candidate, sizeof candidate, "%.*s/%s", (int)folder.size, folder.data, name);
+        if (is_program(candidate, path)) {
+            return true;
+        }
+    }
+    return false;
+}

@@ -1,0 +1,221 @@
+/* The profile model: pprof's tables, held as arrays and joined by index.
+ *
+ * Entry 0 of strings is "", and entry 0 of mappings, functions, locations and label_sets is a
+ * blank that means "none". Mapping 1 is the main binary. A table may hold duplicates and unused
+ * entries; a merge removes the former and the encoder the latter.
+ *
+ * The functions that add to a profile return the id of an equal entry if there is one. A failure
+ * sticks and gives id 0, so build freely and call ppu_profile_check at the end. Adding moves
+ * the arrays, but never the bytes of a string. A profile belongs to one thread at a time. */
+#ifndef PPU_PROFILE_PROFILE_H
+#define PPU_PROFILE_PROFILE_H
+
+#include "base/alloc.h"
+#include "base/arena.h"
+#include "base/index.h"
+
+enum { PPU_MAX_COLUMNS = 64, PPU_MAX_STACK_DEPTH = 1 << 20 };
+
+/* The API's ProfileType, with its numbers. */
+enum ppu_type {
+    PPU_TYPE_UNKNOWN = 0,
+    PPU_TYPE_CPU = 1,
+    PPU_TYPE_WALL = 2,
+    PPU_TYPE_HEAP = 3,
+    PPU_TYPE_THREADS = 4,
+    PPU_TYPE_CONTENTION = 5,
+    PPU_TYPE_PEAK_HEAP = 6,
+    PPU_TYPE_HEAP_ALLOC = 7,
+};
+
+/* Go profiles that share a type but must not be added up. */
+enum ppu_variant {
+    PPU_VARIANT_NONE,
+    PPU_VARIANT_MUTEX,
+    PPU_VARIANT_BLOCK,
+    PPU_VARIANT_GOROUTINE,
+    PPU_VARIANT_THREADCREATE,
+};
+
+/* In the structs below, names, files, keys and units are string ids. */
+struct ppu_column {
+    uint32_t name;
+    uint32_t unit;
+};
+
+struct ppu_mapping {
+    uint64_t start;
+    uint64_t limit;
+    uint64_t offset;
+    uint32_t file;
+    uint32_t build_id;
+    uint32_t source_url; /* The server at which these addresses hold. Never encoded. */
+    bool has_functions;
+    bool has_filenames;
+    bool has_line_numbers;
+    bool has_inline_frames;
+};
+
+struct ppu_function {
+    uint32_t name;
+    uint32_t system_name;
+    uint32_t file;
+    int64_t start_line;
+};
+
+struct ppu_line {
+    uint32_t function;
+    uint32_t column;
+    int64_t line;
+};
+
+struct ppu_location {
+    uint64_t address;
+    uint32_t mapping;
+    uint32_t first_line; /* In `lines`; the innermost inlined function comes first. */
+    uint32_t line_count; /* 0 for a bare address. */
+    bool is_folded;
+};
+
+/* A text label if `text` is not 0, else a number. */
+struct ppu_label {
+    uint32_t key;
+    uint32_t text;
+    uint32_t unit;
+    int64_t number;
+};
+
+struct ppu_label_set {
+    uint32_t first; /* In `labels`. */
+    uint32_t count;
+};
+
+struct ppu_sample {
+    size_t first_frame; /* In `frames`; the leaf comes first. */
+    uint32_t depth;
+    uint32_t label_set;
+};
+
+struct ppu_profile {
+    struct ppu_column columns[PPU_MAX_COLUMNS];
+    size_t column_count;
+    uint32_t default_column_name;
+    struct ppu_column period_type;
+    int64_t period;
+    int64_t time_nanos;
+    int64_t duration_nanos;
+    uint32_t drop_frames;
+    uint32_t keep_frames;
+    uint32_t doc_url;
+    PPU_ARRAY(uint32_t) comments;
+
+    /* What the input's format or place told. Never encoded. */
+    enum ppu_type declared_type;
+    enum ppu_variant variant;
+    int64_t file_time_nanos; /* When the oldest input was written; 0 if unknown. */
+
+    PPU_ARRAY(struct ppu_bytes) strings; /* Each has a zero byte after it. */
+    PPU_ARRAY(struct ppu_mapping) mappings;
+    PPU_ARRAY(struct ppu_function) functions;
+    PPU_ARRAY(struct ppu_line) lines;
+    PPU_ARRAY(struct ppu_location) locations;
+    PPU_ARRAY(struct ppu_label) labels;
+    PPU_ARRAY(struct ppu_label_set) label_sets;
+    PPU_ARRAY(uint32_t) frames; /* Location ids. */
+    PPU_ARRAY(struct ppu_sample) samples;
+    PPU_ARRAY(int64_t) values; /* column_count for each sample. */
+
+    /* Private. An index catches up with its table when it is next used. */
+    struct ppu_arena arena;
+    struct ppu_index string_index, function_index, location_index, label_set_index, sample_index;
+    enum ppu_profile_fault {
+        PPU_PROFILE_SOUND,
+        PPU_PROFILE_NO_MEMORY,
+        PPU_PROFILE_OVERFLOW,
+        PPU_PROFILE_TOO_DEEP,
+        PPU_PROFILE_TOO_WIDE,
+    } fault;
+};
+
+/* NULL when out of memory. */
+struct ppu_profile *ppu_profile_new(void) PPU_MUST_CHECK;
+void ppu_profile_free(struct ppu_profile *profile);
+static inline void ppu_profile_drop(struct ppu_profile **profile)
+{
+    ppu_profile_free(*profile);
+}
+#define PPU_AUTO_PROFILE PPU_AUTO(ppu_profile_drop) struct ppu_profile
+
+/* Reports the first failure of the functions below: no memory, a sum that overflows, or too many
+ * frames or columns. */
+ppu_status ppu_profile_check(const struct ppu_profile *profile, struct ppu_error *err)
+    PPU_MUST_CHECK;
+/* Records a failure, unless one is recorded. Returns id 0. */
+uint32_t ppu_profile_fail(struct ppu_profile *profile, enum ppu_profile_fault fault);
+
+uint32_t ppu_profile_string(struct ppu_profile *profile, struct ppu_bytes text);
+uint32_t ppu_profile_cstring(struct ppu_profile *profile, const char *text);
+/* Appends a column, which is 0 in the samples that exist. Returns its position. */
+size_t ppu_profile_add_column(struct ppu_profile *profile, const char *name, const char *unit);
+void ppu_profile_set_period(struct ppu_profile *profile, const char *name, const char *unit,
+                            int64_t period);
+/* Always appends. */
+uint32_t ppu_profile_add_mapping(struct ppu_profile *profile, struct ppu_mapping mapping);
+uint32_t ppu_profile_function(struct ppu_profile *profile, struct ppu_function function);
+/* Reads address, mapping, is_folded and line_count from `location`. `lines` may not point into
+ * the profile, here and below; nor may `labels`, `frames` or `values`. */
+uint32_t ppu_profile_location(struct ppu_profile *profile, struct ppu_location location,
+                              const struct ppu_line *lines);
+/* The location of a frame that is known by name only. */
+uint32_t ppu_profile_frame(struct ppu_profile *profile, struct ppu_bytes name,
+                           struct ppu_bytes file, int64_t line);
+/* Replaces a location's lines in place. */
+void ppu_profile_set_lines(struct ppu_profile *profile, uint32_t location,
+                           const struct ppu_line *lines, size_t count);
+/* Sorts `labels` into the order that makes equal sets equal. */
+uint32_t ppu_profile_label_set(struct ppu_profile *profile, struct ppu_label *labels, size_t count);
+/* Adds `values` to the sample with this stack (leaf first) and these labels. */
+void ppu_profile_add_sample(struct ppu_profile *profile, const uint32_t *frames, size_t depth,
+                            uint32_t label_set, const int64_t *values);
+/* The same in two steps, so that a caller can prefetch sample_index in between. */
+uint64_t ppu_sample_hash(const uint32_t *frames, size_t depth, uint32_t label_set);
+void ppu_profile_add_hashed_sample(struct ppu_profile *profile, uint64_t hash,
+                                   const uint32_t *frames, size_t depth, uint32_t label_set,
+                                   const int64_t *values);
+void ppu_profile_add_comment(struct ppu_profile *profile, struct ppu_bytes text);
+/* Call this after editing table entries in place, and before adding again. Frees memory too. */
+void ppu_profile_forget_indexes(struct ppu_profile *profile);
+
+static inline const char *ppu_profile_text(const struct ppu_profile *profile, uint32_t string)
+{
+    return profile->strings.items[string].data;
+}
+
+static inline int64_t *ppu_sample_values(const struct ppu_profile *profile, size_t sample)
+{
+    return profile->values.items + sample * profile->column_count;
+}
+
+static inline uint32_t *ppu_sample_frames(const struct ppu_profile *profile, size_t sample)
+{
+    return profile->frames.items + profile->samples.items[sample].first_frame;
+}
+
+static inline struct ppu_line *ppu_location_lines(const struct ppu_profile *profile,
+                                                  uint32_t location)
+{
+    return profile->lines.items + profile->locations.items[location].first_line;
+}
+
+static inline bool ppu_sample_is_zero(const struct ppu_profile *profile, size_t sample)
+{
+    const int64_t *values = ppu_sample_values(profile, sample);
+    for (size_t i = 0; i < profile->column_count; i++) {
+        if (values[i]) {
+            return false;
+        }
+    }
+    return true;
+}
+
+#endif

@@ -1,0 +1,46 @@
+/* Pictures and tables of a profile. Each function appends to `out`. */
+#ifndef PPU_RENDER_RENDER_H
+#define PPU_RENDER_RENDER_H
+
+#include "base/buffer.h"
+#include "profile/profile.h"
+
+/* What is shown, and the words for the header. Any string may be NULL. Samples labelled
+ * pprof::base make it a comparison. */
+struct ppu_view {
+    const struct ppu_profile *profile;
+    size_t column;
+    const char *service;
+    const char *version;
+    const char *type;
+    const char *sources; /* Such as "cpu.out and 4 more". */
+};
+
+ppu_status ppu_render_page(const struct ppu_view *view, struct ppu_buffer *out,
+                           struct ppu_error *err) PPU_MUST_CHECK;
+ppu_status ppu_render_svg(const struct ppu_view *view, struct ppu_buffer *out,
+                          struct ppu_error *err) PPU_MUST_CHECK;
+ppu_status ppu_render_dot(const struct ppu_view *view, struct ppu_buffer *out,
+                          struct ppu_error *err) PPU_MUST_CHECK;
+/* Runs Graphviz. */
+ppu_status ppu_render_pdf(const struct ppu_view *view, struct ppu_buffer *out,
+                          struct ppu_error *err) PPU_MUST_CHECK;
+/* A section for a CI job page: a heading, the link (may be NULL) and the top functions. */
+ppu_status ppu_render_markdown(const struct ppu_view *view, const char *link,
+                               struct ppu_buffer *out, struct ppu_error *err) PPU_MUST_CHECK;
+
+/* One row of the page that lists a folder of profiles. Paths are relative to that page. */
+struct ppu_listed_profile {
+    const char *service;
+    const char *version;
+    const char *type;
+    int64_t time_nanos;
+    size_t size;
+    const char *profile_path;
+    const char *page_path; /* NULL when it has no page. */
+};
+
+ppu_status ppu_render_index(const struct ppu_listed_profile *rows, size_t count,
+                            struct ppu_buffer *out, struct ppu_error *err) PPU_MUST_CHECK;
+
+#endif

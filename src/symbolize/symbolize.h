@@ -1,0 +1,36 @@
+/* Gives bare addresses their names, from local binaries or from the server that was profiled. */
+#ifndef PPU_SYMBOLIZE_SYMBOLIZE_H
+#define PPU_SYMBOLIZE_SYMBOLIZE_H
+
+#include "base/note.h"
+#include "net/source_access.h"
+#include "profile/profile.h"
+
+/* Zeroed gives the defaults. Everything pointed at must outlive the symbolizer. */
+struct ppu_symbolize_options {
+    const char *mode;     /* -symbolize */
+    const char *binary;   /* -binary */
+    const char *build_id; /* -buildid */
+    const struct ppu_source_access *access;
+};
+
+/* Remembers binaries and addresses from one profile to the next. */
+struct ppu_symbolizer;
+
+/* PPU_USAGE for an unknown mode. Cheap: nothing is opened until it is needed. */
+ppu_status ppu_symbolizer_new(const struct ppu_symbolize_options *options,
+                              struct ppu_symbolizer **symbolizer, struct ppu_error *err)
+    PPU_MUST_CHECK;
+void ppu_symbolizer_free(struct ppu_symbolizer *symbolizer);
+/* Offers an ELF file found among the sources. If `named`, the user gave it directly and it serves
+ * as -binary does; otherwise it only matches by build id. `content` is empty for a file on disk,
+ * and holds the bytes of an archive member. */
+ppu_status ppu_symbolizer_offer(struct ppu_symbolizer *symbolizer, const char *path,
+                                struct ppu_bytes content, bool named, struct ppu_error *err)
+    PPU_MUST_CHECK;
+/* Edits the profile's locations in place, and demangles. What cannot be found is a note, not an
+ * error. Thread-safe. */
+ppu_status ppu_symbolize(struct ppu_symbolizer *symbolizer, struct ppu_profile *profile,
+                         const struct ppu_notes *notes, struct ppu_error *err) PPU_MUST_CHECK;
+
+#endif
