@@ -1,5 +1,6 @@
 #include "base/file.h"
 
+#include "base/clock.h"
 #include "base/hash.h"
 #include "base/text.h"
 
@@ -12,8 +13,6 @@
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-#include "base/clock.h"
 
 void ppu_fd_close(int *fd)
 {
@@ -133,7 +132,8 @@ static ppu_status replace_file(const char *path, struct ppu_bytes bytes, struct 
         path = resolved;
     }
     char temporary[PATH_MAX];
-    PPU_TRY(write_beside(path, bytes, exists ? info.st_mode & 0777u : 0666u, temporary, err));
+    mode_t mode = exists ? info.st_mode : 0666;
+    PPU_TRY(write_beside(path, bytes, mode & 0777, temporary, err));
     if (rename(temporary, path) != 0) {
         ppu_error_set_errno(err, "cannot replace");
         unlink(temporary);
