@@ -15,7 +15,7 @@ ppu_status ppu_pprof_decode(struct ppu_bytes input, struct ppu_profile *into,
  * rest is numbered in order of first use. */
 ppu_status ppu_pprof_encode(const struct ppu_profile *profile, struct ppu_buffer *out,
                             struct ppu_error *err) PPU_MUST_CHECK;
-/* Appends time_nanos as a field of its own, to follow a profile that was encoded without one. */
+/* Appends time_nanos as a field of its own, to join a profile that was encoded without one. */
 void ppu_pprof_encode_time(int64_t time_nanos, struct ppu_buffer *out);
 
 #endif

@@ -1,0 +1,23 @@
+/* Adds one profile's samples to another's by content, as pprof does. */
+#ifndef PPU_PROFILE_COMBINE_H
+#define PPU_PROFILE_COMBINE_H
+
+#include "profile/profile.h"
+
+/* A new profile with the columns and header of `model`, and no samples. NULL without memory. */
+struct ppu_profile *ppu_profile_new_like(const struct ppu_profile *model) PPU_MUST_CHECK;
+/* The two must have the same columns. Failures are recorded in `into`. */
+void ppu_profile_add_samples(struct ppu_profile *into, const struct ppu_profile *from);
+/* A copy in which equal entries are one, and zero samples are gone. */
+ppu_status ppu_profile_copy(const struct ppu_profile *profile, struct ppu_profile **copy,
+                            struct ppu_error *err) PPU_MUST_CHECK;
+/* Replaces the profile with such a copy. */
+ppu_status ppu_profile_compact(struct ppu_profile **profile, struct ppu_error *err) PPU_MUST_CHECK;
+
+static inline uint32_t ppu_profile_import_string(struct ppu_profile *into,
+                                                 const struct ppu_profile *from, uint32_t string)
+{
+    return ppu_profile_string(into, from->strings.items[string]);
+}
+
+#endif

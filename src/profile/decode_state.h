@@ -1,0 +1,36 @@
+/* Shared by the two halves of decoding: decode.c reads the fields, and decode_links.c turns the
+ * file's ids into positions once all tables are known. */
+#ifndef PPU_PROFILE_DECODE_STATE_H
+#define PPU_PROFILE_DECODE_STATE_H
+
+#include "profile/codec.h"
+
+/* Until the links are resolved, an id is held as a 32-bit token: itself if below this, else this
+ * plus its position in `huge_ids`. */
+#define PPU_FIRST_HUGE_TOKEN (UINT32_C(1) << 31)
+
+struct ppu_tokens {
+    uint32_t *items; /* The token of each entry of a table, from entry 1. */
+    size_t count;
+    size_t capacity;
+};
+
+struct ppu_decoding {
+    struct ppu_profile *profile;
+    const uint8_t *input_end;
+    struct ppu_tokens mapping_ids, function_ids, location_ids;
+    struct ppu_map huge_ids;
+    uint64_t largest_string_index;
+    size_t string_count;
+    bool first_string_is_empty;
+    bool repeats_empty_string;
+    bool repeats_header; /* A field that a profile has once came twice. */
+    size_t values_per_sample;
+    size_t odd_sample; /* From 1: the first whose number of values differs from sample 1's. */
+    size_t odd_sample_values;
+};
+
+ppu_status ppu_decoding_resolve(struct ppu_decoding *decoding, const struct ppu_notes *notes,
+                                struct ppu_error *err) PPU_MUST_CHECK;
+
+#endif

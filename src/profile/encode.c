@@ -1,0 +1,282 @@
+#include "profile/codec.h"
+#include "profile/wire.h"
+
+enum { LONGEST_NUMBER_FIELD = 1 + WIRE_LONGEST_VARINT, LONGEST_ID = 5 };
+
+/* Numbers the entries of one table in order of first use. */
+struct numbering {
+    uint32_t *new_of_old;
+    uint32_t *old_of_new; /* From 1. */
+    uint32_t count;
+};
+
+struct encoding {
+    const struct ppu_profile *profile;
+    struct ppu_buffer *out;
+    struct numbering strings, mappings, functions, locations;
+};
+
+static bool numbering_init(struct numbering *numbering, size_t size)
+{
+    numbering->new_of_old = ppu_calloc(size, 2 * sizeof(uint32_t));
+    numbering->old_of_new = numbering->new_of_old ? numbering->new_of_old + size : NULL;
+    return numbering->new_of_old != NULL;
+}
+
+static void drop_encoding(struct encoding *encoding)
+{
+    free(encoding->strings.new_of_old);
+    free(encoding->mappings.new_of_old);
+    free(encoding->functions.new_of_old);
+    free(encoding->locations.new_of_old);
+}
+
+static inline uint32_t number_of(struct numbering *numbering, uint32_t old)
+{
+    if (!numbering->new_of_old[old] && old) {
+        numbering->new_of_old[old] = ++numbering->count;
+        numbering->old_of_new[numbering->count] = old;
+    }
+    return numbering->new_of_old[old];
+}
+
+static inline uint8_t *put_number(uint8_t *at, unsigned field, uint64_t value)
+{
+    if (!value) {
+        return at;
+    }
+    *at++ = (uint8_t)(field << 3 | WIRE_VARINT);
+    return ppu_wire_put_varint(at, value);
+}
+
+/* Leaves one byte for the size, and returns where the body starts. */
+static inline uint8_t *open_message(uint8_t *at, unsigned field)
+{
+    *at = (uint8_t)(field << 3 | WIRE_BYTES);
+    return at + 2;
+}
+
+static inline uint8_t *close_message(uint8_t *body, uint8_t *at)
+{
+    size_t size = (size_t)(at - body);
+    size_t extra = 0;
+    for (size_t rest = size >> 7; rest; rest >>= 7) {
+        extra++;
+    }
+    if (extra) {
+        memmove(body + extra, body, size);
+    }
+    ppu_wire_put_varint(body - 1, size);
+    return at + extra;
+}
+
+/* A message whose fields 1 to `count` are these integers. */
+static uint8_t *put_numbers(uint8_t *at, unsigned field, const uint64_t *numbers, size_t count)
+{
+    uint8_t *body = at = open_message(at, field);
+    for (unsigned i = 0; i < count; i++) {
+        at = put_number(at, i + 1, numbers[i]);
+    }
+    return close_message(body, at);
+}
+
+/* Room for `fields` integer fields or message headers, and `bytes` more. NULL without memory. */
+static inline uint8_t *begin(struct ppu_buffer *out, size_t fields, size_t bytes)
+{
+    return ppu_buffer_reserve(out, fields * LONGEST_NUMBER_FIELD + bytes)
+               ? (uint8_t *)out->data + out->size
+               : NULL;
+}
+
+static inline void end(struct ppu_buffer *out, const uint8_t *at)
+{
+    out->size = (size_t)((const char *)at - out->data);
+}
+
+static void write_numbers(struct ppu_buffer *out, unsigned field, const uint64_t *numbers,
+                          size_t count)
+{
+    uint8_t *at = begin(out, count + 1, 0);
+    if (at) {
+        end(out, put_numbers(at, field, numbers, count));
+    }
+}
+
+static void write_number(struct ppu_buffer *out, unsigned field, uint64_t value)
+{
+    uint8_t *at = begin(out, 1, 0);
+    if (at) {
+        end(out, put_number(at, field, value));
+    }
+}
+
+static void write_column(struct encoding *encoding, unsigned field, struct ppu_column column)
+{
+    uint64_t numbers[2];
+    numbers[0] = number_of(&encoding->strings, column.name);
+    numbers[1] = number_of(&encoding->strings, column.unit);
+    write_numbers(encoding->out, field, numbers, PPU_COUNT(numbers));
+}
+
+static void write_sample(struct encoding *encoding, size_t index)
+{
+    const struct ppu_profile *profile = encoding->profile;
+    struct ppu_sample sample = profile->samples.items[index];
+    struct ppu_label_set set = profile->label_sets.items[sample.label_set];
+    uint8_t *at =
+        begin(encoding->out, 3 + profile->column_count + (size_t)set.count * (LABEL_UNIT + 1),
+              (size_t)sample.depth * LONGEST_ID);
+    if (!at) {
+        return;
+    }
+    uint8_t *body = at = open_message(at, PROFILE_SAMPLE);
+    if (sample.depth) {
+        uint8_t *run = at = open_message(at, SAMPLE_LOCATION);
+        const uint32_t *frames = ppu_sample_frames(profile, index);
+        for (size_t i = 0; i < sample.depth; i++) {
+            at = ppu_wire_put_varint(at, number_of(&encoding->locations, frames[i]));
+        }
+        at = close_message(run, at);
+    }
+    uint8_t *run = at = open_message(at, SAMPLE_VALUE);
+    for (size_t i = 0; i < profile->column_count; i++) {
+        at = ppu_wire_put_varint(at, (uint64_t)ppu_sample_values(profile, index)[i]);
+    }
+    at = close_message(run, at);
+    for (size_t i = 0; i < set.count; i++) {
+        const struct ppu_label *label = &profile->labels.items[set.first + i];
+        uint64_t numbers[LABEL_UNIT];
+        numbers[LABEL_KEY - 1] = number_of(&encoding->strings, label->key);
+        numbers[LABEL_TEXT - 1] = number_of(&encoding->strings, label->text);
+        numbers[LABEL_NUMBER - 1] = (uint64_t)label->number;
+        numbers[LABEL_UNIT - 1] = number_of(&encoding->strings, label->unit);
+        at = put_numbers(at, SAMPLE_LABEL, numbers, PPU_COUNT(numbers));
+    }
+    end(encoding->out, close_message(body, at));
+}
+
+static void write_location(struct encoding *encoding, uint32_t id)
+{
+    uint32_t old = encoding->locations.old_of_new[id];
+    struct ppu_location location = encoding->profile->locations.items[old];
+    uint8_t *at = begin(encoding->out, 5 + (size_t)location.line_count * (LINE_COLUMN + 1), 0);
+    if (!at) {
+        return;
+    }
+    uint8_t *body = at = open_message(at, PROFILE_LOCATION);
+    at = put_number(at, LOCATION_ID, id);
+    at = put_number(at, LOCATION_MAPPING, number_of(&encoding->mappings, location.mapping));
+    at = put_number(at, LOCATION_ADDRESS, location.address);
+    for (size_t i = 0; i < location.line_count; i++) {
+        struct ppu_line line = ppu_location_lines(encoding->profile, old)[i];
+        uint64_t numbers[] = {number_of(&encoding->functions, line.function), (uint64_t)line.line,
+                              line.column};
+        at = put_numbers(at, LOCATION_LINE, numbers, PPU_COUNT(numbers));
+    }
+    at = put_number(at, LOCATION_IS_FOLDED, location.is_folded);
+    end(encoding->out, close_message(body, at));
+}
+
+static void write_mapping(struct encoding *encoding, uint32_t id)
+{
+    struct ppu_mapping mapping =
+        encoding->profile->mappings.items[encoding->mappings.old_of_new[id]];
+    uint32_t file = number_of(&encoding->strings, mapping.file);
+    uint32_t build_id = number_of(&encoding->strings, mapping.build_id);
+    uint64_t numbers[] = {id,
+                          mapping.start,
+                          mapping.limit,
+                          mapping.offset,
+                          file,
+                          build_id,
+                          mapping.has_functions,
+                          mapping.has_filenames,
+                          mapping.has_line_numbers,
+                          mapping.has_inline_frames};
+    write_numbers(encoding->out, PROFILE_MAPPING, numbers, PPU_COUNT(numbers));
+}
+
+static void write_function(struct encoding *encoding, uint32_t id)
+{
+    struct ppu_function function =
+        encoding->profile->functions.items[encoding->functions.old_of_new[id]];
+    uint32_t name = number_of(&encoding->strings, function.name);
+    uint32_t system_name = number_of(&encoding->strings, function.system_name);
+    uint32_t file = number_of(&encoding->strings, function.file);
+    uint64_t numbers[] = {id, name, system_name, file, (uint64_t)function.start_line};
+    write_numbers(encoding->out, PROFILE_FUNCTION, numbers, PPU_COUNT(numbers));
+}
+
+static void write_string(struct ppu_buffer *out, struct ppu_bytes text)
+{
+    uint8_t *at = begin(out, 1, text.size);
+    if (at) {
+        *at++ = PROFILE_STRING << 3 | WIRE_BYTES;
+        end(out, ppu_wire_put_varint(at, text.size));
+        ppu_buffer_add(out, text);
+    }
+}
+
+static void write_header(struct encoding *encoding)
+{
+    const struct ppu_profile *profile = encoding->profile;
+    struct ppu_buffer *out = encoding->out;
+    struct numbering *strings = &encoding->strings;
+    for (size_t i = 0; i < profile->column_count; i++) {
+        write_column(encoding, PROFILE_SAMPLE_TYPE, profile->columns[i]);
+    }
+    if (profile->period_type.name || profile->period_type.unit) {
+        write_column(encoding, PROFILE_PERIOD_TYPE, profile->period_type);
+    }
+    write_number(out, PROFILE_PERIOD, (uint64_t)profile->period);
+    ppu_pprof_encode_time(profile->time_nanos, out);
+    write_number(out, PROFILE_DURATION, (uint64_t)profile->duration_nanos);
+    write_number(out, PROFILE_DROP_FRAMES, number_of(strings, profile->drop_frames));
+    write_number(out, PROFILE_KEEP_FRAMES, number_of(strings, profile->keep_frames));
+    for (size_t i = 0; i < profile->comments.count; i++) {
+        write_number(out, PROFILE_COMMENT, number_of(strings, profile->comments.items[i]));
+    }
+    write_number(out, PROFILE_DEFAULT_SAMPLE_TYPE,
+                 number_of(strings, profile->default_column_name));
+    write_number(out, PROFILE_DOC_URL, number_of(strings, profile->doc_url));
+}
+
+ppu_status ppu_pprof_encode(const struct ppu_profile *profile, struct ppu_buffer *out,
+                            struct ppu_error *err)
+{
+    PPU_TRY(ppu_profile_check(profile, err));
+    PPU_AUTO(drop_encoding) struct encoding encoding = {.profile = profile, .out = out};
+    if (!numbering_init(&encoding.strings, profile->strings.count) ||
+        !numbering_init(&encoding.mappings, profile->mappings.count) ||
+        !numbering_init(&encoding.functions, profile->functions.count) ||
+        !numbering_init(&encoding.locations, profile->locations.count)) {
+        return ppu_out_of_memory(err);
+    }
+    write_header(&encoding);
+    for (size_t i = 0; i < profile->samples.count; i++) {
+        if (!ppu_sample_is_zero(profile, i)) {
+            write_sample(&encoding, i);
+        }
+    }
+    if (profile->mappings.count > 1) {
+        number_of(&encoding.mappings, 1); /* The main binary stays first, used or not. */
+    }
+    for (uint32_t id = 1; id <= encoding.locations.count; id++) {
+        write_location(&encoding, id);
+    }
+    for (uint32_t id = 1; id <= encoding.mappings.count; id++) {
+        write_mapping(&encoding, id);
+    }
+    for (uint32_t id = 1; id <= encoding.functions.count; id++) {
+        write_function(&encoding, id);
+    }
+    for (uint32_t id = 0; id <= encoding.strings.count; id++) {
+        write_string(out, profile->strings.items[encoding.strings.old_of_new[id]]);
+    }
+    return ppu_buffer_check(out, err);
+}
+
+void ppu_pprof_encode_time(int64_t time_nanos, struct ppu_buffer *out)
+{
+    write_number(out, PROFILE_TIME, (uint64_t)time_nanos);
+}

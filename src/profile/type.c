@@ -1,0 +1,223 @@
+#include "profile/type.h"
+
+#include <strings.h>
+
+static const char *const type_names[] = {"UNKNOWN", "CPU",        "WALL",      "HEAP",
+                                         "THREADS", "CONTENTION", "PEAK_HEAP", "HEAP_ALLOC"};
+
+const char *ppu_type_name(enum ppu_type type)
+{
+    return type_names[(size_t)type < PPU_COUNT(type_names) ? type : PPU_TYPE_UNKNOWN];
+}
+
+enum ppu_type ppu_type_parse(const char *name)
+{
+    for (size_t i = 1; i < PPU_COUNT(type_names); i++) {
+        if (strcasecmp(name, type_names[i]) == 0) {
+            return (enum ppu_type)i;
+        }
+    }
+    return PPU_TYPE_UNKNOWN;
+}
+
+bool ppu_type_is_snapshot(enum ppu_type type)
+{
+    return type == PPU_TYPE_HEAP || type == PPU_TYPE_PEAK_HEAP || type == PPU_TYPE_THREADS;
+}
+
+static enum ppu_type type_by_go_rule(const char *name)
+{
+    return strcmp(name, "cpu") == 0                                         ? PPU_TYPE_CPU
+           : strcmp(name, "wall") == 0                                      ? PPU_TYPE_WALL
+           : strcmp(name, "space") == 0 || strcmp(name, "inuse_space") == 0 ? PPU_TYPE_HEAP
+                                                                            : PPU_TYPE_UNKNOWN;
+}
+
+static enum ppu_type type_by_word(const char *name)
+{
+    static const struct {
+        const char *word; /* Ending in `_`, it is a prefix. */
+        enum ppu_type type;
+    } words[] = {
+        {"cpu", PPU_TYPE_CPU},
+        {"wall", PPU_TYPE_WALL},
+        {"inuse_", PPU_TYPE_HEAP},
+        {"alloc_", PPU_TYPE_HEAP_ALLOC},
+        {"contentions", PPU_TYPE_CONTENTION},
+        {"delay", PPU_TYPE_CONTENTION},
+        {"lock_", PPU_TYPE_CONTENTION},
+        {"thread", PPU_TYPE_THREADS},
+    };
+    struct ppu_short_text word = ppu_column_word(name);
+    for (size_t i = 0; i < PPU_COUNT(words); i++) {
+        size_t size = strlen(words[i].word);
+        if (strncmp(word.text, words[i].word, size) == 0 &&
+            (words[i].word[size - 1] == '_' || !word.text[size])) {
+            return words[i].type;
+        }
+    }
+    return PPU_TYPE_UNKNOWN;
+}
+
+static enum ppu_dimension dimension_of(const struct ppu_profile *profile, size_t column)
+{
+    return ppu_unit_parse(ppu_column_unit(profile, column)).dimension;
+}
+
+static bool is_samples_column(const struct ppu_profile *profile, size_t column)
+{
+    return strcmp(ppu_column_word(ppu_column_name(profile, column)).text, "samples") == 0 &&
+           dimension_of(profile, column) == PPU_UNIT_COUNT;
+}
+
+/* A column that names the type beats one that does not, and time or size beats a count. */
+static size_t column_for(const struct ppu_profile *profile, enum ppu_type type)
+{
+    size_t best = 0;
+    int best_score = 0;
+    for (size_t i = 0; i < profile->column_count; i++) {
+        enum ppu_dimension dimension = dimension_of(profile, i);
+        int score = 2 * (type_by_word(ppu_column_name(profile, i)) == type) +
+                    (dimension == PPU_UNIT_TIME || dimension == PPU_UNIT_SIZE);
+        if (score > best_score) {
+            best = i;
+            best_score = score;
+        }
+    }
+    return best;
+}
+
+struct ppu_guess ppu_type_guess(const struct ppu_profile *profile)
+{
+    enum ppu_type type = profile->declared_type;
+    if (type) {
+        return (struct ppu_guess){type, PPU_GUESS_FORMAT, column_for(profile, type)};
+    }
+    for (size_t i = 0; i < profile->column_count; i++) {
+        type = type_by_go_rule(ppu_column_name(profile, i));
+        if (type) {
+            return (struct ppu_guess){type, PPU_GUESS_COLUMN, i};
+        }
+    }
+    for (size_t i = 0; i < profile->column_count; i++) {
+        type = type_by_word(ppu_column_name(profile, i));
+        if (type) {
+            return (struct ppu_guess){type, PPU_GUESS_COLUMN, column_for(profile, type)};
+        }
+    }
+    type = type_by_word(ppu_profile_text(profile, profile->period_type.name));
+    if (type) {
+        return (struct ppu_guess){type, PPU_GUESS_PERIOD, column_for(profile, type)};
+    }
+    if (profile->column_count == 1 && is_samples_column(profile, 0)) {
+        return (struct ppu_guess){PPU_TYPE_CPU, PPU_GUESS_ASSUMED, 0};
+    }
+    return (struct ppu_guess){PPU_TYPE_UNKNOWN, PPU_GUESS_NOTHING, PPU_NO_COLUMN};
+}
+
+const char *ppu_variant_name(enum ppu_variant variant)
+{
+    static const char *const names[] = {"", "mutex", "block", "goroutine", "threadcreate"};
+    return names[variant];
+}
+
+/* Go charges a mutex sample to the holder as it unlocks, and a block sample to the waiter. */
+static enum ppu_variant variant_of_leaf(struct ppu_bytes name)
+{
+    bool in_sync = ppu_bytes_starts(name, "sync.") || ppu_bytes_starts(name, "internal/sync.");
+    if (!in_sync && !ppu_bytes_starts(name, "runtime.")) {
+        return PPU_VARIANT_NONE;
+    }
+    if (ppu_bytes_contains(name, "nlock") || ppu_bytes_contains(name, "_LostContended")) {
+        return PPU_VARIANT_MUTEX;
+    }
+    return in_sync || ppu_bytes_starts(name, "runtime.chan") ||
+                   ppu_bytes_starts(name, "runtime.select")
+               ? PPU_VARIANT_BLOCK
+               : PPU_VARIANT_NONE;
+}
+
+static enum ppu_variant variant_by_leaves(const struct ppu_profile *profile)
+{
+    size_t votes[PPU_VARIANT_BLOCK + 1] = {0};
+    for (size_t i = 0; i < profile->samples.count; i++) {
+        uint32_t leaf = profile->samples.items[i].depth ? ppu_sample_frames(profile, i)[0] : 0;
+        if (profile->locations.items[leaf].line_count) {
+            uint32_t name =
+                profile->functions.items[ppu_location_lines(profile, leaf)->function].name;
+            votes[variant_of_leaf(profile->strings.items[name])]++;
+        }
+    }
+    return votes[PPU_VARIANT_MUTEX] > votes[PPU_VARIANT_BLOCK] ? PPU_VARIANT_MUTEX
+           : votes[PPU_VARIANT_BLOCK]                          ? PPU_VARIANT_BLOCK
+                                                               : PPU_VARIANT_NONE;
+}
+
+enum ppu_variant ppu_variant_guess(const struct ppu_profile *profile, enum ppu_type type)
+{
+    if (type == PPU_TYPE_CONTENTION) {
+        bool told = profile->variant == PPU_VARIANT_MUTEX || profile->variant == PPU_VARIANT_BLOCK;
+        return told ? profile->variant : variant_by_leaves(profile);
+    }
+    if (type != PPU_TYPE_THREADS) {
+        return PPU_VARIANT_NONE;
+    }
+    const char *name = ppu_column_name(profile, 0);
+    return strcmp(name, "goroutine") == 0      ? PPU_VARIANT_GOROUTINE
+           : strcmp(name, "threadcreate") == 0 ? PPU_VARIANT_THREADCREATE
+                                               : PPU_VARIANT_NONE;
+}
+
+void ppu_type_add_time_column(struct ppu_profile *profile, enum ppu_type type,
+                              const struct ppu_notes *notes)
+{
+    const char *period_unit = ppu_profile_text(profile, profile->period_type.unit);
+    struct ppu_unit unit = ppu_unit_parse(period_unit);
+    const char *name = type == PPU_TYPE_CPU ? "cpu" : "wall";
+    int64_t nanos;
+    if ((type != PPU_TYPE_CPU && type != PPU_TYPE_WALL) || unit.dimension != PPU_UNIT_TIME ||
+        profile->period <= 0 || __builtin_mul_overflow(profile->period, unit.scale, &nanos)) {
+        return;
+    }
+    size_t counts = 0;
+    for (size_t i = profile->column_count; i-- > 0;) {
+        if (dimension_of(profile, i) != PPU_UNIT_COUNT) {
+            return;
+        }
+        counts = is_samples_column(profile, i) ? i : counts;
+    }
+    /* A count that is already called `cpu` would leave two columns of one name. */
+    if (ppu_column_find(profile, name) == counts) {
+        profile->columns[counts].name = ppu_profile_cstring(profile, "samples");
+    }
+    size_t added = ppu_profile_add_column(profile, name, "nanoseconds");
+    if (profile->fault) {
+        return;
+    }
+    for (size_t i = 0; i < profile->samples.count; i++) {
+        ppu_sample_values(profile, i)[added] = ppu_sample_values(profile, i)[counts];
+    }
+    ppu_column_multiply(profile, added, nanos);
+    ppu_note(notes, "added a %s/nanoseconds column: each count times the period of %s", name,
+             ppu_amount_text(profile->period, period_unit).text);
+}
+
+bool ppu_column_is_alloc(const struct ppu_profile *profile, size_t column)
+{
+    return type_by_word(ppu_column_name(profile, column)) == PPU_TYPE_HEAP_ALLOC;
+}
+
+bool ppu_type_keep_alloc_columns(struct ppu_profile *profile)
+{
+    size_t kept[PPU_MAX_COLUMNS];
+    size_t count = 0;
+    for (size_t i = 0; i < profile->column_count; i++) {
+        if (ppu_column_is_alloc(profile, i)) {
+            kept[count++] = i;
+        }
+    }
+    if (count) {
+        ppu_columns_select(profile, kept, count);
+    }
+    return count > 0;
+}

@@ -1,0 +1,41 @@
+/* Which Cloud Profiler type a profile has, and what that type asks of its columns. */
+#ifndef PPU_PROFILE_TYPE_H
+#define PPU_PROFILE_TYPE_H
+
+#include "base/note.h"
+#include "profile/columns.h"
+
+enum ppu_guess_reason {
+    PPU_GUESS_NOTHING,
+    PPU_GUESS_FORMAT,
+    PPU_GUESS_COLUMN,
+    PPU_GUESS_PERIOD,
+    PPU_GUESS_ASSUMED,
+};
+
+struct ppu_guess {
+    enum ppu_type type;
+    enum ppu_guess_reason reason;
+    size_t column; /* The one that decided or best carries the type, or PPU_NO_COLUMN. */
+};
+
+struct ppu_guess ppu_type_guess(const struct ppu_profile *profile);
+/* The API's name, such as "HEAP_ALLOC". */
+const char *ppu_type_name(enum ppu_type type);
+/* Any case. PPU_TYPE_UNKNOWN if there is no such type. */
+enum ppu_type ppu_type_parse(const char *name);
+/* Whether a profile of this type shows a state, so that adding two is misleading. */
+bool ppu_type_is_snapshot(enum ppu_type type);
+
+/* From the profile's `variant`, else its columns, else its leaf frames. */
+enum ppu_variant ppu_variant_guess(const struct ppu_profile *profile, enum ppu_type type);
+const char *ppu_variant_name(enum ppu_variant variant);
+
+/* Gives a CPU or wall profile that has only counts, and a time period, its nanoseconds column. */
+void ppu_type_add_time_column(struct ppu_profile *profile, enum ppu_type type,
+                              const struct ppu_notes *notes);
+bool ppu_column_is_alloc(const struct ppu_profile *profile, size_t column);
+/* Drops the other columns. False, with no change, if there is no alloc column. */
+bool ppu_type_keep_alloc_columns(struct ppu_profile *profile);
+
+#endif
