@@ -39,8 +39,9 @@ void ppu_error_prefix(struct ppu_error *err, const char *format, ...) PPU_PRINTF
 void ppu_error_hint(struct ppu_error *err, const char *format, ...) PPU_PRINTF(2, 3);
 
 /* Macros, so that compilers and analyzers see which status comes back. */
-#define ppu_fail(err, status, ...) (ppu_error_set((err), (status), __VA_ARGS__), (status))
-#define ppu_fail_errno(err, ...) (ppu_error_set_errno((err), __VA_ARGS__), PPU_IO)
+#define ppu_fail(err, status, ...)                                                                 \
+    (ppu_error_set((err), (status), __VA_ARGS__), (ppu_status)(status))
+#define ppu_fail_errno(err, ...) (ppu_error_set_errno((err), __VA_ARGS__), (ppu_status)PPU_IO)
 #define ppu_out_of_memory(err) ppu_fail((err), PPU_NO_MEMORY, (const char *)0, "out of memory")
 
 #define PPU_TRY(call)                                                                              \
