@@ -1,0 +1,21 @@
+/* SHA-256, for names and keys that must stay the same from run to run. */
+#ifndef PPU_BASE_DIGEST_H
+#define PPU_BASE_DIGEST_H
+
+#include "base/bytes.h"
+#include "base/error.h"
+
+struct ppu_digest {
+    uint8_t bytes[32];
+};
+
+/* Replaces `digest` with the hash of itself followed by `more`. Start from zeroed. */
+ppu_status ppu_digest_extend(struct ppu_digest *digest, struct ppu_bytes more,
+                             struct ppu_error *err) PPU_MUST_CHECK;
+
+static inline struct ppu_bytes ppu_digest_bytes(const struct ppu_digest *digest)
+{
+    return (struct ppu_bytes){(const char *)digest->bytes, sizeof digest->bytes};
+}
+
+#endif

@@ -1,0 +1,28 @@
+/* Works on items on several threads, yet finishes them in the order in which they came. */
+#ifndef PPU_BASE_ORDERED_H
+#define PPU_BASE_ORDERED_H
+
+#include "base/error.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/* `next` runs on one thread at a time, and so does `commit`, but the two can overlap. An item
+ * starts zeroed, and is dropped whether or not it was committed. */
+struct ppu_ordered_work {
+    void *context;
+    size_t item_size;
+    bool (*next)(void *context, void *item); /* False when there are no more. */
+    void (*work)(void *context, void *item);
+    ppu_status (*commit)(void *context, void *item, struct ppu_error *err);
+    void (*drop)(void *item);
+};
+
+/* Uses the calling thread and up to `jobs` - 1 more, and holds at most 2 * `jobs` items. Stops at
+ * the first commit that fails, or when a stop is requested. */
+ppu_status ppu_ordered_run(const struct ppu_ordered_work *work, size_t jobs, struct ppu_error *err)
+    PPU_MUST_CHECK;
+/* The cores that this process may use. */
+size_t ppu_core_count(void);
+
+#endif

@@ -1,0 +1,24 @@
+/* Differences between profiles. */
+#ifndef PPU_PROFILE_SUBTRACT_H
+#define PPU_PROFILE_SUBTRACT_H
+
+#include "base/note.h"
+#include "profile/profile.h"
+
+struct ppu_subtraction {
+    const char *name; /* Of the profile, for messages. */
+    const char *base_name;
+    bool label_base; /* Keeps the base's samples apart, labelled pprof::base. */
+    bool normalize;  /* First scales the profile so that its totals equal the base's. */
+};
+
+/* Makes `profile` minus `base`, and changes neither. If the base is the earlier snapshot of a
+ * cumulative profile, the result has the later time and the gap as its duration. */
+ppu_status ppu_profile_subtract(const struct ppu_profile *profile, const struct ppu_profile *base,
+                                const struct ppu_subtraction *how, struct ppu_profile **difference,
+                                const struct ppu_notes *notes, struct ppu_error *err)
+    PPU_MUST_CHECK;
+/* Whether a column only grows while a program runs: allocations and contention. */
+bool ppu_column_is_cumulative(const struct ppu_profile *profile, size_t column);
+
+#endif

@@ -1,0 +1,211 @@
+#include "source/archive.h"
+
+#include "base/clock.h"
+#include "base/decompress.h"
+#include "base/file.h"
+
+#include <archive.h>
+#include <archive_entry.h>
+#include <errno.h>
+#include <unistd.h>
+
+enum { CHUNK = 128 * 1024, TAR_BLOCK = 512, TAR_MAGIC_AT = 257 };
+
+struct ppu_archive {
+    struct archive *reader;
+    struct ppu_stream rest;
+    struct ppu_buffer raw;
+    struct ppu_bytes unread; /* Of `raw`. */
+    /* Ours, because libarchive does not verify gzip's checksum. */
+    struct ppu_inflater *inflater;
+    struct ppu_buffer inflated;
+    struct ppu_error failure; /* Of the stream below libarchive. */
+};
+
+static ppu_status report(const struct ppu_archive *archive, struct ppu_error *err)
+{
+    if (archive->failure.status != PPU_OK) {
+        *err = archive->failure;
+        return err->status;
+    }
+    const char *words = archive_error_string(archive->reader);
+    return ppu_fail(err, PPU_BAD_PROFILE, "download or create the archive again",
+                    "the archive is damaged: %s", words ? words : "it cannot be read");
+}
+
+ppu_status ppu_stream_read(struct ppu_stream stream, size_t most, struct ppu_buffer *out,
+                           struct ppu_error *err)
+{
+    if (!stream.archive) {
+        return ppu_fd_read_up_to(stream.fd, most, out, err);
+    }
+    for (la_ssize_t got = 1; got > 0 && out->size < most;) {
+        if (!ppu_buffer_reserve(out, PPU_MIN(most - out->size, (size_t)4096))) {
+            return ppu_out_of_memory(err);
+        }
+        got = archive_read_data(stream.archive->reader, out->data + out->size,
+                                PPU_MIN(out->capacity, most) - out->size);
+        if (got < 0) {
+            return report(stream.archive, err);
+        }
+        out->size += (size_t)got;
+    }
+    return PPU_OK;
+}
+
+static bool is_zip(struct ppu_bytes start)
+{
+    return ppu_bytes_starts(start, "PK\3\4") || ppu_bytes_starts(start, "PK\5\6");
+}
+
+static bool is_tar(struct ppu_bytes start)
+{
+    return ppu_bytes_starts(ppu_bytes_skip(start, TAR_MAGIC_AT), "ustar") &&
+           memchr(start.data, 0, TAR_MAGIC_AT);
+}
+
+bool ppu_archive_recognizes(struct ppu_bytes start, const char *name)
+{
+    if (!ppu_compression_of(start)) {
+        bool xz_or_bzip2 = ppu_bytes_starts(start, "\xfd"
+                                                   "7zXZ") ||
+                           ppu_bytes_starts(start, "BZh");
+        return is_zip(start) || is_tar(start) || (xz_or_bzip2 && strstr(ppu_path_base(name), ".t"));
+    }
+    char block[TAR_BLOCK + 1];
+    struct ppu_buffer inflated = {.data = block, .capacity = TAR_BLOCK};
+    struct ppu_inflater *inflater = ppu_inflater_new(start);
+    struct ppu_error ignored;
+    for (size_t before = 0; inflater && inflated.size < TAR_BLOCK && start.size != before;) {
+        before = start.size;
+        if (ppu_inflater_step(inflater, &start, &inflated, &ignored) != PPU_OK) {
+            break;
+        }
+    }
+    ppu_inflater_free(inflater);
+    return is_tar(ppu_buffer_bytes(&inflated));
+}
+
+/* The next run of the archive's own bytes; empty at the end. */
+static ppu_status pull(struct ppu_archive *archive, struct ppu_bytes *run, struct ppu_error *err)
+{
+    for (;;) {
+        PPU_TRY(ppu_stop_check(err));
+        if (archive->unread.size == 0) {
+            archive->raw.size = 0;
+            PPU_TRY(ppu_stream_read(archive->rest, CHUNK, &archive->raw, err));
+            archive->unread = ppu_buffer_bytes(&archive->raw);
+        }
+        if (!archive->inflater) {
+            *run = archive->unread;
+            archive->unread.size = 0;
+            return PPU_OK;
+        }
+        archive->inflated.size = 0;
+        PPU_TRY(ppu_inflater_step(archive->inflater, &archive->unread, &archive->inflated, err));
+        *run = ppu_buffer_bytes(&archive->inflated);
+        if (run->size) {
+            return PPU_OK;
+        }
+        if (archive->raw.size == 0) {
+            return ppu_inflater_finish(archive->inflater, err);
+        }
+    }
+}
+
+static la_ssize_t supply(struct archive *reader, void *context, const void **data)
+{
+    struct ppu_archive *archive = context;
+    struct ppu_bytes run;
+    if (pull(archive, &run, &archive->failure) != PPU_OK) {
+        archive_set_error(reader, EIO, "cannot read");
+        return ARCHIVE_FATAL;
+    }
+    *data = run.data;
+    return (la_ssize_t)run.size;
+}
+
+void ppu_archive_free(struct ppu_archive *archive)
+{
+    if (archive) {
+        archive_read_free(archive->reader);
+        ppu_fd_close(&archive->rest.fd);
+        ppu_inflater_free(archive->inflater);
+        ppu_buffer_free(&archive->raw);
+        ppu_buffer_free(&archive->inflated);
+        free(archive);
+    }
+}
+
+static void drop_archive(struct ppu_archive **archive)
+{
+    ppu_archive_free(*archive);
+}
+
+ppu_status ppu_archive_open(struct ppu_buffer *start, struct ppu_stream rest,
+                            struct ppu_archive **archive, struct ppu_error *err)
+{
+    PPU_AUTO(drop_archive) struct ppu_archive *opened = ppu_calloc(1, sizeof *opened);
+    if (!opened) {
+        ppu_fd_close(&rest.fd);
+        return ppu_out_of_memory(err);
+    }
+    opened->rest = rest;
+    opened->raw = ppu_buffer_take(start);
+    opened->unread = ppu_buffer_bytes(&opened->raw);
+    opened->reader = archive_read_new();
+    bool compressed = ppu_compression_of(opened->unread) != NULL;
+    opened->inflater = compressed ? ppu_inflater_new(opened->unread) : NULL;
+    if (!opened->reader ||
+        (compressed && (!opened->inflater || !ppu_buffer_reserve(&opened->inflated, CHUNK)))) {
+        return ppu_out_of_memory(err);
+    }
+    archive_read_support_filter_xz(opened->reader);
+    archive_read_support_filter_bzip2(opened->reader);
+    archive_read_support_format_tar(opened->reader);
+    archive_read_support_format_zip(opened->reader);
+    archive_read_set_format_option(opened->reader, "tar", "read_concatenated_archives", "1");
+    /* A zip file's true list of members is at its end, so seek where that is possible. */
+    bool seekable = is_zip(opened->unread) && !rest.archive && lseek(rest.fd, 0, SEEK_SET) == 0;
+    if ((seekable ? archive_read_open_fd(opened->reader, rest.fd, CHUNK)
+                  : archive_read_open(opened->reader, opened, NULL, supply, NULL)) != ARCHIVE_OK) {
+        return report(opened, err);
+    }
+    *archive = PPU_TAKE(opened);
+    return PPU_OK;
+}
+
+/* The checksum comes last. */
+static ppu_status verify_rest(struct ppu_archive *archive, struct ppu_error *err)
+{
+    for (struct ppu_bytes run = PPU_LITERAL("-"); archive->inflater && run.size;) {
+        PPU_TRY(pull(archive, &run, err));
+    }
+    return PPU_OK;
+}
+
+ppu_status ppu_archive_next(struct ppu_archive *archive, struct ppu_member *member,
+                            struct ppu_error *err)
+{
+    *member = (struct ppu_member){0};
+    struct archive_entry *entry = NULL;
+    do {
+        int result = archive_read_next_header(archive->reader, &entry);
+        if (result == ARCHIVE_EOF) {
+            return verify_rest(archive, err);
+        }
+        /* A warning is about a name that the locale cannot spell. */
+        if (result != ARCHIVE_OK && result != ARCHIVE_WARN) {
+            return report(archive, err);
+        }
+    } while (archive_entry_filetype(entry) == AE_IFDIR);
+    const char *path = archive_entry_pathname(entry);
+    path = path ? path : archive_entry_pathname_utf8(entry);
+    member->path = path ? path : "(unreadable name)";
+    member->link_target = archive_entry_hardlink(entry) ? archive_entry_hardlink(entry)
+                                                        : archive_entry_symlink(entry);
+    if (__builtin_mul_overflow(archive_entry_mtime(entry), PPU_SECOND, &member->time_nanos)) {
+        member->time_nanos = 0;
+    }
+    return PPU_OK;
+}

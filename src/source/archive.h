@@ -1,0 +1,35 @@
+/* tar and zip archives, streamed member by member and never unpacked to disk. */
+#ifndef PPU_SOURCE_ARCHIVE_H
+#define PPU_SOURCE_ARCHIVE_H
+
+#include "base/buffer.h"
+
+struct ppu_archive;
+
+/* Bytes that come from an open file, or else from the current member of an archive. */
+struct ppu_stream {
+    int fd;
+    struct ppu_archive *archive;
+};
+
+/* Appends until the end, or until `out` holds `most` bytes. */
+ppu_status ppu_stream_read(struct ppu_stream stream, size_t most, struct ppu_buffer *out,
+                           struct ppu_error *err) PPU_MUST_CHECK;
+
+bool ppu_archive_recognizes(struct ppu_bytes start, const char *name);
+/* Takes over `start`, which was read from `rest`, and rest.fd; on failure too. */
+ppu_status ppu_archive_open(struct ppu_buffer *start, struct ppu_stream rest,
+                            struct ppu_archive **archive, struct ppu_error *err) PPU_MUST_CHECK;
+void ppu_archive_free(struct ppu_archive *archive);
+
+struct ppu_member {
+    const char *path; /* NULL after the last. Valid until the next member. */
+    int64_t time_nanos;
+    const char *link_target; /* For a link, which has no bytes of its own. */
+};
+
+/* Moves to the next file. After an error the archive is good only for freeing. */
+ppu_status ppu_archive_next(struct ppu_archive *archive, struct ppu_member *member,
+                            struct ppu_error *err) PPU_MUST_CHECK;
+
+#endif
