@@ -1,0 +1,121 @@
+#include "format/format.h"
+
+#include <inttypes.h>
+
+struct row {
+    size_t offset, size; /* Of the stack's text. */
+    int64_t weight;
+};
+
+struct writer {
+    struct ppu_buffer names; /* Each location's frames, outermost first. */
+    size_t *name_ends;
+    struct ppu_buffer stacks;
+    PPU_ARRAY(struct row) rows;
+};
+
+static void free_writer(struct writer *writer)
+{
+    ppu_buffer_free(&writer->names);
+    free(writer->name_ends);
+    ppu_buffer_free(&writer->stacks);
+    free(writer->rows.items);
+}
+
+/* A leading "#" would make a comment of the line. */
+static void add_name(struct ppu_buffer *out, struct ppu_bytes name)
+{
+    for (size_t i = 0; i < name.size; i++) {
+        uint8_t c = (uint8_t)name.data[i];
+        if (c == ';' || c < ' ' || (c == '#' && i == 0 && !ppu_bytes_starts(name, "#<"))) {
+            ppu_buffer_printf(out, "\\x%02x", c);
+        } else {
+            ppu_buffer_putc(out, (char)c);
+        }
+    }
+}
+
+static void add_location(struct ppu_buffer *out, const struct ppu_profile *profile, uint32_t id)
+{
+    const struct ppu_location *location = &profile->locations.items[id];
+    for (size_t i = PPU_MAX(location->line_count, 1); i-- > 0;) {
+        uint32_t name = 0;
+        if (location->line_count) {
+            const struct ppu_function *function =
+                &profile->functions.items[ppu_location_lines(profile, id)[i].function];
+            name = function->name ? function->name : function->system_name;
+        }
+        if (name) {
+            add_name(out, profile->strings.items[name]);
+        } else {
+            ppu_buffer_printf(out, "0x%" PRIx64, location->address);
+        }
+        ppu_buffer_putc(out, ';');
+    }
+}
+
+static bool add_row(struct writer *writer, const struct ppu_profile *profile, size_t sample,
+                    int64_t weight)
+{
+    struct row row = {.offset = writer->stacks.size, .weight = weight};
+    for (size_t i = profile->samples.items[sample].depth; i-- > 0;) {
+        const size_t *end = &writer->name_ends[ppu_sample_frames(profile, sample)[i]];
+        ppu_buffer_append(&writer->stacks, writer->names.data + end[0], end[1] - end[0] - (i == 0));
+    }
+    row.size = writer->stacks.size - row.offset;
+    return PPU_PUSH(writer->rows, row);
+}
+
+static struct ppu_bytes row_text(const struct ppu_buffer *stacks, const struct row *row)
+{
+    return ppu_bytes_head(ppu_bytes_skip(ppu_buffer_bytes(stacks), row->offset), row->size);
+}
+
+static int compare_rows(const void *a, const void *b, void *stacks)
+{
+    return ppu_bytes_compare(row_text(stacks, a), row_text(stacks, b));
+}
+
+static ppu_status write_rows(struct writer *writer, struct ppu_buffer *out, struct ppu_error *err)
+{
+    struct row *rows = writer->rows.items;
+    size_t count = writer->rows.count;
+    if (count) {
+        qsort_r(rows, count, sizeof *rows, compare_rows, &writer->stacks);
+    }
+    for (size_t i = 0; i < count; i++) {
+        if (i + 1 < count && compare_rows(&rows[i], &rows[i + 1], &writer->stacks) == 0) {
+            if (__builtin_add_overflow(rows[i].weight, rows[i + 1].weight, &rows[i + 1].weight)) {
+                return ppu_fail(err, PPU_BAD_PROFILE, NULL,
+                                "a sum of sample values overflows 64 bits");
+            }
+        } else if (rows[i].weight) {
+            ppu_buffer_add(out, row_text(&writer->stacks, &rows[i]));
+            ppu_buffer_printf(out, " %" PRId64 "\n", rows[i].weight);
+        }
+    }
+    return ppu_buffer_check(out, err);
+}
+
+ppu_status ppu_folded_write(const struct ppu_profile *profile, size_t column,
+                            struct ppu_buffer *out, struct ppu_error *err)
+{
+    PPU_AUTO(free_writer) struct writer writer = {0};
+    writer.name_ends = ppu_calloc(profile->locations.count + 1, sizeof *writer.name_ends);
+    if (!writer.name_ends) {
+        return ppu_out_of_memory(err);
+    }
+    for (uint32_t id = 0; id < profile->locations.count; id++) {
+        add_location(&writer.names, profile, id);
+        writer.name_ends[id + 1] = writer.names.size;
+    }
+    PPU_TRY(ppu_buffer_check(&writer.names, err));
+    for (size_t i = 0; i < profile->samples.count; i++) {
+        int64_t weight = ppu_sample_values(profile, i)[column];
+        if (weight && !add_row(&writer, profile, i, weight)) {
+            return ppu_out_of_memory(err);
+        }
+    }
+    PPU_TRY(ppu_buffer_check(&writer.stacks, err));
+    return write_rows(&writer, out, err);
+}

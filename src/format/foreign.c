@@ -1,0 +1,154 @@
+#include "format/foreign.h"
+
+#include "base/alloc.h"
+#include "format/scan.h"
+
+#include <strings.h>
+
+#define URL_HINT                                                                                   \
+    "fetch a profile's own URL, such as /debug/pprof/profile or /debug/pprof/heap, and check "     \
+    "that it needs no login"
+#define FORMATS_HINT                                                                               \
+    "give pprof, folded stacks, perf, V8, speedscope, gperftools, jemalloc or ior data"
+
+struct kind {
+    const char *start; /* In any case. */
+    const char *part;  /* Must also appear near the start, unless NULL. */
+    ppu_status status;
+    const char *name;
+    const char *hint;
+};
+
+/* Those that were meant as a profile are PPU_BAD_PROFILE, so that no folder skips them quietly. */
+static const struct kind kinds[] = {
+    {"\177ELF", NULL, PPU_NOT_PROFILE, "an ELF executable",
+     "give it together with a profile, and it supplies the symbols"},
+    {"\xcf\xfa\xed\xfe", NULL, PPU_NOT_PROFILE, "a Mach-O executable", NULL},
+    {"MZ\x90", NULL, PPU_NOT_PROFILE, "a Windows executable", NULL},
+    {"\x89PNG", NULL, PPU_NOT_PROFILE, "a PNG image", NULL},
+    {"%PDF-", NULL, PPU_NOT_PROFILE, "a PDF document", NULL},
+    {"go 1.", " trace", PPU_NOT_PROFILE, "a Go execution trace",
+     "extract a profile with `go tool trace -pprof=sched FILE`, or record one with -cpuprofile"},
+    {"mode: set", NULL, PPU_NOT_PROFILE, "a Go coverage report",
+     "record with -cpuprofile, not -coverprofile"},
+    {"mode: count", NULL, PPU_NOT_PROFILE, "a Go coverage report",
+     "record with -cpuprofile, not -coverprofile"},
+    {"mode: atomic", NULL, PPU_NOT_PROFILE, "a Go coverage report",
+     "record with -cpuprofile, not -coverprofile"},
+    {"goos: ", NULL, PPU_NOT_PROFILE, "the output of a Go benchmark",
+     "record with `go test -bench . -cpuprofile cpu.pprof`"},
+    {"JAVA PROFILE 1.0", NULL, PPU_NOT_PROFILE, "a Java heap dump (HPROF)",
+     "record with async-profiler and `-o collapsed`"},
+    {"version https://git-lfs", NULL, PPU_BAD_PROFILE, "a Git LFS pointer",
+     "fetch the file itself with `git lfs pull`"},
+    {"<!doctype html", NULL, PPU_NOT_PROFILE, "an HTML page", URL_HINT},
+    {"<", "<html", PPU_NOT_PROFILE, "an HTML page", URL_HINT},
+    {"<html", NULL, PPU_NOT_PROFILE, "an HTML page", URL_HINT},
+    {"<a href=", NULL, PPU_NOT_PROFILE, "an HTML page", URL_HINT},
+    {"<", "<svg", PPU_NOT_PROFILE, "an SVG picture", "give the stacks that it was drawn from"},
+    {"<?xml", NULL, PPU_NOT_PROFILE, "an XML document", NULL},
+    {"404 page not found", NULL, PPU_NOT_PROFILE, "a server's 404 answer", URL_HINT},
+    {"404 not found", NULL, PPU_NOT_PROFILE, "a server's 404 answer", URL_HINT},
+    {"404: not found", NULL, PPU_NOT_PROFILE, "a server's 404 answer", URL_HINT},
+    {"Unknown profile", NULL, PPU_NOT_PROFILE, "a server's 404 answer", URL_HINT},
+    {"Could not enable CPU profiling", NULL, PPU_NOT_PROFILE, "a Go server's error message",
+     "wait for the other CPU profile to end, and fetch again"},
+    {"HTTP/1.", NULL, PPU_NOT_PROFILE, "an HTTP answer with its headers",
+     "save only the body: run curl without -i"},
+    {"# HELP ", NULL, PPU_NOT_PROFILE, "a page of Prometheus metrics", URL_HINT},
+    {"# TYPE ", NULL, PPU_NOT_PROFILE, "a page of Prometheus metrics", URL_HINT},
+    {"{", "\"resourceProfiles\"", PPU_NOT_PROFILE, "OpenTelemetry (OTLP) data",
+     "export the profile as pprof instead"},
+    {"{", "\"traceEvents\"", PPU_NOT_PROFILE, "a Chrome trace",
+     "record a .cpuprofile, or export it from speedscope"},
+    {"{\"snapshot\":", NULL, PPU_NOT_PROFILE, "a V8 heap snapshot",
+     "record a .heapprofile with `node --heap-prof`"},
+    {"# callgrind format", NULL, PPU_NOT_PROFILE, "Callgrind data",
+     "record with perf or gperftools instead"},
+};
+
+static ppu_status name_it(struct ppu_error *err, ppu_status status, const char *name,
+                          const char *hint)
+{
+    return ppu_fail(err, status, hint, "is %s, not a profile that can be read", name);
+}
+
+/* Takes the length-delimited field 1 that starts a protobuf message, and gives its content. */
+static bool enter_first_field(struct ppu_bytes *message)
+{
+    if (!ppu_bytes_starts(*message, "\n")) {
+        return false;
+    }
+    size_t at = 1;
+    while (at < message->size && at < 6 && (message->data[at] & 0x80)) {
+        at++;
+    }
+    *message = ppu_bytes_skip(*message, at + 1);
+    return true;
+}
+
+/* OTLP opens with resource_profiles, resource and attributes, or with a scope. pprof's field 1
+ * holds only numbers. */
+static bool is_otlp(struct ppu_bytes input)
+{
+    struct ppu_bytes inner = input;
+    if (!enter_first_field(&inner) || input.size < 8 || input.data[1] == 0 ||
+        input.data[1] == '\n' || input.data[1] == '\r') {
+        return false;
+    }
+    struct ppu_bytes head = ppu_bytes_head(input, 256);
+    bool is_binary = memchr(head.data, 0x12, head.size) != NULL;
+    return is_binary && (inner.data[0] == 0x12 || inner.data[0] == '\n');
+}
+
+ppu_status ppu_foreign_check(struct ppu_bytes input, struct ppu_error *err)
+{
+    if (ppu_bytes_equal(ppu_bytes_head(input, 4), PPU_LITERAL("FLR\0"))) {
+        return name_it(
+            err, PPU_NOT_PROFILE, "a Java Flight Recorder (JFR) file",
+            "convert it with async-profiler's `jfrconv -o pprof` or `jfrconv -o collapsed`");
+    }
+    if (is_otlp(input)) {
+        return name_it(err, PPU_NOT_PROFILE, "OpenTelemetry (OTLP) data",
+                       "export the profile as pprof instead");
+    }
+    struct ppu_bytes head = ppu_bytes_trim(ppu_bytes_head(input, 1024));
+    for (size_t i = 0; head.size && i < PPU_COUNT(kinds); i++) {
+        const struct kind *kind = &kinds[i];
+        size_t size = strlen(kind->start);
+        if (head.size >= size && strncasecmp(head.data, kind->start, size) == 0 &&
+            (!kind->part || ppu_bytes_contains(head, kind->part))) {
+            return name_it(err, kind->status, kind->name, kind->hint);
+        }
+    }
+    return PPU_OK;
+}
+
+ppu_status ppu_foreign_describe(struct ppu_bytes input, bool is_text, struct ppu_error *err)
+{
+    if (!is_text) {
+        return ppu_fail(err, PPU_NOT_PROFILE, FORMATS_HINT,
+                        "is not a profile: binary data in no known format");
+    }
+    struct ppu_bytes line = ppu_scan_line(&input);
+    const char *name = ppu_bytes_starts(line, "{") ? "JSON" : "text, such as a log or a README,";
+    return ppu_fail(err, PPU_NOT_PROFILE, FORMATS_HINT, "is not a profile: %s that starts \"%.*s\"",
+                    name, PPU_BYTES_ARG(ppu_bytes_head(line, 60)));
+}
+
+bool ppu_foreign_is_redirected(struct ppu_bytes input, bool was_decoded)
+{
+    struct ppu_bytes head = ppu_bytes_head(input, 256);
+    if (head.size < 4) {
+        return false;
+    }
+    /* The second byte of gzip's and zstd's magic is not ASCII, so decoding always changes it. */
+    bool second_replaced = head.data[1] == '?' || (uint8_t)head.data[1] >= 0xc2;
+    if (second_replaced && ((head.data[0] == 0x1f && memchr(head.data, 8, PPU_MIN(head.size, 5))) ||
+                            ppu_bytes_starts(head, "(\xef\xbf\xbd/"))) {
+        return true;
+    }
+    bool has_pprof_tags = memchr(head.data, 0x08, head.size) && memchr(head.data, 0x10, head.size);
+    return has_pprof_tags && (was_decoded || ppu_bytes_starts(head, "\r\n") ||
+                              ppu_bytes_starts(head, "H\xef\xbf\xbd"));
+}

@@ -1,0 +1,90 @@
+/* The heap and growth text of gperftools, and Go's heap profile with debug=1. */
+#include "format/legacy.h"
+
+struct header {
+    struct ppu_heap_counts totals;
+    int64_t period;
+    bool is_sampled;
+    bool has_allocated;
+};
+
+static bool starts(struct ppu_bytes input)
+{
+    struct ppu_bytes line = ppu_scan_line(&input);
+    struct ppu_heap_counts totals;
+    return ppu_scan_literal(&line, "heap profile:") && ppu_legacy_scan_heap_counts(&line, &totals);
+}
+
+static bool parse_header(struct ppu_bytes line, struct header *header)
+{
+    if (!ppu_scan_literal(&line, "heap profile:") ||
+        !ppu_legacy_scan_heap_counts(&line, &header->totals) || !ppu_scan_literal(&line, "@")) {
+        return false;
+    }
+    struct ppu_bytes kind = ppu_bytes_trim(ppu_bytes_cut(&line, '/'));
+    if (line.size && !ppu_scan_count(&line, &header->period)) {
+        return false;
+    }
+    if (ppu_bytes_starts(kind, "growth") || ppu_bytes_starts(kind, "fragmentation")) {
+        header->period = 1;
+        return true;
+    }
+    for (size_t i = 0; i < 2; i++) {
+        int64_t allocated = header->totals.allocated[i];
+        header->has_allocated |= allocated && allocated != header->totals.inuse[i];
+    }
+    if (ppu_bytes_is(kind, "heapprofile")) {
+        header->period = 1;
+        return true;
+    }
+    header->is_sampled = true;
+    if (ppu_bytes_is(kind, "heap")) {
+        header->period /= 2; /* This version states twice the mean distance between samples. */
+        return true;
+    }
+    return ppu_bytes_is(kind, "heap_v2") || ppu_bytes_is(kind, "heapz_v2");
+}
+
+static ppu_status read_sample(struct ppu_reader *reader, void *context)
+{
+    const struct header *header = context;
+    struct ppu_bytes line = reader->line;
+    struct ppu_heap_counts counts;
+    if (!ppu_legacy_scan_heap_counts(&line, &counts)) {
+        return ppu_reader_expected(reader, "\"COUNT: BYTES [COUNT: BYTES] @ STACK\"");
+    }
+    int64_t values[4] = {counts.allocated[0], counts.allocated[1], counts.inuse[0],
+                         counts.inuse[1]};
+    size_t first = header->has_allocated ? 0 : 2;
+    ppu_legacy_label_size(reader, values + (counts.inuse[0] ? 2 : first));
+    for (size_t i = first; i < 4; i += 2) {
+        if (!values[i] && values[i + 1]) {
+            return ppu_reader_expected(reader, "a count of objects to go with the bytes");
+        }
+        if (header->is_sampled) {
+            ppu_legacy_unsample(reader, values + i, header->period);
+        }
+    }
+    PPU_TRY(ppu_legacy_read_stack(reader, line));
+    ppu_reader_add_sample(reader, values + first);
+    return PPU_OK;
+}
+
+static ppu_status read_heap(struct ppu_reader *reader)
+{
+    static const char *const plain[] = {"objects", "count", "space", "bytes", NULL};
+    static const char *const both[] = {"alloc_objects", "count",         "alloc_space",
+                                       "bytes",         "inuse_objects", "count",
+                                       "inuse_space",   "bytes",         NULL};
+    struct header header = {0};
+    if (!ppu_reader_next(reader) || !parse_header(reader->line, &header)) {
+        return ppu_reader_expected(reader,
+                                   "a header that ends in heap, heap_v2, heapprofile or growth");
+    }
+    PPU_TRY(ppu_reader_columns(reader, header.has_allocated ? both : plain));
+    ppu_legacy_declare(reader->profile, PPU_TYPE_HEAP);
+    ppu_legacy_set_period(reader->profile, "space", "bytes", header.period);
+    return ppu_legacy_read_body(reader, &ppu_heap_format, read_sample, &header);
+}
+
+const struct ppu_input_format ppu_heap_format = {"heap text", starts, read_heap};

@@ -1,0 +1,75 @@
+/* jemalloc's heap_v2 dumps: each stack is followed by its counts, first for all threads ("t*"). */
+#include "format/legacy.h"
+
+struct dump {
+    int64_t period;
+    bool has_allocated;
+};
+
+static bool scan_header(struct ppu_bytes line, int64_t *period)
+{
+    return ppu_scan_literal(&line, "heap_v2/") && ppu_scan_count(&line, period) && !line.size;
+}
+
+static bool starts(struct ppu_bytes input)
+{
+    int64_t period;
+    return scan_header(ppu_scan_line(&input), &period);
+}
+
+static ppu_status read_counts(struct ppu_reader *reader, struct ppu_heap_counts *counts)
+{
+    struct ppu_bytes line = ppu_reader_next(reader) ? reader->line : PPU_LITERAL("");
+    if (!ppu_scan_literal(&line, "t*:") || !ppu_legacy_scan_heap_counts(&line, counts)) {
+        return ppu_reader_expected(reader, "\"t*: COUNT: BYTES [COUNT: BYTES]\"");
+    }
+    return PPU_OK;
+}
+
+static bool is_thread_line(struct ppu_bytes line)
+{
+    int64_t thread;
+    struct ppu_heap_counts counts;
+    return ppu_scan_literal(&line, "t") && ppu_scan_count(&line, &thread) &&
+           ppu_scan_literal(&line, ":") && ppu_legacy_scan_heap_counts(&line, &counts);
+}
+
+static ppu_status read_sample(struct ppu_reader *reader, void *context)
+{
+    const struct dump *dump = context;
+    if (is_thread_line(reader->line)) {
+        return PPU_OK;
+    }
+    if (reader->line.data[0] != '@') {
+        return ppu_reader_expected(reader, "\"@ STACK\" or a thread's counts");
+    }
+    struct ppu_heap_counts counts = {0};
+    PPU_TRY(ppu_legacy_read_stack(reader, reader->line));
+    PPU_TRY(read_counts(reader, &counts));
+    int64_t values[4] = {counts.allocated[0], counts.allocated[1], counts.inuse[0],
+                         counts.inuse[1]};
+    ppu_legacy_unsample(reader, values, dump->period);
+    ppu_legacy_unsample(reader, values + 2, dump->period);
+    ppu_reader_add_sample(reader, dump->has_allocated ? values : values + 2);
+    return PPU_OK;
+}
+
+static ppu_status read_jemalloc(struct ppu_reader *reader)
+{
+    static const char *const columns[] = {"alloc_objects", "count",         "alloc_space",
+                                          "bytes",         "inuse_objects", "count",
+                                          "inuse_space",   "bytes",         NULL};
+    struct dump dump = {0};
+    struct ppu_heap_counts totals = {0};
+    if (!ppu_reader_next(reader) || !scan_header(reader->line, &dump.period)) {
+        return ppu_reader_expected(reader, "\"heap_v2/PERIOD\"");
+    }
+    PPU_TRY(read_counts(reader, &totals));
+    dump.has_allocated = totals.allocated[0] != 0; /* Only with prof_accum. */
+    PPU_TRY(ppu_reader_columns(reader, dump.has_allocated ? columns : columns + 4));
+    ppu_legacy_declare(reader->profile, PPU_TYPE_HEAP);
+    ppu_legacy_set_period(reader->profile, "space", "bytes", dump.period);
+    return ppu_legacy_read_body(reader, &ppu_jemalloc_format, read_sample, &dump);
+}
+
+const struct ppu_input_format ppu_jemalloc_format = {"jemalloc", starts, read_jemalloc};

@@ -1,0 +1,20 @@
+/* The first line of a sample in the output of `perf script`. Each field may be missing:
+ *
+ *     COMMAND PID/TID [CPU] SECONDS: PERIOD EVENT: REST */
+#ifndef PPU_FORMAT_PERF_HEADER_H
+#define PPU_FORMAT_PERF_HEADER_H
+
+#include "base/bytes.h"
+
+struct ppu_perf_header {
+    struct ppu_bytes command;
+    struct ppu_bytes event;
+    struct ppu_bytes rest;
+    int64_t nanos;
+    int64_t period;
+    bool has_thread, has_time, has_period;
+};
+
+struct ppu_perf_header ppu_perf_header_parse(struct ppu_bytes line);
+
+#endif

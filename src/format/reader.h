@@ -1,0 +1,91 @@
+/* What every reader works with: a cursor over the input, the profile, and the stack being built. */
+#ifndef PPU_FORMAT_READER_H
+#define PPU_FORMAT_READER_H
+
+#include "format/format.h"
+#include "format/scan.h"
+
+struct ppu_reader {
+    struct ppu_bytes input; /* All of it, with any lines above the header. */
+    struct ppu_bytes rest;  /* What is not read yet. */
+    struct ppu_bytes line;  /* The current line, trimmed. */
+    const char *line_start; /* Where it starts, before its indentation. */
+    size_t line_number;
+    const struct ppu_read_options *options;
+    const struct ppu_notes *notes;
+    struct ppu_error *err;
+    struct ppu_profile *profile;
+
+    PPU_ARRAY(uint32_t) stack;
+    PPU_ARRAY(struct ppu_label) labels; /* Of the sample being built. */
+    struct ppu_map addresses;           /* Address to location. */
+    struct ppu_map frame_texts;         /* Keyed 64-bit hash of a frame's text to location. */
+    size_t first_location;              /* The first that belongs to the profile being read. */
+    size_t frames_spelled_out;
+    double rounding_debt;
+    bool rounded;
+    bool hid_runtime_frames;
+};
+
+/* One row of the table of formats. */
+struct ppu_input_format {
+    const char *name;
+    /* Whether a profile starts right here. `input` runs on to the end of what is known. */
+    bool (*starts)(struct ppu_bytes input);
+    /* Reads one profile, and leaves in reader->rest any that is appended to it. */
+    ppu_status (*read)(struct ppu_reader *reader);
+};
+
+extern const struct ppu_input_format ppu_contention_format, ppu_cpu_binary_format,
+    ppu_folded_format, ppu_go_count_format, ppu_go_dump_format, ppu_heap_format, ppu_ior_format,
+    ppu_java_format, ppu_jemalloc_format, ppu_perf_data_format, ppu_perf_script_format,
+    ppu_speedscope_format, ppu_threadz_format, ppu_v8_format;
+
+ppu_status ppu_ior_check_options(const struct ppu_read_options *options, struct ppu_error *err)
+    PPU_MUST_CHECK;
+
+void ppu_reader_free(struct ppu_reader *reader);
+/* Moves to the next line that is not blank. False at the end. */
+bool ppu_reader_next(struct ppu_reader *reader);
+/* Puts the current line back. */
+void ppu_reader_unread(struct ppu_reader *reader);
+/* Fails with the current line's number and text. */
+ppu_status ppu_reader_expected(struct ppu_reader *reader, const char *what) PPU_MUST_CHECK;
+
+/* Gives the profile these columns: name, unit, name, unit, NULL. When it has columns from an
+ * earlier profile in the same input, they must be the same. */
+ppu_status ppu_reader_columns(struct ppu_reader *reader, const char *const *names_and_units)
+    PPU_MUST_CHECK;
+
+static inline void ppu_reader_push(struct ppu_reader *reader, uint32_t location)
+{
+    if (!PPU_PUSH(reader->stack, location)) {
+        ppu_profile_fail(reader->profile, PPU_PROFILE_NO_MEMORY);
+    }
+}
+
+void ppu_reader_push_address(struct ppu_reader *reader, uint64_t address);
+/* Pushes the location that this text gave before, if any. Else fills `key` for
+ * ppu_reader_push_new. */
+bool ppu_reader_push_known(struct ppu_reader *reader, struct ppu_bytes text, uint64_t *key);
+void ppu_reader_push_new(struct ppu_reader *reader, uint64_t key, uint32_t location);
+void ppu_reader_push_name(struct ppu_reader *reader, struct ppu_bytes name);
+/* For formats that list the root first. */
+void ppu_reader_reverse_stack(struct ppu_reader *reader);
+/* A location with one line. Reads address and mapping from `at`. */
+uint32_t ppu_reader_location(struct ppu_reader *reader, struct ppu_location at,
+                             struct ppu_bytes name, struct ppu_bytes file, int64_t line);
+void ppu_reader_label(struct ppu_reader *reader, struct ppu_label label);
+void ppu_reader_text_label(struct ppu_reader *reader, const char *key, struct ppu_bytes text);
+/* Adds a sample with the stack and labels built so far, and clears both. */
+void ppu_reader_add_sample(struct ppu_reader *reader, const int64_t *values);
+
+/* These record an overflow in the profile. */
+int64_t ppu_reader_multiply(struct ppu_reader *reader, int64_t a, int64_t b);
+int64_t ppu_reader_sum(struct ppu_reader *reader, int64_t a, int64_t b);
+int64_t ppu_reader_truncate(struct ppu_reader *reader, double value);
+int64_t ppu_reader_round(struct ppu_reader *reader, double value);
+/* Rounds, and carries the difference to the next call so that the total holds. */
+int64_t ppu_reader_round_weight(struct ppu_reader *reader, double weight);
+
+#endif

@@ -1,0 +1,222 @@
+/* speedscope's JSON. Its profiles, usually one per thread, are added up. */
+#include "format/call_tree.h"
+#include "profile/units.h"
+
+struct document {
+    struct ppu_reader *reader;
+    PPU_ARRAY(uint32_t) locations; /* By frame number. */
+    struct ppu_unit unit;          /* Of the profile being read. */
+    bool counts_samples;           /* Whether a samples column comes before the weights. */
+};
+
+static void free_document(struct document *document)
+{
+    free(document->locations.items);
+}
+
+static bool starts(struct ppu_bytes input)
+{
+    return ppu_json_starts(input) &&
+           (ppu_bytes_contains(input, "speedscope.app/file-format-schema") ||
+            (ppu_bytes_contains(input, "\"startValue\"") &&
+             ppu_bytes_contains(input, "\"profiles\"")) ||
+            (ppu_bytes_contains(input, "\"shared\"") && ppu_bytes_contains(input, "\"frames\"")));
+}
+
+static ppu_status malformed(const struct document *document, const char *item, size_t index,
+                            const char *fault)
+{
+    return ppu_fail(document->reader->err, PPU_BAD_PROFILE, NULL, "%s %zu %s", item, index, fault);
+}
+
+static ppu_status read_frames(struct document *document, const json_t *frames)
+{
+    struct ppu_profile *profile = document->reader->profile;
+    for (size_t i = 0; i < json_array_size(frames); i++) {
+        const json_t *frame = json_array_get(frames, i);
+        struct ppu_bytes name = ppu_json_text(frame, "name");
+        uint32_t location = ppu_profile_frame(
+            profile, name.size ? name : PPU_LITERAL("(anonymous)"), ppu_json_text(frame, "file"),
+            json_integer_value(json_object_get(frame, "line")));
+        if (!PPU_PUSH(document->locations, location)) {
+            return ppu_out_of_memory(document->reader->err);
+        }
+    }
+    return PPU_OK;
+}
+
+static bool find_location(const struct document *document, const json_t *frame, uint32_t *location)
+{
+    json_int_t index = json_integer_value(frame);
+    if (!json_is_integer(frame) || index < 0 || (uint64_t)index >= document->locations.count) {
+        return false;
+    }
+    *location = document->locations.items[index];
+    return true;
+}
+
+static int64_t scale_weight(const struct document *document, double weight)
+{
+    weight *= (double)document->unit.scale;
+    return document->unit.dimension == PPU_UNIT_TIME
+               ? ppu_reader_round(document->reader, weight)
+               : ppu_reader_round_weight(document->reader, weight);
+}
+
+static ppu_status read_sampled(struct document *document, const json_t *profile)
+{
+    struct ppu_reader *reader = document->reader;
+    const json_t *samples = json_object_get(profile, "samples"),
+                 *weights = json_object_get(profile, "weights");
+    if (!json_is_array(samples) || json_array_size(samples) != json_array_size(weights)) {
+        return ppu_fail(reader->err, PPU_BAD_PROFILE, NULL, "has %zu samples but %zu weights",
+                        json_array_size(samples), json_array_size(weights));
+    }
+    for (size_t i = 0; i < json_array_size(samples); i++) {
+        const json_t *stack = json_array_get(samples, i), *weight = json_array_get(weights, i);
+        if (!json_is_array(stack) || !json_is_number(weight)) {
+            return malformed(document, "sample", i, "lacks a stack or a weight");
+        }
+        for (size_t depth = json_array_size(stack); depth-- > 0;) {
+            uint32_t location;
+            if (!find_location(document, json_array_get(stack, depth), &location)) {
+                return malformed(document, "sample", i, "uses a frame that is not defined");
+            }
+            ppu_reader_push(reader, location);
+        }
+        int64_t values[] = {1, scale_weight(document, json_number_value(weight))};
+        ppu_reader_add_sample(reader, values + !document->counts_samples);
+    }
+    return PPU_OK;
+}
+
+static ppu_status enter_call(struct ppu_call_tree *tree, uint32_t *current, uint32_t location,
+                             struct ppu_error *err)
+{
+    uint64_t key = (uint64_t)*current << 32 | location;
+    struct ppu_call call = {.parent = *current, .location = location};
+    if (ppu_map_get(&tree->ids, key, current)) {
+        return PPU_OK;
+    }
+    *current = (uint32_t)tree->calls.count;
+    return ppu_call_tree_add(tree, key, call, err);
+}
+
+static void spend(struct document *document, struct ppu_call_tree *tree, uint32_t current,
+                  double amount)
+{
+    if (current != PPU_NO_PARENT && amount > 0) {
+        int64_t *value = &tree->calls.items[current].values[document->counts_samples];
+        *value = ppu_reader_sum(document->reader, *value, scale_weight(document, amount));
+    }
+}
+
+static ppu_status read_evented(struct document *document, const json_t *profile)
+{
+    PPU_AUTO(ppu_call_tree_free) struct ppu_call_tree tree = {0};
+    const json_t *events = json_object_get(profile, "events");
+    uint32_t current = PPU_NO_PARENT;
+    double now = 0;
+    for (size_t i = 0; i < json_array_size(events); i++) {
+        const json_t *event = json_array_get(events, i), *at = json_object_get(event, "at");
+        struct ppu_bytes type = ppu_json_text(event, "type");
+        uint32_t location;
+        if (!find_location(document, json_object_get(event, "frame"), &location)) {
+            return malformed(document, "event", i, "uses a frame that is not defined");
+        }
+        if (!json_is_number(at) || (i && json_number_value(at) < now)) {
+            return malformed(document, "event", i, "has no time, or goes back in time");
+        }
+        spend(document, &tree, current, json_number_value(at) - now);
+        now = json_number_value(at);
+        if (ppu_bytes_is(type, "O")) {
+            PPU_TRY(enter_call(&tree, &current, location, document->reader->err));
+        } else if (ppu_bytes_is(type, "C") && current < tree.calls.count &&
+                   tree.calls.items[current].location == location) {
+            current = tree.calls.items[current].parent;
+        } else {
+            return malformed(document, "event", i,
+                             "neither opens a frame nor closes the innermost");
+        }
+    }
+    if (current != PPU_NO_PARENT) {
+        ppu_note(document->reader->notes, "frames that were never closed run to the profile's end");
+        spend(document, &tree, current,
+              json_number_value(json_object_get(profile, "endValue")) - now);
+    }
+    return ppu_call_tree_add_samples(&tree, document->reader);
+}
+
+static ppu_status choose_columns(struct document *document, const json_t *profile)
+{
+    const char *unit = json_string_value(json_object_get(profile, "unit"));
+    if (!unit || strcmp(unit, "none") == 0) {
+        unit = document->reader->options->unit ? document->reader->options->unit : "";
+    }
+    document->unit = ppu_unit_parse(unit);
+    const char *columns[] = {"samples", "count", "wall", "nanoseconds", NULL};
+    if (document->unit.dimension == PPU_UNIT_SIZE) {
+        columns[2] = "space";
+        columns[3] = "bytes";
+    } else if (document->unit.dimension == PPU_UNIT_COUNT) {
+        columns[2] = NULL;
+        document->counts_samples = false;
+        return ppu_reader_columns(document->reader, columns);
+    } else if (document->unit.dimension != PPU_UNIT_TIME) {
+        return ppu_fail(document->reader->err, PPU_BAD_PROFILE, NULL, "has the unknown unit \"%s\"",
+                        unit);
+    }
+    return ppu_reader_columns(document->reader, document->counts_samples ? columns : columns + 2);
+}
+
+static ppu_status read_profile(struct document *document, const json_t *profile)
+{
+    struct ppu_reader *reader = document->reader;
+    struct ppu_bytes type = ppu_json_text(profile, "type");
+    PPU_TRY(choose_columns(document, profile));
+    if (document->unit.dimension == PPU_UNIT_TIME) {
+        int64_t duration =
+            scale_weight(document, json_number_value(json_object_get(profile, "endValue")) -
+                                       json_number_value(json_object_get(profile, "startValue")));
+        reader->profile->duration_nanos = PPU_MAX(reader->profile->duration_nanos, duration);
+    }
+    if (ppu_bytes_is(type, "sampled")) {
+        return read_sampled(document, profile);
+    }
+    if (ppu_bytes_is(type, "evented")) {
+        return read_evented(document, profile);
+    }
+    return ppu_fail(reader->err, PPU_BAD_PROFILE, NULL, "is neither sampled nor evented");
+}
+
+static ppu_status read_speedscope(struct ppu_reader *reader)
+{
+    PPU_AUTO_JSON *root = NULL;
+    PPU_TRY(ppu_json_read(reader, &root));
+    const json_t *profiles = json_object_get(root, "profiles");
+    if (!json_is_array(profiles)) {
+        return ppu_fail(reader->err, PPU_NOT_PROFILE, NULL,
+                        "is JSON, but not a V8 or speedscope profile");
+    }
+    if (!json_array_size(profiles)) {
+        return ppu_fail(reader->err, PPU_BAD_PROFILE, NULL,
+                        "is a speedscope file without profiles");
+    }
+    PPU_AUTO(free_document) struct document document = {.reader = reader};
+    PPU_TRY(read_frames(&document, json_object_get(json_object_get(root, "shared"), "frames")));
+    for (size_t i = 0; i < json_array_size(profiles); i++) {
+        document.counts_samples |=
+            ppu_bytes_is(ppu_json_text(json_array_get(profiles, i), "type"), "sampled");
+    }
+    for (size_t i = 0; i < json_array_size(profiles); i++) {
+        PPU_TRY_AT(read_profile(&document, json_array_get(profiles, i)), reader->err, "profile %zu",
+                   i);
+    }
+    if (document.unit.dimension == PPU_UNIT_TIME) {
+        ppu_note(reader->notes,
+                 "speedscope does not say which clock it shows, so wall time is assumed");
+    }
+    return PPU_OK;
+}
+
+const struct ppu_input_format ppu_speedscope_format = {"speedscope", starts, read_speedscope};
