@@ -42,7 +42,7 @@ static ppu_status read_sample(struct ppu_reader *reader, void *context)
 {
     struct header *header = context;
     struct ppu_bytes line = reader->line;
-    int64_t cycles, count;
+    int64_t cycles = 0, count = 0;
     if (!ppu_scan_count(&line, &cycles) && ppu_bytes_contains(line, "=")) {
         return read_attribute(reader, header);
     }

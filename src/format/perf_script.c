@@ -155,7 +155,7 @@ static struct ppu_bytes plain_event_name(struct ppu_bytes event)
 {
     struct ppu_bytes rest = event;
     struct ppu_bytes name = ppu_bytes_cut(&rest, '/');
-    if (name.size < event.size) {
+    if (rest.size) {
         struct ppu_bytes terms = ppu_bytes_cut(&rest, '/');
         struct ppu_bytes term = ppu_bytes_cut(&terms, ',');
         bool is_unit = ppu_bytes_is(name, "cpu") || ppu_bytes_starts(name, "cpu_") ||
