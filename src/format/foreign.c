@@ -150,6 +150,7 @@ bool ppu_foreign_is_redirected(struct ppu_bytes input, bool was_decoded)
     }
     bool has_pprof_tags = memchr(head.data, 0x08, head.size) && memchr(head.data, 0x10, head.size);
     /* Go starts with the time, a varint that UTF-8 decoding turns into replacement characters. */
-    bool time_replaced = ppu_bytes_starts(head, "H") && ppu_bytes_contains(ppu_bytes_head(head, 24), "\xef\xbf\xbd\xef\xbf\xbd");
+    bool time_replaced = ppu_bytes_starts(head, "H") &&
+                         ppu_bytes_contains(ppu_bytes_head(head, 24), "\xef\xbf\xbd\xef\xbf\xbd");
     return has_pprof_tags && (was_decoded || time_replaced || ppu_bytes_starts(head, "\r\n"));
 }

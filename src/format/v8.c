@@ -135,7 +135,9 @@ static ppu_status weigh_samples(struct v8 *v8, const json_t *samples, const json
                                 bool are_deltas)
 {
     struct ppu_reader *reader = v8->reader;
-    if (json_array_size(times) != json_array_size(samples)) {
+    /* The older form may put the start of the recording before the samples' times. */
+    size_t first_time = !are_deltas && json_array_size(times) > json_array_size(samples);
+    if (json_array_size(times) - first_time != json_array_size(samples)) {
         return ppu_fail(reader->err, PPU_BAD_PROFILE, NULL, "has %zu samples but %zu times",
                         json_array_size(samples), json_array_size(times));
     }
@@ -144,11 +146,11 @@ static ppu_status weigh_samples(struct v8 *v8, const json_t *samples, const json
     for (size_t i = 0; i < json_array_size(samples); i++) {
         uint32_t node = 0;
         PPU_TRY(find_node(v8, json_array_get(samples, i), &node));
-        if (!json_is_number(json_array_get(times, i))) {
+        if (!json_is_number(json_array_get(times, first_time + i))) {
             return ppu_fail(reader->err, PPU_BAD_PROFILE, NULL,
                             "the time of sample %zu is no number", i);
         }
-        now = (are_deltas ? now : 0) + json_number_value(json_array_get(times, i));
+        now = (are_deltas ? now : 0) + json_number_value(json_array_get(times, first_time + i));
         int64_t *values = v8->tree.calls.items[node].values;
         values[COUNT]++;
         out_of_order += now < reached;
