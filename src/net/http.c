@@ -1,0 +1,364 @@
+#include "net/http.h"
+
+#include "base/clock.h"
+#include "net/route.h"
+#include "net/uri.h"
+
+#include <curl/curl.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <strings.h>
+
+enum { POLL_MILLISECONDS = 50, CONNECT_MILLISECONDS = 15000, MOST_HEADER_BYTES = 256 * 1024 };
+
+struct transfer {
+    const struct ppu_http_request *request; /* NULL in a free slot. */
+    CURL *easy;
+    struct curl_slist *headers;
+    struct ppu_proxy proxy;
+    struct ppu_http_reply reply;
+    bool too_large;
+    char cause[CURL_ERROR_SIZE];
+};
+
+struct batch {
+    CURLM *multi;
+    const struct ppu_http_request *requests;
+    size_t count, started, finished;
+    struct transfer *slots;
+    size_t slot_count;
+    ppu_http_done *done;
+    void *context;
+};
+
+static CURLcode setup_result;
+
+static void set_up_curl(void)
+{
+    setup_result = curl_global_init(CURL_GLOBAL_DEFAULT);
+}
+
+static size_t take_body(char *data, size_t one, size_t size, void *context)
+{
+    struct transfer *transfer = context;
+    transfer->too_large = one * size > transfer->request->max_size - transfer->reply.body.size;
+    if (transfer->too_large) {
+        return 0;
+    }
+    ppu_buffer_append(&transfer->reply.body, data, size);
+    return transfer->reply.body.failed ? 0 : size;
+}
+
+static size_t take_header(char *data, size_t one, size_t size, void *context)
+{
+    struct ppu_buffer *headers = context;
+    struct ppu_bytes line = {data, one * size};
+    if (ppu_bytes_starts(line, "HTTP/")) {
+        headers->size = 0; /* Those before were a proxy's or a redirect's. */
+    }
+    ppu_buffer_add(headers, line);
+    return headers->failed || headers->size > MOST_HEADER_BYTES ? 0 : size;
+}
+
+static ppu_status add_headers(struct transfer *transfer, struct ppu_error *err)
+{
+    const struct ppu_names *headers = transfer->request->headers;
+    size_t count = headers ? headers->count : 0;
+    for (size_t i = 0; i <= count; i++) {
+        /* An empty Expect saves a round trip before a large body. */
+        const char *line = i < count ? headers->items[i] : "Expect:";
+        if (strpbrk(line, "\r\n") || !strchr(line, ':')) {
+            return ppu_fail(err, PPU_FAILED, NULL,
+                            "a request header is not one line of the form \"Name: value\"");
+        }
+        struct curl_slist *longer = curl_slist_append(transfer->headers, line);
+        if (!longer) {
+            return ppu_out_of_memory(err);
+        }
+        transfer->headers = longer;
+    }
+    return PPU_OK;
+}
+
+#define SET(option, value) (curl_easy_setopt(transfer->easy, CURLOPT_##option, value) == CURLE_OK)
+
+static bool allow_protocols(struct transfer *transfer, bool tls)
+{
+#if CURL_AT_LEAST_VERSION(7, 85, 0)
+    return SET(REDIR_PROTOCOLS_STR, tls ? "https" : "http,https");
+#else
+    return SET(REDIR_PROTOCOLS, (long)(CURLPROTO_HTTPS | (tls ? 0 : CURLPROTO_HTTP)));
+#endif
+}
+
+static bool set_options(struct transfer *transfer, bool tls)
+{
+    const struct ppu_http_request *request = transfer->request;
+    struct curl_blob roots = {(void *)request->ca_pem.data, request->ca_pem.size, CURL_BLOB_NOCOPY};
+    long milliseconds = (long)PPU_MAX(request->timeout / PPU_MILLISECOND, 1);
+    return SET(URL, request->url) && SET(PRIVATE, transfer) && SET(NOSIGNAL, 1L) &&
+           SET(USERAGENT, "pprof-upload/" PPU_VERSION) && SET(ERRORBUFFER, transfer->cause) &&
+           SET(HTTPHEADER, transfer->headers) && SET(TIMEOUT_MS, milliseconds) &&
+           SET(CONNECTTIMEOUT_MS, PPU_MIN(milliseconds, (long)CONNECT_MILLISECONDS)) &&
+           SET(WRITEFUNCTION, take_body) && SET(WRITEDATA, transfer) &&
+           SET(HEADERFUNCTION, take_header) && SET(HEADERDATA, &transfer->reply.headers) &&
+           /* Empty strings keep libcurl from reading the proxy variables itself. */
+           SET(PROXY, ppu_buffer_text(&transfer->proxy.url)) && SET(NOPROXY, "") &&
+           SET(FOLLOWLOCATION, (long)request->follow_redirects) && SET(MAXREDIRS, 10L) &&
+           allow_protocols(transfer, tls) &&
+           (!roots.len || (SET(CAINFO_BLOB, &roots) && SET(CAINFO, NULL) && SET(CAPATH, NULL))) &&
+           (!request->client_cert || (SET(SSLCERT, request->client_cert) &&
+                                      SET(SSLKEY, request->client_key) && SET(KEYPASSWD, ""))) &&
+           (!request->method ||
+            (SET(CUSTOMREQUEST, request->method) && SET(POSTFIELDSIZE, (long)request->body.size) &&
+             SET(POSTFIELDS, request->body.size ? request->body.data : "")));
+}
+
+static ppu_status start(struct batch *batch, struct transfer *transfer, struct ppu_error *err)
+{
+    PPU_AUTO_URI uri = {0};
+    PPU_TRY(ppu_uri_parse(transfer->request->url, &uri, err));
+    if (!transfer->request->never_proxy) {
+        PPU_AUTO_BUFFER address = {0};
+        ppu_uri_add_address(&address, &uri);
+        PPU_TRY(ppu_buffer_check(&address, err));
+        PPU_TRY(ppu_proxy_choose(ppu_buffer_text(&address), uri.tls, &transfer->proxy, err));
+    }
+    PPU_TRY(add_headers(transfer, err));
+    transfer->easy = curl_easy_init();
+    if (!transfer->easy || !set_options(transfer, uri.tls) ||
+        curl_multi_add_handle(batch->multi, transfer->easy) != CURLM_OK) {
+        return ppu_fail(err, PPU_FAILED, NULL, "libcurl cannot set up the request");
+    }
+    return PPU_OK;
+}
+
+static bool may_pass(CURLcode code)
+{
+    static const CURLcode passing[] = {CURLE_COULDNT_RESOLVE_PROXY,
+                                       CURLE_COULDNT_RESOLVE_HOST,
+                                       CURLE_COULDNT_CONNECT,
+                                       CURLE_OPERATION_TIMEDOUT,
+                                       CURLE_SSL_CONNECT_ERROR,
+                                       CURLE_GOT_NOTHING,
+                                       CURLE_SEND_ERROR,
+                                       CURLE_RECV_ERROR,
+                                       CURLE_PARTIAL_FILE,
+                                       CURLE_HTTP2,
+                                       CURLE_HTTP2_STREAM};
+    for (size_t i = 0; i < PPU_COUNT(passing); i++) {
+        if (code == passing[i]) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static ppu_status outcome(struct transfer *transfer, CURLcode code, struct ppu_error *err)
+{
+    long tunnel = 0;
+    curl_easy_getinfo(transfer->easy, CURLINFO_RESPONSE_CODE, &transfer->reply.status);
+    curl_easy_getinfo(transfer->easy, CURLINFO_HTTP_CONNECTCODE, &tunnel);
+    PPU_TRY(ppu_buffer_check(&transfer->reply.body, err));
+    PPU_TRY(ppu_buffer_check(&transfer->reply.headers, err));
+    if (transfer->too_large) {
+        return ppu_fail(err, PPU_LIMIT, NULL, "the reply is over the limit of %zu bytes",
+                        transfer->request->max_size);
+    }
+    if (code == CURLE_OK) {
+        return PPU_OK;
+    }
+    bool proxy_refused = tunnel / 100 == 4;
+    ppu_status status = may_pass(code) && !proxy_refused ? PPU_TRANSIENT : PPU_FAILED;
+    ppu_error_set(err, status, NULL, "%s",
+                  *transfer->cause ? transfer->cause : curl_easy_strerror(code));
+    if (transfer->proxy.url.size) {
+        ppu_error_prefix(err, "through the proxy %s", ppu_buffer_text(&transfer->proxy.shown));
+        ppu_error_hint(err, "check the %s in %s, or list the host in no_proxy",
+                       tunnel == 407 || tunnel == 401 ? "user and password" : "proxy",
+                       transfer->proxy.variable);
+    }
+    if (code == CURLE_PEER_FAILED_VERIFICATION) {
+        ppu_error_hint(err, "if a private CA signs the server's certificate, name it in "
+                            "SSL_CERT_FILE, or with -ca_file (-tls_ca for a source)");
+    }
+    return status;
+}
+
+static void release(struct batch *batch, struct transfer *transfer)
+{
+    if (transfer->easy) {
+        curl_multi_remove_handle(batch->multi, transfer->easy);
+        curl_easy_cleanup(transfer->easy);
+    }
+    curl_slist_free_all(transfer->headers);
+    ppu_proxy_free(&transfer->proxy);
+    ppu_http_reply_free(&transfer->reply);
+    *transfer = (struct transfer){0};
+}
+
+static void finish(struct batch *batch, struct transfer *transfer, const struct ppu_error *failure)
+{
+    batch->done(batch->context, (size_t)(transfer->request - batch->requests), &transfer->reply,
+                failure);
+    batch->finished++;
+    release(batch, transfer);
+}
+
+static void fill_slots(struct batch *batch)
+{
+    for (size_t i = 0; i < batch->slot_count; i++) {
+        struct transfer *transfer = &batch->slots[i];
+        while (!transfer->request && batch->started < batch->count) {
+            struct ppu_error failure;
+            transfer->request = &batch->requests[batch->started++];
+            if (start(batch, transfer, &failure) != PPU_OK) {
+                finish(batch, transfer, &failure);
+            }
+        }
+    }
+}
+
+/* Returns whether any transfer had ended. */
+static bool collect(struct batch *batch)
+{
+    size_t before = batch->finished;
+    int queued;
+    for (CURLMsg *message; (message = curl_multi_info_read(batch->multi, &queued));) {
+        char *slot = NULL;
+        curl_easy_getinfo(message->easy_handle, CURLINFO_PRIVATE, &slot);
+        struct transfer *transfer = (void *)slot;
+        struct ppu_error failure;
+        bool replied = outcome(transfer, message->data.result, &failure) == PPU_OK;
+        finish(batch, transfer, replied ? NULL : &failure);
+    }
+    return batch->finished > before;
+}
+
+static void drop_batch(struct batch *batch)
+{
+    for (size_t i = 0; batch->slots && i < batch->slot_count; i++) {
+        release(batch, &batch->slots[i]);
+    }
+    free(batch->slots);
+    curl_multi_cleanup(batch->multi);
+}
+
+ppu_status ppu_http_send_all(const struct ppu_http_request *requests, size_t count, size_t at_once,
+                             ppu_http_done *done, void *context, struct ppu_error *err)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, set_up_curl);
+    if (setup_result != CURLE_OK) {
+        return ppu_fail(err, PPU_FAILED, NULL, "libcurl: %s", curl_easy_strerror(setup_result));
+    }
+    PPU_AUTO(drop_batch)
+    struct batch batch = {.requests = requests,
+                          .count = count,
+                          .slot_count = PPU_MIN(count, at_once),
+                          .done = done,
+                          .context = context};
+    batch.multi = curl_multi_init();
+    batch.slots = ppu_calloc(batch.slot_count, sizeof *batch.slots);
+    if (!batch.multi || !batch.slots) {
+        return ppu_out_of_memory(err);
+    }
+    while (batch.finished < count) {
+        PPU_TRY(ppu_stop_check(err));
+        fill_slots(&batch);
+        int running = 0;
+        CURLMcode code = curl_multi_perform(batch.multi, &running);
+        if (code == CURLM_OK && !collect(&batch) && running) {
+            code = curl_multi_poll(batch.multi, NULL, 0, POLL_MILLISECONDS, NULL);
+        }
+        if (code != CURLM_OK) {
+            return ppu_fail(err, PPU_FAILED, NULL, "libcurl: %s", curl_multi_strerror(code));
+        }
+    }
+    return PPU_OK;
+}
+
+struct single {
+    struct ppu_http_reply *reply;
+    struct ppu_error *err;
+    ppu_status status;
+};
+
+static void keep_single(void *context, size_t index, struct ppu_http_reply *reply,
+                        const struct ppu_error *failure)
+{
+    (void)index;
+    struct single *single = context;
+    if (failure) {
+        *single->err = *failure;
+        single->status = failure->status;
+    } else {
+        *single->reply = *reply;
+        *reply = (struct ppu_http_reply){0};
+    }
+}
+
+ppu_status ppu_http_send(const struct ppu_http_request *request, struct ppu_http_reply *reply,
+                         struct ppu_error *err)
+{
+    ppu_http_reply_free(reply);
+    struct single single = {reply, err, PPU_OK};
+    PPU_TRY(ppu_http_send_all(request, 1, 1, keep_single, &single, err));
+    return single.status;
+}
+
+void ppu_http_reply_free(struct ppu_http_reply *reply)
+{
+    if (reply->body.data) {
+        explicit_bzero(reply->body.data, reply->body.size); /* It may be a token. */
+    }
+    ppu_buffer_free(&reply->body);
+    ppu_buffer_free(&reply->headers);
+    reply->status = 0;
+}
+
+struct ppu_bytes ppu_http_header(const struct ppu_http_reply *reply, const char *name)
+{
+    for (struct ppu_bytes rest = ppu_buffer_bytes(&reply->headers); rest.size;) {
+        struct ppu_bytes value = ppu_bytes_cut(&rest, '\n');
+        struct ppu_bytes key = ppu_bytes_cut(&value, ':');
+        if (key.size == strlen(name) && strncasecmp(key.data, name, key.size) == 0) {
+            return ppu_bytes_trim(value);
+        }
+    }
+    return (struct ppu_bytes){0};
+}
+
+bool ppu_http_date(const struct ppu_http_reply *reply, int64_t *nanos)
+{
+    struct ppu_bytes date = ppu_http_header(reply, "Date");
+    if (!date.size) {
+        return false;
+    }
+    char text[64];
+    snprintf(text, sizeof text, "%.*s", PPU_BYTES_ARG(date));
+    time_t seconds = curl_getdate(text, NULL);
+    return seconds > 0 && !__builtin_mul_overflow(seconds, PPU_SECOND, nanos);
+}
+
+ppu_status ppu_http_request_for_source(const struct ppu_source_access *access,
+                                       struct ppu_buffer *ca_pem, struct ppu_http_request *request,
+                                       struct ppu_error *err)
+{
+    static const struct ppu_source_access none;
+    access = access ? access : &none;
+    if (access->tls_key && !access->tls_cert) {
+        return ppu_fail(err, PPU_USAGE, NULL, "-tls_key needs -tls_cert");
+    }
+    PPU_TRY(ppu_ca_load(access->tls_ca, ca_pem, err));
+    *request = (struct ppu_http_request){
+        .headers = &access->headers,
+        .timeout = access->timeout,
+        /* A redirect would hand the user's headers and identity to whichever host it names. */
+        .follow_redirects = !access->headers.count && !access->tls_cert,
+        .ca_pem = ppu_buffer_bytes(ca_pem),
+        .client_cert = access->tls_cert,
+        .client_key = access->tls_key,
+    };
+    return PPU_OK;
+}

@@ -1,0 +1,56 @@
+/* HTTP over libcurl. Certificates are always verified, and a stop request ends every transfer. */
+#ifndef PPU_NET_HTTP_H
+#define PPU_NET_HTTP_H
+
+#include "base/buffer.h"
+#include "net/source_access.h"
+
+/* Everything is borrowed until the transfer ends. */
+struct ppu_http_request {
+    const char *method; /* NULL for GET. */
+    const char *url;
+    const struct ppu_names *headers; /* "Name: value"; may be NULL. */
+    struct ppu_bytes body;
+    int64_t timeout; /* Nanoseconds for the whole transfer. */
+    size_t max_size; /* Of the reply's body; PPU_LIMIT beyond it. */
+    bool never_proxy;
+    bool follow_redirects;
+    struct ppu_bytes ca_pem; /* Empty for the system's roots. */
+    const char *client_cert;
+    const char *client_key;
+};
+
+struct ppu_http_reply {
+    long status;
+    struct ppu_buffer headers;
+    struct ppu_buffer body;
+};
+
+#define PPU_AUTO_REPLY PPU_AUTO(ppu_http_reply_free) struct ppu_http_reply
+
+/* Any HTTP status is a success here. A failure that may pass is PPU_TRANSIENT. Errors do not name
+ * the URL. */
+ppu_status ppu_http_send(const struct ppu_http_request *request, struct ppu_http_reply *reply,
+                         struct ppu_error *err) PPU_MUST_CHECK;
+void ppu_http_reply_free(struct ppu_http_reply *reply);
+/* The trimmed value; its `data` is NULL when there is no such header. */
+struct ppu_bytes ppu_http_header(const struct ppu_http_reply *reply, const char *name);
+/* The server's clock, from the Date header. */
+bool ppu_http_date(const struct ppu_http_reply *reply, int64_t *nanos);
+
+/* Hears how request number `index` ended: `failure` is NULL if there is a reply. It may take the
+ * reply's buffers. */
+typedef void ppu_http_done(void *context, size_t index, struct ppu_http_reply *reply,
+                           const struct ppu_error *failure);
+/* Runs `at_once` transfers at a time on this thread. One that fails does not end the others. */
+ppu_status ppu_http_send_all(const struct ppu_http_request *requests, size_t count, size_t at_once,
+                             ppu_http_done *done, void *context, struct ppu_error *err)
+    PPU_MUST_CHECK;
+
+/* Prepares a request to a profiled server, for the caller to add the URL and the limits. `ca_pem`
+ * is storage that the request points into. `access` may be NULL. */
+ppu_status ppu_http_request_for_source(const struct ppu_source_access *access,
+                                       struct ppu_buffer *ca_pem, struct ppu_http_request *request,
+                                       struct ppu_error *err) PPU_MUST_CHECK;
+
+#endif
