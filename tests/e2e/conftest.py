@@ -1,0 +1,114 @@
+"""Fixtures that run the real program, cut off from the user's settings and from Google."""
+
+import os
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+
+import keys
+from cloud import Cloud
+from web import WebServer
+
+REPOSITORY = Path(__file__).resolve().parents[2]
+INHERITED = ("PATH", "ASAN_OPTIONS", "UBSAN_OPTIONS", "TSAN_OPTIONS", "LSAN_OPTIONS")
+SANITIZER_REPORT = re.compile(rb"(ERROR|WARNING|SUMMARY): \w+Sanitizer|\.[ch]:[\d:]+ runtime error")
+
+
+@pytest.fixture(scope="session")
+def binary():
+    path = Path(os.environ.get("PPU_BINARY", REPOSITORY / "build/pprof-upload")).resolve()
+    assert path.exists(), f"build {path} first, or set PPU_BINARY"
+    return path
+
+
+@pytest.fixture(scope="session")
+def corpus():
+    path = Path(os.environ.get("PPU_CORPUS", REPOSITORY.parent / "shared/corpus")).resolve()
+    if not path.is_dir():
+        pytest.skip("no corpus; set PPU_CORPUS")
+    return path
+
+
+@pytest.fixture
+def home(tmp_path_factory):
+    return tmp_path_factory.mktemp("home")
+
+
+@pytest.fixture
+def environment(home, tmp_path_factory):
+    """What the program sees, before a call's own `env`."""
+    inherited = {name: os.environ[name] for name in INHERITED if name in os.environ}
+    return {**inherited, "HOME": str(home), "TMPDIR": str(tmp_path_factory.mktemp("tmp")),
+            "NO_GCE_CHECK": "true"}
+
+
+@pytest.fixture
+def start(binary, environment, tmp_path):
+    """Starts the program in tmp_path and returns its Popen. In `env`, None removes a variable.
+
+    Other keywords go to Popen. A process that outlives the test is killed.
+    """
+    processes = []
+
+    def start_program(*args, env=None, **options):
+        merged = {k: str(v) for k, v in {**environment, **(env or {})}.items() if v is not None}
+        options = {"cwd": tmp_path, "text": True, "stdin": subprocess.DEVNULL,
+                   "stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **options}
+        processes.append(subprocess.Popen([binary, *map(str, args)], env=merged, **options))
+        return processes[-1]
+
+    yield start_program
+    for process in processes:
+        with process:
+            process.kill()
+
+
+@pytest.fixture
+def run(start):
+    """Runs the program to its end, and returns a CompletedProcess.
+
+    stdin: text, bytes or an open file. text=False leaves stdout as bytes; stderr is always text.
+    status: the exit status to insist on. A crash or a sanitizer's report always fails the test.
+    """
+    def run_program(*args, stdin=None, text=True, status=None, timeout=60, **options):
+        data = stdin.encode() if isinstance(stdin, str) else stdin
+        piped = isinstance(data, bytes)
+        source = subprocess.PIPE if piped else subprocess.DEVNULL if stdin is None else stdin
+        process = start(*args, stdin=source, text=False, **options)
+        out, errors = process.communicate(data if piped else None, timeout)
+        shown = (errors or b"").decode(errors="backslashreplace")
+        assert not SANITIZER_REPORT.search(errors or b""), shown
+        assert process.returncode >= 0, f"ended by signal {-process.returncode}\n{shown}"
+        assert status in (None, process.returncode), f"exit status {process.returncode}\n{shown}"
+        if text and out is not None:
+            out = out.decode(errors="backslashreplace")
+        return subprocess.CompletedProcess(process.args, process.returncode, out, shown)
+
+    return run_program
+
+
+@pytest.fixture(scope="session")
+def certificates(tmp_path_factory):
+    return keys.Certificates(tmp_path_factory.mktemp("certificates"))
+
+
+@pytest.fixture(scope="session")
+def rsa_key():
+    return keys.rsa_key()
+
+
+@pytest.fixture
+def cloud(tmp_path_factory, certificates, rsa_key):
+    servers = Cloud(tmp_path_factory.mktemp("cloud"), certificates, rsa_key)
+    yield servers
+    servers.close()
+
+
+@pytest.fixture
+def web():
+    """A plain HTTP server without routes."""
+    server = WebServer()
+    yield server
+    server.close()

@@ -1,0 +1,43 @@
+"""Throwaway keys and certificates."""
+
+import datetime
+import ipaddress
+from pathlib import Path
+
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives.asymmetric import ec, rsa
+
+
+def rsa_key():
+    return rsa.generate_private_key(public_exponent=65537, key_size=2048)
+
+
+def private_pem(key, form=serialization.PrivateFormat.PKCS8):
+    return key.private_bytes(serialization.Encoding.PEM, form, serialization.NoEncryption())
+
+
+def certify(name, key, issuer, issuer_key, extension):
+    def named(text):
+        return x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, text)])
+
+    now, day = datetime.datetime.now(datetime.timezone.utc), datetime.timedelta(days=1)
+    builder = (x509.CertificateBuilder().subject_name(named(name)).issuer_name(named(issuer))
+               .public_key(key.public_key()).serial_number(x509.random_serial_number())
+               .not_valid_before(now - day).not_valid_after(now + day)
+               .add_extension(extension, critical=False))
+    return builder.sign(issuer_key, hashes.SHA256()).public_bytes(serialization.Encoding.PEM)
+
+
+class Certificates:
+    """A private CA, and its certificate for localhost and 127.0.0.1, as files in `folder`."""
+
+    def __init__(self, folder):
+        ca_key, key = (ec.generate_private_key(ec.SECP256R1()) for _ in range(2))
+        names = x509.SubjectAlternativeName(
+            [x509.DNSName("localhost"), x509.IPAddress(ipaddress.ip_address("127.0.0.1"))])
+        self.ca, self.cert, self.key = (Path(folder) / f"{n}.pem" for n in ("ca", "cert", "key"))
+        self.ca.write_bytes(
+            certify("Test CA", ca_key, "Test CA", ca_key, x509.BasicConstraints(True, None)))
+        self.cert.write_bytes(certify("localhost", key, "Test CA", ca_key, names))
+        self.key.write_bytes(private_pem(key))
