@@ -1,0 +1,208 @@
+#include "cloud/channel.h"
+
+#include "cloud/rpc.h"
+#include "net/route.h"
+
+#define STOP_POLL (50 * PPU_MILLISECOND)
+#define STOP_GRACE (2 * PPU_SECOND)
+
+enum { MOST_TRAILER_BYTES = 256 * 1024 };
+
+struct ppu_channel {
+    grpc_channel *grpc;
+    struct ppu_proxy proxy;
+};
+
+void ppu_channel_free(struct ppu_channel *channel)
+{
+    if (!channel) {
+        return;
+    }
+    if (channel->grpc) {
+        grpc_channel_destroy(channel->grpc);
+    }
+    ppu_proxy_free(&channel->proxy);
+    free(channel);
+}
+
+static void drop_channel(struct ppu_channel **channel)
+{
+    ppu_channel_free(*channel);
+}
+
+static ppu_status open_grpc(const struct ppu_endpoint *endpoint, struct ppu_channel *channel,
+                            struct ppu_error *err)
+{
+    PPU_AUTO_BUFFER roots = {0};
+    PPU_AUTO_BUFFER proxy_url = {0};
+    PPU_AUTO_BUFFER proxy_header = {0};
+    if (!endpoint->plaintext) {
+        PPU_TRY(ppu_ca_load(endpoint->ca_file, &roots, err));
+    }
+    if (channel->proxy.url.size) {
+        PPU_TRY(ppu_proxy_for_grpc(&channel->proxy, &proxy_url, &proxy_header, err));
+    }
+    /* gRPC's own proxy logic stays off, since it reads no_proxy differently from libcurl. Instead
+     * we dial the proxy, and name the API as the CONNECT target and as the TLS peer. */
+    grpc_arg args[] = {
+        ppu_rpc_text_arg("grpc.primary_user_agent", "pprof-upload/" PPU_VERSION),
+        ppu_rpc_number_arg("grpc.enable_http_proxy", 0),
+        ppu_rpc_number_arg("grpc.enable_retries", 0),
+        ppu_rpc_number_arg("grpc.service_config_disable_resolution", 1),
+        ppu_rpc_number_arg("grpc.max_receive_message_length", -1),
+        ppu_rpc_number_arg("grpc.max_metadata_size", MOST_TRAILER_BYTES),
+        ppu_rpc_number_arg("grpc.use_local_subchannel_pool", 1),
+        {0},
+        {0},
+        {0},
+        {0},
+    };
+    size_t count = PPU_COUNT(args) - 4;
+    const char *target = endpoint->address;
+    if (proxy_url.size) {
+        target = ppu_buffer_text(&proxy_url) + strlen("http://");
+        args[count++] = ppu_rpc_text_arg("grpc.http_connect_server", endpoint->address);
+        args[count++] = ppu_rpc_text_arg("grpc.default_authority", endpoint->address);
+        args[count++] = ppu_rpc_text_arg("grpc.ssl_target_name_override", endpoint->address);
+    }
+    if (proxy_header.size) {
+        args[count++] =
+            ppu_rpc_text_arg("grpc.http_connect_headers", ppu_buffer_text(&proxy_header));
+    }
+    ppu_rpc_start();
+    grpc_channel_credentials *security =
+        endpoint->plaintext ? grpc_insecure_credentials_create()
+                            : grpc_ssl_credentials_create(
+                                  roots.size ? ppu_buffer_text(&roots) : NULL, NULL, NULL, NULL);
+    channel->grpc = grpc_channel_create(target, security, &(grpc_channel_args){count, args});
+    grpc_channel_credentials_release(security);
+    return PPU_OK;
+}
+
+ppu_status ppu_channel_new(const struct ppu_endpoint *endpoint, struct ppu_channel **channel,
+                           struct ppu_error *err)
+{
+    PPU_AUTO(drop_channel) struct ppu_channel *fresh = ppu_calloc(1, sizeof *fresh);
+    const char *address = endpoint->address;
+    bool has_port =
+        strchr(address[0] == '[' && strchr(address, ']') ? strchr(address, ']') : address, ':');
+    PPU_AUTO_FREE char *with_port = ppu_format("%s%s", address, has_port ? "" : ":443");
+    if (!fresh || !with_port) {
+        return ppu_out_of_memory(err);
+    }
+    struct ppu_endpoint complete = *endpoint;
+    complete.address = with_port;
+    /* Plain text is for an emulator nearby, and never goes through a proxy. */
+    if (!endpoint->plaintext) {
+        PPU_TRY(ppu_proxy_choose(with_port, true, &fresh->proxy, err));
+    }
+    PPU_TRY(open_grpc(&complete, fresh, err));
+    *channel = PPU_TAKE(fresh);
+    return PPU_OK;
+}
+
+const char *ppu_channel_proxy(struct ppu_channel *channel)
+{
+    return channel->proxy.shown.size ? ppu_buffer_text(&channel->proxy.shown) : "";
+}
+
+bool ppu_channel_connect(struct ppu_channel *channel, int64_t timeout)
+{
+    grpc_completion_queue *queue = grpc_completion_queue_create_for_next(NULL);
+    int64_t end = ppu_clock_steady() + timeout;
+    grpc_connectivity_state state = grpc_channel_check_connectivity_state(channel->grpc, 1);
+    while ((state == GRPC_CHANNEL_IDLE || state == GRPC_CHANNEL_CONNECTING) &&
+           ppu_clock_steady() < end && !ppu_stop_requested()) {
+        grpc_channel_watch_connectivity_state(channel->grpc, state, ppu_rpc_deadline(STOP_POLL),
+                                              queue, channel);
+        grpc_completion_queue_next(queue, gpr_inf_future(GPR_CLOCK_MONOTONIC), NULL);
+        state = grpc_channel_check_connectivity_state(channel->grpc, 1);
+    }
+    ppu_rpc_queue_free(queue);
+    return state == GRPC_CHANNEL_READY;
+}
+
+void ppu_channel_redial(struct ppu_channel *channel)
+{
+    grpc_connectivity_state state = grpc_channel_check_connectivity_state(channel->grpc, 0);
+    if (state != GRPC_CHANNEL_TRANSIENT_FAILURE) {
+        return;
+    }
+    /* The channel reports its old failure until a new dial has worked, so give that a moment. */
+    grpc_completion_queue *queue = grpc_completion_queue_create_for_next(NULL);
+    grpc_channel_reset_connect_backoff(channel->grpc);
+    grpc_channel_watch_connectivity_state(channel->grpc, state, ppu_rpc_deadline(5 * STOP_POLL),
+                                          queue, channel);
+    grpc_completion_queue_next(queue, gpr_inf_future(GPR_CLOCK_MONOTONIC), NULL);
+    ppu_rpc_queue_free(queue);
+}
+
+static void await_call(grpc_completion_queue *queue, grpc_call *call)
+{
+    int64_t cancel_at = 0;
+    while (grpc_completion_queue_next(queue, ppu_rpc_deadline(STOP_POLL), NULL).type !=
+           GRPC_OP_COMPLETE) {
+        if (!cancel_at && ppu_stop_requested()) {
+            cancel_at = ppu_clock_steady() + STOP_GRACE;
+        }
+        if (cancel_at && ppu_clock_steady() > cancel_at) {
+            grpc_call_cancel(call, NULL);
+        }
+    }
+}
+
+void ppu_channel_call(struct ppu_channel *channel, const struct ppu_rpc *rpc,
+                      struct ppu_buffer *reply, struct ppu_refusal *refusal)
+{
+    grpc_metadata headers[PPU_MOST_HEADERS] = {0};
+    size_t header_count = 0;
+    for (; header_count < PPU_MOST_HEADERS && rpc->headers[header_count].name; header_count++) {
+        headers[header_count].key = grpc_slice_from_static_string(rpc->headers[header_count].name);
+        /* Copied, because the connection's header compression keeps values beyond the call. */
+        headers[header_count].value =
+            grpc_slice_from_copied_string(rpc->headers[header_count].value);
+    }
+    grpc_completion_queue *queue = grpc_completion_queue_create_for_next(NULL);
+    grpc_call *call = grpc_channel_create_call(channel->grpc, NULL, GRPC_PROPAGATE_DEFAULTS, queue,
+                                               grpc_slice_from_static_string(rpc->method), NULL,
+                                               ppu_rpc_deadline(rpc->timeout), NULL);
+    grpc_byte_buffer *request = ppu_rpc_message_new(rpc->request);
+    grpc_byte_buffer *response = NULL;
+    grpc_metadata_array initial = {0};
+    grpc_metadata_array trailers = {0};
+    grpc_status_code code = GRPC_STATUS_UNKNOWN;
+    grpc_slice words = grpc_slice_from_static_string("gRPC rejects a header of the request");
+    grpc_op steps[] = {
+        {.op = GRPC_OP_SEND_INITIAL_METADATA,
+         .data.send_initial_metadata = {.count = header_count, .metadata = headers}},
+        {.op = GRPC_OP_SEND_MESSAGE, .data.send_message.send_message = request},
+        {.op = GRPC_OP_SEND_CLOSE_FROM_CLIENT},
+        {.op = GRPC_OP_RECV_INITIAL_METADATA,
+         .data.recv_initial_metadata.recv_initial_metadata = &initial},
+        {.op = GRPC_OP_RECV_MESSAGE, .data.recv_message.recv_message = &response},
+        {.op = GRPC_OP_RECV_STATUS_ON_CLIENT,
+         .data.recv_status_on_client = {.trailing_metadata = &trailers,
+                                        .status = &code,
+                                        .status_details = &words}},
+    };
+    if (grpc_call_start_batch(call, steps, PPU_COUNT(steps), call, NULL) == GRPC_CALL_OK) {
+        await_call(queue, call);
+    }
+    *refusal = (struct ppu_refusal){0};
+    ppu_refusal_set(refusal, (int)code, ppu_rpc_slice_bytes(&words));
+    for (size_t i = 0; i < trailers.count; i++) {
+        ppu_refusal_add_trailer(refusal, ppu_rpc_slice_bytes(&trailers.metadata[i].key),
+                                ppu_rpc_slice_bytes(&trailers.metadata[i].value));
+    }
+    ppu_rpc_message_read(response, reply);
+    for (size_t i = 0; i < header_count; i++) {
+        grpc_slice_unref(headers[i].value);
+    }
+    grpc_slice_unref(words);
+    grpc_byte_buffer_destroy(request);
+    grpc_byte_buffer_destroy(response);
+    grpc_metadata_array_destroy(&initial);
+    grpc_metadata_array_destroy(&trailers);
+    grpc_call_unref(call);
+    ppu_rpc_queue_free(queue);
+}

@@ -1,0 +1,41 @@
+/* One gRPC connection, and single calls on it. */
+#ifndef PPU_CLOUD_CHANNEL_H
+#define PPU_CLOUD_CHANNEL_H
+
+#include "cloud/api.h"
+#include "cloud/refusal.h"
+
+struct ppu_endpoint {
+    const char *address;
+    const char *ca_file;
+    bool plaintext;
+};
+
+struct ppu_channel;
+
+/* Contacts no one yet. */
+ppu_status ppu_channel_new(const struct ppu_endpoint *endpoint, struct ppu_channel **channel,
+                           struct ppu_error *err) PPU_MUST_CHECK;
+void ppu_channel_free(struct ppu_channel *channel);
+/* The proxy without its password, or "" for a direct connection. */
+const char *ppu_channel_proxy(struct ppu_channel *channel);
+/* Waits until the connection is up, has failed or has taken `timeout`. True if it is up. */
+bool ppu_channel_connect(struct ppu_channel *channel, int64_t timeout);
+/* Lets the next call dial at once, since we do our own waiting. */
+void ppu_channel_redial(struct ppu_channel *channel);
+
+enum { PPU_MOST_HEADERS = 3 };
+
+struct ppu_rpc {
+    const char *method;
+    struct ppu_pair headers[PPU_MOST_HEADERS]; /* Up to the first without a name. */
+    struct ppu_bytes request;
+    int64_t timeout;
+};
+
+/* Thread-safe. `refusal->code` is 0 on success. After a stop request the call gets a moment to
+ * finish, and is then cancelled. */
+void ppu_channel_call(struct ppu_channel *channel, const struct ppu_rpc *rpc,
+                      struct ppu_buffer *reply, struct ppu_refusal *refusal);
+
+#endif

@@ -1,0 +1,157 @@
+#include "cloud/client.h"
+
+#include "base/text.h"
+#include "net/backoff.h"
+#include "profile/units.h"
+
+#define FIRST_WAIT (250 * PPU_MILLISECOND)
+#define LONGEST_WAIT (16 * PPU_SECOND)
+/* A per-minute limit needs longer waits, or the attempts would only use it up again. */
+#define FIRST_QUOTA_WAIT (2 * PPU_SECOND)
+#define LONGEST_QUOTA_WAIT (30 * PPU_SECOND)
+
+enum { SLOWEST_BYTES_PER_SECOND = 128 * 1024 };
+
+static bool is_listing(const struct ppu_call *call)
+{
+    return strcmp(call->method, PPU_LIST_METHOD) == 0;
+}
+
+/* Google's deadlines, with more for a large request on a slow line. */
+static int64_t timeout_of(const struct ppu_client *client, const struct ppu_call *call)
+{
+    int64_t seconds =
+        is_listing(call) ? 130 : 30 + (int64_t)call->request.size / SLOWEST_BYTES_PER_SECOND;
+    return client->timeout ? client->timeout : seconds * PPU_SECOND;
+}
+
+static ppu_status explain(const struct ppu_client *client, const struct ppu_call *call,
+                          struct ppu_error *err)
+{
+    const char *quota_project = client->auth ? ppu_auth_quota_project(client->auth) : NULL;
+    bool names_identity = client->auth && (call->refusal.code == PPU_RPC_PERMISSION_DENIED ||
+                                           call->refusal.code == PPU_RPC_UNAUTHENTICATED);
+    struct ppu_caller caller = {
+        .address = client->address,
+        .project = client->project,
+        .identity = names_identity ? ppu_auth_identity(client->auth) : "the caller",
+        .quota_project = quota_project ? quota_project : "",
+        .proxy = ppu_channel_proxy(client->channel),
+        .direct_federation = client->auth && ppu_auth_is_direct_federation(client->auth),
+        .listing = is_listing(call)};
+    return ppu_refusal_explain(&call->refusal, &caller, err);
+}
+
+/* A server may quote the request, and its words are shown to the user. */
+static void mask_token(char *text, struct ppu_buffer *token)
+{
+    enum { SHORTEST_MASKED = 8 };
+    for (char *found; token->size >= SHORTEST_MASKED &&
+                      (found = memmem(text, strlen(text), token->data, SHORTEST_MASKED));) {
+        for (size_t i = 0; i < token->size && found[i] == token->data[i]; i++) {
+            found[i] = found[i] == '*' ? '#' : '*';
+        }
+    }
+}
+
+static ppu_status attempt(const struct ppu_client *client, struct ppu_call *call,
+                          struct ppu_buffer *token, struct ppu_error *err)
+{
+    PPU_AUTO_BUFFER routing = {0};
+    PPU_AUTO(ppu_secret_free) struct ppu_buffer bearer = {0};
+    ppu_buffer_puts(&routing, "parent=projects%2F");
+    ppu_escape_url(&routing, ppu_bytes_of(client->project), "-._");
+    ppu_buffer_reserve(&bearer, strlen("Bearer ") + token->size);
+    ppu_buffer_puts(&bearer, "Bearer ");
+    ppu_buffer_add(&bearer, ppu_buffer_bytes(token));
+    PPU_TRY(ppu_buffer_check(&routing, err));
+    PPU_TRY(ppu_buffer_check(&bearer, err));
+    struct ppu_rpc rpc = {.method = call->method,
+                          .headers = {{"x-goog-request-params", ppu_buffer_text(&routing)}},
+                          .request = call->request,
+                          .timeout = timeout_of(client, call)};
+    if (client->auth) {
+        const char *quota_project = ppu_auth_quota_project(client->auth);
+        rpc.headers[1] = (struct ppu_pair){"authorization", ppu_buffer_text(&bearer)};
+        rpc.headers[2] =
+            (struct ppu_pair){quota_project ? "x-goog-user-project" : NULL, quota_project};
+    }
+    call->attempts++;
+    call->reply.size = 0;
+    ppu_channel_redial(client->channel);
+    ppu_channel_call(client->channel, &rpc, &call->reply, &call->refusal);
+    int code = call->refusal.code;
+    if (code == PPU_RPC_OK) {
+        return is_listing(call) ? ppu_buffer_check(&call->reply, err) : PPU_OK;
+    }
+    if (code == PPU_RPC_ALREADY_EXISTS && (call->sent_before || call->attempts > 1)) {
+        return PPU_OK;
+    }
+    call->may_have_arrived |=
+        !strstr(call->refusal.message, "failed to connect") &&
+        (code == PPU_RPC_UNAVAILABLE || code == PPU_RPC_DEADLINE_EXCEEDED ||
+         code == PPU_RPC_CANCELLED || code == PPU_RPC_UNKNOWN || code == PPU_RPC_INTERNAL);
+    PPU_TRY(ppu_stop_check(err));
+    mask_token(call->refusal.message, token);
+    mask_token(call->refusal.details, token);
+    return explain(client, call, err);
+}
+
+/* Returns the failure in `err` if there is no time left for another attempt. */
+static ppu_status wait_to_retry(const struct ppu_client *client, const struct ppu_refusal *refusal,
+                                unsigned failures, int64_t give_up_at, struct ppu_error *err)
+{
+    int64_t left = give_up_at - ppu_clock_steady();
+    int64_t wait = refusal->code == PPU_RPC_RESOURCE_EXHAUSTED && !refusal->retry_delay
+                       ? ppu_backoff(failures, FIRST_QUOTA_WAIT, LONGEST_QUOTA_WAIT)
+                       : ppu_backoff(failures, FIRST_WAIT, LONGEST_WAIT);
+    if (client->retry_for && refusal->retry_delay > PPU_MAX(left, 0)) {
+        ppu_error_hint(err,
+                       "the server asks for a wait of %s, which is more than -retry_for leaves; "
+                       "raise it, or come back then",
+                       ppu_amount_text(refusal->retry_delay, "ns").text);
+        return err->status;
+    }
+    if (left <= 0) {
+        if (failures > 1) {
+            ppu_error_prefix(err, "gave up after %u attempts", failures);
+        }
+        return err->status;
+    }
+    wait = PPU_MAX(PPU_MIN(wait, left), refusal->retry_delay);
+    ppu_say(client->notes, "Retrying in %s after %s", ppu_amount_text(wait, "ns").text,
+            err->message);
+    ppu_sleep(wait);
+    return ppu_stop_check(err);
+}
+
+ppu_status ppu_client_call(const struct ppu_client *client, struct ppu_call *call,
+                           struct ppu_error *err)
+{
+    PPU_AUTO(ppu_secret_free) struct ppu_buffer token = {0};
+    PPU_AUTO(ppu_secret_free) struct ppu_buffer rejected = {0};
+    int64_t give_up_at = 0;
+    for (unsigned failures = 0;;) {
+        if (client->pace) {
+            client->pace(client->pace_context);
+        }
+        PPU_TRY(ppu_stop_check(err));
+        call->refusal = (struct ppu_refusal){0};
+        ppu_status status =
+            client->auth
+                ? ppu_auth_token(client->auth, rejected.size ? ppu_buffer_text(&rejected) : NULL,
+                                 &token, err)
+                : PPU_OK;
+        status = status == PPU_OK ? attempt(client, call, &token, err) : status;
+        if (call->refusal.code == PPU_RPC_UNAUTHENTICATED && token.size && !rejected.size) {
+            ppu_detail(client->notes, "the token was refused; getting a new one");
+            rejected = ppu_buffer_take(&token);
+            continue;
+        }
+        if (status != PPU_TRANSIENT) {
+            return status;
+        }
+        give_up_at = failures++ ? give_up_at : ppu_clock_steady() + client->retry_for;
+        PPU_TRY(wait_to_retry(client, &call->refusal, failures, give_up_at, err));
+    }
+}

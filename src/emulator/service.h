@@ -1,0 +1,21 @@
+/* What the emulator answers, apart from how the bytes travel. */
+#ifndef PPU_EMULATOR_SERVICE_H
+#define PPU_EMULATOR_SERVICE_H
+
+#include "base/buffer.h"
+#include "base/note.h"
+#include "cloud/refusal.h"
+
+struct ppu_service {
+    const char *folder;
+    const char *sources; /* For the pages' headers; may be NULL. */
+    const struct ppu_notes *notes;
+    bool index_is_stale;
+};
+
+/* Returns the gRPC code. Unless that is 0, `err` has the words. */
+enum ppu_rpc_code ppu_service_answer(struct ppu_service *service, struct ppu_bytes method,
+                                     struct ppu_bytes request, struct ppu_buffer *reply,
+                                     struct ppu_error *err);
+
+#endif

@@ -1,0 +1,230 @@
+#include "emulator/store.h"
+
+#include "base/digest.h"
+#include "base/file.h"
+#include "base/text.h"
+#include "profile/type.h"
+
+#include <jansson.h>
+
+#define MARKER_NAME "pprof-upload-store.txt"
+#define MARKER "pprof-upload store, version 1\n"
+
+enum { LARGEST_RECORD = 1024 * 1024, LARGEST_PROFILE = 1 << 30, LONGEST_SERVICE_IN_NAME = 80 };
+
+ppu_status ppu_store_open(const char *folder, struct ppu_error *err)
+{
+    PPU_AUTO_FREE char *marker = ppu_format("%s/" MARKER_NAME, folder);
+    PPU_AUTO_FREE char *profiles = ppu_format("%s/" PPU_STORE_PROFILES, folder);
+    if (!marker || !profiles) {
+        return ppu_out_of_memory(err);
+    }
+    PPU_TRY(ppu_folder_make(folder, err));
+    bool created = false;
+    if (!ppu_file_exists(marker)) {
+        PPU_TRY(ppu_file_create(marker, PPU_LITERAL(MARKER), &created, err));
+    }
+    PPU_AUTO_BUFFER content = {0};
+    PPU_TRY(ppu_file_read(marker, LARGEST_RECORD, &content, err));
+    struct ppu_bytes found = ppu_bytes_trim(ppu_buffer_bytes(&content));
+    if (!ppu_bytes_equal(found, ppu_bytes_trim(PPU_LITERAL(MARKER)))) {
+        return ppu_fail(err, PPU_FAILED, "use a newer pprof-upload, or another folder",
+                        "%s: this folder has a layout that this version does not know (%.*s)",
+                        folder, PPU_BYTES_ARG(found));
+    }
+    return ppu_folder_make(profiles, err);
+}
+
+static void drop_json(json_t **json)
+{
+    json_decref(*json);
+}
+
+static void add_pairs(struct ppu_buffer *out, const char *key, const struct ppu_pairs *pairs)
+{
+    ppu_buffer_printf(out, "  \"%s\": {", key);
+    for (size_t i = 0; i < pairs->count; i++) {
+        ppu_buffer_puts(out, i ? ", " : "");
+        ppu_escape_json(out, ppu_bytes_of(pairs->items[i].name));
+        ppu_buffer_puts(out, ": ");
+        ppu_escape_json(out, ppu_bytes_of(pairs->items[i].value));
+    }
+    ppu_buffer_puts(out, "},\n");
+}
+
+static void add_text(struct ppu_buffer *out, const char *key, const char *text)
+{
+    ppu_buffer_printf(out, "  \"%s\": ", key);
+    ppu_escape_json(out, ppu_bytes_of(text));
+    ppu_buffer_puts(out, ",\n");
+}
+
+static void write_record(const struct ppu_api_profile *profile, struct ppu_buffer *out)
+{
+    ppu_buffer_puts(out, "{\n");
+    add_text(out, "name", profile->name);
+    add_text(out, "project", profile->deployment.project);
+    add_text(out, "service", profile->deployment.service);
+    add_text(out, "type", ppu_type_name(profile->type));
+    add_pairs(out, "deployment_labels", &profile->deployment.labels);
+    add_pairs(out, "labels", &profile->labels);
+    ppu_buffer_printf(
+        out, "  \"time_nanos\": %lld,\n  \"duration_nanos\": %lld,\n  \"size\": %zu\n}\n",
+        (long long)profile->time_nanos, (long long)profile->duration_nanos, profile->bytes.size);
+}
+
+static ppu_status digest_text(struct ppu_digest *digest, const char *text, struct ppu_error *err)
+{
+    return ppu_digest_extend(digest, ppu_bytes_of(text), err);
+}
+
+ppu_status ppu_store_stem(const struct ppu_api_profile *profile, bool by_content,
+                          struct ppu_buffer *stem, struct ppu_error *err)
+{
+    const struct ppu_deployment *deployment = &profile->deployment;
+    struct ppu_digest identity = {{0}};
+    /* Maps come in any order, so the labels' digests are combined without regard to it. */
+    for (size_t i = 0; i < deployment->labels.count; i++) {
+        struct ppu_digest label = {{0}};
+        PPU_TRY(digest_text(&label, deployment->labels.items[i].name, err));
+        PPU_TRY(digest_text(&label, deployment->labels.items[i].value, err));
+        for (size_t j = 0; j < sizeof label.bytes; j++) {
+            identity.bytes[j] ^= label.bytes[j];
+        }
+    }
+    PPU_TRY(digest_text(&identity, deployment->project, err));
+    PPU_TRY(digest_text(&identity, deployment->service, err));
+    if (by_content) {
+        PPU_TRY(digest_text(&identity, profile->name, err));
+        PPU_TRY(ppu_digest_extend(&identity, profile->bytes, err));
+    }
+    struct ppu_short_text time = ppu_time_text_micros(profile->time_nanos);
+    for (const char *c = time.text; *c; c++) {
+        ppu_buffer_append(stem, c, *c != '-' && *c != ':');
+    }
+    ppu_buffer_putc(stem, '-');
+    ppu_path_add_safe(stem, deployment->service, LONGEST_SERVICE_IN_NAME);
+    char hex[2 * 8 + 1];
+    ppu_hex(hex, identity.bytes, 8);
+    ppu_buffer_printf(stem, "-%s-%s", ppu_type_name(profile->type), hex);
+    return ppu_buffer_check(stem, err);
+}
+
+static char *path_of(const char *folder, const char *stem, const char *extension)
+{
+    return ppu_format("%s/" PPU_STORE_PROFILES "/%s%s", folder, stem, extension);
+}
+
+ppu_status ppu_store_add(const char *folder, const char *stem,
+                         const struct ppu_api_profile *profile, bool *added, struct ppu_error *err)
+{
+    PPU_AUTO_FREE char *bytes_path = path_of(folder, stem, ".pb.gz");
+    PPU_AUTO_FREE char *record_path = path_of(folder, stem, ".json");
+    PPU_AUTO_BUFFER record = {0};
+    write_record(profile, &record);
+    if (!bytes_path || !record_path || record.failed) {
+        return ppu_out_of_memory(err);
+    }
+    bool wrote_bytes = false;
+    if (!ppu_file_exists(bytes_path)) {
+        PPU_TRY(ppu_file_create(bytes_path, profile->bytes, &wrote_bytes, err));
+    }
+    *added = wrote_bytes;
+    if (ppu_file_exists(record_path)) {
+        return PPU_OK;
+    }
+    /* The record comes last and makes the profile whole. Bytes without one are from a writer that
+     * died or is still at work; only the same bytes may finish its job. */
+    if (!wrote_bytes) {
+        PPU_AUTO_BUFFER stored = {0};
+        PPU_TRY(ppu_file_read(bytes_path, LARGEST_PROFILE, &stored, err));
+        if (!ppu_bytes_equal(ppu_buffer_bytes(&stored), profile->bytes)) {
+            return PPU_OK;
+        }
+    }
+    return ppu_file_create(record_path, ppu_buffer_bytes(&record), added, err);
+}
+
+ppu_status ppu_store_add_page(const char *folder, const char *stem, struct ppu_bytes page,
+                              struct ppu_error *err)
+{
+    PPU_AUTO_FREE char *path = path_of(folder, stem, ".html");
+    return path ? ppu_file_write(path, page, err) : ppu_out_of_memory(err);
+}
+
+ppu_status ppu_store_list(const char *folder, struct ppu_names *stems, struct ppu_error *err)
+{
+    PPU_AUTO_FREE char *path = path_of(folder, "", "");
+    PPU_TRY(path ? ppu_folder_list(path, stems, err) : ppu_out_of_memory(err));
+    size_t kept = 0;
+    for (size_t i = 0; i < stems->count; i++) {
+        char *name = stems->items[i];
+        if (name[0] != '.' && ppu_bytes_ends(ppu_bytes_of(name), ".json")) {
+            name[strlen(name) - strlen(".json")] = '\0';
+            stems->items[kept++] = name;
+        } else {
+            free(name);
+        }
+    }
+    stems->count = kept;
+    return PPU_OK;
+}
+
+static void drop_pairs(struct ppu_pairs *pairs)
+{
+    free(pairs->items);
+}
+
+static bool read_pairs(json_t *object, struct ppu_pairs *pairs)
+{
+    for (void *entry = json_object_iter(object); entry;
+         entry = json_object_iter_next(object, entry)) {
+        const char *value = json_string_value(json_object_iter_value(entry));
+        if (!PPU_PUSH(*pairs, (struct ppu_pair){json_object_iter_key(entry), value ? value : ""})) {
+            return false;
+        }
+    }
+    return true;
+}
+
+ppu_status ppu_store_read(const char *folder, const char *stem, bool with_bytes,
+                          struct ppu_profile_visitor visitor, struct ppu_error *err)
+{
+    PPU_AUTO_FREE char *record_path = path_of(folder, stem, ".json");
+    PPU_AUTO_FREE char *bytes_path = path_of(folder, stem, ".pb.gz");
+    if (!record_path || !bytes_path) {
+        return ppu_out_of_memory(err);
+    }
+    PPU_AUTO_BUFFER text = {0};
+    PPU_TRY(ppu_file_read(record_path, LARGEST_RECORD, &text, err));
+    PPU_AUTO(drop_json) json_t *record = json_loadb(ppu_buffer_text(&text), text.size, 0, NULL);
+    struct ppu_api_profile profile = {0};
+    const char *type = NULL;
+    json_t *deployment_labels = NULL;
+    json_t *labels = NULL;
+    json_int_t numbers[3];
+    if (!record ||
+        json_unpack(record, "{ss ss ss ss so so sI sI sI}", "name", &profile.name, "project",
+                    &profile.deployment.project, "service", &profile.deployment.service, "type",
+                    &type, "deployment_labels", &deployment_labels, "labels", &labels, "time_nanos",
+                    &numbers[0], "duration_nanos", &numbers[1], "size", &numbers[2]) != 0) {
+        return ppu_fail(err, PPU_IO, NULL, "%s: the record is damaged", record_path);
+    }
+    PPU_AUTO(drop_pairs) struct ppu_pairs deployment_pairs = {0};
+    PPU_AUTO(drop_pairs) struct ppu_pairs pairs = {0};
+    if (!read_pairs(deployment_labels, &deployment_pairs) || !read_pairs(labels, &pairs)) {
+        return ppu_out_of_memory(err);
+    }
+    PPU_AUTO_BUFFER bytes = {0};
+    if (with_bytes) {
+        PPU_TRY(ppu_file_read(bytes_path, LARGEST_PROFILE, &bytes, err));
+    }
+    profile.type = ppu_type_parse(type);
+    profile.deployment.labels = deployment_pairs;
+    profile.labels = pairs;
+    profile.time_nanos = numbers[0];
+    profile.duration_nanos = numbers[1];
+    profile.bytes =
+        with_bytes ? ppu_buffer_bytes(&bytes) : (struct ppu_bytes){NULL, (size_t)numbers[2]};
+    return visitor.visit(visitor.context, &profile, err);
+}

@@ -1,0 +1,33 @@
+/* A folder of profiles, as the emulator and `download` keep it (docs/stored-formats.md). Several
+ * processes may share one. */
+#ifndef PPU_EMULATOR_STORE_H
+#define PPU_EMULATOR_STORE_H
+
+#include "cloud/messages.h"
+
+#define PPU_STORE_PROFILES "profiles"
+#define PPU_STORE_INDEX "index.html"
+
+/* Creates the folder, or checks the version of the one that is there. */
+ppu_status ppu_store_open(const char *folder, struct ppu_error *err) PPU_MUST_CHECK;
+
+/* Appends the name that the profile's files share. It follows from the deployment, the type and
+ * the time to the microsecond, and with `by_content` from the bytes too. */
+ppu_status ppu_store_stem(const struct ppu_api_profile *profile, bool by_content,
+                          struct ppu_buffer *stem, struct ppu_error *err) PPU_MUST_CHECK;
+/* `*added` is false if a profile with this stem was there. */
+ppu_status ppu_store_add(const char *folder, const char *stem,
+                         const struct ppu_api_profile *profile, bool *added, struct ppu_error *err)
+    PPU_MUST_CHECK;
+ppu_status ppu_store_add_page(const char *folder, const char *stem, struct ppu_bytes page,
+                              struct ppu_error *err) PPU_MUST_CHECK;
+
+/* The stems of all whole profiles, oldest first. */
+ppu_status ppu_store_list(const char *folder, struct ppu_names *stems, struct ppu_error *err)
+    PPU_MUST_CHECK;
+/* Without `with_bytes`, the profile has the size of its bytes but no data. */
+ppu_status ppu_store_read(const char *folder, const char *stem, bool with_bytes,
+                          struct ppu_profile_visitor visitor, struct ppu_error *err) PPU_MUST_CHECK;
+ppu_status ppu_store_write_index(const char *folder, struct ppu_error *err) PPU_MUST_CHECK;
+
+#endif

@@ -1,0 +1,81 @@
+/* The page that lists a store's newest profiles. */
+#include "base/file.h"
+#include "emulator/store.h"
+#include "profile/type.h"
+#include "render/render.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <sys/file.h>
+
+enum { MOST_ROWS = 2000 };
+
+struct listing {
+    const char *folder;
+    const char *stem;
+    struct ppu_arena texts;
+    PPU_ARRAY(struct ppu_listed_profile) rows;
+};
+
+static void drop_listing(struct listing *listing)
+{
+    ppu_arena_free(&listing->texts);
+    free(listing->rows.items);
+}
+
+static const char *keep(struct listing *listing, const char *text)
+{
+    return ppu_arena_copy(&listing->texts, ppu_bytes_of(text));
+}
+
+static const char *keep_path(struct listing *listing, const char *extension)
+{
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, PPU_STORE_PROFILES "/%s%s", listing->stem, extension);
+    return keep(listing, path);
+}
+
+static ppu_status add_row(void *context, const struct ppu_api_profile *profile,
+                          struct ppu_error *err)
+{
+    struct listing *listing = context;
+    struct ppu_listed_profile row = {
+        .service = keep(listing, profile->deployment.service),
+        .version = keep(listing, ppu_pairs_get(&profile->deployment.labels, "version")),
+        .type = ppu_type_name(profile->type),
+        .time_nanos = profile->time_nanos,
+        .size = profile->bytes.size,
+        .profile_path = keep_path(listing, ".pb.gz"),
+        .page_path = keep_path(listing, ".html")};
+    if (!row.service || !row.version || !row.profile_path || !row.page_path) {
+        return ppu_out_of_memory(err);
+    }
+    char page[PATH_MAX];
+    snprintf(page, sizeof page, "%s/%s", listing->folder, row.page_path);
+    row.page_path = ppu_file_exists(page) ? row.page_path : NULL;
+    return PPU_PUSH(listing->rows, row) ? PPU_OK : ppu_out_of_memory(err);
+}
+
+ppu_status ppu_store_write_index(const char *folder, struct ppu_error *err)
+{
+    /* Without the lock, a process with an older listing could write last. */
+    PPU_AUTO_FD lock = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (lock >= 0) {
+        flock(lock, LOCK_EX);
+    }
+    PPU_AUTO(ppu_names_free) struct ppu_names stems = {0};
+    PPU_AUTO(drop_listing) struct listing listing = {.folder = folder};
+    PPU_TRY(ppu_store_list(folder, &stems, err));
+    for (size_t i = stems.count; i-- > 0 && listing.rows.count < MOST_ROWS;) {
+        listing.stem = stems.items[i];
+        if (ppu_store_read(folder, listing.stem, false,
+                           (struct ppu_profile_visitor){add_row, &listing}, err) == PPU_NO_MEMORY) {
+            return PPU_NO_MEMORY;
+        }
+    }
+    PPU_AUTO_BUFFER page = {0};
+    PPU_TRY(ppu_render_index(listing.rows.items, listing.rows.count, &page, err));
+    PPU_AUTO_FREE char *path = ppu_format("%s/" PPU_STORE_INDEX, folder);
+    return path ? ppu_file_write(path, ppu_buffer_bytes(&page), err) : ppu_out_of_memory(err);
+}
