@@ -1,0 +1,159 @@
+// @ts-check
+/* global withoutPath */
+/* exported Flame */
+"use strict";
+
+const ROW_HEIGHT = 20;
+const NARROWEST_BOX = 0.6;
+const HUES = [28, 40, 14, 52, 92, 160, 205, 262, 338, 184];
+
+/**
+ * One hue for a package, and a shade of it for each function.
+ * @param {string} name
+ * @param {boolean} dark
+ */
+function packageColor(name, dark) {
+  const hash = (/** @type {string} */ text) =>
+    Array.from(text).reduce((sum, letter) => (sum * 31 + letter.charCodeAt(0)) >>> 0, 0);
+  const short = withoutPath(name).slice(0, 200);
+  const family = short.startsWith("0x") ? short.replace(/^\S+/, "") : short.split(/[.:_ (]/, 1)[0];
+  const hue = HUES[hash(family) % HUES.length];
+  const shade = hash(short) % 7;
+  const isWarm = hue < 60;
+  return dark
+    ? `hsl(${hue} ${isWarm ? 48 : 32}% ${29 + shade}%)`
+    : `hsl(${hue} ${isWarm ? 86 : 52}% ${73 + shade}%)`;
+}
+
+/**
+ * @param {Box} box
+ * @param {boolean} dark
+ */
+function changeColor(box, dark) {
+  const strength = Math.sqrt(Math.abs(box.value) / Math.max(box.gain, box.loss));
+  const lightness = dark ? 26 + 14 * strength : 88 - 20 * strength;
+  return `hsl(${box.value > 0 ? 4 : 214} ${(dark ? 62 : 85) * strength}% ${lightness}%)`;
+}
+
+/** Draws the boxes. The canvas is as large as the window shows, however deep the stacks are. */
+class Flame {
+  /**
+   * @param {HTMLElement} scroller
+   * @param {HTMLCanvasElement} canvas Inside an element that gets the whole graph's height.
+   * @param {Box} root
+   */
+  constructor(scroller, canvas, root) {
+    this.scroller = scroller;
+    this.canvas = canvas;
+    this.context = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
+    /** The box that takes the full width. */
+    this.focus = root;
+    /** @type {Box | null} */
+    this.selected = null;
+    /** @type {Uint8Array | null} By symbol, during a search. */
+    this.matches = null;
+    this.dark = false;
+    /** @type {Box[][]} Those wide enough to show, by depth and from the left. */
+    this.rows = [];
+    this.width = 0;
+    this.letterWidth = 0;
+  }
+
+  layOut() {
+    this.width = this.scroller.clientWidth;
+    this.rows = [];
+    for (let box = this.focus.parent; box; box = box.parent) this.rows.push([box]);
+    this.rows.reverse();
+    const least = (this.focus.size * NARROWEST_BOX) / Math.max(this.width, 1);
+    for (let row = this.focus.size ? [this.focus] : []; row.length;) {
+      this.rows.push(row);
+      row = row.flatMap((box) => box.children.filter((child) => child.size >= least));
+    }
+    const extent = /** @type {HTMLElement} */ (this.canvas.parentElement);
+    extent.style.height = `${this.rows.length * ROW_HEIGHT}px`;
+    this.draw();
+  }
+
+  /**
+   * @param {Box} box
+   * @returns {[left: number, width: number]}
+   */
+  span(box) {
+    if (box.depth < this.focus.depth) return [0, this.width];
+    const scale = this.width / this.focus.size;
+    return [(box.offset - this.focus.offset) * scale, box.size * scale];
+  }
+
+  /** @param {MouseEvent} event */
+  boxAt(event) {
+    const row = this.rows[Math.floor((event.offsetY + this.scroller.scrollTop) / ROW_HEIGHT)];
+    return row?.find((box) => {
+      const [left, width] = this.span(box);
+      return event.offsetX >= left && event.offsetX < left + width;
+    }) ?? null;
+  }
+
+  /** @param {Box} box */
+  reveal(box) {
+    const top = box.depth * ROW_HEIGHT;
+    const { scrollTop, clientHeight } = this.scroller;
+    if (top < scrollTop || top + 3 * ROW_HEIGHT > scrollTop + clientHeight) {
+      this.scroller.scrollTop = top - clientHeight / 4;
+    }
+  }
+
+  draw() {
+    const { canvas, context } = this;
+    const { scrollTop, clientHeight } = this.scroller;
+    canvas.width = Math.round(this.width * devicePixelRatio);
+    canvas.height = Math.round(clientHeight * devicePixelRatio);
+    canvas.style.width = `${this.width}px`;
+    canvas.style.height = `${clientHeight}px`;
+    context.scale(devicePixelRatio, devicePixelRatio);
+    context.font = `11.5px ${getComputedStyle(canvas).getPropertyValue("--mono")}`;
+    context.textBaseline = "middle";
+    this.letterWidth = context.measureText("m").width;
+    const first = Math.max(Math.floor(scrollTop / ROW_HEIGHT), 0);
+    for (const row of this.rows.slice(first, first + Math.ceil(clientHeight / ROW_HEIGHT) + 1)) {
+      for (const box of row) this.drawBox(box, box.depth * ROW_HEIGHT - scrollTop);
+    }
+    if (!this.rows.length) {
+      context.fillStyle = "#888";
+      context.fillText("This column has no samples.", 0, ROW_HEIGHT);
+    }
+  }
+
+  /** @param {Box} box */
+  color(box) {
+    if (this.matches && !this.matches[box.symbol]) return this.dark ? "#262a32" : "#eceef1";
+    if (box.weights.isChange) return changeColor(box, this.dark);
+    if (this.matches) return this.dark ? "#9a3fa8" : "#e79bf0";
+    if (box.symbol < 0) return this.dark ? "#3a404c" : "#d9dde3";
+    return packageColor(box.name, this.dark);
+  }
+
+  /**
+   * @param {Box} box
+   * @param {number} top
+   */
+  drawBox(box, top) {
+    const { context } = this;
+    const [left, width] = this.span(box);
+    const ink = this.dark ? "#f2f3f5" : "#1c1f24";
+    context.globalAlpha = box.depth < this.focus.depth ? 0.5 : 1;
+    context.fillStyle = this.color(box);
+    context.fillRect(left, top, width > 2.5 ? width - 1 : width, ROW_HEIGHT - 1);
+    const room = Math.floor((width - 8) / this.letterWidth);
+    if (room >= 3) {
+      const name = box.name.length > room ? withoutPath(box.name) : box.name;
+      const label = name.length > room ? `${name.slice(0, room - 1)}…` : name;
+      context.fillStyle = ink;
+      context.fillText(label, left + 4, top + ROW_HEIGHT / 2, width - 6);
+    }
+    if (box === this.selected) {
+      context.globalAlpha = 1;
+      context.strokeStyle = ink;
+      context.strokeRect(left + 0.5, top + 0.5, Math.max(width - 2, 1), ROW_HEIGHT - 2);
+    }
+  }
+}

@@ -1,0 +1,26 @@
+/* A profile's samples as stacks of symbols, sorted so that those with the same callers are
+ * neighbours. That order is a flame graph. */
+#ifndef PPU_RENDER_STACKS_H
+#define PPU_RENDER_STACKS_H
+
+#include "render/symbols.h"
+
+struct ppu_stack {
+    size_t sample;
+    size_t first; /* In `frames`; the root comes first. */
+    size_t depth;
+    size_t shared; /* How many frames it starts with that the stack before starts with too. */
+};
+
+/* Zeroed is empty. It borrows from the profile. */
+struct ppu_stacks {
+    struct ppu_symbols symbols;
+    PPU_ARRAY(uint32_t) frames;
+    PPU_ARRAY(struct ppu_stack) rows;
+};
+
+ppu_status ppu_stacks_collect(struct ppu_stacks *stacks, const struct ppu_profile *profile,
+                              struct ppu_error *err) PPU_MUST_CHECK;
+void ppu_stacks_free(struct ppu_stacks *stacks);
+
+#endif

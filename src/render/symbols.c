@@ -1,0 +1,145 @@
+#include "render/symbols.h"
+
+#include "base/buffer.h"
+#include "base/file.h"
+
+#include <inttypes.h>
+
+void ppu_symbols_free(struct ppu_symbols *symbols)
+{
+    free(symbols->table.items);
+    free(symbols->stack.items);
+    free(symbols->ids.items);
+    free(symbols->first_id);
+    ppu_index_free(&symbols->index);
+    ppu_arena_free(&symbols->arena);
+    *symbols = (struct ppu_symbols){0};
+}
+
+static bool add_symbol(struct ppu_symbols *symbols, struct ppu_symbol symbol)
+{
+    if (!ppu_index_reserve(&symbols->index, 1)) {
+        return false;
+    }
+    struct ppu_probe probe =
+        ppu_index_probe(&symbols->index, ppu_hash_bytes(symbol.name.data, symbol.name.size, 0));
+    uint32_t id;
+    while (ppu_index_next(&symbols->index, &probe, &id)) {
+        if (id < symbols->table.count &&
+            ppu_bytes_equal(symbols->table.items[id].name, symbol.name)) {
+            return PPU_PUSH(symbols->ids, id);
+        }
+    }
+    id = (uint32_t)symbols->table.count;
+    symbol.name.data = ppu_arena_copy(&symbols->arena, symbol.name);
+    if (!symbol.name.data || !PPU_PUSH(symbols->table, symbol)) {
+        return false;
+    }
+    ppu_index_insert(&symbols->index, &probe, id);
+    return PPU_PUSH(symbols->ids, id);
+}
+
+static bool add_nameless(struct ppu_symbols *symbols, const struct ppu_profile *profile,
+                         const struct ppu_location *location, enum ppu_bare_addresses bare)
+{
+    struct ppu_bytes file = profile->strings.items[profile->mappings.items[location->mapping].file];
+    PPU_AUTO_BUFFER name = {0};
+    if (bare == PPU_ADDRESSES_APART && location->address) {
+        ppu_buffer_printf(&name, "0x%" PRIx64 "%s", location->address, file.size ? " " : "");
+    }
+    if (file.size) {
+        ppu_buffer_printf(&name, "[%s]", ppu_path_base(file.data));
+    } else if (!name.size) {
+        ppu_buffer_puts(&name, "<unknown>");
+    }
+    return !name.failed &&
+           add_symbol(symbols, (struct ppu_symbol){ppu_buffer_bytes(&name), file, 0});
+}
+
+static bool add_location(struct ppu_symbols *symbols, const struct ppu_profile *profile,
+                         uint32_t id, enum ppu_bare_addresses bare)
+{
+    const struct ppu_location *location = &profile->locations.items[id];
+    bool added = location->line_count || add_nameless(symbols, profile, location, bare);
+    for (size_t i = 0; added && i < location->line_count; i++) {
+        const struct ppu_line *line = &ppu_location_lines(profile, id)[i];
+        const struct ppu_function *function = &profile->functions.items[line->function];
+        struct ppu_symbol symbol = {
+            .name = profile->strings.items[function->name ? function->name : function->system_name],
+            .file = profile->strings.items[function->file],
+            .line = function->start_line ? function->start_line : line->line,
+        };
+        added = symbol.name.size ? add_symbol(symbols, symbol)
+                                 : add_nameless(symbols, profile, location, bare);
+    }
+    return added;
+}
+
+static int compare_symbols(const void *a, const void *b)
+{
+    return ppu_bytes_compare(((const struct ppu_symbol *)a)->name,
+                             ((const struct ppu_symbol *)b)->name);
+}
+
+static int compare_ids(const void *a, const void *b, void *table)
+{
+    const struct ppu_symbol *symbols = table;
+    return compare_symbols(&symbols[*(const uint32_t *)a], &symbols[*(const uint32_t *)b]);
+}
+
+static bool sort_by_name(struct ppu_symbols *symbols)
+{
+    size_t count = symbols->table.count;
+    PPU_AUTO_FREE uint32_t *order = ppu_calloc(count, sizeof *order);
+    PPU_AUTO_FREE uint32_t *rank = ppu_calloc(count, sizeof *rank);
+    if (!order || !rank || !symbols->table.items) {
+        return false;
+    }
+    for (uint32_t i = 0; i < count; i++) {
+        order[i] = i;
+    }
+    qsort_r(order, count, sizeof *order, compare_ids, symbols->table.items);
+    for (uint32_t i = 0; i < count; i++) {
+        rank[order[i]] = i;
+    }
+    for (size_t i = 0; i < symbols->ids.count; i++) {
+        symbols->ids.items[i] = rank[symbols->ids.items[i]];
+    }
+    qsort(symbols->table.items, count, sizeof *symbols->table.items, compare_symbols);
+    ppu_index_free(&symbols->index);
+    return true;
+}
+
+ppu_status ppu_symbols_collect(struct ppu_symbols *symbols, const struct ppu_profile *profile,
+                               enum ppu_bare_addresses bare, struct ppu_error *err)
+{
+    symbols->first_id = ppu_calloc(profile->locations.count + 1, sizeof *symbols->first_id);
+    if (!symbols->first_id) {
+        return ppu_out_of_memory(err);
+    }
+    for (uint32_t id = 0; id < profile->locations.count; id++) {
+        if (!add_location(symbols, profile, id, bare)) {
+            return ppu_out_of_memory(err);
+        }
+        symbols->first_id[id + 1] = symbols->ids.count;
+    }
+    if (!sort_by_name(symbols)) {
+        return ppu_out_of_memory(err);
+    }
+    return PPU_OK;
+}
+
+ppu_status ppu_symbols_spell_out(struct ppu_symbols *symbols, const struct ppu_profile *profile,
+                                 size_t sample, struct ppu_error *err)
+{
+    symbols->stack.count = 0;
+    for (size_t i = 0; i < profile->samples.items[sample].depth; i++) {
+        uint32_t location = ppu_sample_frames(profile, sample)[i];
+        for (size_t at = symbols->first_id[location]; at < symbols->first_id[location + 1]; at++) {
+            if (!PPU_PUSH(symbols->stack, symbols->ids.items[at])) {
+                return ppu_out_of_memory(err);
+            }
+        }
+    }
+    return PPU_OK;
+}
