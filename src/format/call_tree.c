@@ -86,7 +86,7 @@ ppu_status ppu_json_read(struct ppu_reader *reader, json_t **root)
     }
 }
 
-struct ppu_bytes ppu_json_text(const json_t *object, const char *key)
+struct ppu_bytes ppu_json_member_text(const json_t *object, const char *key)
 {
     const json_t *text = json_object_get(object, key);
     return json_is_string(text)

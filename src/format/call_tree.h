@@ -33,6 +33,6 @@ bool ppu_json_starts(struct ppu_bytes input);
 /* Parses the next JSON value of the input. */
 ppu_status ppu_json_read(struct ppu_reader *reader, json_t **root) PPU_MUST_CHECK;
 /* Empty unless the member is a string. */
-struct ppu_bytes ppu_json_text(const json_t *object, const char *key);
+struct ppu_bytes ppu_json_member_text(const json_t *object, const char *key);
 
 #endif

@@ -4,7 +4,7 @@
 #include "format/scan.h"
 
 /* A command has at most 15 bytes, so the fields we look for come within this many words. */
-enum { MAX_WORDS = 16, PERIOD_WIDTH = 10 };
+enum { MAX_WORDS = 16, PERIOD_WIDTH = 10, ADDRESS_WIDTH = 16 };
 
 static bool parse_time(struct ppu_bytes word, int64_t *nanos)
 {
@@ -97,6 +97,12 @@ struct ppu_perf_header ppu_perf_header_parse(struct ppu_bytes line)
     size_t count = 0, event = MAX_WORDS;
     for (struct ppu_bytes rest = line;
          count < MAX_WORDS && (words[count] = ppu_scan_word(&rest)).size; count++) {
+        if (count && end_of(words[count]) - end_of(words[count - 1]) > ADDRESS_WIDTH &&
+            ppu_is_hex(words[count])) {
+            header.has_address = true;
+            header.rest = ppu_bytes_skip(line, (size_t)(words[count].data - line.data));
+            break;
+        }
         if (!is_event(words[count])) {
             continue;
         }

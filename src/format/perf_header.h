@@ -13,6 +13,7 @@ struct ppu_perf_header {
     int64_t nanos;
     int64_t period;
     bool has_thread, has_time, has_period;
+    bool has_address; /* Without a time: whether `rest` starts with a padded address. */
 };
 
 struct ppu_perf_header ppu_perf_header_parse(struct ppu_bytes line);

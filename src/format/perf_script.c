@@ -14,6 +14,8 @@ struct script {
     struct ppu_reader *reader;
     struct ppu_perf_header header;
     bool in_sample;
+
+    size_t previous_line;
     struct event events[PPU_MAX_COLUMNS];
     size_t event_count;
     struct ppu_map mappings; /* By the string id of the file. */
@@ -36,27 +38,39 @@ static bool names_file(struct ppu_bytes frame)
     return ppu_split_parentheses(&frame, &file) && ppu_bytes_ends(frame, " ");
 }
 
+/* perf pads a frame's address to 16 columns after a tab. */
+static bool starts_with_padded_frame(struct ppu_bytes text)
+{
+    struct ppu_bytes line = ppu_bytes_cut(&text, '\n'), rest = line;
+    struct ppu_bytes address = ppu_scan_word(&rest);
+    return line.size - rest.size >= 17 && ppu_is_space(line.data[0]) && ppu_is_hex(address) &&
+           (line.data[0] == '\t' || names_file(ppu_bytes_trim(line)));
+}
+
 static bool starts(struct ppu_bytes input)
 {
+    if (starts_with_padded_frame(input)) {
+        return input.data[0] == '\t';
+    }
     struct ppu_bytes line = ppu_scan_line(&input);
     if (!line.size || line.data[0] == '#') {
         return false;
     }
     struct ppu_perf_header header = ppu_perf_header_parse(line);
-    bool is_indented = input.size && (input.data[0] == '\t' || input.data[0] == ' ');
-    struct ppu_bytes next = ppu_scan_line(&input);
-    if (header.has_time && header.event.size && header.has_thread &&
+    bool has_event = header.has_thread && header.event.size;
+    if (header.has_time && has_event &&
         (header.has_period || !header.rest.size || ppu_bytes_contains(header.event, ":"))) {
         return true;
     }
-    bool has_frame = is_indented && is_frame(next) && !ppu_is_count(next);
-    if (header.has_time || (header.has_thread && header.event.size)) {
-        return has_frame || (is_frame(header.rest) && names_file(header.rest));
+    if (starts_with_padded_frame(input) ||
+        (header.has_address && (header.has_thread || names_file(line)))) {
+        return true;
     }
-    /* perf pads addresses to 16 columns after a tab. */
-    struct ppu_bytes address = ppu_scan_word(&next);
-    return has_frame && address.data + address.size - (line.data + line.size) >= 18 &&
-           (header.has_thread || header.event.size || names_file(next));
+    bool is_indented = input.size && (input.data[0] == '\t' || input.data[0] == ' ');
+    struct ppu_bytes next = ppu_scan_line(&input);
+    return (header.has_time || has_event) &&
+           ((is_indented && is_frame(next) && !ppu_is_count(next)) ||
+            (is_frame(header.rest) && names_file(header.rest)));
 }
 
 static uint32_t find_mapping(struct script *script, struct ppu_bytes file)
@@ -77,7 +91,7 @@ static uint32_t find_mapping(struct script *script, struct ppu_bytes file)
 static uint32_t parse_frame(struct script *script, struct ppu_bytes symbol)
 {
     struct ppu_bytes file = PPU_LITERAL("");
-    ppu_scan_word(&symbol);
+    struct ppu_bytes address = ppu_scan_word(&symbol);
     if (names_file(symbol)) {
         ppu_split_parentheses(&symbol, &file);
     }
@@ -87,7 +101,10 @@ static uint32_t parse_frame(struct script *script, struct ppu_bytes symbol)
     }
     symbol = ppu_without_offset(ppu_bytes_trim(symbol));
     PPU_AUTO_BUFFER stand_in = {0};
-    if (!symbol.size || ppu_bytes_is(symbol, "[unknown]")) {
+    if (!symbol.size) {
+        ppu_buffer_printf(&stand_in, "0x%.*s", PPU_BYTES_ARG(address));
+        symbol = ppu_buffer_bytes(&stand_in);
+    } else if (ppu_bytes_is(symbol, "[unknown]")) {
         struct ppu_bytes base = file.size ? ppu_base_name(file) : PPU_LITERAL("unknown");
         bool bracketed = ppu_bytes_starts(base, "[");
         ppu_buffer_printf(&stand_in, "%s%.*s%s", bracketed ? "" : "[", PPU_BYTES_ARG(base),
@@ -224,8 +241,8 @@ static struct event add_event(struct script *script)
 static ppu_status begin_sample(struct script *script, const struct ppu_perf_header *header)
 {
     struct ppu_reader *reader = script->reader;
-    if (!header->has_time && !header->has_thread && !header->event.size &&
-        !ppu_bytes_starts(reader->rest, "\t")) {
+    if (!header->has_time && !header->has_thread && !header->event.size && !header->has_address &&
+        !starts_with_padded_frame(reader->rest)) {
         return ppu_reader_expected(reader, "a sample's header or a frame");
     }
     script->header = *header;
@@ -280,6 +297,18 @@ static bool is_message(struct ppu_bytes line)
            ppu_bytes_starts(line, "No kallsyms or vmlinux");
 }
 
+/* With `-F ip,sym` only blank lines part the samples. */
+static ppu_status read_line_without_headers(struct script *script)
+{
+    struct ppu_reader *reader = script->reader;
+    if (reader->line_number > script->previous_line + 1) {
+        PPU_TRY(end_sample(script));
+    }
+    script->previous_line = reader->line_number;
+    script->in_sample = true;
+    return push_frame(script, reader->line) ? PPU_OK : ppu_reader_expected(reader, "a frame");
+}
+
 static ppu_status read_line(struct script *script)
 {
     struct ppu_reader *reader = script->reader;
@@ -291,12 +320,14 @@ static ppu_status read_line(struct script *script)
         return PPU_OK;
     }
     struct ppu_perf_header header = ppu_perf_header_parse(line);
-    bool is_surely_header = header.has_time || (header.has_thread && header.event.size);
+    bool is_surely_header =
+        header.has_time || header.has_address || (header.has_thread && header.event.size);
     if (!is_surely_header && reader->line_start != line.data && script->in_sample &&
         (push_frame(script, line) || add_source_line(reader))) {
         return PPU_OK;
     }
-    if (script->in_sample && script->header.has_time && !header.has_time) {
+    if (script->in_sample && script->header.has_time && !header.has_time &&
+        !ppu_bytes_starts(line, "PERF_RECORD_")) {
         return ppu_reader_expected(reader, "a sample's header or a frame");
     }
     PPU_TRY(end_sample(script));
@@ -310,8 +341,11 @@ static ppu_status read_script(struct ppu_reader *reader)
 {
     PPU_AUTO(free_script) struct script script = {.reader = reader, .earliest = INT64_MAX};
     PPU_TRY(ppu_reader_columns(reader, (const char *const[]){"samples", "count", NULL}));
+    script.header = ppu_perf_header_parse(PPU_LITERAL(""));
+    bool has_headers =
+        !ppu_bytes_starts(reader->rest, "\t") || !starts_with_padded_frame(reader->rest);
     while (ppu_reader_next(reader)) {
-        PPU_TRY(read_line(&script));
+        PPU_TRY(has_headers ? read_line(&script) : read_line_without_headers(&script));
     }
     PPU_TRY(end_sample(&script));
     /* perf's clock starts at boot, so it gives a duration but no start time. */

@@ -34,10 +34,11 @@ static ppu_status read_frames(struct document *document, const json_t *frames)
     struct ppu_profile *profile = document->reader->profile;
     for (size_t i = 0; i < json_array_size(frames); i++) {
         const json_t *frame = json_array_get(frames, i);
-        struct ppu_bytes name = ppu_json_text(frame, "name");
-        uint32_t location = ppu_profile_frame(
-            profile, name.size ? name : PPU_LITERAL("(anonymous)"), ppu_json_text(frame, "file"),
-            json_integer_value(json_object_get(frame, "line")));
+        struct ppu_bytes name = ppu_json_member_text(frame, "name");
+        uint32_t location =
+            ppu_profile_frame(profile, name.size ? name : PPU_LITERAL("(anonymous)"),
+                              ppu_json_member_text(frame, "file"),
+                              json_integer_value(json_object_get(frame, "line")));
         if (!PPU_PUSH(document->locations, location)) {
             return ppu_out_of_memory(document->reader->err);
         }
@@ -119,7 +120,7 @@ static ppu_status read_evented(struct document *document, const json_t *profile)
     double now = 0;
     for (size_t i = 0; i < json_array_size(events); i++) {
         const json_t *event = json_array_get(events, i), *at = json_object_get(event, "at");
-        struct ppu_bytes type = ppu_json_text(event, "type");
+        struct ppu_bytes type = ppu_json_member_text(event, "type");
         uint32_t location;
         if (!find_location(document, json_object_get(event, "frame"), &location)) {
             return malformed(document, "event", i, "uses a frame that is not defined");
@@ -172,7 +173,7 @@ static ppu_status choose_columns(struct document *document, const json_t *profil
 static ppu_status read_profile(struct document *document, const json_t *profile)
 {
     struct ppu_reader *reader = document->reader;
-    struct ppu_bytes type = ppu_json_text(profile, "type");
+    struct ppu_bytes type = ppu_json_member_text(profile, "type");
     PPU_TRY(choose_columns(document, profile));
     if (document->unit.dimension == PPU_UNIT_TIME) {
         int64_t duration =
@@ -206,7 +207,7 @@ static ppu_status read_speedscope(struct ppu_reader *reader)
     PPU_TRY(read_frames(&document, json_object_get(json_object_get(root, "shared"), "frames")));
     for (size_t i = 0; i < json_array_size(profiles); i++) {
         document.counts_samples |=
-            ppu_bytes_is(ppu_json_text(json_array_get(profiles, i), "type"), "sampled");
+            ppu_bytes_is(ppu_json_member_text(json_array_get(profiles, i), "type"), "sampled");
     }
     for (size_t i = 0; i < json_array_size(profiles); i++) {
         PPU_TRY_AT(read_profile(&document, json_array_get(profiles, i)), reader->err, "profile %zu",

@@ -44,7 +44,8 @@ static const json_t *frame_of(const json_t *node)
 static uint32_t add_location(struct ppu_reader *reader, const json_t *node)
 {
     const json_t *frame = frame_of(node);
-    struct ppu_bytes name = ppu_json_text(frame, "functionName"), url = ppu_json_text(frame, "url");
+    struct ppu_bytes name = ppu_json_member_text(frame, "functionName"),
+                     url = ppu_json_text(frame, "url");
     if (ppu_bytes_is(name, "(root)") && !url.size) {
         return 0;
     }
@@ -189,7 +190,8 @@ static int64_t drop_idle(struct v8 *v8)
     for (size_t i = 0; i < v8->nodes.count; i++) {
         int64_t *values = v8->tree.calls.items[i].values;
         nanos = ppu_reader_sum(v8->reader, nanos, values[NANOS]);
-        if (ppu_bytes_is(ppu_json_text(frame_of(v8->nodes.items[i]), "functionName"), "(idle)")) {
+        if (ppu_bytes_is(ppu_json_member_text(frame_of(v8->nodes.items[i]), "functionName"),
+                         "(idle)")) {
             idle = ppu_reader_sum(v8->reader, idle, values[COUNT]);
             values[COUNT] = values[NANOS] = 0;
         }
