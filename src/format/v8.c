@@ -45,7 +45,7 @@ static uint32_t add_location(struct ppu_reader *reader, const json_t *node)
 {
     const json_t *frame = frame_of(node);
     struct ppu_bytes name = ppu_json_member_text(frame, "functionName"),
-                     url = ppu_json_text(frame, "url");
+                     url = ppu_json_member_text(frame, "url");
     if (ppu_bytes_is(name, "(root)") && !url.size) {
         return 0;
     }
