@@ -1,0 +1,237 @@
+#include "source/url.h"
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "net/http.h"
+#include "net/uri.h"
+
+#include <strings.h>
+
+#define DIGITS "0123456789"
+#define HOST_BYTES "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ" DIGITS ".-_"
+
+enum { MOST_AT_ONCE = 64, MARGIN_SECONDS = 10, USUAL_TIMEOUT_SECONDS = 60 };
+enum { LONGEST_SECONDS = 7 * 24 * 3600 };
+
+static const struct endpoint {
+    const char *suffix;
+    enum ppu_variant variant;
+    bool is_snapshot; /* Given seconds, Go answers with the difference of two. */
+} endpoints[] = {
+    {"/heap", PPU_VARIANT_NONE, true},
+    {"/goroutine", PPU_VARIANT_GOROUTINE, true},
+    {"/threadcreate", PPU_VARIANT_THREADCREATE, true},
+    {"/mutex", PPU_VARIANT_MUTEX, false},
+    {"/block", PPU_VARIANT_BLOCK, false},
+    {"", PPU_VARIANT_NONE, false},
+};
+
+struct round {
+    struct ppu_fetch *fetches;
+    size_t *fetch_of_request;
+    const struct ppu_fetch_options *options;
+    const struct ppu_notes *notes;
+};
+
+static bool has_scheme(const char *source)
+{
+    return strncasecmp(source, "http://", 7) == 0 || strncasecmp(source, "https://", 8) == 0;
+}
+
+static bool starts_with_address(const char *source)
+{
+    const char *bracket = *source == '[' ? strchr(source, ']') : NULL;
+    const char *colon = bracket ? bracket + 1 : source + strspn(source, HOST_BYTES);
+    size_t digits = *colon == ':' ? strspn(colon + 1, DIGITS) : 0;
+    return digits && digits <= 5 && strchr("/?", colon[1 + digits]);
+}
+
+bool ppu_url_is_source(const char *source)
+{
+    return (has_scheme(source) || starts_with_address(source)) && !ppu_file_exists(source);
+}
+
+/* Appends the query, with `seconds` replaced unless it is 0. Returns the seconds it then asks. */
+static int64_t add_query(struct ppu_buffer *out, const char *query, int64_t seconds)
+{
+    int64_t asked = seconds;
+    for (struct ppu_bytes rest = ppu_bytes_of(query); rest.size;) {
+        struct ppu_bytes pair = ppu_bytes_cut(&rest, '&');
+        bool is_seconds = ppu_bytes_starts(pair, "seconds=");
+        if (is_seconds && seconds) {
+            continue;
+        }
+        asked = is_seconds ? strtoll(pair.data + strlen("seconds="), NULL, 10) : asked;
+        ppu_buffer_putc(out, strchr(ppu_buffer_text(out), '?') ? '&' : '?');
+        ppu_buffer_add(out, pair);
+    }
+    if (seconds) {
+        ppu_buffer_printf(out, "%cseconds=%lld", strchr(ppu_buffer_text(out), '?') ? '&' : '?',
+                          (long long)seconds);
+    }
+    return PPU_MIN(asked, LONGEST_SECONDS);
+}
+
+static char *join(const struct ppu_uri *uri, bool with_login, struct ppu_buffer *target)
+{
+    PPU_AUTO_BUFFER url = {0};
+    ppu_uri_add_origin(&url, uri, with_login);
+    ppu_buffer_add(&url, ppu_buffer_bytes(target));
+    return url.failed || target->failed ? NULL : ppu_strdup(ppu_buffer_text(&url));
+}
+
+/* Sets the URL and the variant. `*duration` gets the seconds that the server will take. */
+static ppu_status resolve(struct ppu_fetch *fetch, int64_t seconds, int64_t *duration,
+                          struct ppu_error *err)
+{
+    const char *source = fetch->source;
+    const char *prefix = has_scheme(source) ? "" : *source == ':' ? "http://localhost" : "http://";
+    PPU_AUTO_FREE char *whole = ppu_format("%s%s", prefix, source);
+    if (!whole) {
+        return ppu_out_of_memory(err);
+    }
+    PPU_AUTO_URI uri = {0};
+    ppu_status status = ppu_uri_parse(whole, &uri, err);
+    if (status != PPU_OK) {
+        const char *login_end = strrchr(source, '@');
+        fetch->shown = ppu_strdup(login_end ? login_end + 1 : source);
+        return fetch->shown ? status : ppu_out_of_memory(err);
+    }
+    const char *path = strcmp(uri.path, "/") == 0 ? "/debug/pprof/profile" : uri.path;
+    const struct endpoint *endpoint = endpoints;
+    while (!ppu_bytes_ends(ppu_bytes_of(path), endpoint->suffix)) {
+        endpoint++;
+    }
+    fetch->variant = endpoint->variant;
+    PPU_AUTO_BUFFER target = {0};
+    ppu_buffer_puts(&target, path);
+    *duration = add_query(&target, uri.query, endpoint->is_snapshot ? 0 : PPU_MAX(seconds, 0));
+    fetch->url = join(&uri, true, &target);
+    fetch->shown = join(&uri, false, &target);
+    return fetch->url && fetch->shown ? PPU_OK : ppu_out_of_memory(err);
+}
+
+static void explain_status(const struct ppu_http_reply *reply, struct ppu_error *err)
+{
+    /* Only Go's own handlers mark their text as meant for the user. */
+    struct ppu_bytes words = ppu_http_header(reply, "X-Go-Pprof").data
+                                 ? ppu_bytes_trim(ppu_buffer_bytes(&reply->body))
+                                 : PPU_LITERAL("");
+    const char *hint = NULL;
+    if (reply->status == 401 || reply->status == 403) {
+        hint = "pass the server's credentials with -header, or with -tls_cert and -tls_key";
+    } else if (reply->status == 404) {
+        hint = "check the path; a Go program serves /debug/pprof/ once it imports net/http/pprof";
+    } else if (reply->status / 100 == 3) {
+        hint = "redirects are not followed with -header or -tls_cert: give the final URL";
+    }
+    ppu_error_set(err, PPU_REFUSED, hint, "the server answered HTTP %ld%s%.*s", reply->status,
+                  words.size ? ": " : "", PPU_BYTES_ARG(words));
+}
+
+/* The profile stays in memory if no folder takes it. */
+static void keep(struct ppu_fetch *fetch, const struct ppu_notes *notes)
+{
+    struct ppu_bytes rest = ppu_bytes_of(strstr(fetch->shown, "//") + 2);
+    struct ppu_bytes address = ppu_bytes_cut(&rest, '/');
+    struct ppu_bytes path = ppu_bytes_cut(&rest, '?');
+    struct ppu_bytes name = path;
+    while (path.size) {
+        name = ppu_bytes_cut(&path, '/');
+    }
+    PPU_AUTO_FREE char *stem =
+        ppu_format("pprof.%.*s.%.*s", PPU_BYTES_ARG(address), PPU_BYTES_ARG(name));
+    struct ppu_error err;
+    ppu_status status =
+        stem ? ppu_keep_copy(stem, ppu_buffer_bytes(&fetch->body), &fetch->kept_path, &err)
+             : (ppu_status)ppu_out_of_memory(&err);
+    if (status == PPU_OK) {
+        ppu_say(notes, "Saved profile in %s", fetch->kept_path);
+        ppu_buffer_free(&fetch->body);
+    } else if (status == PPU_NO_MEMORY) {
+        fetch->err = err;
+    } else {
+        ppu_warn(notes, "no copy of %s is kept: %s", fetch->shown, err.message);
+    }
+}
+
+static void receive(void *context, size_t index, struct ppu_http_reply *reply,
+                    const struct ppu_error *failure)
+{
+    struct round *round = context;
+    struct ppu_fetch *fetch = &round->fetches[round->fetch_of_request[index]];
+    fetch->time_nanos = ppu_clock_now();
+    if (failure) {
+        fetch->err = *failure;
+        if (failure->status == PPU_LIMIT) {
+            ppu_error_hint(&fetch->err, "raise it with -max_input_size");
+        } else if (failure->status == PPU_TRANSIENT && !*failure->hint) {
+            ppu_error_hint(&fetch->err, "check the address; -timeout gives a slow server longer");
+        }
+    } else if (reply->status != 200) {
+        explain_status(reply, &fetch->err);
+    } else {
+        fetch->body = ppu_buffer_take(&reply->body);
+        if (round->options->keep_copy && fetch->body.size) {
+            keep(fetch, round->notes);
+        }
+    }
+}
+
+static int64_t usual_timeout(int64_t seconds)
+{
+    return (seconds > 0 ? seconds + seconds / 2 + MARGIN_SECONDS : USUAL_TIMEOUT_SECONDS) *
+           PPU_SECOND;
+}
+
+static ppu_status find_fatal(const struct ppu_fetch *fetches, size_t count, struct ppu_error *err)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (fetches[i].err.status == PPU_NO_MEMORY) {
+            return ppu_out_of_memory(err);
+        }
+    }
+    return PPU_OK;
+}
+
+ppu_status ppu_url_fetch_all(struct ppu_fetch *fetches, size_t count,
+                             const struct ppu_fetch_options *options, const struct ppu_notes *notes,
+                             struct ppu_error *err)
+{
+    if (!count) {
+        return PPU_OK;
+    }
+    PPU_AUTO_BUFFER ca_pem = {0};
+    struct ppu_http_request model;
+    PPU_TRY(ppu_http_request_for_source(options->access, &ca_pem, &model, err));
+    model.max_size = options->max_size ? options->max_size : SIZE_MAX;
+    PPU_AUTO_FREE struct ppu_http_request *requests = ppu_calloc(count, sizeof *requests);
+    PPU_AUTO_FREE size_t *fetch_of_request = ppu_calloc(count, sizeof *fetch_of_request);
+    if (!requests || !fetch_of_request) {
+        return ppu_out_of_memory(err);
+    }
+    size_t ready = 0;
+    for (size_t i = 0; i < count; i++) {
+        int64_t duration = 0;
+        fetches[i].err.status = PPU_OK;
+        if (resolve(&fetches[i], options->seconds, &duration, &fetches[i].err) == PPU_OK) {
+            ppu_say(notes, "Fetching %s", fetches[i].shown);
+            requests[ready] = model;
+            requests[ready].url = fetches[i].url;
+            requests[ready].timeout = model.timeout ? model.timeout : usual_timeout(duration);
+            fetch_of_request[ready++] = i;
+        }
+    }
+    PPU_TRY(find_fatal(fetches, count, err));
+    struct round round = {fetches, fetch_of_request, options, notes};
+    PPU_TRY(ppu_http_send_all(requests, ready, MOST_AT_ONCE, receive, &round, err));
+    return find_fatal(fetches, count, err);
+}
+
+void ppu_fetch_free(struct ppu_fetch *fetch)
+{
+    free(PPU_TAKE(fetch->url));
+    free(PPU_TAKE(fetch->shown));
+    free(PPU_TAKE(fetch->kept_path));
+    ppu_buffer_free(&fetch->body);
+}

@@ -1,0 +1,388 @@
+#include "symbolize/locate.h"
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/text.h"
+#include "net/http.h"
+#include "net/uri.h"
+
+#include <elfutils/libdwelf.h>
+#include <limits.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+#define SYSTEM_DEBUG_FOLDER "/usr/lib/debug"
+
+/* The first failure sticks, and makes the remaining steps do nothing. */
+struct search {
+    struct ppu_binaries *binaries;
+    const struct ppu_profile *profile;
+    uint32_t mapping;
+    const char *path;     /* As recorded. */
+    const char *build_id; /* The profile's, else that of the first file found, else "". */
+    struct ppu_binary found;
+    const struct ppu_notes *notes;
+    struct ppu_error *err;
+    ppu_status status;
+};
+
+void ppu_binaries_free(struct ppu_binaries *binaries)
+{
+    for (size_t i = 0; i < binaries->files.count; i++) {
+        ppu_elf_free(binaries->files.items[i]);
+    }
+    free(binaries->files.items);
+    free(binaries->offers.items);
+    ppu_index_free(&binaries->file_index);
+    ppu_names_free(&binaries->reported);
+}
+
+static struct ppu_elf *known_file(const struct ppu_binaries *binaries, const char *path)
+{
+    struct ppu_probe probe =
+        ppu_index_probe(&binaries->file_index, ppu_hash_bytes(path, strlen(path), 0));
+    for (uint32_t id; ppu_index_next(&binaries->file_index, &probe, &id);) {
+        if (strcmp(binaries->files.items[id]->path, path) == 0) {
+            return binaries->files.items[id];
+        }
+    }
+    return NULL;
+}
+
+static ppu_status open_file(struct ppu_binaries *binaries, const char *path,
+                            struct ppu_bytes content, struct ppu_elf **elf, struct ppu_error *err)
+{
+    *elf = content.size ? NULL : known_file(binaries, path);
+    if (*elf) {
+        return PPU_OK;
+    }
+    if (!PPU_RESERVE(binaries->files, 1) || !ppu_index_reserve(&binaries->file_index, 1)) {
+        return ppu_out_of_memory(err);
+    }
+    PPU_TRY(ppu_elf_open(path, content, elf, err));
+    ppu_index_add(&binaries->file_index, ppu_hash_bytes(path, strlen(path), 0),
+                  (uint32_t)binaries->files.count);
+    binaries->files.items[binaries->files.count++] = *elf;
+    return PPU_OK;
+}
+
+ppu_status ppu_binaries_offer(struct ppu_binaries *binaries, const char *path,
+                              struct ppu_bytes content, bool named, struct ppu_error *err)
+{
+    struct ppu_offer offer = {.named = named};
+    PPU_TRY(open_file(binaries, path, content, &offer.elf, err));
+    return PPU_PUSH(binaries->offers, offer) ? PPU_OK : ppu_out_of_memory(err);
+}
+
+PPU_PRINTF(3, 4)
+static void rule_out(struct search *search, const struct ppu_elf *elf, const char *format, ...)
+{
+    struct ppu_names *reported = &search->binaries->reported;
+    for (size_t i = 0; i < reported->count; i++) {
+        if (strcmp(reported->items[i], elf->path) == 0) {
+            return;
+        }
+    }
+    if (!ppu_names_add(reported, elf->path)) {
+        search->status = ppu_out_of_memory(search->err);
+        return;
+    }
+    char reason[512];
+    va_list args;
+    va_start(args, format);
+    vsnprintf(reason, sizeof reason, format, args);
+    va_end(args);
+    ppu_warn(search->notes, "%s is not used for symbols: %s", elf->path, reason);
+}
+
+static bool is_over(const struct search *search)
+{
+    const struct ppu_binary *found = &search->found;
+    /* Without a build id nothing ties a second file to the first. */
+    return search->status != PPU_OK ||
+           (found->code &&
+            (!*search->build_id || (found->code->has_code && found->debug->has_dwarf)));
+}
+
+static int richness(const struct ppu_elf *elf)
+{
+    return elf->has_dwarf ? 2 : elf->has_full_symbol_table;
+}
+
+static void accept_file(struct search *search, struct ppu_elf *elf)
+{
+    struct ppu_binary *found = &search->found;
+    if (!found->code || (elf->has_code && !found->code->has_code)) {
+        found->code = elf;
+    }
+    if (!found->debug || richness(elf) > richness(found->debug)) {
+        found->debug = elf;
+    }
+    search->build_id = *search->build_id ? search->build_id : elf->build_id;
+}
+
+static void consider(struct search *search, struct ppu_elf *elf)
+{
+    if (!elf || !elf->handle || is_over(search)) {
+        return;
+    }
+    if (*search->build_id && !ppu_build_id_equal(search->build_id, elf->build_id)) {
+        rule_out(search, elf, "its build id is %s, and %s is needed",
+                 *elf->build_id ? elf->build_id : "missing", search->build_id);
+    } else {
+        accept_file(search, elf);
+    }
+}
+
+/* The usable file at a path, or NULL. */
+PPU_PRINTF(2, 3) static struct ppu_elf *file_at(struct search *search, const char *format, ...)
+{
+    char path[PATH_MAX];
+    va_list args;
+    va_start(args, format);
+    int size = vsnprintf(path, sizeof path, format, args);
+    va_end(args);
+    struct ppu_elf *elf = NULL;
+    if (search->status == PPU_OK && size > 0 && size < PATH_MAX && ppu_file_exists(path)) {
+        search->status = open_file(search->binaries, path, PPU_LITERAL(""), &elf, search->err);
+    }
+    return elf && elf->handle ? elf : NULL;
+}
+
+/* A named file stands for the main binary, unless it plainly is one of the other mappings. */
+static uint32_t mapping_of_named(const struct ppu_profile *profile, const struct ppu_elf *elf,
+                                 uint32_t candidate)
+{
+    uint32_t first = 0;
+    for (uint32_t id = 1; id < profile->mappings.count; id++) {
+        const struct ppu_mapping *mapping = &profile->mappings.items[id];
+        if (ppu_build_id_equal(ppu_profile_text(profile, mapping->build_id), elf->build_id) ||
+            strcmp(ppu_path_base(ppu_profile_text(profile, mapping->file)),
+                   ppu_path_base(elf->path)) == 0) {
+            first = !first || id == candidate ? id : first;
+        }
+    }
+    return first ? first : 1;
+}
+
+/* One binary can have several mappings. */
+static bool is_same_file(const struct ppu_profile *profile, uint32_t a, uint32_t b)
+{
+    const struct ppu_mapping *mappings = profile->mappings.items;
+    return a == b || (mappings[a].file && mappings[a].file == mappings[b].file &&
+                      mappings[a].build_id == mappings[b].build_id);
+}
+
+static void search_named(struct search *search)
+{
+    for (size_t i = 0; i < search->binaries->offers.count; i++) {
+        struct ppu_offer offer = search->binaries->offers.items[i];
+        if (offer.named && !offer.elf->handle) {
+            rule_out(search, offer.elf, "it is missing, or no ELF executable or library");
+        } else if (offer.named &&
+                   is_same_file(search->profile, search->mapping,
+                                mapping_of_named(search->profile, offer.elf, search->mapping))) {
+            consider(search, offer.elf);
+        }
+    }
+}
+
+static void search_offers(struct search *search)
+{
+    for (size_t i = 0; i < search->binaries->offers.count; i++) {
+        struct ppu_elf *elf = search->binaries->offers.items[i].elf;
+        if (ppu_build_id_equal(search->build_id, elf->build_id)) {
+            consider(search, elf);
+        }
+    }
+}
+
+/* Whether the build id can go into a path or a URL. */
+static bool has_plain_id(const struct search *search)
+{
+    size_t size = strlen(search->build_id);
+    return size > 2 && strspn(search->build_id, "0123456789abcdefABCDEF") == size;
+}
+
+static void search_id_folder(struct search *search, const char *folder)
+{
+    const char *id = search->build_id;
+    PPU_AUTO_FREE char *path = ppu_format("%s/%s", folder, id);
+    PPU_AUTO(ppu_names_free) struct ppu_names names = {0};
+    struct ppu_error problem;
+    if (!path ||
+        (ppu_file_exists(path) && ppu_folder_list(path, &names, &problem) == PPU_NO_MEMORY)) {
+        search->status = ppu_out_of_memory(search->err);
+        return;
+    }
+    consider(search, file_at(search, "%s/%s", path, ppu_path_base(search->path)));
+    for (size_t i = 0; i < names.count; i++) {
+        consider(search, file_at(search, "%s/%s", path, names.items[i]));
+    }
+}
+
+static void search_folder(struct search *search, const char *folder)
+{
+    const char *id = search->build_id;
+    if (has_plain_id(search)) {
+        search_id_folder(search, folder);
+        consider(search, file_at(search, "%s/%s/%s", folder, search->path, id));
+        consider(search, file_at(search, "%s/%.2s/%s.debug", folder, id, id + 2));
+        consider(search, file_at(search, "%s/.build-id/%.2s/%s.debug", folder, id, id + 2));
+    }
+    consider(search, file_at(search, "%s/%s", folder, ppu_path_base(search->path)));
+    consider(search, file_at(search, "%s/%s", folder, search->path + (*search->path == '/')));
+}
+
+static void search_binary_path(struct search *search)
+{
+    char folder[PATH_MAX];
+    const char *list = ppu_env("PPROF_BINARY_PATH");
+    if (!list && ppu_env("HOME")) {
+        snprintf(folder, sizeof folder, "%s/pprof/binaries", ppu_env("HOME"));
+        search_folder(search, folder);
+    }
+    for (struct ppu_bytes rest = ppu_bytes_of(list); rest.size && !is_over(search);) {
+        struct ppu_bytes entry = ppu_bytes_cut(&rest, ':');
+        if (entry.size) {
+            snprintf(folder, sizeof folder, "%.*s", (int)entry.size, entry.data);
+            search_folder(search, folder);
+        }
+    }
+}
+
+static bool is_newer_than(const struct ppu_elf *elf, const struct ppu_profile *profile)
+{
+    /* Some formats round their time down to the second. */
+    return (profile->file_time_nanos > 0 && elf->modified_nanos > profile->file_time_nanos) ||
+           (profile->time_nanos > 0 && elf->modified_nanos - PPU_SECOND > profile->time_nanos);
+}
+
+static bool is_from_elsewhere(const struct search *search)
+{
+    uint32_t url = search->profile->mappings.items[search->mapping].source_url;
+    PPU_AUTO_URI uri = {0};
+    struct ppu_error ignored;
+    return url &&
+           (ppu_uri_parse(ppu_profile_text(search->profile, url), &uri, &ignored) != PPU_OK ||
+            !ppu_host_is_loopback(uri.host));
+}
+
+static void search_recorded_path(struct search *search)
+{
+    struct ppu_elf *elf = is_over(search) ? NULL : file_at(search, "%s", search->path);
+    const char *remedy = "if it is the right one, name it with -binary or PPROF_BINARY_PATH";
+    if (!elf || *search->build_id) {
+        consider(search, elf);
+    } else if (is_from_elsewhere(search)) {
+        ppu_detail(search->notes, "%s may not be the profiled server's file; %s", elf->path,
+                   remedy);
+    } else if (is_newer_than(elf, search->profile)) {
+        rule_out(search, elf, "it is newer than the profile, which has no build id; %s", remedy);
+    } else {
+        consider(search, elf);
+    }
+}
+
+static void follow_debug_link(struct search *search)
+{
+    const struct ppu_elf *code = search->found.code;
+    GElf_Word checksum = 0;
+    const char *link = code ? dwelf_elf_gnu_debuglink(code->handle, &checksum) : NULL;
+    if (!link) {
+        return;
+    }
+    char resolved[PATH_MAX];
+    const char *path = realpath(code->path, resolved) ? resolved : code->path;
+    int folder_size = (int)(ppu_path_base(path) - path);
+    static const struct {
+        const char *before, *after;
+    } places[] = {{"", ""}, {"", ".debug/"}, {SYSTEM_DEBUG_FOLDER, ""}};
+    for (size_t i = 0; i < PPU_COUNT(places) && !search->found.debug->has_dwarf; i++) {
+        struct ppu_elf *elf = file_at(search, "%s%.*s%s%s", places[i].before, folder_size, path,
+                                      places[i].after, link);
+        if (!elf || *search->build_id) {
+            consider(search, elf);
+        } else if (ppu_elf_checksum(elf) == checksum) {
+            accept_file(search, elf);
+        } else {
+            rule_out(search, elf, "its checksum is not the one in %s", code->path);
+        }
+    }
+}
+
+static ppu_status download(struct search *search, const char *url, struct ppu_elf **elf)
+{
+    PPU_AUTO_BUFFER ca_pem = {0};
+    PPU_AUTO_REPLY reply = {0};
+    struct ppu_http_request request;
+    PPU_TRY(ppu_http_request_for_source(NULL, &ca_pem, &request, search->err));
+    request.url = url;
+    request.timeout = 90 * PPU_SECOND;
+    request.max_size = INT32_MAX;
+    ppu_status status = ppu_http_send(&request, &reply, search->err);
+    if (status == PPU_NO_MEMORY || status == PPU_INTERRUPTED) {
+        return status;
+    }
+    if (status != PPU_OK) {
+        ppu_warn(search->notes, "DEBUGINFOD_URLS: no symbols for %s: %s", search->path,
+                 search->err->message);
+    }
+    /* A miss is remembered too, as a file that is not usable. */
+    struct ppu_bytes content =
+        reply.status == 200 ? ppu_buffer_bytes(&reply.body) : PPU_LITERAL("");
+    return open_file(search->binaries, url, content, elf, search->err);
+}
+
+static void ask_debuginfod(struct search *search)
+{
+    struct ppu_bytes rest = ppu_bytes_of(has_plain_id(search) ? ppu_env("DEBUGINFOD_URLS") : NULL);
+    while (rest.size && search->status == PPU_OK &&
+           !(search->found.debug && search->found.debug->has_dwarf)) {
+        struct ppu_bytes server = ppu_bytes_cut(&rest, ' ');
+        server.size -= ppu_bytes_ends(server, "/");
+        char url[PATH_MAX];
+        snprintf(url, sizeof url, "%.*s/buildid/%s/debuginfo", (int)server.size, server.data,
+                 search->build_id);
+        struct ppu_elf *elf = known_file(search->binaries, url);
+        if (!elf && server.size) {
+            search->status = download(search, url, &elf);
+        }
+        if (elf && ppu_build_id_equal(search->build_id, elf->build_id)) {
+            consider(search, elf);
+        }
+    }
+}
+
+ppu_status ppu_binaries_locate(struct ppu_binaries *binaries, const struct ppu_profile *profile,
+                               uint32_t mapping, struct ppu_binary *found,
+                               const struct ppu_notes *notes, struct ppu_error *err)
+{
+    struct search search = {
+        .binaries = binaries,
+        .profile = profile,
+        .mapping = mapping,
+        .path = ppu_profile_text(profile, profile->mappings.items[mapping].file),
+        .build_id = ppu_profile_text(profile, profile->mappings.items[mapping].build_id),
+        .notes = notes,
+        .err = err,
+    };
+    bool had_id = *search.build_id;
+    search_named(&search);
+    search_offers(&search);
+    search_binary_path(&search);
+    search_recorded_path(&search);
+    if (!had_id && *search.build_id) {
+        /* The file that was found has an id, which may lead to its debug file. */
+        search_offers(&search);
+        search_binary_path(&search);
+    }
+    follow_debug_link(&search);
+    if (has_plain_id(&search) && !is_over(&search)) {
+        consider(&search, file_at(&search, SYSTEM_DEBUG_FOLDER "/.build-id/%.2s/%s.debug",
+                                  search.build_id, search.build_id + 2));
+    }
+    ask_debuginfod(&search);
+    *found = search.found;
+    return search.status;
+}

@@ -1,0 +1,37 @@
+/* Finds the file behind a mapping. A wrong name is worse than none, so doubt rules a file out. */
+#ifndef PPU_SYMBOLIZE_LOCATE_H
+#define PPU_SYMBOLIZE_LOCATE_H
+
+#include "base/note.h"
+#include "symbolize/elf_file.h"
+
+struct ppu_offer {
+    struct ppu_elf *elf;
+    bool named;
+};
+
+/* Every file that was looked at. Zeroed is empty. */
+struct ppu_binaries {
+    PPU_ARRAY(struct ppu_elf *) files;
+    struct ppu_index file_index; /* By path. */
+    PPU_ARRAY(struct ppu_offer) offers;
+    struct ppu_names reported;
+};
+
+/* Both are NULL when nothing is found, and may be the same file. */
+struct ppu_binary {
+    struct ppu_elf *code;  /* Translates addresses. */
+    struct ppu_elf *debug; /* Names them. */
+};
+
+void ppu_binaries_free(struct ppu_binaries *binaries);
+/* As ppu_symbolizer_offer. */
+ppu_status ppu_binaries_offer(struct ppu_binaries *binaries, const char *path,
+                              struct ppu_bytes content, bool named, struct ppu_error *err)
+    PPU_MUST_CHECK;
+/* Warns, once, of each file that it rules out. */
+ppu_status ppu_binaries_locate(struct ppu_binaries *binaries, const struct ppu_profile *profile,
+                               uint32_t mapping, struct ppu_binary *found,
+                               const struct ppu_notes *notes, struct ppu_error *err) PPU_MUST_CHECK;
+
+#endif
