@@ -11,6 +11,8 @@
 
 #define VARIABLE "GOOGLE_APPLICATION_CREDENTIALS"
 
+enum { SHORTEST_CREDENTIAL = 64 };
+
 static ppu_status from_file(const char *path, struct ppu_credential **credential,
                             struct ppu_error *err)
 {
@@ -30,11 +32,10 @@ static ppu_status from_path_or_content(const char *value, struct ppu_credential 
 {
     struct ppu_bytes text = ppu_bytes_of(value);
     PPU_AUTO_SECRET decoded = {0};
-    bool is_content =
-        !ppu_file_exists(value) && (strchr(value, '{') && strchr(value, '"')
-                                        ? true
-                                        : ppu_base64_decode(&decoded, text) && decoded.size > 64 &&
-                                              memchr(decoded.data, '{', 8));
+    bool is_json = strchr(value, '{') && strchr(value, '"');
+    bool is_base64 = ppu_base64_decode(&decoded, text) && decoded.size > SHORTEST_CREDENTIAL &&
+                     memchr(decoded.data, '{', 8); /* A byte order mark may come first. */
+    bool is_content = !ppu_file_exists(value) && (is_json || is_base64);
     PPU_TRY(ppu_buffer_check(&decoded, err));
     return is_content ? ppu_credential_parse(text, credential, err)
                       : from_file(value, credential, err);

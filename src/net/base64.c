@@ -32,8 +32,8 @@ void ppu_base64url_encode(struct ppu_buffer *out, struct ppu_bytes bytes)
 
 static int digit_value(char c)
 {
-    const char *standard = memchr(standard_digits, c, 64);
-    const char *url = memchr(url_digits, c, 64);
+    const char *standard = c ? strchr(standard_digits, c) : NULL;
+    const char *url = c ? strchr(url_digits, c) : NULL;
     return standard ? (int)(standard - standard_digits) : url ? (int)(url - url_digits) : -1;
 }
 

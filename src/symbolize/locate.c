@@ -272,12 +272,11 @@ static void search_recorded_path(struct search *search)
 {
     struct ppu_elf *elf = is_over(search) ? NULL : file_at(search, "%s", search->path);
     const char *remedy = "if it is the right one, name it with -binary or PPROF_BINARY_PATH";
-    if (!elf || *search->build_id) {
-        consider(search, elf);
-    } else if (is_from_elsewhere(search)) {
+    bool is_unproven = elf && !*search->build_id;
+    if (is_unproven && is_from_elsewhere(search)) {
         ppu_detail(search->notes, "%s may not be the profiled server's file; %s", elf->path,
                    remedy);
-    } else if (is_newer_than(elf, search->profile)) {
+    } else if (is_unproven && is_newer_than(elf, search->profile)) {
         rule_out(search, elf, "it is newer than the profile, which has no build id; %s", remedy);
     } else {
         consider(search, elf);

@@ -1,5 +1,6 @@
 """Fixtures that run the real program, cut off from the user's settings and from Google."""
 
+import json
 import os
 import re
 import subprocess
@@ -8,6 +9,7 @@ from pathlib import Path
 import pytest
 
 import keys
+import pprof
 from cloud import Cloud
 from web import WebServer
 
@@ -112,3 +114,23 @@ def web():
     server = WebServer()
     yield server
     server.close()
+
+
+@pytest.fixture
+def upload_as(run, cloud, tmp_path):
+    """Uploads with a credential file's content, or None. No secret may show, even with -verbose."""
+    def upload(credential, *flags, status=0, **options):
+        if credential is not None:
+            (tmp_path / "credential.json").write_text(json.dumps(credential))
+            flags += ("-credentials=credential.json",)
+        before = len(cloud.uploads)
+        result = run(f"-project_id={cloud.project}", *cloud.network_flags, "-verbose", *flags,
+                     pprof.write(tmp_path / "cpu.pb.gz"), status=status, **options)
+        assert len(cloud.uploads) == before + (status == 0)
+        if status == 0:
+            assert cloud.uploads[-1].metadata["authorization"].endswith(cloud.tokens.issued[-1])
+        shown = result.stdout + result.stderr.replace("AWS_SECRET_ACCESS_KEY", "")
+        assert not re.search(r"SECRET|PRIVATE KEY|ya29\.|eyJ", shown), shown
+        return result
+
+    return upload
