@@ -2,9 +2,6 @@
 
 #include <limits.h>
 
-/* A deep tree spells out to far more frames than it has bytes, so cap their ratio. */
-enum { FRAMES_PER_BYTE = 16, FRAMES_FOR_ANY_INPUT = 16 << 20 };
-
 void ppu_call_tree_free(struct ppu_call_tree *tree)
 {
     free(tree->calls.items);
@@ -23,7 +20,6 @@ ppu_status ppu_call_tree_add(struct ppu_call_tree *tree, uint64_t id, struct ppu
 ppu_status ppu_call_tree_add_samples(const struct ppu_call_tree *tree, struct ppu_reader *reader)
 {
     const struct ppu_call *calls = tree->calls.items;
-    size_t limit = FRAMES_FOR_ANY_INPUT + FRAMES_PER_BYTE * reader->input.size;
     for (uint32_t leaf = 0; leaf < tree->calls.count; leaf++) {
         if (!calls[leaf].values[0] && !calls[leaf].values[1]) {
             continue;
@@ -37,13 +33,7 @@ ppu_status ppu_call_tree_add_samples(const struct ppu_call_tree *tree, struct pp
                 ppu_reader_push(reader, calls[at].location);
             }
         }
-        reader->frames_spelled_out += depth;
-        if (reader->frames_spelled_out > limit) {
-            return ppu_fail(
-                reader->err, PPU_LIMIT, NULL,
-                "the call tree spells out to more than the limit of %zu frames for its size",
-                limit);
-        }
+        PPU_TRY(ppu_reader_spend_frames(reader, depth));
         ppu_reader_add_sample(reader, calls[leaf].values);
     }
     return PPU_OK;

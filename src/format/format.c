@@ -5,7 +5,12 @@
 #include "profile/codec.h"
 #include "profile/units.h"
 
-enum { BYTES_TO_JUDGE = 1024, MAX_LINES_ABOVE_HEADER = 1000, MAX_BYTES_ABOVE_HEADER = 64 << 10 };
+enum {
+    BYTES_TO_JUDGE = 1024,
+    MAX_LINES_ABOVE_HEADER = 1000,
+    MAX_BYTES_ABOVE_HEADER = 64 << 10,
+    MAX_APPENDED_PROFILES = 1000
+};
 
 static ppu_status read_pprof(struct ppu_reader *reader)
 {
@@ -144,6 +149,10 @@ static ppu_status read_all(struct ppu_reader *reader, const struct ppu_input_for
         if (!format->starts(reader->rest)) {
             return ppu_fail(reader->err, PPU_BAD_PROFILE, NULL,
                             "%zu bytes of something else follow the profile", reader->rest.size);
+        }
+        if (count == MAX_APPENDED_PROFILES) {
+            return ppu_fail(reader->err, PPU_LIMIT, "split it into several files",
+                            "holds more than the limit of %d profiles", MAX_APPENDED_PROFILES);
         }
         /* The next profile's addresses belong to another process. */
         ppu_map_free(&reader->addresses);

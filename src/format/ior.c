@@ -188,7 +188,7 @@ static void push_field(struct recording *recording, enum level level)
     }
 }
 
-static void read_counters(struct recording *recording, struct ppu_gob *gob)
+static ppu_status read_counters(struct recording *recording, struct ppu_gob *gob)
 {
     int64_t values[COUNTERS] = {0};
     for (uint64_t field = 0; ppu_gob_next_field(gob, &field);) {
@@ -204,11 +204,13 @@ static void read_counters(struct recording *recording, struct ppu_gob *gob)
     for (size_t i = 0; i < recording->field_count; i++) {
         push_field(recording, recording->fields[i]);
     }
+    PPU_TRY(ppu_reader_spend_frames(recording->reader, recording->reader->stack.count));
     ppu_reader_reverse_stack(recording->reader);
     ppu_reader_add_sample(recording->reader, values);
+    return PPU_OK;
 }
 
-static void read_maps(struct recording *recording, struct ppu_gob *gob)
+static ppu_status read_maps(struct recording *recording, struct ppu_gob *gob)
 {
     uint64_t entries_left[LEVELS] = {ppu_gob_uint(gob)};
     for (size_t level = PATH; !gob->failed && (level > PATH || entries_left[PATH]);) {
@@ -224,11 +226,12 @@ static void read_maps(struct recording *recording, struct ppu_gob *gob)
                 level == FLAGS ? ppu_gob_int(gob) : (int64_t)ppu_gob_uint(gob);
         }
         if (level == FLAGS) {
-            read_counters(recording, gob);
+            PPU_TRY(read_counters(recording, gob));
         } else {
             entries_left[++level] = ppu_gob_uint(gob);
         }
     }
+    return PPU_OK;
 }
 
 static ppu_status refuse_layout(struct ppu_reader *reader, const char *sign)
@@ -253,7 +256,7 @@ static ppu_status read_messages(struct recording *recording)
                 return refuse_layout(reader, "a flat map or other fields");
             }
             message.failed = ppu_gob_uint(&message) != 0; /* A lone value is field 0. */
-            read_maps(recording, &message);
+            PPU_TRY(read_maps(recording, &message));
             if (!message.failed && !message.rest.size) {
                 reader->rest = stream.rest;
                 return PPU_OK;

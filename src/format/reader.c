@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+enum { FRAMES_PER_BYTE = 16, FRAMES_FOR_ANY_INPUT = 16 << 20 };
+
 void ppu_reader_free(struct ppu_reader *reader)
 {
     ppu_profile_free(reader->profile);
@@ -164,6 +166,18 @@ void ppu_reader_add_sample(struct ppu_reader *reader, const int64_t *values)
                            reader->stack.count, label_set, values);
     reader->stack.count = 0;
     reader->labels.count = 0;
+}
+
+ppu_status ppu_reader_spend_frames(struct ppu_reader *reader, size_t count)
+{
+    size_t limit = FRAMES_FOR_ANY_INPUT + FRAMES_PER_BYTE * reader->input.size;
+    reader->frames_spelled_out += count;
+    if (reader->frames_spelled_out > limit) {
+        return ppu_fail(reader->err, PPU_LIMIT, NULL,
+                        "its stacks add up to more than the limit of %zu frames for its size",
+                        limit);
+    }
+    return PPU_OK;
 }
 
 int64_t ppu_reader_multiply(struct ppu_reader *reader, int64_t a, int64_t b)

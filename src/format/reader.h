@@ -80,6 +80,10 @@ void ppu_reader_text_label(struct ppu_reader *reader, const char *key, struct pp
 /* Adds a sample with the stack and labels built so far, and clears both. */
 void ppu_reader_add_sample(struct ppu_reader *reader, const int64_t *values);
 
+/* For formats in which a few bytes can stand for a deep stack: caps the frames spelled out in
+ * proportion to the input, which keeps time and memory linear. */
+ppu_status ppu_reader_spend_frames(struct ppu_reader *reader, size_t count) PPU_MUST_CHECK;
+
 /* These record an overflow in the profile. */
 int64_t ppu_reader_multiply(struct ppu_reader *reader, int64_t a, int64_t b);
 int64_t ppu_reader_sum(struct ppu_reader *reader, int64_t a, int64_t b);

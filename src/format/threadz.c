@@ -69,7 +69,7 @@ static ppu_status read_thread(struct ppu_reader *reader, size_t *previous_depth)
     }
     *previous_depth = reader->stack.count;
     ppu_reader_add_sample(reader, &one);
-    return PPU_OK;
+    return ppu_reader_spend_frames(reader, *previous_depth);
 }
 
 static ppu_status read_threads(struct ppu_reader *reader)

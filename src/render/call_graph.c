@@ -8,7 +8,7 @@
 
 /* pprof's defaults, but with places kept for heavy leaves, which deep stacks would crowd out. */
 enum { MAX_NODES = 80, NODES_BY_FLAT = 30, MAX_EDGES = 400 };
-static const double least_node_share = 0.005, least_edge_share = 0.001;
+static const double least_node_share = 0.005, least_edge_share = 0.001, least_detour_share = 0.02;
 
 struct edge {
     int64_t weight;
@@ -146,6 +146,20 @@ static void write_edge(const struct graph *graph, const struct edge *edge, struc
     ppu_buffer_puts(out, "];\n");
 }
 
+/* A light call through hidden functions is clutter, unless it is the callee's heaviest link. */
+static void write_edges(const struct graph *graph, struct ppu_buffer *out)
+{
+    bool is_called[MAX_NODES + 1] = {0};
+    for (size_t i = 0; i < MAX_EDGES; i++) {
+        const struct edge *edge = &graph->edges[i];
+        bool is_needed = edge->is_direct || !is_called[edge->callee];
+        if (share(graph, edge->weight) >= (is_needed ? least_edge_share : least_detour_share)) {
+            write_edge(graph, edge, out);
+            is_called[edge->callee] = true;
+        }
+    }
+}
+
 ppu_status ppu_render_dot(const struct ppu_view *view, struct ppu_buffer *out,
                           struct ppu_error *err)
 {
@@ -168,10 +182,7 @@ ppu_status ppu_render_dot(const struct ppu_view *view, struct ppu_buffer *out,
     for (size_t i = 0; i < graph.node_count; i++) {
         write_node(&graph, i, out);
     }
-    for (size_t i = 0; i < MAX_EDGES && share(&graph, graph.edges[i].weight) >= least_edge_share;
-         i++) {
-        write_edge(&graph, &graph.edges[i], out);
-    }
+    write_edges(&graph, out);
     ppu_buffer_puts(out, "}\n");
     return ppu_buffer_check(out, err);
 }

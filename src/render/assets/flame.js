@@ -1,5 +1,5 @@
 // @ts-check
-/* global withoutPath */
+/* global shorten, withoutPath */
 /* exported Flame */
 "use strict";
 
@@ -87,10 +87,10 @@ class Flame {
   /** @param {MouseEvent} event */
   boxAt(event) {
     const row = this.rows[Math.floor((event.offsetY + this.scroller.scrollTop) / ROW_HEIGHT)];
-    return row?.find((box) => {
+    return (row || []).find((box) => {
       const [left, width] = this.span(box);
       return event.offsetX >= left && event.offsetX < left + width;
-    }) ?? null;
+    });
   }
 
   /** @param {Box} box */
@@ -145,10 +145,8 @@ class Flame {
     context.fillRect(left, top, width > 2.5 ? width - 1 : width, ROW_HEIGHT - 1);
     const room = Math.floor((width - 8) / this.letterWidth);
     if (room >= 3) {
-      const name = box.name.length > room ? withoutPath(box.name) : box.name;
-      const label = name.length > room ? `${name.slice(0, room - 1)}…` : name;
       context.fillStyle = ink;
-      context.fillText(label, left + 4, top + ROW_HEIGHT / 2, width - 6);
+      context.fillText(shorten(box.name, room), left + 4, top + ROW_HEIGHT / 2, width - 6);
     }
     if (box === this.selected) {
       context.globalAlpha = 1;

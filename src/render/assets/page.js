@@ -61,7 +61,9 @@ class Page {
       "toggle-table": () => this.toggleTable(),
       "theme": () => this.setDark(!this.flame.dark),
     };
-    for (const [id, action] of Object.entries(clicks)) element(id).addEventListener("click", action);
+    for (const [id, action] of Object.entries(clicks)) {
+      element(id).addEventListener("click", action);
+    }
     this.columnMenu.addEventListener("change", () => this.setColumn(this.columnMenu.selectedIndex));
     this.searchField.addEventListener("input", () => this.search());
     document.addEventListener("keydown", (event) => this.onKey(event));
@@ -90,7 +92,7 @@ class Page {
       if (event.key === "Escape" || event.key === "Enter") this.flame.scroller.focus();
       return;
     }
-    const selected = this.flame.selected ?? this.flame.focus;
+    const selected = this.flame.selected || this.flame.focus;
     /** @type {Record<string, (() => void) | undefined>} */
     const actions = {
       "/": () => this.searchField.select(),
@@ -115,7 +117,7 @@ class Page {
 
   /** @param {Box} box */
   below(box) {
-    return this.flame.rows[box.depth + 1]?.find((other) => other.parent === box);
+    return (this.flame.rows[box.depth + 1] || []).find((other) => other.parent === box);
   }
 
   /**
@@ -123,7 +125,7 @@ class Page {
    * @param {number} step
    */
   beside(box, step) {
-    const row = this.flame.rows[box.depth] ?? [];
+    const row = this.flame.rows[box.depth] || [];
     return row[row.indexOf(box) + step];
   }
 
@@ -165,7 +167,7 @@ class Page {
   }
 
   back() {
-    this.show(this.history.pop() ?? this.root);
+    this.show(this.history.pop() || this.root);
   }
 
   /** @param {Box} box */
@@ -248,4 +250,4 @@ class Page {
   }
 }
 
-new Page(JSON.parse(element("data").textContent ?? ""));
+new Page(JSON.parse(element("data").textContent || ""));

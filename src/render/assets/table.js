@@ -20,7 +20,7 @@ class FunctionTable {
     this.reversed = false;
     this.headings = Array.from(document.querySelectorAll("th")).filter((th) => th.dataset.order);
     for (const heading of this.headings) {
-      heading.addEventListener("click", () => this.sortBy(heading.dataset.order ?? ""));
+      heading.addEventListener("click", () => this.sortBy(heading.dataset.order || ""));
     }
   }
 

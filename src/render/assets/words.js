@@ -1,5 +1,5 @@
 // @ts-check
-/* exported element, make, weightText, shareText, placeText, withoutPath, describeBox */
+/* exported element, make, weightText, shareText, placeText, withoutPath, shorten, describeBox */
 "use strict";
 
 /** @type {Record<Column["dimension"], [number, string][]>} From the largest. */
@@ -31,7 +31,8 @@ function make(tag, text, className = "") {
  */
 function amountText(column, value) {
   const amount = value * column.scale;
-  const [size, unit] = UNITS[column.dimension].find(([least]) => Math.abs(amount) >= least) ?? [1, ""];
+  const units = UNITS[column.dimension];
+  const [size, unit] = units.find(([least]) => Math.abs(amount) >= least) || [1, ""];
   return NUMBER.format(amount / size) + unit;
 }
 
@@ -62,6 +63,22 @@ function placeText([, file, line]) {
  */
 function withoutPath(name) {
   return name.replace(/^[^([< :]*\/(?=.)/, "");
+}
+
+/**
+ * Gives up what tells least first: the path, then template arguments, then packages and classes.
+ * @param {string} name
+ * @param {number} room In letters.
+ */
+function shorten(name, room) {
+  if (name.length > room) name = withoutPath(name.slice(0, 4000));
+  for (let before = ""; name.length > room && name !== before;) {
+    before = name;
+    name = name.replace(/(\w)<[^<>]*>/g, "$1");
+  }
+  const scope = /^(?:[\w$/-]+|\(\*?[\w[\].]+\))(?:\.|::)(?!func\d|\d|py\b|js\b|so\b)(?=.)/;
+  while (name.length > room && scope.test(name)) name = name.replace(scope, "");
+  return name.length > room ? `${name.slice(0, room - 1)}…` : name;
 }
 
 /**
