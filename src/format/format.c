@@ -92,6 +92,23 @@ static bool find_header(struct choice *choice)
     return false;
 }
 
+/* For text whose lines end in a carriage return alone. */
+static ppu_status mend_line_ends(struct ppu_bytes *text, struct ppu_buffer *storage, struct ppu_error *err)
+{
+    struct ppu_bytes trimmed = ppu_bytes_trim(*text);
+    if (ppu_bytes_contains(trimmed, "\n") || !ppu_bytes_contains(trimmed, "\r")) {
+        return PPU_OK;
+    }
+    PPU_AUTO_BUFFER mended = {0};
+    for (size_t i = 0; i < text->size; i++) {
+        ppu_buffer_putc(&mended, (char)(text->data[i] == '\r' ? '\n' : text->data[i]));
+    }
+    ppu_buffer_free(storage);
+    *storage = ppu_buffer_take(&mended);
+    *text = ppu_buffer_bytes(storage);
+    return ppu_buffer_check(storage, err);
+}
+
 /* Fails unless it finds a format. `storage` holds the input if it had to be converted. */
 static ppu_status choose(struct choice *choice, struct ppu_buffer *storage, struct ppu_error *err)
 {
@@ -120,7 +137,9 @@ static ppu_status choose(struct choice *choice, struct ppu_buffer *storage, stru
         choice->format = &pprof_format;
         return PPU_OK;
     }
-    if (choose_among(json_formats, PPU_COUNT(json_formats), choice) || find_header(choice)) {
+    PPU_TRY(mend_line_ends(&choice->input, storage, err));
+input = choice->input;
+if (choose_among(json_formats, PPU_COUNT(json_formats), choice) || find_header(choice)) {
         return PPU_OK;
     }
     if (!memchr(input.data, 0, PPU_MIN(input.size, BYTES_TO_JUDGE)) &&

@@ -136,7 +136,7 @@ static bool push_frame(struct script *script, struct ppu_bytes line)
 static void push_header_frame(struct script *script)
 {
     struct ppu_bytes rest = script->header.rest;
-    if (push_frame(script, rest) || !names_file(rest)) {
+    if ((!ppu_bytes_starts(rest, "0x") && push_frame(script, rest)) || !names_file(rest)) {
         return;
     }
     for (struct ppu_bytes from = rest, word; (word = ppu_scan_word(&rest)).size; from = rest) {

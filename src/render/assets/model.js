@@ -3,7 +3,14 @@
 "use strict";
 
 /**
- * @typedef {{name: string, dimension: "time" | "size" | "count", scale: number, values: number[]}} Column
+ * @typedef {object} Column
+ * @property {string} name
+ * @property {"time" | "size" | "count"} dimension
+ * @property {number} scale In nanoseconds or bytes.
+ * @property {number[]} values By stack.
+ */
+
+/**
  * @typedef {object} PageData What page.c writes.
  * @property {number} column
  * @property {boolean} hasBase
