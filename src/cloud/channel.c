@@ -106,6 +106,11 @@ const char *ppu_channel_proxy(struct ppu_channel *channel)
     return channel->proxy.shown.size ? ppu_buffer_text(&channel->proxy.shown) : "";
 }
 
+void ppu_channel_dial(struct ppu_channel *channel)
+{
+    grpc_channel_check_connectivity_state(channel->grpc, 1);
+}
+
 bool ppu_channel_connect(struct ppu_channel *channel, int64_t timeout)
 {
     grpc_completion_queue *queue = grpc_completion_queue_create_for_next(NULL);

@@ -19,6 +19,8 @@ ppu_status ppu_channel_new(const struct ppu_endpoint *endpoint, struct ppu_chann
 void ppu_channel_free(struct ppu_channel *channel);
 /* The proxy without its password, or "" for a direct connection. */
 const char *ppu_channel_proxy(struct ppu_channel *channel);
+/* Starts to connect, and does not wait. */
+void ppu_channel_dial(struct ppu_channel *channel);
 /* Waits until the connection is up, has failed or has taken `timeout`. True if it is up. */
 bool ppu_channel_connect(struct ppu_channel *channel, int64_t timeout);
 /* Lets the next call dial at once, since we do our own waiting. */

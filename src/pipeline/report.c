@@ -1,0 +1,58 @@
+#include "pipeline/report.h"
+
+#include <stdio.h>
+
+struct ppu_sources_text ppu_sources_text(const struct ppu_source_names *sources)
+{
+    enum { LONGEST_NAME = 200 };
+    struct ppu_sources_text out = {{0}};
+    if (sources->count == 0) {
+        return out;
+    }
+    /* The end of a long path says more than its start. */
+    size_t cut = PPU_MAX(strlen(sources->items[0]), (size_t)LONGEST_NAME) - LONGEST_NAME;
+    int size =
+        snprintf(out.text, sizeof out.text, "%s%s", cut ? "..." : "", sources->items[0] + cut);
+    if (sources->count > 1) {
+        snprintf(out.text + size, sizeof out.text - (size_t)size, " and %zu more",
+                 sources->count - 1);
+    }
+    return out;
+}
+
+void ppu_report_free(struct ppu_report *report)
+{
+    for (size_t i = 0; i < report->uploads.count; i++) {
+        free(report->uploads.items[i].sources.items);
+    }
+    free(report->uploads.items);
+    free(report->skipped.items);
+    free(report->links.items);
+    ppu_arena_free(&report->source_names);
+    ppu_arena_free(&report->texts);
+    *report = (struct ppu_report){0};
+}
+
+const char *ppu_report_keep(struct ppu_report *report, const char *text)
+{
+    return ppu_arena_copy(&report->texts, ppu_bytes_of(text));
+}
+
+size_t ppu_report_count(const struct ppu_report *report, enum ppu_upload_state state)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < report->uploads.count; i++) {
+        count += report->uploads.items[i].state == state;
+    }
+    return count;
+}
+
+bool ppu_report_is_partial(const struct ppu_report *report)
+{
+    for (size_t i = 0; i < report->skipped.count; i++) {
+        if (report->skipped.items[i].is_error) {
+            return true;
+        }
+    }
+    return ppu_report_count(report, PPU_UPLOAD_FAILED) > 0;
+}
