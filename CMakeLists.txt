@@ -37,12 +37,12 @@ target_compile_definitions(ppu_core PUBLIC PPU_VERSION="${PROJECT_VERSION}")
 target_link_libraries(ppu_core PUBLIC ppu_dependencies)
 
 file(GLOB command_sources CONFIGURE_DEPENDS cmd/*.c)
-if(command_sources)
-  add_library(ppu_commands OBJECT ${command_sources})
-  target_link_libraries(ppu_commands PUBLIC ppu_core)
-  add_executable(pprof-upload)
-  target_link_libraries(pprof-upload PRIVATE ppu_commands ppu_core ppu_grpc_for_program)
-endif()
+list(FILTER command_sources EXCLUDE REGEX "/main\\.c$")
+add_library(ppu_commands STATIC ${command_sources})
+target_link_libraries(ppu_commands PUBLIC ppu_core)
+
+add_executable(pprof-upload cmd/main.c)
+target_link_libraries(pprof-upload PRIVATE ppu_commands ppu_core ppu_grpc_for_program)
 
 if(PPU_TESTS)
   enable_testing()

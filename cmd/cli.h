@@ -1,0 +1,92 @@
+/* The command line: what the flags fill in, and the commands that act on it. */
+#ifndef PPU_CMD_CLI_H
+#define PPU_CMD_CLI_H
+
+#include "pipeline/options.h"
+#include "pipeline/report.h"
+
+enum { EXIT_DONE = 0, EXIT_FAILED = 1, EXIT_USAGE = 2, EXIT_PARTLY_DONE = 3 };
+
+/* One bit for each command. */
+enum {
+    CMD_UPLOAD = 1 << 0,
+    CMD_MERGE = 1 << 1,
+    CMD_INFO = 1 << 2,
+    CMD_RUN = 1 << 3,
+    CMD_GRAB = 1 << 4,
+    CMD_DOWNLOAD = 1 << 5,
+    CMD_DOCTOR = 1 << 6,
+    CMD_EMULATOR = 1 << 7,
+};
+
+struct cli {
+    const struct command *command;
+    struct ppu_options options; /* Arguments that are no flags are in options.sources.names. */
+    struct ppu_observer observer;
+    /* The variables that we set for gRPC, ending with NULL, to remove from a child's environment.
+     */
+    const char *own_variables[4];
+
+    bool help;
+    bool version;
+    bool quiet;
+    bool verbose;
+    bool json;
+    bool open;
+    const char *output;
+    const char *format;
+    const char *service_filter;
+    const char *listen;
+    size_t top;
+};
+
+struct command {
+    const char *name;
+    unsigned bit;
+    const char *arguments; /* For the usage line. */
+    const char *summary;
+    const char *example;
+    int (*run)(struct cli *cli); /* Returns the exit status, having printed any error. */
+};
+
+extern const struct command commands[];
+extern const size_t command_count;
+
+int command_upload(struct cli *cli);
+int command_merge(struct cli *cli);
+int command_info(struct cli *cli);
+int command_download(struct cli *cli);
+int command_doctor(struct cli *cli);
+int command_emulator(struct cli *cli);
+
+/* parse.c. `cli->command` is set even when this fails. */
+ppu_status cli_parse(struct cli *cli, int argc, char **argv, struct ppu_error *err) PPU_MUST_CHECK;
+ppu_status cli_need_sources(const struct cli *cli, struct ppu_error *err) PPU_MUST_CHECK;
+
+/* help.c */
+void help_write(const struct command *command, struct ppu_buffer *out);
+void help_write_usage(const struct command *command, struct ppu_buffer *out);
+
+/* console.c */
+struct ppu_observer console_observer(const struct cli *cli);
+/* Prints the error, with the usage line if it is about usage, and returns the exit status. */
+int console_fail(const struct cli *cli, const struct ppu_error *err);
+/* Writes the result to stdout. An error if `text` ran out of memory, or the write fails. */
+ppu_status console_print(const struct ppu_buffer *text, struct ppu_error *err) PPU_MUST_CHECK;
+/* The exit status for work that ended with `status`; prints the error if there is one. */
+int console_conclude(const struct cli *cli, ppu_status status, const struct ppu_report *report,
+                     const struct ppu_error *err);
+
+/* outcome.c: prints the links or, under -json, the report to `fd`, and obeys -open. `err` holds
+ * the run's error unless `status` is PPU_OK. Returns the exit status. */
+int outcome_tell(const struct cli *cli, int fd, ppu_status status, const struct ppu_report *report,
+                 const struct ppu_error *err);
+/* Appends `"skipped":[…],"error":…`. `err` may be NULL. */
+void outcome_add_json_tail(const struct ppu_report *report, const struct ppu_error *err,
+                           struct ppu_buffer *out);
+/* Appends `"key":"text"` and a comma; null for a NULL text. */
+void json_add_text(struct ppu_buffer *out, const char *key, const char *text);
+void json_add_sources(struct ppu_buffer *out, const struct ppu_source_names *sources);
+void browser_open(const struct cli *cli, const char *link);
+
+#endif

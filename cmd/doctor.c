@@ -1,0 +1,35 @@
+#include "pipeline/doctor.h"
+#include "base/text.h"
+#include "cli.h"
+
+static void add_line(struct ppu_buffer *out, const char *mark, const char *step, const char *text)
+{
+    ppu_buffer_printf(out, "%-5s %-12s ", mark, step);
+    ppu_escape_terminal(out, ppu_bytes_of(text));
+    ppu_buffer_putc(out, '\n');
+}
+
+static void show(void *context, const char *step, enum ppu_verdict verdict, const char *finding,
+                 const char *hint)
+{
+    static const char *const marks[] = {"ok", "warn", "FAIL", "skip"};
+    PPU_AUTO_BUFFER text = {0};
+    add_line(&text, marks[verdict], step, finding);
+    if (hint && *hint) {
+        add_line(&text, "", "Hint:", hint);
+    }
+    struct ppu_error *printing = context;
+    printing->status =
+        printing->status == PPU_OK ? console_print(&text, printing) : printing->status;
+}
+
+int command_doctor(struct cli *cli)
+{
+    struct ppu_error printing = {0};
+    size_t failures =
+        ppu_doctor(&cli->options.sinks.connection, &cli->observer.notes, show, &printing);
+    if (failures && printing.status == PPU_OK) {
+        ppu_error_set(&printing, PPU_FAILED, NULL, "%zu check(s) failed", failures);
+    }
+    return console_conclude(cli, printing.status, NULL, &printing);
+}

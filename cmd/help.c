@@ -1,0 +1,68 @@
+#include "flags.h"
+
+enum { HELP_COLUMN = 28, WIDTH = 100 };
+
+void help_write_usage(const struct command *command, struct ppu_buffer *out)
+{
+    bool is_default = command == &commands[0];
+    ppu_buffer_printf(out, "Usage: pprof-upload %s %s\n", is_default ? "[upload]" : command->name,
+                      command->arguments);
+}
+
+static void write_wrapped(const char *text, size_t column, struct ppu_buffer *out)
+{
+    for (struct ppu_bytes rest = ppu_bytes_of(text); rest.size;) {
+        struct ppu_bytes word = ppu_bytes_cut(&rest, ' ');
+        if (column + 1 + word.size > WIDTH) {
+            ppu_buffer_putc(out, '\n');
+            column = 0;
+        }
+        size_t gap = column < HELP_COLUMN ? HELP_COLUMN - column : 1;
+        ppu_buffer_printf(out, "%*s%.*s", (int)gap, "", (int)word.size, word.data);
+        column += gap + word.size;
+    }
+    ppu_buffer_putc(out, '\n');
+}
+
+static void write_flag(const struct flag *flag, struct ppu_buffer *out)
+{
+    size_t start = out->size;
+    ppu_buffer_printf(out, "  -%s", flag->name);
+    if (flag->letter && strcmp(flag->name, "help") != 0) {
+        ppu_buffer_printf(out, ", -%c", flag->letter);
+    }
+    if (flag->value) {
+        ppu_buffer_printf(out, flag->kind == FLAG_OPTIONAL_TEXT ? "[=%s]" : " %s", flag->value);
+    }
+    ppu_buffer_puts(out, flag->commands & FROM_ENV ? " *" : "");
+    size_t column = out->size - start;
+    write_wrapped(flag->help, column + 1 < HELP_COLUMN ? column : WIDTH, out);
+}
+
+void help_write(const struct command *command, struct ppu_buffer *out)
+{
+    help_write_usage(command, out);
+    ppu_buffer_printf(out, "\n%s.\n\n  %s\n", command->summary, command->example);
+    if (command == &commands[0]) {
+        ppu_buffer_puts(
+            out, "\nA SOURCE is a file, a folder, a tar or zip archive, a URL, or - for stdin.\n"
+                 "\nOther commands, each with its own -help:\n");
+        for (size_t i = 1; i < command_count; i++) {
+            ppu_buffer_printf(out, "  %-10s%s\n", commands[i].name, commands[i].summary);
+        }
+    }
+    struct flag_cursor cursor = {0};
+    size_t group = SIZE_MAX;
+    bool any_from_env = false;
+    for (const struct flag *flag; (flag = flag_next(&cursor, command->bit));) {
+        if (cursor.group != group) {
+            group = cursor.group;
+            ppu_buffer_printf(out, "\n%s:\n", flag_groups[group].title);
+        }
+        write_flag(flag, out);
+        any_from_env |= (flag->commands & FROM_ENV) != 0;
+    }
+    ppu_buffer_puts(out, any_from_env
+                             ? "\n* A variable such as PPROF_UPLOAD_PROJECT_ID sets the default.\n"
+                             : "");
+}

@@ -1,0 +1,78 @@
+#include "cli.h"
+
+#include <fcntl.h>
+#include <locale.h>
+#include <malloc.h>
+#include <signal.h>
+#include <unistd.h>
+
+/* Defined only under LeakSanitizer, whose check at exit _exit would skip. */
+void __lsan_do_leak_check(void) __attribute__((weak)); /* NOLINT(bugprone-reserved-identifier) */
+
+enum { KEPT_MEMORY = 32 * 1024 * 1024 };
+
+static void prepare_process(struct cli *cli)
+{
+    /* With a standard stream closed, the next file opened would take its number. */
+    for (int fd = 0; fd >= 0 && fd <= STDERR_FILENO;) {
+        fd = open("/dev/null", O_RDWR);
+        if (fd > STDERR_FILENO) {
+            close(fd);
+        }
+    }
+    /* The first signal asks for a clean stop, and a second one ends the process. */
+    struct sigaction stop = {.sa_handler = ppu_stop_request, .sa_flags = (int)SA_RESETHAND};
+    sigaction(SIGINT, &stop, NULL);
+    sigaction(SIGTERM, &stop, NULL);
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+    /* libarchive spells the names in zip files by the locale. */
+    setlocale(LC_CTYPE, "C.UTF-8");
+#ifdef M_MMAP_THRESHOLD
+    /* Reusing the memory of one input for the next saves most page faults. */
+    mallopt(M_MMAP_THRESHOLD, KEPT_MEMORY / 8);
+    mallopt(M_TRIM_THRESHOLD, KEPT_MEMORY);
+#endif
+    /* No log noise, and the same resolver as libcurl. */
+    static const char *const defaults[][2] = {{"GRPC_VERBOSITY", "NONE"},
+                                              {"GRPC_DNS_RESOLVER", "native"}};
+    for (size_t i = 0, set = 0; i < PPU_COUNT(defaults); i++) {
+        if (!getenv(defaults[i][0]) && setenv(defaults[i][0], defaults[i][1], 0) == 0) {
+            cli->own_variables[set++] = defaults[i][0];
+        }
+    }
+}
+
+static int dispatch(struct cli *cli, int argc, char **argv)
+{
+    struct ppu_error err;
+    ppu_status status = cli_parse(cli, argc, argv, &err);
+    if (status != PPU_OK) {
+        int fd = cli->command->bit == CMD_RUN ? STDERR_FILENO : STDOUT_FILENO;
+        return outcome_tell(cli, fd, status, &(struct ppu_report){0}, &err);
+    }
+    if (!cli->help && !cli->version) {
+        return cli->command->run(cli);
+    }
+    PPU_AUTO_BUFFER text = {0};
+    if (cli->help) {
+        help_write(cli->command, &text);
+    } else {
+        ppu_buffer_puts(&text, "pprof-upload " PPU_VERSION "\n");
+    }
+    return console_conclude(cli, console_print(&text, &err), NULL, &err);
+}
+
+int main(int argc, char **argv)
+{
+    struct cli cli = {.options = ppu_options_default()};
+    cli.observer = console_observer(&cli);
+    prepare_process(&cli);
+    int status = dispatch(&cli, argc, argv);
+    ppu_options_free(&cli.options);
+    if (__lsan_do_leak_check) {
+        __lsan_do_leak_check();
+    }
+    /* gRPC's threads are still running, so its static destructors must not. */
+    _exit(status);
+}
