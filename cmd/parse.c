@@ -32,17 +32,17 @@ static const struct flag *find_flag(struct ppu_bytes name, unsigned command_bits
     return flag;
 }
 
-static size_t edit_distance(struct ppu_bytes typed, const char *name)
+static size_t edit_distance(struct ppu_bytes typed, struct ppu_bytes name)
 {
     size_t row[LONGEST_NAME + 1];
-    size_t size = PPU_MIN(strlen(name), (size_t)LONGEST_NAME);
+    size_t size = PPU_MIN(name.size, (size_t)LONGEST_NAME);
     for (size_t j = 0; j <= size; j++) {
         row[j] = j;
     }
     for (size_t i = 0; i < typed.size; i++) {
         size_t diagonal = row[0]++;
         for (size_t j = 1; j <= size; j++) {
-            size_t replaced = diagonal + (plain(typed.data[i]) != plain(name[j - 1]));
+            size_t replaced = diagonal + (plain(typed.data[i]) != plain(name.data[j - 1]));
             diagonal = row[j];
             row[j] = PPU_MIN(replaced, PPU_MIN(row[j], row[j - 1]) + 1);
         }
@@ -66,8 +66,13 @@ static ppu_status refuse_unknown(const struct cli *cli, struct ppu_bytes name,
     size_t best = name.size / 3 + 2;
     struct flag_cursor cursor = {0};
     for (const struct flag *flag; (flag = flag_next(&cursor, cli->command->bit));) {
-        bool begins_it = name.size > 2 && strncmp(flag->name, name.data, name.size) == 0;
-        size_t distance = begins_it ? 1 : edit_distance(name, flag->name);
+        /* The start of a name counts too, so that -projct finds -project_id. */
+        size_t distance = edit_distance(name, ppu_bytes_of(flag->name));
+        if (name.size > 3) {
+            struct ppu_bytes rest = ppu_bytes_of(flag->name);
+            size_t to_first_word = edit_distance(name, ppu_bytes_cut(&rest, '_')) + 1;
+            distance = PPU_MIN(distance, to_first_word);
+        }
         if (distance < best) {
             best = distance;
             ppu_error_hint(err, "did you mean -%s?", flag->name);

@@ -1,0 +1,43 @@
+#!/usr/bin/env bash
+# Installs the Debian or Ubuntu packages that are missing for: build, test or lint.
+set -euo pipefail
+
+build=(build-essential cmake ninja-build pkg-config ca-certificates libgrpc-dev libabsl-dev
+    libc-ares-dev libre2-dev libprotobuf-c-dev protobuf-c-compiler libssl-dev libcurl4-openssl-dev
+    libjansson-dev libdeflate-dev zlib1g-dev libpcre2-dev libzstd-dev liblz4-dev libarchive-dev
+    libxxhash-dev libdw-dev libiberty-dev)
+tests=(libcmocka-dev python3-pytest python3-pytest-xdist python3-grpcio python3-protobuf
+    python3-cryptography python3-botocore tinyproxy-bin golang-go llvm libgoogle-perftools-dev
+    graphviz openssh-server openssh-client zstd lz4 git file dpkg-dev man-db zsh fish)
+# Ubuntu has these only as snaps or per kernel. Their tests are skipped without them.
+debian_tests=(linux-perf chromium chromium-driver python3-selenium fonts-dejavu-core)
+lint=(clang clang-format clang-tidy libclang-rt-dev shellcheck flake8 mypy eslint node-typescript)
+
+if grep -qx 'ID=debian' /etc/os-release; then
+    tests+=("${debian_tests[@]}")
+fi
+case "${1:-}" in
+build) wanted=("${build[@]}") ;;
+test) wanted=("${build[@]}" "${tests[@]}") ;;
+lint) wanted=("${build[@]}" libcmocka-dev "${lint[@]}") ;;
+*)
+    echo "usage: $0 build|test|lint" >&2
+    exit 2
+    ;;
+esac
+
+missing=()
+for package in "${wanted[@]}"; do
+    if [[ $(dpkg-query -W -f='${db:Status-Status}\n' "$package" 2>/dev/null) != installed* ]]; then
+        missing+=("$package")
+    fi
+done
+if ((${#missing[@]})); then
+    echo "Installing ${missing[*]}" >&2
+    as_root=()
+    ((EUID == 0)) || as_root=(sudo)
+    "${as_root[@]}" apt-get -qq update >&2
+    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+        apt-get -qq -o DPkg::Lock::Timeout=300 install --no-install-recommends "${missing[@]}" \
+        >/dev/null
+fi

@@ -1,0 +1,28 @@
+#!/usr/bin/env bash
+# Compiles with gcc and clang, warnings as errors, and runs every linter and type checker.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+scripts/install-packages.sh lint
+
+for compiler in gcc clang; do
+    echo "-Werror with $compiler"
+    cmake -B "build-$compiler" -G Ninja -DCMAKE_C_COMPILER="$compiler" -DPPU_WERROR=ON \
+        -DPPU_TESTS=ON -DPPU_STATIC_GRPC=OFF >/dev/null
+    cmake --build "build-$compiler" -- --quiet
+done
+
+echo "clang-format"
+git ls-files -z '*.c' '*.h' '*.cc' | xargs -0 clang-format --dry-run --Werror
+echo "clang-tidy"
+git ls-files -z '*.c' | xargs -0 -P "$(nproc)" -n 8 clang-tidy -p build-clang --quiet 2>&1 |
+    { grep -v ' warnings\? generated\.$' || true; }
+echo "shellcheck"
+git ls-files -z '*.sh' .ci/run | xargs -0 shellcheck
+echo "flake8 and mypy"
+/usr/bin/python3 -m flake8
+git ls-files -z '*.py' ':!tests' | xargs -0 /usr/bin/python3 -m mypy
+echo "eslint and tsc"
+git ls-files -z '*.js' | NODE_PATH=/usr/share/nodejs xargs -0 /usr/bin/eslint
+git ls-files -z 'src/*.js' | xargs -0 /usr/bin/tsc --noEmit --allowJs --checkJs --strict --target es2020
+echo "All checks passed"
