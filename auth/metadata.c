@@ -63,8 +63,9 @@ ppu_status ppu_metadata_find(struct ppu_credential **credential, struct ppu_erro
     }
     const char *host = ppu_env("GCE_METADATA_HOST");
     bool expected = host != NULL;
+    host = host ? host : ppu_env("GCE_METADATA_IP");
     if (!host) {
-        host = ppu_env("GCE_METADATA_IP") ? ppu_env("GCE_METADATA_IP") : PPU_DEFAULT_METADATA_HOST;
+        host = PPU_DEFAULT_METADATA_HOST;
         PPU_TRY(read_machine_hint(&expected, err));
     }
     PPU_TRY(wait_for_server(host, expected, err));
