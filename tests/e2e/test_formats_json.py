@@ -1,0 +1,89 @@
+"""V8 and speedscope profiles."""
+
+import json
+
+import pytest
+
+import pprof
+from reading import read_fixture  # noqa: F401
+
+WALL = ("samples/count", "wall/nanoseconds")
+
+
+def node(number, name, children=(), url="", line=-1, **more):
+    return {"id": number, "callFrame": {"functionName": name, "url": url, "lineNumber": line},
+            "children": list(children), **more}
+
+
+def cpuprofile(**changes):
+    nodes = [node(1, "(root)", [2, 7]), node(2, "(idle)"), node(7, "main", [900], hitCount=1),
+             node(900, "", url="file:///app/index.js", line=11, hitCount=3)]
+    return json.dumps({"nodes": nodes, "startTime": 5000, "endTime": 5100,
+                       "samples": [7, 900, 2, 900], "timeDeltas": [10, 20, 30, 40], **changes})
+
+
+def speedscope(*profiles):
+    frames = [{"name": "a", "file": "a.py", "line": 3}, {"name": "b"}]
+    return json.dumps({"shared": {"frames": frames}, "profiles": profiles})
+
+
+def test_cpuprofile(read):
+    profile = read(cpuprofile())
+    assert pprof.columns(profile) == WALL
+    assert pprof.stacks(profile) == {("main",): [1, 10_000],
+                                     ("(anonymous index.js:12)", "main"): [2, 60_000]}
+    assert [("(anonymous index.js:12)", "/app/index.js", 12)] in pprof.lines(profile).values()
+    assert profile.duration_nanos == 100_000
+    assert "(idle)" in read.notes
+
+
+def test_a_clock_that_steps_back_keeps_the_total(read):
+    profile = read(cpuprofile(samples=[7, 900, 7], timeDeltas=[10, -4, 9]))
+    assert pprof.totals(profile) == [3, 15_000]
+
+
+def test_hit_counts_stand_in_for_samples(read):
+    assert pprof.totals(read(cpuprofile(samples=[], timeDeltas=[]))) == [4, 100_000]
+
+
+def test_the_older_nested_cpuprofile(read):
+    head = {"functionName": "(root)", "id": 1, "children": [{"functionName": "f", "id": 2}]}
+    profile = read(json.dumps({"head": head, "samples": [2, 2], "timestamps": [100, 110, 130]}))
+    assert pprof.stacks(profile) == {("f",): [2, 30_000]}
+
+
+def test_heapprofile(read):
+    head = node(1, "(root)", [node(2, "f", [node(3, "g", selfSize=64)], selfSize=8)], selfSize=0)
+    profile = read(json.dumps({"head": head, "samples": []}))
+    assert pprof.columns(profile) == ("inuse_space/bytes",)
+    assert pprof.stacks(profile) == {("f",): [8], ("g", "f"): [64]}
+
+
+def test_sampled_speedscope_profiles_are_added_in_one_unit(read):
+    stacks = {"type": "sampled", "samples": [[0, 1], [0]], "weights": [1.5, 2]}
+    profile = read(speedscope({**stacks, "unit": "seconds"}, {**stacks, "unit": "milliseconds"}))
+    assert pprof.columns(profile) == WALL
+    assert pprof.stacks(profile) == {("b", "a"): [2, 1_501_500_000], ("a",): [2, 2_002_000_000]}
+
+
+def evented(*events):
+    return speedscope({"type": "evented", "unit": "microseconds", "events": [
+        {"type": kind, "frame": frame, "at": at} for kind, frame, at in events]})
+
+
+def test_evented_speedscope(read):
+    profile = read(evented(("O", 0, 0), ("O", 1, 2), ("C", 1, 7), ("C", 0, 8)))
+    assert pprof.stacks(profile) == {("a",): [3000], ("b", "a"): [5000]}
+
+
+@pytest.mark.parametrize("content, message", [
+    (cpuprofile()[:-9], "truncated"),
+    (cpuprofile(samples=[7, 7, 7, 55]), "node 55"),
+    (cpuprofile(timeDeltas=[1]), "4 samples but 1 times"),
+    (cpuprofile(nodes=[node(7, "a", [2]), node(2, "b", [7, 900]), node(900, "c")]), "cycle"),
+    ('{"head":' + '{"functionName":"f","children":[' * 3000, "limit"),
+    (evented(("O", 0, 0), ("C", 1, 1)), "event 1"),
+    (speedscope({"type": "sampled", "samples": [[2]], "weights": [1]}), "not defined"),
+], ids=lambda value: value[:20])
+def test_damage_is_an_error(read, content, message):
+    assert message in read.refusal(content)

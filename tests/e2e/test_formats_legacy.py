@@ -1,0 +1,181 @@
+"""The formats of gperftools, jemalloc, Java and Go's debug output."""
+
+import math
+import shutil
+import struct
+import subprocess
+
+import pytest
+
+import pprof
+from reading import read_fixture  # noqa: F401
+
+MAPS = """\
+7000-8000 r-xp 00001000 08:01 7 /lib/libc.so.6
+8000-9000 rw-p 00002000 08:01 7 /lib/libc.so.6
+an unknown line
+1000-2000 r-xp 00000000 08:01 9 /opt/my app (deleted)
+"""
+GO_PROGRAM = """package main
+import ("fmt"; "os"; "runtime"; "runtime/pprof"; "sync"; "time")
+var kept [][]byte
+func main() {
+    runtime.SetMutexProfileFraction(5)
+    var lock sync.Mutex
+    var group sync.WaitGroup
+    for i := 0; i < 200; i++ {
+        group.Add(1)
+        go func() { lock.Lock(); time.Sleep(time.Microsecond); lock.Unlock(); group.Done() }()
+        kept = append(kept, make([]byte, 100000))
+    }
+    group.Wait()
+    runtime.SetMutexProfileFraction(0)
+    runtime.GC()
+    runtime.GC()
+    for _, name := range []string{"heap", "mutex"} {
+        for debug := 0; debug < 2; debug++ {
+            if debug == 1 { runtime.SetMutexProfileFraction(5) }
+            file, _ := os.Create(fmt.Sprint(name, debug))
+            pprof.Lookup(name).WriteTo(file, debug)
+            runtime.SetMutexProfileFraction(0)
+        }
+    }
+}
+"""
+
+
+def cpu_profile(records, text=MAPS, layout="<Q", version=0):
+    words = [0, 3, version, 10_000, 0]
+    for count, stack in [*records, (0, [0])]:
+        words += [count, len(stack), *stack]
+    return b"".join(struct.pack(layout, word) for word in words) + text.encode()
+
+
+def files_by_address(profile):
+    files = {mapping.id: profile.string_table[mapping.filename] for mapping in profile.mapping}
+    return {location.address: files[location.mapping_id] for location in profile.location}
+
+
+@pytest.mark.parametrize("layout", ["<Q", ">Q", "<I", ">I"])
+def test_binary_cpu_profile(read, layout):
+    profile = read(cpu_profile([(2, [0x7100, 0x1201]), (3, [0x1300, 0x1300, 0x1401])],
+                               layout=layout))
+    assert pprof.stacks(profile) == {(0x7100, 0x1200): [2, 20_000_000],
+                                     (0x1300, 0x1400): [3, 30_000_000]}
+    assert files_by_address(profile)[0x7100] == "/lib/libc.so.6"
+    assert profile.string_table[profile.mapping[0].filename] == "/opt/my app"
+
+
+def test_the_signal_handlers_frame_is_dropped_with_a_note(read):
+    profile = read(cpu_profile([(1, [0x1100, 0x7777, 0x1201]), (1, [0x1100, 0x7777, 0x1301])]))
+    assert set(pprof.stacks(profile)) == {(0x1100, 0x1200), (0x1100, 0x1300)}
+    assert "signal handler" in read.notes
+
+
+def test_two_binary_profiles_in_one_file_keep_their_own_mappings(read):
+    profile = read(cpu_profile([(1, [0x1100])]) + cpu_profile([(2, [0x1100])], "1000-3000: /other"))
+    assert pprof.totals(profile) == [3, 30_000_000]
+    assert len(profile.location) == 2
+    assert "2 profiles" in read.notes
+
+
+def test_a_cut_binary_profile(read):
+    assert "truncated" in read.refusal(cpu_profile([(1, [1, 2, 3])])[:70])
+
+
+def test_java_cpu_profile(read):
+    names = " 0x1 a.B.c (B.java:4)\n 0x2 GC\n"
+    profile = read(cpu_profile([(2, [1, 2])], names, version=1))
+    assert pprof.stacks(profile) == {("a.B.c", "GC"): [2, 20_000_000]}
+    assert [("a.B.c", "B.java", 4)] in pprof.lines(profile).values()
+
+
+def unsampled(count, size, rate):
+    scale = 1 / (1 - math.exp(-size / count / rate))
+    return [int(count * scale), int(size * scale)]
+
+
+@pytest.mark.parametrize("kind, totals", [
+    ("heap_v2/4096", unsampled(2, 2048, 4096)),
+    ("heap/8192", unsampled(2, 2048, 4096)),
+    ("heapprofile", [2, 2048]),
+    ("growthz", [2, 2048]),
+])
+def test_heap_text(read, kind, totals):
+    profile = read(f"heap profile: 2: 2048 [2: 2048] @ {kind}\n 2: 2048 [2: 2048] @ 0x1101\n")
+    assert pprof.stacks(profile, with_labels=True) == {((0x1100,), (("bytes", 1024),)): totals}
+
+
+def test_two_heap_profiles_in_one_file(read):
+    one = "heap profile: 1: 8 [3: 24] @ heapprofile\n1: 8 [3: 24] @ 0x1101\nMAPPED_LIBRARIES:\n"
+    profile = read((one + MAPS) * 2)
+    assert (pprof.columns(profile), pprof.totals(profile)) == (pprof.HEAP, [6, 48, 2, 16])
+
+
+def test_jemalloc_counts_each_stack_once(read):
+    counts = "  t*: 2: 2048 [0: 0]\n  t0: 1: 1024 [0: 0]\n  t1: 1: 1024 [0: 0] worker\n"
+    profile = read(f"heap_v2/4096\n{counts}@ 0x1101 0x7101\n{counts}\nMAPPED_LIBRARIES:\n{MAPS}")
+    assert pprof.stacks(profile) == {(0x1100, 0x7100): unsampled(2, 2048, 4096)}
+
+
+@pytest.mark.parametrize("header, totals", [("--- contentionz 1 ---", [15, 250]),
+                                            ("--- mutex:", [3, 50])])
+def test_only_gperftools_contention_is_scaled_by_its_period(read, header, totals):
+    text = f"{header}\ncycles/second=2000000000\nsampling period=5\n100 3 @ 0x11\n"
+    assert pprof.totals(read(text)) == totals
+
+
+def test_mutex_and_block_text_are_not_added_up(read):
+    body = "\ncycles/second=1\n1 1 @ 0x11\n"
+    assert "mutex and block" in read.refusal(f"--- mutex:{body}--- contention:{body}")
+
+
+def test_java_heapz(read):
+    profile = read("--- heapz 1 ---\nformat = java\nresolution = bytes\n 4096 2 @ 0x1\n\n"
+                   " 0x1 a.B.c (/lib/libjvm.so)\n")
+    assert pprof.stacks(profile) == {("a.B.c",): unsampled(2, 4096, 524288)}
+
+
+def test_thread_listing(read):
+    profile = read("--- threadz 1 ---\n\n--- Thread 7f (name: a/1) stack: ---\n"
+                   "  PC:  0x1100: wait\n  0x1201\n"
+                   "--- Thread 8f (name: b/2) stack: ---\n  [same as previous thread]\n")
+    assert pprof.stacks(profile) == {("wait", 0x1200): [2]}
+
+
+def test_go_text_gives_names_files_lines_and_labels(read):
+    profile = read('goroutine profile: total 2\n2 @ 0x11 0x21 0x21 0x31\n'
+                   '# labels: {"a":"x\\"y", "b":"\\u00e9"}\n'
+                   "#\t0x20\tmain.f+0x1\t\tC:/my app/f.go:3\n"
+                   "#\t0x20\tmain.f+0x1\t\tC:/my app/f.go:3\n")
+    assert pprof.stacks(profile, with_labels=True) == {
+        (("main.f", "main.f"), (("a", 'x"y'), ("b", "é"))): [2]}
+    assert list(pprof.lines(profile).values()) == [[("main.f", "C:/my app/f.go", 3)]]
+    assert "left out" in read.notes
+
+
+def test_a_goroutine_profile_that_falls_short_of_its_total_warns(read):
+    read("goroutine profile: total 9\n2 @ 0x11\n")
+    assert "truncated" in read.notes
+
+
+def test_goroutine_dump_after_sigquit(read):
+    profile = read("SIGQUIT: quit\nPC=0x46 m=0 sigcode=0\n\n"
+                   "goroutine 7 gp=0xc0 m=nil [select, 2 minutes]:\n"
+                   "main.(*T).run(0xc0, {0x1, 0x2})\n\t/f.go:3 +0x1d fp=0xc1 sp=0xc2 pc=0x46\n"
+                   "main.inlined(...)\n\t/f.go:9\n"
+                   "created by main.main in goroutine 1\n\t/f.go:20 +0x5\n\nrax    0xca\n")
+    assert pprof.stacks(profile, with_labels=True) == {
+        (("main.(*T).run", "main.inlined"), (("state", "select"),)): [1]}
+    assert [("main.(*T).run", "/f.go", 3)] in pprof.lines(profile).values()
+
+
+@pytest.mark.skipif(not shutil.which("go"), reason="needs Go")
+def test_go_text_has_the_totals_of_its_protobuf_form(read, tmp_path):
+    (tmp_path / "main.go").write_text(GO_PROGRAM)
+    subprocess.run(["go", "run", "main.go"], cwd=tmp_path, check=True)
+    for name in ("heap", "mutex"):
+        expected = pprof.totals(pprof.read(tmp_path / f"{name}0"))
+        assert expected[0] > 0
+        text = (tmp_path / f"{name}1").read_bytes()
+        assert pprof.totals(read(text)) == pytest.approx(expected, rel=0.1)

@@ -1,0 +1,81 @@
+"""The output of `perf script`, and perf.data."""
+
+import pytest
+
+import pprof
+from reading import read_fixture  # noqa: F401
+
+FRAMES = """\
+\t            11ab std::sort<int (*)(int)>+0x1f (inlined)
+\t            11ab app::run(int)+0x2f (/opt/my app (deleted))
+\t    7f1e21c41e9a [unknown] (/lib/libc.so.6)
+
+"""
+STACK = ("std::sort<int (*)(int)>", "app::run(int)", "[libc.so.6]")
+COUNT = ("samples/count",)
+
+
+@pytest.mark.parametrize("header, columns, values", [
+    ("app 12 [003] 10.000001:     250000 cpu-clock:ppp: ", pprof.CPU, [2, 500_000]),
+    ("Web Content 2 12/13 10.000000001:     250000 task-clock:u: ", pprof.CPU, [2, 500_000]),
+    ("app    12     250000 cpu-clock: ", pprof.CPU, [2, 500_000]),
+    ("app  3244 cpu-clock: ", (*COUNT, "cpu-clock/count"), [2, 2]),
+    ("app 12 10.5:        700 cpu_core/cycles:P/: ", (*COUNT, "cycles/count"), [2, 1400]),
+    ("app 12 10.5:        700 cycles:u: ", (*COUNT, "cycles/count"), [2, 1400]),
+    ("app 12 [003] 10.5: sched:sched_switch: prev_comm=app prev_pid=12",
+     (*COUNT, "sched:sched_switch/count"), [2, 2]),
+    ("app 12/13 ", COUNT, [2]),
+    ("", COUNT, [2]),
+])
+def test_field_layouts(read, header, columns, values):
+    profile = read(f"{header}\n{FRAMES}" * 2)
+    assert pprof.columns(profile) == columns
+    assert pprof.stacks(profile) == {STACK: values}
+
+
+def test_each_event_has_a_column(read):
+    profile = read(f"# ========\n# event : name = cycles\n#\na 1 1.0: 5 instructions:\n{FRAMES}"
+                   f"a 1 3.5: 7 cycles:\n{FRAMES}")
+    assert pprof.columns(profile) == (*COUNT, "instructions/count", "cycles/count")
+    assert pprof.totals(profile) == [2, 5, 7]
+    assert profile.duration_nanos == 2_500_000_000
+    assert profile.string_table[profile.default_sample_type] == "cycles"
+
+
+def test_without_call_graphs_and_with_a_command_that_looks_like_an_address(read):
+    line = "             cc1 12 1.5:         10 cpu-clock:      7f3eadc20320 lex+0x15 (/bin/cc1)\n"
+    assert pprof.stacks(read(line * 3), with_labels=True) == {
+        (("lex",), (("comm", "cc1"),)): [3, 30]}
+
+
+def test_source_lines(read):
+    profile = read("a 1 1.5: 10 cpu-clock:\n\t            11ab f+0x1 (/a)\n  f.c:7\n")
+    assert list(pprof.lines(profile).values()) == [[("f", "f.c", 7)]]
+
+
+def install(tmp_path, name, script):
+    (tmp_path / "bin").mkdir()
+    (tmp_path / "bin" / name).write_text(f"#!/bin/sh\n{script}\n")
+    (tmp_path / "bin" / name).chmod(0o755)
+    return {"PATH": tmp_path / "bin"}
+
+
+def test_perf_data_goes_through_perf(read, tmp_path):
+    env = install(tmp_path, "perf", "/usr/bin/tail -c +9 /dev/stdin")
+    profile = read(f"PERFILE2a 1 1.5: 9 cpu-clock:\n{FRAMES}", env=env)
+    assert pprof.stacks(profile) == {STACK: [1, 9]}
+
+
+def test_perf_data_goes_through_perf_to_profile(read, tmp_path):
+    env = install(tmp_path, "perf_to_profile", "/usr/bin/tail -c +9 /dev/stdin")
+    data = b"PERFILE2" + pprof.encode(pprof.make_profile(), compress=False)
+    assert pprof.stacks(read(data, env=env)) == {("work", "main"): [1, 1]}
+
+
+def test_perf_data_that_perf_refuses(read, tmp_path):
+    env = install(tmp_path, "perf", "echo incompatible file format >&2; exit 1")
+    assert "incompatible file format" in read.refusal("PERFILE2", env=env)
+
+
+def test_perf_data_without_perf(read, tmp_path):
+    assert "install perf" in read.refusal("PERFILE2", env={"PATH": tmp_path})
