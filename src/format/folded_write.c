@@ -60,7 +60,8 @@ static bool add_row(struct writer *writer, const struct ppu_profile *profile, si
     struct row row = {.offset = writer->stacks.size, .weight = weight};
     for (size_t i = profile->samples.items[sample].depth; i-- > 0;) {
         const size_t *end = &writer->name_ends[ppu_sample_frames(profile, sample)[i]];
-        ppu_buffer_append(&writer->stacks, ppu_buffer_bytes(&writer->names).data + end[0], end[1] - end[0] - (i == 0));
+        ppu_buffer_append(&writer->stacks, ppu_buffer_bytes(&writer->names).data + end[0],
+                          end[1] - end[0] - (i == 0));
     }
     row.size = writer->stacks.size - row.offset;
     return PPU_PUSH(writer->rows, row);

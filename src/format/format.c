@@ -93,7 +93,8 @@ static bool find_header(struct choice *choice)
 }
 
 /* For text whose lines end in a carriage return alone. */
-static ppu_status mend_line_ends(struct ppu_bytes *text, struct ppu_buffer *storage, struct ppu_error *err)
+static ppu_status mend_line_ends(struct ppu_bytes *text, struct ppu_buffer *storage,
+                                 struct ppu_error *err)
 {
     struct ppu_bytes trimmed = ppu_bytes_trim(*text);
     if (ppu_bytes_contains(trimmed, "\n") || !ppu_bytes_contains(trimmed, "\r")) {
@@ -138,8 +139,8 @@ static ppu_status choose(struct choice *choice, struct ppu_buffer *storage, stru
         return PPU_OK;
     }
     PPU_TRY(mend_line_ends(&choice->input, storage, err));
-input = choice->input;
-if (choose_among(json_formats, PPU_COUNT(json_formats), choice) || find_header(choice)) {
+    input = choice->input;
+    if (choose_among(json_formats, PPU_COUNT(json_formats), choice) || find_header(choice)) {
         return PPU_OK;
     }
     if (!memchr(input.data, 0, PPU_MIN(input.size, BYTES_TO_JUDGE)) &&

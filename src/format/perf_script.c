@@ -177,9 +177,13 @@ static struct ppu_bytes plain_event_name(struct ppu_bytes event)
         struct ppu_bytes term = ppu_bytes_cut(&terms, ',');
         bool is_unit = ppu_bytes_is(name, "cpu") || ppu_bytes_starts(name, "cpu_") ||
                        ppu_bytes_starts(name, "armv");
-        return is_unit && term.size && !ppu_bytes_contains(term, "=") ? term
-               : is_unit                                              ? event
-                                                                      : name;
+        if (!is_unit) {
+            return name;
+        }
+        if (!term.size || ppu_bytes_contains(term, "=")) {
+            return event;
+        }
+        event = term;
     }
     rest = event;
     name = ppu_bytes_cut(&rest, ':');

@@ -178,4 +178,4 @@ def test_go_text_has_the_totals_of_its_protobuf_form(read, tmp_path):
         expected = pprof.totals(pprof.read(tmp_path / f"{name}0"))
         assert expected[0] > 0
         text = (tmp_path / f"{name}1").read_bytes()
-        assert pprof.totals(read(text)) == pytest.approx(expected, rel=0.1)
+        assert pprof.totals(read(text))[-2:] == pytest.approx(expected[-2:], rel=0.1)

@@ -77,6 +77,16 @@ def test_pdf_without_graphviz(run, tmp_path):
     assert not (tmp_path / "out.pdf").exists()
 
 
+def test_the_summary_keeps_a_hostile_name_in_its_cell(run, tmp_path):
+    source = pprof.write(tmp_path / "in.pb.gz", pprof.make_profile(STACKS))
+    run("-local", "uploads", "-service", "shop", "-summary", "job.md", source, status=0)
+    text = (tmp_path / "job.md").read_text()
+    assert "### shop · CPU profile" in text
+    assert "| 10ms | 10.00% | 40ms | 40.00% | <code>walk</code> |" in text
+    assert {line.count("|") for line in text.splitlines() if "|" in line} == {6}
+    assert not re.search("<img|</script|`|\x1b", text)
+
+
 def test_terminal_table(run, tmp_path):
     source = pprof.write(tmp_path / "in.pb.gz", pprof.make_profile(STACKS))
     shown = run("info", source, status=0).stdout

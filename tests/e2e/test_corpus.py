@@ -1,0 +1,54 @@
+"""Real profiles from public projects, against the results that the corpus lists."""
+
+import csv
+import json
+import shutil
+
+import pprof
+
+
+def expected_rows(corpus):
+    with open(corpus / "EXPECTED.tsv", encoding="utf-8") as table:
+        rows = list(csv.DictReader(table, delimiter="\t"))
+    assert rows
+    return [row for row in rows if shutil.which("perf") or not row["file"].endswith("perf.data")]
+
+
+def mismatches(run, source, row, output):
+    """Yields a line for each way in which the program disagrees with the row."""
+    if row["type"] == "refused":
+        result = run("-local", "uploads", "-service", "app", source)
+        if result.returncode != 1:
+            yield f"exit status {result.returncode}, expected a refusal"
+        return
+    described, = json.loads(run("info", "-json", source, status=0).stdout)["profiles"]
+    if row["type"] not in ("-", described["type"]):
+        yield f"type {described['type']}, expected {row['type']}"
+    run("merge", "-o", output, source, status=0)
+    profile = pprof.read(output)
+    names = [column.partition("/")[0] for column in pprof.columns(profile)]
+    totals = dict(zip(names, pprof.totals(profile)))
+    if totals != {column["name"]: column["total"] for column in described["columns"]}:
+        yield f"info and merge disagree: {described['columns']} and {totals}"
+    for pair in row["totals"].split() if row["totals"] != "-" else []:
+        name, _, total = pair.partition("=")
+        if totals.get(name) != int(total):
+            yield f"{name}={totals.get(name)}, expected {total}"
+
+
+def test_every_file_gives_its_type_and_totals(run, corpus, tmp_path):
+    found = [f"{row['file']}: {mismatch}" for row in expected_rows(corpus)
+             for mismatch in mismatches(run, corpus / row["file"], row, tmp_path / "out.pb")]
+    assert found == []
+
+
+def test_the_ior_recording_gives_its_stacks(run, corpus, tmp_path):
+    run("merge", "-o", "out.folded", "-fields", "comm,path,tracepoint", "-sample_index", "count",
+        "-ior_names", corpus / "ior/names.txt", corpus / "ior/made-up.ior.zst", status=0)
+    expected = corpus / "ior/made-up.comm-path-tracepoint.by-count.folded"
+    assert (tmp_path / "out.folded").read_bytes() == expected.read_bytes()
+
+
+def test_the_go_trace_is_named(run, corpus):
+    result = run("info", corpus / "not-pprof/go-execution-trace.out", status=1)
+    assert "Go execution trace" in result.stderr
