@@ -2,10 +2,14 @@
 #include "base/clock.h"
 #include "format/legacy.h"
 
+#include <inttypes.h>
+
 struct header {
     int64_t cycles_per_second;
     int64_t period;
     enum ppu_variant variant;
+    int64_t go_period;
+    bool looks_unscaled;
 };
 
 static bool starts(struct ppu_bytes input)
@@ -27,7 +31,7 @@ static ppu_status read_attribute(struct ppu_reader *reader, struct header *heade
         header->cycles_per_second = number;
     } else if (ppu_bytes_is(key, "sampling period")) {
         /* Go scales each event as it records it, so its period must not be applied again. */
-        header->period = header->variant == PPU_VARIANT_NONE && number ? number : 1;
+        *(header->variant ? &header->go_period : &header->period) = PPU_MAX(number, 1);
     } else if (ppu_bytes_is(key, "ms since reset")) {
         reader->profile->duration_nanos =
             ppu_reader_sum(reader, reader->profile->duration_nanos,
@@ -49,6 +53,7 @@ static ppu_status read_sample(struct ppu_reader *reader, void *context)
     if (line.size == reader->line.size || !ppu_scan_count(&line, &count)) {
         return ppu_reader_expected(reader, "\"CYCLES COUNT @ STACK\"");
     }
+    header->looks_unscaled |= count % header->go_period != 0;
     int64_t values[] = {ppu_reader_multiply(reader, count, header->period), cycles};
     if (header->cycles_per_second) {
         double gigahertz = (double)header->cycles_per_second / 1e9;
@@ -64,7 +69,7 @@ static ppu_status read_contention(struct ppu_reader *reader)
 {
     static const char *const columns[] = {"contentions", "count", "delay", "nanoseconds", NULL};
     struct ppu_profile *profile = reader->profile;
-    struct header header = {.period = 1};
+    struct header header = {.period = 1, .go_period = 1};
     ppu_reader_next(reader);
     if (ppu_bytes_ends(reader->line, ":")) {
         header.variant =
@@ -80,6 +85,12 @@ static ppu_status read_contention(struct ppu_reader *reader)
     ppu_legacy_declare(profile, PPU_TYPE_CONTENTION);
     PPU_TRY(ppu_legacy_read_body(reader, &ppu_contention_format, read_sample, &header));
     ppu_legacy_set_period(profile, "contentions", "count", header.period);
+    if (header.looks_unscaled) {
+        ppu_warn(reader->notes,
+                 "the counts are no multiples of the sampling period, so an older Go may have left "
+                 "them %" PRId64 " times too low; the protobuf form (debug=0) is always scaled",
+                 header.go_period);
+    }
     if (!header.cycles_per_second && profile->samples.count) {
         ppu_note(reader->notes, "no cycles/second is stated, so cycles are taken as nanoseconds");
     }

@@ -43,9 +43,31 @@ void ppu_escape_markup(struct ppu_buffer *out, struct ppu_bytes text, enum ppu_m
     }
 }
 
+/* False when the brackets do not pair up, as in operator<. */
+static bool drop_template_arguments(struct ppu_buffer *out, struct ppu_bytes name)
+{
+    size_t open = 0;
+    for (size_t i = 0; i < name.size; i++) {
+        char c = name.data[i];
+        if (c == '<' && (open || (i && is_word_byte(name.data[i - 1])))) {
+            open++;
+        } else if (open) {
+            open -= c == '>';
+        } else {
+            ppu_buffer_putc(out, c);
+        }
+    }
+    return open == 0;
+}
+
 void ppu_escape_shortened(struct ppu_buffer *out, struct ppu_bytes text, size_t most,
                           enum ppu_markup markup)
 {
+    PPU_AUTO_BUFFER plain = {0};
+    if (text.size > most && drop_template_arguments(&plain, text)) {
+        text = ppu_buffer_bytes(&plain);
+    }
+    out->failed |= plain.failed;
     size_t size = 0, size_before_last = 0;
     for (size_t count = 0; count < most && size < text.size; count++) {
         size_t char_size = ppu_utf8_char_size(ppu_bytes_skip(text, size));

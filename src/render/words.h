@@ -9,7 +9,7 @@ enum ppu_markup { PPU_MARKUP_XML, PPU_MARKUP_MARKDOWN, PPU_MARKUP_DOT };
 
 /* Appends `text` so that it stays text, on one line. XML serves HTML and attributes too. */
 void ppu_escape_markup(struct ppu_buffer *out, struct ppu_bytes text, enum ppu_markup markup);
-/* The same for at most `most` characters, with an ellipsis where the rest was. */
+/* The same for at most `most` characters: template arguments go first, then the end. */
 void ppu_escape_shortened(struct ppu_buffer *out, struct ppu_bytes text, size_t most,
                           enum ppu_markup markup);
 /* "http.(*conn).serve" for "net/http.(*conn).serve". */

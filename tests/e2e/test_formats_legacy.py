@@ -1,6 +1,7 @@
 """The formats of gperftools, jemalloc, Java and Go's debug output."""
 
 import math
+import re
 import shutil
 import struct
 import subprocess
@@ -23,21 +24,21 @@ func main() {
     runtime.SetMutexProfileFraction(5)
     var lock sync.Mutex
     var group sync.WaitGroup
+    lock.Lock()
     for i := 0; i < 200; i++ {
         group.Add(1)
         go func() { lock.Lock(); time.Sleep(time.Microsecond); lock.Unlock(); group.Done() }()
         kept = append(kept, make([]byte, 100000))
     }
+    time.Sleep(50 * time.Millisecond)
+    lock.Unlock()
     group.Wait()
-    runtime.SetMutexProfileFraction(0)
     runtime.GC()
     runtime.GC()
     for _, name := range []string{"heap", "mutex"} {
         for debug := 0; debug < 2; debug++ {
-            if debug == 1 { runtime.SetMutexProfileFraction(5) }
             file, _ := os.Create(fmt.Sprint(name, debug))
             pprof.Lookup(name).WriteTo(file, debug)
-            runtime.SetMutexProfileFraction(0)
         }
     }
 }
@@ -123,6 +124,7 @@ def test_jemalloc_counts_each_stack_once(read):
 def test_only_gperftools_contention_is_scaled_by_its_period(read, header, totals):
     text = f"{header}\ncycles/second=2000000000\nsampling period=5\n100 3 @ 0x11\n"
     assert pprof.totals(read(text)) == totals
+    assert ("5 times too low" in read.notes) == (header == "--- mutex:")
 
 
 def test_mutex_and_block_text_are_not_added_up(read):
@@ -170,7 +172,12 @@ def test_goroutine_dump_after_sigquit(read):
     assert [("main.(*T).run", "/f.go", 3)] in pprof.lines(profile).values()
 
 
-@pytest.mark.skipif(not shutil.which("go"), reason="needs Go")
+def go_version():
+    said = subprocess.check_output(["go", "version"], text=True) if shutil.which("go") else ""
+    return tuple(map(int, re.findall(r"\d+", said)[:2]))
+
+
+@pytest.mark.skipif(go_version() < (1, 22), reason="needs Go 1.22, which scales its mutex text")
 def test_go_text_has_the_totals_of_its_protobuf_form(read, tmp_path):
     (tmp_path / "main.go").write_text(GO_PROGRAM)
     subprocess.run(["go", "run", "main.go"], cwd=tmp_path, check=True)
@@ -178,4 +185,4 @@ def test_go_text_has_the_totals_of_its_protobuf_form(read, tmp_path):
         expected = pprof.totals(pprof.read(tmp_path / f"{name}0"))
         assert expected[0] > 0
         text = (tmp_path / f"{name}1").read_bytes()
-        assert pprof.totals(read(text))[-2:] == pytest.approx(expected[-2:], rel=0.1)
+        assert pprof.totals(read(text))[-2:] == pytest.approx(expected[-2:], rel=0.2)

@@ -1,9 +1,10 @@
 // @ts-check
-/* global element, make, placeText, shareText, weightText */
+/* global element, make, placeText, shareText, shorten, weightText */
 /* exported FunctionTable */
 "use strict";
 
 const MOST_ROWS = 200;
+const LONGEST_NAME = 120;
 
 /** The top functions, or those that a search matches. */
 class FunctionTable {
@@ -53,7 +54,8 @@ class FunctionTable {
       share.style.setProperty("--part", shareText(weights, Math.abs(value)));
       row.append(make("td", weightText(weights, value), "number"), share);
     }
-    row.append(make("td", name, "name"), make("td", place.split("/").slice(-2).join("/"), "place"));
+    row.append(make("td", shorten(name, LONGEST_NAME), "name"));
+    row.append(make("td", place.split("/").slice(-2).join("/"), "place"));
     row.title = `${name}\n${place}`;
     row.tabIndex = 0;
     row.addEventListener("click", () => this.onChoose(name));

@@ -66,16 +66,25 @@ function withoutPath(name) {
 }
 
 /**
+ * "std::map::find" for "std::map<int, std::vector<int> >::find".
+ * @param {string} name
+ */
+function withoutTemplateArguments(name) {
+  for (let before = ""; name !== before;) {
+    before = name;
+    name = name.replace(/(\w)<[^<>]*>/g, "$1");
+  }
+  return name;
+}
+
+/**
  * Gives up what tells least first: the path, then template arguments, then packages and classes.
  * @param {string} name
  * @param {number} room In letters.
  */
 function shorten(name, room) {
   if (name.length > room) name = withoutPath(name.slice(0, 4000));
-  for (let before = ""; name.length > room && name !== before;) {
-    before = name;
-    name = name.replace(/(\w)<[^<>]*>/g, "$1");
-  }
+  if (name.length > room) name = withoutTemplateArguments(name);
   const scope = /^(?:[\w$/-]+|\(\*?[\w[\].]+\))(?:\.|::)(?!func\d|\d|py\b|js\b|so\b)(?=.)/;
   while (name.length > room && scope.test(name)) name = name.replace(scope, "");
   return name.length > room ? `${name.slice(0, room - 1)}…` : name;
