@@ -54,7 +54,7 @@ static struct ppu_bytes without_log_prefix(struct ppu_bytes line)
 static bool is_permissions(struct ppu_bytes word)
 {
     for (size_t i = 0; i < word.size; i++) {
-        if (!memchr("-rwxps", word.data[i], 6)) {
+        if (!strchr("-rwxps", word.data[i])) {
             return false;
         }
     }

@@ -44,7 +44,7 @@ static unsigned package_color(struct ppu_bytes name)
                                        0x9fd3c0, 0xa6cbe8, 0xcdbbe8, 0xefb3c8, 0xe3c29f};
     name = ppu_name_without_path(name);
     uint32_t hash = 0;
-    for (size_t i = 0; i < name.size && !memchr(".:_ (", name.data[i], 5); i++) {
+    for (size_t i = 0; i < name.size && !strchr(".:_ (", name.data[i]); i++) {
         hash = hash * 31 + (uint8_t)name.data[i];
     }
     return palette[hash % PPU_COUNT(palette)];

@@ -82,7 +82,7 @@ void ppu_escape_shortened(struct ppu_buffer *out, struct ppu_bytes text, size_t 
 struct ppu_bytes ppu_name_without_path(struct ppu_bytes name)
 {
     size_t start = 0;
-    for (size_t i = 0; i + 1 < name.size && !memchr("([< :", name.data[i], 5); i++) {
+    for (size_t i = 0; i + 1 < name.size && !strchr("([< :", name.data[i]); i++) {
         start = name.data[i] == '/' ? i + 1 : start;
     }
     return ppu_bytes_skip(name, start);
