@@ -106,7 +106,11 @@ static ppu_status read_list(struct ppu_walk *walk, const char *path, struct ppu_
     PPU_TRY(strcmp(path, "-") == 0 ? ppu_fd_read_up_to(STDIN_FILENO, LONGEST_LIST, &raw, err)
                                    : ppu_file_read(path, LONGEST_LIST, &raw, err));
     struct ppu_bytes rest = ppu_buffer_bytes(&raw);
-    ppu_text_decode(&rest, &decoded);
+    /* Short names with a zero byte after each can look like UTF-16, but hold no line end. */
+    if (memchr(rest.data, '\n', rest.size) || (rest.size && rest.data[rest.size - 1] != '\0') ||
+        ppu_bytes_starts(rest, "\xff\xfe")) {
+        ppu_text_decode(&rest, &decoded);
+    }
     PPU_TRY(ppu_buffer_check(&decoded, err));
     /* `find -print0` separates names with zero bytes. */
     char separator = memchr(rest.data, '\0', rest.size) ? '\0' : '\n';

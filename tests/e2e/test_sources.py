@@ -1,0 +1,130 @@
+"""Folders, archives and lists."""
+
+import io
+import json
+import os
+import resource
+import tarfile
+import zipfile
+
+import pytest
+
+import pprof
+from pprof import make_profile, write
+
+
+def numbered(number):
+    return pprof.encode(make_profile({("f",): [number, number]}))
+
+
+def numbers(cloud):
+    return [pprof.totals(call.profile)[0] for call in cloud.uploads]
+
+
+def tar(members, mode="w:gz"):
+    out = io.BytesIO()
+    with tarfile.open(fileobj=out, mode=mode) as archive:
+        for name, data in members.items():
+            entry = tarfile.TarInfo(name)
+            entry.size = len(data)
+            archive.addfile(entry, io.BytesIO(data))
+    return out.getvalue()
+
+
+def zipped(members):
+    out = io.BytesIO()
+    with zipfile.ZipFile(out, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, data in members.items():
+            archive.writestr(name, data)
+    return out.getvalue()
+
+
+MEMBERS = {"a/1.pprof": numbered(1), "README": b"Read me.\n", "../é/2.pprof": numbered(2)}
+
+
+@pytest.fixture
+def folder(tmp_path):
+    for name, data in {"b/2.pprof": numbered(2), "a.pprof": numbered(1), "c.pb": numbered(3),
+                       "build.log": b"step 1 done\nall fine\n", ".gitkeep": b""}.items():
+        (tmp_path / "in" / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / "in" / name).write_bytes(data)
+    (tmp_path / "in/b/loop").symlink_to("..")
+    os.mkfifo(tmp_path / "in/pipe")
+    return tmp_path / "in"
+
+
+def test_a_folder_is_read_in_order_once(run, cloud, folder):
+    result = run(*cloud.flags, "-merge=false", folder, status=0)
+    assert numbers(cloud) == [1, 2, 3] and "skipped 3 file(s)" in result.stderr
+
+
+def test_include_picks(run, cloud, folder):
+    run(*cloud.flags, "-merge=false", "-include=*.pb", "-include=b/*", folder, status=0)
+    assert numbers(cloud) == [2, 3]
+    assert "-include" in run(*cloud.flags, "-include=none", folder, status=1).stderr
+
+
+@pytest.mark.parametrize("damage", [numbered(9)[:20], b""])
+def test_a_damaged_profile_stops_all_unless_keep_going(run, cloud, folder, damage):
+    (folder / "z.pprof").write_bytes(damage)
+    assert "z.pprof" in run(*cloud.flags, "-merge=false", folder, status=1).stderr
+    assert not cloud.calls
+    result = run(*cloud.flags, "-merge=false", "-keep_going", "-json", folder, status=3)
+    errors = [s["source"] for s in json.loads(result.stdout)["skipped"] if s["is_error"]]
+    assert numbers(cloud) == [1, 2, 3] and errors == [str(folder / "z.pprof")]
+    run(*cloud.flags, "-keep_going", folder / "z.pprof", status=1)
+
+
+@pytest.mark.parametrize("data", [
+    tar(MEMBERS, "w"), tar(MEMBERS), tar(MEMBERS, "w:xz"), zipped(MEMBERS),
+    zipped({"artifact.tar.gz": tar(MEMBERS)}), tar({"inner.zip": zipped(MEMBERS)}),
+], ids=["tar", "tar.gz", "tar.xz", "zip", "tar in zip", "zip in tar"])
+def test_archives_are_streamed(run, cloud, tmp_path, data):
+    (tmp_path / "all.tar").write_bytes(data)
+    run(*cloud.flags, "-merge=false", "all.tar", status=0)
+    assert numbers(cloud) == [1, 2] and os.listdir(tmp_path) == ["all.tar"]
+
+
+@pytest.mark.parametrize("pack", [tar, zipped])
+def test_an_archive_on_stdin(run, cloud, pack):
+    run(*cloud.flags, "-", stdin=pack(MEMBERS), status=0)
+    assert numbers(cloud) == [3]
+
+
+@pytest.mark.parametrize("data", [
+    tar(MEMBERS)[:-30], tar(MEMBERS)[:-8] + b"\1" * 8, tar(MEMBERS, "w")[:560],
+    zipped(MEMBERS)[:100], zipped({"1": zipped({"2": zipped({"3": zipped({"4": tar(MEMBERS)})})})}),
+], ids=["cut", "checksum", "cut member", "cut zip", "too deep"])
+def test_a_damaged_archive_uploads_nothing(run, cloud, tmp_path, data):
+    (tmp_path / "all").write_bytes(data)
+    assert "Error: all" in run(*cloud.flags, "all", status=1).stderr
+    assert not cloud.calls
+
+
+@pytest.mark.parametrize("text", [b"x y\nz\n", b"\xef\xbb\xbfx y\r\n\r\nz", b"x y\0z\0",
+                                  "x y\r\nz\r\n".encode("utf-16")])
+def test_a_list_of_sources(run, cloud, tmp_path, text):
+    (tmp_path / "x y").write_bytes(numbered(1))
+    (tmp_path / "z").write_bytes(numbered(2))
+    run(*cloud.flags, "-merge=false", "-files_from=-", stdin=text, status=0)
+    assert numbers(cloud) == [1, 2]
+
+
+def test_the_other_outputs_of_go_test_are_skipped(run, cloud, tmp_path):
+    (tmp_path / "trace.out").write_bytes(b"go 1.22 trace\0\0\0\1\2")
+    (tmp_path / "cover.out").write_text("mode: set\na/b.go:1.2,3.4 1 1\n")
+    (tmp_path / "notes").write_text("Just words.\n")
+    write(tmp_path / "cpu.out")
+    assert "trace" in run(*cloud.flags, "trace.out", status=1).stderr
+    run(*cloud.flags, "cpu.out", "notes", status=1)
+    run(*cloud.flags, "cover.out", "cpu.out", "trace.out", status=0)
+    assert len(cloud.calls) == 1
+
+
+def test_many_files_need_few_descriptors_and_few_notes(run, cloud, tmp_path):
+    for number in range(300):
+        write(tmp_path / f"in/{number:03}", make_profile({("f",): [number]}, ["samples/count"]))
+    result = run(*cloud.flags, "-merge=false", "-jobs=64", "in", status=0,
+                 preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (64, 64)))
+    assert numbers(cloud) == list(range(300))
+    assert "at most 250" in result.stderr and "295 more like this" in result.stderr
