@@ -1,0 +1,146 @@
+#!/usr/bin/python3
+"""Runs pprof-upload beside `go tool pprof`, in turn and on the same cores, and prints ratios."""
+
+import argparse
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import workloads
+
+ROOT = Path(__file__).resolve().parents[1]
+REPLY_DELAY = 0.02
+Command = Sequence[str | Path]
+
+
+@dataclass
+class Cost:
+    seconds: float
+    megabytes: float
+
+    def __str__(self) -> str:
+        return f"{self.seconds:.2f} s, {self.megabytes:.0f} MB"
+
+
+class Bench:
+    def __init__(self, options: argparse.Namespace) -> None:
+        self.ours: Path = options.binary
+        self.work: Path = options.work
+        self.repeats: int = options.repeats
+        self.work.mkdir(parents=True, exist_ok=True)
+        self.pprof = output_of([options.go, "tool", "-n", "pprof"])
+        self.pgo = Path(output_of([options.go, "env", "GOROOT"])) / "src/cmd/compile/default.pgo"
+        self.floor = self.work / "inflate_only"
+        output_of(["cc", "-O2", "-o", self.floor, ROOT / "bench/inflate_only.c", "-ldeflate"])
+        print(f"{output_of([options.go, 'version'])}, {len(os.sched_getaffinity(0))} cores, "
+              f"medians of {self.repeats}")
+
+    def measure(self, command: Command) -> Cost:
+        """Goes through GNU time, since a child of this process would inherit its peak memory."""
+        with tempfile.TemporaryDirectory() as home:
+            report = Path(home) / "peak"
+            environment = {"PATH": os.environ["PATH"], "HOME": home, "NO_GCE_CHECK": "true"}
+            began = time.perf_counter()
+            result = subprocess.run(["time", "-f%M", "-o", report, *command], env=environment,
+                                    capture_output=True, text=True)
+            seconds = time.perf_counter() - began
+            if result.returncode:
+                sys.exit(f"{command[0]} failed:\n{result.stderr}")
+            return Cost(seconds, int(report.read_text()) / 1024)
+
+    def in_turn(self, *commands: Command) -> list[Cost]:
+        rounds = [[self.measure(command) for command in commands] for _ in range(self.repeats)]
+        return [Cost(statistics.median(cost.seconds for cost in costs),
+                     statistics.median(cost.megabytes for cost in costs))
+                for costs in zip(*rounds)]
+
+    def our_merge(self, paths: Sequence[Path]) -> Command:
+        return [self.ours, "merge", "-symbolize=none", "-o", self.work / "ours.pb.gz", *paths]
+
+    def go_merge(self, output: str, *arguments: str | Path) -> Command:
+        return [self.pprof, "-proto", "-symbolize=none", "-output", self.work / output, *arguments]
+
+    def compare_merges(self, title: str, paths: Sequence[Path]) -> None:
+        ours, theirs, floor = self.in_turn(
+            self.our_merge(paths), self.go_merge("theirs.pb.gz", *paths), [self.floor, *paths])
+        self.measure(self.go_merge(
+            "difference.pb.gz", "-base", self.work / "theirs.pb.gz", self.work / "ours.pb.gz"))
+        left, our_count, their_count = (workloads.sample_count(self.work / f"{name}.pb.gz")
+                                        for name in ("difference", "ours", "theirs"))
+        if left or not 0 < our_count == their_count:
+            sys.exit(f"{title}: the results differ in {left} of {our_count}/{their_count} samples")
+        print(f"{title}: {theirs.seconds / ours.seconds:.1f}x faster, "
+              f"1/{theirs.megabytes / ours.megabytes:.1f} of the memory; the samples agree\n"
+              f"  ours {ours}; go {theirs}; inflating alone, on one core, {floor.seconds:.2f} s")
+
+    def many(self) -> None:
+        paths = list(workloads.halves(self.pgo, self.work / "halves", 500))
+        self.compare_merges("500 profiles", paths)
+
+    def scaling(self) -> None:
+        totals = workloads.halves(self.pgo, self.work / "halves", 5000)
+        few, many = self.in_turn(self.our_merge(list(totals)[:500]), self.our_merge(list(totals)))
+        if workloads.first_column_total(self.work / "ours.pb.gz") != sum(totals.values()):
+            sys.exit("5,000 profiles: the total is wrong")
+        print(f"5,000 profiles: {many.seconds / few.seconds:.1f}x the time and "
+              f"{many.megabytes / few.megabytes:.2f}x the memory of 500; the total is right\n"
+              f"  5,000 {many}; 500 {few}")
+
+    def large(self) -> None:
+        path = workloads.distinct_stacks(self.pgo, self.work / "large.pb.gz", 1_000_000)
+        self.compare_merges("1,000,000 distinct stacks", [path])
+
+    def upload(self, title: str, count: int, delay: float, sources: Sequence[Path]) -> None:
+        """The server runs apart, and reports how many calls it got and how long it held them."""
+        with subprocess.Popen([sys.executable, ROOT / "bench/server.py", str(delay)], text=True,
+                              stdin=subprocess.PIPE, stdout=subprocess.PIPE) as server:
+            assert server.stdout
+            cost = self.measure(["prlimit", "--nofile=64", self.ours, "-merge=false", "-plaintext",
+                                 "-project_id=bench-project", "-api_addr",
+                                 server.stdout.readline().strip(), *sources])
+            calls, held = map(float, server.communicate()[0].split())
+        if calls != count:
+            sys.exit(f"{title}: the server got {calls:.0f} calls")
+        overhead = f"; {cost.seconds / held:.3f}x the server's own {held:.2f} s" if delay else ""
+        print(f"{title}: {cost}{overhead}")
+
+    def uploads(self) -> None:
+        small = workloads.small_profiles(ROOT / "examples/cpu.pprof", self.work / "some", 1000)
+        self.upload("1,000 uploads of the sample profile", 1000, REPLY_DELAY, [small])
+        halves = list(workloads.halves(self.pgo, self.work / "halves", 1000))
+        self.upload("1,000 uploads of the halves", 1000, REPLY_DELAY, halves)
+
+    def archive(self) -> None:
+        folder = workloads.small_profiles(ROOT / "examples/cpu.pprof", self.work / "all", 100_000)
+        self.upload("100,000 uploads with 64 descriptors", 100_000, 0, [folder])
+
+
+def output_of(command: Command) -> str:
+    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout.strip()
+
+
+def main() -> None:
+    parts: dict[str, Callable[[Bench], None]] = {
+        "many": Bench.many, "scaling": Bench.scaling, "large": Bench.large,
+        "uploads": Bench.uploads, "archive": Bench.archive}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--go", default="go", help="a Go of version 1.21 or later")
+    parser.add_argument("--binary", type=Path, default=ROOT / "build/pprof-upload")
+    parser.add_argument("--work", type=Path, default=ROOT / "build/bench",
+                        help="where the workloads are kept (3 GB)")
+    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--only", action="append", choices=list(parts))
+    options = parser.parse_args()
+    bench = Bench(options)
+    for name in options.only or parts:
+        parts[name](bench)
+
+
+if __name__ == "__main__":
+    main()
