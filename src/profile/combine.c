@@ -1,6 +1,6 @@
 #include "profile/combine.h"
 
-enum { PAGE_SIZE = 4096, BATCH = 16 };
+enum { PAGE_SIZE = 4096, BATCH = 32 };
 
 /* For each table of `from`, the id in `into`; 0 until it is known. */
 struct transfer {
@@ -92,23 +92,80 @@ static inline uint32_t move_function(struct transfer *transfer, uint32_t id)
     return transfer->functions[id];
 }
 
-static uint32_t move_location(struct transfer *transfer, uint32_t id)
+struct moved_location {
+    struct ppu_location location; /* Its lines are in the transfer's. */
+    uint64_t hash;
+};
+
+static inline bool translate_location(struct transfer *transfer, uint32_t id,
+                                      struct moved_location *moved)
 {
     const struct ppu_profile *from = transfer->from;
     struct ppu_location location = from->locations.items[id];
-    if (!PPU_RESERVE(transfer->lines, location.line_count)) {
+    if (!PPU_RESERVE(transfer->lines, (size_t)location.line_count + 1)) {
         return no_memory(transfer);
     }
-    for (size_t i = 0; i < location.line_count; i++) {
-        struct ppu_line line = ppu_location_lines(from, id)[i];
-        line.function = move_function(transfer, line.function);
-        transfer->lines.items[i] = line;
-    }
     location.address -= from->mappings.items[location.mapping].start;
-    location.mapping = move_mapping(transfer, location.mapping);
+    location.mapping = transfer->mappings[location.mapping]
+                           ? transfer->mappings[location.mapping]
+                           : move_mapping(transfer, location.mapping);
     location.address += transfer->into->mappings.items[location.mapping].start;
-    return transfer->locations[id] =
-               ppu_profile_location(transfer->into, location, transfer->lines.items);
+    const struct ppu_line *old = from->lines.items + location.first_line;
+    struct ppu_line *lines = transfer->lines.items + transfer->lines.count;
+    uint64_t hash = ppu_location_hash_start(&location);
+    for (size_t i = 0; i < location.line_count; i++) {
+        struct ppu_line line = old[i];
+        line.function = move_function(transfer, line.function);
+        hash = ppu_location_hash_line(hash, line);
+        lines[i] = line;
+    }
+    location.first_line = (uint32_t)transfer->lines.count;
+    transfer->lines.count += location.line_count;
+    *moved = (struct moved_location){location, hash};
+    return true;
+}
+
+/* Lists the locations that count, in order of first use, which decides whose mapping is kept. */
+static size_t list_used_locations(const struct ppu_profile *from, uint32_t *seen, uint32_t *used)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < from->samples.count && count + 1 < from->locations.count; i++) {
+        const uint32_t *frames = ppu_sample_frames(from, i);
+        size_t depth = ppu_sample_is_zero(from, i) ? 0 : from->samples.items[i].depth;
+        for (size_t j = 0; j < depth; j++) {
+            uint32_t id = frames[j];
+            used[count] = id;
+            count += !seen[id];
+            seen[id] = 1;
+        }
+    }
+    return count;
+}
+
+/* This and move_samples work in batches, so that the table's slots are on their way from memory
+ * before they are needed. */
+static void move_locations(struct transfer *transfer, uint32_t *used)
+{
+    struct ppu_profile *into = transfer->into;
+    size_t total = list_used_locations(transfer->from, transfer->locations, used);
+    for (size_t done = 0; done < total && !into->fault; done += BATCH) {
+        struct moved_location batch[BATCH];
+        size_t count = 0;
+        transfer->lines.count = 0;
+        while (count < BATCH && done + count < total &&
+               translate_location(transfer, used[done + count], &batch[count])) {
+            ppu_index_prefetch(&into->location_index, batch[count++].hash);
+        }
+        for (size_t i = 0; i < count; i++) {
+            uint32_t likely = ppu_index_peek(&into->location_index, batch[i].hash);
+            __builtin_prefetch(&into->locations.items[likely]);
+        }
+        for (size_t i = 0; i < count; i++) {
+            transfer->locations[used[done + i]] =
+                ppu_profile_hashed_location(into, batch[i].hash, &batch[i].location,
+                                            transfer->lines.items + batch[i].location.first_line);
+        }
+    }
 }
 
 static uint32_t move_labels(struct transfer *transfer, uint32_t id)
@@ -149,8 +206,7 @@ static bool translate_sample(struct transfer *transfer, size_t source, struct mo
     const uint32_t *known = transfer->locations;
     uint32_t *frames = transfer->frames.items + transfer->frames.count;
     for (size_t i = 0; i < sample.depth; i++) {
-        uint32_t location = known[old[i]];
-        frames[i] = location ? location : move_location(transfer, old[i]);
+        frames[i] = known[old[i]];
     }
     moved->source = source;
     moved->first_frame = transfer->frames.count;
@@ -160,7 +216,6 @@ static bool translate_sample(struct transfer *transfer, size_t source, struct mo
     return true;
 }
 
-/* In batches, so that the table's slots are on their way from memory before they are needed. */
 static void move_samples(struct transfer *transfer)
 {
     const struct ppu_profile *from = transfer->from;
@@ -188,7 +243,7 @@ void ppu_profile_add_samples(struct ppu_profile *into, const struct ppu_profile 
 {
     PPU_AUTO(drop_transfer) struct transfer transfer = {.into = into, .from = from};
     transfer.strings = ppu_calloc(from->strings.count + from->mappings.count +
-                                      from->functions.count + from->locations.count,
+                                      from->functions.count + 2 * from->locations.count + 1,
                                   sizeof(uint32_t));
     if (!transfer.strings ||
         !ppu_index_reserve(&transfer.mapping_index, into->mappings.count + from->mappings.count)) {
@@ -203,6 +258,11 @@ void ppu_profile_add_samples(struct ppu_profile *into, const struct ppu_profile 
     }
     if (into->mappings.count == 1 && from->mappings.count > 1) {
         move_mapping(&transfer, 1);
+    }
+    move_locations(&transfer, transfer.locations + from->locations.count);
+    /* Most of the first input's samples are distinct, so spare its index the growing. */
+    if (into->samples.count == 0 && !ppu_index_reserve(&into->sample_index, from->samples.count)) {
+        no_memory(&transfer);
     }
     move_samples(&transfer);
 }

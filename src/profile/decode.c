@@ -30,7 +30,7 @@ static inline uint32_t string_index(struct ppu_decoding *decoding, uint64_t inde
 }
 
 /* Reads a message whose fields 1 to `last` are all integers into numbers[1..last]. */
-static inline bool read_numbers(struct ppu_wire wire, uint64_t *numbers, size_t last)
+static bool read_numbers(struct ppu_wire wire, uint64_t *numbers, size_t last)
 {
     for (struct ppu_field field; wire.at < wire.end;) {
         if (!ppu_wire_field(&wire, &field)) {
@@ -46,6 +46,19 @@ static inline bool read_numbers(struct ppu_wire wire, uint64_t *numbers, size_t 
     return true;
 }
 
+/* Writers put fields in order, so those are taken by a short cut. Any others stay in `wire`. */
+__attribute__((always_inline)) static inline void take_in_order(const struct ppu_decoding *decoding,
+                                                                struct ppu_wire *wire,
+                                                                uint64_t *numbers, unsigned last)
+{
+    if (decoding->input_end - wire->end >= 8) {
+#pragma GCC unroll 5
+        for (unsigned number = 1; number <= last; number++) {
+            ppu_wire_expect(wire, number, &numbers[number]);
+        }
+    }
+}
+
 static bool read_column(struct ppu_decoding *decoding, struct ppu_wire wire,
                         struct ppu_column *column)
 {
@@ -59,7 +72,8 @@ static bool read_column(struct ppu_decoding *decoding, struct ppu_wire wire,
 static bool read_label(struct ppu_decoding *decoding, struct ppu_wire wire)
 {
     uint64_t numbers[LABEL_UNIT + 1] = {0};
-    if (!read_numbers(wire, numbers, LABEL_UNIT)) {
+    take_in_order(decoding, &wire, numbers, LABEL_UNIT);
+    if (wire.at < wire.end && !read_numbers(wire, numbers, LABEL_UNIT)) {
         return false;
     }
     struct ppu_label label = {.key = string_index(decoding, numbers[LABEL_KEY]),
@@ -186,7 +200,8 @@ static bool read_mapping(struct ppu_decoding *decoding, struct ppu_wire wire)
 static bool read_function(struct ppu_decoding *decoding, struct ppu_wire wire)
 {
     uint64_t numbers[FUNCTION_START_LINE + 1] = {0};
-    if (!read_numbers(wire, numbers, FUNCTION_START_LINE)) {
+    take_in_order(decoding, &wire, numbers, FUNCTION_START_LINE);
+    if (wire.at < wire.end && !read_numbers(wire, numbers, FUNCTION_START_LINE)) {
         return false;
     }
     struct ppu_function function = {.name = string_index(decoding, numbers[FUNCTION_NAME]),
@@ -202,7 +217,8 @@ static bool read_function(struct ppu_decoding *decoding, struct ppu_wire wire)
 static bool read_line(struct ppu_decoding *decoding, struct ppu_wire wire)
 {
     uint64_t numbers[LINE_COLUMN + 1] = {0};
-    if (!read_numbers(wire, numbers, LINE_COLUMN)) {
+    take_in_order(decoding, &wire, numbers, LINE_COLUMN);
+    if (wire.at < wire.end && !read_numbers(wire, numbers, LINE_COLUMN)) {
         return false;
     }
     struct ppu_line line = {.function = token_of(decoding, numbers[LINE_FUNCTION]),
@@ -216,6 +232,7 @@ static bool read_location(struct ppu_decoding *decoding, struct ppu_wire wire)
     struct ppu_profile *profile = decoding->profile;
     size_t first_line = profile->lines.count;
     uint64_t numbers[LOCATION_IS_FOLDED + 1] = {0};
+    take_in_order(decoding, &wire, numbers, LOCATION_ADDRESS);
     for (struct ppu_field field; wire.at < wire.end;) {
         if (!ppu_wire_field(&wire, &field)) {
             return false;

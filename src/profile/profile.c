@@ -87,8 +87,8 @@ typedef uint64_t entry_hash(const struct ppu_profile *profile, uint32_t id);
 
 /* Indexes the entries that were appended directly, and makes room for one more. Of equal entries
  * only some are indexed, or a table full of duplicates would take quadratic time. */
-static inline bool catch_up(struct ppu_profile *profile, struct ppu_index *index, size_t count,
-                            entry_hash *hash_of)
+static bool index_the_rest(struct ppu_profile *profile, struct ppu_index *index, size_t count,
+                           entry_hash *hash_of)
 {
     if (!ppu_index_reserve(index, count + 1 - index->count)) {
         return false;
@@ -108,6 +108,13 @@ static inline bool catch_up(struct ppu_profile *profile, struct ppu_index *index
         }
     }
     return true;
+}
+
+static inline bool catch_up(struct ppu_profile *profile, struct ppu_index *index, size_t count,
+                            entry_hash *hash_of)
+{
+    return (index->count == count && ppu_index_reserve(index, 1)) ||
+           index_the_rest(profile, index, count, hash_of);
 }
 
 static uint64_t hash_string_at(const struct ppu_profile *profile, uint32_t id)
@@ -220,10 +227,9 @@ uint32_t ppu_profile_function(struct ppu_profile *profile, struct ppu_function f
 
 static uint64_t hash_location(const struct ppu_location *location, const struct ppu_line *lines)
 {
-    uint64_t hash = ppu_hash_pair(location->address, join(location->mapping, location->is_folded));
+    uint64_t hash = ppu_location_hash_start(location);
     for (size_t i = 0; i < location->line_count; i++) {
-        hash =
-            ppu_hash_pair(hash + (uint64_t)lines[i].line, join(lines[i].function, lines[i].column));
+        hash = ppu_location_hash_line(hash, lines[i]);
     }
     return hash;
 }
@@ -261,23 +267,31 @@ static bool store_lines(struct ppu_profile *profile, struct ppu_location *locati
 uint32_t ppu_profile_location(struct ppu_profile *profile, struct ppu_location location,
                               const struct ppu_line *lines)
 {
+    return ppu_profile_hashed_location(profile, hash_location(&location, lines), &location, lines);
+}
+
+uint32_t ppu_profile_hashed_location(struct ppu_profile *profile, uint64_t hash,
+                                     const struct ppu_location *location,
+                                     const struct ppu_line *lines)
+{
     struct ppu_index *index = &profile->location_index;
     if (!catch_up(profile, index, profile->locations.count, hash_location_at)) {
         return no_memory(profile);
     }
-    struct ppu_probe probe = ppu_index_probe(index, hash_location(&location, lines));
+    struct ppu_probe probe = ppu_index_probe(index, hash);
     uint32_t id;
     while (ppu_index_next(index, &probe, &id)) {
         const struct ppu_location *known = &profile->locations.items[id];
-        if (id && known->address == location.address && known->mapping == location.mapping &&
-            known->is_folded == location.is_folded && known->line_count == location.line_count &&
-            same_lines(ppu_location_lines(profile, id), lines, location.line_count)) {
+        if (id && known->address == location->address && known->mapping == location->mapping &&
+            known->is_folded == location->is_folded && known->line_count == location->line_count &&
+            same_lines(ppu_location_lines(profile, id), lines, location->line_count)) {
             return id;
         }
     }
     id = (uint32_t)profile->locations.count;
-    if (!store_lines(profile, &location, lines, location.line_count) ||
-        !PPU_PUSH(profile->locations, location)) {
+    struct ppu_location stored = *location;
+    if (!store_lines(profile, &stored, lines, location->line_count) ||
+        !PPU_PUSH(profile->locations, stored)) {
         return no_memory(profile);
     }
     ppu_index_insert(index, &probe, id);

@@ -166,6 +166,10 @@ uint32_t ppu_profile_function(struct ppu_profile *profile, struct ppu_function f
  * the profile, here and below; nor may `labels`, `frames` or `values`. */
 uint32_t ppu_profile_location(struct ppu_profile *profile, struct ppu_location location,
                               const struct ppu_line *lines);
+/* The same with the hash in hand, so that a caller can prefetch location_index first. */
+uint32_t ppu_profile_hashed_location(struct ppu_profile *profile, uint64_t hash,
+                                     const struct ppu_location *location,
+                                     const struct ppu_line *lines);
 /* The location of a frame that is known by name only. */
 uint32_t ppu_profile_frame(struct ppu_profile *profile, struct ppu_bytes name,
                            struct ppu_bytes file, int64_t line);
@@ -185,6 +189,16 @@ void ppu_profile_add_hashed_sample(struct ppu_profile *profile, uint64_t hash,
 void ppu_profile_add_comment(struct ppu_profile *profile, struct ppu_bytes text);
 /* Call this after editing table entries in place, and before adding again. Frees memory too. */
 void ppu_profile_forget_indexes(struct ppu_profile *profile);
+
+static inline uint64_t ppu_location_hash_start(const struct ppu_location *location)
+{
+    return ppu_hash_pair(location->address, (uint64_t)location->mapping << 1 | location->is_folded);
+}
+
+static inline uint64_t ppu_location_hash_line(uint64_t hash, struct ppu_line line)
+{
+    return ppu_hash_pair(hash + (uint64_t)line.line, (uint64_t)line.function << 32 | line.column);
+}
 
 static inline const char *ppu_profile_text(const struct ppu_profile *profile, uint32_t string)
 {

@@ -4,6 +4,8 @@
 
 #include "base/bytes.h"
 
+#include <endian.h>
+
 enum { WIRE_VARINT = 0, WIRE_FIXED64 = 1, WIRE_BYTES = 2, WIRE_FIXED32 = 5 };
 enum { WIRE_LONGEST_VARINT = 10, WIRE_RUN_SLACK = 8 };
 
@@ -83,12 +85,50 @@ static inline bool ppu_wire_varint(struct ppu_wire *wire, uint64_t *value)
     return false;
 }
 
+/* Decodes a varint of up to 8 bytes without a branch on its size, which no processor predicts.
+ * Loads 8 bytes. Returns the size, or 0 for a longer varint. */
+static inline size_t ppu_wire_short_varint(const uint8_t *at, uint64_t *value)
+{
+    uint64_t word;
+    memcpy(&word, at, sizeof word);
+    word = le64toh(word);
+    uint64_t ends = ~word & 0x8080808080808080u;
+    word &= (ends ^ (ends - 1)) & 0x7f7f7f7f7f7f7f7fu;
+    word = (word & 0x007f007f007f007fu) | (word & 0x7f007f007f007f00u) >> 1;
+    word = (word & 0x00003fff00003fffu) | (word & 0x3fff00003fff0000u) >> 2;
+    *value = (word & 0x0fffffffu) | (word >> 32) << 28;
+    return ends ? (size_t)__builtin_ctzll(ends) / 8 + 1 : 0;
+}
+
+/* Takes the next field if it is the integer `number`, in its shortest tag and up to 8 bytes. Loads
+ * up to 8 bytes past the end. */
+static inline void ppu_wire_expect(struct ppu_wire *wire, unsigned number, uint64_t *value)
+{
+    if (wire->at < wire->end && *wire->at == (number << 3 | WIRE_VARINT)) {
+        uint64_t taken;
+        size_t size = ppu_wire_short_varint(wire->at + 1, &taken);
+        if (__builtin_expect(size != 0 && size < ppu_wire_left(*wire), 1)) {
+            *value = taken;
+            wire->at += 1 + size;
+        }
+    }
+}
+
 /* False if the field is malformed or runs past the end. */
 __attribute__((always_inline)) static inline bool ppu_wire_field(struct ppu_wire *wire,
                                                                  struct ppu_field *field)
 {
-    uint64_t tag;
     *field = (struct ppu_field){0};
+    /* Most fields are short messages with a low number. */
+    if (ppu_wire_left(*wire) >= 2 && (wire->at[0] & 0x87) == WIRE_BYTES && wire->at[0] >= 8 &&
+        wire->at[1] < 0x80 && wire->at[1] <= ppu_wire_left(*wire) - 2) {
+        *field = (struct ppu_field){.number = wire->at[0] >> 3,
+                                    .kind = WIRE_BYTES,
+                                    .body = {wire->at + 2, wire->at + 2 + wire->at[1]}};
+        wire->at = field->body.end;
+        return true;
+    }
+    uint64_t tag;
     if (!ppu_wire_varint(wire, &tag) || tag < 8) {
         return false;
     }
