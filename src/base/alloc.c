@@ -1,9 +1,11 @@
 #include "base/alloc.h"
 
+#include <malloc.h>
 #include <stdarg.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
 
 bool (*ppu_fault_hook)(enum ppu_fault fault);
 
@@ -12,19 +14,33 @@ static bool should_fail(void)
     return ppu_fault_hook && ppu_fault_hook(PPU_FAULT_ALLOCATION);
 }
 
+/* For large tables, faulting in small pages takes a third of the whole run. */
+static void *with_huge_pages(void *memory, size_t size)
+{
+    enum { LARGE = 8 * 1024 * 1024, PAGE = 4096 };
+    if (memory && size >= LARGE) {
+        size_t into_page = (uintptr_t)memory % PAGE;
+        /* All of the block: advice for a part would split its mapping, and realloc would copy. */
+        madvise((char *)memory - into_page, malloc_usable_size(memory) + into_page, MADV_HUGEPAGE);
+    }
+    return memory;
+}
+
 void *ppu_malloc(size_t size)
 {
-    return should_fail() ? NULL : malloc(size ? size : 1);
+    return should_fail() ? NULL : with_huge_pages(malloc(size ? size : 1), size);
 }
 
 void *ppu_calloc(size_t count, size_t size)
 {
-    return should_fail() ? NULL : calloc(count ? count : 1, size ? size : 1);
+    return should_fail()
+               ? NULL
+               : with_huge_pages(calloc(count ? count : 1, size ? size : 1), count * size);
 }
 
 void *ppu_realloc(void *memory, size_t size)
 {
-    return should_fail() ? NULL : realloc(memory, size ? size : 1);
+    return should_fail() ? NULL : with_huge_pages(realloc(memory, size ? size : 1), size);
 }
 
 char *ppu_strdup(const char *text)

@@ -11,8 +11,8 @@ struct queue {
     const struct ppu_ordered_work *work;
     pthread_mutex_t lock;
     pthread_cond_t changed;
-    char *items; /* A ring of `window` items. */
-    bool *ready;
+    char *items;        /* A ring of `window` items. */
+    const void **ready; /* For each item: NULL, or what tells the thread that worked on it. */
     size_t window;
     size_t taken;
     size_t committed;
@@ -43,11 +43,11 @@ static void commit_oldest(struct queue *queue)
     memset(item, 0, work->item_size);
     pthread_mutex_lock(&queue->lock);
     queue->status = status;
-    queue->ready[queue->committed++ % queue->window] = false;
+    queue->ready[queue->committed++ % queue->window] = NULL;
     queue->committing = false;
 }
 
-static void take_and_work(struct queue *queue)
+static void take_and_work(struct queue *queue, const void *thread)
 {
     const struct ppu_ordered_work *work = queue->work;
     size_t number = queue->taken;
@@ -65,19 +65,23 @@ static void take_and_work(struct queue *queue)
     pthread_mutex_unlock(&queue->lock);
     work->work(work->context, item_at(queue, number));
     pthread_mutex_lock(&queue->lock);
-    queue->ready[number % queue->window] = true;
+    queue->ready[number % queue->window] = thread;
 }
 
 static void *serve(void *argument)
 {
     struct queue *queue = argument;
+    const void *self = &queue; /* On this thread's stack, so it differs from any other's. */
     pthread_mutex_lock(&queue->lock);
     while (queue->status == PPU_OK && !(queue->exhausted && queue->committed == queue->taken)) {
-        if (!queue->committing && queue->ready[queue->committed % queue->window]) {
+        size_t oldest = queue->committed % queue->window;
+        bool can_take = !queue->exhausted && queue->taken - queue->committed < queue->window;
+        /* An item is best committed by the thread that has it in its cache. */
+        if (!queue->committing && queue->ready[oldest] &&
+            (queue->ready[oldest] == self || !can_take)) {
             commit_oldest(queue);
-        } else if (!queue->taking && !queue->exhausted &&
-                   queue->taken - queue->committed < queue->window) {
-            take_and_work(queue);
+        } else if (!queue->taking && can_take) {
+            take_and_work(queue, self);
         } else {
             pthread_cond_wait(&queue->changed, &queue->lock);
             continue;
@@ -92,7 +96,7 @@ ppu_status ppu_ordered_run(const struct ppu_ordered_work *work, size_t jobs, str
 {
     jobs = PPU_MAX(jobs, (size_t)1);
     PPU_AUTO_FREE char *items = ppu_calloc(2 * jobs, work->item_size);
-    PPU_AUTO_FREE bool *ready = ppu_calloc(2 * jobs, sizeof *ready);
+    PPU_AUTO_FREE const void **ready = ppu_calloc(2 * jobs, sizeof *ready);
     PPU_AUTO_FREE pthread_t *threads = ppu_calloc(jobs, sizeof *threads);
     if (!items || !ready || !threads) {
         return ppu_out_of_memory(err);

@@ -2,6 +2,13 @@
 
 enum { PAGE_SIZE = 4096, BATCH = 32 };
 
+#define SWAP(a, b)                                                                                 \
+    do {                                                                                           \
+        __typeof__(a) swapped = (a);                                                               \
+        (a) = (b);                                                                                 \
+        (b) = swapped;                                                                             \
+    } while (0)
+
 /* For each table of `from`, the id in `into`; 0 until it is known. */
 struct transfer {
     struct ppu_profile *into;
@@ -267,6 +274,20 @@ void ppu_profile_add_samples(struct ppu_profile *into, const struct ppu_profile 
     move_samples(&transfer);
 }
 
+/* An empty `into` takes over the arrays and fills them in place: it never holds more than has been
+ * read, so its writes stay behind the reads. */
+void ppu_profile_move_samples(struct ppu_profile *into, struct ppu_profile *from)
+{
+    struct ppu_profile view = *from;
+    if (into->samples.count == 0) {
+        SWAP(into->frames, from->frames);
+        SWAP(into->samples, from->samples);
+        SWAP(into->values, from->values);
+        into->frames.count = into->samples.count = into->values.count = 0;
+    }
+    ppu_profile_add_samples(into, &view);
+}
+
 static struct ppu_column import_column(struct ppu_profile *into, const struct ppu_profile *from,
                                        struct ppu_column column)
 {
@@ -319,10 +340,13 @@ ppu_status ppu_profile_copy(const struct ppu_profile *profile, struct ppu_profil
 
 ppu_status ppu_profile_compact(struct ppu_profile **profile, struct ppu_error *err)
 {
-    struct ppu_profile *copy = NULL;
+    PPU_TRY(ppu_profile_check(*profile, err));
     ppu_profile_forget_indexes(*profile);
-    PPU_TRY(ppu_profile_copy(*profile, &copy, err));
-    ppu_profile_free(*profile);
-    *profile = copy;
-    return PPU_OK;
+    PPU_AUTO_PROFILE *other = ppu_profile_new_like(*profile);
+    if (!other) {
+        return ppu_out_of_memory(err);
+    }
+    ppu_profile_move_samples(other, *profile);
+    SWAP(*profile, other);
+    return ppu_profile_check(*profile, err);
 }

@@ -49,6 +49,21 @@ static inline uint8_t *put_number(uint8_t *at, unsigned field, uint64_t value)
     return ppu_wire_put_varint(at, value);
 }
 
+/* Ids of one, two and three bytes come mixed, so this does not branch on the size. It may write
+ * up to LONGEST_ID bytes. */
+static inline uint8_t *put_id(uint8_t *at, uint32_t id)
+{
+    if (id >> 21) {
+        return ppu_wire_put_varint(at, id);
+    }
+    uint32_t second = id >> 7 != 0;
+    uint32_t third = id >> 14 != 0;
+    uint32_t word = htole32((id & 0x7f) | second << 7 | (id << 1 & 0x7f00) | third << 15 |
+                            (id << 2 & 0x7f0000));
+    memcpy(at, &word, sizeof word);
+    return at + 1 + second + third;
+}
+
 /* Leaves one byte for the size, and returns where the body starts. */
 static inline uint8_t *open_message(uint8_t *at, unsigned field)
 {
@@ -134,7 +149,7 @@ static void write_sample(struct encoding *encoding, size_t index)
         uint8_t *run = at = open_message(at, SAMPLE_LOCATION);
         const uint32_t *frames = ppu_sample_frames(profile, index);
         for (size_t i = 0; i < sample.depth; i++) {
-            at = ppu_wire_put_varint(at, number_of(&encoding->locations, frames[i]));
+            at = put_id(at, number_of(&encoding->locations, frames[i]));
         }
         at = close_message(run, at);
     }

@@ -256,7 +256,7 @@ ppu_status ppu_merge_add(struct ppu_merge *merge, struct ppu_profile *input, con
         merge->result->comments.count = 0;
     }
     add_comments(merge, input);
-    ppu_profile_add_samples(merge->result, input);
+    ppu_profile_move_samples(merge->result, input);
     merge->input_count++;
     PPU_TRY_AT(ppu_profile_check(merge->result, err), err, "merging %s", name);
     return PPU_OK;

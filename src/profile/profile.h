@@ -121,7 +121,7 @@ struct ppu_profile {
     PPU_ARRAY(struct ppu_location) locations;
     PPU_ARRAY(struct ppu_label) labels;
     PPU_ARRAY(struct ppu_label_set) label_sets;
-    PPU_ARRAY(uint32_t) frames; /* Location ids. */
+    PPU_ARRAY(uint32_t) frames; /* Location ids. Stacks lie here in the order of their samples. */
     PPU_ARRAY(struct ppu_sample) samples;
     PPU_ARRAY(int64_t) values; /* column_count for each sample. */
 
