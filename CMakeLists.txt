@@ -47,4 +47,5 @@ target_link_libraries(pprof-upload PRIVATE ppu_commands ppu_core ppu_grpc_for_pr
 if(PPU_TESTS)
   enable_testing()
   add_subdirectory(tests)
+  include(tests/unit/pprof_peer.cmake)
 endif()
