@@ -2,10 +2,14 @@
 #ifndef PPU_CMD_CLI_H
 #define PPU_CMD_CLI_H
 
+#include "capture/grab.h"
+#include "capture/run.h"
 #include "pipeline/options.h"
 #include "pipeline/report.h"
 
 enum { EXIT_DONE = 0, EXIT_FAILED = 1, EXIT_USAGE = 2, EXIT_PARTLY_DONE = 3 };
+/* `run` leaves the low numbers to its command, as env and timeout do. */
+enum { EXIT_RUN_FAILED = 125 };
 
 /* One bit for each command. */
 enum {
@@ -22,6 +26,8 @@ enum {
 struct cli {
     const struct command *command;
     struct ppu_options options; /* Arguments that are no flags are in options.sources.names. */
+    struct ppu_run_options run;
+    struct ppu_grab_options grab;
     struct ppu_observer observer;
     /* The variables that we set for gRPC, ending with NULL, to remove from a child's environment.
      */
@@ -55,6 +61,8 @@ extern const size_t command_count;
 int command_upload(struct cli *cli);
 int command_merge(struct cli *cli);
 int command_info(struct cli *cli);
+int command_run(struct cli *cli);
+int command_grab(struct cli *cli);
 int command_download(struct cli *cli);
 int command_doctor(struct cli *cli);
 int command_emulator(struct cli *cli);

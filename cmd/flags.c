@@ -20,9 +20,12 @@ enum {
 
 /* clang-format off */
 static const struct flag destination[] = {
-    {"project_id", FLAG_TEXT, CONNECTION(project), CONNECTS | FROM_ENV, "ID",
+    {"project_id", FLAG_TEXT, CONNECTION(project), CMD_GRAB | FROM_ENV, "ID", "Also upload, to this Google Cloud project", 0},
+    {"service", FLAG_TEXT, AT(grab.service_prefix), CMD_GRAB | FROM_ENV, "NAME",
+     "Name each service NAME-COMPONENT (default: as its component)", 0},
+    {"project_id", FLAG_TEXT, CONNECTION(project), (CONNECTS & ~CMD_GRAB) | FROM_ENV, "ID",
      "The Google Cloud project (default: GOOGLE_CLOUD_PROJECT, the credential's, gcloud's or the machine's)", 0},
-    {"service", FLAG_EXACT_TEXT, OPTION(service), DELIVERS | FROM_ENV, "NAME",
+    {"service", FLAG_EXACT_TEXT, OPTION(service), CMD_UPLOAD | CMD_RUN | FROM_ENV, "NAME",
      "The service shown in the console (default " PPU_DEFAULT_SERVICE ")", 0},
     {"service_version", FLAG_EXACT_TEXT, OPTION(version), DELIVERS | FROM_ENV, "TEXT",
      "Its version; empty sends none (default: the current time)", 0},
@@ -42,9 +45,46 @@ static const struct flag destination[] = {
     {"o", FLAG_TEXT, AT(output), CMD_MERGE, "FILE", "The file to write; - is stdout", 0},
     {"format", FLAG_TEXT, AT(format), CMD_MERGE, "pb.gz|pb|folded|collapsed|pb.zst|folded.zst|html|svg|dot|pdf",
      "The output format (default: by the extension, else pb.gz)", 0},
+    {"output", FLAG_TEXT, OPTION(sinks.save_folder), CMD_GRAB, "DIR", "The folder to save into (default .)", 'o'},
+    {"format", FLAG_TEXT, OPTION(sinks.save_picture), CMD_GRAB, "html|svg|dot|pdf",
+     "The picture beside each saved profile (default html)", 0},
     {"o", FLAG_TEXT, AT(output), CMD_DOWNLOAD, "DIR", "The folder to save into", 0},
     {"dir", FLAG_TEXT, AT(output), CMD_EMULATOR, "DIR", "The folder to store profiles in", 0},
     {"listen", FLAG_TEXT, AT(listen), CMD_EMULATOR, "HOST:PORT", "Where to listen (default 127.0.0.1:0, a free port)", 0},
+};
+
+static const struct flag recording[] = {
+    {"profiler", FLAG_TEXT, AT(run.profiler), CMD_RUN, "auto|perf|gperftools",
+     "What records (default auto: perf where it is permitted, else gperftools)", 0},
+    {"hz", FLAG_COUNT, AT(run.hz), CMD_RUN, "RATE", "Samples in a second of CPU time (default 99)", 0},
+    {"call_graph", FLAG_TEXT, AT(run.call_graph), CMD_RUN, "auto|fp|dwarf",
+     "How perf unwinds; dwarf,SIZE copies SIZE bytes of stack (default auto: fp for Go, else dwarf)", 0},
+};
+
+static const struct flag reaching[] = {
+    {"url", FLAG_TEXT, AT(grab.url), CMD_GRAB, "URL", "Reach the components directly, under this address", 0},
+    {"server", FLAG_TEXT, AT(grab.tunnel.server), CMD_GRAB, "INSTANCE", "Tunnel with gcloud compute ssh", 's'},
+    {"ssh", FLAG_TEXT, AT(grab.tunnel.ssh), CMD_GRAB, "HOST", "Tunnel with ssh", 0},
+    {"kubectl", FLAG_TEXT, AT(grab.tunnel.kubectl), CMD_GRAB, "TARGET", "Tunnel with kubectl port-forward, as in pod/NAME", 0},
+    {"remote_port", FLAG_COUNT, AT(grab.tunnel.remote_port), CMD_GRAB, "PORT", "The port at the far end of the tunnel (default 8080)", 0},
+    {"tunnel_arg", FLAG_LIST, AT(grab.tunnel.arguments), CMD_GRAB, "ARG", "A further argument for gcloud, ssh or kubectl; repeatable", 0},
+    {"wait", FLAG_DURATION, AT(grab.wait), CMD_GRAB, "DURATION", "How long to wait for the tunnel and for /healthz (default 1m)", 0},
+    {"master", FLAG_BOOL, AT(grab.master), CMD_GRAB, NULL, "Profile Kubernetes' API server, at debug/pprof", 'm'},
+    {"heapster", FLAG_BOOL, AT(grab.heapster), CMD_GRAB, NULL, "Profile Heapster, through the API server's proxy", 'h'},
+    {"component", FLAG_LIST, AT(grab.components), CMD_GRAB, "NAME=PATH_OR_URL", "Profile what serves net/http/pprof there; repeatable", 0},
+};
+
+#define VIEW(name) AT(grab.views[PPU_GRAB_##name])
+static const struct flag views[] = {
+    {"cpu", FLAG_BOOL, VIEW(CPU), CMD_GRAB, NULL, "CPU time", 0},
+    {"inuse_space", FLAG_BOOL, VIEW(INUSE_SPACE), CMD_GRAB, NULL, "Bytes in use", 0},
+    {"inuse_objects", FLAG_BOOL, VIEW(INUSE_OBJECTS), CMD_GRAB, NULL, "Objects in use", 0},
+    {"alloc_space", FLAG_BOOL, VIEW(ALLOC_SPACE), CMD_GRAB, NULL, "Bytes allocated since the start", 0},
+    {"alloc_objects", FLAG_BOOL, VIEW(ALLOC_OBJECTS), CMD_GRAB, NULL, "Objects allocated since the start", 0},
+    {"goroutine", FLAG_BOOL, VIEW(GOROUTINE), CMD_GRAB, NULL, "The stacks of all goroutines", 0},
+    {"mutex", FLAG_BOOL, VIEW(MUTEX), CMD_GRAB, NULL, "Contended locks", 0},
+    {"block", FLAG_BOOL, VIEW(BLOCK), CMD_GRAB, NULL, "Time spent blocked", 0},
+    {"trace", FLAG_BOOL, VIEW(TRACE), CMD_GRAB, NULL, "An execution trace, which is never uploaded", 0},
 };
 
 static const struct flag sources[] = {
@@ -129,11 +169,15 @@ static const struct flag telling[] = {
     {"quiet", FLAG_BOOL, AT(quiet), EVERY_COMMAND, NULL, "Print no progress; changes to the data and warnings still show", 0},
     {"verbose", FLAG_BOOL, AT(verbose), EVERY_COMMAND, NULL, "Print each step", 0},
     {"version", FLAG_BOOL, AT(version), EVERY_COMMAND, NULL, "Print the version of pprof-upload", 0},
-    {"help", FLAG_BOOL, AT(help), EVERY_COMMAND, NULL, "Print this help", 'h'},
+    {"help", FLAG_BOOL, AT(help), EVERY_COMMAND & ~CMD_GRAB, NULL, "Print this help", 'h'},
+    {"help", FLAG_BOOL, AT(help), CMD_GRAB, NULL, "Print this help", 0},
 };
 
 #define GROUP(title, flags) {title, flags, PPU_COUNT(flags)}
 const struct flag_group flag_groups[] = {
+    GROUP("Recording", recording),
+    GROUP("Components", reaching),
+    GROUP("Profiles", views),
     GROUP("Destination", destination),
     GROUP("Sources", sources),
     GROUP("Merging and refining", shaping),

@@ -48,8 +48,10 @@ static int dispatch(struct cli *cli, int argc, char **argv)
     struct ppu_error err;
     ppu_status status = cli_parse(cli, argc, argv, &err);
     if (status != PPU_OK) {
-        int fd = cli->command->bit == CMD_RUN ? STDERR_FILENO : STDOUT_FILENO;
-        return outcome_tell(cli, fd, status, &(struct ppu_report){0}, &err);
+        bool is_run = cli->command->bit == CMD_RUN;
+        int exit_status = outcome_tell(cli, is_run ? STDERR_FILENO : STDOUT_FILENO, status,
+                                       &(struct ppu_report){0}, &err);
+        return is_run ? EXIT_RUN_FAILED : exit_status;
     }
     if (!cli->help && !cli->version) {
         return cli->command->run(cli);
@@ -65,11 +67,12 @@ static int dispatch(struct cli *cli, int argc, char **argv)
 
 int main(int argc, char **argv)
 {
-    struct cli cli = {.options = ppu_options_default()};
+    struct cli cli = {.options = ppu_options_default(), .grab = ppu_grab_options_default()};
     cli.observer = console_observer(&cli);
     prepare_process(&cli);
     int status = dispatch(&cli, argc, argv);
     ppu_options_free(&cli.options);
+    ppu_grab_options_free(&cli.grab);
     if (__lsan_do_leak_check) {
         __lsan_do_leak_check();
     }

@@ -37,7 +37,7 @@ static bool is_changed(const char *entry, const char *const *changes)
     return false;
 }
 
-static const char **child_environment(const char *const *changes)
+const char **ppu_process_environment(const char *const *changes)
 {
     const char *const *ours = (const char *const *)environ;
     const char **merged =
@@ -68,7 +68,7 @@ static int redirect(posix_spawn_file_actions_t *actions, int from, int to)
 
 ppu_status ppu_process_start(const struct ppu_command *command, pid_t *pid, struct ppu_error *err)
 {
-    PPU_AUTO_FREE const char **environment = child_environment(command->env);
+    PPU_AUTO_FREE const char **environment = ppu_process_environment(command->env);
     if (!environment) {
         return ppu_out_of_memory(err);
     }

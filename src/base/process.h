@@ -20,6 +20,8 @@ struct ppu_command {
 /* The child starts with default signal handling. errno tells why a start failed. */
 ppu_status ppu_process_start(const struct ppu_command *command, pid_t *pid, struct ppu_error *err)
     PPU_MUST_CHECK;
+/* Our environment with such changes. It borrows the strings. NULL when out of memory. */
+const char **ppu_process_environment(const char *const *changes) PPU_MUST_CHECK;
 /* Waits, and returns the exit status as a shell gives it: 128 + N after signal N. */
 int ppu_process_wait(pid_t pid);
 

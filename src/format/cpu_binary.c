@@ -181,7 +181,9 @@ static ppu_status read_cpu(struct ppu_reader *reader)
     PPU_TRY(find_records(reader, &words));
 
     struct handler handler = {0};
-    while (!is_java && handler.count < MAX_HANDLER_FRAMES && find_handler_frame(words, &handler)) {
+    bool may_have_handler = !is_java && !reader->options->has_no_handler_frames;
+    while (may_have_handler && handler.count < MAX_HANDLER_FRAMES &&
+           find_handler_frame(words, &handler)) {
         ppu_note(reader->notes,
                  "dropped the frame at 0x%" PRIx64
                  " as pprof does: it calls nearly every leaf, like a signal handler",

@@ -13,6 +13,7 @@ struct ppu_read_options {
     const char *fields;         /* -fields, for ior. */
     struct ppu_bytes ior_names; /* The content of the -ior_names file. */
     size_t max_size;            /* -max_input_size, for what a converter prints; 0 for none. */
+    bool has_no_handler_frames; /* The gperftools that recorded it left them out itself. */
 };
 
 /* PPU_USAGE for options that no input could make right. */

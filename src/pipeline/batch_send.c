@@ -140,7 +140,7 @@ static ppu_status upload_parcel(struct sending *sending, struct ppu_upload *uplo
 }
 
 /* A fresh capture cannot be had again. */
-static void keep_capture(struct sending *sending, const struct ppu_parcel *parcel)
+static bool keep_capture(struct sending *sending, const struct ppu_parcel *parcel)
 {
     const struct ppu_notes *notes = &sending->batch->observer->notes;
     PPU_AUTO_FREE char *path = NULL;
@@ -148,7 +148,7 @@ static void keep_capture(struct sending *sending, const struct ppu_parcel *parce
     if (ppu_keep_copy(parcel->delivery.name, parcel->delivery.profile.bytes, &path, &err) !=
         PPU_OK) {
         ppu_warn(notes, "the capture could not be kept: %s", err.message);
-        return;
+        return false;
     }
     pthread_mutex_lock(&sending->lock);
     struct ppu_error *failure = &sending->upload_failure;
@@ -159,6 +159,7 @@ static void keep_capture(struct sending *sending, const struct ppu_parcel *parce
         ppu_warn(notes, "the capture is kept in %s", path);
     }
     pthread_mutex_unlock(&sending->lock);
+    return true;
 }
 
 static void send_upload(void *context, void *item)
@@ -194,7 +195,7 @@ static void send_upload(void *context, void *item)
         keep_first(sending, &sending->upload_failure, &err);
     }
     if (upload->state != PPU_UPLOAD_ARRIVED && batch->options->capture_name) {
-        keep_capture(sending, &parcel);
+        upload->is_kept = keep_capture(sending, &parcel);
     }
 }
 

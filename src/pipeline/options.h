@@ -49,6 +49,7 @@ struct ppu_options {
 
     /* For a fresh capture: its name for the sinks. It is also kept on disk if its upload fails. */
     const char *capture_name;
+    int64_t capture_nanos; /* How long it took, unless 0. Replaces the profile's own duration. */
     /* Unless NULL, sees each finished profile, on any thread, and can refuse it with an error. */
     ppu_status (*inspect)(void *context, const struct ppu_profile *profile, struct ppu_error *err);
     void *inspect_context;

@@ -137,6 +137,9 @@ static ppu_status refine(struct ppu_run *run, struct ppu_result *result, const c
     if (run->bases.count) {
         PPU_TRY(subtract_base(run, result, name, notes, err));
     }
+    if (options->capture_nanos) {
+        result->profile->duration_nanos = options->capture_nanos;
+    }
     PPU_TRY(ppu_symbolize(run->symbolizer, result->profile, notes, err));
     PPU_TRY(ppu_profile_prune(&result->profile, notes, err));
     PPU_TRY(ppu_profile_filter(&result->profile, &options->filter, notes, err));

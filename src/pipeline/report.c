@@ -56,3 +56,58 @@ bool ppu_report_is_partial(const struct ppu_report *report)
     }
     return ppu_report_count(report, PPU_UPLOAD_FAILED) > 0;
 }
+
+bool ppu_report_is_safe(const struct ppu_report *report)
+{
+    for (size_t i = 0; i < report->uploads.count; i++) {
+        const struct ppu_upload *upload = &report->uploads.items[i];
+        if (upload->state != PPU_UPLOAD_ARRIVED && !upload->is_kept) {
+            return false;
+        }
+    }
+    return report->uploads.count > 0;
+}
+
+/* Points `*text`, unless that is NULL, at a copy. False when out of memory. */
+static bool adopt(struct ppu_report *report, const char **text)
+{
+    const char *copy = *text ? ppu_report_keep(report, *text) : NULL;
+    bool adopted = copy || !*text;
+    *text = copy;
+    return adopted;
+}
+
+static bool add_upload(struct ppu_report *report, const struct ppu_upload *original)
+{
+    struct ppu_upload copy = *original;
+    copy.sources = (struct ppu_source_names){0};
+    bool whole = adopt(report, &copy.service) && adopt(report, &copy.name) &&
+                 adopt(report, &copy.link) && adopt(report, &copy.problem);
+    for (size_t i = 0; whole && i < original->sources.count; i++) {
+        const char *name = original->sources.items[i];
+        whole = adopt(report, &name) && PPU_PUSH(copy.sources, name);
+    }
+    if (!whole || !PPU_PUSH(report->uploads, copy)) {
+        free(copy.sources.items);
+        return false;
+    }
+    return true;
+}
+
+ppu_status ppu_report_add(struct ppu_report *report, const struct ppu_report *part,
+                          struct ppu_error *err)
+{
+    const char *project = report->project ? NULL : part->project;
+    const char *version = report->version ? NULL : part->version;
+    bool whole = adopt(report, &project) && adopt(report, &version);
+    report->project = whole && project ? project : report->project;
+    report->version = whole && version ? version : report->version;
+    for (size_t i = 0; whole && i < part->uploads.count; i++) {
+        whole = add_upload(report, &part->uploads.items[i]);
+    }
+    for (size_t i = 0; whole && i < part->links.count; i++) {
+        const char *link = part->links.items[i];
+        whole = adopt(report, &link) && PPU_PUSH(report->links, link);
+    }
+    return whole ? PPU_OK : ppu_out_of_memory(err);
+}

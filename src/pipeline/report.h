@@ -44,6 +44,7 @@ struct ppu_upload {
     uint32_t occurrence; /* Among uploads of equal content, from 1. */
     uint32_t attempts;
     bool sent_before;
+    bool is_kept;             /* On disk, as a capture whose upload failed. */
     struct ppu_digest digest; /* Of the sources' bytes; only with a journal. */
     struct ppu_spot spot;     /* In the spool. */
     size_t size;              /* As sent. */
@@ -76,6 +77,11 @@ void ppu_report_free(struct ppu_report *report);
 /* A copy that lives as long as the report. NULL when out of memory. */
 const char *ppu_report_keep(struct ppu_report *report, const char *text);
 size_t ppu_report_count(const struct ppu_report *report, enum ppu_upload_state state);
+/* Whether every profile either arrived or is kept on disk, and there is at least one. */
+bool ppu_report_is_safe(const struct ppu_report *report);
+/* Appends copies of the uploads and links of `part`. */
+ppu_status ppu_report_add(struct ppu_report *report, const struct ppu_report *part,
+                          struct ppu_error *err) PPU_MUST_CHECK;
 /* Whether -keep_going passed over an error. */
 bool ppu_report_is_partial(const struct ppu_report *report);
 

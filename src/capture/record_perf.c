@@ -1,0 +1,209 @@
+/* Records with `perf record`, attached to the command before that executes. */
+#include "base/file.h"
+#include "base/process.h"
+#include "capture/recorder.h"
+#include "symbolize/elf_file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+enum { LARGEST_STACK_COPY = 65528, LONGEST_LOG = 64 * 1024 };
+
+ppu_status ppu_call_graph_check(const char *call_graph, struct ppu_error *err)
+{
+    struct ppu_bytes text = ppu_bytes_of(call_graph);
+    if (!call_graph || ppu_bytes_is(text, "auto") || ppu_bytes_is(text, "fp") ||
+        ppu_bytes_is(text, "dwarf")) {
+        return PPU_OK;
+    }
+    const char *size = ppu_bytes_starts(text, "dwarf,") ? call_graph + strlen("dwarf,") : "";
+    unsigned long bytes = strtoul(size, NULL, 10);
+    if (*size != '0' && !size[strspn(size, "0123456789")] && bytes && bytes <= LARGEST_STACK_COPY) {
+        return PPU_OK;
+    }
+    return ppu_fail(err, PPU_USAGE, "use auto, fp, dwarf, or dwarf,SIZE with up to 65528 bytes",
+                    "-call_graph: there is no way called \"%s\"", call_graph);
+}
+
+static bool has_go_section(Elf *elf)
+{
+    size_t names = 0;
+    if (!elf || elf_getshdrstrndx(elf, &names) != 0) {
+        return false;
+    }
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+        GElf_Shdr header;
+        struct ppu_bytes name = ppu_bytes_of(
+            gelf_getshdr(section, &header) ? elf_strptr(elf, names, header.sh_name) : NULL);
+        if (ppu_bytes_is(name, ".go.buildinfo") || ppu_bytes_is(name, ".note.go.buildid")) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Go keeps frame pointers but has no tables that perf can unwind by; optimised C is the reverse. */
+static ppu_status choose_call_graph(const struct ppu_recording *recording, const char **call_graph,
+                                    struct ppu_error *err)
+{
+    *call_graph = recording->options->call_graph;
+    if (*call_graph && strcmp(*call_graph, "auto") != 0) {
+        return PPU_OK;
+    }
+    PPU_AUTO_BUFFER path = {0};
+    struct ppu_elf *elf = NULL;
+    if (ppu_program_find(recording->argv[0], &path)) {
+        PPU_TRY(ppu_buffer_check(&path, err));
+        PPU_TRY(ppu_elf_open(ppu_buffer_text(&path), PPU_LITERAL(""), &elf, err));
+    }
+    *call_graph = elf && has_go_section(elf->handle) ? "fp" : "dwarf";
+    ppu_elf_free(elf);
+    return PPU_OK;
+}
+
+/* Returns what perf has printed. */
+static struct ppu_bytes read_log(const struct ppu_recording *recording, struct ppu_buffer *log)
+{
+    PPU_AUTO_FREE char *path = ppu_format("%s/perf.log", recording->folder);
+    struct ppu_error ignored;
+    (void)!(path && ppu_file_read(path, LONGEST_LOG, log, &ignored));
+    return ppu_bytes_trim(ppu_buffer_bytes(log));
+}
+
+static ppu_status fail_with_log(const struct ppu_recording *recording, const char *what,
+                                const char *hint, struct ppu_error *err)
+{
+    PPU_AUTO_BUFFER log = {0};
+    struct ppu_bytes said = read_log(recording, &log);
+    for (size_t i = 0; i < log.size; i++) {
+        log.data[i] = (char)(log.data[i] == '\n' ? ' ' : log.data[i]);
+    }
+    return ppu_fail(err, PPU_FAILED, hint, "%s: %.*s", what, PPU_BYTES_ARG(said));
+}
+
+static ppu_status spawn_perf(struct ppu_recording *recording, const char *call_graph, int control,
+                             struct ppu_error *err)
+{
+    PPU_AUTO_FREE char *data = ppu_format("--output=%s/perf.data", recording->folder);
+    PPU_AUTO_FREE char *log_path = ppu_format("%s/perf.log", recording->folder);
+    PPU_AUTO_FREE char *rate = ppu_format("--freq=%zu", recording->hz);
+    PPU_AUTO_FREE char *pid = ppu_format("--pid=%d", (int)recording->child.pid);
+    if (!data || !log_path || !rate || !pid) {
+        return ppu_out_of_memory(err);
+    }
+    PPU_AUTO_FD log = open(log_path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+    if (log < 0) {
+        return ppu_fail_errno(err, "cannot create %s", log_path);
+    }
+    /* cpu-clock counts in nanoseconds, and works in virtual machines. Without the --no flags perf
+     * fills ~/.debug, and takes a second to stop. In its own group it does not get a Ctrl-C. */
+    struct ppu_command command = {
+        .argv = (const char *[]){"perf", "record", "--event=cpu-clock", rate, "--call-graph",
+                                 call_graph, pid, data, "--no-buildid", "--no-buildid-cache",
+                                 "--no-bpf-event", "--delay=-1", "--control=fd:0,0", NULL},
+        .env = (const char *[]){"PERF_CONFIG=/dev/null", "LC_ALL=C", NULL},
+        .stdin_fd = control,
+        .stdout_fd = log,
+        .stderr_fd = log,
+        .own_group = true};
+    return ppu_process_start(&command, &recording->perf, err);
+}
+
+static int stop_perf(struct ppu_recording *recording, int signal_number)
+{
+    kill(recording->perf, signal_number);
+    int status = ppu_process_wait(recording->perf);
+    recording->perf = 0;
+    ppu_fd_close(&recording->perf_control);
+    return status;
+}
+
+/* perf answers once it is recording. That it does is also the test of whether it is permitted. */
+static ppu_status attach(struct ppu_recording *recording, const char *call_graph,
+                         struct ppu_error *err)
+{
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0) {
+        return ppu_fail_errno(err, "cannot open a socket pair");
+    }
+    recording->perf_control = ends[0];
+    ppu_status status = spawn_perf(recording, call_graph, ends[1], err);
+    close(ends[1]);
+    if (status != PPU_OK) {
+        ppu_fd_close(&recording->perf_control);
+        return status;
+    }
+    static const char enable[] = "enable\n";
+    char answer[8];
+    send(ends[0], enable, strlen(enable), MSG_NOSIGNAL);
+    ssize_t size;
+    do {
+        size = read(ends[0], answer, sizeof answer);
+    } while (size < 0 && errno == EINTR && !ppu_stop_requested());
+    if (size > 0) {
+        return PPU_OK;
+    }
+    stop_perf(recording, SIGKILL);
+    PPU_TRY(ppu_stop_check(err));
+    return fail_with_log(recording, "perf cannot record here",
+                         "it needs perf 5.10 or later, kernel.perf_event_paranoid at 2 or less, "
+                         "and in a container CAP_PERFMON; -profiler=gperftools needs none of these",
+                         err);
+}
+
+static ppu_status start(struct ppu_recording *recording, struct ppu_error *err)
+{
+    if (!ppu_program_find("perf", NULL)) {
+        return ppu_fail(err, PPU_FAILED, "install it (Debian: linux-perf)", "perf is not in PATH");
+    }
+    const char *call_graph = NULL;
+    PPU_TRY(choose_call_graph(recording, &call_graph, err));
+    PPU_TRY(ppu_child_hold(&recording->child, recording->argv, recording->options->hidden_variables,
+                           err));
+    ppu_status status = attach(recording, call_graph, err);
+    if (status != PPU_OK) {
+        ppu_child_abandon(&recording->child);
+        return status;
+    }
+    ppu_detail(recording->notes, "perf unwinds by %s", call_graph);
+    recording->unwinding_advice =
+        strcmp(call_graph, "fp") == 0
+            ? "try -call_graph=dwarf, or build with -fno-omit-frame-pointer"
+            : "try -call_graph=fp for Go and JIT code, or dwarf,65528 for large stack frames";
+    return PPU_OK;
+}
+
+static void relay_log(const struct ppu_recording *recording)
+{
+    PPU_AUTO_BUFFER log = {0};
+    for (struct ppu_bytes rest = read_log(recording, &log); rest.size;) {
+        struct ppu_bytes line = ppu_bytes_trim(ppu_bytes_cut(&rest, '\n'));
+        enum ppu_note_level level = ppu_bytes_contains(line, " lost ")      ? PPU_NOTE_WARNING
+                                    : ppu_bytes_contains(line, "hrottling") ? PPU_NOTE_CHANGE
+                                                                            : PPU_NOTE_DETAIL;
+        if (line.size) {
+            ppu_notes_emit(recording->notes, level, "perf: %.*s", PPU_BYTES_ARG(line));
+        }
+    }
+}
+
+static ppu_status finish(struct ppu_recording *recording, struct ppu_error *err)
+{
+    /* Having written its file, perf ends by the signal that stopped it. */
+    int status = stop_perf(recording, SIGTERM);
+    if (status != 0 && status != 128 + SIGTERM) {
+        return fail_with_log(recording, "perf failed while it recorded", NULL, err);
+    }
+    relay_log(recording);
+    PPU_AUTO_FREE char *path = ppu_format("%s/perf.data", recording->folder);
+    return path && ppu_names_add(&recording->files, path) ? PPU_OK : ppu_out_of_memory(err);
+}
+
+const struct ppu_recorder ppu_perf_recorder = {
+    "perf",
+    "perf misses processes that are shorter than one sampling period and, without privileges, "
+    "time in the kernel",
+    start, finish};

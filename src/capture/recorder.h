@@ -1,0 +1,44 @@
+/* What records a command. A new profiler is a file and a row in run.c. */
+#ifndef PPU_CAPTURE_RECORDER_H
+#define PPU_CAPTURE_RECORDER_H
+
+#include "capture/child.h"
+#include "capture/run.h"
+
+struct ppu_recording {
+    const struct ppu_run_options *options;
+    const struct ppu_notes *notes;
+    const char *const *argv;
+    const char *folder; /* For the recorder's files. */
+    size_t hz;          /* The recorder may lower it. */
+    struct ppu_child child;
+    struct ppu_child_outcome outcome;
+
+    /* What was recorded. */
+    struct ppu_names files;
+    /* What to try if most stacks are shallow. */
+    const char *unwinding_advice;
+
+    pid_t perf; /* While it runs. */
+    int perf_control;
+};
+
+struct ppu_recorder {
+    const char *name;
+    const char *blind_spots; /* Why it may hold less than the command's CPU time. */
+    /* Leaves recording->child held, and ready to be recorded. A failure leaves nothing running. */
+    ppu_status (*start)(struct ppu_recording *recording, struct ppu_error *err);
+    /* Follows every start that worked. Lists the files. */
+    ppu_status (*finish)(struct ppu_recording *recording, struct ppu_error *err);
+};
+
+extern const struct ppu_recorder ppu_perf_recorder, ppu_gperftools_recorder;
+
+/* PPU_USAGE unless it is NULL, auto, fp, dwarf or dwarf,SIZE. */
+ppu_status ppu_call_graph_check(const char *call_graph, struct ppu_error *err) PPU_MUST_CHECK;
+/* The name or path under which the dynamic loader finds gperftools' profiler. */
+const char *ppu_gperftools_library(void);
+#define PPU_GPERFTOOLS_HINT                                                                        \
+    "install it (Debian: libgoogle-perftools4), or set PPROF_UPLOAD_LIBPROFILER to its path"
+
+#endif
