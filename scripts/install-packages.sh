@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs the Debian or Ubuntu packages that are missing for: build, test or lint.
+# Installs the Debian or Ubuntu packages that are missing for: build, test, lint or fuzz.
 set -euo pipefail
 
 build=(build-essential cmake ninja-build pkg-config ca-certificates libgrpc-dev libabsl-dev
@@ -20,8 +20,9 @@ case "${1:-}" in
 build) wanted=("${build[@]}") ;;
 test) wanted=("${build[@]}" "${tests[@]}") ;;
 lint) wanted=("${build[@]}" libcmocka-dev "${lint[@]}") ;;
+fuzz) wanted=("${build[@]}" "${tests[@]}" clang libclang-rt-dev) ;;
 *)
-    echo "usage: $0 build|test|lint" >&2
+    echo "usage: $0 build|test|lint|fuzz" >&2
     exit 2
     ;;
 esac

@@ -1,0 +1,109 @@
+/* Credential files, the journal and what servers send. Nothing here makes a request. */
+#include "fuzz.h"
+
+#include "auth/credential.h"
+#include "cloud/messages.h"
+#include "cloud/refusal.h"
+#include "pipeline/journal.h"
+
+#include <libdeflate.h>
+
+#define SECRET "SECRET"
+
+/* The same bytes as a token service's refusal, which may echo a secret. */
+static void explain_token_refusal(struct ppu_bytes body)
+{
+    PPU_AUTO_HOP hop = {.reply.status = 400};
+    struct ppu_error err;
+    ppu_hop_secret_field(&hop, "refresh_token", SECRET);
+    ppu_buffer_add(&hop.reply.body, body);
+    REQUIRE(ppu_hop_explain_refusal(&hop, &err) != PPU_OK && !strstr(err.message, SECRET));
+}
+
+bool fuzz_credential(struct ppu_bytes input)
+{
+    explain_token_refusal(input);
+    PPU_AUTO_CREDENTIAL *credential = NULL;
+    struct ppu_error err;
+    ppu_status status = ppu_credential_parse(input, &credential, &err);
+    REQUIRE(status == PPU_OK ? credential->identity != NULL : !credential && *err.message);
+    return status == PPU_OK;
+}
+
+static bool parse_journal(struct ppu_bytes content)
+{
+    struct ppu_journal *journal = NULL;
+    struct ppu_error err;
+    size_t whole_size = 0;
+    if (ppu_journal_parse(content, &journal, &whole_size, &err) != PPU_OK) {
+        return false;
+    }
+    /* Only a torn last line may be cut off. */
+    REQUIRE(whole_size <= content.size);
+    REQUIRE(!ppu_bytes_contains(ppu_bytes_skip(content, whole_size), "\n"));
+    struct ppu_upload upload = {.service = "s", .type = PPU_TYPE_CPU};
+    ppu_journal_version(journal, "p", "s");
+    REQUIRE(ppu_journal_look_up(journal, "p", &upload, &err) == PPU_OK && upload.occurrence == 1);
+    ppu_journal_close(journal);
+    return true;
+}
+
+/* Also with the checksums put right, which a fuzzer cannot guess. */
+bool fuzz_journal(struct ppu_bytes input)
+{
+    PPU_AUTO_BUFFER signed_lines = {0};
+    struct ppu_bytes rest = input;
+    ppu_buffer_add(&signed_lines, ppu_bytes_cut(&rest, '\n'));
+    while (rest.size) {
+        struct ppu_bytes line = ppu_bytes_cut(&rest, '\n');
+        ppu_bytes_cut(&line, ' ');
+        ppu_buffer_printf(&signed_lines, "\n%08x ", libdeflate_crc32(0, line.data, line.size));
+        ppu_buffer_add(&signed_lines, line);
+    }
+    ppu_buffer_putc(&signed_lines, '\n');
+    parse_journal(input);
+    return parse_journal(ppu_buffer_bytes(&signed_lines));
+}
+
+static ppu_status repack(void *visited, const struct ppu_api_profile *profile,
+                         struct ppu_error *err)
+{
+    PPU_AUTO_BUFFER out = {0};
+    *(bool *)visited = true;
+    ppu_console_link(&profile->deployment, profile->type, profile->duration_nanos, &out);
+    PPU_TRY(ppu_api_profile_pack(profile, &out, err));
+    return ppu_labels_check(&profile->deployment.labels, err);
+}
+
+static bool explain_details(struct ppu_bytes input)
+{
+    static const char *const keys[] = {"grpc-status-details-bin", "google.rpc.retryinfo-bin",
+                                       "google.rpc.errorinfo-bin"};
+    static const struct ppu_caller caller = {"host:1", "p", "who", "q", "", false, false};
+    struct ppu_refusal refusal = {0};
+    struct ppu_error err;
+    ppu_refusal_set(&refusal, 1 + (int)(input.size % 17), input);
+    for (size_t i = 0; i < PPU_COUNT(keys); i++) {
+        ppu_refusal_add_trailer(&refusal, ppu_bytes_of(keys[i]), input);
+    }
+    REQUIRE(refusal.retry_delay >= 0);
+    REQUIRE(ppu_refusal_explain(&refusal, &caller, &err) != PPU_OK);
+    ppu_refusal_is_about_size(&refusal);
+    ppu_refusal_is_about_profile(&refusal);
+    return *refusal.details != '\0';
+}
+
+bool fuzz_rpc(struct ppu_bytes input)
+{
+    bool visited = false;
+    struct ppu_profile_visitor visitor = {repack, &visited};
+    struct ppu_page page = {0};
+    struct ppu_error err;
+    PPU_AUTO_BUFFER text = {0};
+    ppu_api_profile_name(input, &text);
+    REQUIRE(ppu_create_request_unpack(input, visitor, &err) != PPU_NO_MEMORY);
+    REQUIRE(ppu_list_response_unpack(input, visitor, &page, &err) != PPU_NO_MEMORY);
+    REQUIRE(ppu_list_request_unpack(input, &text, &page, &err) != PPU_NO_MEMORY);
+    ppu_buffer_free(&page.token);
+    return explain_details(input) || visited;
+}
