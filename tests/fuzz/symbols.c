@@ -4,19 +4,19 @@
 #include "symbolize/demangle.h"
 #include "symbolize/elf_file.h"
 
-enum { LOOKUPS = 64, STRIDE = 7 };
+enum { LOOKUPS = 128 };
 
 static bool look_up_code(struct ppu_elf *elf)
 {
     bool found = false;
     for (uint64_t i = 0; elf->code_segments.count && i < LOOKUPS; i++) {
-        struct ppu_mapping mapping = {
-            .start = 0x10000, .limit = 0x20000, .offset = elf->code_segments.items[0].p_offset};
+        const GElf_Phdr *code = &elf->code_segments.items[0];
+        struct ppu_mapping mapping = {.start = 0x10000, .limit = 0x20000, .offset = code->p_offset};
         uint64_t address = 0;
         const struct ppu_source_frame *frames = NULL;
         size_t count = 0;
         struct ppu_error err;
-        if (ppu_elf_translate(elf, &mapping, mapping.start + i * STRIDE, &address) &&
+        if (ppu_elf_translate(elf, &mapping, mapping.start + i * code->p_filesz / LOOKUPS, &address) &&
             ppu_elf_find(elf, elf, address, &frames, &count, &err) == PPU_OK) {
             found |= count > 0;
         }
