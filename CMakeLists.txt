@@ -4,7 +4,7 @@ project(pprof-upload VERSION 1.0.0 LANGUAGES C
 
 option(PPU_TESTS "Build the tests" OFF)
 option(PPU_WERROR "Treat warnings as errors" OFF)
-option(PPU_STATIC_GRPC "Link gRPC and Abseil into the program, where their archives exist" ON)
+option(PPU_STATIC "Link gRPC and other libraries into the program, where their archives exist" ON)
 set(PPU_SANITIZE "" CACHE STRING "Sanitizers, such as address,undefined or thread")
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -43,6 +43,8 @@ target_link_libraries(ppu_commands PUBLIC ppu_core)
 
 add_executable(pprof-upload cmd/main.c)
 target_link_libraries(pprof-upload PRIVATE ppu_commands ppu_core ppu_grpc_for_program)
+
+include(cmake/package.cmake)
 
 if(PPU_TESTS)
   enable_testing()

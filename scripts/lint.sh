@@ -8,7 +8,7 @@ scripts/install-packages.sh lint
 for compiler in gcc clang; do
     echo "-Werror with $compiler"
     cmake -B "build-$compiler" -G Ninja -DCMAKE_C_COMPILER="$compiler" -DPPU_WERROR=ON \
-        -DPPU_TESTS=ON -DPPU_STATIC_GRPC=OFF >/dev/null
+        -DPPU_TESTS=ON -DPPU_STATIC=OFF >/dev/null
     cmake --build "build-$compiler" -- --quiet
 done
 

@@ -6,7 +6,7 @@
 #define STOP_POLL (50 * PPU_MILLISECOND)
 #define STOP_GRACE (2 * PPU_SECOND)
 
-enum { MOST_TRAILER_BYTES = 256 * 1024 };
+enum { MOST_TRAILER_BYTES = 256 * 1024, MOST_REPLY_BYTES = 256 << 20 };
 
 struct ppu_channel {
     grpc_channel *grpc;
@@ -30,12 +30,23 @@ static void drop_channel(struct ppu_channel **channel)
     ppu_channel_free(*channel);
 }
 
+/* gRPC sends the overriding name as TLS's server name, which may hold no port (RFC 6066). */
+static char *without_port(const char *address)
+{
+    const char *colon = strrchr(address, ':');
+    return colon ? ppu_strndup(address, (size_t)(colon - address)) : ppu_strdup(address);
+}
+
 static ppu_status open_grpc(const struct ppu_endpoint *endpoint, struct ppu_channel *channel,
                             struct ppu_error *err)
 {
     PPU_AUTO_BUFFER roots = {0};
     PPU_AUTO_BUFFER proxy_url = {0};
     PPU_AUTO_BUFFER proxy_header = {0};
+    PPU_AUTO_FREE char *host = without_port(endpoint->address);
+    if (!host) {
+        return ppu_out_of_memory(err);
+    }
     if (!endpoint->plaintext) {
         PPU_TRY(ppu_ca_load(endpoint->ca_file, &roots, err));
     }
@@ -49,7 +60,7 @@ static ppu_status open_grpc(const struct ppu_endpoint *endpoint, struct ppu_chan
         ppu_rpc_number_arg("grpc.enable_http_proxy", 0),
         ppu_rpc_number_arg("grpc.enable_retries", 0),
         ppu_rpc_number_arg("grpc.service_config_disable_resolution", 1),
-        ppu_rpc_number_arg("grpc.max_receive_message_length", -1),
+        ppu_rpc_number_arg("grpc.max_receive_message_length", MOST_REPLY_BYTES),
         ppu_rpc_number_arg("grpc.max_metadata_size", MOST_TRAILER_BYTES),
         ppu_rpc_number_arg("grpc.use_local_subchannel_pool", 1),
         {0},
@@ -63,7 +74,7 @@ static ppu_status open_grpc(const struct ppu_endpoint *endpoint, struct ppu_chan
         target = ppu_buffer_text(&proxy_url) + strlen("http://");
         args[count++] = ppu_rpc_text_arg("grpc.http_connect_server", endpoint->address);
         args[count++] = ppu_rpc_text_arg("grpc.default_authority", endpoint->address);
-        args[count++] = ppu_rpc_text_arg("grpc.ssl_target_name_override", endpoint->address);
+        args[count++] = ppu_rpc_text_arg("grpc.ssl_target_name_override", host);
     }
     if (proxy_header.size) {
         args[count++] =

@@ -103,3 +103,17 @@ def test_ssl_cert_file_serves_both_libraries(run, cloud, certificates, tmp_path)
     run(*flags, profile, env={"SSL_CERT_FILE": certificates.ca}, status=0)
     assert "no certificate" in run(*flags, profile, env={"SSL_CERT_FILE": profile}, status=1).stderr
     assert len(cloud.uploads) == 1
+
+
+def test_the_tls_server_name_has_no_port_behind_a_proxy(start, tmp_path):
+    """The proxy here dials nothing. It only reads the greeting, where a name follows its length."""
+    (tmp_path / "token").write_text("token")
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        listener.settimeout(20)
+        port = listener.getsockname()[1]
+        start("-project_id=my-project", "-access_token_file=token", f"-api_addr=localhost:{port}",
+              pprof.write(tmp_path / "cpu"), env={"https_proxy": f"http://127.0.0.1:{port}"})
+        with listener.accept()[0] as connection:
+            assert connection.recv(4096).startswith(f"CONNECT localhost:{port} ".encode())
+            connection.sendall(b"HTTP/1.0 200 OK\r\n\r\n")
+            assert b"\0\x09localhost" in connection.recv(16384)
