@@ -62,14 +62,15 @@ static void write_bash_command(const struct command *command, struct ppu_buffer 
 
 void write_bash_completion(struct ppu_buffer *out)
 {
-    ppu_buffer_puts(out, "# shellcheck shell=bash\n"
-                         "_pprof_upload() {\n"
-                         "    local word=${COMP_WORDS[COMP_CWORD]} flag=${COMP_WORDS[COMP_CWORD-1]}\n"
-                         "    local command=upload flags='' offer=(-f)\n"
-                         "    # bash splits -flag=value into three words.\n"
-                         "    [[ $word == = ]] && word=''\n"
-                         "    [[ $flag == = ]] && flag=${COMP_WORDS[COMP_CWORD-2]}\n"
-                         "    case ${COMP_WORDS[1]} in ");
+    ppu_buffer_puts(out,
+                    "# shellcheck shell=bash\n"
+                    "_pprof_upload() {\n"
+                    "    local word=${COMP_WORDS[COMP_CWORD]} flag=${COMP_WORDS[COMP_CWORD-1]}\n"
+                    "    local command=upload flags='' offer=(-f)\n"
+                    "    # bash splits -flag=value into three words.\n"
+                    "    [[ $word == = ]] && word=''\n"
+                    "    [[ $flag == = ]] && flag=${COMP_WORDS[COMP_CWORD-2]}\n"
+                    "    case ${COMP_WORDS[1]} in ");
     add_command_names(out, "|");
     ppu_buffer_puts(out, ") command=${COMP_WORDS[1]} ;; esac\n"
                          "    case $command:${flag/#--/-} in\n");
@@ -177,7 +178,8 @@ void write_fish_completion(struct ppu_buffer *out)
     add_command_names(out, " ");
     ppu_buffer_puts(out, "; or set given upload\n    contains -- $given $argv\nend\n");
     for (size_t i = 0; i < command_count; i++) {
-        ppu_buffer_printf(out, "complete -c pprof-upload -n 'test (count (commandline -opc)) = 1' -a %s",
+        ppu_buffer_printf(out,
+                          "complete -c pprof-upload -n 'test (count (commandline -opc)) = 1' -a %s",
                           commands[i].name);
         add_fish_description(out, commands[i].summary);
     }

@@ -204,10 +204,11 @@ static void write_body(const struct markup *markup, struct ppu_buffer *out)
 void write_man_page(struct ppu_buffer *out)
 {
     static const struct markup roff = {roff_heading, roff_paragraph, roff_code, NULL, roff_row};
-    ppu_buffer_puts(out, ".TH PPROF\\-UPLOAD 1 \"\" \"pprof\\-upload " PPU_VERSION "\"\n.nh\n.ad l\n"
-                         ".SH NAME\npprof\\-upload \\- upload profiles to Google Cloud Profiler\n"
-                         ".SH SYNOPSIS\n\\fBpprof\\-upload\\fR [COMMAND] [FLAG...] SOURCE...\n"
-                         ".SH DESCRIPTION\n");
+    ppu_buffer_puts(out,
+                    ".TH PPROF\\-UPLOAD 1 \"\" \"pprof\\-upload " PPU_VERSION "\"\n.nh\n.ad l\n"
+                    ".SH NAME\npprof\\-upload \\- upload profiles to Google Cloud Profiler\n"
+                    ".SH SYNOPSIS\n\\fBpprof\\-upload\\fR [COMMAND] [FLAG...] SOURCE...\n"
+                    ".SH DESCRIPTION\n");
     write_body(&roff, out);
 }
 

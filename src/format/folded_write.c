@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+enum { TEXT_FOR_ANY_PROFILE = 256 << 20, TEXT_PER_FRAME = 4096 };
+
 struct row {
     size_t offset, size; /* Of the stack's text. */
     int64_t weight;
@@ -35,16 +37,45 @@ static void add_name(struct ppu_buffer *out, struct ppu_bytes name)
     }
 }
 
+static uint32_t name_at(const struct ppu_profile *profile, uint32_t location, size_t line)
+{
+    const struct ppu_function *function =
+        &profile->functions.items[ppu_location_lines(profile, location)[line].function];
+    return function->name ? function->name : function->system_name;
+}
+
+/* A few bytes of pprof can stand for terabytes of text, so measure before writing. */
+static ppu_status check_text_size(const struct ppu_profile *profile, struct ppu_error *err)
+{
+    PPU_AUTO_FREE double *sizes = ppu_calloc(profile->locations.count, sizeof *sizes);
+    if (!sizes) {
+        return ppu_out_of_memory(err);
+    }
+    double total = 0;
+    for (uint32_t id = 0; id < profile->locations.count; id++) {
+        for (size_t i = 0; i < profile->locations.items[id].line_count; i++) {
+            sizes[id] += (double)profile->strings.items[name_at(profile, id, i)].size + 1;
+        }
+        total += sizes[id];
+    }
+    for (size_t i = 0; i < profile->samples.count; i++) {
+        for (size_t depth = 0; depth < profile->samples.items[i].depth; depth++) {
+            total += sizes[ppu_sample_frames(profile, i)[depth]];
+        }
+    }
+    double limit = TEXT_FOR_ANY_PROFILE +
+                   TEXT_PER_FRAME * (double)(profile->frames.count + profile->locations.count);
+    return total <= limit
+               ? PPU_OK
+               : ppu_fail(err, PPU_LIMIT, "write it as pprof instead",
+                          "as folded stacks it would exceed the limit of %.0f bytes", limit);
+}
+
 static void add_location(struct ppu_buffer *out, const struct ppu_profile *profile, uint32_t id)
 {
     const struct ppu_location *location = &profile->locations.items[id];
     for (size_t i = PPU_MAX(location->line_count, 1); i-- > 0;) {
-        uint32_t name = 0;
-        if (location->line_count) {
-            const struct ppu_function *function =
-                &profile->functions.items[ppu_location_lines(profile, id)[i].function];
-            name = function->name ? function->name : function->system_name;
-        }
+        uint32_t name = location->line_count ? name_at(profile, id, i) : 0;
         if (name) {
             add_name(out, profile->strings.items[name]);
         } else {
@@ -101,6 +132,7 @@ static ppu_status write_rows(struct writer *writer, struct ppu_buffer *out, stru
 ppu_status ppu_folded_write(const struct ppu_profile *profile, size_t column,
                             struct ppu_buffer *out, struct ppu_error *err)
 {
+    PPU_TRY(check_text_size(profile, err));
     PPU_AUTO(free_writer) struct writer writer = {0};
     writer.name_ends = ppu_calloc(profile->locations.count + 1, sizeof *writer.name_ends);
     if (!writer.name_ends) {

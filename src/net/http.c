@@ -165,6 +165,10 @@ static ppu_status outcome(struct transfer *transfer, CURLcode code, struct ppu_e
         return ppu_fail(err, PPU_LIMIT, NULL, "the reply is over the limit of %zu bytes",
                         transfer->request->max_size);
     }
+    if (transfer->reply.headers.size > MOST_HEADER_BYTES) {
+        return ppu_fail(err, PPU_LIMIT, NULL, "the reply's headers are over the limit of %d bytes",
+                        MOST_HEADER_BYTES);
+    }
     if (code == CURLE_OK) {
         return PPU_OK;
     }

@@ -25,8 +25,19 @@ static ppu_status find_dropped(const struct ppu_profile *profile, bool *dropped,
     PPU_AUTO(ppu_pattern_free) struct ppu_pattern keep = {0};
     PPU_TRY(ppu_pattern_compile(ppu_profile_text(profile, profile->drop_frames), true, &drop, err));
     PPU_TRY(ppu_pattern_compile(ppu_profile_text(profile, profile->keep_frames), true, &keep, err));
+    /* Many functions can share one long name, so each name is matched once. */
+    PPU_AUTO_FREE size_t *first_named = ppu_calloc(profile->strings.count, sizeof *first_named);
+    if (!first_named) {
+        return ppu_out_of_memory(err);
+    }
     for (size_t i = 1; i < profile->functions.count; i++) {
-        struct ppu_bytes name = profile->strings.items[profile->functions.items[i].name];
+        uint32_t id = profile->functions.items[i].name;
+        if (first_named[id]) {
+            dropped[i] = dropped[first_named[id]];
+            continue;
+        }
+        struct ppu_bytes name = profile->strings.items[id];
+        first_named[id] = i;
         dropped[i] = name.size && ppu_pattern_matches(&drop, simplified(name)) &&
                      !ppu_pattern_matches(&keep, simplified(name));
     }

@@ -7,6 +7,8 @@
 
 #include <inttypes.h>
 
+enum { LONGEST_PATH_SHOWN = 512 };
+
 extern const char ppu_asset_page_css[], ppu_asset_page_html[], ppu_asset_model_js[],
     ppu_asset_words_js[], ppu_asset_flame_js[], ppu_asset_table_js[], ppu_asset_page_js[];
 
@@ -44,7 +46,8 @@ static void write_symbols(const struct ppu_symbols *symbols, struct ppu_buffer *
         ppu_buffer_puts(out, i ? ",[" : "[");
         ppu_escape_json(out, symbol->name);
         ppu_buffer_putc(out, ',');
-        ppu_escape_json(out, symbol->file);
+        size_t excess = symbol->file.size - PPU_MIN(symbol->file.size, LONGEST_PATH_SHOWN);
+        ppu_escape_json(out, ppu_bytes_skip(symbol->file, excess));
         ppu_buffer_printf(out, ",%" PRId64 "]", symbol->line);
     }
     ppu_buffer_puts(out, "],\n");

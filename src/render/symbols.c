@@ -5,6 +5,8 @@
 
 #include <inttypes.h>
 
+enum { LONGEST_FILE_NAME = 255, FRAMES_FOR_ANY_PROFILE = 16 << 20, MOST_INLINED_PER_FRAME = 64 };
+
 void ppu_symbols_free(struct ppu_symbols *symbols)
 {
     free(symbols->table.items);
@@ -48,7 +50,8 @@ static bool add_nameless(struct ppu_symbols *symbols, const struct ppu_profile *
         ppu_buffer_printf(&name, "0x%" PRIx64 "%s", location->address, file.size ? " " : "");
     }
     if (file.size) {
-        ppu_buffer_printf(&name, "[%s]", ppu_path_base(file.data));
+        const char *tail = file.data + file.size - PPU_MIN(file.size, LONGEST_FILE_NAME);
+        ppu_buffer_printf(&name, "[%s]", ppu_path_base(tail));
     } else if (!name.size) {
         ppu_buffer_puts(&name, "<unknown>");
     }
@@ -56,21 +59,29 @@ static bool add_nameless(struct ppu_symbols *symbols, const struct ppu_profile *
            add_symbol(symbols, (struct ppu_symbol){ppu_buffer_bytes(&name), file, 0});
 }
 
+/* `known` holds one more than the symbol of each string seen, so that a name is hashed once. */
 static bool add_location(struct ppu_symbols *symbols, const struct ppu_profile *profile,
-                         uint32_t id, enum ppu_bare_addresses bare)
+                         uint32_t id, enum ppu_bare_addresses bare, uint32_t *known)
 {
     const struct ppu_location *location = &profile->locations.items[id];
     bool added = location->line_count || add_nameless(symbols, profile, location, bare);
     for (size_t i = 0; added && i < location->line_count; i++) {
         const struct ppu_line *line = &ppu_location_lines(profile, id)[i];
         const struct ppu_function *function = &profile->functions.items[line->function];
+        uint32_t name = function->name ? function->name : function->system_name;
         struct ppu_symbol symbol = {
-            .name = profile->strings.items[function->name ? function->name : function->system_name],
+            .name = profile->strings.items[name],
             .file = profile->strings.items[function->file],
             .line = function->start_line ? function->start_line : line->line,
         };
-        added = symbol.name.size ? add_symbol(symbols, symbol)
-                                 : add_nameless(symbols, profile, location, bare);
+        if (!symbol.name.size) {
+            added = add_nameless(symbols, profile, location, bare);
+        } else if (known[name]) {
+            added = PPU_PUSH(symbols->ids, known[name] - 1);
+        } else {
+            added = add_symbol(symbols, symbol);
+            known[name] = added ? symbols->ids.items[symbols->ids.count - 1] + 1 : 0;
+        }
     }
     return added;
 }
@@ -110,15 +121,36 @@ static bool sort_by_name(struct ppu_symbols *symbols)
     return true;
 }
 
+/* A location of many lines, in many stacks, would otherwise take quadratic time. */
+static ppu_status check_spelled_out_size(const struct ppu_profile *profile, struct ppu_error *err)
+{
+    uint64_t limit =
+        FRAMES_FOR_ANY_PROFILE + MOST_INLINED_PER_FRAME * (uint64_t)profile->frames.count;
+    uint64_t total = 0;
+    for (size_t i = 0; i < profile->samples.count && total <= limit; i++) {
+        for (size_t depth = 0; depth < profile->samples.items[i].depth; depth++) {
+            total += profile->locations.items[ppu_sample_frames(profile, i)[depth]].line_count;
+        }
+    }
+    return total <= limit
+               ? PPU_OK
+               : ppu_fail(err, PPU_LIMIT, NULL,
+                          "with inlined functions, the stacks exceed the limit of %" PRIu64
+                          " frames",
+                          limit);
+}
+
 ppu_status ppu_symbols_collect(struct ppu_symbols *symbols, const struct ppu_profile *profile,
                                enum ppu_bare_addresses bare, struct ppu_error *err)
 {
+    PPU_TRY(check_spelled_out_size(profile, err));
+    PPU_AUTO_FREE uint32_t *known = ppu_calloc(profile->strings.count, sizeof *known);
     symbols->first_id = ppu_calloc(profile->locations.count + 1, sizeof *symbols->first_id);
-    if (!symbols->first_id) {
+    if (!known || !symbols->first_id) {
         return ppu_out_of_memory(err);
     }
     for (uint32_t id = 0; id < profile->locations.count; id++) {
-        if (!add_location(symbols, profile, id, bare)) {
+        if (!add_location(symbols, profile, id, bare, known)) {
             return ppu_out_of_memory(err);
         }
         symbols->first_id[id + 1] = symbols->ids.count;

@@ -64,26 +64,30 @@ static bool is_tar(struct ppu_bytes start)
            memchr(start.data, 0, TAR_MAGIC_AT);
 }
 
-bool ppu_archive_recognizes(struct ppu_bytes start, const char *name)
+ppu_status ppu_archive_recognize(struct ppu_bytes start, const char *name, bool *is_archive,
+                                 struct ppu_error *err)
 {
     if (!ppu_compression_of(start)) {
         bool xz_or_bzip2 = ppu_bytes_starts(start, "\xfd"
                                                    "7zXZ") ||
                            ppu_bytes_starts(start, "BZh");
-        return is_zip(start) || is_tar(start) || (xz_or_bzip2 && strstr(ppu_path_base(name), ".t"));
+        *is_archive =
+            is_zip(start) || is_tar(start) || (xz_or_bzip2 && strstr(ppu_path_base(name), ".t"));
+        return PPU_OK;
     }
     char block[TAR_BLOCK + 1];
     struct ppu_buffer inflated = {.data = block, .capacity = TAR_BLOCK};
     struct ppu_inflater *inflater = ppu_inflater_new(start);
-    struct ppu_error ignored;
-    for (size_t before = 0; inflater && inflated.size < TAR_BLOCK && start.size != before;) {
+    ppu_status status = inflater ? PPU_OK : ppu_out_of_memory(err);
+    for (size_t before = 0;
+         status == PPU_OK && inflated.size < TAR_BLOCK && start.size != before;) {
         before = start.size;
-        if (ppu_inflater_step(inflater, &start, &inflated, &ignored) != PPU_OK) {
-            break;
-        }
+        status = ppu_inflater_step(inflater, &start, &inflated, err);
     }
     ppu_inflater_free(inflater);
-    return is_tar(ppu_buffer_bytes(&inflated));
+    *is_archive = is_tar(ppu_buffer_bytes(&inflated));
+    /* Damage is for the full read to report. */
+    return status == PPU_NO_MEMORY ? status : PPU_OK;
 }
 
 /* The next run of the archive's own bytes; empty at the end. */

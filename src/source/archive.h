@@ -16,7 +16,8 @@ struct ppu_stream {
 ppu_status ppu_stream_read(struct ppu_stream stream, size_t most, struct ppu_buffer *out,
                            struct ppu_error *err) PPU_MUST_CHECK;
 
-bool ppu_archive_recognizes(struct ppu_bytes start, const char *name);
+ppu_status ppu_archive_recognize(struct ppu_bytes start, const char *name, bool *is_archive,
+                                 struct ppu_error *err) PPU_MUST_CHECK;
 /* Takes over `start`, which was read from `rest`, and rest.fd; on failure too. */
 ppu_status ppu_archive_open(struct ppu_buffer *start, struct ppu_stream rest,
                             struct ppu_archive **archive, struct ppu_error *err) PPU_MUST_CHECK;

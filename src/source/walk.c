@@ -214,7 +214,9 @@ static ppu_status read_stream(struct ppu_walk *walk, struct ppu_stream *stream, 
     size_t limit = walk->options.max_size;
     PPU_TRY(ppu_stream_read(*stream, START_SIZE, &input->data, err));
     struct ppu_bytes start = ppu_buffer_bytes(&input->data);
-    if (ppu_archive_recognizes(start, input->name)) {
+    bool is_archive = false;
+    PPU_TRY(ppu_archive_recognize(start, input->name, &is_archive, err));
+    if (is_archive) {
         return enter_archive(walk, stream, input, err);
     }
     input->is_executable = ppu_bytes_starts(start, ELF_MAGIC);

@@ -21,7 +21,8 @@ UPLOAD = ["-project_id=my-project", "-service_version=1", "-retry_for=0"]
 SCENARIOS = {
     "merge": ["merge", "-o", "out/all.pb.gz", "-jobs=2", "in/cpu", "in/perf", "in/binary"],
     "archive": ["merge", "-o", "out/all.folded", "in/all.tgz"],
-    "subtract": ["merge", "-o", "out/all.svg", "-base=in/perf", "-focus=a", "-drop_labels", "in/cpu"],
+    "subtract": ["merge", "-o", "out/all.svg", "-base=in/perf", "-focus=a", "-drop_labels",
+                 "in/cpu"],
     "info": ["info", "-json", "in/cpu", "in/heap", "in/v8", "in/ior"],
     "page": ["merge", "-o", "out/all.html", "in/cpu"],
     "journal": [*UPLOAD, "-local=out/store", "-journal=out/journal", "-merge=false", "in/cpu",

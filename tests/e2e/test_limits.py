@@ -77,8 +77,8 @@ def wrapped(wrap, times, content=b"a;b 1\n"):
 def growing_stack(depth):
     events = [{"type": "O", "frame": 0, "at": at} for at in range(depth)]
     events += [{"type": "C", "frame": 0, "at": depth}] * depth
-    return json.dumps({"shared": {"frames": [{"name": "f"}]},
-                       "profiles": [{"type": "evented", "unit": "none", "events": events}]}).encode()
+    profile = {"type": "evented", "unit": "none", "events": events}
+    return json.dumps({"shared": {"frames": [{"name": "f"}]}, "profiles": [profile]}).encode()
 
 
 OVER_A_LIMIT = {
@@ -89,11 +89,9 @@ OVER_A_LIMIT = {
     "pprof depth": (lambda: message(sample([1] * (MIB + 1)), location(1)), "1048576 frames"),
     "columns": (lambda: pprof.encode(pprof.make_profile(columns=[f"c{i}/x" for i in range(65)])),
                 "limit of 64 columns"),
-    "appended profiles": (lambda: b"goroutine profile: total 1\n1 @ 0x11\n" * 1001, "1000 profiles"),
+    "appended profiles": (lambda: b"goroutine profile: total 1\n1 @ 0x11\n" * 1001, "of 1000"),
     "JSON nesting": (lambda: b'{"head":' + b'{"functionName":"f","children":[' * MANY, "2048"),
     "implied frames": (lambda: growing_stack(30_000), "frames for its size"),
-    "regular expression": (lambda: message(sample([1]), location(1, [1]), function(1, 3), field(7, 4),
-                                           strings=[b"a" * 60 + b"!b", b"(a|aa)+(b|c)"]), "too long"),
 }
 
 
@@ -103,6 +101,11 @@ def test_an_input_over_a_limit_is_refused(capped, tmp_path, name):
     (tmp_path / "input").write_bytes(make())
     assert words in capped("merge", "-o", "out.pb", "input", status=1).stderr
     assert not (tmp_path / "out.pb").exists()
+
+
+def test_a_runaway_regular_expression_is_refused(capped):
+    result = capped("info", "-focus=(a|aa)+(b|c)", "-", stdin="a" * 60 + "! 1\n", status=1)
+    assert "too long" in result.stderr
 
 
 def test_a_huge_file_is_refused_unread(capped, tmp_path):
@@ -143,7 +146,8 @@ def names(count=MANY):
 def legacy_with_mappings():
     text = b"heap profile: 1: 1 [1: 1] @ heapprofile\n"
     text += each(lambda i: b"1: 1 [1: 1] @ 0x%x011\n" % (2 * i))
-    return text + b"MAPPED_LIBRARIES:\n" + each(lambda i: b"%x000-%x800: /%d.so\n" % (2 * i, 2 * i, i))
+    text += b"MAPPED_LIBRARIES:\n"
+    return text + each(lambda i: b"%x000-%x800: /%d.so\n" % (2 * i, 2 * i, i))
 
 
 # Each holds 1 or MANY samples.
@@ -198,7 +202,11 @@ MULTIPLIED = {
     "a long name in a deep stack": lambda: message(
         sample([1] * MANY), location(1, [1]), function(1, 3), strings=[b"x" * MIB]),
     "a long name in many functions": lambda: message(
-        each(lambda i: function(i, 3, i) + location(i, [i]) + sample([i])), strings=[b"x" * MIB]),
+        each(lambda i: function(i, 3, i) + location(i, [i]) + sample([i])), field(7, 1),
+        strings=[b"x" * MIB]),
+    "a long path in many functions": lambda: message(
+        each(lambda i: field(5, field(1, i) + field(2, i + 3) + field(4, 3)) + location(i, [i]) +
+             sample([i])), strings=[b"x" * MIB, *names()]),
 }
 
 

@@ -56,6 +56,14 @@ bool fuzz_compression(struct ppu_bytes input)
     return status == PPU_OK && load(input);
 }
 
+static bool is_archive(struct ppu_bytes start, const char *name)
+{
+    bool recognized = false;
+    struct ppu_error err;
+    REQUIRE(ppu_archive_recognize(start, name, &recognized, &err) == PPU_OK);
+    return recognized;
+}
+
 static bool read_archive(struct ppu_buffer *start, struct ppu_stream rest, unsigned nesting)
 {
     struct ppu_archive *archive = NULL;
@@ -71,7 +79,7 @@ static bool read_archive(struct ppu_buffer *start, struct ppu_stream rest, unsig
         PPU_AUTO_BUFFER content = {0};
         status = ppu_stream_read(inner, HEAD, &content, &err);
         if (status == PPU_OK && nesting < 2 &&
-            ppu_archive_recognizes(ppu_buffer_bytes(&content), member.path)) {
+            is_archive(ppu_buffer_bytes(&content), member.path)) {
             status = read_archive(&content, inner, nesting + 1) ? PPU_OK : PPU_BAD_PROFILE;
         } else if (status == PPU_OK) {
             status = ppu_stream_read(inner, FUZZ_MOST_UNPACKED, &content, &err);
@@ -85,7 +93,7 @@ static bool read_archive(struct ppu_buffer *start, struct ppu_stream rest, unsig
 bool fuzz_archive(struct ppu_bytes input)
 {
     struct ppu_bytes head = ppu_bytes_head(input, HEAD);
-    if (!ppu_archive_recognizes(head, "input.tar")) {
+    if (!is_archive(head, "input.tar")) {
         return false;
     }
     struct ppu_error err;

@@ -40,14 +40,15 @@ def compression():
 def archive():
     members = {"a/cpu.folded": b"a;b 1\n", "n" * 120: b"c 2\n"}
     tar, zipped = samples.tar(members), samples.zip_of(members)
-    return {"tar": tar, "zip": zipped, "tgz": gzip.compress(tar), "txz": lzma.compress(tar, preset=0),
-            "nested": samples.tar({"inner.zip": zipped})}
+    return {"tar": tar, "zip": zipped, "tgz": gzip.compress(tar),
+            "txz": lzma.compress(tar, preset=0), "nested": samples.tar({"inner.zip": zipped})}
 
 
 def credential():
     url = "http://127.0.0.1:1/"
-    key = keys.rsa_key().private_bytes(serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8,
-                                       serialization.NoEncryption()).decode()
+    key = keys.rsa_key().private_bytes(
+        serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8,
+        serialization.NoEncryption()).decode()
     user = {"type": "authorized_user", "client_id": "i", "client_secret": "SECRET",
             "refresh_token": "SECRET", "token_uri": url}
     impersonation = {"service_account_impersonation_url": f"{url}a@b.test:generateAccessToken"}
@@ -61,7 +62,7 @@ def credential():
         "aws": {"environment_id": "aws1", "regional_cred_verification_url": url},
     }
     files = {
-        "user": {**user, "error": {"status": "S", "message": "SECRET", "details": [{"reason": "r"}]}},
+        "user": {**user, "error": {"message": "SECRET", "details": [{"reason": "r"}]}},
         "key": {"type": "service_account", "client_email": "a@b.test", "private_key": key,
                 "token_uri": url},
         "workforce": {**user, "type": "external_account_authorized_user", "token_url": url},
@@ -76,13 +77,14 @@ def credential():
 def rpc():
     details = {
         "RetryInfo": field(1, b"\x08\x05\x10\x01"),
-        "ErrorInfo": field(1, "SERVICE_DISABLED") + field(3, field(1, "quota_limit") + field(2, "x")),
+        "ErrorInfo": field(1, "QUOTA") + field(3, field(1, "quota_limit") + field(2, "x")),
         **{name: field(1, field(1, "a") + field(2, "b"))
            for name in ("QuotaFailure", "BadRequest", "Help")},
     }
     label = field(1, "version") + field(2, "1")
-    profile = (field(1, "name") + b"\x10\x01" + field(3, field(1, "p") + field(2, "s") + field(3, label))
-               + field(4, b"\x08\x0a") + field(5, "bytes") + field(6, label) + field(7, b"\x08\x01"))
+    deployment = field(1, "p") + field(2, "s") + field(3, label)
+    profile = (field(1, "name") + b"\x10\x01" + field(3, deployment) + field(4, b"\x08\x0a")
+               + field(5, "bytes") + field(6, label) + field(7, b"\x08\x01"))
     return {"status": b"".join(field(3, field(1, f"type/google.rpc.{name}") + field(2, value))
                                for name, value in details.items()),
             "create": field(1, "projects/p") + field(2, profile),

@@ -16,7 +16,8 @@ static bool look_up_code(struct ppu_elf *elf)
         const struct ppu_source_frame *frames = NULL;
         size_t count = 0;
         struct ppu_error err;
-        if (ppu_elf_translate(elf, &mapping, mapping.start + i * code->p_filesz / LOOKUPS, &address) &&
+        if (ppu_elf_translate(elf, &mapping, mapping.start + i * code->p_filesz / LOOKUPS,
+                              &address) &&
             ppu_elf_find(elf, elf, address, &frames, &count, &err) == PPU_OK) {
             found |= count > 0;
         }

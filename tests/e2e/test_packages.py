@@ -1,0 +1,137 @@
+"""What is shipped: the packages, the manual, the completions and the GitHub Action."""
+
+import os
+import pty
+import re
+import select
+import subprocess
+
+import pytest
+
+import pprof
+from conftest import REPOSITORY
+
+BUILD = REPOSITORY / "build"
+DESCRIBED = BUILD / "described"
+
+
+def output(*command, **options):
+    return subprocess.run(command, check=True, text=True, stdout=subprocess.PIPE, **options).stdout
+
+
+@pytest.fixture
+def unpack(tmp_path):
+    """Builds a package, and returns it with the prefix that it unpacks to."""
+    def build_and_unpack(generator):
+        output("cpack", "--config", BUILD / "CPackConfig.cmake", "-G", generator, "-B", tmp_path)
+        if generator == "DEB":
+            package, = tmp_path.glob("*.deb")
+            output("dpkg-deb", "-x", package, tmp_path / "root")
+            return package, tmp_path / "root/usr"
+        package, = tmp_path.glob("*.tar.gz")
+        output("tar", "-xf", package, "-C", tmp_path)
+        return package, tmp_path / package.name.removesuffix(".tar.gz")
+
+    return build_and_unpack
+
+
+@pytest.mark.parametrize("generator", ["DEB", "TGZ"])
+def test_a_package_uploads_outside_the_checkout(unpack, cloud, environment, tmp_path, generator):
+    package, prefix = unpack(generator)
+    program = prefix / "bin/pprof-upload"
+    link = output(program, *cloud.flags, pprof.write(tmp_path / "cpu"), cwd="/", env=environment)
+    assert link.startswith("https://console.cloud.google.com/")
+    assert pprof.stacks(cloud.uploads[0].profile) == pprof.stacks(pprof.make_profile())
+    dynamic = output("readelf", "-d", program)
+    needed = set(re.findall(r"NEEDED.*\[(lib\w+)", dynamic))
+    assert needed == {"libc", "libm", "libcurl", "libssl", "libcrypto"}
+    assert "RUNPATH" not in dynamic
+    for pattern in ("share/man/man1/pprof-upload.1.gz", "share/bash-completion/*/pprof-upload",
+                    "share/zsh/*/_pprof-upload", "share/fish/*/pprof-upload.fish",
+                    "include/pprof_upload.h", "lib/**/libpprof*upload.so"):
+        assert list(prefix.glob(pattern)), pattern
+    if generator == "DEB":
+        depends = output("dpkg-deb", "-f", package, "Depends")
+        assert all(name in depends for name in ("libcurl4", "libssl3", "ca-certificates"))
+
+
+def test_the_reference_is_current():
+    committed = (REPOSITORY / "docs/reference.md").read_text()
+    assert committed == (DESCRIBED / "reference.md").read_text(), (
+        "run: cmake --build build --target reference")
+
+
+def test_the_reference_names_every_variable_that_is_read():
+    sources = [path for folder in ("src", "auth", "cmd")
+               for path in (REPOSITORY / folder).rglob("*.c")]
+    read = {name for path in sources for name in re.findall(r'ppu_env\("(\w+)"', path.read_text())}
+    named = set(re.findall(r"\w+", (DESCRIBED / "reference.md").read_text().upper()))
+    assert read and {name.upper() for name in read} <= named
+
+
+def test_the_man_page_renders_with_every_flag(run):
+    page = subprocess.run(["man", "--warnings", "-l", DESCRIBED / "pprof-upload.1"], text=True,
+                          capture_output=True, env={"PATH": "/usr/bin:/bin", "MANWIDTH": "100"})
+    assert page.returncode == 0 and not page.stderr
+    flags = re.findall(r"^  (-\w+)", run("-help", status=0).stdout, re.M)
+    assert flags and set(flags) <= set(re.findall(r"-\w+", page.stdout))
+
+
+def complete_in_bash(line, **options):
+    words = re.findall(r"=|[^ =]+", line)
+    script = ('source "$1"; shift; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1)); '
+              '$(complete -p pprof-upload | grep -o "_pprof\\w*"); echo "${COMPREPLY[@]}"')
+    return output("bash", "-c", script, "bash", DESCRIBED / "pprof-upload.bash", *words, **options)
+
+
+def complete_in_fish(line, **options):
+    script = "source $argv[1]; complete -C $argv[2] | cut -f1"
+    return output("fish", "-c", script, DESCRIBED / "pprof-upload.fish", line, **options)
+
+
+def complete_in_zsh(line, **options):
+    """zsh completes only at a terminal. The program's name is made to print its arguments."""
+    ours, theirs = pty.openpty()
+    zsh = subprocess.Popen(["zsh", "-fi"], stdin=theirs, stdout=theirs, stderr=theirs,
+                           start_new_session=True, **options)
+
+    def type_until(keys, pattern):
+        os.write(ours, keys.encode())
+        shown = ""
+        while not (found := re.search(pattern, shown)):
+            assert select.select([ours], [], [], 60)[0], shown
+            shown += os.read(ours, 4096).decode()
+        return found
+
+    try:
+        type_until(f"fpath=({DESCRIBED} $fpath); autoload compinit; compinit -Du; PS1=re''ady; "
+                   "pprof-upload() { print -r got''=$* :end }\n", "ready")
+        return type_until(f"{line}\t\n", "got=(.*) :end")[1].split()[-1]
+    finally:
+        zsh.kill()
+        zsh.wait()
+        os.close(ours)
+        os.close(theirs)
+
+
+@pytest.mark.parametrize("complete", [complete_in_bash, complete_in_zsh, complete_in_fish])
+def test_completions(complete, environment, tmp_path):
+    (tmp_path / "cpu.pprof").touch()
+    for typed, wanted in {"emul": "emulator", "-projec": "-project_id", "merge -forma": "-format",
+                          "-type=conte": "contention", "info -type wa": "wall",
+                          "info cpu.p": "cpu.pprof", "-journal cpu.p": "cpu.pprof"}.items():
+        offered = complete(f"pprof-upload {typed}", cwd=tmp_path, env=environment).split()
+        assert len(offered) == 1 and offered[0].rstrip("=").endswith(wanted), (typed, offered)
+
+
+def test_the_action_passes_its_inputs_on_unevaluated(binary, cloud, environment, tmp_path):
+    name = "-a b $(touch evaluated).pprof"
+    pprof.write(tmp_path / name)
+    inputs = {"INPUT_PROGRAM": str(binary), "INPUT_SOURCES": f"{name}\r\n\n", "INPUT_SERVICE": "ci",
+              "INPUT_SERVICE_VERSION": "`v1`", "INPUT_FLAGS": "\n".join(cloud.flags),
+              "GITHUB_OUTPUT": "outputs", "GITHUB_STEP_SUMMARY": "summary"}
+    link = output(REPOSITORY / "scripts/action.sh", cwd=tmp_path, env={**environment, **inputs})
+    assert re.fullmatch(rf"links<<(.+)\n{re.escape(link)}\1\n", (tmp_path / "outputs").read_text())
+    assert "work" in (tmp_path / "summary").read_text() and not (tmp_path / "evaluated").exists()
+    deployment = cloud.uploads[0].deployment
+    assert (deployment.target, deployment.labels["version"]) == ("ci", "`v1`")
