@@ -32,6 +32,7 @@ static const struct term variables[] = {
     {"PPROF_TMPDIR", "Where copies of fetched profiles are kept"},
     {"TMPDIR", "Where temporary files go"},
     {"PATH", "Where helper programs such as perf and dot are found"},
+    {"PPROF_UPLOAD_LIBPROFILER, LD_PRELOAD", "For run: the path of gperftools' libprofiler, and what is preloaded beside it"},
     {"BROWSER", "The program that -open runs"},
     {"NO_COLOR, TERM", "NO_COLOR turns colour off; TERM=dumb also turns progress bars off"},
 };
@@ -193,7 +194,8 @@ static void write_body(const struct markup *markup, struct ppu_buffer *out)
     for (size_t i = 0; i < PPU_COUNT(exit_codes); i++) {
         markup->row(out, exit_codes[i]);
     }
-    markup->paragraph(out, "When the command that run profiles fails, run exits with its status.");
+    markup->paragraph(out, "The command run exits with the status of the program that it profiles, "
+                           "unless that is 0 and the upload fails.");
     markup->heading(out, 2, "Environment");
     start_table(markup, out, "variable");
     for (size_t i = 0; i < PPU_COUNT(variables); i++) {

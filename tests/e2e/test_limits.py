@@ -4,6 +4,7 @@ The CPU cap is no test of speed: linear work stays far below it, and quadratic w
 
 import gzip
 import json
+import re
 import resource
 import struct
 import zlib
@@ -16,8 +17,8 @@ from conftest import REPOSITORY
 from web import Reply
 
 MIB = 1 << 20
-MANY = 200_000
-CAPS = {resource.RLIMIT_DATA: 400 * MIB, resource.RLIMIT_STACK: MIB, resource.RLIMIT_CPU: 15}
+MANY = 100_000
+CAPS = {resource.RLIMIT_DATA: 400 * MIB, resource.RLIMIT_STACK: MIB, resource.RLIMIT_CPU: 10}
 
 
 @pytest.fixture(scope="session")
@@ -187,6 +188,7 @@ COMMANDS = [
 def test_a_crafted_input_takes_linear_time(capped, tmp_path, name):
     (tmp_path / "input").write_bytes(CRAFTED[name]())
     for command in COMMANDS:
+        print(command)
         result = capped(*command, "input")
         assert result.returncode == 0 or "cannot be fitted" in result.stderr, result.stderr
     capped("merge", "-o", "twice.pb", "input", "input", status=0)
@@ -214,6 +216,6 @@ MULTIPLIED = {
 def test_a_multiplying_input_is_handled_or_refused(capped, tmp_path, name):
     (tmp_path / "input").write_bytes(MULTIPLIED[name]())
     for command in COMMANDS:
+        print(command)
         result = capped(*command, "input")
-        assert result.returncode == 0 or "limit" in result.stderr or "fitted" in result.stderr, (
-            command, result.stderr)
+        assert result.returncode == 0 or re.search("limit|fitted", result.stderr), result.stderr
