@@ -44,6 +44,7 @@ target_link_libraries(ppu_commands PUBLIC ppu_core)
 add_executable(pprof-upload cmd/main.c)
 target_link_libraries(pprof-upload PRIVATE ppu_commands ppu_core ppu_grpc_for_program)
 
+include(cmake/library.cmake)
 include(cmake/package.cmake)
 
 if(PPU_TESTS)

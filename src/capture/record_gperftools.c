@@ -2,21 +2,15 @@
 #include "base/file.h"
 #include "base/process.h"
 #include "base/text.h"
+#include "capture/gperftools.h"
 #include "capture/recorder.h"
-#include "profile/columns.h"
 
 #include <signal.h>
 #include <time.h>
 
 #define FILE_STEM "cpu.prof"
 
-enum { HEADER_SIZE = 5 * sizeof(uintptr_t), LOWEST_TICK_RATE = 100 };
-
-const char *ppu_gperftools_library(void)
-{
-    const char *path = ppu_env("PPROF_UPLOAD_LIBPROFILER");
-    return path ? path : "libprofiler.so.0";
-}
+enum { LOWEST_TICK_RATE = 100 };
 
 /* The loader only complains about a preload that it cannot find, so try it on a shell first. */
 static ppu_status check_library(struct ppu_error *err)
@@ -85,52 +79,6 @@ static ppu_status start(struct ppu_recording *recording, struct ppu_error *err)
     return ppu_child_hold(&recording->child, recording->argv, env, err);
 }
 
-/* Takes one profile off the front. All in one file start with the same header. */
-static struct ppu_bytes cut_profile(struct ppu_bytes *rest)
-{
-    struct ppu_bytes body = ppu_bytes_skip(*rest, HEADER_SIZE);
-    const char *next = body.size ? memmem(body.data, body.size, rest->data, HEADER_SIZE) : NULL;
-    struct ppu_bytes profile = {rest->data, next ? (size_t)(next - rest->data) : rest->size};
-    *rest = ppu_bytes_skip(*rest, profile.size);
-    return profile;
-}
-
-static ppu_status count_samples(struct ppu_bytes bytes, int64_t *count, struct ppu_error *err)
-{
-    PPU_AUTO_PROFILE *profile = NULL;
-    const char *format = NULL;
-    PPU_TRY(ppu_format_read(bytes, NULL, NULL, &profile, &format, err));
-    (void)ppu_column_total(profile, 0, count);
-    return PPU_OK;
-}
-
-/* A fork records nothing, but on exit it writes what it inherited to its parent's file. Adding
- * those profiles up would count the samples from before the fork twice. */
-static ppu_status drop_inherited(const struct ppu_recording *recording, const char *path,
-                                 struct ppu_bytes content, struct ppu_error *err)
-{
-    struct ppu_bytes fullest = content;
-    int64_t most = -1;
-    int64_t total = 0;
-    for (struct ppu_bytes rest = content; rest.size;) {
-        struct ppu_bytes profile = cut_profile(&rest);
-        if (profile.size == content.size) {
-            return PPU_OK;
-        }
-        int64_t count = 0;
-        PPU_TRY_AT(count_samples(profile, &count, err), err, "%s", path);
-        total += count;
-        fullest = count > most ? profile : fullest;
-        most = PPU_MAX(most, count);
-    }
-    if (total > most) {
-        ppu_note(recording->notes,
-                 "left out %lld sample(s) that forked processes repeated from their parent",
-                 (long long)(total - most));
-    }
-    return ppu_file_write(path, fullest, err);
-}
-
 static ppu_status take_file(struct ppu_recording *recording, const char *name,
                             struct ppu_error *err)
 {
@@ -141,7 +89,9 @@ static ppu_status take_file(struct ppu_recording *recording, const char *name,
         ppu_detail(recording->notes, "%s is empty: its process was a wrapper, or was killed", name);
         return PPU_OK;
     }
-    PPU_TRY(drop_inherited(recording, path, ppu_buffer_bytes(&content), err));
+    struct ppu_bytes own = ppu_buffer_bytes(&content);
+    PPU_TRY_AT(ppu_gperftools_drop_forks(&own, recording->notes, err), err, "%s", path);
+    PPU_TRY(own.size < content.size ? ppu_file_write(path, own, err) : PPU_OK);
     return ppu_names_add(&recording->files, path) ? PPU_OK : ppu_out_of_memory(err);
 }
 

@@ -36,9 +36,5 @@ extern const struct ppu_recorder ppu_perf_recorder, ppu_gperftools_recorder;
 
 /* PPU_USAGE unless it is NULL, auto, fp, dwarf or dwarf,SIZE. */
 ppu_status ppu_call_graph_check(const char *call_graph, struct ppu_error *err) PPU_MUST_CHECK;
-/* The name or path under which the dynamic loader finds gperftools' profiler. */
-const char *ppu_gperftools_library(void);
-#define PPU_GPERFTOOLS_HINT                                                                        \
-    "install it (Debian: libgoogle-perftools4), or set PPROF_UPLOAD_LIBPROFILER to its path"
 
 #endif

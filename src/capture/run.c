@@ -123,6 +123,7 @@ static ppu_status refuse_empty(struct session *session, struct ppu_error *err)
                     recording->outcome.signal_number ? " and was ended by a signal" : "");
 }
 
+/* Those that lie in a binary. The rest are inlined calls, or what a lost unwinder made up. */
 static size_t count_frames(const struct ppu_profile *profile, size_t sample)
 {
     size_t count = 0;

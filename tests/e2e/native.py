@@ -1,6 +1,7 @@
 """Builds native programs, and reads them with tools that share no code with the product."""
 
 import json
+import os
 import re
 import subprocess
 
@@ -49,3 +50,9 @@ def profile_frames(profile, bias):
     known = {f.id: (text[f.system_name], text[f.filename]) for f in profile.function}
     return {location.address - bias: [(*known[n.function_id], n.line) for n in location.line]
             for location in profile.location}
+
+
+def build_go(source, folder):
+    offline = {**os.environ, "GOTOOLCHAIN": "local", "GOPROXY": "off", "CGO_ENABLED": "0"}
+    tool("go", "build", "-o", folder / source.stem, source, env=offline)
+    return folder / source.stem

@@ -1,0 +1,44 @@
+/* What the files of libpprofupload share. */
+#ifndef PPU_LIB_LIBRARY_H
+#define PPU_LIB_LIBRARY_H
+
+#include "pipeline/options.h"
+
+#pragma GCC visibility push(default)
+#include "pprof_upload.h"
+#pragma GCC visibility pop
+
+/* outside.c: what crosses the public boundary. */
+
+/* Tells the listener. */
+extern const struct ppu_observer ppu_library_observer;
+/* The public form of an outcome. */
+int ppu_library_result(ppu_status status, const struct ppu_error *err,
+                       struct pprof_upload_error *error);
+/* The reverse, for what a hook returns. */
+ppu_status ppu_library_status(int result, const struct pprof_upload_error *error,
+                              struct ppu_error *err) PPU_MUST_CHECK;
+
+/* Call before gRPC is used. */
+void ppu_library_silence_grpc(void);
+
+/* hooks.c: the two registries. */
+
+bool ppu_hooks_any_enabled(enum pprof_upload_kind kind);
+/* Calls every enabled hook, whichever of them fail. `err` joins their errors. */
+ppu_status ppu_hooks_write(enum pprof_upload_kind kind, const char *name, struct ppu_bytes record,
+                           struct ppu_error *err) PPU_MUST_CHECK;
+
+/* sink_hooks.c: the built-in sinks as hooks. */
+
+/* NULL if there is none. */
+const struct pprof_upload_factory *ppu_sink_hook_factory(enum pprof_upload_kind kind,
+                                                         const char *name);
+
+/* sampler.c: gperftools in this process. One capture at a time, and one thread at a time. */
+
+ppu_status ppu_sampler_start(struct ppu_error *err) PPU_MUST_CHECK;
+/* Appends the profile, in gperftools' format. */
+ppu_status ppu_sampler_stop(struct ppu_buffer *profile, struct ppu_error *err) PPU_MUST_CHECK;
+
+#endif

@@ -1,0 +1,142 @@
+/* Units of work, and the records that they give. */
+#include "capture/gperftools.h"
+#include "capture/keep.h"
+#include "library.h"
+#include "pipeline/prepare.h"
+#include "profile/pack.h"
+
+#include <pthread.h>
+#include <stdio.h>
+
+enum { LONGEST_ID = 127 };
+
+struct unit {
+    bool is_open;
+    bool is_recorded;
+    char id[LONGEST_ID + 1];
+    int64_t start_time;
+    int64_t steady_start;
+};
+
+struct capture {
+    struct ppu_buffer raw;
+    struct ppu_buffer packed;
+    int64_t start_time;
+    int64_t nanos;
+    bool is_recorded;
+};
+
+static struct unit unit;
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+
+static ppu_status check_id(const char *id, struct ppu_error *err)
+{
+    return id && strlen(id) <= LONGEST_ID
+               ? PPU_OK
+               : ppu_fail(err, PPU_USAGE, NULL, "an id of up to %d bytes is needed", LONGEST_ID);
+}
+
+static ppu_status open_unit(const char *id, struct ppu_error *err)
+{
+    PPU_TRY(check_id(id, err));
+    if (unit.is_open) {
+        return ppu_fail(err, PPU_USAGE,
+                        "a profile covers the whole process, so units cannot overlap",
+                        "cannot begin \"%s\", since \"%s\" has not ended", id, unit.id);
+    }
+    unit.is_recorded = ppu_hooks_any_enabled(PPROF_UPLOAD_PROFILE);
+    if (unit.is_recorded) {
+        PPU_TRY(ppu_sampler_start(err));
+        unit.start_time = ppu_clock_now();
+        unit.steady_start = ppu_clock_steady();
+    }
+    memcpy(unit.id, id, strlen(id) + 1);
+    unit.is_open = true;
+    return PPU_OK;
+}
+
+int pprof_upload_begin(const char *id, struct pprof_upload_error *error)
+{
+    struct ppu_error err;
+    pthread_mutex_lock(&lock);
+    ppu_status status = open_unit(id, &err);
+    pthread_mutex_unlock(&lock);
+    return ppu_library_result(status, &err, error);
+}
+
+static ppu_status close_unit(const char *id, struct capture *capture, struct ppu_error *err)
+{
+    PPU_TRY(check_id(id, err));
+    if (!unit.is_open || strcmp(id, unit.id) != 0) {
+        return ppu_fail(err, PPU_USAGE, NULL, "cannot end \"%s\", which has not begun", id);
+    }
+    unit.is_open = false;
+    if (!unit.is_recorded) {
+        return PPU_OK;
+    }
+    capture->is_recorded = true;
+    capture->start_time = unit.start_time;
+    capture->nanos = ppu_clock_steady() - unit.steady_start;
+    return ppu_sampler_stop(&capture->raw, err);
+}
+
+static ppu_status pack(void *context, struct ppu_result *result, struct ppu_error *err)
+{
+    struct capture *capture = context;
+    result->profile->time_nanos = capture->start_time;
+    return ppu_profile_pack(result->profile, &capture->packed, err);
+}
+
+static ppu_status hand_over(const char *id, struct capture *capture, struct ppu_error *err)
+{
+    char name[sizeof "prof" + LONGEST_ID];
+    snprintf(name, sizeof name, "prof%s", id);
+    struct ppu_memory_source source = {.name = name, .bytes = ppu_buffer_bytes(&capture->raw)};
+    struct ppu_options options = ppu_options_default();
+    options.sources = (struct ppu_sources){.in_memory = &source, .in_memory_count = 1};
+    options.read.has_no_handler_frames = true;
+    options.capture_nanos = capture->nanos;
+    options.jobs = 1;
+    struct ppu_consumer consumer = {.context = capture, .commit = pack};
+    PPU_AUTO(ppu_report_free) struct ppu_report report = {0};
+    if (ppu_gperftools_drop_forks(&source.bytes, &ppu_library_observer.notes, err) != PPU_OK ||
+        ppu_prepare(&options, &consumer, &ppu_library_observer, &report, err) != PPU_OK) {
+        ppu_capture_keep(name, source.bytes, err);
+        return err->status;
+    }
+    return ppu_hooks_write(PPROF_UPLOAD_PROFILE, name, ppu_buffer_bytes(&capture->packed), err);
+}
+
+int pprof_upload_end(const char *id, struct pprof_upload_error *error)
+{
+    struct capture capture = {0};
+    struct ppu_error err;
+    pthread_mutex_lock(&lock);
+    ppu_status status = close_unit(id, &capture, &err);
+    pthread_mutex_unlock(&lock);
+    if (capture.is_recorded) {
+        status = status == PPU_OK ? hand_over(id, &capture, &err) : status;
+        ppu_buffer_free(&capture.raw);
+        ppu_buffer_free(&capture.packed);
+    }
+    return ppu_library_result(status, &err, error);
+}
+
+static ppu_status submit_trace(const char *id, const void *data, size_t size, struct ppu_error *err)
+{
+    PPU_TRY(check_id(id, err));
+    if (!data && size) {
+        return ppu_fail(err, PPU_USAGE, NULL, "the trace's data is NULL");
+    }
+    char name[sizeof "trace_prof" + LONGEST_ID];
+    snprintf(name, sizeof name, "trace_prof%s", id);
+    return ppu_hooks_write(PPROF_UPLOAD_TRACE, name, (struct ppu_bytes){data ? data : "", size},
+                           err);
+}
+
+int pprof_upload_trace(const char *id, const void *data, size_t size,
+                       struct pprof_upload_error *error)
+{
+    struct ppu_error err;
+    return ppu_library_result(submit_trace(id, data, size, &err), &err, error);
+}

@@ -1,0 +1,240 @@
+"""`run`, with the real perf and the real gperftools."""
+
+import json
+import os
+import pty
+import re
+import shutil
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+
+import pprof
+from native import build_go, tool
+from profiler_server import Refusal
+
+PROGRAMS = Path(__file__).parent / "programs"
+SAVE = ("-upload=false", "-save=out")
+JOB_NANOS = 375e6
+
+
+@pytest.fixture(scope="module")
+def job(tmp_path_factory):
+    path = tmp_path_factory.mktemp("job") / "job"
+    tool("gcc", "-O2", "-g", PROGRAMS / "job.c", PROGRAMS / "spin.c", "-o", path)
+    return path
+
+
+@pytest.fixture(scope="module")
+def perf(tmp_path_factory):
+    data = tmp_path_factory.mktemp("perf") / "perf.data"
+    trial = ["perf", "record", "-NB", "--no-bpf-event", "-e", "cpu-clock", "-o", data, "true"]
+    if not shutil.which("perf") or subprocess.run(trial, capture_output=True).returncode:
+        pytest.skip("perf is absent or not permitted")
+    return "-profiler=perf"
+
+
+@pytest.fixture
+def gperftools():
+    return "-profiler=gperftools"
+
+
+@pytest.fixture(params=["perf", "gperftools"])
+def profiler(request):
+    return request.getfixturevalue(request.param)
+
+
+def saved(folder):
+    [path] = (folder / "out").glob("*.pb.gz")
+    return pprof.read(path)
+
+
+def share(profile, *functions):
+    """Of the CPU time, under all of these functions."""
+    under = sum(values[1] for stack, values in pprof.stacks(profile).items()
+                if all(name in stack for name in functions))
+    return under / pprof.totals(profile)[1]
+
+
+def test_uploads_a_symbolized_profile(run, cloud, job, profiler, environment, home):
+    result = run("run", *cloud.flags, "-service=bench", profiler, "--", job, status=0)
+    [upload] = cloud.uploads
+    assert (upload.type, upload.deployment.target) == ("CPU", "bench")
+    assert pprof.columns(upload.profile) == pprof.CPU
+    assert upload.profile.period == pytest.approx(1e9 / 99, rel=0.001)
+    assert share(upload.profile, "spin", "main") > 0.7
+    assert upload.profile.duration_nanos >= JOB_NANOS
+    assert result.stdout == ""
+    assert result.stderr.splitlines()[-1].startswith("https://console.cloud.google.com/profiler")
+    assert "dropped" not in result.stderr and "two frames" not in result.stderr
+    assert os.listdir(environment["TMPDIR"]) == os.listdir(home) == []
+
+
+def test_streams_and_status_pass_through(run, job, profiler, tmp_path):
+    script = f'cat; echo "$0 $1" >&2; {job}; exit 7'
+    result = run("run", profiler, *SAVE, "-json", "sh", "-c", script, "-hz", "--", stdin="input",
+                 status=7)
+    assert result.stdout == "input" and "-hz --\n" in result.stderr
+    report = json.loads(result.stderr[result.stderr.index('{"project"'):])
+    assert [upload["status"] for upload in report["uploads"]] == ["local_only"]
+    assert share(saved(tmp_path), "spin") > 0.7
+    [page] = (tmp_path / "out").glob("*.html")
+    assert re.fullmatch(r"sh-cpu-profile-\d{14}\.html", page.name)
+
+
+def test_the_command_sees_nothing_of_ours(run, perf, environment):
+    result = run("run", perf, *SAVE, "env")
+    assert dict(line.split("=", 1) for line in result.stdout.splitlines()) == environment
+    assert run("run", perf, *SAVE, "ls", "/proc/self/fd").stdout.split() == ["0", "1", "2", "3"]
+    masks = run("run", perf, *SAVE, "grep", "^Sig[BI]", "/proc/self/status").stdout.split()
+    assert not (int(masks[1], 16) | int(masks[3], 16)) & 1 << signal.SIGPIPE - 1
+
+
+def test_gperftools_adds_only_its_own_variables(run, gperftools, environment):
+    result = run("run", gperftools, *SAVE, "env", env={"CPUPROFILE_REALTIME": "1"}, text=False)
+    names = {line.split(b"=")[0].decode() for line in result.stdout.splitlines()}
+    assert names - set(environment) == {"LD_PRELOAD", "CPUPROFILE", "CPUPROFILE_FREQUENCY"}
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
+def test_a_signal_is_forwarded_and_the_profile_delivered(start, cloud, job, perf, number):
+    process = start("run", *cloud.flags, perf, job, "wait",
+                    preexec_fn=lambda: signal.signal(number, signal.SIG_DFL))
+    assert process.stdout.readline() == "waiting\n"
+    process.send_signal(number)
+    assert process.wait(60) == 128 + number
+    assert share(cloud.uploads[0].profile, "spin") > 0.7
+
+
+def test_ctrl_c_reaches_the_command_but_not_perf(start, job, perf, tmp_path):
+    keyboard, terminal = pty.openpty()
+    process = start("run", *SAVE, perf, job, "wait", start_new_session=True,
+                    preexec_fn=lambda: os.close(os.open(os.ttyname(terminal), os.O_RDWR)))
+    assert process.stdout.readline() == "waiting\n"
+    os.write(keyboard, b"\x03")
+    assert process.wait(60) == 128 + signal.SIGINT
+    os.close(keyboard)
+    os.close(terminal)
+    assert share(saved(tmp_path), "spin") > 0.7
+
+
+def test_a_command_that_handles_the_signal(start, job, gperftools, tmp_path):
+    script = f"trap 'exit 9' TERM; {job}; echo waiting; while :; do sleep 0.05; done"
+    process = start("run", *SAVE, gperftools, "sh", "-c", script)
+    assert process.stdout.readline() == "waiting\n"
+    process.terminate()
+    assert process.wait(60) == 9
+    assert share(saved(tmp_path), "spin") > 0.5
+
+
+def test_go_is_unwound_by_frame_pointers(run, perf, tmp_path):
+    program = build_go(PROGRAMS / "job.go", tmp_path)
+    assert "unwinds by fp" in run("run", perf, "-verbose", *SAVE, program, status=0).stderr
+    assert share(saved(tmp_path), "main.stir", "main.main") > 0.7
+
+
+def test_shallow_stacks_get_a_warning(run, perf, job):
+    result = run("run", perf, "-call_graph=dwarf,8", *SAVE, job, status=0)
+    assert re.search(r"Warning: \d+% of the stacks have two frames or fewer", result.stderr)
+
+
+def test_auto_falls_back_to_gperftools(run, job, tmp_path):
+    (tmp_path / "bin").mkdir()
+    result = run("run", *SAVE, job, env={"PATH": tmp_path / "bin"}, status=0)
+    assert "with gperftools at 99 Hz, since perf is not in PATH" in result.stderr
+    assert share(saved(tmp_path), "spin") > 0.7
+    result = run("run", *SAVE, job, status=125,
+                 env={"PATH": tmp_path / "bin", "PPROF_UPLOAD_LIBPROFILER": "/absent.so"})
+    assert "perf is not in PATH; gperftools' /absent.so cannot be loaded" in result.stderr
+
+
+def test_auto_falls_back_when_perf_cannot_record(run, job, perf, tmp_path):
+    limited = tmp_path / "bin/perf"
+    limited.parent.mkdir()
+    limited.write_text(f'#!/bin/sh\nulimit -n 4\nexec {shutil.which("perf")} "$@"\n')
+    limited.chmod(0o755)
+    env = {"PATH": f"{limited.parent}:{os.environ['PATH']}"}
+    result = run("run", *SAVE, "sh", "-c", f"echo once; {job}; :", env=env, status=0)
+    assert "with gperftools at 99 Hz, since perf cannot record here" in result.stderr
+    assert result.stdout == "once\n"
+    assert run("run", perf, *SAVE, "echo", "ran", env=env, status=125).stdout == ""
+
+
+def test_gperftools_is_capped_at_the_tick_rate(run, job, gperftools, tmp_path):
+    tick = time.clock_getres(6)  # CLOCK_MONOTONIC_COARSE
+    result = run("run", gperftools, "-hz=4000", *SAVE, job, status=0)
+    assert f"lowered -hz from 4000 to the kernel's tick rate of {round(1 / tick)}" in result.stderr
+    assert saved(tmp_path).period == pytest.approx(tick * 1e9, rel=0.001)
+
+
+def samples_by_gperftools(result):
+    return [int(count) for count in re.findall(r"evictions/bytes = (\d+)/", result.stderr)]
+
+
+def test_gperftools_merges_processes(run, job, gperftools, tmp_path):
+    result = run("run", gperftools, *SAVE, "sh", "-c", f"cd /; {job}; {job}; :", status=0)
+    assert pprof.totals(saved(tmp_path))[0] == sum(samples_by_gperftools(result))
+    assert len(samples_by_gperftools(result)) >= 2
+
+
+def test_a_fork_is_missed_and_does_not_count_twice(run, job, gperftools, tmp_path):
+    result = run("run", gperftools, *SAVE, job, "fork", status=0)
+    assert pprof.totals(saved(tmp_path))[0] == max(samples_by_gperftools(result))
+    assert "that forked processes repeated" in result.stderr
+    assert re.search(r"holds only \d+% of the command's CPU time.*forks without", result.stderr)
+
+
+def test_no_samples_means_no_upload(run, cloud, profiler, environment):
+    result = run("run", *cloud.flags, profiler, "-hz=1", "true", status=125)
+    assert "Error: the profile has no samples, so nothing is uploaded; true used" in result.stderr
+    assert "raise -hz" in result.stderr
+    run("run", *cloud.flags, profiler, "-hz=1", "false", status=1)
+    assert cloud.calls == [] and os.listdir(environment["TMPDIR"]) == []
+
+
+def test_a_static_program_under_gperftools(run, gperftools, tmp_path):
+    tool("gcc", "-static", "-DPROGRAM", PROGRAMS / "spin.c", "-o", tmp_path / "static")
+    assert "misses static" in run("run", gperftools, *SAVE, "./static", status=125).stderr
+
+
+@pytest.mark.parametrize("flag, words", [
+    ("-service=Not Valid", "not a valid service name"),
+    ("-credentials=absent.json", "cannot open"),
+    ("-profiler=oprofile", "no profiler"),
+    ("-call_graph=dwarf,70000", "-call_graph"),
+    ("-hz=0", "-hz"),
+    ("-save=/dev/null/out", "/dev/null"),
+    ("-upload=false", "would go nowhere"),
+])
+def test_checks_come_before_the_command(run, cloud, flag, words):
+    result = run("run", *cloud.flags, flag, "--", "echo", "ran", status=125)
+    assert words in result.stderr and result.stdout == ""
+
+
+def test_commands_that_cannot_run(run, profiler, tmp_path):
+    (tmp_path / "text").write_text("")
+    assert "No such file" in run("run", profiler, *SAVE, "./absent", status=127).stderr
+    assert "Permission denied" in run("run", profiler, *SAVE, "./text", status=126).stderr
+    assert "no command is given" in run("run", *SAVE, status=125).stderr
+
+
+def kept_path(result):
+    return Path(re.search(r"Error: .*the capture is kept in (\S+)", result.stderr)[1])
+
+
+def test_a_failed_upload_keeps_the_profile(run, cloud, job, gperftools, environment):
+    def refuse(call):
+        raise Refusal("PERMISSION_DENIED", "no")
+
+    cloud.api.handler = refuse
+    result = run("run", *cloud.flags, gperftools, job, status=125)
+    assert share(pprof.read(kept_path(result)), "spin") > 0.7
+    assert os.listdir(environment["TMPDIR"]) == []
+
+
+def test_a_failed_read_keeps_the_recording(run, job, profiler):
+    result = run("run", profiler, *SAVE, "-max_input_size=100", job, status=125)
+    assert "spin" in run("info", kept_path(result), status=0).stdout
