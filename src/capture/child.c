@@ -12,10 +12,13 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#define ECHO_TIME (100 * PPU_MILLISECOND)
+
 enum { NOT_EXECUTABLE = 126, NOT_FOUND = 127 };
 
 static const int forwarded[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2};
 static atomic_int forward_to;
+static atomic_bool was_signalled;
 
 /* Runs between fork and exec in a process that had threads: no locks, no allocation. */
 static _Noreturn void wait_and_execute(int gate, const char *const *argv, const char **environment)
@@ -79,6 +82,7 @@ static void forward(int signal_number, siginfo_t *info, void *context)
     pid_t pid = atomic_load(&forward_to);
     /* The terminal sends its keys to the whole group, so the command has those already. */
     bool is_from_keyboard = info->si_code == SI_KERNEL && signal_number != SIGHUP;
+    atomic_store(&was_signalled, true);
     if (pid && !is_from_keyboard) {
         kill(pid, signal_number);
     }
@@ -97,6 +101,10 @@ static void start_forwarding(pid_t pid, struct sigaction *before)
 static void stop_forwarding(const struct sigaction *before)
 {
     atomic_store(&forward_to, 0);
+    /* `timeout` signals us and then our group. The second must not stop the delivery. */
+    if (atomic_exchange(&was_signalled, false)) {
+        ppu_sleep(ECHO_TIME);
+    }
     for (size_t i = 0; i < PPU_COUNT(forwarded); i++) {
         sigaction(forwarded[i], &before[i], NULL);
     }

@@ -194,9 +194,10 @@ static void record_failure(struct session *session, const char *name, const stru
 
 static void deliver_all(struct session *session)
 {
+    bool was_cut_short = session->failure.status != PPU_OK;
     for (size_t i = 0; i < session->plan.items.count; i++) {
         const struct ppu_grab_item *item = &session->plan.items.items[i];
-        if (ppu_stop_requested() && !session->fetches[item->request].body.size) {
+        if (was_cut_short && !session->fetches[item->request].body.size) {
             continue;
         }
         PPU_AUTO_FREE char *name =
@@ -222,7 +223,7 @@ static ppu_status fetch_and_deliver(struct session *session, struct ppu_error *e
     /* Even after a stop request, which then only keeps what has come. */
     deliver_all(session);
     if (session->failure.status == PPU_OK && session->delivered) {
-        return session->delivered < session->plan.items.count ? ppu_stop_check(err) : PPU_OK;
+        return PPU_OK;
     }
     for (size_t i = 0; i < session->report->links.count; i++) {
         ppu_say(session->notes, "What arrived: %s", session->report->links.items[i]);

@@ -128,8 +128,7 @@ static size_t count_frames(const struct ppu_profile *profile, size_t sample)
 {
     size_t count = 0;
     for (size_t i = 0; i < profile->samples.items[sample].depth; i++) {
-        count +=
-            PPU_MAX(profile->locations.items[ppu_sample_frames(profile, sample)[i]].line_count, 1u);
+        count += profile->locations.items[ppu_sample_frames(profile, sample)[i]].mapping != 0;
     }
     return count;
 }

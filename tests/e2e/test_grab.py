@@ -192,6 +192,19 @@ def test_a_signal_ends_the_tunnel(start, tunnels, web, number):
     done.set()
 
 
+def test_a_signal_keeps_what_has_come(start, web, home):
+    done = threading.Event()
+    web.routes.update({"/debug/pprof/profile": lambda request: (done.wait(60), CPU)[1],
+                       "/debug/pprof/heap": HEAP})
+    process = start("grab", "-url", web.url, "-m", "-cpu", "-inuse_space")
+    wait_for(lambda: web.requests_to("/debug/pprof/heap"))
+    time.sleep(1)  # Nothing shows from outside when the reply has been read.
+    process.terminate()
+    assert process.wait(30) == 1
+    done.set()
+    assert [path.read_bytes() for path in (home / "pprof").iterdir()] == [HEAP]
+
+
 def test_a_tunnel_that_fails(run, tunnels):
     tunnels.install("kubectl", "echo 'pods \"api\" not found' >&2; exit 1")
     result = run("grab", "-kubectl=pod/api", "-m", "-cpu", env=tunnels.env, status=1)
