@@ -7,6 +7,7 @@ enum { FRAMES_PER_BYTE = 16, FRAMES_FOR_ANY_INPUT = 16 << 20 };
 void ppu_reader_free(struct ppu_reader *reader)
 {
     ppu_profile_free(reader->profile);
+    ppu_buffer_free(&reader->mended);
     free(reader->stack.items);
     free(reader->labels.items);
     ppu_map_free(&reader->addresses);

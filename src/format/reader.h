@@ -21,6 +21,7 @@ struct ppu_reader {
     struct ppu_map addresses;           /* Address to location. */
     struct ppu_map frame_texts;         /* Keyed 64-bit hash of a frame's text to location. */
     size_t first_location;              /* The first that belongs to the profile being read. */
+    struct ppu_buffer mended;           /* Holds `rest` if its text had to be repaired. */
     size_t frames_spelled_out;
     double rounding_debt;
     bool rounded;

@@ -16,6 +16,34 @@ void ppu_profile_set_source_url(struct ppu_profile *profile, const char *url)
     }
 }
 
+/* These formats give a weight's unit, but not its meaning. */
+static bool has_plain_weights(const struct ppu_result *result)
+{
+    return strcmp(result->format, "folded") == 0 || strcmp(result->format, "speedscope") == 0;
+}
+
+static void name_weights_for_type(struct ppu_result *result)
+{
+    static const struct {
+        enum ppu_type type;
+        enum ppu_dimension dimension;
+        const char *name;
+    } names[] = {{PPU_TYPE_CPU, PPU_UNIT_TIME, "cpu"},
+                 {PPU_TYPE_WALL, PPU_UNIT_TIME, "wall"},
+                 {PPU_TYPE_CONTENTION, PPU_UNIT_TIME, "delay"},
+                 {PPU_TYPE_HEAP_ALLOC, PPU_UNIT_SIZE, "alloc_space"}};
+    struct ppu_profile *profile = result->profile;
+    size_t last = profile->column_count - 1;
+    enum ppu_dimension dimension = ppu_unit_parse(ppu_column_unit(profile, last)).dimension;
+    for (size_t i = 0; i < PPU_COUNT(names); i++) {
+        if (names[i].type == result->type && names[i].dimension == dimension) {
+            profile->columns[last].name = ppu_profile_cstring(profile, names[i].name);
+            profile->period_type.name = profile->period_type.name ? profile->columns[last].name : 0;
+            result->guess = (struct ppu_guess){result->type, PPU_GUESS_ASSUMED, last};
+        }
+    }
+}
+
 static ppu_status keep_allocations(struct ppu_result *result, const struct ppu_notes *notes,
                                    struct ppu_error *err)
 {
@@ -28,8 +56,8 @@ static ppu_status keep_allocations(struct ppu_result *result, const struct ppu_n
         }
         return PPU_OK;
     }
-    /* Plain stacks say nothing about what their weights count, so the user's word stands. */
-    if (result->guess.type == PPU_TYPE_UNKNOWN || strstr(result->format, "folded")) {
+    /* Where nothing says what the weights count, the user's word stands. */
+    if (result->guess.type == PPU_TYPE_UNKNOWN || has_plain_weights(result)) {
         return PPU_OK;
     }
     return ppu_fail(err, PPU_BAD_PROFILE, "leave -type out, or use -type=heap",
@@ -52,6 +80,9 @@ static ppu_status settle_type(struct ppu_run *run, struct ppu_result *result,
     }
     if (!run->forced_type && result->guess.reason == PPU_GUESS_ASSUMED) {
         ppu_note(notes, "assumed the type CPU for a lone samples column; -type says otherwise");
+    }
+    if (run->forced_type && has_plain_weights(result)) {
+        name_weights_for_type(result);
     }
     if (run->forced_type == PPU_TYPE_HEAP_ALLOC) {
         PPU_TRY(keep_allocations(result, notes, err));

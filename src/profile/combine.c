@@ -31,7 +31,8 @@ static void drop_transfer(struct transfer *transfer)
 
 static uint32_t no_memory(struct transfer *transfer)
 {
-    return ppu_profile_fail(transfer->into, PPU_PROFILE_NO_MEMORY);
+    ppu_profile_fail(transfer->into, PPU_PROFILE_NO_MEMORY);
+    return 0;
 }
 
 static inline uint32_t move_string(struct transfer *transfer, uint32_t id)

@@ -138,7 +138,8 @@ def test_download_resumes_and_what_it_saves_uploads_again(run, cloud, tmp_path):
     ("-service=b", [2]), ("-type=wall", [3]), ("-service_version=v", [4])])
 def test_download_filters(run, cloud, tmp_path, flag, expected):
     cloud.api.stored += [stored_profile(1), stored_profile(2, target="b"),
-                         stored_profile(3, profile_type=2), stored_profile(4, labels={"version": "v"})]
+                         stored_profile(3, profile_type=2),
+                         stored_profile(4, labels={"version": "v"})]
     run("download", *cloud.flags, "-o=out", flag, status=0)
     assert saved(tmp_path) == expected
 

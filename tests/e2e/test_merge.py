@@ -98,7 +98,8 @@ def canonical(profile):
     """Each sample with all that identifies it, free of ids."""
     lines, text = pprof.lines(profile), list(profile.string_table)
     files = {m.id: text[m.filename] for m in profile.mapping}
-    places = {p.id: (p.address, files.get(p.mapping_id, ""), *lines[p.id]) for p in profile.location}
+    places = {p.id: (p.address, files.get(p.mapping_id, ""), *lines[p.id])
+              for p in profile.location}
     return {(tuple(map(places.get, s.location_id)), pprof.labels(profile, s)): list(s.value)
             for s in profile.sample}
 
@@ -200,6 +201,14 @@ def test_invalid_utf8_is_escaped_and_stays_distinct(merge):
     data = raw(make_profile({("bad@",): [1, 1], ("bad\\xff",): [2, 2]})).replace(b"@", b"\xff")
     merged, notes = merge(data)
     assert sorted(pprof.stacks(merged).values()) == [[1, 1], [2, 2]] and "UTF-8" in notes
+
+
+def test_json_with_bad_bytes_and_lone_surrogates(merge):
+    data = (b'{"shared":{"frames":[{"name":"a\xff"},{"name":"\\ud83d \\ud83d\\ude00 \\\\ud800"}]},'
+            b'"profiles":[{"type":"sampled","unit":"none","samples":[[0,1]],"weights":[2]}]}')
+    merged, notes = merge(data)
+    assert pprof.stacks(merged) == {("\\ud83d \U0001f600 \\ud800", "a\\xff"): [2]}
+    assert "escaped 2 " in notes
 
 
 def test_an_empty_result_gets_a_warning(merge):

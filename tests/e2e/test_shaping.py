@@ -127,7 +127,8 @@ def test_what_is_trimmed_never_leaves(run, cloud, tmp_path, flags, gone, kept):
 
 
 def test_bare_addresses_get_a_warning(run, cloud, tmp_path):
-    profile = make_profile({(0x1010, "main"): [1, 1]}, mappings=[(0x1000, 0x2000, 0, "/no/app", "")])
+    profile = make_profile({(0x1010, "main"): [1, 1]},
+                           mappings=[(0x1000, 0x2000, 0, "/no/app", "")])
     errors = run(*cloud.flags, write(tmp_path / "p", profile), status=0).stderr
     assert "50% of the frames" in errors and "/no/app" in errors
 
@@ -145,7 +146,8 @@ def test_light_stacks_fold_into_their_callers(run, cloud, tmp_path):
     rng = random.Random(2)
     stacks = {(rng.randbytes(12).hex(), f"caller{i % 3}", "main"): [1, 1] for i in range(3000)}
     stacks["hot", "caller0", "main"] = [7, 7000]
-    result = run(*cloud.flags, "-max_upload_size=20000", write(tmp_path / "p", make_profile(stacks)))
+    path = write(tmp_path / "p", make_profile(stacks))
+    result = run(*cloud.flags, "-max_upload_size=20000", path, status=0)
     (call,) = cloud.uploads
     assert 15000 < len(call.request.profile.profile_bytes) <= 20000
     fitted = pprof.stacks(call.profile)

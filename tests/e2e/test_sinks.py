@@ -24,7 +24,8 @@ def test_every_sink_gets_the_whole_profile(run, cloud, tmp_path):
     *words, name, kind, service = (tmp_path / "told").read_text().splitlines()
     assert (words, kind, service) == (["a b", "$HOME;ls"], "CPU", "svc")
     data = cloud.calls[0].request.profile.profile_bytes
-    assert (tmp_path / "piped").read_bytes() == (tmp_path / f"out/{name}.pb.gz").read_bytes() == data
+    assert (tmp_path / "piped").read_bytes() == data
+    assert (tmp_path / f"out/{name}.pb.gz").read_bytes() == data
     assert "work" in (tmp_path / f"out/{name}.html").read_text() and "noise" not in result.stdout
 
 

@@ -191,3 +191,13 @@ def test_quiet_hides_progress_but_not_changes(run, cloud, tmp_path):
     path = write(tmp_path / "p", make_profile({("f",): [-1]}, ["samples/count"]))
     lines = run(*cloud.flags, "-quiet", path, status=0).stderr.splitlines()
     assert len(lines) == 2 and "assumed" in lines[0] and "negative" in lines[1]
+
+
+@pytest.mark.parametrize("flags, columns", [
+    (["-type=wall", "-hz=100"], ("samples/count", "wall/nanoseconds")),
+    (["-type=contention", "-unit=us"], ("delay/nanoseconds",)),
+    (["-type=heap_alloc", "-unit=bytes"], ("alloc_space/bytes",)),
+])
+def test_the_type_names_the_weights_of_folded_stacks(run, cloud, flags, columns):
+    run(*cloud.flags, *flags, "-", stdin="main;work 3\n", status=0)
+    assert pprof.columns(cloud.calls[0].profile) == columns
