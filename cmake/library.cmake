@@ -10,8 +10,10 @@ target_include_directories(pprofupload INTERFACE
                            $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
                            $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 # nodelete: gRPC's threads cannot be stopped, so dlclose must leave the code in place.
-target_link_options(pprofupload PRIVATE -Wl,--version-script=${library_exports} -Wl,-z,nodelete
-                    $<$<NOT:$<BOOL:${PPU_SANITIZE}>>:-Wl,--no-undefined>)
+target_link_options(pprofupload PRIVATE -Wl,--version-script=${library_exports} -Wl,-z,nodelete)
+if(NOT PPU_SANITIZE)
+  target_link_options(pprofupload PRIVATE -Wl,--no-undefined)
+endif()
 set_target_properties(pprofupload PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 1
                       LINK_DEPENDS ${library_exports})
 

@@ -17,6 +17,7 @@ enum flag_kind {
     FLAG_RATE,          /* double */
 };
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): in the order that a row reads best. */
 struct flag {
     const char *name;
     enum flag_kind kind;

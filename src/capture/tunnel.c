@@ -31,7 +31,7 @@ static const char *target_of(const struct ppu_tunnel_options *options)
 
 size_t ppu_tunnel_count_ways(const struct ppu_tunnel_options *options)
 {
-    return (size_t)(!!options->server + !!options->ssh + !!options->kubectl);
+    return (options->server ? 1u : 0u) + (options->ssh ? 1u : 0u) + (options->kubectl ? 1u : 0u);
 }
 
 ppu_status ppu_tunnel_check(const struct ppu_tunnel_options *options, struct ppu_error *err)

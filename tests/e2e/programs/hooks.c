@@ -170,6 +170,9 @@ int main(int argc, char **argv)
             words[count] = strsep(&rest, ",");
         }
         struct pprof_upload_error error = {"", ""};
+        if (!words[0]) {
+            return 2;
+        }
         if (!words[1]) {
             act(words[0]);
         } else if (call(words, &error) != 0) {
