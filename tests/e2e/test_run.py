@@ -31,7 +31,8 @@ def job(tmp_path_factory):
 @pytest.fixture(scope="module")
 def perf(tmp_path_factory):
     data = tmp_path_factory.mktemp("perf") / "perf.data"
-    trial = ["perf", "record", "-NB", "--no-bpf-event", "-e", "cpu-clock", "-o", data, "true"]
+    trial = ["perf", "record", "-NB", "--no-bpf-event", "-e", "cpu-clock",
+             "--call-graph=dwarf", "-o", data, "true"]
     if not shutil.which("perf") or subprocess.run(trial, capture_output=True).returncode:
         pytest.skip("perf is absent or not permitted")
     return "-profiler=perf"
