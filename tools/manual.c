@@ -11,6 +11,7 @@ static const struct term exit_codes[] = {
     {"1", "Failed"},
     {"2", "Wrong usage"},
     {"3", "Done in part, only under -keep_going"},
+    {"125", "For run: the program succeeded, but profiling or uploading it failed"},
 };
 
 /* clang-format off */
@@ -194,8 +195,7 @@ static void write_body(const struct markup *markup, struct ppu_buffer *out)
     for (size_t i = 0; i < PPU_COUNT(exit_codes); i++) {
         markup->row(out, exit_codes[i]);
     }
-    markup->paragraph(out, "The command run exits with the status of the program that it profiles, "
-                           "unless that is 0 and the upload fails.");
+    markup->paragraph(out, "If the program that run profiles fails, run exits with its status.");
     markup->heading(out, 2, "Environment");
     start_table(markup, out, "variable");
     for (size_t i = 0; i < PPU_COUNT(variables); i++) {

@@ -151,7 +151,7 @@ def legacy_with_mappings():
     return text + each(lambda i: b"%x000-%x800: /%d.so\n" % (2 * i, 2 * i, i))
 
 
-# Each holds 1 or MANY samples.
+# The first column of each adds up to 1 or MANY.
 CRAFTED = {
     "one deep recursion": lambda: b"f;" * (MIB - 1) + b"f 1\n",
     "one deep chain": lambda: b";".join(names()) + b" 1\n",
@@ -189,10 +189,10 @@ def test_a_crafted_input_takes_linear_time(capped, tmp_path, name):
     (tmp_path / "input").write_bytes(CRAFTED[name]())
     for command in COMMANDS:
         print(command)
-        result = capped(*command, "input")
+        result = capped(*command, "-symbolize=none", "input")
         assert result.returncode == 0 or "cannot be fitted" in result.stderr, result.stderr
-    capped("merge", "-o", "twice.pb", "input", "input", status=0)
-    assert pprof.totals(pprof.read(tmp_path / "twice.pb"))[0] in (2, 2 * MANY)
+    capped("merge", "-o", "twice.pb", "input", "input", env={"HOME": None}, status=0)
+    assert sum(row.value[0] for row in pprof.read(tmp_path / "twice.pb").sample) in (2, 2 * MANY)
 
 
 # A few bytes stand for billions of frames or letters, once a picture spells them out.
