@@ -6,6 +6,7 @@
 #include <math.h>
 
 enum { WIDTH = 1200, MARGIN = 10, HEADER_HEIGHT = 56, ROW_HEIGHT = 18, MAX_ROWS = 1000 };
+enum { LONGEST_NAME = 4096 }; /* Each box looks through its name, and shows far less. */
 static const double narrowest_box = 0.3, char_width = 6.7;
 
 /* Running sums of the positive and the negative values; a box is the difference of two. */
@@ -75,6 +76,7 @@ static void draw_box(struct drawing *drawing, struct ppu_bytes name, size_t row,
     if (width < narrowest_box) {
         return;
     }
+    name = ppu_bytes_head(name, LONGEST_NAME);
     bool is_change = drawing->total.loss > 0;
     const char *unit = ppu_column_unit(drawing->view->profile, drawing->view->column);
     size_t y = HEADER_HEIGHT + row * ROW_HEIGHT;

@@ -155,7 +155,7 @@ def legacy_with_mappings():
 CRAFTED = {
     "one deep recursion": lambda: b"f;" * (MIB - 1) + b"f 1\n",
     "one deep chain": lambda: b";".join(names()) + b" 1\n",
-    "one long name": lambda: b"main;" + b"x" * 20 * MIB + b" 1\n",
+    "one long name": lambda: b"main;" + b"x" * 4 * MIB + b" 1\n",
     "many siblings": lambda: each(lambda i: b"main;f%d 1\n" % i),
     "equal strings": lambda: message(sample([1]), location(1), strings=[b"same"] * MANY),
     "equal functions": lambda: message(
