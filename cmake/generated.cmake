@@ -1,4 +1,4 @@
-# Defines generated_dir and generated_sources: the API's messages, and the page's assets as arrays.
+# Defines generated_dir and generated_sources: the API's messages, and embedded files as arrays.
 set(generated_dir ${CMAKE_BINARY_DIR}/generated)
 file(MAKE_DIRECTORY ${generated_dir})
 set(generated_sources "")
@@ -14,16 +14,29 @@ foreach(proto ${protos})
   list(APPEND generated_sources ${stem}.c ${stem}.h)
 endforeach()
 
-# src/render/assets/flame.js becomes `const char ppu_asset_flame_js[]`, ending in a zero byte.
+# Makes `const char SYMBOL[]`, ending in a zero byte, from a file that `source` stands for.
+macro(embed symbol file source)
+  add_custom_command(OUTPUT ${generated_dir}/${symbol}.c
+                     COMMAND ${CMAKE_COMMAND} -DINPUT=${file} -DSYMBOL=${symbol}
+                             -DOUTPUT=${generated_dir}/${symbol}.c
+                             -P ${CMAKE_CURRENT_LIST_DIR}/embed.cmake
+                     DEPENDS ${source} ${CMAKE_CURRENT_LIST_DIR}/embed.cmake VERBATIM)
+  list(APPEND generated_sources ${generated_dir}/${symbol}.c)
+endmacro()
+
+# src/render/assets/flame.js becomes ppu_asset_flame_js.
 file(GLOB assets CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/render/assets/*)
 foreach(asset ${assets})
   get_filename_component(name ${asset} NAME)
   string(MAKE_C_IDENTIFIER ppu_asset_${name} symbol)
-  add_custom_command(OUTPUT ${generated_dir}/${symbol}.c
-                     COMMAND ${CMAKE_COMMAND} -DINPUT=${asset} -DSYMBOL=${symbol}
-                             -DOUTPUT=${generated_dir}/${symbol}.c
-                             -P ${CMAKE_CURRENT_LIST_DIR}/embed.cmake
-                     DEPENDS ${asset} ${CMAKE_CURRENT_LIST_DIR}/embed.cmake VERBATIM)
-  list(APPEND generated_sources ${generated_dir}/${symbol}.c)
+  embed(${symbol} ${asset} ${asset})
 endforeach()
+
+# The program carries this library within itself. It runs in other programs, so no sanitizers.
+add_library(exec_guard MODULE src/capture/preload/exec_guard.c)
+target_compile_options(exec_guard PRIVATE -fno-sanitize=all)
+target_link_options(exec_guard PRIVATE -fno-sanitize=all -s)
+target_link_libraries(exec_guard PRIVATE ${CMAKE_DL_LIBS})
+embed(ppu_exec_guard $<TARGET_FILE:exec_guard> exec_guard)
+
 set_source_files_properties(${generated_sources} PROPERTIES COMPILE_OPTIONS -w)

@@ -10,12 +10,16 @@
 
 #define FILE_STEM "cpu.prof"
 
+/* preload/exec_guard.c, built. */
+extern const char ppu_exec_guard[];
+extern const unsigned long ppu_exec_guard_size;
+
 enum { LOWEST_TICK_RATE = 100 };
 
 /* The loader only complains about a preload that it cannot find, so try it on a shell first. */
-static ppu_status check_library(struct ppu_error *err)
+static ppu_status check_library(const char *library, struct ppu_error *err)
 {
-    PPU_AUTO_FREE char *preload = ppu_format("LD_PRELOAD=%s", ppu_gperftools_library());
+    PPU_AUTO_FREE char *preload = ppu_format("LD_PRELOAD=%s", library);
     if (!preload) {
         return ppu_out_of_memory(err);
     }
@@ -27,9 +31,24 @@ static ppu_status check_library(struct ppu_error *err)
     PPU_TRY(ppu_buffer_check(&complaint, err));
     if (status != 0 || ppu_bytes_contains(ppu_buffer_bytes(&complaint), "preload")) {
         return ppu_fail(err, PPU_FAILED, PPU_GPERFTOOLS_HINT, "gperftools' %s cannot be loaded",
-                        ppu_gperftools_library());
+                        library);
     }
     return PPU_OK;
+}
+
+/* Adds the guard to the list, unless it cannot be loaded, as from a folder mounted noexec. */
+static ppu_status add_exec_guard(const struct ppu_recording *recording, struct ppu_buffer *preload,
+                                 struct ppu_error *err)
+{
+    PPU_AUTO_FREE char *path = ppu_format("%s/exec-guard.so", recording->folder);
+    PPU_TRY(path
+                ? ppu_file_write(path, (struct ppu_bytes){ppu_exec_guard, ppu_exec_guard_size}, err)
+                : ppu_out_of_memory(err));
+    ppu_status status = check_library(path, err);
+    if (status == PPU_OK) {
+        ppu_buffer_printf(preload, ":%s", path);
+    }
+    return status == PPU_FAILED ? PPU_OK : status;
 }
 
 /* Its timer fires once a tick at most, yet each sample would count as one short period. */
@@ -50,7 +69,7 @@ static void cap_rate(struct ppu_recording *recording)
 
 static ppu_status start(struct ppu_recording *recording, struct ppu_error *err)
 {
-    PPU_TRY(check_library(err));
+    PPU_TRY(check_library(ppu_gperftools_library(), err));
     cap_rate(recording);
     const char *call_graph = recording->options->call_graph;
     if (call_graph && strcmp(call_graph, "auto") != 0) {
@@ -58,19 +77,22 @@ static ppu_status start(struct ppu_recording *recording, struct ppu_error *err)
     }
     recording->unwinding_advice = "build with unwind tables, or try -profiler=perf";
     const char *others = ppu_env("LD_PRELOAD");
-    PPU_AUTO_FREE char *preload = ppu_format("LD_PRELOAD=%s%s%s", others ? others : "",
-                                             others ? ":" : "", ppu_gperftools_library());
+    PPU_AUTO_BUFFER preload = {0};
+    ppu_buffer_printf(&preload, "LD_PRELOAD=%s%s%s", others ? others : "", others ? ":" : "",
+                      ppu_gperftools_library());
+    PPU_TRY(add_exec_guard(recording, &preload, err));
     PPU_AUTO_FREE char *file = ppu_format("CPUPROFILE=%s/" FILE_STEM, recording->folder);
     PPU_AUTO_FREE char *rate = ppu_format("CPUPROFILE_FREQUENCY=%zu", recording->hz);
     /* The first of these would pass wall time off as CPU time, and the second record nothing. */
-    const char *ours[] = {"CPUPROFILE_REALTIME", "CPUPROFILESIGNAL", preload, file, rate};
+    const char *ours[] = {"CPUPROFILE_REALTIME", "CPUPROFILESIGNAL", ppu_buffer_text(&preload),
+                          file, rate};
     const char *const *hidden = recording->options->hidden_variables;
     size_t count = 0;
     while (hidden && hidden[count]) {
         count++;
     }
     PPU_AUTO_FREE const char **env = ppu_calloc(PPU_COUNT(ours) + count + 1, sizeof *env);
-    if (!preload || !file || !rate || !env) {
+    if (preload.failed || !file || !rate || !env) {
         return ppu_out_of_memory(err);
     }
     for (size_t i = 0; i < PPU_COUNT(ours) + count; i++) {
@@ -98,9 +120,9 @@ static ppu_status take_file(struct ppu_recording *recording, const char *name,
 static ppu_status finish(struct ppu_recording *recording, struct ppu_error *err)
 {
     if (recording->outcome.status == 128 + SIGPROF) {
-        ppu_warn(recording->notes,
-                 "gperftools' timer outlived an exec and ended the command; name the program "
-                 "itself instead of a wrapper that execs it, or use -profiler=perf");
+        ppu_warn(recording->notes, "gperftools' timer outlived an exec and ended the command; set "
+                                   "TMPDIR to a folder that allows programs, or name the program "
+                                   "itself instead of a wrapper that execs it");
     }
     PPU_AUTO(ppu_names_free) struct ppu_names names = {0};
     PPU_TRY(ppu_folder_list(recording->folder, &names, err));

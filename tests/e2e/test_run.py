@@ -239,3 +239,10 @@ def test_a_failed_upload_keeps_the_profile(run, cloud, job, gperftools, environm
 def test_a_failed_read_keeps_the_recording(run, job, profiler):
     result = run("run", profiler, *SAVE, "-max_input_size=100", job, status=125)
     assert "spin" in run("info", kept_path(result), status=0).stdout
+
+
+def test_the_timer_of_gperftools_does_not_outlive_an_exec(run, job, gperftools, tmp_path):
+    tool("gcc", PROGRAMS / "relay.c", "-o", tmp_path / "relay")
+    script = f"for form in 0 1 2 3 4 5 6 7; do ./relay $form || exit 9; done; exec env nice {job}"
+    run("run", gperftools, *SAVE, "sh", "-c", script, status=0)
+    assert share(saved(tmp_path), "spin") > 0.5
