@@ -28,6 +28,7 @@ bool fuzz_compression(struct ppu_bytes input);
 bool fuzz_archive(struct ppu_bytes input);
 bool fuzz_credential(struct ppu_bytes input);
 bool fuzz_journal(struct ppu_bytes input);
+bool fuzz_files(struct ppu_bytes input);
 bool fuzz_rpc(struct ppu_bytes input);
 bool fuzz_words(struct ppu_bytes input);
 bool fuzz_symbols(struct ppu_bytes input);

@@ -106,6 +106,9 @@ def all_seeds():
         **samples.FORMATS, "compression": compression(), "archive": archive(),
         "credential": credential(), "rpc": rpc(), "symbols": symbols(),
         "journal": {"stored": (E2E / "stored/journal-1/journal").read_bytes()},
+        "files": {"record": next(E2E.glob("stored/store-1/profiles/*.json")).read_bytes(),
+                  "gcloud": "[other]\nproject = a\n[core]\nproject = b\n",
+                  "subject": '{"token": "t"}', "ior": "5 enter_read\r\n790 exit_read\n"},
         "words": {"time": "2025-01-31T12:00:00.5+01:00", "duration": "1h30m2.5s",
                   "proxy": "http://u:p%40@[::1]:8080/x?y\n10.0.0.0/8,.a.test:443",
                   "flags": "-label=a=b\n--max-upload-size\n1.5MiB\n-merge=false\n-rate=2\n"

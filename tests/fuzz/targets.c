@@ -4,14 +4,23 @@
 
 /* Formats are told by content, so the readers' targets differ only in their seeds. */
 static const struct fuzz_target targets[] = {
-    {"pprof", fuzz_reader},       {"folded", fuzz_reader},
-    {"perf_script", fuzz_reader}, {"heap_text", fuzz_reader},
-    {"stack_text", fuzz_reader},  {"go_text", fuzz_reader},
-    {"cpu_binary", fuzz_reader},  {"ior", fuzz_reader},
-    {"json", fuzz_reader},        {"compression", fuzz_compression},
-    {"archive", fuzz_archive},    {"credential", fuzz_credential},
-    {"journal", fuzz_journal},    {"rpc", fuzz_rpc},
-    {"words", fuzz_words},        {"symbols", fuzz_symbols},
+    {"pprof", fuzz_reader},
+    {"folded", fuzz_reader},
+    {"perf_script", fuzz_reader},
+    {"heap_text", fuzz_reader},
+    {"stack_text", fuzz_reader},
+    {"go_text", fuzz_reader},
+    {"cpu_binary", fuzz_reader},
+    {"ior", fuzz_reader},
+    {"json", fuzz_reader},
+    {"compression", fuzz_compression},
+    {"archive", fuzz_archive},
+    {"credential", fuzz_credential},
+    {"journal", fuzz_journal},
+    {"files", fuzz_files},
+    {"rpc", fuzz_rpc},
+    {"words", fuzz_words},
+    {"symbols", fuzz_symbols},
 };
 
 const struct fuzz_target *fuzz_target_prepare(const char *name)
