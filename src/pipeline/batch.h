@@ -13,6 +13,7 @@ struct ppu_batch {
     const struct ppu_sinks *sinks;
     void *upload_sink;           /* NULL if this run uploads nothing. */
     struct ppu_journal *journal; /* NULL without one. */
+    const char *journal_project; /* The project as the journal names it. */
     bool dry_run;
     struct ppu_pairs labels;
     struct ppu_spool spool;

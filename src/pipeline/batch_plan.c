@@ -112,8 +112,8 @@ ppu_status ppu_batch_plan(struct ppu_batch *batch, struct ppu_error *err)
     sort_uploads(report,
                  options->keep_time || options->merge_window ? compare_by_time : compare_by_order);
     for (size_t i = 0; i < report->uploads.count && batch->journal; i++) {
-        PPU_TRY(
-            ppu_journal_look_up(batch->journal, report->project, &report->uploads.items[i], err));
+        PPU_TRY(ppu_journal_look_up(batch->journal, batch->journal_project,
+                                    &report->uploads.items[i], err));
     }
     stamp(batch);
     if (batch->journal) {

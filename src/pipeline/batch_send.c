@@ -116,7 +116,7 @@ static ppu_status upload_parcel(struct sending *sending, struct ppu_upload *uplo
                                 const struct ppu_parcel *parcel, struct ppu_error *err)
 {
     const struct ppu_batch *batch = sending->batch;
-    const char *project = batch->report->project;
+    const char *project = batch->journal_project;
     if (batch->journal && !upload->sent_before) {
         PPU_TRY(ppu_journal_begin(batch->journal, project, upload, err));
     }

@@ -124,6 +124,17 @@ ppu_status ppu_uploader_ready(struct ppu_uploader *uploader, struct ppu_error *e
     return sink ? ppu_upload_ready(sink, err) : PPU_OK;
 }
 
+/* What reached an emulator has not reached Google, so a rehearsal has keys of its own. */
+static ppu_status name_journal_project(struct ppu_batch *batch, const char *project,
+                                       struct ppu_error *err)
+{
+    const struct ppu_connection_options *connection = &batch->options->sinks.connection;
+    bool emulated = connection->local_folder || connection->endpoint.plaintext;
+    PPU_AUTO_FREE char *name = ppu_format("%s%s", emulated ? "emulator/" : "", project);
+    batch->journal_project = name ? ppu_report_keep(batch->report, name) : NULL;
+    return batch->journal_project ? PPU_OK : ppu_out_of_memory(err);
+}
+
 static ppu_status settle_deployment(const struct ppu_uploader *uploader, struct ppu_batch *batch,
                                     struct ppu_error *err)
 {
@@ -131,8 +142,10 @@ static ppu_status settle_deployment(const struct ppu_uploader *uploader, struct 
     struct ppu_report *report = batch->report;
     const char *version = options->version ? options->version : uploader->default_version.text;
     const char *project = batch->upload_sink ? ppu_upload_project(batch->upload_sink) : NULL;
-    const char *first =
-        batch->journal ? ppu_journal_version(batch->journal, project, options->service) : NULL;
+    PPU_TRY(batch->journal ? name_journal_project(batch, project, err) : PPU_OK);
+    const char *first = batch->journal ? ppu_journal_version(batch->journal, batch->journal_project,
+                                                             options->service)
+                                       : NULL;
     if (first && options->version && strcmp(first, version) != 0) {
         ppu_note(
             &batch->observer->notes,
@@ -153,8 +166,9 @@ static ppu_status announce(struct ppu_batch *batch, struct ppu_error *err)
     const struct ppu_options *options = batch->options;
     const struct ppu_report *report = batch->report;
     size_t before = ppu_report_count(report, PPU_UPLOAD_ARRIVED_BEFORE);
-    if (batch->journal && !ppu_journal_version(batch->journal, report->project, options->service)) {
-        PPU_TRY(ppu_journal_set_version(batch->journal, report->project, options->service,
+    if (batch->journal &&
+        !ppu_journal_version(batch->journal, batch->journal_project, options->service)) {
+        PPU_TRY(ppu_journal_set_version(batch->journal, batch->journal_project, options->service,
                                         report->version, err));
     }
     if (before) {

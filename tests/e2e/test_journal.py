@@ -119,3 +119,10 @@ def test_a_version_1_journal_still_resumes(run, cloud, tmp_path):
     (call,) = cloud.calls
     assert f" begin {call.profile.time_nanos} " in (stored / "journal").read_text()
     assert (pprof.totals(call.profile), call.deployment.labels["version"]) == ([2], "first")
+
+
+def test_a_rehearsal_does_not_count_as_the_upload(run, cloud, flags):
+    run(*flags, "-local=store", status=0)
+    assert "Will upload 0 " in run(*flags, "-local=store", status=0).stderr
+    run(*flags, status=0)
+    assert_each_has_one_time(cloud)
