@@ -28,6 +28,19 @@ static void sort_uploads(struct ppu_report *report, int (*compare)(const void *,
     qsort(report->uploads.items, report->uploads.count, sizeof *report->uploads.items, compare);
 }
 
+/* An upload stays where an earlier run began it, even if that run had other variants beside it. */
+static ppu_status is_set_apart(const struct ppu_batch *batch, const struct ppu_upload *upload,
+                               bool run_has_both, bool *apart, struct ppu_error *err)
+{
+    enum ppu_begun begun = PPU_BEGUN_NOWHERE;
+    if (batch->journal) {
+        PPU_TRY(
+            ppu_journal_find_service(batch->journal, batch->journal_project, upload, &begun, err));
+    }
+    *apart = begun ? begun == PPU_BEGUN_IN_VARIANT : run_has_both;
+    return PPU_OK;
+}
+
 /* Where a run has both, such as mutex and block, each gets a service of its own. */
 static ppu_status split_variants(struct ppu_batch *batch, enum ppu_variant first,
                                  enum ppu_variant second, struct ppu_error *err)
@@ -37,7 +50,8 @@ static ppu_status split_variants(struct ppu_batch *batch, enum ppu_variant first
     for (size_t i = 0; i < report->uploads.count; i++) {
         seen |= 1u << report->uploads.items[i].variant;
     }
-    if (!(seen >> first & seen >> second & 1)) {
+    bool has_both = seen >> first & seen >> second & 1;
+    if (!has_both && !batch->journal) {
         return PPU_OK;
     }
     const char *services[PPU_VARIANT_THREADCREATE + 1] = {0};
@@ -45,15 +59,23 @@ static ppu_status split_variants(struct ppu_batch *batch, enum ppu_variant first
         PPU_AUTO_FREE char *service = ppu_format("%s-%s", batch->options->service,
                                                  ppu_variant_name((enum ppu_variant)variant));
         services[variant] = service ? ppu_report_keep(report, service) : NULL;
-        PPU_TRY(services[variant] ? ppu_service_check(service, err) : ppu_out_of_memory(err));
+        PPU_TRY(services[variant] ? PPU_OK : ppu_out_of_memory(err));
+        PPU_TRY(has_both ? ppu_service_check(service, err) : PPU_OK);
     }
     for (size_t i = 0; i < report->uploads.count; i++) {
         struct ppu_upload *upload = &report->uploads.items[i];
-        upload->service = services[upload->variant] ? services[upload->variant] : upload->service;
+        bool apart = false;
+        if (services[upload->variant]) {
+            PPU_TRY(is_set_apart(batch, upload, has_both, &apart, err));
+        }
+        upload->service = apart ? services[upload->variant] : upload->service;
     }
-    ppu_note(&batch->observer->notes,
-             "%s and %s profiles must not be added up, so they go to the services %s and %s",
-             ppu_variant_name(first), ppu_variant_name(second), services[first], services[second]);
+    if (has_both) {
+        ppu_note(&batch->observer->notes,
+                 "%s and %s profiles must not be added up, so they go to the services %s and %s",
+                 ppu_variant_name(first), ppu_variant_name(second), services[first],
+                 services[second]);
+    }
     return PPU_OK;
 }
 

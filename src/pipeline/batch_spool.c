@@ -8,15 +8,27 @@
 #define CLOCK_TOLERANCE PPU_MINUTE
 #define MUCH_IS_BARE 0.1
 
-static ppu_status check_own_time(int64_t time, struct ppu_error *err)
+static ppu_status check_own_time(const struct ppu_batch *batch, const struct ppu_result *result,
+                                 struct ppu_error *err)
 {
     static const char hint[] = "without -keep_time it is uploaded with the current time";
+    int64_t time = result->profile->time_nanos;
     int64_t now = ppu_clock_now();
     if (time > now + CLOCK_TOLERANCE) {
         return ppu_fail(err, PPU_BAD_PROFILE, hint, "its time, %s, is in the future",
                         ppu_time_text(time).text);
     }
-    if (time < now - PPU_RETENTION) {
+    /* What an earlier run sent may have aged since, and must not stop the rest. */
+    enum ppu_begun begun = PPU_BEGUN_NOWHERE;
+    if (time < now - PPU_RETENTION && batch->journal) {
+        struct ppu_upload upload = {.type = result->type,
+                                    .variant = result->variant,
+                                    .digest = result->digest,
+                                    .service = batch->options->service};
+        PPU_TRY(
+            ppu_journal_find_service(batch->journal, batch->journal_project, &upload, &begun, err));
+    }
+    if (time < now - PPU_RETENTION && !begun) {
         return ppu_fail(err, PPU_BAD_PROFILE, hint,
                         "its time, %s, is older than the 30 days that the console shows",
                         ppu_time_text(time).text);
@@ -55,7 +67,7 @@ static ppu_status encode(void *context, struct ppu_result *result, const struct 
     const struct ppu_options *options = batch->options;
     int64_t own_time = result->profile->time_nanos;
     if (options->keep_time && batch->upload_sink) {
-        PPU_TRY(check_own_time(own_time, err));
+        PPU_TRY(check_own_time(batch, result, err));
     }
     PPU_TRY(warn_of_flaws(batch, result, notes, err));
     result->profile->time_nanos = 0; /* Stamped when it is sent. */

@@ -16,7 +16,7 @@
 #define MAGIC "pprof-upload journal "
 #define HEADER MAGIC "1"
 
-enum { LONGEST_LINE = 4096, CHECKSUM_DIGITS = 8, CHUNK = 1024 * 1024 };
+enum { LONGEST_LINE = 4096, LONGEST_SERVICE = 255, CHECKSUM_DIGITS = 8, CHUNK = 1024 * 1024 };
 
 /* Keys are held as 128-bit hashes, to keep the record of each upload small. */
 struct entry {
@@ -78,23 +78,38 @@ static struct ppu_journal *new_journal(void)
     return journal;
 }
 
+static ppu_status hash_key(struct ppu_bytes key, struct entry *entry, struct ppu_error *err)
+{
+    struct ppu_digest digest = {{0}};
+    PPU_TRY(ppu_digest_extend(&digest, key, err));
+    memcpy(entry->key, digest.bytes, sizeof entry->key);
+    return PPU_OK;
+}
+
+static struct entry *search(const struct table *table, const struct entry *wanted,
+                            struct ppu_probe *probe)
+{
+    *probe = ppu_index_probe(&table->index, ppu_hash_pair(wanted->key[0], wanted->key[1]));
+    for (uint32_t id; ppu_index_next(&table->index, probe, &id);) {
+        if (memcmp(table->entries.items[id].key, wanted->key, sizeof wanted->key) == 0) {
+            return &table->entries.items[id];
+        }
+    }
+    return NULL;
+}
+
 /* Adds a zeroed entry for a new key. NULL when out of memory. */
 static struct entry *find_entry(struct table *table, struct ppu_bytes key)
 {
-    struct ppu_digest digest = {{0}};
+    struct entry wanted = {0};
     struct ppu_error ignored;
-    if (ppu_digest_extend(&digest, key, &ignored) != PPU_OK ||
-        !ppu_index_reserve(&table->index, 1)) {
+    if (hash_key(key, &wanted, &ignored) != PPU_OK || !ppu_index_reserve(&table->index, 1)) {
         return NULL;
     }
-    struct entry wanted = {0};
-    memcpy(wanted.key, digest.bytes, sizeof wanted.key);
-    struct ppu_probe probe =
-        ppu_index_probe(&table->index, ppu_hash_pair(wanted.key[0], wanted.key[1]));
-    for (uint32_t id; ppu_index_next(&table->index, &probe, &id);) {
-        if (memcmp(table->entries.items[id].key, wanted.key, sizeof wanted.key) == 0) {
-            return &table->entries.items[id];
-        }
+    struct ppu_probe probe;
+    struct entry *found = search(table, &wanted, &probe);
+    if (found) {
+        return found;
     }
     if (!PPU_PUSH(table->entries, wanted)) {
         return NULL;
@@ -373,6 +388,29 @@ ppu_status ppu_journal_look_up(struct ppu_journal *journal, const char *project,
         upload->time_nanos = entry->value;
         upload->sent_before = true;
         upload->state = entry->done ? PPU_UPLOAD_ARRIVED_BEFORE : PPU_UPLOAD_NOT_SENT;
+    }
+    return PPU_OK;
+}
+
+ppu_status ppu_journal_find_service(const struct ppu_journal *journal, const char *project,
+                                    const struct ppu_upload *upload, enum ppu_begun *begun,
+                                    struct ppu_error *err)
+{
+    char split[LONGEST_SERVICE + 32];
+    snprintf(split, sizeof split, "%s-%s", upload->service, ppu_variant_name(upload->variant));
+    struct ppu_upload first = *upload;
+    first.occurrence = 1;
+    *begun = PPU_BEGUN_NOWHERE;
+    for (int is_split = 0; is_split <= (upload->variant != 0) && journal->uploads.entries.count;
+         is_split++) {
+        first.service = is_split ? split : upload->service;
+        struct entry wanted = {0};
+        struct ppu_probe probe;
+        PPU_TRY(hash_key(ppu_bytes_of(key_of(project, &first).text), &wanted, err));
+        const struct entry *entry = search(&journal->uploads, &wanted, &probe);
+        if (entry && entry->value) {
+            *begun = is_split ? PPU_BEGUN_IN_VARIANT : PPU_BEGUN_IN_SERVICE;
+        }
     }
     return PPU_OK;
 }

@@ -26,6 +26,14 @@ ppu_status ppu_journal_set_version(struct ppu_journal *journal, const char *proj
  * its state or `sent_before`. */
 ppu_status ppu_journal_look_up(struct ppu_journal *journal, const char *project,
                                struct ppu_upload *upload, struct ppu_error *err) PPU_MUST_CHECK;
+
+enum ppu_begun { PPU_BEGUN_NOWHERE, PPU_BEGUN_IN_SERVICE, PPU_BEGUN_IN_VARIANT };
+
+/* Whether an earlier run began an upload of this content and type, under its service or under
+ * SERVICE-VARIANT. It changes nothing, so threads may call it together. */
+ppu_status ppu_journal_find_service(const struct ppu_journal *journal, const char *project,
+                                    const struct ppu_upload *upload, enum ppu_begun *begun,
+                                    struct ppu_error *err) PPU_MUST_CHECK;
 /* Whether an earlier run used a time within this microsecond. */
 bool ppu_journal_used_time(const struct ppu_journal *journal, int64_t time_nanos);
 

@@ -126,3 +126,21 @@ def test_a_rehearsal_does_not_count_as_the_upload(run, cloud, flags):
     assert "Will upload 0 " in run(*flags, "-local=store", status=0).stderr
     run(*flags, status=0)
     assert_each_has_one_time(cloud)
+
+
+def test_what_has_aged_since_it_was_sent_stops_no_rerun(run, cloud, flags, tmp_path):
+    run(*flags, "-keep_time", status=0)
+    os.utime(tmp_path / "in/0", (1, 1))
+    late = write(tmp_path / "in/late", make_profile({("f",): [6, 6]}))
+    run(*flags, "-keep_time", status=0)
+    assert_each_has_one_time(cloud, NUMBERS + [6])
+    os.utime(write(late, make_profile({("f",): [7, 7]})), (1, 1))
+    assert "30 days" in run(*flags, "-keep_time", status=1).stderr
+
+
+def test_a_variant_is_not_sent_again_under_another_service(run, cloud, tmp_path):
+    for name, leaf in {"mutex": "sync.(*Mutex).Unlock", "block": "runtime.chanrecv1"}.items():
+        write(tmp_path / name, make_profile({(leaf,): [1, 1]}, pprof.CONTENTION))
+    for sources in ["mutex"], ["mutex", "block"], ["block"]:
+        run(*cloud.flags, "-service=s", "-journal=journal", *sources, status=0)
+    assert [call.deployment.target for call in cloud.calls] == ["s", "s-block"]
