@@ -179,9 +179,17 @@ ppu_status ppu_archive_open(struct ppu_buffer *start, struct ppu_stream rest,
     return PPU_OK;
 }
 
-/* The checksum comes last. */
+/* A tar's blocks of zeros and the checksum come last. */
 static ppu_status verify_rest(struct ppu_archive *archive, struct ppu_error *err)
 {
+    /* Writers send whole blocks, so a cut often falls between members, which libarchive accepts. */
+    struct archive *reader = archive->reader;
+    if ((archive_format(reader) & ARCHIVE_FORMAT_BASE_MASK) == ARCHIVE_FORMAT_TAR &&
+        archive_filter_bytes(reader, 0) == archive_read_header_position(reader)) {
+        return ppu_fail(err, PPU_BAD_PROFILE,
+                        "download or create the archive again; -keep_going takes what is there",
+                        "the archive is damaged: it has no end mark, so it is probably truncated");
+    }
     for (struct ppu_bytes run = PPU_LITERAL("-"); archive->inflater && run.size;) {
         PPU_TRY(pull(archive, &run, err));
     }

@@ -94,7 +94,8 @@ def test_an_archive_on_stdin(run, cloud, pack):
 @pytest.mark.parametrize("data", [
     tar(MEMBERS)[:-30], tar(MEMBERS)[:-8] + b"\1" * 8, tar(MEMBERS, "w")[:560],
     zipped(MEMBERS)[:100], zipped({"1": zipped({"2": zipped({"3": zipped({"4": tar(MEMBERS)})})})}),
-], ids=["cut", "checksum", "cut member", "cut zip", "too deep"])
+    tar(MEMBERS, "w")[:1024],
+], ids=["cut", "checksum", "cut member", "cut zip", "too deep", "cut between members"])
 def test_a_damaged_archive_uploads_nothing(run, cloud, tmp_path, data):
     (tmp_path / "all").write_bytes(data)
     assert "Error: all" in run(*cloud.flags, "all", status=1).stderr
