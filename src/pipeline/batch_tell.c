@@ -128,20 +128,25 @@ void ppu_batch_tell_failure(const struct ppu_batch *batch)
     size_t arrived = ppu_report_count(report, PPU_UPLOAD_ARRIVED) +
                      ppu_report_count(report, PPU_UPLOAD_ARRIVED_BEFORE);
     size_t in_doubt = ppu_report_count(report, PPU_UPLOAD_IN_DOUBT);
-    if (!batch->upload_sink || batch->dry_run || arrived == report->uploads.count ||
-        (report->uploads.count == 1 && !in_doubt && !ppu_stop_requested())) {
+    if (!batch->upload_sink || batch->dry_run ||
+        (report->uploads.count == 1 && !arrived && !in_doubt && !ppu_stop_requested())) {
         return;
     }
-    ppu_warn(notes, "stopped with %zu of %zu profile(s) uploaded%s; %s", arrived,
-             report->uploads.count,
-             in_doubt == 0   ? ""
-             : in_doubt == 1 ? " and one in doubt"
-                             : " and some in doubt",
-             batch->journal ? "run the same command again, and the -journal resumes it"
-             : arrived || in_doubt
-                 ? "running it again would repeat those; -json lists them, and -journal FILE "
-                   "makes a run resumable"
-                 : "it is safe to run it again, and -journal FILE makes a run resumable");
+    if (arrived == report->uploads.count) {
+        ppu_warn(notes, "every profile was uploaded in spite of the error%s",
+                 batch->journal ? "" : "; running it again would repeat them");
+    } else {
+        ppu_warn(notes, "stopped with %zu of %zu profile(s) uploaded%s; %s", arrived,
+                 report->uploads.count,
+                 in_doubt == 0   ? ""
+                 : in_doubt == 1 ? " and one in doubt"
+                                 : " and some in doubt",
+                 batch->journal ? "run the same command again, and the -journal resumes it"
+                 : arrived || in_doubt
+                     ? "running it again would repeat those; -json lists them, and -journal FILE "
+                       "makes a run resumable"
+                     : "it is safe to run it again, and -journal FILE makes a run resumable");
+    }
     for (size_t i = 0; i < report->links.count; i++) {
         ppu_say(notes, "What arrived: %s", report->links.items[i]);
     }
