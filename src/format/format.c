@@ -1,6 +1,7 @@
 /* The table of formats, and the choice among them. */
 #include "base/text.h"
 #include "format/foreign.h"
+#include "format/perf_header.h"
 #include "format/reader.h"
 #include "profile/codec.h"
 #include "profile/units.h"
@@ -223,6 +224,13 @@ ppu_status ppu_format_read(struct ppu_bytes input, const struct ppu_read_options
     if (status == PPU_BAD_PROFILE && choice.log_lines && choice.format == &ppu_go_dump_format) {
         return ppu_fail(err, PPU_NOT_PROFILE, "cut the dump out into a file of its own",
                         "is a log with goroutine stacks among other lines (%s)", err->message);
+    }
+    /* Without a time, a perf header is too easily imitated by some line deep in a text. */
+    if (status == PPU_BAD_PROFILE && choice.log_lines && choice.format == &ppu_perf_script_format &&
+        !ppu_perf_header_parse(ppu_scan_line(&choice.input)).has_time) {
+        return ppu_fail(err, PPU_NOT_PROFILE,
+                        "if it holds perf's output, cut that out into a file of its own",
+                        "is text in no known profile format (as perf script: %s)", err->message);
     }
     PPU_TRY(status);
     note_changes(&reader, &choice);

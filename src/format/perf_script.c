@@ -47,6 +47,18 @@ static bool starts_with_padded_frame(struct ppu_bytes text)
            (line.data[0] == '\t' || names_file(ppu_bytes_trim(line)));
 }
 
+/* Prose has indented lines that start with "a" or "added", which are hexadecimal too. */
+static bool is_unpadded_frame(struct ppu_bytes line)
+{
+    struct ppu_bytes rest = line;
+    struct ppu_bytes address = ppu_scan_word(&rest);
+    bool has_digit = false;
+    for (size_t i = 0; i < address.size; i++) {
+        has_digit |= address.data[i] >= '0' && address.data[i] <= '9';
+    }
+    return is_frame(line) && !ppu_is_count(line) && (has_digit || names_file(line));
+}
+
 static bool starts(struct ppu_bytes input)
 {
     if (starts_with_padded_frame(input)) {
@@ -68,9 +80,8 @@ static bool starts(struct ppu_bytes input)
     }
     bool is_indented = input.size && (input.data[0] == '\t' || input.data[0] == ' ');
     struct ppu_bytes next = ppu_scan_line(&input);
-    return (header.has_time || has_event) &&
-           ((is_indented && is_frame(next) && !ppu_is_count(next)) ||
-            (is_frame(header.rest) && names_file(header.rest)));
+    return (header.has_time || has_event) && ((is_indented && is_unpadded_frame(next)) ||
+                                              (is_frame(header.rest) && names_file(header.rest)));
 }
 
 static uint32_t find_mapping(struct script *script, struct ppu_bytes file)

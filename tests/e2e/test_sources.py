@@ -129,3 +129,12 @@ def test_many_files_need_few_descriptors_and_few_notes(run, cloud, tmp_path):
                  preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (64, 64)))
     assert numbers(cloud) == list(range(300))
     assert "at most 250" in result.stderr and "295 more like this" in result.stderr
+
+
+@pytest.mark.parametrize("text", [
+    "News\n\n  Restart after upgrading to 3.1: an old server and\n  a new client may\n  hang.\n",
+    "Fixes\n\nSee bug 12 crash: it was at\n    14 0x55ec in main\n\nThanks to all\n",
+])
+def test_prose_is_not_taken_for_damaged_perf_output(run, cloud, folder, text):
+    (folder / "NEWS").write_text(text)
+    assert "skipped 4 file(s)" in run(*cloud.flags, folder, status=0).stderr
