@@ -116,8 +116,8 @@ static ppu_status describe(struct ppu_run *run, const struct ppu_input *input,
 }
 
 /* Appended profiles of one type count as one input, unless their own times matter. */
-static ppu_status merge_by_type(struct ppu_results *results, const struct ppu_notes *notes,
-                                struct ppu_error *err)
+static ppu_status merge_by_type(struct ppu_results *results, bool mean,
+                                const struct ppu_notes *notes, struct ppu_error *err)
 {
     PPU_AUTO(ppu_sums_free) struct ppu_sums sums = {0};
     for (size_t i = 0; i < results->count; i++) {
@@ -127,7 +127,7 @@ static ppu_status merge_by_type(struct ppu_results *results, const struct ppu_no
     ppu_results_free(results);
     for (size_t i = 0; i < sums.count; i++) {
         PPU_AUTO(ppu_result_free) struct ppu_result merged = {0};
-        PPU_TRY(ppu_sum_take(&sums.items[i], false, &merged, err));
+        PPU_TRY(ppu_sum_take(&sums.items[i], mean, &merged, err));
         PPU_TRY(ppu_results_add(results, &merged, err));
     }
     return PPU_OK;
@@ -157,5 +157,6 @@ ppu_status ppu_classify(struct ppu_run *run, struct ppu_input *input, const char
         PPU_TRY(ppu_results_add(results, &result, err));
     }
     bool goes_alone = !run->options->merge && !ppu_run_sorts_by_time(run);
-    return results->count > 1 && goes_alone ? merge_by_type(results, notes, err) : PPU_OK;
+    bool mean = run->aggregate == PPU_AGGREGATE_MEAN;
+    return results->count > 1 && goes_alone ? merge_by_type(results, mean, notes, err) : PPU_OK;
 }

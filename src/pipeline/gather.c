@@ -174,8 +174,8 @@ static ppu_status add_to_sums(struct gathering *gathering, const char *name,
     struct ppu_named_notes named;
     ppu_status status =
         ppu_sums_add(gathering->sums, result, ppu_named_notes(&named, &run->repeats, NULL), err);
-    return status == PPU_BAD_PROFILE && run->options->keep_going ? ppu_run_skip(run, name, err)
-                                                                 : status;
+    bool may_skip = run->options->keep_going && gathering->sums != &run->bases;
+    return status == PPU_BAD_PROFILE && may_skip ? ppu_run_skip(run, name, err) : status;
 }
 
 static ppu_status commit_item(void *context, void *argument, struct ppu_error *err)

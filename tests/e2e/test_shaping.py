@@ -155,3 +155,17 @@ def test_light_stacks_fold_into_their_callers(run, cloud, tmp_path):
     assert fitted["hot", "caller0", "main"] == [7, 7000]
     moved = sum(values[1] for stack, values in fitted.items() if len(stack) == 2)
     assert f"{moved / 100:.3g}% of the weight moved" in result.stderr
+
+
+def test_appended_snapshots_that_go_alone_get_their_mean(run, cloud, tmp_path):
+    (tmp_path / "both").write_bytes(b"".join(
+        pprof.encode(make_profile({("f",): [value] * 4}, HEAP)) for value in (10, 30)))
+    run(*cloud.flags, "-merge=false", "-aggregate=mean", "both", status=0)
+    assert sent(cloud) == [20]
+
+
+def test_no_part_of_a_base_is_skipped(run, cloud, tmp_path):
+    write(tmp_path / "timed")
+    write(tmp_path / "counted", make_profile(columns=["samples/count"]))
+    run(*cloud.flags, "-keep_going", "-base=timed", "-base=counted", "timed", status=1)
+    assert not cloud.calls
