@@ -253,6 +253,14 @@ bool ppu_format_recognizes_start(struct ppu_bytes start)
            (ppu_bytes_contains(start, ";") || ppu_bytes_contains(start, "\"samples\""));
 }
 
+bool ppu_format_is_folded(struct ppu_bytes input)
+{
+    PPU_AUTO_BUFFER storage = {0};
+    struct choice choice = {.input = input.size ? input : PPU_LITERAL("")};
+    struct ppu_error err;
+    return choose(&choice, &storage, &err) == PPU_OK && choice.format == &ppu_folded_format;
+}
+
 ppu_status ppu_read_options_check(const struct ppu_read_options *options, struct ppu_error *err)
 {
     struct ppu_unit unit = ppu_unit_parse(options->unit ? options->unit : "");

@@ -28,6 +28,7 @@ ppu_status ppu_format_read(struct ppu_bytes input, const struct ppu_read_options
                            const char **format, struct ppu_error *err) PPU_MUST_CHECK;
 /* Whether some reader would take an input that starts with these 64 KiB or so. */
 bool ppu_format_recognizes_start(struct ppu_bytes start);
+bool ppu_format_is_folded(struct ppu_bytes input);
 
 /* Appends one column as folded stacks: summed, sorted, and escaped. */
 ppu_status ppu_folded_write(const struct ppu_profile *profile, size_t column,

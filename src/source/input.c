@@ -106,7 +106,7 @@ static ppu_status read_members(struct ppu_bytes data, const struct ppu_read_opti
     return PPU_OK;
 }
 
-/* Content decides the format. The name only tells an empty marker file from a lost profile. */
+/* Content decides the format. The name only tells a marker file from an empty or flat profile. */
 static bool is_named_like_a_profile(const char *name)
 {
     static const char *const parts[] = {"prof", ".pb", ".out", ".pgo", ".folded",   ".collapsed",
@@ -119,6 +119,12 @@ static bool is_named_like_a_profile(const char *name)
     return false;
 }
 
+/* "exit 0" or "go 1.22" is valid as folded stacks, but seldom meant so. */
+static bool is_stray_list(struct ppu_bytes text)
+{
+    return !ppu_bytes_contains(text, ";") && ppu_format_is_folded(text);
+}
+
 ppu_status ppu_input_load(struct ppu_input *input, const struct ppu_read_options *options,
                           struct ppu_loaded *loaded, const struct ppu_notes *notes,
                           struct ppu_error *err)
@@ -129,6 +135,10 @@ ppu_status ppu_input_load(struct ppu_input *input, const struct ppu_read_options
     struct ppu_bytes bytes = ppu_buffer_bytes(&data);
     if (!input->named && ppu_bytes_trim(bytes).size == 0 && !is_named_like_a_profile(input->name)) {
         return ppu_fail(err, PPU_NOT_PROFILE, NULL, "the file is empty");
+    }
+    if (!input->named && !is_named_like_a_profile(input->name) && is_stray_list(bytes)) {
+        return ppu_fail(err, PPU_NOT_PROFILE, "name it as a source to read it as folded stacks",
+                        "is a list of words and numbers, with no call stack in it");
     }
     return members.count > 1 ? read_members(bytes, options, &members, loaded, notes, err)
                              : read_one(bytes, options, loaded, notes, err);

@@ -138,3 +138,11 @@ def test_many_files_need_few_descriptors_and_few_notes(run, cloud, tmp_path):
 def test_prose_is_not_taken_for_damaged_perf_output(run, cloud, folder, text):
     (folder / "NEWS").write_text(text)
     assert "skipped 4 file(s)" in run(*cloud.flags, folder, status=0).stderr
+
+
+def test_a_word_and_a_number_is_a_profile_only_if_named(run, cloud, folder):
+    (folder / "status").write_text("exit 7\n")
+    (folder / "z.folded").write_text("main 4\n")
+    run(*cloud.flags, "-merge=false", folder, status=0)
+    run(*cloud.flags, folder / "status", status=0)
+    assert numbers(cloud) == [1, 2, 3, 4, 7]
