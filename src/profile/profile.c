@@ -113,8 +113,8 @@ static bool index_the_rest(struct ppu_profile *profile, struct ppu_index *index,
 static inline bool catch_up(struct ppu_profile *profile, struct ppu_index *index, size_t count,
                             entry_hash *hash_of)
 {
-    return (index->count == count && ppu_index_reserve(index, 1)) ||
-           index_the_rest(profile, index, count, hash_of);
+    return index->count == count ? ppu_index_reserve(index, 1)
+                                 : index_the_rest(profile, index, count, hash_of);
 }
 
 static uint64_t hash_string_at(const struct ppu_profile *profile, uint32_t id)
