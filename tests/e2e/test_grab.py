@@ -66,9 +66,14 @@ def ssh_config(tmp_path_factory):
         f"UserKnownHostsFile {folder}/known\nGlobalKnownHostsFile /dev/null\n")
     if os.geteuid() == 0:
         os.makedirs("/run/sshd", exist_ok=True)  # Only root's sshd drops its privileges there.
-    with subprocess.Popen(["/usr/sbin/sshd", "-D", "-e", "-f", folder / "server"]) as server:
+    log = folder / "log"
+    with subprocess.Popen(["/usr/sbin/sshd", "-D", "-E", log, "-f", folder / "server"]) as server:
         try:
             wait_for(lambda: is_listening(port))
+            subprocess.run(["ssh", "-F", folder / "client", "-oBatchMode=yes", "box", "true"],
+                           stdin=subprocess.DEVNULL, timeout=60)
+            if "account is locked" in log.read_text():
+                pytest.skip("sshd admits no locked account, such as nobody")
             yield folder / "client"
         finally:
             server.terminate()
