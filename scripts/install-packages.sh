@@ -10,7 +10,8 @@ tests=(libcmocka-dev python3-pytest python3-pytest-xdist python3-grpcio python3-
     python3-cryptography python3-botocore tinyproxy-bin golang-go llvm libgoogle-perftools-dev
     graphviz openssh-server openssh-client zstd lz4 git man-db zsh fish)
 # Ubuntu has these only as snaps or per kernel. Their tests are skipped without them.
-debian_tests=(linux-perf chromium chromium-driver python3-selenium fonts-dejavu-core)
+debian_tests=(linux-perf chromium chromium-driver chromium-sandbox python3-selenium
+    fonts-dejavu-core)
 lint=(clang clang-format clang-tidy libclang-rt-dev shellcheck flake8 mypy eslint node-typescript)
 
 if grep -qx 'ID=debian' /etc/os-release; then

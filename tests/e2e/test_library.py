@@ -134,7 +134,9 @@ def test_each_unit_has_only_its_own_samples(steps, tmp_path):
 
 
 def test_a_fork_does_not_count_twice(steps):
-    [line] = steps("listen", "enable,profile,save,dir=.", "begin,1", "spin", "fork", "end,1")
+    heard = steps("listen", "enable,profile,save,dir=.", "begin,1", "spin", "fork", "end,1")
+    # Without the C library's debug files, some of its frames stay unnamed.
+    [line] = [line for line in heard if "bare addresses" not in line]
     assert re.fullmatch(r"heard: left out \d+ sample\(s\) that forked processes repeated .*", line)
 
 

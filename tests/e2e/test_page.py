@@ -8,6 +8,7 @@ import pytest
 import pprof
 
 webdriver = pytest.importorskip("selenium.webdriver")
+WebDriverException = pytest.importorskip("selenium.common.exceptions").WebDriverException
 pytestmark = pytest.mark.skipif(not (shutil.which("chromium") and shutil.which("chromedriver")),
                                 reason="needs chromium and chromedriver")
 
@@ -67,7 +68,13 @@ def browser(tmp_path_factory):
     for flag in [*FLAGS, *as_root, f"--user-data-dir={tmp_path_factory.mktemp('chromium')}"]:
         options.add_argument(flag)
     service = webdriver.chrome.service.Service(shutil.which("chromedriver"))
-    with webdriver.Chrome(service=service, options=options) as driver:
+    try:
+        driver = webdriver.Chrome(service=service, options=options)
+    except WebDriverException:
+        if as_root:
+            raise
+        pytest.skip("Chromium does not start for this user; containers often forbid its sandbox")
+    with driver:
         yield driver
 
 
