@@ -20,6 +20,7 @@ static ppu_status merge(struct cli *cli, struct ppu_report *report, struct ppu_e
         return ppu_fail(err, PPU_USAGE, "redirect stdout, or use -format=folded",
                         "will not write %s to a terminal", format->name);
     }
+    cli->options.sources.own_outputs[0] = to_stdout ? NULL : cli->output;
     PPU_AUTO_BUFFER bytes = {0};
     PPU_TRY(ppu_convert(&cli->options, format, &cli->observer, report, &bytes, err));
     if (to_stdout) {

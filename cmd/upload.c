@@ -12,6 +12,8 @@ static ppu_status upload(struct cli *cli, struct ppu_report *report, struct ppu_
         ppu_sources_text(&(struct ppu_source_names){(const char **)names->items, names->count, 0});
     struct ppu_options options = cli->options;
     options.sinks.connection.local_sources = options.merge ? sources.text : NULL;
+    options.sources.own_outputs[0] = options.sinks.connection.local_folder;
+    options.sources.own_outputs[1] = options.sinks.save_folder;
     PPU_AUTO(ppu_uploader_drop) struct ppu_uploader *uploader = NULL;
     PPU_TRY(ppu_uploader_new(&options, &cli->observer, &uploader, err));
     ppu_status status = ppu_uploader_run(uploader, &options, report, err);

@@ -271,11 +271,28 @@ static void close_stream(struct ppu_stream *stream)
     ppu_fd_close(&stream->fd);
 }
 
+/* A second run would otherwise count what the first one wrote. */
+static bool is_own_output(const struct ppu_walk *walk, const struct stat *info)
+{
+    const struct ppu_sources *sources = walk->options.sources;
+    for (size_t i = 0; i < PPU_COUNT(sources->own_outputs); i++) {
+        struct stat output;
+        if (sources->own_outputs[i] && stat(sources->own_outputs[i], &output) == 0 &&
+            output.st_ino == info->st_ino && output.st_dev == info->st_dev) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static ppu_status visit_path(struct ppu_walk *walk, bool wanted, struct ppu_input *input,
                              struct ppu_error *err)
 {
     struct stat info;
     bool exists = stat(input->name, &info) == 0;
+    if (exists && !input->named && is_own_output(walk, &info)) {
+        return ppu_fail(err, PPU_NOT_PROFILE, NULL, "this command's own output");
+    }
     if (exists && S_ISDIR(info.st_mode)) {
         return enter_folder(walk, &info, input, err);
     }

@@ -21,6 +21,8 @@ struct ppu_sources {
     struct ppu_names include;
     const struct ppu_memory_source *in_memory;
     size_t in_memory_count;
+    const char
+        *own_outputs[2]; /* Files or folders that are skipped within a folder; may be NULL. */
 };
 
 struct ppu_walk_options {

@@ -58,6 +58,16 @@ def test_a_folder_is_read_in_order_once(run, cloud, folder):
     assert numbers(cloud) == [1, 2, 3] and "skipped 3 file(s)" in result.stderr
 
 
+def test_a_second_run_does_not_read_the_first_one_s_output(run, folder):
+    for _ in range(2):
+        run("merge", "-o", folder / "all.pb.gz", folder, status=0)
+        assert pprof.totals(pprof.read(folder / "all.pb.gz")) == [6, 6]
+    (folder / "all.pb.gz").unlink()
+    for _ in range(2):
+        run("-local", folder / "store", "-save", folder / "saved", folder, status=0)
+    assert [pprof.totals(pprof.read(path)) for path in folder.glob("s*/**/*.pb.gz")] == [[6, 6]] * 4
+
+
 def test_include_picks(run, cloud, folder):
     run(*cloud.flags, "-merge=false", "-include=*.pb", "-include=b/*", folder, status=0)
     assert numbers(cloud) == [2, 3]
