@@ -1,9 +1,7 @@
 #include "base/file.h"
-#include "base/text.h"
 #include "cli.h"
 #include "pipeline/convert.h"
 
-#include <limits.h>
 #include <unistd.h>
 
 static ppu_status merge(struct cli *cli, struct ppu_report *report, struct ppu_error *err)
@@ -27,11 +25,9 @@ static ppu_status merge(struct cli *cli, struct ppu_report *report, struct ppu_e
         return console_print(&bytes, err);
     }
     PPU_TRY(ppu_file_write(cli->output, ppu_buffer_bytes(&bytes), err));
-    char absolute[PATH_MAX];
-    if (cli->open && realpath(cli->output, absolute)) {
+    if (cli->open) {
         PPU_AUTO_BUFFER link = {0};
-        ppu_buffer_puts(&link, "file://");
-        ppu_escape_url(&link, ppu_bytes_of(absolute), "/-._~");
+        ppu_path_add_link(&link, cli->output);
         browser_open(cli, ppu_buffer_text(&link));
     }
     return PPU_OK;

@@ -51,6 +51,19 @@ struct ppu_short_text ppu_time_text_micros(int64_t nanos)
     return time_text(nanos, true);
 }
 
+struct ppu_short_text ppu_time_text_compact(int64_t nanos)
+{
+    struct ppu_short_text time = ppu_time_text_micros(nanos);
+    size_t size = 0;
+    for (const char *c = time.text; *c; c++) {
+        if (*c != '-' && *c != ':') {
+            time.text[size++] = *c;
+        }
+    }
+    time.text[size] = '\0';
+    return time;
+}
+
 /* Reads ".123" as that share of `unit`. */
 static int64_t take_fraction(const char **text, int64_t unit)
 {
@@ -132,11 +145,6 @@ void ppu_stop_request(int signal_number)
 int ppu_stop_requested(void)
 {
     return atomic_load(&stop_signal);
-}
-
-void ppu_stop_clear(void)
-{
-    atomic_store(&stop_signal, 0);
 }
 
 ppu_status ppu_stop_check(struct ppu_error *err)

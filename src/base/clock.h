@@ -25,6 +25,8 @@ int64_t ppu_clock_steady(void); /* For deadlines; never jumps. */
 /* RFC 3339 in UTC, to the second or to the microsecond. */
 struct ppu_short_text ppu_time_text(int64_t nanos);
 struct ppu_short_text ppu_time_text_micros(int64_t nanos);
+/* To the microsecond, without "-" and ":", for file names. */
+struct ppu_short_text ppu_time_text_compact(int64_t nanos);
 bool ppu_time_parse(const char *rfc3339, int64_t *nanos);
 /* Go's forms ("90s", "1h30m", "250ms") and days ("2d"). A bare number is seconds. */
 bool ppu_duration_parse(const char *text, int64_t *nanos);
@@ -33,8 +35,6 @@ bool ppu_duration_parse(const char *text, int64_t *nanos);
 void ppu_stop_request(int signal_number);
 /* The signal that asked for a stop, or 0. */
 int ppu_stop_requested(void);
-/* Takes the request back, for a command that has dealt with it and still has work to finish. */
-void ppu_stop_clear(void);
 /* PPU_INTERRUPTED once a stop was requested. */
 ppu_status ppu_stop_check(struct ppu_error *err) PPU_MUST_CHECK;
 /* False when a stop request ended the sleep. */

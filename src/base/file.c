@@ -239,6 +239,13 @@ const char *ppu_path_base(const char *path)
     return slash ? slash + 1 : path;
 }
 
+void ppu_path_add_link(struct ppu_buffer *out, const char *path)
+{
+    char absolute[PATH_MAX];
+    ppu_buffer_puts(out, "file://");
+    ppu_escape_url(out, ppu_bytes_of(realpath(path, absolute) ? absolute : path), "/-._~");
+}
+
 void ppu_path_add_safe(struct ppu_buffer *out, const char *text, size_t most)
 {
     for (size_t i = 0; text[i] && i < most; i++) {

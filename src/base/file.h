@@ -37,6 +37,8 @@ const char *ppu_folder_temporary(void);
 
 /* What follows the last slash. */
 const char *ppu_path_base(const char *path);
+/* Appends a file:// link to `path`, which is made absolute if it exists. */
+void ppu_path_add_link(struct ppu_buffer *out, const char *path);
 /* Appends `text` as one harmless file name part: A-Z, a-z, 0-9, '_', '-' and inner dots. */
 void ppu_path_add_safe(struct ppu_buffer *out, const char *text, size_t most);
 

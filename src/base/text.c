@@ -1,5 +1,7 @@
 #include "base/text.h"
 
+#include <ctype.h>
+
 size_t ppu_utf8_char_size(struct ppu_bytes text)
 {
     const uint8_t *p = (const uint8_t *)text.data;
@@ -175,6 +177,19 @@ void ppu_escape_url(struct ppu_buffer *out, struct ppu_bytes text, const char *a
         } else {
             ppu_buffer_printf(out, "%%%02X", (uint8_t)c);
         }
+    }
+}
+
+void ppu_unescape_url(struct ppu_buffer *out, struct ppu_bytes text)
+{
+    for (size_t i = 0; i < text.size; i++) {
+        char c = text.data[i];
+        if (c == '%' && i + 2 < text.size && isxdigit((uint8_t)text.data[i + 1]) &&
+            isxdigit((uint8_t)text.data[i + 2])) {
+            c = (char)strtoul((char[]){text.data[i + 1], text.data[i + 2], '\0'}, NULL, 16);
+            i += 2;
+        }
+        ppu_buffer_putc(out, c);
     }
 }
 

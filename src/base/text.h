@@ -23,6 +23,8 @@ void ppu_escape_terminal(struct ppu_buffer *out, struct ppu_bytes text);
 void ppu_escape_json(struct ppu_buffer *out, struct ppu_bytes text);
 /* Writes each byte outside A-Z, a-z, 0-9 and `also_plain` as %XX. */
 void ppu_escape_url(struct ppu_buffer *out, struct ppu_bytes text, const char *also_plain);
+/* The reverse. A % without two hexadecimal digits stays. */
+void ppu_unescape_url(struct ppu_buffer *out, struct ppu_bytes text);
 /* Lower-case hexadecimal; `out` needs 2 * size + 1 bytes. */
 void ppu_hex(char *out, const void *data, size_t size);
 

@@ -179,10 +179,8 @@ static ppu_status deliver(struct session *session, const struct ppu_grab_item *i
 /* One error ends the run, so the others show as warnings. */
 static void record_failure(struct session *session, const char *name, const struct ppu_error *err)
 {
-    struct ppu_report *report = session->report;
-    struct ppu_skipped skipped = {ppu_report_keep(report, name),
-                                  ppu_report_keep(report, err->message), true};
-    bool is_listed = skipped.source && skipped.reason && PPU_PUSH(report->skipped, skipped);
+    struct ppu_error ignored;
+    bool is_listed = ppu_report_skip(session->report, name, err->message, true, &ignored) == PPU_OK;
     bool is_passed_over = session->options.keep_going && is_listed &&
                           err->status != PPU_NO_MEMORY && err->status != PPU_INTERRUPTED;
     if (is_passed_over || session->failure.status != PPU_OK) {

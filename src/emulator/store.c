@@ -35,11 +35,6 @@ ppu_status ppu_store_open(const char *folder, struct ppu_error *err)
     return ppu_folder_make(profiles, err);
 }
 
-static void drop_json(json_t **json)
-{
-    json_decref(*json);
-}
-
 static void add_pairs(struct ppu_buffer *out, const char *key, const struct ppu_pairs *pairs)
 {
     ppu_buffer_printf(out, "  \"%s\": {", key);
@@ -98,11 +93,7 @@ ppu_status ppu_store_stem(const struct ppu_api_profile *profile, bool by_content
         PPU_TRY(digest_text(&identity, profile->name, err));
         PPU_TRY(ppu_digest_extend(&identity, profile->bytes, err));
     }
-    struct ppu_short_text time = ppu_time_text_micros(profile->time_nanos);
-    for (const char *c = time.text; *c; c++) {
-        ppu_buffer_append(stem, c, *c != '-' && *c != ':');
-    }
-    ppu_buffer_putc(stem, '-');
+    ppu_buffer_printf(stem, "%s-", ppu_time_text_compact(profile->time_nanos).text);
     ppu_path_add_safe(stem, deployment->service, LONGEST_SERVICE_IN_NAME);
     char hex[2 * 8 + 1];
     ppu_hex(hex, identity.bytes, 8);
@@ -197,7 +188,7 @@ ppu_status ppu_store_read(const char *folder, const char *stem, bool with_bytes,
     }
     PPU_AUTO_BUFFER text = {0};
     PPU_TRY(ppu_file_read(record_path, LARGEST_RECORD, &text, err));
-    PPU_AUTO(drop_json) json_t *record = json_loadb(ppu_buffer_text(&text), text.size, 0, NULL);
+    PPU_AUTO(json_decrefp) json_t *record = json_loadb(ppu_buffer_text(&text), text.size, 0, NULL);
     struct ppu_api_profile profile = {0};
     const char *type = NULL;
     json_t *deployment_labels = NULL;

@@ -6,7 +6,6 @@
 #include "net/uri.h"
 
 #include <arpa/inet.h>
-#include <ctype.h>
 #include <openssl/err.h>
 #include <openssl/pem.h>
 #include <stdio.h>
@@ -86,19 +85,6 @@ static bool is_exempt(const struct endpoint *target)
     return false;
 }
 
-static void percent_decode(struct ppu_buffer *out, struct ppu_bytes text)
-{
-    for (size_t i = 0; i < text.size; i++) {
-        char c = text.data[i];
-        if (c == '%' && i + 2 < text.size && isxdigit((uint8_t)text.data[i + 1]) &&
-            isxdigit((uint8_t)text.data[i + 2])) {
-            c = (char)strtoul((char[]){text.data[i + 1], text.data[i + 2], '\0'}, NULL, 16);
-            i += 2;
-        }
-        ppu_buffer_putc(out, c);
-    }
-}
-
 struct proxy_parts {
     struct ppu_bytes scheme, login, address;
 };
@@ -148,7 +134,7 @@ static ppu_status normalize(const char *value, struct ppu_proxy *proxy, struct p
                       *endpoint.port ? endpoint.port : schemes[row].port);
     ppu_buffer_printf(&proxy->url, "%s://", schemes[row].name);
     PPU_AUTO_BUFFER login = {0};
-    percent_decode(&login, parts.login);
+    ppu_unescape_url(&login, parts.login);
     if (login.size) {
         struct ppu_bytes password = ppu_buffer_bytes(&login);
         ppu_escape_url(&proxy->url, ppu_bytes_cut(&password, ':'), "-._~");
@@ -200,7 +186,7 @@ ppu_status ppu_proxy_for_grpc(const struct ppu_proxy *proxy, struct ppu_buffer *
     }
     ppu_buffer_add(url, ppu_buffer_bytes(&proxy->shown));
     PPU_AUTO_BUFFER login = {0};
-    percent_decode(&login, parts.login);
+    ppu_unescape_url(&login, parts.login);
     if (login.size) {
         ppu_buffer_puts(header, "Proxy-Authorization:Basic ");
         ppu_base64_encode(header, ppu_buffer_bytes(&login));

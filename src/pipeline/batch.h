@@ -29,6 +29,7 @@ ppu_status ppu_batch_send(struct ppu_batch *batch, struct ppu_error *err) PPU_MU
 /* batch_tell.c: the links, the summary file, and how far a failed run got. */
 ppu_status ppu_batch_link(struct ppu_batch *batch, struct ppu_error *err) PPU_MUST_CHECK;
 ppu_status ppu_batch_summarize(const struct ppu_batch *batch, struct ppu_error *err) PPU_MUST_CHECK;
+ppu_status ppu_summary_open(const char *path, int *fd, struct ppu_error *err) PPU_MUST_CHECK;
 void ppu_batch_tell_plan(const struct ppu_batch *batch);
 void ppu_batch_tell_failure(const struct ppu_batch *batch);
 

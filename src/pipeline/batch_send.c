@@ -40,10 +40,8 @@ static void name_upload(const struct ppu_batch *batch, const struct ppu_upload *
     for (const char *c = ppu_type_name(upload->type); *c; c++) {
         ppu_buffer_putc(name, (char)tolower((unsigned char)*c));
     }
-    struct ppu_short_text time = ppu_time_text_micros(upload->time_nanos);
-    ppu_buffer_puts(name, capture ? "" : "-");
-    for (const char *c = time.text; *c && !capture; c++) {
-        ppu_buffer_append(name, c, *c != '-' && *c != ':');
+    if (!capture) {
+        ppu_buffer_printf(name, "-%s", ppu_time_text_compact(upload->time_nanos).text);
     }
 }
 

@@ -74,6 +74,12 @@ static ppu_status add_section(const struct ppu_batch *batch, const struct ppu_up
                                text, err);
 }
 
+ppu_status ppu_summary_open(const char *path, int *fd, struct ppu_error *err)
+{
+    *fd = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
+    return *fd < 0 ? ppu_fail_errno(err, "-summary: cannot open %s", path) : PPU_OK;
+}
+
 ppu_status ppu_batch_summarize(const struct ppu_batch *batch, struct ppu_error *err)
 {
     const char *path = batch->options->summary_file;
@@ -91,10 +97,8 @@ ppu_status ppu_batch_summarize(const struct ppu_batch *batch, struct ppu_error *
                           sections - MOST_SUMMARY_SECTIONS);
     }
     PPU_TRY(ppu_buffer_check(&text, err));
-    PPU_AUTO_FD fd = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
-    if (fd < 0) {
-        return ppu_fail_errno(err, "-summary: cannot open %s", path);
-    }
+    PPU_AUTO_FD fd = -1;
+    PPU_TRY(ppu_summary_open(path, &fd, err));
     PPU_TRY_AT(ppu_fd_write(fd, ppu_buffer_bytes(&text), err), err, "-summary: %s", path);
     return PPU_OK;
 }

@@ -32,16 +32,6 @@ bool ppu_run_sorts_by_time(const struct ppu_run *run)
            (run->options->merge && run->aggregate >= PPU_AGGREGATE_LAST);
 }
 
-static ppu_status record_skip(struct ppu_report *report, const char *source, const char *reason,
-                              bool is_error, struct ppu_error *err)
-{
-    struct ppu_skipped skipped = {ppu_report_keep(report, source), ppu_report_keep(report, reason),
-                                  is_error};
-    return skipped.source && skipped.reason && PPU_PUSH(report->skipped, skipped)
-               ? PPU_OK
-               : ppu_out_of_memory(err);
-}
-
 ppu_status ppu_run_skip(struct ppu_run *run, const char *source, struct ppu_error *err)
 {
     bool about_the_run =
@@ -49,7 +39,7 @@ ppu_status ppu_run_skip(struct ppu_run *run, const char *source, struct ppu_erro
     bool skips = run->options->keep_going && !about_the_run;
     if (skips) {
         ppu_warn(&run->observer->notes, "skipped %s: %s", source, err->message);
-        return record_skip(run->report, source, err->message, true, err);
+        return ppu_report_skip(run->report, source, err->message, true, err);
     }
     ppu_error_prefix(err, "%s", source);
     return err->status;
@@ -187,7 +177,7 @@ static ppu_status commit_item(void *context, void *argument, struct ppu_error *e
     if (is_passed_over(gathering, item)) {
         ppu_notes_emit(&run->observer->notes, item->input.named ? PPU_NOTE_CHANGE : PPU_NOTE_DETAIL,
                        "skipped %s: %s", item->name, item->err.message);
-        return record_skip(run->report, item->name, item->err.message, false, err);
+        return ppu_report_skip(run->report, item->name, item->err.message, false, err);
     }
     if (item->err.status != PPU_OK) {
         *err = item->err;

@@ -154,19 +154,11 @@ static ppu_status take_upload(struct ppu_journal *journal, struct ppu_bytes rest
 static ppu_status take_version(struct ppu_journal *journal, struct ppu_bytes rest,
                                struct ppu_error *err)
 {
-    char text[LONGEST_LINE];
-    size_t size = 0;
-    for (size_t i = 0; i < rest.size; i++) {
-        text[size] = rest.data[i];
-        if (rest.data[i] == '%' && i + 2 < rest.size) {
-            text[size] =
-                (char)strtoul((char[]){rest.data[i + 1], rest.data[i + 2], '\0'}, NULL, 16);
-            i += 2;
-        }
-        size++;
-    }
-    text[size] = '\0';
-    return ppu_names_add(&journal->versions, text) ? PPU_OK : ppu_out_of_memory(err);
+    PPU_AUTO_BUFFER text = {0};
+    ppu_unescape_url(&text, rest);
+    PPU_TRY(ppu_buffer_check(&text, err));
+    return ppu_names_add(&journal->versions, ppu_buffer_text(&text)) ? PPU_OK
+                                                                     : ppu_out_of_memory(err);
 }
 
 static struct ppu_short_text checksum_of(struct ppu_bytes text)

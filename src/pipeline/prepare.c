@@ -13,11 +13,6 @@ static void drop_run(struct ppu_run *run)
     free(run->parked.items);
 }
 
-static void drop_walk(struct ppu_walk **walk)
-{
-    ppu_walk_free(*walk);
-}
-
 static ppu_status gather_bases(struct ppu_run *run, struct ppu_error *err)
 {
     const struct ppu_options *options = run->options;
@@ -27,7 +22,7 @@ static ppu_status gather_bases(struct ppu_run *run, struct ppu_error *err)
     if (sources.names.count == 0) {
         return PPU_OK;
     }
-    PPU_AUTO(drop_walk) struct ppu_walk *walk = NULL;
+    PPU_AUTO(ppu_walk_drop) struct ppu_walk *walk = NULL;
     PPU_TRY_AT(ppu_gather(run, &sources, &run->bases, &walk, err), err, "%s", flag);
     return run->bases.count ? PPU_OK
                             : ppu_fail(err, PPU_FAILED, NULL, "%s: found no profile", flag);
@@ -81,7 +76,7 @@ ppu_status ppu_prepare(const struct ppu_options *options, const struct ppu_consu
 {
     PPU_TRY(ppu_options_check(options, err));
     PPU_AUTO_BUFFER ior_names = {0};
-    PPU_AUTO(drop_walk) struct ppu_walk *walk = NULL;
+    PPU_AUTO(ppu_walk_drop) struct ppu_walk *walk = NULL;
     struct ppu_symbolize_options symbolize = options->symbolize;
     symbolize.access = &options->access;
     PPU_AUTO(drop_run)

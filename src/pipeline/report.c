@@ -38,6 +38,16 @@ const char *ppu_report_keep(struct ppu_report *report, const char *text)
     return ppu_arena_copy(&report->texts, ppu_bytes_of(text));
 }
 
+ppu_status ppu_report_skip(struct ppu_report *report, const char *source, const char *reason,
+                           bool is_error, struct ppu_error *err)
+{
+    struct ppu_skipped skipped = {ppu_report_keep(report, source), ppu_report_keep(report, reason),
+                                  is_error};
+    return skipped.source && skipped.reason && PPU_PUSH(report->skipped, skipped)
+               ? PPU_OK
+               : ppu_out_of_memory(err);
+}
+
 size_t ppu_report_count(const struct ppu_report *report, enum ppu_upload_state state)
 {
     size_t count = 0;

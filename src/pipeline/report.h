@@ -76,6 +76,9 @@ struct ppu_report {
 void ppu_report_free(struct ppu_report *report);
 /* A copy that lives as long as the report. NULL when out of memory. */
 const char *ppu_report_keep(struct ppu_report *report, const char *text);
+/* Lists a source that was left out. `err` is touched only without memory. */
+ppu_status ppu_report_skip(struct ppu_report *report, const char *source, const char *reason,
+                           bool is_error, struct ppu_error *err) PPU_MUST_CHECK;
 size_t ppu_report_count(const struct ppu_report *report, enum ppu_upload_state state);
 /* Whether every profile either arrived or is kept on disk, and there is at least one. */
 bool ppu_report_is_safe(const struct ppu_report *report);

@@ -3,8 +3,6 @@
 #include "base/file.h"
 #include "pipeline/batch.h"
 
-#include <fcntl.h>
-
 struct ppu_uploader {
     const struct ppu_observer *observer;
     struct ppu_sinks sinks;
@@ -89,14 +87,8 @@ static ppu_status check_locally(const struct ppu_options *options, const char *d
     struct ppu_symbolizer *symbolizer = NULL;
     PPU_TRY(ppu_symbolizer_new(&options->symbolize, &symbolizer, err));
     ppu_symbolizer_free(symbolizer);
-    if (options->summary_file) {
-        PPU_AUTO_FD fd =
-            open(options->summary_file, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
-        if (fd < 0) {
-            return ppu_fail_errno(err, "-summary: cannot open %s", options->summary_file);
-        }
-    }
-    return PPU_OK;
+    PPU_AUTO_FD summary = -1;
+    return options->summary_file ? ppu_summary_open(options->summary_file, &summary, err) : PPU_OK;
 }
 
 ppu_status ppu_uploader_new(const struct ppu_options *options, const struct ppu_observer *observer,

@@ -1,10 +1,8 @@
 /* The sink that calls CreateOfflineProfile. */
 #include "base/file.h"
-#include "base/text.h"
 #include "emulator/store.h"
 #include "sink/sink.h"
 
-#include <limits.h>
 #include <pthread.h>
 #include <stdio.h>
 
@@ -100,9 +98,7 @@ void ppu_upload_link(void *sink, const struct ppu_api_profile *profile, const ch
         ppu_console_link(&deployment, profile->type, ppu_clock_now() - profile->time_nanos, link);
         return;
     }
-    char absolute[PATH_MAX];
-    ppu_buffer_puts(link, "file://");
-    ppu_escape_url(link, ppu_bytes_of(realpath(folder, absolute) ? absolute : folder), "/-._~");
+    ppu_path_add_link(link, folder);
     if (stored_name && *stored_name) {
         ppu_buffer_printf(link, "/" PPU_STORE_PROFILES "/%s.html", ppu_path_base(stored_name));
     } else {

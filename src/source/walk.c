@@ -64,11 +64,6 @@ void ppu_walk_free(struct ppu_walk *walk)
     free(walk);
 }
 
-static void drop_walk(struct ppu_walk **walk)
-{
-    ppu_walk_free(*walk);
-}
-
 size_t ppu_walk_source_count(const struct ppu_walk *walk)
 {
     const struct ppu_sources *sources = walk->options.sources;
@@ -162,7 +157,7 @@ static ppu_status fetch_urls(struct ppu_walk *walk, const struct ppu_notes *note
 ppu_status ppu_walk_new(const struct ppu_walk_options *options, struct ppu_walk **walk,
                         const struct ppu_notes *notes, struct ppu_error *err)
 {
-    PPU_AUTO(drop_walk) struct ppu_walk *fresh = ppu_calloc(1, sizeof *fresh);
+    PPU_AUTO(ppu_walk_drop) struct ppu_walk *fresh = ppu_calloc(1, sizeof *fresh);
     if (!fresh) {
         return ppu_out_of_memory(err);
     }

@@ -39,6 +39,10 @@ struct ppu_walk;
 ppu_status ppu_walk_new(const struct ppu_walk_options *options, struct ppu_walk **walk,
                         const struct ppu_notes *notes, struct ppu_error *err) PPU_MUST_CHECK;
 void ppu_walk_free(struct ppu_walk *walk);
+static inline void ppu_walk_drop(struct ppu_walk **walk)
+{
+    ppu_walk_free(*walk);
+}
 /* How many sources were named; a folder or archive counts as one. */
 size_t ppu_walk_source_count(const struct ppu_walk *walk);
 /* Fills a zeroed input, which the caller frees. Its name is NULL after the last. An error is about
