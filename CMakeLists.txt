@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.18)
-project(pprof-upload VERSION 1.0.0 LANGUAGES C
+project(pprof-upload VERSION 1.1.0 LANGUAGES C
         DESCRIPTION "Upload performance profiles to Google Cloud Profiler")
 
 option(PPU_TESTS "Build the tests" OFF)
@@ -29,7 +29,7 @@ endif()
 include(cmake/dependencies.cmake)
 include(cmake/generated.cmake)
 
-file(GLOB core_sources CONFIGURE_DEPENDS src/*/*.c auth/*.c)
+file(GLOB core_sources CONFIGURE_DEPENDS src/*/*.c src/format/*/*.c auth/*.c)
 add_library(ppu_core STATIC ${core_sources} ${generated_sources})
 target_include_directories(ppu_core PUBLIC src include .)
 target_include_directories(ppu_core SYSTEM PUBLIC ${generated_dir})

@@ -51,15 +51,15 @@ static void print_line(const char *colour, const char *prefix, const char *text)
     pthread_mutex_unlock(&screen.lock);
 }
 
-static void emit(void *context, enum ppu_note_level level, const char *text)
+static void emit(void *context, const struct ppu_note *note)
 {
     const struct cli *cli = context;
-    if (level == PPU_NOTE_WARNING) {
-        print_line("\033[1;33m", "Warning: ", text);
-    } else if (level == PPU_NOTE_CHANGE) {
-        print_line("\033[36m", "Note: ", text);
-    } else if (level == PPU_NOTE_STATUS ? !cli->quiet : cli->verbose) {
-        print_line("", "", text);
+    if (note->level == PPU_NOTE_WARNING) {
+        print_line("\033[1;33m", "Warning: ", note->text);
+    } else if (note->level == PPU_NOTE_CHANGE) {
+        print_line("\033[36m", "Note: ", note->text);
+    } else if (note->level == PPU_NOTE_STATUS ? !cli->quiet : cli->verbose) {
+        print_line("", "", note->text);
     }
 }
 

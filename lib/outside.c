@@ -19,14 +19,14 @@ void pprof_upload_listen(void (*listener)(void *context, const char *line), void
     pthread_mutex_unlock(&lock);
 }
 
-static void emit(void *context, enum ppu_note_level level, const char *text)
+static void emit(void *context, const struct ppu_note *note)
 {
     (void)context;
     pthread_mutex_lock(&lock);
     struct listener listener = current;
     pthread_mutex_unlock(&lock);
-    if (listener.hear && level >= PPU_NOTE_CHANGE) {
-        listener.hear(listener.context, text);
+    if (listener.hear && note->level >= PPU_NOTE_CHANGE) {
+        listener.hear(listener.context, note->text);
     }
 }
 

@@ -3,8 +3,8 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-void ppu_notes_emit(const struct ppu_notes *notes, enum ppu_note_level level, const char *format,
-                    ...)
+void ppu_notes_emit(const struct ppu_notes *notes, enum ppu_note_level level, enum ppu_flaw flaw,
+                    const char *format, ...)
 {
     if (!notes || !notes->emit) {
         return;
@@ -14,5 +14,24 @@ void ppu_notes_emit(const struct ppu_notes *notes, enum ppu_note_level level, co
     va_start(args, format);
     vsnprintf(text, sizeof text, format, args);
     va_end(args);
-    notes->emit(notes->context, level, text);
+    notes->emit(notes->context, &(struct ppu_note){level, flaw, text});
+}
+
+const char *ppu_flaw_code(enum ppu_flaw flaw)
+{
+    static const char *const codes[] = {
+        [PPU_FLAW_NONE] = "",
+        [PPU_FLAW_TRUNCATED] = "truncated",
+        [PPU_FLAW_LOST_SAMPLES] = "lost_samples",
+        [PPU_FLAW_UNSCALED] = "unscaled",
+        [PPU_FLAW_NOT_PRUNED] = "not_pruned",
+        [PPU_FLAW_NO_SYMBOLS] = "no_symbols",
+        [PPU_FLAW_UNREAD_FILE] = "unread_file",
+        [PPU_FLAW_EMPTY] = "empty",
+        [PPU_FLAW_NEGATIVE] = "negative_values",
+        [PPU_FLAW_UNNAMED] = "unnamed",
+        [PPU_FLAW_SHALLOW_STACKS] = "shallow_stacks",
+        [PPU_FLAW_MISSING_TIME] = "missing_time",
+    };
+    return codes[flaw];
 }

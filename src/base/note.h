@@ -11,19 +11,45 @@ enum ppu_note_level {
     PPU_NOTE_WARNING, /* The result is probably not what the user wants. */
 };
 
-/* `emit` gets one raw line, possibly on several threads at once; it escapes what it shows. */
+/* Why a profile may be false or misleading. Each has a code in note.c, which scripts rely on. */
+enum ppu_flaw {
+    PPU_FLAW_NONE, /* The note is not a warning about the data. */
+    PPU_FLAW_TRUNCATED,
+    PPU_FLAW_LOST_SAMPLES,
+    PPU_FLAW_UNSCALED,
+    PPU_FLAW_NOT_PRUNED,
+    PPU_FLAW_NO_SYMBOLS,
+    PPU_FLAW_UNREAD_FILE,
+    PPU_FLAW_EMPTY,
+    PPU_FLAW_NEGATIVE,
+    PPU_FLAW_UNNAMED,
+    PPU_FLAW_SHALLOW_STACKS,
+    PPU_FLAW_MISSING_TIME,
+};
+
+struct ppu_note {
+    enum ppu_note_level level;
+    enum ppu_flaw flaw;
+    const char *text; /* One raw line. */
+};
+
+/* `emit` may run on several threads at once. It escapes what it shows. */
 struct ppu_notes {
-    void (*emit)(void *context, enum ppu_note_level level, const char *text);
+    void (*emit)(void *context, const struct ppu_note *note);
     void *context;
 };
 
 /* `notes` may be NULL or zeroed, which discards the line. */
-void ppu_notes_emit(const struct ppu_notes *notes, enum ppu_note_level level, const char *format,
-                    ...) PPU_PRINTF(3, 4);
+void ppu_notes_emit(const struct ppu_notes *notes, enum ppu_note_level level, enum ppu_flaw flaw,
+                    const char *format, ...) PPU_PRINTF(4, 5);
+const char *ppu_flaw_code(enum ppu_flaw flaw);
 
-#define ppu_detail(notes, ...) ppu_notes_emit((notes), PPU_NOTE_DETAIL, __VA_ARGS__)
-#define ppu_say(notes, ...) ppu_notes_emit((notes), PPU_NOTE_STATUS, __VA_ARGS__)
-#define ppu_note(notes, ...) ppu_notes_emit((notes), PPU_NOTE_CHANGE, __VA_ARGS__)
-#define ppu_warn(notes, ...) ppu_notes_emit((notes), PPU_NOTE_WARNING, __VA_ARGS__)
+#define ppu_tell(notes, level, ...) ppu_notes_emit((notes), (level), PPU_FLAW_NONE, __VA_ARGS__)
+#define ppu_detail(notes, ...) ppu_tell((notes), PPU_NOTE_DETAIL, __VA_ARGS__)
+#define ppu_say(notes, ...) ppu_tell((notes), PPU_NOTE_STATUS, __VA_ARGS__)
+#define ppu_note(notes, ...) ppu_tell((notes), PPU_NOTE_CHANGE, __VA_ARGS__)
+#define ppu_warn(notes, ...) ppu_tell((notes), PPU_NOTE_WARNING, __VA_ARGS__)
+/* A warning about the data itself. */
+#define ppu_warn_of(notes, flaw, ...) ppu_notes_emit((notes), PPU_NOTE_WARNING, (flaw), __VA_ARGS__)
 
 #endif

@@ -185,7 +185,7 @@ static void relay_log(const struct ppu_recording *recording)
                                     : ppu_bytes_contains(line, "hrottling") ? PPU_NOTE_CHANGE
                                                                             : PPU_NOTE_DETAIL;
         if (line.size) {
-            ppu_notes_emit(recording->notes, level, "perf: %.*s", PPU_BYTES_ARG(line));
+            ppu_tell(recording->notes, level, "perf: %.*s", PPU_BYTES_ARG(line));
         }
     }
 }

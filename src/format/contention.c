@@ -86,10 +86,11 @@ static ppu_status read_contention(struct ppu_reader *reader)
     PPU_TRY(ppu_legacy_read_body(reader, &ppu_contention_format, read_sample, &header));
     ppu_legacy_set_period(profile, "contentions", "count", header.period);
     if (header.looks_unscaled) {
-        ppu_warn(reader->notes,
-                 "the counts are no multiples of the sampling period, so an older Go may have left "
-                 "them %" PRId64 " times too low; the protobuf form (debug=0) is always scaled",
-                 header.go_period);
+        ppu_warn_of(
+            reader->notes, PPU_FLAW_UNSCALED,
+            "the counts are no multiples of the sampling period, so an older Go may have left "
+            "them %" PRId64 " times too low; the protobuf form (debug=0) is always scaled",
+            header.go_period);
     }
     if (!header.cycles_per_second && profile->samples.count) {
         ppu_note(reader->notes, "no cycles/second is stated, so cycles are taken as nanoseconds");

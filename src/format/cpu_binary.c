@@ -87,8 +87,8 @@ static ppu_status find_records(struct ppu_reader *reader, struct words *words)
             return PPU_OK;
         }
     }
-    ppu_warn(reader->notes,
-             "the CPU profile has no end mark and no memory map, so it may be truncated");
+    ppu_warn_of(reader->notes, PPU_FLAW_TRUNCATED,
+                "the CPU profile has no end mark and no memory map, so it may be truncated");
     reader->rest = rest.bytes;
     return PPU_OK;
 }

@@ -43,8 +43,9 @@ static ppu_status convert(struct ppu_reader *reader, const char *const *argv,
     for (struct ppu_bytes line; (line = ppu_scan_line(&said)).size;) {
         bool lost_data =
             ppu_bytes_contains(line, " lost ") || ppu_bytes_contains(line, "data size field is 0");
-        ppu_notes_emit(reader->notes, lost_data ? PPU_NOTE_WARNING : PPU_NOTE_DETAIL, "%s: %.*s",
-                       argv[0], PPU_BYTES_ARG(line));
+        ppu_notes_emit(reader->notes, lost_data ? PPU_NOTE_WARNING : PPU_NOTE_DETAIL,
+                       lost_data ? PPU_FLAW_LOST_SAMPLES : PPU_FLAW_NONE, "%s: %.*s", argv[0],
+                       PPU_BYTES_ARG(line));
     }
     return PPU_OK;
 }

@@ -175,8 +175,8 @@ static ppu_status commit_item(void *context, void *argument, struct ppu_error *e
     struct ppu_run *run = gathering->run;
     ppu_observer_progress(run->observer, PPU_PHASE_READING, ++gathering->done, 0);
     if (is_passed_over(gathering, item)) {
-        ppu_notes_emit(&run->observer->notes, item->input.named ? PPU_NOTE_CHANGE : PPU_NOTE_DETAIL,
-                       "skipped %s: %s", item->name, item->err.message);
+        ppu_tell(&run->observer->notes, item->input.named ? PPU_NOTE_CHANGE : PPU_NOTE_DETAIL,
+                 "skipped %s: %s", item->name, item->err.message);
         return ppu_report_skip(run->report, item->name, item->err.message, false, err);
     }
     if (item->err.status != PPU_OK) {

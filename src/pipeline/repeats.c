@@ -38,14 +38,15 @@ static bool is_held_back(struct ppu_repeats *repeats, enum ppu_note_level level,
     return held_back;
 }
 
-static void emit_named(void *context, enum ppu_note_level level, const char *text)
+static void emit_named(void *context, const struct ppu_note *note)
 {
     const struct ppu_named_notes *named = context;
-    if (level >= PPU_NOTE_CHANGE && is_held_back(named->repeats, level, text)) {
+    enum ppu_note_level level = note->level;
+    if (level >= PPU_NOTE_CHANGE && is_held_back(named->repeats, level, note->text)) {
         level = PPU_NOTE_DETAIL;
     }
-    ppu_notes_emit(named->repeats->out, level, "%s%s%s", named->name ? named->name : "",
-                   named->name ? ": " : "", text);
+    ppu_notes_emit(named->repeats->out, level, note->flaw, "%s%s%s", named->name ? named->name : "",
+                   named->name ? ": " : "", note->text);
 }
 
 const struct ppu_notes *ppu_named_notes(struct ppu_named_notes *named, struct ppu_repeats *repeats,
@@ -60,9 +61,8 @@ void ppu_repeats_sum_up(struct ppu_repeats *repeats)
     for (size_t i = 0; i < repeats->kind_count; i++) {
         const struct ppu_note_kind *kind = &repeats->kinds[i];
         if (kind->count > MOST_SHOWN) {
-            ppu_notes_emit(repeats->out, kind->level,
-                           "%zu more like this, which -verbose lists: %s", kind->count - MOST_SHOWN,
-                           kind->example);
+            ppu_tell(repeats->out, kind->level, "%zu more like this, which -verbose lists: %s",
+                     kind->count - MOST_SHOWN, kind->example);
         }
     }
     repeats->kind_count = 0;

@@ -99,7 +99,8 @@ ppu_status ppu_profile_prune(struct ppu_profile **profile, const struct ppu_note
         return status;
     }
     if (status != PPU_OK) {
-        ppu_warn(notes, "did not apply the profile's drop_frames: %s", err->message);
+        ppu_warn_of(notes, PPU_FLAW_NOT_PRUNED, "did not apply the profile's drop_frames: %s",
+                    err->message);
         return PPU_OK;
     }
     bool any = false;
