@@ -1,6 +1,7 @@
 #include "base/text.h"
 
 #include <ctype.h>
+#include <iconv.h>
 
 size_t ppu_utf8_char_size(struct ppu_bytes text)
 {
@@ -49,64 +50,36 @@ void ppu_utf8_append(struct ppu_buffer *out, uint32_t code_point)
     }
 }
 
-static uint32_t utf16_unit(struct ppu_bytes text, size_t at, size_t high_byte)
+/* iconv takes the byte order from the mark. Two bytes become at most three. */
+static bool convert_utf16(struct ppu_bytes text, struct ppu_buffer *out)
 {
-    return (uint32_t)(uint8_t)text.data[at + high_byte] << 8 |
-           (uint8_t)text.data[at + 1 - high_byte];
+    iconv_t converter = iconv_open("UTF-8", "UTF-16");
+    if ((intptr_t)converter == -1) {
+        return false;
+    }
+    bool is_whole = false;
+    size_t room = text.size / 2 * 3;
+    if (ppu_buffer_reserve(out, room)) {
+        char *from, *to = out->data + out->size;
+        memcpy(&from, &text.data, sizeof from); /* iconv only reads it, but lacks the const. */
+        is_whole = iconv(converter, &from, &text.size, &to, &room) != (size_t)-1;
+        out->size = (size_t)(to - out->data);
+    }
+    iconv_close(converter);
+    return is_whole;
 }
 
-/* Without a mark: no zero unit, and mostly plain ASCII with its zero byte on this side. */
-static bool looks_like_utf16(struct ppu_bytes text, size_t high_byte)
+bool ppu_text_decode(struct ppu_bytes *text, struct ppu_buffer *storage)
 {
-    size_t units = PPU_MIN(text.size / 2, (size_t)256);
-    size_t ascii = 0;
-    for (size_t i = 0; i < units; i++) {
-        uint32_t unit = utf16_unit(text, 2 * i, high_byte);
-        if (unit < ' ' && !ppu_is_space((char)unit)) {
-            return false;
-        }
-        ascii += unit < 0x7f;
-    }
-    return units >= 2 && text.size % 2 == 0 && ascii * 2 > units;
-}
-
-static void convert_utf16(struct ppu_bytes text, size_t high_byte, struct ppu_buffer *out)
-{
-    for (size_t i = 0; i + 1 < text.size; i += 2) {
-        uint32_t unit = utf16_unit(text, i, high_byte);
-        uint32_t next = i + 3 < text.size ? utf16_unit(text, i + 2, high_byte) : 0;
-        if ((unit & 0xfc00) == 0xd800 && (next & 0xfc00) == 0xdc00) {
-            unit = 0x10000 + ((unit & 0x3ff) << 10) + (next & 0x3ff);
-            i += 2;
-        }
-        ppu_utf8_append(out, unit);
-    }
-    /* Half a unit means a cut-off file; keep a trace of it so that the reader objects. */
-    if (text.size % 2 && text.data[text.size - 1] != '\n') {
-        ppu_utf8_append(out, 0xfffd);
-    }
-}
-
-const char *ppu_text_decode(struct ppu_bytes *text, struct ppu_buffer *storage)
-{
-    static const struct {
-        const char *name;
-        const char *mark;
-        size_t high_byte;
-    } encodings[] = {{"UTF-16LE", "\xff\xfe", 1}, {"UTF-16BE", "\xfe\xff", 0}};
-    const char *name = NULL;
-    for (size_t i = 0; i < PPU_COUNT(encodings) && !name; i++) {
-        bool marked = ppu_bytes_starts(*text, encodings[i].mark);
-        if (marked || looks_like_utf16(*text, encodings[i].high_byte)) {
-            convert_utf16(ppu_bytes_skip(*text, marked ? 2 : 0), encodings[i].high_byte, storage);
-            *text = ppu_buffer_bytes(storage);
-            name = encodings[i].name;
-        }
+    bool is_whole = true;
+    if (ppu_bytes_starts(*text, "\xff\xfe") || ppu_bytes_starts(*text, "\xfe\xff")) {
+        is_whole = convert_utf16(*text, storage);
+        *text = ppu_buffer_bytes(storage);
     }
     while (ppu_bytes_starts(*text, "\xef\xbb\xbf")) {
         *text = ppu_bytes_skip(*text, 3);
     }
-    return name;
+    return is_whole;
 }
 
 /* C0 and C1 controls, line and paragraph separators, and the direction overrides. */

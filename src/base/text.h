@@ -9,11 +9,10 @@ size_t ppu_utf8_char_size(struct ppu_bytes text);
 bool ppu_utf8_valid(struct ppu_bytes text);
 void ppu_utf8_append(struct ppu_buffer *out, uint32_t code_point);
 
-/* Undoes what Windows and editors do to text: drops a byte order mark, and turns UTF-16 (marked
- * or plainly recognizable) into UTF-8. `*text` then points into the input or into `storage`. Line
- * ends are left alone. Returns the encoding's name if it was UTF-16, else NULL. Check `storage`
- * for lack of memory. */
-const char *ppu_text_decode(struct ppu_bytes *text, struct ppu_buffer *storage);
+/* Drops a byte order mark, and turns text that it marks as UTF-16 into UTF-8. `*text` then points
+ * into the input or into `storage`. Line ends are left alone. False if the UTF-16 is damaged:
+ * `*text` is then the part before the damage. Check `storage` for lack of memory. */
+bool ppu_text_decode(struct ppu_bytes *text, struct ppu_buffer *storage);
 
 /* Writes each byte that is not valid UTF-8 as \xNN. */
 void ppu_escape_invalid_utf8(struct ppu_buffer *out, struct ppu_bytes text);

@@ -24,10 +24,9 @@ static struct ppu_bytes cut_profile(struct ppu_bytes *rest)
 
 static ppu_status count_samples(struct ppu_bytes bytes, int64_t *count, struct ppu_error *err)
 {
-    PPU_AUTO_PROFILE *profile = NULL;
-    const char *format = NULL;
-    PPU_TRY(ppu_format_read(bytes, NULL, NULL, &profile, &format, err));
-    (void)ppu_column_total(profile, 0, count);
+    PPU_AUTO(ppu_loaded_free) struct ppu_loaded loaded = {0};
+    PPU_TRY(ppu_format_read(bytes, NULL, &loaded, NULL, err));
+    (void)ppu_column_total(loaded.profiles.items[0], 0, count);
     return PPU_OK;
 }
 

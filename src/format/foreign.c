@@ -8,70 +8,98 @@
 #define URL_HINT                                                                                   \
     "fetch a profile's own URL, such as /debug/pprof/profile or /debug/pprof/heap, and check "     \
     "that it needs no login"
+#define RETRY_HINT "fetch it again with `curl --fail`, which saves no error page"
+#define MOJO_HINT "convert it with `mojo2austin`"
 #define FORMATS_HINT                                                                               \
     "give pprof, folded stacks, perf, V8, speedscope, gperftools, jemalloc or ior data"
 
 struct kind {
     const char *start; /* In any case. */
     const char *part;  /* Must also appear near the start, unless NULL. */
-    ppu_status status;
+    enum ppu_content content;
     const char *name;
     const char *hint;
 };
 
-/* Those that were meant as a profile are PPU_BAD_PROFILE, so that no folder skips them quietly. */
+/* Those that were meant as a profile are an error even in a folder. */
 static const struct kind kinds[] = {
-    {"\177ELF", NULL, PPU_NOT_PROFILE, "an ELF executable",
+    {"\177ELF", NULL, PPU_CONTENT_OTHER, "an ELF executable",
      "give it together with a profile, and it supplies the symbols"},
-    {"\xcf\xfa\xed\xfe", NULL, PPU_NOT_PROFILE, "a Mach-O executable", NULL},
-    {"MZ\x90", NULL, PPU_NOT_PROFILE, "a Windows executable", NULL},
-    {"\x89PNG", NULL, PPU_NOT_PROFILE, "a PNG image", NULL},
-    {"%PDF-", NULL, PPU_NOT_PROFILE, "a PDF document", NULL},
-    {"go 1.", " trace", PPU_NOT_PROFILE, "a Go execution trace",
+    {"\xcf\xfa\xed\xfe", NULL, PPU_CONTENT_OTHER, "a Mach-O executable", NULL},
+    {"MZ\x90", NULL, PPU_CONTENT_OTHER, "a Windows executable", NULL},
+    {"\x89PNG", NULL, PPU_CONTENT_OTHER, "a PNG image", NULL},
+    {"%PDF-", NULL, PPU_CONTENT_OTHER, "a PDF document", NULL},
+    {"go 1.", " trace", PPU_CONTENT_GO_TEST_OUTPUT, "a Go execution trace",
      "extract a profile with `go tool trace -pprof=sched FILE`, or record one with -cpuprofile"},
-    {"mode: set", NULL, PPU_NOT_PROFILE, "a Go coverage report",
+    {"mode: set", NULL, PPU_CONTENT_GO_TEST_OUTPUT, "a Go coverage report",
      "record with -cpuprofile, not -coverprofile"},
-    {"mode: count", NULL, PPU_NOT_PROFILE, "a Go coverage report",
+    {"mode: count", NULL, PPU_CONTENT_GO_TEST_OUTPUT, "a Go coverage report",
      "record with -cpuprofile, not -coverprofile"},
-    {"mode: atomic", NULL, PPU_NOT_PROFILE, "a Go coverage report",
+    {"mode: atomic", NULL, PPU_CONTENT_GO_TEST_OUTPUT, "a Go coverage report",
      "record with -cpuprofile, not -coverprofile"},
-    {"goos: ", NULL, PPU_NOT_PROFILE, "the output of a Go benchmark",
+    {"goos: ", NULL, PPU_CONTENT_OTHER, "the output of a Go benchmark",
      "record with `go test -bench . -cpuprofile cpu.pprof`"},
-    {"JAVA PROFILE 1.0", NULL, PPU_NOT_PROFILE, "a Java heap dump (HPROF)",
+    {"JAVA PROFILE 1.0", NULL, PPU_CONTENT_UNREAD_PROFILE, "a Java heap dump (HPROF)",
      "record with async-profiler and `-o collapsed`"},
-    {"version https://git-lfs", NULL, PPU_BAD_PROFILE, "a Git LFS pointer",
+    {"version https://git-lfs", NULL, PPU_CONTENT_PROFILE, "a Git LFS pointer",
      "fetch the file itself with `git lfs pull`"},
-    {"<!doctype html", NULL, PPU_NOT_PROFILE, "an HTML page", URL_HINT},
-    {"<", "<html", PPU_NOT_PROFILE, "an HTML page", URL_HINT},
-    {"<html", NULL, PPU_NOT_PROFILE, "an HTML page", URL_HINT},
-    {"<a href=", NULL, PPU_NOT_PROFILE, "an HTML page", URL_HINT},
-    {"<", "<svg", PPU_NOT_PROFILE, "an SVG picture", "give the stacks that it was drawn from"},
-    {"<?xml", NULL, PPU_NOT_PROFILE, "an XML document", NULL},
-    {"404 page not found", NULL, PPU_NOT_PROFILE, "a server's 404 answer", URL_HINT},
-    {"404 not found", NULL, PPU_NOT_PROFILE, "a server's 404 answer", URL_HINT},
-    {"404: not found", NULL, PPU_NOT_PROFILE, "a server's 404 answer", URL_HINT},
-    {"Unknown profile", NULL, PPU_NOT_PROFILE, "a server's 404 answer", URL_HINT},
-    {"Could not enable CPU profiling", NULL, PPU_NOT_PROFILE, "a Go server's error message",
+    {"\3757zXZ", NULL, PPU_CONTENT_UNREAD_PROFILE, "data compressed with xz",
+     "unpack it with `xz -d`, or use gzip, zstd or LZ4"},
+    {"BZh", "1AY&SY", PPU_CONTENT_UNREAD_PROFILE, "data compressed with bzip2",
+     "unpack it with `bzip2 -d`, or use gzip, zstd or LZ4"},
+    {"LZIP\1", NULL, PPU_CONTENT_UNREAD_PROFILE, "data compressed with lzip",
+     "unpack it with `lzip -d`, or use gzip, zstd or LZ4"},
+    {"7z\xbc\xaf", NULL, PPU_CONTENT_UNREAD_PROFILE, "a 7-Zip archive",
+     "unpack it with `7z x`, or use tar or zip"},
+    {"MOJ\1", NULL, PPU_CONTENT_UNREAD_PROFILE, "Austin's binary output", MOJO_HINT},
+    {"MOJ\2", NULL, PPU_CONTENT_UNREAD_PROFILE, "Austin's binary output", MOJO_HINT},
+    {"MOJ\3", NULL, PPU_CONTENT_UNREAD_PROFILE, "Austin's binary output", MOJO_HINT},
+    {"MOJ\4", NULL, PPU_CONTENT_UNREAD_PROFILE, "Austin's binary output", MOJO_HINT},
+    {"Nettrace", NULL, PPU_CONTENT_UNREAD_PROFILE, "a .NET trace",
+     "convert it with `dotnet-trace convert --format speedscope`"},
+    {"{\"meta\":", "\"interval\"", PPU_CONTENT_UNREAD_PROFILE, "a Firefox Profiler file",
+     "record with perf instead"},
+    {"<", "502 Bad Gateway", PPU_CONTENT_OTHER, "an HTML error page (502 Bad Gateway)", RETRY_HINT},
+    {"<", "503 Service", PPU_CONTENT_OTHER, "an HTML error page (503 Service Unavailable)",
+     RETRY_HINT},
+    {"<", "504 Gateway", PPU_CONTENT_OTHER, "an HTML error page (504 Gateway Timeout)", RETRY_HINT},
+    {"<!doctype html", NULL, PPU_CONTENT_OTHER, "an HTML page", URL_HINT},
+    {"<", "<html", PPU_CONTENT_OTHER, "an HTML page", URL_HINT},
+    {"<html", NULL, PPU_CONTENT_OTHER, "an HTML page", URL_HINT},
+    {"<a href=", NULL, PPU_CONTENT_OTHER, "an HTML page", URL_HINT},
+    {"<", "<svg", PPU_CONTENT_OTHER, "an SVG picture", "give the stacks that it was drawn from"},
+    {"<?xml", NULL, PPU_CONTENT_OTHER, "an XML document", NULL},
+    {"404 page not found", NULL, PPU_CONTENT_OTHER, "a server's 404 answer", URL_HINT},
+    {"404 not found", NULL, PPU_CONTENT_OTHER, "a server's 404 answer", URL_HINT},
+    {"404: not found", NULL, PPU_CONTENT_OTHER, "a server's 404 answer", URL_HINT},
+    {"Unknown profile", NULL, PPU_CONTENT_OTHER, "a server's 404 answer", URL_HINT},
+    {"Could not enable CPU profiling", NULL, PPU_CONTENT_OTHER, "a Go server's error message",
      "wait for the other CPU profile to end, and fetch again"},
-    {"HTTP/1.", NULL, PPU_NOT_PROFILE, "an HTTP answer with its headers",
+    {"HTTP/1.", NULL, PPU_CONTENT_OTHER, "an HTTP answer with its headers",
      "save only the body: run curl without -i"},
-    {"# HELP ", NULL, PPU_NOT_PROFILE, "a page of Prometheus metrics", URL_HINT},
-    {"# TYPE ", NULL, PPU_NOT_PROFILE, "a page of Prometheus metrics", URL_HINT},
-    {"{", "\"resourceProfiles\"", PPU_NOT_PROFILE, "OpenTelemetry (OTLP) data",
+    {"# HELP ", NULL, PPU_CONTENT_OTHER, "a page of Prometheus metrics", URL_HINT},
+    {"# TYPE ", NULL, PPU_CONTENT_OTHER, "a page of Prometheus metrics", URL_HINT},
+    {"{", "\"resourceProfiles\"", PPU_CONTENT_UNREAD_PROFILE, "OpenTelemetry (OTLP) data",
      "export the profile as pprof instead"},
-    {"{", "\"traceEvents\"", PPU_NOT_PROFILE, "a Chrome trace",
+    {"{", "\"traceEvents\"", PPU_CONTENT_UNREAD_PROFILE, "a Chrome trace",
      "record a .cpuprofile, or export it from speedscope"},
-    {"{\"snapshot\":", NULL, PPU_NOT_PROFILE, "a V8 heap snapshot",
+    {"{\"snapshot\":", NULL, PPU_CONTENT_UNREAD_PROFILE, "a V8 heap snapshot",
      "record a .heapprofile with `node --heap-prof`"},
-    {"# callgrind format", NULL, PPU_NOT_PROFILE, "Callgrind data",
+    {"# callgrind format", NULL, PPU_CONTENT_UNREAD_PROFILE, "Callgrind data",
      "record with perf or gperftools instead"},
 };
 
-static ppu_status name_it(struct ppu_error *err, ppu_status status, const char *name,
-                          const char *hint)
-{
-    return ppu_fail(err, status, hint, "is %s, not a profile that can be read", name);
-}
+static const struct kind jfr = {
+    .content = PPU_CONTENT_UNREAD_PROFILE,
+    .name = "a Java Flight Recorder (JFR) file",
+    .hint = "convert it with async-profiler's `jfrconv -o pprof` or `jfrconv -o collapsed`"};
+static const struct kind otlp = {.content = PPU_CONTENT_UNREAD_PROFILE,
+                                 .name = "OpenTelemetry (OTLP) data",
+                                 .hint = "export the profile as pprof instead"};
+static const struct kind zeros = {
+    .content = PPU_CONTENT_OTHER,
+    .name = "nothing but zero bytes",
+    .hint = "a crash or a full disk leaves such a file; record or copy it again"};
 
 /* Takes the length-delimited field 1 that starts a protobuf message, and gives its content. */
 static bool enter_first_field(struct ppu_bytes *message)
@@ -101,16 +129,18 @@ static bool is_otlp(struct ppu_bytes input)
     return is_binary && (inner.data[0] == 0x12 || inner.data[0] == '\n');
 }
 
-ppu_status ppu_foreign_check(struct ppu_bytes input, struct ppu_error *err)
+static bool is_all_zero(struct ppu_bytes input)
+{
+    return input.size && !input.data[0] && memcmp(input.data, input.data + 1, input.size - 1) == 0;
+}
+
+static const struct kind *kind_of(struct ppu_bytes input)
 {
     if (ppu_bytes_equal(ppu_bytes_head(input, 4), PPU_LITERAL("FLR\0"))) {
-        return name_it(
-            err, PPU_NOT_PROFILE, "a Java Flight Recorder (JFR) file",
-            "convert it with async-profiler's `jfrconv -o pprof` or `jfrconv -o collapsed`");
+        return &jfr;
     }
     if (is_otlp(input)) {
-        return name_it(err, PPU_NOT_PROFILE, "OpenTelemetry (OTLP) data",
-                       "export the profile as pprof instead");
+        return &otlp;
     }
     struct ppu_bytes head = ppu_bytes_trim(ppu_bytes_head(input, 1024));
     for (size_t i = 0; head.size && i < PPU_COUNT(kinds); i++) {
@@ -118,10 +148,22 @@ ppu_status ppu_foreign_check(struct ppu_bytes input, struct ppu_error *err)
         size_t size = strlen(kind->start);
         if (head.size >= size && strncasecmp(head.data, kind->start, size) == 0 &&
             (!kind->part || ppu_bytes_contains(head, kind->part))) {
-            return name_it(err, kind->status, kind->name, kind->hint);
+            return kind;
         }
     }
-    return PPU_OK;
+    return is_all_zero(input) ? &zeros : NULL;
+}
+
+ppu_status ppu_foreign_check(struct ppu_bytes input, enum ppu_content *content,
+                             struct ppu_error *err)
+{
+    const struct kind *kind = kind_of(input);
+    if (!kind) {
+        return PPU_OK;
+    }
+    *content = kind->content;
+    return ppu_fail(err, kind->content == PPU_CONTENT_PROFILE ? PPU_BAD_PROFILE : PPU_NOT_PROFILE,
+                    kind->hint, "is %s, not a profile that can be read", kind->name);
 }
 
 ppu_status ppu_foreign_describe(struct ppu_bytes input, bool is_text, struct ppu_error *err)

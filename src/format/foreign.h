@@ -2,11 +2,11 @@
 #ifndef PPU_FORMAT_FOREIGN_H
 #define PPU_FORMAT_FOREIGN_H
 
-#include "base/bytes.h"
-#include "base/error.h"
+#include "format/format.h"
 
 /* Fails for an input whose first bytes show it to be something else. */
-ppu_status ppu_foreign_check(struct ppu_bytes input, struct ppu_error *err) PPU_MUST_CHECK;
+ppu_status ppu_foreign_check(struct ppu_bytes input, enum ppu_content *content,
+                             struct ppu_error *err) PPU_MUST_CHECK;
 /* Fails with the best name for an input that no reader takes. */
 ppu_status ppu_foreign_describe(struct ppu_bytes input, bool is_text, struct ppu_error *err)
     PPU_MUST_CHECK;

@@ -1,156 +1,9 @@
-/* The table of formats, and the choice among them. */
-#include "base/text.h"
-#include "format/foreign.h"
-#include "format/perf_header.h"
-#include "format/reader.h"
-#include "profile/codec.h"
+/* Runs the reader that an input needs. */
+#include "format/choose.h"
+#include "format/perf/header.h"
 #include "profile/units.h"
 
-enum {
-    BYTES_TO_JUDGE = 1024,
-    MAX_LINES_ABOVE_HEADER = 1000,
-    MAX_BYTES_ABOVE_HEADER = 64 << 10,
-    MAX_APPENDED_PROFILES = 1000
-};
-
-static ppu_status read_pprof(struct ppu_reader *reader)
-{
-    struct ppu_bytes input = reader->rest;
-    reader->rest.size = 0;
-    return ppu_pprof_decode(input, reader->profile, reader->notes, reader->err);
-}
-
-static const struct ppu_input_format pprof_format = {"pprof", ppu_pprof_recognizes, read_pprof};
-
-/* These have a magic number. */
-static const struct ppu_input_format *const binary_formats[] = {
-    &ppu_perf_data_format,
-    &ppu_cpu_binary_format,
-    &ppu_ior_format,
-};
-static const struct ppu_input_format *const json_formats[] = {&ppu_v8_format,
-                                                              &ppu_speedscope_format};
-/* These start with a line of their own, which may follow lines of a log. */
-static const struct ppu_input_format *const headed_formats[] = {
-    &ppu_heap_format,     &ppu_jemalloc_format, &ppu_java_format,    &ppu_contention_format,
-    &ppu_go_count_format, &ppu_go_dump_format,  &ppu_threadz_format, &ppu_perf_script_format,
-};
-
-struct choice {
-    const struct ppu_input_format *format;
-    struct ppu_bytes input; /* From the header on. */
-    size_t lines_above;
-    size_t log_lines; /* Those of them that are neither blank nor comments. */
-};
-
-static bool choose_among(const struct ppu_input_format *const *formats, size_t count,
-                         struct choice *choice)
-{
-    for (size_t i = 0; i < count; i++) {
-        if (formats[i]->starts(choice->input)) {
-            choice->format = formats[i];
-            return true;
-        }
-    }
-    return false;
-}
-
-/* Every pprof message has a control byte among its first tags. */
-static bool looks_like_text(struct ppu_bytes input)
-{
-    input = ppu_bytes_head(input, BYTES_TO_JUDGE);
-    for (size_t i = 0; i < input.size; i++) {
-        if ((uint8_t)input.data[i] < ' ' && !ppu_is_space(input.data[i]) &&
-            input.data[i] != '\033') {
-            return false;
-        }
-    }
-    return true;
-}
-
-static bool find_header(struct choice *choice)
-{
-    struct ppu_reader lines = {.rest = choice->input};
-    struct choice found = {0};
-    while (found.log_lines <= MAX_LINES_ABOVE_HEADER && ppu_reader_next(&lines)) {
-        size_t offset = (size_t)(lines.line_start - choice->input.data);
-        if (lines.line.data[0] == '#') {
-            continue;
-        }
-        /* A fence means a document that quotes a profile. */
-        if ((found.log_lines && offset > MAX_BYTES_ABOVE_HEADER) ||
-            ppu_bytes_starts(lines.line, "```")) {
-            break;
-        }
-        found.input = ppu_bytes_skip(choice->input, offset);
-        found.lines_above = lines.line_number - 1;
-        if (choose_among(headed_formats, PPU_COUNT(headed_formats), &found)) {
-            *choice = found;
-            return true;
-        }
-        found.log_lines++;
-    }
-    return false;
-}
-
-/* For text whose lines end in a carriage return alone. */
-static ppu_status mend_line_ends(struct ppu_bytes *text, struct ppu_buffer *storage,
-                                 struct ppu_error *err)
-{
-    struct ppu_bytes trimmed = ppu_bytes_trim(*text);
-    if (ppu_bytes_contains(trimmed, "\n") || !ppu_bytes_contains(trimmed, "\r")) {
-        return PPU_OK;
-    }
-    PPU_AUTO_BUFFER mended = {0};
-    for (size_t i = 0; i < text->size; i++) {
-        ppu_buffer_putc(&mended, (char)(text->data[i] == '\r' ? '\n' : text->data[i]));
-    }
-    ppu_buffer_free(storage);
-    *storage = ppu_buffer_take(&mended);
-    *text = ppu_buffer_bytes(storage);
-    return ppu_buffer_check(storage, err);
-}
-
-/* Fails unless it finds a format. `storage` holds the input if it had to be converted. */
-static ppu_status choose(struct choice *choice, struct ppu_buffer *storage, struct ppu_error *err)
-{
-    if (choose_among(binary_formats, PPU_COUNT(binary_formats), choice)) {
-        return PPU_OK;
-    }
-    const char *original = choice->input.data;
-    ppu_text_decode(&choice->input, storage);
-    PPU_TRY(ppu_buffer_check(storage, err));
-    struct ppu_bytes input = choice->input;
-    if (ppu_bytes_trim(input).size == 0) {
-        return ppu_fail(err, PPU_BAD_PROFILE,
-                        "the profiler was probably not stopped before the program exited",
-                        "is empty");
-    }
-    if (ppu_foreign_is_redirected(input, input.data != original)) {
-        return ppu_fail(
-            err, PPU_BAD_PROFILE,
-            "save it again without `>`, as with `curl.exe -o FILE` or `Invoke-WebRequest -OutFile "
-            "FILE`",
-            "is binary data that a redirect damaged: PowerShell's `>` rewrites it as text");
-    }
-    PPU_TRY(ppu_foreign_check(input, err));
-    bool is_text = looks_like_text(input);
-    if (!is_text && pprof_format.starts(input)) {
-        choice->format = &pprof_format;
-        return PPU_OK;
-    }
-    PPU_TRY(mend_line_ends(&choice->input, storage, err));
-    input = choice->input;
-    if (choose_among(json_formats, PPU_COUNT(json_formats), choice) || find_header(choice)) {
-        return PPU_OK;
-    }
-    if (!memchr(input.data, 0, PPU_MIN(input.size, BYTES_TO_JUDGE)) &&
-        ppu_folded_format.starts(input)) {
-        choice->format = &ppu_folded_format;
-        return PPU_OK;
-    }
-    return ppu_foreign_describe(input, is_text, err);
-}
+enum { MAX_APPENDED_PROFILES = 1000 };
 
 /* Reads each of the profiles that were appended to one another. */
 static ppu_status read_all(struct ppu_reader *reader, const struct ppu_input_format *format)
@@ -182,7 +35,7 @@ static ppu_status read_all(struct ppu_reader *reader, const struct ppu_input_for
     }
 }
 
-static void note_changes(const struct ppu_reader *reader, const struct choice *choice)
+static void note_changes(const struct ppu_reader *reader, const struct ppu_choice *choice)
 {
     if (choice->log_lines) {
         ppu_note(reader->notes, "skipped %zu line%s above the profile's header",
@@ -198,14 +51,48 @@ static void note_changes(const struct ppu_reader *reader, const struct choice *c
     }
 }
 
+/* Some formats can start in the middle of a log that only resembles them. */
+static ppu_status judge_failure(const struct ppu_choice *choice, struct ppu_error *err)
+{
+    struct ppu_bytes input = choice->input;
+    if (choice->format == &ppu_go_dump_format) {
+        return ppu_fail(err, PPU_NOT_PROFILE, "cut the dump out into a file of its own",
+                        "is a log with goroutine stacks among other lines (%s)", err->message);
+    }
+    if (choice->format == &ppu_perf_script_format &&
+        !ppu_perf_header_parse(ppu_scan_line(&input)).has_time) {
+        return ppu_fail(err, PPU_NOT_PROFILE,
+                        "if it holds perf's output, cut that out into a file of its own",
+                        "is text in no known profile format (as perf script: %s)", err->message);
+    }
+    return PPU_BAD_PROFILE;
+}
+
+static ppu_status hand_over(struct ppu_reader *reader, struct ppu_loaded *loaded)
+{
+    if (reader->profile->column_count || !reader->emitted.count) {
+        PPU_TRY(ppu_reader_emit(reader, &reader->profile));
+    }
+    if (!PPU_RESERVE(loaded->profiles, reader->emitted.count)) {
+        return ppu_out_of_memory(reader->err);
+    }
+    for (size_t i = 0; i < reader->emitted.count; i++) {
+        loaded->profiles.items[loaded->profiles.count++] = PPU_TAKE(reader->emitted.items[i]);
+    }
+    loaded->has_plain_weights = reader->has_plain_weights;
+    return PPU_OK;
+}
+
 ppu_status ppu_format_read(struct ppu_bytes input, const struct ppu_read_options *options,
-                           const struct ppu_notes *notes, struct ppu_profile **profile,
-                           const char **format, struct ppu_error *err)
+                           struct ppu_loaded *loaded, const struct ppu_notes *notes,
+                           struct ppu_error *err)
 {
     static const struct ppu_read_options defaults;
     PPU_AUTO_BUFFER storage = {0};
-    struct choice choice = {.input = input.size ? input : PPU_LITERAL("")};
-    PPU_TRY(choose(&choice, &storage, err));
+    struct ppu_choice choice = {.input = input.size ? input : PPU_LITERAL("")};
+    ppu_status status = ppu_format_choose(&choice, &storage, err);
+    loaded->content = choice.content;
+    PPU_TRY(status);
     PPU_AUTO(ppu_reader_free)
     struct ppu_reader reader = {
         .input = input,
@@ -220,45 +107,18 @@ ppu_status ppu_format_read(struct ppu_bytes input, const struct ppu_read_options
     if (!reader.profile) {
         return ppu_out_of_memory(err);
     }
-    ppu_status status = read_all(&reader, choice.format);
-    if (status == PPU_BAD_PROFILE && choice.log_lines && choice.format == &ppu_go_dump_format) {
-        return ppu_fail(err, PPU_NOT_PROFILE, "cut the dump out into a file of its own",
-                        "is a log with goroutine stacks among other lines (%s)", err->message);
+    status = read_all(&reader, choice.format);
+    if (status == PPU_BAD_PROFILE && choice.log_lines) {
+        status = judge_failure(&choice, err);
     }
-    /* Without a time, a perf header is too easily imitated by some line deep in a text. */
-    if (status == PPU_BAD_PROFILE && choice.log_lines && choice.format == &ppu_perf_script_format &&
-        !ppu_perf_header_parse(ppu_scan_line(&choice.input)).has_time) {
-        return ppu_fail(err, PPU_NOT_PROFILE,
-                        "if it holds perf's output, cut that out into a file of its own",
-                        "is text in no known profile format (as perf script: %s)", err->message);
-    }
+    loaded->content = status == PPU_NOT_PROFILE ? PPU_CONTENT_OTHER : PPU_CONTENT_PROFILE;
     PPU_TRY(status);
-    note_changes(&reader, &choice);
-    *format = choice.format->name;
-    *profile = PPU_TAKE(reader.profile);
-    return PPU_OK;
-}
-
-bool ppu_format_recognizes_start(struct ppu_bytes start)
-{
-    PPU_AUTO_BUFFER storage = {0};
-    struct choice choice = {.input = start.size ? start : PPU_LITERAL("")};
-    struct ppu_error err;
-    /* What is damaged or cut short here is for the full read to judge. */
-    if (choose(&choice, &storage, &err) != PPU_NOT_PROFILE) {
-        return true;
+    if (choice.format == &ppu_folded_format && !ppu_bytes_contains(choice.input, ";")) {
+        loaded->content = PPU_CONTENT_FLAT_LIST;
     }
-    bool in_long_line = start.size > BYTES_TO_JUDGE && !ppu_bytes_contains(start, "\n");
-    return in_long_line && looks_like_text(start) &&
-           (ppu_bytes_contains(start, ";") || ppu_bytes_contains(start, "\"samples\""));
-}
-
-bool ppu_format_is_folded(struct ppu_bytes input)
-{
-    PPU_AUTO_BUFFER storage = {0};
-    struct choice choice = {.input = input.size ? input : PPU_LITERAL("")};
-    struct ppu_error err;
-    return choose(&choice, &storage, &err) == PPU_OK && choice.format == &ppu_folded_format;
+    note_changes(&reader, &choice);
+    loaded->format = choice.format->name;
+    return hand_over(&reader, loaded);
 }
 
 ppu_status ppu_read_options_check(const struct ppu_read_options *options, struct ppu_error *err)

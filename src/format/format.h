@@ -6,6 +6,8 @@
 #include "base/note.h"
 #include "profile/profile.h"
 
+enum { PPU_MAX_NESTING = 4 }; /* Of compression layers, and of archives within archives. */
+
 /* Zeroed gives the defaults. */
 struct ppu_read_options {
     const char *unit;           /* -unit: what the weights of folded stacks are. */
@@ -13,6 +15,7 @@ struct ppu_read_options {
     const char *fields;         /* -fields, for ior. */
     struct ppu_bytes ior_names; /* The content of the -ior_names file. */
     size_t max_size;            /* -max_input_size, for what a converter prints; 0 for none. */
+    enum ppu_type type;         /* -type, for a reader that offers several; 0 for its default. */
     bool has_no_handler_frames; /* The gperftools that recorded it left them out itself. */
 };
 
@@ -20,15 +23,40 @@ struct ppu_read_options {
 ppu_status ppu_read_options_check(const struct ppu_read_options *options, struct ppu_error *err)
     PPU_MUST_CHECK;
 
-/* `input` is already decompressed, and is not kept. `*format` gets a static name such as "pprof".
- * PPU_NOT_PROFILE means that the input is plainly something else; a damaged or unsupported profile
- * gives PPU_BAD_PROFILE. Messages and notes leave the file's name to the caller. Thread-safe. */
+/* What an input turned out to be. */
+enum ppu_content {
+    PPU_CONTENT_PROFILE,        /* Read, or damaged. */
+    PPU_CONTENT_OTHER,          /* Plainly no profile. */
+    PPU_CONTENT_EMPTY,          /* Nothing but white space. */
+    PPU_CONTENT_FLAT_LIST,      /* Read as folded stacks, but no line has a caller: "exit 0". */
+    PPU_CONTENT_GO_TEST_OUTPUT, /* A trace or coverage file, which `go test` also names *.out. */
+    PPU_CONTENT_UNREAD_PROFILE, /* Of a kind, in a compression or at a depth that is not read. */
+};
+
+/* Zeroed is empty. An input holds several profiles if its format has several types, or if they
+ * were appended as gzip members. */
+struct ppu_loaded {
+    PPU_ARRAY(struct ppu_profile *) profiles;
+    const char *format;       /* A static name such as "pprof", to show. */
+    bool has_plain_weights;   /* The format gives the last column a unit, but no meaning. */
+    enum ppu_content content; /* Set on failure too. */
+};
+
+void ppu_loaded_free(struct ppu_loaded *loaded);
+
+/* Decompresses and reads, and frees `data` on the way. PPU_NOT_PROFILE means that no reader takes
+ * the input; a damaged or empty one gives PPU_BAD_PROFILE. Free `loaded` either way. Messages and
+ * notes leave the file's name to the caller. Thread-safe. */
+ppu_status ppu_format_load(struct ppu_buffer *data, const struct ppu_read_options *options,
+                           struct ppu_loaded *loaded, const struct ppu_notes *notes,
+                           struct ppu_error *err) PPU_MUST_CHECK;
+/* The same for borrowed bytes that are not compressed. Appends at least one profile to `loaded`,
+ * or none on failure. `options` may be NULL. */
 ppu_status ppu_format_read(struct ppu_bytes input, const struct ppu_read_options *options,
-                           const struct ppu_notes *notes, struct ppu_profile **profile,
-                           const char **format, struct ppu_error *err) PPU_MUST_CHECK;
+                           struct ppu_loaded *loaded, const struct ppu_notes *notes,
+                           struct ppu_error *err) PPU_MUST_CHECK;
 /* Whether some reader would take an input that starts with these 64 KiB or so. */
 bool ppu_format_recognizes_start(struct ppu_bytes start);
-bool ppu_format_is_folded(struct ppu_bytes input);
 
 /* Appends one column as folded stacks: summed, sorted, and escaped. */
 ppu_status ppu_folded_write(const struct ppu_profile *profile, size_t column,

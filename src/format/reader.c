@@ -7,11 +7,25 @@ enum { FRAMES_PER_BYTE = 16, FRAMES_FOR_ANY_INPUT = 16 << 20 };
 void ppu_reader_free(struct ppu_reader *reader)
 {
     ppu_profile_free(reader->profile);
+    for (size_t i = 0; i < reader->emitted.count; i++) {
+        ppu_profile_free(reader->emitted.items[i]);
+    }
+    free(reader->emitted.items);
     ppu_buffer_free(&reader->mended);
     free(reader->stack.items);
     free(reader->labels.items);
     ppu_map_free(&reader->addresses);
     ppu_map_free(&reader->frame_texts);
+}
+
+ppu_status ppu_reader_emit(struct ppu_reader *reader, struct ppu_profile **profile)
+{
+    PPU_TRY(ppu_profile_check(*profile, reader->err));
+    if (!PPU_PUSH(reader->emitted, *profile)) {
+        return ppu_out_of_memory(reader->err);
+    }
+    *profile = NULL;
+    return PPU_OK;
 }
 
 bool ppu_reader_next(struct ppu_reader *reader)

@@ -15,6 +15,7 @@ struct ppu_reader {
     const struct ppu_notes *notes;
     struct ppu_error *err;
     struct ppu_profile *profile;
+    PPU_ARRAY(struct ppu_profile *) emitted;
 
     PPU_ARRAY(uint32_t) stack;
     PPU_ARRAY(struct ppu_label) labels; /* Of the sample being built. */
@@ -24,6 +25,7 @@ struct ppu_reader {
     struct ppu_buffer mended;           /* Holds `rest` if its text had to be repaired. */
     size_t frames_spelled_out;
     double rounding_debt;
+    bool has_plain_weights; /* See struct ppu_loaded. */
     bool rounded;
     bool hid_runtime_frames;
 };
@@ -46,6 +48,9 @@ ppu_status ppu_ior_check_options(const struct ppu_read_options *options, struct 
     PPU_MUST_CHECK;
 
 void ppu_reader_free(struct ppu_reader *reader);
+/* For an input with several profiles: takes over a finished one, and sets `*profile` to NULL.
+ * reader->profile follows those emitted, unless it is left without columns. */
+ppu_status ppu_reader_emit(struct ppu_reader *reader, struct ppu_profile **profile) PPU_MUST_CHECK;
 /* Moves to the next line that is not blank. False at the end. */
 bool ppu_reader_next(struct ppu_reader *reader);
 /* Puts the current line back. */

@@ -4,8 +4,6 @@
 
 #include "format/format.h"
 
-enum { PPU_MAX_NESTING = 4 }; /* Of compression layers, and of archives within archives. */
-
 struct ppu_input {
     char *name; /* For messages: a path, ARCHIVE:MEMBER, or a URL. */
     struct ppu_buffer data;
@@ -18,17 +16,10 @@ struct ppu_input {
 
 void ppu_input_free(struct ppu_input *input);
 
-/* One input holds several profiles when they were appended as gzip members. */
-struct ppu_loaded {
-    PPU_ARRAY(struct ppu_profile *) profiles;
-    const char *format;
-};
-
 /* Decompresses and reads, and frees input->data on the way. Errors and notes leave the name to the
  * caller. */
 ppu_status ppu_input_load(struct ppu_input *input, const struct ppu_read_options *options,
                           struct ppu_loaded *loaded, const struct ppu_notes *notes,
                           struct ppu_error *err) PPU_MUST_CHECK;
-void ppu_loaded_free(struct ppu_loaded *loaded);
 
 #endif

@@ -23,7 +23,7 @@ SAVINGS = {
     "cr": lambda text: text.replace("\n", "\r").encode(),
     "bom": lambda text: text.encode("utf-8-sig"),
     "utf-16": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
-    "utf-16-be unmarked": lambda text: text.encode("utf-16-be"),
+    "utf-16-be": lambda text: ("\ufeff" + text).encode("utf-16-be"),
     "no last newline": lambda text: text.rstrip().encode(),
     "blanks": lambda text: ("\n" + text.replace("\n", " \n")).encode(),
     "tabs expanded": lambda text: text.expandtabs().encode(),

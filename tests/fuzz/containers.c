@@ -3,8 +3,8 @@
 
 #include "base/decompress.h"
 #include "base/file.h"
+#include "format/format.h"
 #include "source/archive.h"
-#include "source/input.h"
 
 #include <sys/mman.h>
 #include <unistd.h>
@@ -31,12 +31,12 @@ static ppu_status inflate_in_steps(struct ppu_bytes input, struct ppu_buffer *ou
 
 static bool load(struct ppu_bytes bytes)
 {
-    PPU_AUTO(ppu_input_free) struct ppu_input input = {.name = ppu_strdup("input"), .named = true};
+    PPU_AUTO_BUFFER data = {0};
     PPU_AUTO(ppu_loaded_free) struct ppu_loaded loaded = {0};
     struct ppu_read_options options = {.max_size = FUZZ_MOST_UNPACKED};
     struct ppu_error err;
-    ppu_buffer_add(&input.data, bytes);
-    return ppu_input_load(&input, &options, &loaded, NULL, &err) == PPU_OK;
+    ppu_buffer_add(&data, bytes);
+    return ppu_format_load(&data, &options, &loaded, NULL, &err) == PPU_OK;
 }
 
 bool fuzz_compression(struct ppu_bytes input)

@@ -183,16 +183,15 @@ bool fuzz_reader(struct ppu_bytes input)
         {.unit = "ms", .fields = "comm,pid,tid,flags,path,tracepoint"},
         {.hz = 99, .ior_names = PPU_LITERAL("5 enter_read\n")},
     };
-    struct ppu_profile *profile = NULL;
-    const char *format;
+    PPU_AUTO(ppu_loaded_free) struct ppu_loaded loaded = {0};
     struct ppu_error err;
     bool recognized = ppu_format_recognizes_start(input);
-    ppu_status status = ppu_format_read(input, &choices[input.size % PPU_COUNT(choices)], NULL,
-                                        &profile, &format, &err);
+    ppu_status status =
+        ppu_format_read(input, &choices[input.size % PPU_COUNT(choices)], &loaded, NULL, &err);
     REQUIRE(status != PPU_NO_MEMORY);
-    if (status == PPU_OK) {
+    for (size_t i = 0; i < loaded.profiles.count; i++) {
         REQUIRE(recognized);
-        fuzz_check_profile(profile);
+        fuzz_check_profile(PPU_TAKE(loaded.profiles.items[i]));
     }
     return status == PPU_OK;
 }

@@ -74,25 +74,51 @@ static ppu_status draw_everything(const struct ppu_profile *profile, struct ppu_
 static ppu_status read_and_draw(struct ppu_bytes input, struct ppu_buffer *out,
                                 struct ppu_error *err)
 {
-    PPU_AUTO_PROFILE *profile = NULL;
-    const char *format;
-    PPU_TRY(ppu_format_read(input, NULL, NULL, &profile, &format, err));
-    return draw_everything(profile, out, err);
+    PPU_AUTO(ppu_loaded_free) struct ppu_loaded loaded = {0};
+    PPU_TRY(ppu_format_read(input, NULL, &loaded, NULL, err));
+    return draw_everything(loaded.profiles.items[0], out, err);
 }
 
 TEST(each_format_is_told_by_content)
 {
     for (size_t i = 0; i < PPU_COUNT(examples); i++) {
-        PPU_AUTO_PROFILE *profile = NULL;
+        PPU_AUTO(ppu_loaded_free) struct ppu_loaded loaded = {0};
         struct ppu_error err;
-        const char *format = "";
         int64_t total = 0;
         assert_true(ppu_format_recognizes_start(examples[i].input));
-        assert_ok(ppu_format_read(examples[i].input, NULL, NULL, &profile, &format, &err), err);
-        assert_string_equal(format, examples[i].format);
+        assert_ok(ppu_format_read(examples[i].input, NULL, &loaded, NULL, &err), err);
+        const struct ppu_profile *profile = loaded.profiles.count ? loaded.profiles.items[0] : NULL;
+        assert_string_equal(loaded.format, examples[i].format);
         assert_true(profile && ppu_column_total(profile, profile->column_count - 1, &total));
         assert_int_equal(total, examples[i].total);
     }
+}
+
+static enum ppu_content content_of(struct ppu_bytes input)
+{
+    PPU_AUTO(ppu_loaded_free) struct ppu_loaded loaded = {0};
+    struct ppu_error err;
+    ppu_status status = ppu_format_read(input, NULL, &loaded, NULL, &err);
+    assert_int_equal(status == PPU_OK, loaded.profiles.count);
+    return loaded.content;
+}
+
+TEST(content_is_told_on_failure_too)
+{
+    assert_int_equal(content_of(PPU_LITERAL("a;b 1\na;c x\n")), PPU_CONTENT_PROFILE);
+    assert_int_equal(content_of(PPU_LITERAL(" \n")), PPU_CONTENT_EMPTY);
+    assert_int_equal(content_of(PPU_LITERAL("exit 0\n")), PPU_CONTENT_FLAT_LIST);
+    assert_int_equal(content_of(PPU_LITERAL("mode: set\n")), PPU_CONTENT_GO_TEST_OUTPUT);
+    assert_int_equal(content_of(PPU_LITERAL("\3757zXZ\0")), PPU_CONTENT_UNREAD_PROFILE);
+    assert_int_equal(content_of(PPU_LITERAL("\0\0\0\0")), PPU_CONTENT_OTHER);
+
+    PPU_AUTO_BUFFER log = {0};
+    for (int i = 0; i < 1001; i++) {
+        ppu_buffer_puts(&log, "still starting up\n");
+    }
+    assert_int_equal(content_of(ppu_buffer_bytes(&log)), PPU_CONTENT_OTHER);
+    ppu_buffer_puts(&log, "goroutine profile: total 1\n1 @ 0x1\n");
+    assert_int_equal(content_of(ppu_buffer_bytes(&log)), PPU_CONTENT_UNREAD_PROFILE);
 }
 
 TEST(lack_of_memory_is_always_reported)
@@ -143,6 +169,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_format_is_told_by_content),
+        cmocka_unit_test(content_is_told_on_failure_too),
         cmocka_unit_test(lack_of_memory_is_always_reported),
         cmocka_unit_test(a_cut_input_is_read_or_refused),
         cmocka_unit_test(the_index_page_escapes_names_and_links),

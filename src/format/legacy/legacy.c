@@ -1,4 +1,4 @@
-#include "format/legacy.h"
+#include "format/legacy/legacy.h"
 
 #include "base/text.h"
 #include "format/memory_map.h"

@@ -1,7 +1,7 @@
 /* The output of `perf script`: per sample a header, then one indented line per frame, leaf first.
  */
 #include "format/memory_map.h"
-#include "format/perf_header.h"
+#include "format/perf/header.h"
 
 struct event {
     struct ppu_bytes name;

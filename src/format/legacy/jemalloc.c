@@ -1,5 +1,5 @@
 /* jemalloc's heap_v2 dumps: each stack is followed by its counts, first for all threads ("t*"). */
-#include "format/legacy.h"
+#include "format/legacy/legacy.h"
 
 struct dump {
     int64_t period;

@@ -1,4 +1,4 @@
-#include "format/gob.h"
+#include "format/ior/gob.h"
 
 /* The fields of gob's wireType. */
 enum { WIRE_STRUCT = 3, WIRE_MAP = 4 };

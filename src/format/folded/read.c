@@ -221,6 +221,7 @@ static ppu_status read_folded(struct ppu_reader *reader)
                         "give the two original files instead: -diff_base BEFORE AFTER",
                         "is a differential folded file, with two weights on each line");
     }
+    reader->has_plain_weights = true;
     struct scale scale = add_columns(reader);
     while (ppu_reader_next(reader)) {
         if (!is_comment(reader->line)) {

@@ -1,5 +1,5 @@
 /* The thread listing of gperftools servers. */
-#include "format/legacy.h"
+#include "format/legacy/legacy.h"
 #include "format/memory_map.h"
 
 static bool is_thread_header(struct ppu_bytes line)

@@ -1,4 +1,4 @@
-#include "format/call_tree.h"
+#include "format/json/call_tree.h"
 
 #include "base/text.h"
 

@@ -1,6 +1,6 @@
 /* Java's heapz and contentionz text. Its "addresses" are ids that a table at the end names. */
 #include "base/clock.h"
-#include "format/legacy.h"
+#include "format/legacy/legacy.h"
 
 enum { HEAP_SAMPLING_RATE = 512 * 1024 };
 

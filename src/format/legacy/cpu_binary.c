@@ -2,7 +2,7 @@
  * header 0, 3, VERSION, MICROSECONDS, 0; records of COUNT, DEPTH, ADDRESSES; the record 0, 1, 0;
  * then text. */
 #include "base/clock.h"
-#include "format/legacy.h"
+#include "format/legacy/legacy.h"
 #include "format/memory_map.h"
 
 #include <inttypes.h>

@@ -1,5 +1,5 @@
 /* Recordings of ior (I/O Riot NG): one gob value, six nested maps around a struct of counters. */
-#include "format/gob.h"
+#include "format/ior/gob.h"
 #include "format/reader.h"
 
 #include <inttypes.h>

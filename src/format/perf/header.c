@@ -1,4 +1,4 @@
-#include "format/perf_header.h"
+#include "format/perf/header.h"
 
 #include "base/clock.h"
 #include "format/scan.h"

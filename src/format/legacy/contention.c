@@ -1,6 +1,6 @@
 /* The contention text of gperftools, and Go's block and mutex profiles with debug=1. */
 #include "base/clock.h"
-#include "format/legacy.h"
+#include "format/legacy/legacy.h"
 
 #include <inttypes.h>
 

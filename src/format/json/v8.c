@@ -1,6 +1,6 @@
 /* V8's .cpuprofile (a list of nodes, or the older nested "head") and .heapprofile. */
 #include "base/clock.h"
-#include "format/call_tree.h"
+#include "format/json/call_tree.h"
 
 #include <inttypes.h>
 

@@ -1,5 +1,5 @@
 /* Go's goroutine, threadcreate and custom profiles with debug=1. */
-#include "format/legacy.h"
+#include "format/legacy/legacy.h"
 
 #include <inttypes.h>
 

@@ -1,5 +1,5 @@
 /* The heap and growth text of gperftools, and Go's heap profile with debug=1. */
-#include "format/legacy.h"
+#include "format/legacy/legacy.h"
 
 struct header {
     struct ppu_heap_counts totals;

@@ -1,5 +1,5 @@
 /* speedscope's JSON. Its profiles, usually one per thread, are added up. */
-#include "format/call_tree.h"
+#include "format/json/call_tree.h"
 #include "profile/units.h"
 
 struct document {
@@ -192,6 +192,7 @@ static ppu_status read_profile(struct document *document, const json_t *profile)
 
 static ppu_status read_speedscope(struct ppu_reader *reader)
 {
+    reader->has_plain_weights = true;
     PPU_AUTO_JSON *root = NULL;
     PPU_TRY(ppu_json_read(reader, &root));
     const json_t *profiles = json_object_get(root, "profiles");
