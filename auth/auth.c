@@ -60,7 +60,7 @@ static ppu_status choose_quota_project(struct ppu_auth *auth, const char *flag,
 }
 
 ppu_status ppu_auth_new(const struct ppu_auth_options *options, struct ppu_auth **auth,
-                        struct ppu_error *err)
+                        bool *none_found, struct ppu_error *err)
 {
     PPU_AUTO(drop_auth) struct ppu_auth *fresh = ppu_calloc(1, sizeof *fresh);
     if (!fresh) {
@@ -68,11 +68,13 @@ ppu_status ppu_auth_new(const struct ppu_auth_options *options, struct ppu_auth 
     }
     pthread_mutex_init(&fresh->lock, NULL);
     fresh->setup.notes = options->notes;
+    fresh->setup.cancel = options->cancel;
     PPU_TRY_AT(ppu_universe_check(ppu_env("GOOGLE_CLOUD_UNIVERSE_DOMAIN"), err), err,
                "GOOGLE_CLOUD_UNIVERSE_DOMAIN");
     PPU_TRY(ppu_ca_load(options->ca_file, &fresh->setup.ca_pem, err));
     PPU_AUTO_BUFFER place = {0};
-    PPU_TRY(ppu_credential_search(options, &fresh->credential, &place, err));
+    PPU_TRY(ppu_credential_search(options, &fresh->credential, &place,
+                                  none_found ? none_found : &(bool){false}, err));
     if (fresh->credential->kind != &ppu_metadata_kind) {
         ppu_buffer_printf(&place, " (%s)", fresh->credential->kind->type);
     }

@@ -3,6 +3,7 @@
 #define PPU_AUTH_AUTH_H
 
 #include "base/buffer.h"
+#include "base/cancel.h"
 #include "base/note.h"
 
 /* Each may be NULL. The strings and the notes must outlive the ppu_auth. */
@@ -13,13 +14,15 @@ struct ppu_auth_options {
     const char *quota_project;
     const char *ca_file;
     const struct ppu_notes *notes;
+    const struct ppu_cancel *cancel;
 };
 
 struct ppu_auth;
 
-/* Finds and checks the credential, without fetching a token. */
+/* Finds and checks the credential, without fetching a token. `*none_found`, unless NULL, is set
+ * when the failure is that there is no credential anywhere, and not that one is broken. */
 ppu_status ppu_auth_new(const struct ppu_auth_options *options, struct ppu_auth **auth,
-                        struct ppu_error *err) PPU_MUST_CHECK;
+                        bool *none_found, struct ppu_error *err) PPU_MUST_CHECK;
 void ppu_auth_free(struct ppu_auth *auth);
 
 /* Replaces the content of `token` with a cached or fresh access token. `rejected`, unless NULL, is

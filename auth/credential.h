@@ -45,6 +45,9 @@ ppu_status ppu_credential_from_json(json_t *json, struct ppu_credential **creden
 ppu_status ppu_credential_new(const struct ppu_credential_kind *kind, json_t *json,
                               struct ppu_credential **credential, struct ppu_error *err)
     PPU_MUST_CHECK;
+ppu_status ppu_token_file_open(const char *path, struct ppu_credential **credential,
+                               const struct ppu_cancel *cancel, struct ppu_error *err)
+    PPU_MUST_CHECK;
 void ppu_credential_drop(struct ppu_credential **credential);
 #define PPU_AUTO_CREDENTIAL PPU_AUTO(ppu_credential_drop) struct ppu_credential
 

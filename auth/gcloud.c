@@ -23,7 +23,7 @@ static ppu_status read_if_present(const char *name, struct ppu_buffer *content,
     PPU_TRY(ppu_gcloud_path(name, &path, err));
     const char *file = ppu_buffer_text(&path);
     if (ppu_file_exists(file)) {
-        PPU_TRY_AT(ppu_secret_read(file, content, err), err, "%s", file);
+        PPU_TRY_AT(ppu_secret_read(file, content, NULL, err), err, "%s", file);
     }
     return PPU_OK;
 }

@@ -102,6 +102,7 @@ static ppu_status send_with_retries(struct ppu_hop *hop, const char *shown, stru
         .max_size = PPU_MOST_SECRET_BYTES,
         .never_proxy = hop->peer == PPU_PEER_METADATA,
         .ca_pem = ppu_buffer_bytes(&hop->setup->ca_pem),
+        .cancel = hop->setup->cancel,
     };
     int64_t last_start = ppu_clock_steady() + 45 * PPU_SECOND;
     for (unsigned attempt = 1;; attempt++) {
@@ -119,9 +120,8 @@ static ppu_status send_with_retries(struct ppu_hop *hop, const char *shown, stru
                             "%s (tried %u times)", err->message, attempt);
         }
         ppu_detail(hop->setup->notes, "trying again after: %s", err->message);
-        if (!ppu_sleep(ppu_backoff(attempt, 400 * PPU_MILLISECOND, 4 * PPU_SECOND))) {
-            PPU_TRY(ppu_stop_check(err));
-        }
+        ppu_sleep(request.cancel, ppu_backoff(attempt, 400 * PPU_MILLISECOND, 4 * PPU_SECOND));
+        PPU_TRY(ppu_cancel_check(request.cancel, err));
     }
 }
 

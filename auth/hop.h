@@ -9,6 +9,7 @@
 struct ppu_hop_setup {
     struct ppu_buffer ca_pem;
     const struct ppu_notes *notes;
+    const struct ppu_cancel *cancel;
 };
 
 struct ppu_token {

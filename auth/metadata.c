@@ -12,12 +12,13 @@ enum { PATIENCE_SECONDS = 15 };
 static ppu_status read_machine_hint(bool *on_google, struct ppu_error *err)
 {
     PPU_AUTO_BUFFER product = {0};
-    ppu_status status = ppu_file_read("/sys/class/dmi/id/product_name", 4096, &product, err);
+    ppu_status status = ppu_file_read("/sys/class/dmi/id/product_name", 4096, &product, NULL, err);
     *on_google = status == PPU_OK && ppu_bytes_starts(ppu_buffer_bytes(&product), "Google");
     return status == PPU_NO_MEMORY ? status : PPU_OK;
 }
 
-static ppu_status probe(const char *host, bool expected, struct ppu_error *err)
+static ppu_status probe(const char *host, bool expected, const struct ppu_cancel *cancel,
+                        struct ppu_error *err)
 {
     PPU_AUTO_FREE char *url = ppu_format("http://%s/", host);
     PPU_AUTO(ppu_names_free) struct ppu_names headers = {0};
@@ -28,7 +29,8 @@ static ppu_status probe(const char *host, bool expected, struct ppu_error *err)
                                              .headers = &headers,
                                              .timeout = (expected ? 2000 : 750) * PPU_MILLISECOND,
                                              .max_size = PPU_MOST_SECRET_BYTES,
-                                             .never_proxy = true};
+                                             .never_proxy = true,
+                                             .cancel = cancel};
     PPU_AUTO_REPLY reply = {0};
     PPU_TRY(ppu_http_send(&request, &reply, err));
     /* Other clouds answer at the same address. */
@@ -38,24 +40,24 @@ static ppu_status probe(const char *host, bool expected, struct ppu_error *err)
     return PPU_OK;
 }
 
-static ppu_status wait_for_server(const char *host, bool expected, struct ppu_error *err)
+static ppu_status wait_for_server(const char *host, bool expected, const struct ppu_cancel *cancel,
+                                  struct ppu_error *err)
 {
     int64_t deadline = ppu_clock_steady() + PATIENCE_SECONDS * PPU_SECOND;
     for (unsigned failures = 1;; failures++) {
-        ppu_status status = probe(host, expected, err);
+        ppu_status status = probe(host, expected, cancel, err);
         if (status == PPU_OK || status == PPU_NO_MEMORY || status == PPU_INTERRUPTED) {
             return status;
         }
         if (status != PPU_TRANSIENT || !expected || ppu_clock_steady() >= deadline) {
             return ppu_fail(err, PPU_AUTH, NULL, "at %s: %s", host, err->message);
         }
-        if (!ppu_sleep(ppu_backoff(failures, 100 * PPU_MILLISECOND, PPU_SECOND / 2))) {
-            PPU_TRY(ppu_stop_check(err));
-        }
+        ppu_sleep(cancel, ppu_backoff(failures, 100 * PPU_MILLISECOND, PPU_SECOND / 2));
     }
 }
 
-ppu_status ppu_metadata_find(struct ppu_credential **credential, struct ppu_error *err)
+ppu_status ppu_metadata_find(struct ppu_credential **credential, const struct ppu_cancel *cancel,
+                             struct ppu_error *err)
 {
     const char *disabled = ppu_env("NO_GCE_CHECK");
     if (disabled && strcasecmp(disabled, "true") == 0) {
@@ -68,7 +70,7 @@ ppu_status ppu_metadata_find(struct ppu_credential **credential, struct ppu_erro
         host = PPU_DEFAULT_METADATA_HOST;
         PPU_TRY(read_machine_hint(&expected, err));
     }
-    PPU_TRY(wait_for_server(host, expected, err));
+    PPU_TRY(wait_for_server(host, expected, cancel, err));
     PPU_AUTO_JSON *json = json_pack("{ss}", "host", host);
     return ppu_credential_new(&ppu_metadata_kind, json, credential, err);
 }

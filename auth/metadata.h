@@ -5,8 +5,8 @@
 #include "auth/credential.h"
 
 /* PPU_AUTH, with a few words on why, when there is no metadata server. */
-ppu_status ppu_metadata_find(struct ppu_credential **credential, struct ppu_error *err)
-    PPU_MUST_CHECK;
+ppu_status ppu_metadata_find(struct ppu_credential **credential, const struct ppu_cancel *cancel,
+                             struct ppu_error *err) PPU_MUST_CHECK;
 /* Appends the value at `path`, which is relative to computeMetadata/v1/. */
 ppu_status ppu_metadata_get(const struct ppu_credential *credential,
                             const struct ppu_hop_setup *setup, const char *path,

@@ -14,10 +14,10 @@
 enum { SHORTEST_CREDENTIAL = 64 };
 
 static ppu_status from_file(const char *path, struct ppu_credential **credential,
-                            struct ppu_error *err)
+                            const struct ppu_cancel *cancel, struct ppu_error *err)
 {
     PPU_AUTO_SECRET content = {0};
-    ppu_status status = ppu_secret_read(path, &content, err);
+    ppu_status status = ppu_secret_read(path, &content, cancel, err);
     if (status == PPU_IO) {
         return ppu_fail(err, PPU_AUTH, "it must be the path of a JSON credential, or that JSON",
                         "%s", err->message);
@@ -28,7 +28,7 @@ static ppu_status from_file(const char *path, struct ppu_credential **credential
 
 /* `value` is a path, or the content itself. So it is never shown. */
 static ppu_status from_path_or_content(const char *value, struct ppu_credential **credential,
-                                       struct ppu_error *err)
+                                       const struct ppu_cancel *cancel, struct ppu_error *err)
 {
     struct ppu_bytes text = ppu_bytes_of(value);
     PPU_AUTO_SECRET decoded = {0};
@@ -38,14 +38,7 @@ static ppu_status from_path_or_content(const char *value, struct ppu_credential 
     bool is_content = !ppu_file_exists(value) && (is_json || is_base64);
     PPU_TRY(ppu_buffer_check(&decoded, err));
     return is_content ? ppu_credential_parse(text, credential, err)
-                      : from_file(value, credential, err);
-}
-
-static ppu_status from_token_file(const char *path, struct ppu_credential **credential,
-                                  struct ppu_error *err)
-{
-    PPU_AUTO_JSON *json = json_pack("{so}", "path", json_string_nocheck(path));
-    return ppu_credential_new(&ppu_token_file_kind, json, credential, err);
+                      : from_file(value, credential, cancel, err);
 }
 
 /* A dangling link counts as present. A home folder that we may not enter does not. */
@@ -56,6 +49,7 @@ static bool is_present(const char *path)
 }
 
 static ppu_status from_surroundings(struct ppu_credential **credential, struct ppu_buffer *place,
+                                    bool *none_found, const struct ppu_cancel *cancel,
                                     struct ppu_error *err)
 {
     PPU_AUTO_BUFFER path = {0};
@@ -63,12 +57,13 @@ static ppu_status from_surroundings(struct ppu_credential **credential, struct p
     const char *login = ppu_buffer_text(&path);
     if (is_present(login)) {
         ppu_buffer_printf(place, "gcloud's login in %s", login);
-        PPU_TRY_AT(from_file(login, credential, err), err, "%s", login);
+        PPU_TRY_AT(from_file(login, credential, cancel, err), err, "%s", login);
         return PPU_OK;
     }
     ppu_buffer_puts(place, "the metadata server");
-    ppu_status status = ppu_metadata_find(credential, err);
+    ppu_status status = ppu_metadata_find(credential, cancel, err);
     if (status == PPU_AUTH) {
+        *none_found = true;
         return ppu_fail(err, PPU_AUTH,
                         "run `gcloud auth application-default login` (`gcloud auth login` is "
                         "separate), or set " VARIABLE " to a credential file. Inside Docker on "
@@ -82,14 +77,15 @@ static ppu_status from_surroundings(struct ppu_credential **credential, struct p
 
 ppu_status ppu_credential_search(const struct ppu_auth_options *options,
                                  struct ppu_credential **credential, struct ppu_buffer *place,
-                                 struct ppu_error *err)
+                                 bool *none_found, struct ppu_error *err)
 {
     const struct {
         const char *name;
         const char *value;
-        ppu_status (*read)(const char *, struct ppu_credential **, struct ppu_error *);
+        ppu_status (*read)(const char *, struct ppu_credential **, const struct ppu_cancel *,
+                           struct ppu_error *);
     } named[] = {
-        {"-access_token_file", options->access_token_file, from_token_file},
+        {"-access_token_file", options->access_token_file, ppu_token_file_open},
         {"-credentials", options->credentials, from_path_or_content},
         {VARIABLE, ppu_env(VARIABLE), from_path_or_content},
     };
@@ -99,9 +95,10 @@ ppu_status ppu_credential_search(const struct ppu_auth_options *options,
     for (size_t i = 0; i < PPU_COUNT(named); i++) {
         if (named[i].value && *named[i].value) {
             ppu_buffer_puts(place, named[i].name);
-            PPU_TRY_AT(named[i].read(named[i].value, credential, err), err, "%s", named[i].name);
+            PPU_TRY_AT(named[i].read(named[i].value, credential, options->cancel, err), err, "%s",
+                       named[i].name);
             return PPU_OK;
         }
     }
-    return from_surroundings(credential, place, err);
+    return from_surroundings(credential, place, none_found, options->cancel, err);
 }

@@ -8,6 +8,6 @@
  * identity. `place` gets words for the user. */
 ppu_status ppu_credential_search(const struct ppu_auth_options *options,
                                  struct ppu_credential **credential, struct ppu_buffer *place,
-                                 struct ppu_error *err) PPU_MUST_CHECK;
+                                 bool *none_found, struct ppu_error *err) PPU_MUST_CHECK;
 
 #endif

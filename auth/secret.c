@@ -22,14 +22,15 @@ void ppu_secret_set(struct ppu_buffer *secret, struct ppu_bytes content)
     *secret = fresh;
 }
 
-ppu_status ppu_secret_read(const char *path, struct ppu_buffer *secret, struct ppu_error *err)
+ppu_status ppu_secret_read(const char *path, struct ppu_buffer *secret,
+                           const struct ppu_cancel *cancel, struct ppu_error *err)
 {
     PPU_AUTO_FD fd = open(path, O_RDONLY | O_CLOEXEC);
     if (fd < 0) {
         return ppu_fail_errno(err, "cannot open the file");
     }
     PPU_AUTO_SECRET raw = {0};
-    PPU_TRY(ppu_fd_read_up_to(fd, PPU_MOST_SECRET_BYTES + 1, &raw, err));
+    PPU_TRY(ppu_fd_read_up_to(fd, PPU_MOST_SECRET_BYTES + 1, &raw, cancel, err));
     if (raw.size > PPU_MOST_SECRET_BYTES) {
         return ppu_fail(err, PPU_AUTH, NULL, "the file is over 1 MiB, so it is no credential");
     }

@@ -15,8 +15,8 @@ enum { PPU_MOST_SECRET_BYTES = 1 << 20 };
 void ppu_secret_set(struct ppu_buffer *secret, struct ppu_bytes content);
 /* Replaces the content with a file's trimmed text. The error does not name the path, since people
  * put the secret itself where its path belongs. */
-ppu_status ppu_secret_read(const char *path, struct ppu_buffer *secret, struct ppu_error *err)
-    PPU_MUST_CHECK;
+ppu_status ppu_secret_read(const char *path, struct ppu_buffer *secret,
+                           const struct ppu_cancel *cancel, struct ppu_error *err) PPU_MUST_CHECK;
 /* Whether text is fit for a header: printable ASCII without spaces, and not empty. */
 bool ppu_is_header_word(struct ppu_bytes text);
 

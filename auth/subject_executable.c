@@ -71,7 +71,7 @@ static ppu_status read_saved(const char *path, struct ppu_buffer *subject, struc
 {
     PPU_AUTO_SECRET saved = {0};
     if (ppu_file_exists(path)) {
-        PPU_TRY(ppu_secret_read(path, &saved, err));
+        PPU_TRY(ppu_secret_read(path, &saved, NULL, err));
     }
     ppu_status status =
         saved.size ? read_response(ppu_buffer_bytes(&saved), true, subject, err) : PPU_OK;
@@ -110,7 +110,7 @@ static bool describe_child(const json_t *account, const json_t *executable, stru
 }
 
 static ppu_status run(const json_t *account, const json_t *executable, struct ppu_buffer *subject,
-                      struct ppu_error *err)
+                      const struct ppu_cancel *cancel, struct ppu_error *err)
 {
     PPU_AUTO(ppu_names_free) struct ppu_names argv = {0};
     PPU_AUTO(ppu_names_free) struct ppu_names env = {0};
@@ -125,6 +125,7 @@ static ppu_status run(const json_t *account, const json_t *executable, struct pp
     PPU_AUTO_SECRET output = {0};
     struct ppu_exchange exchange = {
         .output = &output,
+        .cancel = cancel,
         .output_limit = PPU_MOST_SECRET_BYTES,
         .timeout = ppu_json_number(executable, "timeout_millis", USUAL_MILLIS) * PPU_MILLISECOND};
     int exit_status;
@@ -147,7 +148,6 @@ static ppu_status fetch(const json_t *account, const json_t *source,
                         const struct ppu_hop_setup *setup, struct ppu_buffer *subject,
                         struct ppu_error *err)
 {
-    (void)setup;
     if (!ppu_bytes_is(ppu_bytes_of(ppu_env(VARIABLE "ALLOW_EXECUTABLES")), "1")) {
         return ppu_fail(err, PPU_AUTH, "if you trust the file, set " VARIABLE "ALLOW_EXECUTABLES=1",
                         "the credential runs a program, which is not allowed by default");
@@ -157,7 +157,7 @@ static ppu_status fetch(const json_t *account, const json_t *source,
     if (saved) {
         PPU_TRY_AT(read_saved(saved, subject, err), err, "the output_file %s", saved);
     }
-    return subject->size ? PPU_OK : run(account, executable, subject, err);
+    return subject->size ? PPU_OK : run(account, executable, subject, setup->cancel, err);
 }
 
 const struct ppu_subject_source ppu_executable_subject = {"executable", check, fetch};

@@ -43,10 +43,9 @@ static ppu_status fetch_file(const json_t *account, const json_t *source,
                              struct ppu_error *err)
 {
     (void)account;
-    (void)setup;
     const char *path = ppu_json_text(source, "file");
     PPU_AUTO_SECRET content = {0};
-    ppu_status status = ppu_secret_read(path, &content, err);
+    ppu_status status = ppu_secret_read(path, &content, setup->cancel, err);
     if (status == PPU_OK) {
         status = extract(source, ppu_buffer_bytes(&content), subject, err);
     }

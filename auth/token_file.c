@@ -5,9 +5,11 @@
 
 enum { REREAD_SECONDS = 60 };
 
-static ppu_status read_token(struct ppu_credential *credential, struct ppu_error *err)
+static ppu_status read_token(struct ppu_credential *credential, const struct ppu_cancel *cancel,
+                             struct ppu_error *err)
 {
-    PPU_TRY(ppu_secret_read(ppu_json_text(credential->json, "path"), &credential->secret, err));
+    PPU_TRY(
+        ppu_secret_read(ppu_json_text(credential->json, "path"), &credential->secret, cancel, err));
     struct ppu_bytes token = ppu_buffer_bytes(&credential->secret);
     if (!ppu_is_header_word(token) || ppu_bytes_starts(token, "{")) {
         return ppu_fail(err, PPU_AUTH,
@@ -20,21 +22,30 @@ static ppu_status read_token(struct ppu_credential *credential, struct ppu_error
 
 static ppu_status load(struct ppu_credential *credential, struct ppu_error *err)
 {
-    PPU_TRY(read_token(credential, err));
     return ppu_credential_name(credential, ppu_strdup("the owner of the access token"), err);
 }
 
 static ppu_status fetch(struct ppu_credential *credential, const struct ppu_hop_setup *setup,
                         const char *scope, struct ppu_token *token, struct ppu_error *err)
 {
-    (void)setup;
     (void)scope;
     /* A pipe can be read only once. */
     struct stat info;
     if (stat(ppu_json_text(credential->json, "path"), &info) == 0 && S_ISREG(info.st_mode)) {
-        PPU_TRY_AT(read_token(credential, err), err, "-access_token_file");
+        PPU_TRY_AT(read_token(credential, setup->cancel, err), err, "-access_token_file");
     }
     return ppu_token_set(token, ppu_buffer_text(&credential->secret), REREAD_SECONDS, err);
 }
 
 const struct ppu_credential_kind ppu_token_file_kind = {"access token", load, fetch};
+
+ppu_status ppu_token_file_open(const char *path, struct ppu_credential **credential,
+                               const struct ppu_cancel *cancel, struct ppu_error *err)
+{
+    PPU_AUTO_JSON *json = json_pack("{so}", "path", json_string_nocheck(path));
+    PPU_AUTO_CREDENTIAL *fresh = NULL;
+    PPU_TRY(ppu_credential_new(&ppu_token_file_kind, json, &fresh, err));
+    PPU_TRY(read_token(fresh, cancel, err));
+    *credential = PPU_TAKE(fresh);
+    return PPU_OK;
+}

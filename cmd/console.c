@@ -107,7 +107,7 @@ static void progress(void *context, enum ppu_phase phase, size_t done, size_t to
 
 struct ppu_observer console_observer(const struct cli *cli)
 {
-    return (struct ppu_observer){{emit, (void *)cli}, progress};
+    return (struct ppu_observer){.notes = {emit, (void *)cli}, .progress = progress};
 }
 
 int console_fail(const struct cli *cli, const struct ppu_error *err)

@@ -16,7 +16,7 @@ static ppu_status serve(struct cli *cli, struct ppu_error *err)
     ppu_say(service.notes,
             "Storing profiles in %s. Upload with -api_addr %s -plaintext; Ctrl-C stops.",
             cli->output, ppu_emulator_address(emulator));
-    while (status == PPU_OK && ppu_sleep(PPU_HOUR)) {
+    while (status == PPU_OK && ppu_sleep(cli->observer.cancel, PPU_HOUR)) {
     }
     ppu_emulator_stop(emulator);
     return status;

@@ -11,6 +11,13 @@ void __lsan_do_leak_check(void) __attribute__((weak)); /* NOLINT(bugprone-reserv
 
 enum { KEPT_MEMORY = 32 * 1024 * 1024 };
 
+static struct ppu_cancel interruption;
+
+static void interrupt(int signal_number)
+{
+    ppu_cancel_request(&interruption, signal_number);
+}
+
 static void prepare_process(struct cli *cli)
 {
     /* With a standard stream closed, the next file opened would take its number. */
@@ -21,7 +28,7 @@ static void prepare_process(struct cli *cli)
         }
     }
     /* The first signal asks for a clean stop, and a second one ends the process. */
-    struct sigaction stop = {.sa_handler = ppu_stop_request, .sa_flags = (int)SA_RESETHAND};
+    struct sigaction stop = {.sa_handler = interrupt, .sa_flags = (int)SA_RESETHAND};
     sigaction(SIGINT, &stop, NULL);
     sigaction(SIGTERM, &stop, NULL);
     signal(SIGPIPE, SIG_IGN);
@@ -69,6 +76,10 @@ int main(int argc, char **argv)
 {
     struct cli cli = {.options = ppu_options_default(), .grab = ppu_grab_options_default()};
     cli.observer = console_observer(&cli);
+    cli.observer.cancel = &interruption;
+    cli.options.access.cancel = &interruption;
+    cli.options.read.cancel = &interruption;
+    cli.options.sinks.connection.cancel = &interruption;
     prepare_process(&cli);
     int status = dispatch(&cli, argc, argv);
     ppu_options_free(&cli.options);

@@ -1,7 +1,6 @@
 #include "cli.h"
 #include "pipeline/uploader.h"
 
-#include <signal.h>
 #include <unistd.h>
 
 static ppu_status upload(struct cli *cli, struct ppu_report *report, struct ppu_error *err)
@@ -16,12 +15,7 @@ static ppu_status upload(struct cli *cli, struct ppu_report *report, struct ppu_
     options.sources.own_outputs[1] = options.sinks.save_folder;
     PPU_AUTO(ppu_uploader_drop) struct ppu_uploader *uploader = NULL;
     PPU_TRY(ppu_uploader_new(&options, &cli->observer, &uploader, err));
-    ppu_status status = ppu_uploader_run(uploader, &options, report, err);
-    if (status != PPU_OK) {
-        /* Ends a search for credentials that is still going on, so that the error shows at once. */
-        ppu_stop_request(SIGTERM);
-    }
-    return status;
+    return ppu_uploader_run(uploader, &options, report, err);
 }
 
 int command_upload(struct cli *cli)

@@ -79,7 +79,7 @@ ppu_status ppu_sampler_start(struct ppu_error *err)
 ppu_status ppu_sampler_stop(struct ppu_buffer *profile, struct ppu_error *err)
 {
     stop_silently();
-    ppu_status status = ppu_fd_read_up_to(output, SIZE_MAX / 2, profile, err);
+    ppu_status status = ppu_fd_read_up_to(output, SIZE_MAX / 2, profile, NULL, err);
     ppu_fd_close(&output);
     return status;
 }

@@ -1,13 +1,9 @@
 #include "base/clock.h"
 
 #include <ctype.h>
-#include <signal.h>
-#include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
 #include <time.h>
-
-static atomic_int stop_signal;
 
 static int64_t read_clock(clockid_t clock)
 {
@@ -135,37 +131,4 @@ bool ppu_duration_parse(const char *text, int64_t *nanos)
     } while (*text);
     /* A century at most, so that adding it to a time cannot overflow. */
     return *nanos <= 36500 * PPU_DAY;
-}
-
-void ppu_stop_request(int signal_number)
-{
-    atomic_store(&stop_signal, signal_number);
-}
-
-int ppu_stop_requested(void)
-{
-    return atomic_load(&stop_signal);
-}
-
-ppu_status ppu_stop_check(struct ppu_error *err)
-{
-    int signal_number = ppu_stop_requested();
-    if (!signal_number) {
-        return PPU_OK;
-    }
-    return ppu_fail(err, PPU_INTERRUPTED, NULL, "stopped by %s",
-                    signal_number == SIGINT    ? "SIGINT"
-                    : signal_number == SIGTERM ? "SIGTERM"
-                                               : "a signal");
-}
-
-bool ppu_sleep(int64_t nanos)
-{
-    /* In slices, because the signal may go to another thread. */
-    const int64_t slice = 50 * PPU_MILLISECOND;
-    int64_t end = ppu_clock_steady() + nanos;
-    for (int64_t left = nanos; left > 0 && !ppu_stop_requested(); left = end - ppu_clock_steady()) {
-        nanosleep(&(struct timespec){.tv_nsec = left < slice ? left : slice}, NULL);
-    }
-    return !ppu_stop_requested();
 }

@@ -1,4 +1,4 @@
-/* Times and durations, all in nanoseconds, and the flag that ends every wait early. */
+/* Times and durations, all in nanoseconds. */
 #ifndef PPU_BASE_CLOCK_H
 #define PPU_BASE_CLOCK_H
 
@@ -30,14 +30,5 @@ struct ppu_short_text ppu_time_text_compact(int64_t nanos);
 bool ppu_time_parse(const char *rfc3339, int64_t *nanos);
 /* Go's forms ("90s", "1h30m", "250ms") and days ("2d"). A bare number is seconds. */
 bool ppu_duration_parse(const char *text, int64_t *nanos);
-
-/* Safe in a signal handler. */
-void ppu_stop_request(int signal_number);
-/* The signal that asked for a stop, or 0. */
-int ppu_stop_requested(void);
-/* PPU_INTERRUPTED once a stop was requested. */
-ppu_status ppu_stop_check(struct ppu_error *err) PPU_MUST_CHECK;
-/* False when a stop request ended the sleep. */
-bool ppu_sleep(int64_t nanos);
 
 #endif

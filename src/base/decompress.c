@@ -1,7 +1,5 @@
 #include "base/decompress.h"
 
-#include "base/clock.h"
-
 #include <libdeflate.h>
 #include <lz4frame.h>
 #include <zstd.h>
@@ -189,7 +187,7 @@ ppu_status ppu_inflater_finish(const struct ppu_inflater *inflater, struct ppu_e
 /* Keeps the output only while it is within `most_kept`, but always measures it. */
 static ppu_status stream_through(struct ppu_bytes input, size_t limit, size_t most_kept,
                                  struct ppu_buffer *out, struct ppu_members *members, size_t *total,
-                                 struct ppu_error *err)
+                                 const struct ppu_cancel *cancel, struct ppu_error *err)
 {
     PPU_AUTO(drop_inflater) struct ppu_inflater *inflater = ppu_inflater_new(input);
     *total = 0;
@@ -202,7 +200,7 @@ static ppu_status stream_through(struct ppu_bytes input, size_t limit, size_t mo
         }
         size_t size_before = out->size;
         size_t left_before = input.size;
-        PPU_TRY(ppu_stop_check(err));
+        PPU_TRY(ppu_cancel_check(cancel, err));
         PPU_TRY(ppu_inflater_step(inflater, &input, out, err));
         *total += out->size - size_before;
         moved = out->size > size_before || input.size < left_before;
@@ -242,13 +240,14 @@ static bool inflate_at_once(struct ppu_bytes input, size_t limit, struct ppu_buf
 }
 
 ppu_status ppu_decompress(struct ppu_bytes input, size_t limit, struct ppu_buffer *out,
-                          struct ppu_members *members, struct ppu_error *err)
+                          struct ppu_members *members, const struct ppu_cancel *cancel,
+                          struct ppu_error *err)
 {
     if (inflate_at_once(input, limit, out)) {
         return !members || PPU_PUSH(*members, out->size) ? PPU_OK : ppu_out_of_memory(err);
     }
     size_t total = 0;
-    PPU_TRY(stream_through(input, limit, MOST_KEPT_UNMEASURED, out, members, &total, err));
+    PPU_TRY(stream_through(input, limit, MOST_KEPT_UNMEASURED, out, members, &total, cancel, err));
     if (out->size == total) {
         return PPU_OK;
     }
@@ -256,5 +255,5 @@ ppu_status ppu_decompress(struct ppu_bytes input, size_t limit, struct ppu_buffe
     if (!ppu_buffer_reserve(out, total + 1)) {
         return ppu_out_of_memory(err);
     }
-    return stream_through(input, limit, SIZE_MAX, out, NULL, &total, err);
+    return stream_through(input, limit, SIZE_MAX, out, NULL, &total, cancel, err);
 }

@@ -3,6 +3,7 @@
 #define PPU_BASE_DECOMPRESS_H
 
 #include "base/buffer.h"
+#include "base/cancel.h"
 
 /* "gzip", "zstd", "LZ4", or NULL for bytes that are none of these. */
 const char *ppu_compression_of(struct ppu_bytes start);
@@ -18,7 +19,8 @@ struct ppu_members {
  * ignored. PPU_LIMIT, without holding that much, if the result is over `limit`. `members` may be
  * NULL. */
 ppu_status ppu_decompress(struct ppu_bytes input, size_t limit, struct ppu_buffer *out,
-                          struct ppu_members *members, struct ppu_error *err) PPU_MUST_CHECK;
+                          struct ppu_members *members, const struct ppu_cancel *cancel,
+                          struct ppu_error *err) PPU_MUST_CHECK;
 
 /* The same piece by piece, for inputs that do not fit in memory. */
 struct ppu_inflater;

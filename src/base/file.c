@@ -1,6 +1,5 @@
 #include "base/file.h"
 
-#include "base/clock.h"
 #include "base/hash.h"
 #include "base/text.h"
 
@@ -11,8 +10,12 @@
 #include <limits.h>
 #include <poll.h>
 #include <stdio.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+#define TEMPORARY_START ".pprof-upload-"
+#define TEMPORARY_END ".tmp"
 
 void ppu_fd_close(int *fd)
 {
@@ -23,16 +26,17 @@ void ppu_fd_close(int *fd)
 }
 
 /* A pipe can stay silent for good, so wait in slices that notice a stop request. */
-static ppu_status wait_readable(int fd, struct ppu_error *err)
+static ppu_status wait_readable(int fd, const struct ppu_cancel *cancel, struct ppu_error *err)
 {
     struct pollfd watched = {.fd = fd, .events = POLLIN};
     while (poll(&watched, 1, 100) == 0) {
-        PPU_TRY(ppu_stop_check(err));
+        PPU_TRY(ppu_cancel_check(cancel, err));
     }
     return PPU_OK;
 }
 
-ppu_status ppu_fd_read_up_to(int fd, size_t most, struct ppu_buffer *out, struct ppu_error *err)
+ppu_status ppu_fd_read_up_to(int fd, size_t most, struct ppu_buffer *out,
+                             const struct ppu_cancel *cancel, struct ppu_error *err)
 {
     struct stat info;
     bool regular = fstat(fd, &info) == 0 && S_ISREG(info.st_mode);
@@ -43,7 +47,7 @@ ppu_status ppu_fd_read_up_to(int fd, size_t most, struct ppu_buffer *out, struct
             return ppu_out_of_memory(err);
         }
         if (!regular) {
-            PPU_TRY(wait_readable(fd, err));
+            PPU_TRY(wait_readable(fd, cancel, err));
         }
         ssize_t got = read(fd, out->data + out->size, PPU_MIN(out->capacity, most) - out->size);
         if (got == 0) {
@@ -77,14 +81,14 @@ ppu_status ppu_fd_write(int fd, struct ppu_bytes bytes, struct ppu_error *err)
 }
 
 ppu_status ppu_file_read(const char *path, size_t limit, struct ppu_buffer *out,
-                         struct ppu_error *err)
+                         const struct ppu_cancel *cancel, struct ppu_error *err)
 {
     PPU_AUTO_FD fd = open(path, O_RDONLY | O_CLOEXEC);
     if (fd < 0) {
         return ppu_fail_errno(err, "%s: cannot open", path);
     }
     size_t most = out->size + PPU_MIN(limit, SIZE_MAX / 2);
-    PPU_TRY_AT(ppu_fd_read_up_to(fd, most + 1, out, err), err, "%s", path);
+    PPU_TRY_AT(ppu_fd_read_up_to(fd, most + 1, out, cancel, err), err, "%s", path);
     if (out->size > most) {
         return ppu_fail(err, PPU_LIMIT, NULL, "%s: larger than the limit of %zu bytes", path,
                         limit);
@@ -101,22 +105,63 @@ static ppu_status write_and_close(int fd, struct ppu_bytes bytes, struct ppu_err
     return status;
 }
 
-/* Leaves `bytes` in a new hidden file beside `path`, and its name in `temporary`. */
-static ppu_status write_beside(const char *path, struct ppu_bytes bytes, mode_t mode,
-                               char temporary[PATH_MAX], struct ppu_error *err)
+/* A file that is not whole yet. Its writer holds a lock on it, which tells it from a stale one. */
+struct temporary {
+    char path[PATH_MAX]; /* Empty once it has its final name. */
+    int fd;
+};
+
+static void drop_temporary(struct temporary *temporary)
+{
+    if (temporary->fd >= 0 && *temporary->path) {
+        unlink(temporary->path);
+    }
+    ppu_fd_close(&temporary->fd);
+}
+
+bool ppu_path_is_temporary(const char *path)
+{
+    struct ppu_bytes name = ppu_bytes_of(ppu_path_base(path));
+    return ppu_bytes_starts(name, TEMPORARY_START) && ppu_bytes_ends(name, TEMPORARY_END);
+}
+
+void ppu_file_remove_if_stale(const char *path)
+{
+    if (!ppu_path_is_temporary(path)) {
+        return;
+    }
+    PPU_AUTO_FD fd = open(path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
+    if (fd >= 0 && flock(fd, LOCK_SH | LOCK_NB) == 0) {
+        unlink(path);
+    }
+}
+
+static ppu_status open_beside(const char *path, mode_t mode, struct temporary *temporary,
+                              struct ppu_error *err)
 {
     int folder_size = (int)(ppu_path_base(path) - path);
-    snprintf(temporary, PATH_MAX, "%.*s.pprof-upload-%016" PRIx64 ".tmp", folder_size, path,
-             ppu_random());
-    int fd = open(temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
-    if (fd < 0) {
-        return ppu_fail_errno(err, "cannot create");
-    }
-    ppu_status status = write_and_close(fd, bytes, err);
-    if (status != PPU_OK) {
-        unlink(temporary);
-    }
-    return status;
+    /* Until it is locked, another process may take it for stale and remove it. */
+    do {
+        ppu_fd_close(&temporary->fd);
+        snprintf(temporary->path, sizeof temporary->path,
+                 "%.*s" TEMPORARY_START "%016" PRIx64 TEMPORARY_END, folder_size, path,
+                 ppu_random());
+        temporary->fd = open(temporary->path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+        if (temporary->fd < 0) {
+            return ppu_fail_errno(err, "cannot create");
+        }
+        (void)TEMP_FAILURE_RETRY(flock(temporary->fd, LOCK_EX));
+    } while (access(temporary->path, F_OK) != 0 && errno == ENOENT);
+    return PPU_OK;
+}
+
+static ppu_status write_beside(const char *path, struct ppu_bytes bytes, mode_t mode,
+                               struct temporary *temporary, struct ppu_error *err)
+{
+    PPU_TRY(open_beside(path, mode, temporary, err));
+    /* Closing a second descriptor reports late errors, and keeps the lock. */
+    int fd = fcntl(temporary->fd, F_DUPFD_CLOEXEC, 0);
+    return fd < 0 ? ppu_fail_errno(err, "cannot write") : write_and_close(fd, bytes, err);
 }
 
 static ppu_status replace_file(const char *path, struct ppu_bytes bytes, struct ppu_error *err)
@@ -131,14 +176,13 @@ static ppu_status replace_file(const char *path, struct ppu_bytes bytes, struct 
     if (exists && realpath(path, resolved)) {
         path = resolved;
     }
-    char temporary[PATH_MAX];
+    PPU_AUTO(drop_temporary) struct temporary temporary = {.fd = -1};
     mode_t mode = exists ? info.st_mode : 0666;
-    PPU_TRY(write_beside(path, bytes, mode & 0777, temporary, err));
-    if (rename(temporary, path) != 0) {
-        ppu_error_set_errno(err, "cannot replace");
-        unlink(temporary);
-        return PPU_IO;
+    PPU_TRY(write_beside(path, bytes, mode & 0777, &temporary, err));
+    if (rename(temporary.path, path) != 0) {
+        return ppu_fail_errno(err, "cannot replace");
     }
+    *temporary.path = '\0';
     return PPU_OK;
 }
 
@@ -151,18 +195,16 @@ ppu_status ppu_file_write(const char *path, struct ppu_bytes bytes, struct ppu_e
 ppu_status ppu_file_create(const char *path, struct ppu_bytes bytes, bool *created,
                            struct ppu_error *err)
 {
-    char temporary[PATH_MAX];
-    PPU_TRY_AT(write_beside(path, bytes, 0666, temporary, err), err, "%s", path);
-    *created = renameat2(AT_FDCWD, temporary, AT_FDCWD, path, RENAME_NOREPLACE) == 0;
+    PPU_AUTO(drop_temporary) struct temporary temporary = {.fd = -1};
+    PPU_TRY_AT(write_beside(path, bytes, 0666, &temporary, err), err, "%s", path);
+    *created = renameat2(AT_FDCWD, temporary.path, AT_FDCWD, path, RENAME_NOREPLACE) == 0;
     if (*created) {
+        *temporary.path = '\0';
         return PPU_OK;
     }
     /* Network file systems lack RENAME_NOREPLACE, but have links. */
-    *created = errno != EEXIST && link(temporary, path) == 0;
-    ppu_status status =
-        *created || errno == EEXIST ? PPU_OK : ppu_fail_errno(err, "%s: cannot create", path);
-    unlink(temporary);
-    return status;
+    *created = errno != EEXIST && link(temporary.path, path) == 0;
+    return *created || errno == EEXIST ? PPU_OK : ppu_fail_errno(err, "%s: cannot create", path);
 }
 
 ppu_status ppu_file_open_unlinked(int *fd, struct ppu_error *err)

@@ -3,19 +3,20 @@
 #define PPU_BASE_FILE_H
 
 #include "base/buffer.h"
+#include "base/cancel.h"
 
 #define PPU_AUTO_FD PPU_AUTO(ppu_fd_close) int
 
 /* Closes `*fd` unless it is negative, and sets it to -1. */
 void ppu_fd_close(int *fd);
 /* Appends until the end of the file, or until `out` holds `most` bytes. */
-ppu_status ppu_fd_read_up_to(int fd, size_t most, struct ppu_buffer *out, struct ppu_error *err)
-    PPU_MUST_CHECK;
+ppu_status ppu_fd_read_up_to(int fd, size_t most, struct ppu_buffer *out,
+                             const struct ppu_cancel *cancel, struct ppu_error *err) PPU_MUST_CHECK;
 ppu_status ppu_fd_write(int fd, struct ppu_bytes bytes, struct ppu_error *err) PPU_MUST_CHECK;
 
 /* Appends the whole file; PPU_LIMIT if it is over `limit`. The error names the path. */
 ppu_status ppu_file_read(const char *path, size_t limit, struct ppu_buffer *out,
-                         struct ppu_error *err) PPU_MUST_CHECK;
+                         const struct ppu_cancel *cancel, struct ppu_error *err) PPU_MUST_CHECK;
 /* Writes under a temporary name and renames, so that `path` is whole or untouched. Devices and
  * pipes are written in place, and a symbolic link keeps pointing at the new content. */
 ppu_status ppu_file_write(const char *path, struct ppu_bytes bytes, struct ppu_error *err)
@@ -26,6 +27,8 @@ ppu_status ppu_file_create(const char *path, struct ppu_bytes bytes, bool *creat
 /* An open file without a name, in the temporary folder. */
 ppu_status ppu_file_open_unlinked(int *fd, struct ppu_error *err) PPU_MUST_CHECK;
 bool ppu_file_exists(const char *path);
+/* Removes `path` if it is one of our temporaries, and its writer has died. */
+void ppu_file_remove_if_stale(const char *path);
 
 /* Creates the folder and its parents, unless they exist. */
 ppu_status ppu_folder_make(const char *path, struct ppu_error *err) PPU_MUST_CHECK;
@@ -35,6 +38,8 @@ ppu_status ppu_folder_list(const char *path, struct ppu_names *names, struct ppu
 /* TMPDIR, else /tmp. */
 const char *ppu_folder_temporary(void);
 
+/* Whether it is the name under which we write a file before it is whole. */
+bool ppu_path_is_temporary(const char *path);
 /* What follows the last slash. */
 const char *ppu_path_base(const char *path);
 /* Appends a file:// link to `path`, which is made absolute if it exists. */

@@ -1,7 +1,6 @@
 #include "base/ordered.h"
 
 #include "base/alloc.h"
-#include "base/clock.h"
 
 #include <pthread.h>
 #include <sched.h>
@@ -35,7 +34,7 @@ static void commit_oldest(struct queue *queue)
     void *item = item_at(queue, queue->committed);
     queue->committing = true;
     pthread_mutex_unlock(&queue->lock);
-    ppu_status status = ppu_stop_check(queue->err);
+    ppu_status status = ppu_cancel_check(work->cancel, queue->err);
     if (status == PPU_OK) {
         status = work->commit(work->context, item, queue->err);
     }

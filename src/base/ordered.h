@@ -2,6 +2,7 @@
 #ifndef PPU_BASE_ORDERED_H
 #define PPU_BASE_ORDERED_H
 
+#include "base/cancel.h"
 #include "base/error.h"
 
 #include <stdbool.h>
@@ -16,10 +17,11 @@ struct ppu_ordered_work {
     void (*work)(void *context, void *item);
     ppu_status (*commit)(void *context, void *item, struct ppu_error *err);
     void (*drop)(void *item);
+    const struct ppu_cancel *cancel;
 };
 
 /* Uses the calling thread and up to `jobs` - 1 more, and holds at most 2 * `jobs` items. Stops at
- * the first commit that fails, or when a stop is requested. */
+ * the first commit that fails, or when it is cancelled. */
 ppu_status ppu_ordered_run(const struct ppu_ordered_work *work, size_t jobs, struct ppu_error *err)
     PPU_MUST_CHECK;
 /* The cores that this process may use. */

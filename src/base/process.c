@@ -217,7 +217,7 @@ static ppu_status converse(pid_t pid, struct pipes *pipes, const struct ppu_exch
         if (exited && !moved) {
             return PPU_OK;
         }
-        PPU_TRY(ppu_stop_check(err));
+        PPU_TRY(ppu_cancel_check(exchange->cancel, err));
         if (ppu_clock_steady() > deadline) {
             return ppu_fail(err, PPU_FAILED, NULL, "it did not finish within %.3g s",
                             (double)exchange->timeout / (double)PPU_SECOND);
@@ -261,6 +261,40 @@ ppu_status ppu_process_run(const struct ppu_command *command, const struct ppu_e
         ppu_error_prefix(err, "%s", command->argv[0]);
     }
     return status;
+}
+
+ppu_status ppu_words_split(const char *text, struct ppu_names *words, struct ppu_error *err)
+{
+    static const char blanks[] = " \t\r\n";
+    while (*(text += strspn(text, blanks))) {
+        PPU_AUTO_BUFFER word = {0};
+        char quote = '\0';
+        for (; *text && (quote || !strchr(blanks, *text)); text++) {
+            if (*text == quote) {
+                quote = '\0';
+            } else if (!quote && (*text == '"' || *text == '\'')) {
+                quote = *text;
+            } else {
+                text += *text == '\\' && text[1] &&
+                        (!quote || (quote == '"' && strchr("\"\\$", text[1])));
+                ppu_buffer_putc(&word, *text);
+            }
+        }
+        if (quote) {
+            return ppu_fail(err, PPU_USAGE, NULL, "a %c is not closed", quote);
+        }
+        if (!ppu_names_add(words, ppu_buffer_text(&word)) || word.failed) {
+            return ppu_out_of_memory(err);
+        }
+    }
+    if (words->count == 0) {
+        return ppu_fail(err, PPU_USAGE, NULL, "the command is empty");
+    }
+    if (!PPU_RESERVE(*words, 1)) {
+        return ppu_out_of_memory(err);
+    }
+    words->items[words->count] = NULL;
+    return PPU_OK;
 }
 
 static bool is_program(const char *candidate, struct ppu_buffer *path)

@@ -3,6 +3,7 @@
 #define PPU_BASE_PROCESS_H
 
 #include "base/buffer.h"
+#include "base/cancel.h"
 
 #include <sys/types.h>
 
@@ -31,12 +32,19 @@ struct ppu_exchange {
     struct ppu_buffer *errors; /* The first 64 KiB of its stderr. NULL likewise. */
     size_t output_limit;       /* PPU_LIMIT beyond this; 0 for none. */
     int64_t timeout;           /* Nanoseconds; 0 for none. */
+    const struct ppu_cancel *cancel;
 };
 
 /* Runs a command to its end. An exit status other than 0 is no error here. On any error the
  * child has been killed and reaped. */
 ppu_status ppu_process_run(const struct ppu_command *command, const struct ppu_exchange *exchange,
                            int *exit_status, struct ppu_error *err) PPU_MUST_CHECK;
+
+/* Splits a command into the empty `words`. Quotes and backslashes group as in a shell, and nothing
+ * is expanded. A NULL follows the last word, so that `items` is an argv. PPU_USAGE if a quote is
+ * not closed, or there is no word. */
+ppu_status ppu_words_split(const char *text, struct ppu_names *words, struct ppu_error *err)
+    PPU_MUST_CHECK;
 
 /* Whether PATH holds an executable of this name. `path`, unless NULL, gets where. */
 bool ppu_program_find(const char *name, struct ppu_buffer *path);

@@ -103,7 +103,7 @@ static void stop_forwarding(const struct sigaction *before)
     atomic_store(&forward_to, 0);
     /* `timeout` signals us and then our group. The second must not stop the delivery. */
     if (atomic_exchange(&was_signalled, false)) {
-        ppu_sleep(ECHO_TIME);
+        ppu_sleep(NULL, ECHO_TIME);
     }
     for (size_t i = 0; i < PPU_COUNT(forwarded); i++) {
         sigaction(forwarded[i], &before[i], NULL);
@@ -128,11 +128,11 @@ static void reap(struct ppu_child *child, struct ppu_child_outcome *outcome)
 }
 
 ppu_status ppu_child_run(struct ppu_child *child, struct ppu_child_outcome *outcome,
-                         struct ppu_error *err)
+                         const struct ppu_cancel *cancel, struct ppu_error *err)
 {
     struct sigaction before[PPU_COUNT(forwarded)];
     start_forwarding(child->pid, before);
-    if (ppu_stop_check(err) != PPU_OK) {
+    if (ppu_cancel_check(cancel, err) != PPU_OK) {
         stop_forwarding(before);
         return PPU_INTERRUPTED;
     }

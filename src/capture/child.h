@@ -3,6 +3,7 @@
 #ifndef PPU_CAPTURE_CHILD_H
 #define PPU_CAPTURE_CHILD_H
 
+#include "base/cancel.h"
 #include "base/error.h"
 
 #include <stdint.h>
@@ -28,7 +29,7 @@ ppu_status ppu_child_hold(struct ppu_child *child, const char *const *argv, cons
 /* Lets it go, and forwards signals until it has ended. If it cannot be executed that is an error,
  * with a status of 126 or 127. */
 ppu_status ppu_child_run(struct ppu_child *child, struct ppu_child_outcome *outcome,
-                         struct ppu_error *err) PPU_MUST_CHECK;
+                         const struct ppu_cancel *cancel, struct ppu_error *err) PPU_MUST_CHECK;
 /* Ends a process that is still held. */
 void ppu_child_abandon(struct ppu_child *child);
 

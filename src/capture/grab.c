@@ -44,7 +44,8 @@ static ppu_status ask_health(const struct ppu_http_request *request, long *http_
     PPU_AUTO_REPLY reply = {0};
     ppu_status status = ppu_http_send(request, &reply, silence);
     *http_status = status == PPU_OK ? reply.status : status == PPU_LIMIT ? 200 : 0;
-    return status == PPU_NO_MEMORY ? ppu_out_of_memory(err) : ppu_stop_check(err);
+    return status == PPU_NO_MEMORY ? ppu_out_of_memory(err)
+                                   : ppu_cancel_check(request->cancel, err);
 }
 
 static ppu_status refuse_tunnel(const struct session *session, const struct ppu_error *silence,
@@ -76,7 +77,7 @@ static ppu_status wait_until_ready(struct session *session, const char *base, st
         return ppu_out_of_memory(err);
     }
     int64_t deadline = ppu_clock_steady() + session->grab->wait;
-    for (bool has_told = false;; ppu_sleep(HEALTH_POLL)) {
+    for (bool has_told = false;; ppu_sleep(request.cancel, HEALTH_POLL)) {
         long status = 0;
         struct ppu_error silence;
         PPU_TRY(ask_health(&request, &status, &silence, err));

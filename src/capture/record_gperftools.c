@@ -106,7 +106,7 @@ static ppu_status take_file(struct ppu_recording *recording, const char *name,
 {
     PPU_AUTO_FREE char *path = ppu_format("%s/%s", recording->folder, name);
     PPU_AUTO_BUFFER content = {0};
-    PPU_TRY(path ? ppu_file_read(path, SIZE_MAX / 2, &content, err) : ppu_out_of_memory(err));
+    PPU_TRY(path ? ppu_file_read(path, SIZE_MAX / 2, &content, NULL, err) : ppu_out_of_memory(err));
     if (!content.size) {
         ppu_detail(recording->notes, "%s is empty: its process was a wrapper, or was killed", name);
         return PPU_OK;

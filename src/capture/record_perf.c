@@ -69,7 +69,7 @@ static struct ppu_bytes read_log(const struct ppu_recording *recording, struct p
 {
     PPU_AUTO_FREE char *path = ppu_format("%s/perf.log", recording->folder);
     struct ppu_error ignored;
-    (void)!(path && ppu_file_read(path, LONGEST_LOG, log, &ignored));
+    (void)!(path && ppu_file_read(path, LONGEST_LOG, log, NULL, &ignored));
     return ppu_bytes_trim(ppu_buffer_bytes(log));
 }
 
@@ -142,12 +142,12 @@ static ppu_status attach(struct ppu_recording *recording, const char *call_graph
     ssize_t size;
     do {
         size = read(ends[0], answer, sizeof answer);
-    } while (size < 0 && errno == EINTR && !ppu_stop_requested());
+    } while (size < 0 && errno == EINTR && !ppu_cancel_requested(recording->cancel));
     if (size > 0) {
         return PPU_OK;
     }
     stop_perf(recording, SIGKILL);
-    PPU_TRY(ppu_stop_check(err));
+    PPU_TRY(ppu_cancel_check(recording->cancel, err));
     return fail_with_log(recording, "perf cannot record here",
                          "it needs perf 5.10 or later, kernel.perf_event_paranoid at 2 or less, "
                          "and in a container CAP_PERFMON; -profiler=gperftools needs none of these",

@@ -21,6 +21,7 @@ struct ppu_recording {
 
     pid_t perf; /* While it runs. */
     int perf_control;
+    const struct ppu_cancel *cancel;
 };
 
 struct ppu_recorder {

@@ -196,7 +196,7 @@ static ppu_status record_and_deliver(struct session *session, struct ppu_uploade
     struct ppu_recording *recording = &session->recording;
     PPU_TRY(make_folder(session, err));
     PPU_TRY(start_recorder(session, err));
-    if (ppu_child_run(&recording->child, &recording->outcome, err) != PPU_OK) {
+    if (ppu_child_run(&recording->child, &recording->outcome, recording->cancel, err) != PPU_OK) {
         (void)session->recorder->finish(recording, &(struct ppu_error){0});
         ppu_error_prefix(err, "%s", recording->argv[0]);
         return err->status;
@@ -230,6 +230,7 @@ ppu_status ppu_run_command(const struct ppu_run_options *run, const struct ppu_o
     PPU_AUTO(drop_session)
     struct session session = {.recording = {.options = run,
                                             .notes = &observer->notes,
+                                            .cancel = observer->cancel,
                                             .argv = argv,
                                             .hz = run->hz ? run->hz : USUAL_HZ},
                               .options = &own};

@@ -122,13 +122,14 @@ void ppu_channel_dial(struct ppu_channel *channel)
     grpc_channel_check_connectivity_state(channel->grpc, 1);
 }
 
-bool ppu_channel_connect(struct ppu_channel *channel, int64_t timeout)
+bool ppu_channel_connect(struct ppu_channel *channel, int64_t timeout,
+                         const struct ppu_cancel *cancel)
 {
     grpc_completion_queue *queue = grpc_completion_queue_create_for_next(NULL);
     int64_t end = ppu_clock_steady() + timeout;
     grpc_connectivity_state state = grpc_channel_check_connectivity_state(channel->grpc, 1);
     while ((state == GRPC_CHANNEL_IDLE || state == GRPC_CHANNEL_CONNECTING) &&
-           ppu_clock_steady() < end && !ppu_stop_requested()) {
+           ppu_clock_steady() < end && !ppu_cancel_requested(cancel)) {
         grpc_channel_watch_connectivity_state(channel->grpc, state, ppu_rpc_deadline(STOP_POLL),
                                               queue, channel);
         grpc_completion_queue_next(queue, gpr_inf_future(GPR_CLOCK_MONOTONIC), NULL);
@@ -153,12 +154,21 @@ void ppu_channel_redial(struct ppu_channel *channel)
     ppu_rpc_queue_free(queue);
 }
 
-static void await_call(grpc_completion_queue *queue, grpc_call *call)
+/* Starts some steps of a call, and waits for them. Returns whether they worked. */
+static bool run_steps(grpc_call *call, grpc_completion_queue *queue, const grpc_op *steps,
+                      size_t count, const struct ppu_cancel *cancel)
 {
-    int64_t cancel_at = 0;
-    while (grpc_completion_queue_next(queue, ppu_rpc_deadline(STOP_POLL), NULL).type !=
-           GRPC_OP_COMPLETE) {
-        if (!cancel_at && ppu_stop_requested()) {
+    if (grpc_call_start_batch(call, steps, count, call, NULL) != GRPC_CALL_OK) {
+        grpc_call_cancel_with_status(call, GRPC_STATUS_UNKNOWN,
+                                     "gRPC rejects a header of the request", NULL);
+        return false;
+    }
+    for (int64_t cancel_at = 0;;) {
+        grpc_event event = grpc_completion_queue_next(queue, ppu_rpc_deadline(STOP_POLL), NULL);
+        if (event.type == GRPC_OP_COMPLETE) {
+            return event.success;
+        }
+        if (!cancel_at && ppu_cancel_requested(cancel)) {
             cancel_at = ppu_clock_steady() + STOP_GRACE;
         }
         if (cancel_at && ppu_clock_steady() > cancel_at) {
@@ -167,7 +177,7 @@ static void await_call(grpc_completion_queue *queue, grpc_call *call)
     }
 }
 
-void ppu_channel_call(struct ppu_channel *channel, const struct ppu_rpc *rpc,
+bool ppu_channel_call(struct ppu_channel *channel, const struct ppu_rpc *rpc,
                       struct ppu_buffer *reply, struct ppu_refusal *refusal)
 {
     grpc_metadata headers[PPU_MOST_HEADERS] = {0};
@@ -187,10 +197,10 @@ void ppu_channel_call(struct ppu_channel *channel, const struct ppu_rpc *rpc,
     grpc_metadata_array initial = {0};
     grpc_metadata_array trailers = {0};
     grpc_status_code code = GRPC_STATUS_UNKNOWN;
-    grpc_slice words = grpc_slice_from_static_string("gRPC rejects a header of the request");
+    grpc_slice words = grpc_empty_slice();
+    grpc_op opening = {.op = GRPC_OP_SEND_INITIAL_METADATA,
+                       .data.send_initial_metadata = {.count = header_count, .metadata = headers}};
     grpc_op steps[] = {
-        {.op = GRPC_OP_SEND_INITIAL_METADATA,
-         .data.send_initial_metadata = {.count = header_count, .metadata = headers}},
         {.op = GRPC_OP_SEND_MESSAGE, .data.send_message.send_message = request},
         {.op = GRPC_OP_SEND_CLOSE_FROM_CLIENT},
         {.op = GRPC_OP_RECV_INITIAL_METADATA,
@@ -201,9 +211,11 @@ void ppu_channel_call(struct ppu_channel *channel, const struct ppu_rpc *rpc,
                                         .status = &code,
                                         .status_details = &words}},
     };
-    if (grpc_call_start_batch(call, steps, PPU_COUNT(steps), call, NULL) == GRPC_CALL_OK) {
-        await_call(queue, call);
-    }
+    /* The request is handed over only once its headers are on a connection. So if they are not, it
+     * was never sent, and only the last step is left: to learn why. */
+    bool was_sent = run_steps(call, queue, &opening, 1, rpc->cancel);
+    size_t first = was_sent ? 0 : PPU_COUNT(steps) - 1;
+    run_steps(call, queue, steps + first, PPU_COUNT(steps) - first, rpc->cancel);
     *refusal = (struct ppu_refusal){0};
     ppu_refusal_set(refusal, (int)code, ppu_rpc_slice_bytes(&words));
     for (size_t i = 0; i < trailers.count; i++) {
@@ -221,4 +233,5 @@ void ppu_channel_call(struct ppu_channel *channel, const struct ppu_rpc *rpc,
     grpc_metadata_array_destroy(&trailers);
     grpc_call_unref(call);
     ppu_rpc_queue_free(queue);
+    return was_sent;
 }

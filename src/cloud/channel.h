@@ -2,6 +2,7 @@
 #ifndef PPU_CLOUD_CHANNEL_H
 #define PPU_CLOUD_CHANNEL_H
 
+#include "base/cancel.h"
 #include "cloud/api.h"
 #include "cloud/refusal.h"
 
@@ -22,7 +23,8 @@ const char *ppu_channel_proxy(struct ppu_channel *channel);
 /* Starts to connect, and does not wait. */
 void ppu_channel_dial(struct ppu_channel *channel);
 /* Waits until the connection is up, has failed or has taken `timeout`. True if it is up. */
-bool ppu_channel_connect(struct ppu_channel *channel, int64_t timeout);
+bool ppu_channel_connect(struct ppu_channel *channel, int64_t timeout,
+                         const struct ppu_cancel *cancel);
 /* Lets the next call dial at once, since we do our own waiting. */
 void ppu_channel_redial(struct ppu_channel *channel);
 
@@ -33,11 +35,12 @@ struct ppu_rpc {
     struct ppu_pair headers[PPU_MOST_HEADERS]; /* Up to the first without a name. */
     struct ppu_bytes request;
     int64_t timeout;
+    const struct ppu_cancel *cancel;
 };
 
-/* Thread-safe. `refusal->code` is 0 on success. After a stop request the call gets a moment to
- * finish, and is then cancelled. */
-void ppu_channel_call(struct ppu_channel *channel, const struct ppu_rpc *rpc,
+/* Thread-safe. `refusal->code` is 0 on success. A cancelled call gets a moment to finish.
+ * Returns false if the request certainly never left this process. */
+bool ppu_channel_call(struct ppu_channel *channel, const struct ppu_rpc *rpc,
                       struct ppu_buffer *reply, struct ppu_refusal *refusal);
 
 #endif

@@ -69,7 +69,8 @@ static ppu_status attempt(const struct ppu_client *client, struct ppu_call *call
     struct ppu_rpc rpc = {.method = call->method,
                           .headers = {{"x-goog-request-params", ppu_buffer_text(&routing)}},
                           .request = call->request,
-                          .timeout = timeout_of(client, call)};
+                          .timeout = timeout_of(client, call),
+                          .cancel = client->cancel};
     if (client->auth) {
         const char *quota_project = ppu_auth_quota_project(client->auth);
         rpc.headers[1] = (struct ppu_pair){"authorization", ppu_buffer_text(&bearer)};
@@ -79,19 +80,19 @@ static ppu_status attempt(const struct ppu_client *client, struct ppu_call *call
     call->attempts++;
     call->reply.size = 0;
     ppu_channel_redial(client->channel);
-    ppu_channel_call(client->channel, &rpc, &call->reply, &call->refusal);
+    bool was_sent = ppu_channel_call(client->channel, &rpc, &call->reply, &call->refusal);
     int code = call->refusal.code;
     if (code == PPU_RPC_OK) {
         return is_listing(call) ? ppu_buffer_check(&call->reply, err) : PPU_OK;
     }
-    if (code == PPU_RPC_ALREADY_EXISTS && (call->sent_before || call->attempts > 1)) {
+    if (code == PPU_RPC_ALREADY_EXISTS && (call->sent_before || call->may_have_arrived)) {
         return PPU_OK;
     }
     call->may_have_arrived |=
-        !strstr(call->refusal.message, "failed to connect") &&
+        was_sent &&
         (code == PPU_RPC_UNAVAILABLE || code == PPU_RPC_DEADLINE_EXCEEDED ||
          code == PPU_RPC_CANCELLED || code == PPU_RPC_UNKNOWN || code == PPU_RPC_INTERNAL);
-    PPU_TRY(ppu_stop_check(err));
+    PPU_TRY(ppu_cancel_check(client->cancel, err));
     mask_token(call->refusal.message, token);
     mask_token(call->refusal.details, token);
     return explain(client, call, err);
@@ -121,8 +122,8 @@ static ppu_status wait_to_retry(const struct ppu_client *client, const struct pp
     wait = PPU_MAX(PPU_MIN(wait, left), refusal->retry_delay);
     ppu_say(client->notes, "Retrying in %s after %s", ppu_amount_text(wait, "ns").text,
             err->message);
-    ppu_sleep(wait);
-    return ppu_stop_check(err);
+    ppu_sleep(client->cancel, wait);
+    return ppu_cancel_check(client->cancel, err);
 }
 
 ppu_status ppu_client_call(const struct ppu_client *client, struct ppu_call *call,
@@ -135,7 +136,7 @@ ppu_status ppu_client_call(const struct ppu_client *client, struct ppu_call *cal
         if (client->pace) {
             client->pace(client->pace_context);
         }
-        PPU_TRY(ppu_stop_check(err));
+        PPU_TRY(ppu_cancel_check(client->cancel, err));
         call->refusal = (struct ppu_refusal){0};
         ppu_status status =
             client->auth

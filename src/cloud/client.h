@@ -17,6 +17,7 @@ struct ppu_client {
     /* Unless NULL, called before each attempt; it may sleep. */
     void (*pace)(void *context);
     void *pace_context;
+    const struct ppu_cancel *cancel;
 };
 
 struct ppu_call {
@@ -26,10 +27,12 @@ struct ppu_call {
     /* The results. */
     struct ppu_buffer reply;
     unsigned attempts;
-    bool may_have_arrived; /* An attempt ended without the server's verdict. */
+    bool may_have_arrived; /* Some attempt was sent, and ended without the server's verdict. */
     struct ppu_refusal refusal;
 };
 
+/* ALREADY_EXISTS is a success after `sent_before` or `may_have_arrived`. Otherwise another profile
+ * has this time, and the call fails with that code. */
 ppu_status ppu_client_call(const struct ppu_client *client, struct ppu_call *call,
                            struct ppu_error *err) PPU_MUST_CHECK;
 

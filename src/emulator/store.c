@@ -25,7 +25,7 @@ ppu_status ppu_store_open(const char *folder, struct ppu_error *err)
         PPU_TRY(ppu_file_create(marker, PPU_LITERAL(MARKER), &created, err));
     }
     PPU_AUTO_BUFFER content = {0};
-    PPU_TRY(ppu_file_read(marker, LARGEST_RECORD, &content, err));
+    PPU_TRY(ppu_file_read(marker, LARGEST_RECORD, &content, NULL, err));
     struct ppu_bytes found = ppu_bytes_trim(ppu_buffer_bytes(&content));
     if (!ppu_bytes_equal(found, ppu_bytes_trim(PPU_LITERAL(MARKER)))) {
         return ppu_fail(err, PPU_FAILED, "use a newer pprof-upload, or another folder",
@@ -128,7 +128,7 @@ ppu_status ppu_store_add(const char *folder, const char *stem,
      * died or is still at work; only the same bytes may finish its job. */
     if (!wrote_bytes) {
         PPU_AUTO_BUFFER stored = {0};
-        PPU_TRY(ppu_file_read(bytes_path, LARGEST_PROFILE, &stored, err));
+        PPU_TRY(ppu_file_read(bytes_path, LARGEST_PROFILE, &stored, NULL, err));
         if (!ppu_bytes_equal(ppu_buffer_bytes(&stored), profile->bytes)) {
             return PPU_OK;
         }
@@ -187,7 +187,7 @@ ppu_status ppu_store_read(const char *folder, const char *stem, bool with_bytes,
         return ppu_out_of_memory(err);
     }
     PPU_AUTO_BUFFER text = {0};
-    PPU_TRY(ppu_file_read(record_path, LARGEST_RECORD, &text, err));
+    PPU_TRY(ppu_file_read(record_path, LARGEST_RECORD, &text, NULL, err));
     PPU_AUTO(json_decrefp) json_t *record = json_loadb(ppu_buffer_text(&text), text.size, 0, NULL);
     struct ppu_api_profile profile = {0};
     const char *type = NULL;
@@ -208,7 +208,7 @@ ppu_status ppu_store_read(const char *folder, const char *stem, bool with_bytes,
     }
     PPU_AUTO_BUFFER bytes = {0};
     if (with_bytes) {
-        PPU_TRY(ppu_file_read(bytes_path, LARGEST_PROFILE, &bytes, err));
+        PPU_TRY(ppu_file_read(bytes_path, LARGEST_PROFILE, &bytes, NULL, err));
     }
     profile.type = ppu_type_parse(type);
     profile.deployment.labels = deployment_pairs;

@@ -3,6 +3,7 @@
 #define PPU_FORMAT_FORMAT_H
 
 #include "base/buffer.h"
+#include "base/cancel.h"
 #include "base/note.h"
 #include "profile/profile.h"
 
@@ -17,6 +18,7 @@ struct ppu_read_options {
     size_t max_size;            /* -max_input_size, for what a converter prints; 0 for none. */
     enum ppu_type type;         /* -type, for a reader that offers several; 0 for its default. */
     bool has_no_handler_frames; /* The gperftools that recorded it left them out itself. */
+    const struct ppu_cancel *cancel;
 };
 
 /* PPU_USAGE for options that no input could make right. */

@@ -30,7 +30,8 @@ static ppu_status unwrap(struct ppu_buffer *data, const struct ppu_read_options 
         }
         PPU_AUTO_BUFFER inner = {0};
         members->count = 0;
-        PPU_TRY(ppu_decompress(ppu_buffer_bytes(data), limit, &inner, members, err));
+        PPU_TRY(
+            ppu_decompress(ppu_buffer_bytes(data), limit, &inner, members, options->cancel, err));
         ppu_buffer_free(data);
         *data = ppu_buffer_take(&inner);
     }

@@ -268,7 +268,7 @@ ppu_status ppu_http_send_all(const struct ppu_http_request *requests, size_t cou
         return ppu_out_of_memory(err);
     }
     while (batch.finished < count) {
-        PPU_TRY(ppu_stop_check(err));
+        PPU_TRY(ppu_cancel_check(requests[0].cancel, err));
         fill_slots(&batch);
         int running = 0;
         CURLMcode code = curl_multi_perform(batch.multi, &running);
@@ -363,6 +363,7 @@ ppu_status ppu_http_request_for_source(const struct ppu_source_access *access,
         .ca_pem = ppu_buffer_bytes(ca_pem),
         .client_cert = access->tls_cert,
         .client_key = access->tls_key,
+        .cancel = access->cancel,
     };
     return PPU_OK;
 }

@@ -1,8 +1,9 @@
-/* HTTP over libcurl. Certificates are always verified, and a stop request ends every transfer. */
+/* HTTP over libcurl. Certificates are always verified. */
 #ifndef PPU_NET_HTTP_H
 #define PPU_NET_HTTP_H
 
 #include "base/buffer.h"
+#include "base/cancel.h"
 #include "net/source_access.h"
 
 /* Everything is borrowed until the transfer ends. */
@@ -18,6 +19,7 @@ struct ppu_http_request {
     struct ppu_bytes ca_pem; /* Empty for the system's roots. */
     const char *client_cert;
     const char *client_key;
+    const struct ppu_cancel *cancel;
 };
 
 struct ppu_http_reply {
@@ -42,7 +44,8 @@ bool ppu_http_date(const struct ppu_http_reply *reply, int64_t *nanos);
  * reply's buffers. */
 typedef void ppu_http_done(void *context, size_t index, struct ppu_http_reply *reply,
                            const struct ppu_error *failure);
-/* Runs `at_once` transfers at a time on this thread. One that fails does not end the others. */
+/* Runs `at_once` transfers at a time on this thread. One that fails does not end the others. They
+ * share one cancel token. */
 ppu_status ppu_http_send_all(const struct ppu_http_request *requests, size_t count, size_t at_once,
                              ppu_http_done *done, void *context, struct ppu_error *err)
     PPU_MUST_CHECK;

@@ -223,7 +223,7 @@ ppu_status ppu_ca_load(const char *ca_file, struct ppu_buffer *pem, struct ppu_e
     if (!path) {
         return PPU_OK;
     }
-    PPU_TRY_AT(ppu_file_read(path, MOST_CA_BYTES, pem, err), err, "%s", origin);
+    PPU_TRY_AT(ppu_file_read(path, MOST_CA_BYTES, pem, NULL, err), err, "%s", origin);
     if (!holds_certificate(ppu_buffer_bytes(pem))) {
         return ppu_fail(err, PPU_FAILED, "it must be PEM, with BEGIN CERTIFICATE lines",
                         "%s: %s holds no certificate", origin, path);

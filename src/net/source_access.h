@@ -2,6 +2,7 @@
 #define PPU_NET_SOURCE_ACCESS_H
 
 #include "base/alloc.h"
+#include "base/cancel.h"
 
 #include <stdint.h>
 
@@ -12,6 +13,7 @@ struct ppu_source_access {
     const char *tls_cert;
     const char *tls_key;
     int64_t timeout; /* Nanoseconds; 0 picks one from the profile's duration. */
+    const struct ppu_cancel *cancel;
 };
 
 #endif

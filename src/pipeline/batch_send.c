@@ -219,9 +219,9 @@ ppu_status ppu_batch_send(struct ppu_batch *batch, struct ppu_error *err)
         sending.upload_failure.status =
             ppu_upload_ready(batch->upload_sink, &sending.upload_failure);
     }
-    struct ppu_ordered_work work = {&sending,       sizeof(struct ppu_upload *),
-                                    take_upload,    send_upload,
-                                    commit_nothing, drop_nothing};
+    struct ppu_ordered_work work = {
+        &sending,     sizeof(struct ppu_upload *), take_upload, send_upload, commit_nothing,
+        drop_nothing, batch->observer->cancel};
     ppu_status status = ppu_ordered_run(&work, batch->options->parallel, err);
     const struct ppu_error *local = &sending.local_failure;
     if (sending.upload_failure.status != PPU_OK) {

@@ -81,8 +81,8 @@ static ppu_status encode(void *context, struct ppu_result *result, const struct 
                 "it has %zu bytes, which is over the upload limit of %zu (-max_upload_size)",
                 result->product.size + PPU_STAMP_SIZE, options->max_upload_size);
         }
-        PPU_TRY(
-            ppu_profile_fit(&result->profile, result->column, room, &result->product, notes, err));
+        PPU_TRY(ppu_profile_fit(&result->profile, result->column, room, &result->product,
+                                batch->observer->cancel, notes, err));
     }
     result->profile->time_nanos = own_time;
     return PPU_OK;

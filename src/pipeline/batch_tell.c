@@ -133,7 +133,8 @@ void ppu_batch_tell_failure(const struct ppu_batch *batch)
                      ppu_report_count(report, PPU_UPLOAD_ARRIVED_BEFORE);
     size_t in_doubt = ppu_report_count(report, PPU_UPLOAD_IN_DOUBT);
     if (!batch->upload_sink || batch->dry_run ||
-        (report->uploads.count == 1 && !arrived && !in_doubt && !ppu_stop_requested())) {
+        (report->uploads.count == 1 && !arrived && !in_doubt &&
+         !ppu_cancel_requested(batch->observer->cancel))) {
         return;
     }
     if (arrived == report->uploads.count) {

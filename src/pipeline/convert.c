@@ -36,6 +36,7 @@ ppu_status ppu_convert(const struct ppu_options *options, const struct ppu_outpu
     }
     struct ppu_sources_text sources = ppu_sources_text(&result.sources);
     struct ppu_view view = {.profile = result.profile,
+                            .cancel = observer->cancel,
                             .column = result.column,
                             .type = result.type ? ppu_type_name(result.type) : NULL,
                             .sources = sources.text};

@@ -40,7 +40,8 @@ static void check_identity(struct examination *exam, const struct ppu_notes *not
     struct ppu_auth_options options = exam->options->auth;
     options.ca_file = exam->options->endpoint.ca_file;
     options.notes = notes;
-    ppu_status status = ppu_auth_new(&options, &exam->auth, &exam->err);
+    options.cancel = exam->options->cancel;
+    ppu_status status = ppu_auth_new(&options, &exam->auth, NULL, &exam->err);
     if (!conclude(exam, "credentials", status,
                   status == PPU_OK ? ppu_auth_source(exam->auth) : "")) {
         skip(exam, "identity", "needs credentials");
@@ -111,7 +112,8 @@ static ppu_status explain_connection(struct examination *exam, struct ppu_channe
     struct ppu_refusal refusal;
     struct ppu_rpc rpc = {.method = "/pprof_upload.Doctor/Nothing",
                           .request = PPU_LITERAL(""),
-                          .timeout = PPU_SECOND};
+                          .timeout = PPU_SECOND,
+                          .cancel = exam->options->cancel};
     ppu_channel_call(channel, &rpc, &reply, &refusal);
     struct ppu_caller caller = {exam->options->endpoint.address, "",    "",   "",
                                 ppu_channel_proxy(channel),      false, false};
@@ -129,8 +131,8 @@ static void check_connection(struct examination *exam, const char *step)
     struct ppu_channel *channel = NULL;
     ppu_status status = ppu_channel_new(&options->endpoint, &channel, &exam->err);
     if (status == PPU_OK &&
-        !ppu_channel_connect(channel,
-                             options->call_timeout ? options->call_timeout : CONNECT_TIME)) {
+        !ppu_channel_connect(channel, options->call_timeout ? options->call_timeout : CONNECT_TIME,
+                             options->cancel)) {
         status = explain_connection(exam, channel);
     }
     ppu_channel_free(channel);

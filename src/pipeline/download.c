@@ -34,7 +34,7 @@ static ppu_status save_profile(void *context, const struct ppu_api_profile *prof
 {
     struct download *download = context;
     const struct ppu_download_options *options = download->options;
-    PPU_TRY(ppu_stop_check(err));
+    PPU_TRY(ppu_cancel_check(download->observer->cancel, err));
     ppu_observer_progress(download->observer, PPU_PHASE_DOWNLOADING, ++download->listed, 0);
     if ((options->service && strcmp(options->service, profile->deployment.service) != 0) ||
         (options->version &&
@@ -76,7 +76,7 @@ static ppu_status load_place(struct download *download, struct ppu_error *err)
         return PPU_OK;
     }
     ppu_say(&download->observer->notes, "Resuming an unfinished download");
-    return ppu_file_read(download->resume_path, LONGEST_TOKEN, &download->page.token, err);
+    return ppu_file_read(download->resume_path, LONGEST_TOKEN, &download->page.token, NULL, err);
 }
 
 static ppu_status keep_place(struct download *download, struct ppu_error *err)

@@ -225,8 +225,8 @@ ppu_status ppu_gather(struct ppu_run *run, const struct ppu_sources *sources, st
                                    .keep_going = options->keep_going};
     PPU_TRY(ppu_walk_new(&how, walk, &run->observer->notes, err));
     struct gathering gathering = {.run = run, .walk = *walk, .sums = sums};
-    struct ppu_ordered_work work = {&gathering, sizeof(struct item), take_input,
-                                    work_on,    commit_item,         drop_item};
+    struct ppu_ordered_work work = {&gathering,  sizeof(struct item), take_input,           work_on,
+                                    commit_item, drop_item,           run->observer->cancel};
     PPU_TRY(ppu_ordered_run(&work, run->jobs, err));
     return sums ? ppu_sums_settle(sums, &run->observer->notes, err) : PPU_OK;
 }

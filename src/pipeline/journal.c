@@ -234,7 +234,7 @@ static ppu_status read_file(struct ppu_journal *journal, struct ppu_error *err)
 {
     PPU_AUTO_BUFFER chunk = {0};
     for (bool ended = false; !ended;) {
-        PPU_TRY(ppu_fd_read_up_to(journal->fd, CHUNK, &chunk, err));
+        PPU_TRY(ppu_fd_read_up_to(journal->fd, CHUNK, &chunk, NULL, err));
         ended = chunk.size < CHUNK;
         struct ppu_bytes rest = ppu_buffer_bytes(&chunk);
         PPU_TRY(take_lines(journal, &rest, err));

@@ -80,6 +80,7 @@ struct ppu_observer {
     struct ppu_notes notes;
     void (*progress)(void *context, enum ppu_phase phase, size_t done,
                      size_t total); /* 0: unknown */
+    const struct ppu_cancel *cancel;
 };
 
 static inline void ppu_observer_progress(const struct ppu_observer *observer, enum ppu_phase phase,

@@ -90,7 +90,8 @@ ppu_status ppu_prepare(const struct ppu_options *options, const struct ppu_consu
                           .jobs = options->jobs ? options->jobs : ppu_core_count(),
                           .repeats = PPU_REPEATS_INIT(&observer->notes)};
     if (options->ior_names_file) {
-        PPU_TRY(ppu_file_read(options->ior_names_file, LARGEST_NAME_TABLE, &ior_names, err));
+        PPU_TRY(ppu_file_read(options->ior_names_file, LARGEST_NAME_TABLE, &ior_names,
+                              observer->cancel, err));
         run.read.ior_names = ppu_buffer_bytes(&ior_names);
         PPU_TRY(ppu_read_options_check(&run.read, err));
     }

@@ -87,7 +87,7 @@ static ppu_status unpark(const struct ppu_run *run, size_t index, struct ppu_res
                                   .order = ppu_run_sorts_by_time(run) ? 0 : parked->order,
                                   .digest = parked->digest};
     PPU_AUTO_BUFFER packed = {0};
-    PPU_TRY(ppu_stop_check(err));
+    PPU_TRY(ppu_cancel_check(run->observer->cancel, err));
     PPU_TRY(ppu_spool_read(&run->parking, parked->spot, &packed, err));
     PPU_TRY(ppu_profile_unpack(ppu_buffer_bytes(&packed), SIZE_MAX, &result->profile, err));
     result->profile->declared_type = parked->type;
@@ -283,7 +283,8 @@ ppu_status ppu_finish_parked(struct ppu_run *run, struct ppu_error *err)
         }
     }
     struct schedule schedule = {.run = run};
-    struct ppu_ordered_work work = {&schedule, sizeof(struct window), take_window,
-                                    work_on,   commit_window,         drop_window};
+    struct ppu_ordered_work work = {
+        &schedule,     sizeof(struct window), take_window,          work_on,
+        commit_window, drop_window,           run->observer->cancel};
     return ppu_ordered_run(&work, run->jobs, err);
 }

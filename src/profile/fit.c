@@ -161,7 +161,8 @@ static ppu_status fold(const struct ppu_profile *profile, size_t column, const s
 
 /* Searches for the most nodes that fit, by interpolating between the sizes seen so far. */
 static ppu_status fold_to_fit(struct ppu_profile *profile, size_t column, size_t full_size,
-                              size_t limit, struct attempt *best, struct ppu_error *err)
+                              size_t limit, struct attempt *best, const struct ppu_cancel *cancel,
+                              struct ppu_error *err)
 {
     PPU_AUTO(drop_tree) struct tree tree = {0};
     PPU_TRY(build_tree(profile, column, &tree, err));
@@ -181,7 +182,7 @@ static ppu_status fold_to_fit(struct ppu_profile *profile, size_t column, size_t
             fitting + PPU_MAX((size_t)1, (size_t)(share * (double)(too_many - fitting)));
         keep_heaviest(&tree, wanted);
         PPU_AUTO(drop_attempt) struct attempt attempt = {0};
-        PPU_TRY(ppu_stop_check(err));
+        PPU_TRY(ppu_cancel_check(cancel, err));
         PPU_TRY(fold(profile, column, &tree, profile->frames.count - 1, &attempt, err));
         if (attempt.packed.size > limit) {
             too_many = wanted;
@@ -211,8 +212,8 @@ static void drop_labels_and_addresses(struct ppu_profile *profile)
 }
 
 ppu_status ppu_profile_fit(struct ppu_profile **profile, size_t column, size_t limit,
-                           struct ppu_buffer *out, const struct ppu_notes *notes,
-                           struct ppu_error *err)
+                           struct ppu_buffer *out, const struct ppu_cancel *cancel,
+                           const struct ppu_notes *notes, struct ppu_error *err)
 {
     struct ppu_short_text limit_text = ppu_amount_text((int64_t)limit, "bytes");
     drop_labels_and_addresses(*profile);
@@ -226,7 +227,7 @@ ppu_status ppu_profile_fit(struct ppu_profile **profile, size_t column, size_t l
         return PPU_OK;
     }
     PPU_AUTO(drop_attempt) struct attempt best = {0};
-    PPU_TRY(fold_to_fit(*profile, column, out->size, limit, &best, err));
+    PPU_TRY(fold_to_fit(*profile, column, out->size, limit, &best, cancel, err));
     ppu_note(notes,
              "to fit the upload limit of %s, dropped labels and addresses, and folded the "
              "%zu lightest of %zu stacks into their callers; %.3g%% of the weight moved and "

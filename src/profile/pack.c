@@ -30,7 +30,7 @@ ppu_status ppu_profile_unpack(struct ppu_bytes packed, size_t limit, struct ppu_
         return ppu_fail(err, PPU_BAD_PROFILE, NULL, "the bytes are not gzipped");
     }
     PPU_AUTO_BUFFER raw = {0};
-    PPU_TRY(ppu_decompress(packed, limit, &raw, NULL, err));
+    PPU_TRY(ppu_decompress(packed, limit, &raw, NULL, NULL, err));
     PPU_AUTO_PROFILE *unpacked = ppu_profile_new();
     if (!unpacked) {
         return ppu_out_of_memory(err);

@@ -3,6 +3,7 @@
 #define PPU_PROFILE_PACK_H
 
 #include "base/buffer.h"
+#include "base/cancel.h"
 #include "base/note.h"
 #include "profile/profile.h"
 
@@ -22,7 +23,7 @@ ppu_status ppu_profile_unpack(struct ppu_bytes packed, size_t limit, struct ppu_
  * addresses, then with the lightest stacks, by `column`, folded into their callers. Says what it
  * did. May replace `*profile`. */
 ppu_status ppu_profile_fit(struct ppu_profile **profile, size_t column, size_t limit,
-                           struct ppu_buffer *out, const struct ppu_notes *notes,
-                           struct ppu_error *err) PPU_MUST_CHECK;
+                           struct ppu_buffer *out, const struct ppu_cancel *cancel,
+                           const struct ppu_notes *notes, struct ppu_error *err) PPU_MUST_CHECK;
 
 #endif

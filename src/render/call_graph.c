@@ -203,7 +203,8 @@ ppu_status ppu_render_pdf(const struct ppu_view *view, struct ppu_buffer *out,
     struct ppu_exchange exchange = {.input = ppu_buffer_bytes(&dot),
                                     .output = out,
                                     .errors = &errors,
-                                    .timeout = 5 * PPU_MINUTE};
+                                    .timeout = 5 * PPU_MINUTE,
+                                    .cancel = view->cancel};
     int status = 0;
     PPU_TRY_AT(ppu_process_run(&(struct ppu_command){.argv = argv}, &exchange, &status, err), err,
                "running Graphviz");

@@ -3,6 +3,7 @@
 #define PPU_RENDER_RENDER_H
 
 #include "base/buffer.h"
+#include "base/cancel.h"
 #include "profile/profile.h"
 
 /* What is shown, and the words for the header. Any string may be NULL. Samples labelled
@@ -14,6 +15,7 @@ struct ppu_view {
     const char *version;
     const char *type;
     const char *sources; /* Such as "cpu.out and 4 more". */
+    const struct ppu_cancel *cancel;
 };
 
 ppu_status ppu_render_page(const struct ppu_view *view, struct ppu_buffer *out,

@@ -10,6 +10,8 @@
 struct ppu_connection {
     struct ppu_connection_options options;
     const struct ppu_notes *notes;
+    struct ppu_cancel cancel; /* Ends the background work. */
+    bool found_no_credentials;
     struct ppu_buffer project;
     struct ppu_auth *auth;
     struct ppu_channel *channel;
@@ -30,6 +32,7 @@ static void join(struct ppu_connection *connection)
 void ppu_connection_close(struct ppu_connection *connection)
 {
     if (connection) {
+        ppu_cancel_request(&connection->cancel, 0);
         join(connection);
         ppu_channel_free(connection->channel);
         ppu_emulator_stop(connection->emulator);
@@ -59,7 +62,7 @@ static ppu_status find_credentials(struct ppu_connection *connection, struct ppu
         (options->dry_run && !credentials_are_named(options))) {
         return PPU_OK;
     }
-    return ppu_auth_new(&options->auth, &connection->auth, err);
+    return ppu_auth_new(&options->auth, &connection->auth, &connection->found_no_credentials, err);
 }
 
 static ppu_status find_project(struct ppu_connection *connection, struct ppu_error *err)
@@ -68,7 +71,7 @@ static ppu_status find_project(struct ppu_connection *connection, struct ppu_err
     ppu_status status = find_credentials(connection, &no_credentials);
     const char *origin = "";
     PPU_TRY(ppu_auth_project(connection->auth, &connection->project, &origin, err));
-    bool none_found = status == PPU_AUTH && strcasestr(no_credentials.message, "no credentials");
+    bool none_found = connection->found_no_credentials;
     if (status != PPU_OK && (connection->project.size || !none_found)) {
         *err = no_credentials;
         return status;
@@ -123,6 +126,8 @@ ppu_status ppu_connection_open(const struct ppu_connection_options *options,
     fresh->options = *options;
     fresh->options.auth.ca_file = options->endpoint.ca_file;
     fresh->options.auth.notes = notes;
+    fresh->cancel.parent = options->cancel;
+    fresh->options.auth.cancel = &fresh->cancel;
     fresh->options.endpoint.plaintext |= options->local_folder != NULL;
     if (options->endpoint.plaintext && !options->local_folder &&
         strcmp(options->endpoint.address, PPU_API_ADDRESS) == 0) {
@@ -167,6 +172,7 @@ ppu_status ppu_connection_wait(struct ppu_connection *connection, struct ppu_cli
                                   .project = ppu_connection_project(connection),
                                   .retry_for = options->retry_for,
                                   .timeout = options->call_timeout,
-                                  .notes = connection->notes};
+                                  .notes = connection->notes,
+                                  .cancel = &connection->cancel};
     return PPU_OK;
 }

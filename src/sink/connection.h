@@ -7,12 +7,13 @@
 struct ppu_connection_options {
     const char *project; /* NULL looks for one. */
     struct ppu_endpoint endpoint;
-    struct ppu_auth_options auth; /* Its ca_file and notes are filled in here. */
+    struct ppu_auth_options auth; /* Its ca_file, notes and cancel are filled in here. */
     const char *local_folder;
     const char *local_sources; /* Words for the local pages' headers; may be NULL. */
     int64_t retry_for;
     int64_t call_timeout;
     bool dry_run; /* Checks what can be checked without contacting anyone. */
+    const struct ppu_cancel *cancel;
 };
 
 struct ppu_connection;

@@ -4,8 +4,8 @@
 #include "sink/sink.h"
 
 struct exec {
-    char *words; /* The arguments, each with its zero byte. */
-    PPU_ARRAY(const char *) argv;
+    struct ppu_names argv;
+    const struct ppu_cancel *cancel;
 };
 
 static bool is_on(const struct ppu_sink_options *options)
@@ -17,8 +17,7 @@ static void close_exec(void *sink)
 {
     struct exec *exec = sink;
     if (exec) {
-        free(exec->words);
-        free(exec->argv.items);
+        ppu_names_free(&exec->argv);
         free(exec);
     }
 }
@@ -26,37 +25,6 @@ static void close_exec(void *sink)
 static void drop_exec(struct exec **exec)
 {
     close_exec(*exec);
-}
-
-/* Quotes and backslashes group words as in a shell. Nothing is expanded. */
-static ppu_status split_words(const char *text, struct exec *exec, struct ppu_error *err)
-{
-    char *out = exec->words;
-    while (*(text += strspn(text, " \t\n"))) {
-        if (!PPU_PUSH(exec->argv, out)) {
-            return ppu_out_of_memory(err);
-        }
-        char quote = '\0';
-        for (; *text && (quote || !strchr(" \t\n", *text)); text++) {
-            if (*text == quote) {
-                quote = '\0';
-            } else if (!quote && (*text == '"' || *text == '\'')) {
-                quote = *text;
-            } else {
-                text += *text == '\\' && text[1] &&
-                        (!quote || (quote == '"' && strchr("\"\\$", text[1])));
-                *out++ = *text;
-            }
-        }
-        if (quote) {
-            return ppu_fail(err, PPU_USAGE, NULL, "-exec: a %c is not closed", quote);
-        }
-        *out++ = '\0';
-    }
-    if (exec->argv.count == 0) {
-        return ppu_fail(err, PPU_USAGE, NULL, "-exec: the command is empty");
-    }
-    return PPU_PUSH(exec->argv, NULL) ? PPU_OK : ppu_out_of_memory(err);
 }
 
 static ppu_status open_exec(const struct ppu_sink_options *options, const struct ppu_notes *notes,
@@ -67,8 +35,8 @@ static ppu_status open_exec(const struct ppu_sink_options *options, const struct
     if (!exec) {
         return ppu_out_of_memory(err);
     }
-    exec->words = ppu_strdup(options->exec_command);
-    PPU_TRY(exec->words ? split_words(options->exec_command, exec, err) : ppu_out_of_memory(err));
+    PPU_TRY_AT(ppu_words_split(options->exec_command, &exec->argv, err), err, "-exec");
+    exec->cancel = options->connection.cancel;
     *sink = PPU_TAKE(exec);
     return PPU_OK;
 }
@@ -88,12 +56,13 @@ static ppu_status deliver(void *sink, const struct ppu_delivery *delivery,
         return ppu_out_of_memory(err);
     }
     /* Our stdout is for links alone. */
-    struct ppu_command command = {.argv = exec->argv.items,
+    struct ppu_command command = {.argv = (const char *const *)exec->argv.items,
                                   .env = (const char *[]){name, type, service, NULL},
                                   .stdout_fd = PPU_STREAM_OUR_STDERR};
     int exit_status = 0;
-    PPU_TRY(ppu_process_run(&command, &(struct ppu_exchange){.input = delivery->profile.bytes},
-                            &exit_status, err));
+    PPU_TRY(ppu_process_run(
+        &command, &(struct ppu_exchange){.input = delivery->profile.bytes, .cancel = exec->cancel},
+        &exit_status, err));
     return exit_status == 0 ? PPU_OK
                             : ppu_fail(err, PPU_FAILED, NULL, "%s ended with exit status %d",
                                        exec->argv.items[0], exit_status);

@@ -9,6 +9,7 @@ struct save {
     const char *folder;
     const struct ppu_output_format *picture;
     const struct ppu_notes *notes;
+    const struct ppu_cancel *cancel;
 };
 
 static bool is_on(const struct ppu_sink_options *options)
@@ -29,7 +30,7 @@ static ppu_status open_save(const struct ppu_sink_options *options, const struct
     if (!save) {
         return ppu_out_of_memory(err);
     }
-    *save = (struct save){options->save_folder, picture, notes};
+    *save = (struct save){options->save_folder, picture, notes, options->connection.cancel};
     *sink = save;
     return PPU_OK;
 }
@@ -74,6 +75,7 @@ static ppu_status deliver(void *sink, const struct ppu_delivery *delivery,
     PPU_AUTO_PROFILE *profile = NULL;
     PPU_TRY(ppu_profile_unpack(delivery->profile.bytes, SIZE_MAX, &profile, err));
     struct ppu_view view = ppu_delivery_view(delivery, profile);
+    view.cancel = save->cancel;
     PPU_AUTO_BUFFER picture = {0};
     PPU_TRY(ppu_output_write(save->picture, &view, &picture, err));
     ppu_buffer_printf(&path, ".%s", save->picture->name);

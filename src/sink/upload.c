@@ -52,7 +52,7 @@ static void wait_for_turn(void *sink)
     int64_t turn = PPU_MAX(now, upload->next_turn);
     upload->next_turn = turn + (int64_t)((double)PPU_MINUTE / upload->options->rate);
     pthread_mutex_unlock(&upload->lock);
-    ppu_sleep(turn - now);
+    ppu_sleep(upload->client.cancel, turn - now);
 }
 
 ppu_status ppu_upload_ready(void *sink, struct ppu_error *err)

@@ -37,7 +37,7 @@ ppu_status ppu_stream_read(struct ppu_stream stream, size_t most, struct ppu_buf
                            struct ppu_error *err)
 {
     if (!stream.archive) {
-        return ppu_fd_read_up_to(stream.fd, most, out, err);
+        return ppu_fd_read_up_to(stream.fd, most, out, stream.cancel, err);
     }
     for (la_ssize_t got = 1; got > 0 && out->size < most;) {
         if (!ppu_buffer_reserve(out, PPU_MIN(most - out->size, (size_t)4096))) {
@@ -94,7 +94,7 @@ ppu_status ppu_archive_recognize(struct ppu_bytes start, const char *name, bool 
 static ppu_status pull(struct ppu_archive *archive, struct ppu_bytes *run, struct ppu_error *err)
 {
     for (;;) {
-        PPU_TRY(ppu_stop_check(err));
+        PPU_TRY(ppu_cancel_check(archive->rest.cancel, err));
         if (archive->unread.size == 0) {
             archive->raw.size = 0;
             PPU_TRY(ppu_stream_read(archive->rest, CHUNK, &archive->raw, err));

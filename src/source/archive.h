@@ -3,6 +3,7 @@
 #define PPU_SOURCE_ARCHIVE_H
 
 #include "base/buffer.h"
+#include "base/cancel.h"
 
 struct ppu_archive;
 
@@ -10,6 +11,7 @@ struct ppu_archive;
 struct ppu_stream {
     int fd;
     struct ppu_archive *archive;
+    const struct ppu_cancel *cancel;
 };
 
 /* Appends until the end, or until `out` holds `most` bytes. */

@@ -98,8 +98,10 @@ static ppu_status read_list(struct ppu_walk *walk, const char *path, struct ppu_
 {
     PPU_AUTO_BUFFER raw = {0};
     PPU_AUTO_BUFFER decoded = {0};
-    PPU_TRY(strcmp(path, "-") == 0 ? ppu_fd_read_up_to(STDIN_FILENO, LONGEST_LIST, &raw, err)
-                                   : ppu_file_read(path, LONGEST_LIST, &raw, err));
+    PPU_TRY(
+        strcmp(path, "-") == 0
+            ? ppu_fd_read_up_to(STDIN_FILENO, LONGEST_LIST, &raw, walk->options.access->cancel, err)
+            : ppu_file_read(path, LONGEST_LIST, &raw, walk->options.access->cancel, err));
     struct ppu_bytes rest = ppu_buffer_bytes(&raw);
     /* Short names with a zero byte after each can look like UTF-16, but hold no line end. */
     if (memchr(rest.data, '\n', rest.size) || (rest.size && rest.data[rest.size - 1] != '\0') ||
@@ -300,7 +302,8 @@ static ppu_status visit_path(struct ppu_walk *walk, bool wanted, struct ppu_inpu
         return ppu_fail(err, PPU_NOT_PROFILE, NULL, "not a regular file");
     }
     PPU_AUTO(close_stream)
-    struct ppu_stream stream = {.fd = open(input->name, O_RDONLY | O_CLOEXEC)};
+    struct ppu_stream stream = {.fd = open(input->name, O_RDONLY | O_CLOEXEC),
+                                .cancel = walk->options.access->cancel};
     if (stream.fd < 0) {
         return ppu_fail_errno(err, "cannot open");
     }
@@ -341,7 +344,8 @@ static ppu_status next_in_archive(struct ppu_walk *walk, struct level *level,
     if (member.link_target && wanted) {
         return ppu_fail(err, PPU_NOT_PROFILE, NULL, "a link to %.200s", member.link_target);
     }
-    struct ppu_stream stream = {.fd = -1, .archive = level->archive};
+    struct ppu_stream stream = {
+        .fd = -1, .archive = level->archive, .cancel = walk->options.access->cancel};
     return read_stream(walk, &stream, wanted, false, input, err);
 }
 
@@ -363,7 +367,8 @@ static ppu_status take_fetched(struct ppu_walk *walk, struct ppu_input *input,
     input->data = ppu_buffer_take(&fetch->body);
     return input->data.size || !fetch->kept_path
                ? PPU_OK
-               : ppu_file_read(fetch->kept_path, walk->options.max_size, &input->data, err);
+               : ppu_file_read(fetch->kept_path, walk->options.max_size, &input->data,
+                               walk->options.access->cancel, err);
 }
 
 static ppu_status next_named(struct ppu_walk *walk, const char *source, struct ppu_input *input,
@@ -385,7 +390,8 @@ static ppu_status next_named(struct ppu_walk *walk, const char *source, struct p
         return visit_path(walk, !listed || is_included(walk, source), input, err);
     }
     PPU_AUTO(close_stream)
-    struct ppu_stream stream = {.fd = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 3)};
+    struct ppu_stream stream = {.fd = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 3),
+                                .cancel = walk->options.access->cancel};
     return stream.fd < 0 ? ppu_fail_errno(err, "cannot read")
                          : read_stream(walk, &stream, true, false, input, err);
 }
@@ -408,7 +414,7 @@ ppu_status ppu_walk_next(struct ppu_walk *walk, struct ppu_input *input, struct 
 {
     while (!input->name) {
         ppu_input_free(input);
-        PPU_TRY(ppu_stop_check(err));
+        PPU_TRY(ppu_cancel_check(walk->options.access->cancel, err));
         const char *source = source_at(walk, walk->next_source);
         if (walk->levels.count) {
             struct level *level = &walk->levels.items[walk->levels.count - 1];

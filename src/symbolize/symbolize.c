@@ -223,9 +223,10 @@ static ppu_status name_locally(struct pass *pass, uint32_t mapping_id, struct pp
                    ppu_profile_text(profile, mapping->file));
         return PPU_OK;
     }
+    const struct ppu_source_access *access = pass->symbolizer->options.access;
     size_t named = 0;
     for (uint32_t *link = &pass->first_wanted[mapping_id]; *link;) {
-        PPU_TRY(ppu_stop_check(err));
+        PPU_TRY(ppu_cancel_check(access ? access->cancel : NULL, err));
         uint64_t address;
         const struct ppu_source_frame *frames = NULL;
         size_t count = 0;

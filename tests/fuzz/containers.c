@@ -47,7 +47,7 @@ bool fuzz_compression(struct ppu_bytes input)
     PPU_AUTO_BUFFER whole = {0};
     PPU_AUTO_BUFFER stepped = {0};
     struct ppu_error err;
-    ppu_status status = ppu_decompress(input, FUZZ_MOST_UNPACKED, &whole, NULL, &err);
+    ppu_status status = ppu_decompress(input, FUZZ_MOST_UNPACKED, &whole, NULL, NULL, &err);
     if (inflate_in_steps(input, &stepped) == PPU_OK && stepped.size <= FUZZ_MOST_UNPACKED) {
         REQUIRE(status == PPU_OK);
         REQUIRE(ppu_bytes_equal(ppu_buffer_bytes(&whole), ppu_buffer_bytes(&stepped)));

@@ -10,7 +10,7 @@ static bool replay_file(const struct fuzz_target *target, const char *path)
 {
     PPU_AUTO_BUFFER content = {0};
     struct ppu_error err;
-    REQUIRE(ppu_file_read(path, SIZE_MAX / 2, &content, &err) == PPU_OK);
+    REQUIRE(ppu_file_read(path, SIZE_MAX / 2, &content, NULL, &err) == PPU_OK);
     PPU_AUTO_FREE char *exact = ppu_malloc(content.size);
     REQUIRE(exact);
     memcpy(exact, ppu_buffer_text(&content), content.size);

@@ -28,8 +28,10 @@ static ppu_status convert(struct ppu_reader *reader, const char *const *argv,
     reader->rest.size = 0;
     PPU_AUTO_BUFFER errors = {0};
     struct ppu_command command = {.argv = argv, .env = env, .stdin_fd = fd};
-    struct ppu_exchange exchange = {
-        .output = output, .errors = &errors, .output_limit = reader->options->max_size};
+    struct ppu_exchange exchange = {.output = output,
+                                    .errors = &errors,
+                                    .output_limit = reader->options->max_size,
+                                    .cancel = reader->options->cancel};
     int status = 0;
     PPU_TRY_AT(ppu_process_run(&command, &exchange, &status, reader->err), reader->err,
                "running %s", argv[0]);
