@@ -14,7 +14,7 @@
 
 struct ppu_auth {
     struct ppu_credential *credential;
-    struct ppu_hop_setup setup;
+    struct ppu_auth_setup setup;
     char *source;
     const char *quota_project;
 
@@ -45,18 +45,27 @@ static void drop_auth(struct ppu_auth **auth)
     ppu_auth_free(*auth);
 }
 
-/* Never the target project: naming one needs a permission that the agent role lacks. */
-static ppu_status choose_quota_project(struct ppu_auth *auth, const char *flag,
-                                       struct ppu_error *err)
+static ppu_status check_quota_project(const char *project, struct ppu_error *err)
 {
-    const char *project = flag && *flag ? flag : ppu_env("GOOGLE_CLOUD_QUOTA_PROJECT");
-    project = project ? project : ppu_json_text(auth->credential->json, "quota_project_id");
     if (project && !ppu_is_header_word(ppu_bytes_of(project))) {
         return ppu_fail(err, PPU_AUTH, NULL, "the quota project \"%.80s\" is not a project id",
                         project);
     }
-    auth->quota_project = project;
     return PPU_OK;
+}
+
+/* Never the target project: naming one needs a permission that the agent role lacks. */
+static ppu_status choose_quota_projects(struct ppu_auth *auth, const char *flag,
+                                        struct ppu_error *err)
+{
+    const char *given = flag && *flag ? flag : ppu_env("GOOGLE_CLOUD_QUOTA_PROJECT");
+    const struct ppu_credential *caller = auth->credential->source;
+    const char *own = ppu_json_text(auth->credential->json, "quota_project_id");
+    const char *callers = caller ? ppu_json_text(caller->json, "quota_project_id") : NULL;
+    auth->quota_project = given ? given : own;
+    auth->setup.caller_quota_project = !given && callers ? callers : auth->quota_project;
+    PPU_TRY(check_quota_project(auth->quota_project, err));
+    return check_quota_project(auth->setup.caller_quota_project, err);
 }
 
 ppu_status ppu_auth_new(const struct ppu_auth_options *options, struct ppu_auth **auth,
@@ -68,6 +77,7 @@ ppu_status ppu_auth_new(const struct ppu_auth_options *options, struct ppu_auth 
     }
     pthread_mutex_init(&fresh->lock, NULL);
     fresh->setup.notes = options->notes;
+    fresh->setup.retry_for = options->retry_for;
     fresh->setup.cancel = options->cancel;
     PPU_TRY_AT(ppu_universe_check(ppu_env("GOOGLE_CLOUD_UNIVERSE_DOMAIN"), err), err,
                "GOOGLE_CLOUD_UNIVERSE_DOMAIN");
@@ -87,7 +97,7 @@ ppu_status ppu_auth_new(const struct ppu_auth_options *options, struct ppu_auth 
     if (!fresh->source) {
         return ppu_out_of_memory(err);
     }
-    PPU_TRY(choose_quota_project(fresh, options->quota_project, err));
+    PPU_TRY(choose_quota_projects(fresh, options->quota_project, err));
     ppu_detail(options->notes, "credentials from %s", fresh->source);
     *auth = PPU_TAKE(fresh);
     return PPU_OK;
@@ -100,7 +110,10 @@ static ppu_status refresh(struct ppu_auth *auth, struct ppu_error *err)
     ppu_status status =
         credential->kind->fetch(credential, &auth->setup, PPU_SCOPE_PROFILER, &fresh, err);
     int64_t now = ppu_clock_steady();
-    if (status == PPU_TRANSIENT && auth->token.value.size && now < auth->expires_at) {
+    /* A token file tells no expiry, so its token is good until the server rejects it. */
+    bool is_valid = auth->token.value.size &&
+                    (now < auth->expires_at || credential->kind == &ppu_token_file_kind);
+    if (is_valid && status != PPU_OK && status != PPU_NO_MEMORY && status != PPU_INTERRUPTED) {
         ppu_detail(auth->setup.notes, "keeping the token, which is still valid: %s", err->message);
         auth->refresh_at = now + (auth->expires_at - now) / 2;
         return PPU_OK;

@@ -2,7 +2,7 @@
 #ifndef PPU_AUTH_CREDENTIAL_H
 #define PPU_AUTH_CREDENTIAL_H
 
-#include "auth/hop.h"
+#include "auth/call.h"
 
 #include <openssl/types.h>
 
@@ -28,7 +28,7 @@ struct ppu_credential_kind {
     const char *type;
     /* Checks `json` without a request, and sets `identity`. */
     ppu_status (*load)(struct ppu_credential *credential, struct ppu_error *err);
-    ppu_status (*fetch)(struct ppu_credential *credential, const struct ppu_hop_setup *setup,
+    ppu_status (*fetch)(struct ppu_credential *credential, const struct ppu_auth_setup *setup,
                         const char *scope, struct ppu_token *token, struct ppu_error *err);
 };
 

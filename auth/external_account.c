@@ -29,8 +29,9 @@ static ppu_status load(struct ppu_credential *credential, struct ppu_error *err)
 {
     const json_t *json = credential->json;
     PPU_REQUIRE(json, err, "audience", "subject_token_type");
-    PPU_TRY(ppu_hop_check_url(ppu_credential_url(credential, "token_url", PPU_DEFAULT_STS_URL),
-                              "token_url", PPU_PEER_TOKEN_SERVICE, err));
+    PPU_TRY(
+        ppu_auth_call_check_url(ppu_credential_url(credential, "token_url", PPU_DEFAULT_STS_URL),
+                                "token_url", PPU_PEER_TOKEN_SERVICE, err));
     const json_t *source = json_object_get(json, "credential_source");
     const struct ppu_subject_source *chosen;
     PPU_TRY(choose_source(source, &chosen, err));
@@ -49,25 +50,24 @@ static ppu_status load(struct ppu_credential *credential, struct ppu_error *err)
     return ppu_credential_name(credential, ppu_format("a principal of %s", audience), err);
 }
 
-static void add_client(struct ppu_hop *hop, const json_t *json)
+static void add_client(struct ppu_auth_call *call, const json_t *json)
 {
     const char *client = ppu_json_text(json, "client_id");
     const char *secret = ppu_json_text(json, "client_secret");
     const char *user_project = ppu_json_text(json, "workforce_pool_user_project");
     if (client) {
-        ppu_hop_basic_login(hop, client, secret ? secret : "");
+        ppu_auth_call_basic_login(call, client, secret ? secret : "");
     } else if (user_project) {
         PPU_AUTO_BUFFER options = {0};
-        ppu_buffer_puts(&options, "{\"userProject\":");
-        ppu_escape_json(&options, ppu_bytes_of(user_project));
-        ppu_buffer_putc(&options, '}');
-        hop->failed |= options.failed;
-        ppu_hop_field(hop, "options", ppu_buffer_text(&options));
+        PPU_AUTO_JSON *object = json_pack("{ss}", "userProject", user_project);
+        ppu_json_write(&options, object, JSON_COMPACT);
+        call->failed |= options.failed;
+        ppu_auth_call_field(call, "options", ppu_buffer_text(&options));
     }
 }
 
 static ppu_status exchange(const struct ppu_credential *credential,
-                           const struct ppu_hop_setup *setup, const char *scope,
+                           const struct ppu_auth_setup *setup, const char *scope,
                            struct ppu_token *token, struct ppu_error *err)
 {
     const json_t *json = credential->json;
@@ -77,23 +77,24 @@ static ppu_status exchange(const struct ppu_credential *credential,
     PPU_AUTO_SECRET subject = {0};
     PPU_TRY(chosen->fetch(json, source, setup, &subject, err));
 
-    PPU_AUTO_HOP hop = {
+    PPU_AUTO_AUTH_CALL call = {
         .setup = setup,
         .purpose = "exchanging the subject token",
         .hint = "check the provider's issuer, allowed audiences and attribute mapping",
         .url = ppu_credential_url(credential, "token_url", PPU_DEFAULT_STS_URL),
     };
-    ppu_hop_field(&hop, "grant_type", "urn:ietf:params:oauth:grant-type:token-exchange");
-    ppu_hop_field(&hop, "requested_token_type", "urn:ietf:params:oauth:token-type:access_token");
-    ppu_hop_field(&hop, "audience", ppu_json_text(json, "audience"));
-    ppu_hop_field(&hop, "scope", scope);
-    ppu_hop_field(&hop, "subject_token_type", ppu_json_text(json, "subject_token_type"));
-    ppu_hop_secret_field(&hop, "subject_token", ppu_buffer_text(&subject));
-    add_client(&hop, json);
-    return ppu_hop_send_for_token(&hop, token, err);
+    ppu_auth_call_field(&call, "grant_type", "urn:ietf:params:oauth:grant-type:token-exchange");
+    ppu_auth_call_field(&call, "requested_token_type",
+                        "urn:ietf:params:oauth:token-type:access_token");
+    ppu_auth_call_field(&call, "audience", ppu_json_text(json, "audience"));
+    ppu_auth_call_field(&call, "scope", scope);
+    ppu_auth_call_field(&call, "subject_token_type", ppu_json_text(json, "subject_token_type"));
+    ppu_auth_call_secret_field(&call, "subject_token", ppu_buffer_text(&subject));
+    add_client(&call, json);
+    return ppu_auth_call_send_for_token(&call, token, err);
 }
 
-static ppu_status fetch(struct ppu_credential *credential, const struct ppu_hop_setup *setup,
+static ppu_status fetch(struct ppu_credential *credential, const struct ppu_auth_setup *setup,
                         const char *scope, struct ppu_token *token, struct ppu_error *err)
 {
     if (credential->is_direct_federation) {

@@ -24,7 +24,7 @@ ppu_status ppu_impersonation_load(struct ppu_credential *credential, struct ppu_
 {
     PPU_REQUIRE(credential->json, err, PPU_IMPERSONATION_URL);
     const char *url = ppu_json_text(credential->json, PPU_IMPERSONATION_URL);
-    PPU_TRY(ppu_hop_check_url(url, PPU_IMPERSONATION_URL, PPU_PEER_TOKEN_SERVICE, err));
+    PPU_TRY(ppu_auth_call_check_url(url, PPU_IMPERSONATION_URL, PPU_PEER_TOKEN_SERVICE, err));
     int64_t seconds = lifetime_seconds(credential->json);
     if (seconds < SHORTEST_SECONDS || seconds > LONGEST_SECONDS) {
         return ppu_fail(err, PPU_AUTH, NULL, "token_lifetime_seconds must be from %d to %d",
@@ -35,29 +35,32 @@ ppu_status ppu_impersonation_load(struct ppu_credential *credential, struct ppu_
     return ppu_credential_name(credential, ppu_strndup(target.data, target.size), err);
 }
 
-static void write_request(struct ppu_hop *hop, const json_t *json, const char *scope)
+/* NULL when out of memory. */
+static json_t *describe_wanted_token(const json_t *json, const char *scope)
 {
-    ppu_buffer_printf(&hop->body, "{\"scope\":[\"%s\"],\"lifetime\":\"%llds\"", scope,
-                      (long long)lifetime_seconds(json));
     const json_t *delegates = json_object_get(json, "delegates");
+    PPU_AUTO_JSON *names = json_array();
     for (size_t i = 0; i < json_array_size(delegates); i++) {
         struct ppu_bytes delegate = ppu_bytes_of(json_string_value(json_array_get(delegates, i)));
-        PPU_AUTO_BUFFER name = {0};
-        ppu_buffer_puts(&name, ppu_bytes_starts(delegate, "projects/") ? "" : ACCOUNT_PREFIX);
-        ppu_buffer_add(&name, delegate);
-        hop->failed |= name.failed;
-        ppu_buffer_puts(&hop->body, i ? "," : ",\"delegates\":[");
-        ppu_escape_json(&hop->body, ppu_buffer_bytes(&name));
+        json_t *name =
+            json_sprintf("%s%.*s", ppu_bytes_starts(delegate, "projects/") ? "" : ACCOUNT_PREFIX,
+                         (int)delegate.size, delegate.data);
+        if (json_array_append_new(names, name) != 0) {
+            return NULL;
+        }
     }
-    ppu_buffer_puts(&hop->body, json_array_size(delegates) ? "]}" : "}");
+    return json_pack("{s[s] so sO*}", "scope", scope, "lifetime",
+                     json_sprintf("%llds", (long long)lifetime_seconds(json)), "delegates",
+                     json_array_size(names) ? names : NULL);
 }
 
-ppu_status ppu_impersonation_fetch(const struct ppu_credential *credential,
-                                   const struct ppu_hop_setup *setup,
-                                   const struct ppu_token *caller, const char *scope,
-                                   struct ppu_token *token, struct ppu_error *err)
+/* PPU_REFUSED if the caller may not use `quota_project`, which may be NULL. */
+static ppu_status generate_token(const struct ppu_credential *credential,
+                                 const struct ppu_auth_setup *setup, const char *quota_project,
+                                 const struct ppu_token *caller, const char *scope,
+                                 struct ppu_token *token, struct ppu_error *err)
 {
-    PPU_AUTO_HOP hop = {
+    PPU_AUTO_AUTH_CALL call = {
         .setup = setup,
         .purpose = "impersonating the service account",
         .hint = "check that the account exists, and that the caller may create tokens for it",
@@ -68,15 +71,25 @@ ppu_status ppu_impersonation_fetch(const struct ppu_credential *credential,
     ppu_buffer_puts(&bearer, "Bearer ");
     ppu_buffer_add(&bearer, ppu_buffer_bytes(&caller->value));
     PPU_TRY(ppu_buffer_check(&bearer, err));
-    ppu_hop_secret_header(&hop, "Authorization", ppu_buffer_text(&bearer));
-    ppu_hop_header(&hop, "Content-Type", "application/json");
-    write_request(&hop, credential->json, scope);
+    ppu_auth_call_secret_header(&call, "Authorization", ppu_buffer_text(&bearer));
+    ppu_auth_call_header(&call, "Content-Type", "application/json");
+    if (quota_project) {
+        ppu_auth_call_header(&call, "x-goog-user-project", quota_project);
+    }
+    PPU_AUTO_JSON *wanted = describe_wanted_token(credential->json, scope);
+    ppu_json_write(&call.body, wanted, JSON_COMPACT);
     PPU_AUTO_JSON *reply = NULL;
-    PPU_TRY(ppu_hop_send_for_json(&hop, &reply, err));
+    ppu_status status = ppu_auth_call_send_for_json(&call, &reply, err);
+    if (status != PPU_OK) {
+        bool is_about_quota =
+            quota_project && call.reply.status == 403 &&
+            ppu_bytes_contains(ppu_buffer_bytes(&call.reply.body), "USER_PROJECT_DENIED");
+        return is_about_quota ? PPU_REFUSED : status;
+    }
 
     /* The expiry is by the server's clock, which ours may not match. */
     int64_t now;
-    if (!ppu_http_date(&hop.reply, &now)) {
+    if (!ppu_http_date(&call.reply, &now)) {
         now = ppu_clock_now();
     }
     const char *expire_time = ppu_json_text(reply, "expireTime");
@@ -85,8 +98,27 @@ ppu_status ppu_impersonation_fetch(const struct ppu_credential *credential,
                           ? expiry / PPU_SECOND - now / PPU_SECOND
                           : lifetime_seconds(credential->json);
     PPU_TRY_AT(ppu_token_set(token, ppu_json_text(reply, "accessToken"), seconds, err), err, "%s",
-               hop.purpose);
+               call.purpose);
     return PPU_OK;
+}
+
+ppu_status ppu_impersonation_fetch(const struct ppu_credential *credential,
+                                   const struct ppu_auth_setup *setup,
+                                   const struct ppu_token *caller, const char *scope,
+                                   struct ppu_token *token, struct ppu_error *err)
+{
+    ppu_status status =
+        generate_token(credential, setup, setup->caller_quota_project, caller, scope, token, err);
+    if (status != PPU_REFUSED) {
+        return status;
+    }
+    /* The quota project may be meant for the service account alone. */
+    struct ppu_error without_quota;
+    status = generate_token(credential, setup, NULL, caller, scope, token, &without_quota);
+    if (status != PPU_OK && status != PPU_AUTH) {
+        *err = without_quota;
+    }
+    return status;
 }
 
 static ppu_status load(struct ppu_credential *credential, struct ppu_error *err)
@@ -98,7 +130,7 @@ static ppu_status load(struct ppu_credential *credential, struct ppu_error *err)
     return PPU_OK;
 }
 
-static ppu_status fetch(struct ppu_credential *credential, const struct ppu_hop_setup *setup,
+static ppu_status fetch(struct ppu_credential *credential, const struct ppu_auth_setup *setup,
                         const char *scope, struct ppu_token *token, struct ppu_error *err)
 {
     struct ppu_credential *source = credential->source;

@@ -13,7 +13,7 @@ ppu_status ppu_impersonation_load(struct ppu_credential *credential, struct ppu_
     PPU_MUST_CHECK;
 /* Trades the caller's token for the account's. */
 ppu_status ppu_impersonation_fetch(const struct ppu_credential *credential,
-                                   const struct ppu_hop_setup *setup,
+                                   const struct ppu_auth_setup *setup,
                                    const struct ppu_token *caller, const char *scope,
                                    struct ppu_token *token, struct ppu_error *err) PPU_MUST_CHECK;
 /* Makes `*credential` the source of a new one. `accounts` is as gcloud takes it: any delegates and

@@ -9,7 +9,7 @@ ppu_status ppu_metadata_find(struct ppu_credential **credential, const struct pp
                              struct ppu_error *err) PPU_MUST_CHECK;
 /* Appends the value at `path`, which is relative to computeMetadata/v1/. */
 ppu_status ppu_metadata_get(const struct ppu_credential *credential,
-                            const struct ppu_hop_setup *setup, const char *path,
+                            const struct ppu_auth_setup *setup, const char *path,
                             struct ppu_buffer *value, struct ppu_error *err) PPU_MUST_CHECK;
 
 #endif

@@ -1,5 +1,5 @@
 /* Turns a token service's refusal into its own words plus the fix. */
-#include "auth/hop.h"
+#include "auth/call.h"
 
 #include "base/clock.h"
 
@@ -91,7 +91,7 @@ static void add_without_secrets(struct ppu_buffer *out, struct ppu_bytes text,
     }
 }
 
-static bool may_pass(long status, const char *words)
+static bool is_retryable(long status, const char *words)
 {
     return status == 408 || status == 429 || (status >= 500 && status != 501) ||
            strstr(words, "internal_failure") || strstr(words, "server_error") ||
@@ -111,33 +111,33 @@ static void hint_at_clock(const struct ppu_http_reply *reply, struct ppu_error *
     }
 }
 
-static const char *choose_hint(const struct ppu_hop *hop, const char *words)
+static const char *choose_hint(const struct ppu_auth_call *call, const char *words)
 {
     for (size_t i = 0; i < PPU_COUNT(remedies); i++) {
         if (strstr(words, remedies[i].sign)) {
             return remedies[i].hint;
         }
     }
-    return hop->reply.status / 100 == 3
+    return call->reply.status / 100 == 3
                ? "redirects are not followed with credentials: use the final URL"
-               : hop->hint;
+               : call->hint;
 }
 
-ppu_status ppu_hop_explain_refusal(const struct ppu_hop *hop, struct ppu_error *err)
+ppu_status ppu_auth_call_explain_refusal(const struct ppu_auth_call *call, struct ppu_error *err)
 {
     PPU_AUTO_SECRET raw = {0};
     PPU_AUTO_BUFFER safe = {0};
-    collect_words(ppu_buffer_bytes(&hop->reply.body), &raw);
-    add_without_secrets(&safe, ppu_buffer_bytes(&raw), &hop->secrets);
+    collect_words(ppu_buffer_bytes(&call->reply.body), &raw);
+    add_without_secrets(&safe, ppu_buffer_bytes(&raw), &call->secrets);
     if (raw.failed || safe.failed) {
         return ppu_out_of_memory(err);
     }
     const char *words = ppu_buffer_text(&safe);
-    ppu_status status = may_pass(hop->reply.status, words) ? PPU_TRANSIENT : PPU_AUTH;
-    ppu_error_set(err, status, status == PPU_AUTH ? choose_hint(hop, words) : NULL, "HTTP %ld%s%s",
-                  hop->reply.status, *words ? ": " : "", words);
+    ppu_status status = is_retryable(call->reply.status, words) ? PPU_TRANSIENT : PPU_AUTH;
+    ppu_error_set(err, status, status == PPU_AUTH ? choose_hint(call, words) : NULL, "HTTP %ld%s%s",
+                  call->reply.status, *words ? ": " : "", words);
     if (strstr(words, "reasonable timeframe") || strstr(words, "iat and exp")) {
-        hint_at_clock(&hop->reply, err);
+        hint_at_clock(&call->reply, err);
     }
     return status;
 }

@@ -69,29 +69,6 @@ ppu_status ppu_json_parse(struct ppu_bytes text, json_t **object, struct ppu_err
     return PPU_OK;
 }
 
-/* Spares what another owner still holds. Jansson's parser bounds the depth. */
-static void wipe(json_t *json)
-{
-    if (json->refcount != 1) {
-        return;
-    }
-    if (json_is_string(json)) {
-        OPENSSL_cleanse((char *)json_string_value(json), json_string_length(json));
-    }
-    for (void *at = json_object_iter(json); at; at = json_object_iter_next(json, at)) {
-        wipe(json_object_iter_value(at));
-    }
-}
-
-void ppu_json_drop(json_t **json)
-{
-    if (*json) {
-        wipe(*json);
-        json_decref(*json);
-        *json = NULL;
-    }
-}
-
 const char *ppu_json_text(const json_t *object, const char *name)
 {
     const char *text = json_string_value(json_object_get(object, name));

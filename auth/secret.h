@@ -3,11 +3,9 @@
 #define PPU_AUTH_SECRET_H
 
 #include "auth/auth.h"
-
-#include <jansson.h>
+#include "base/json.h"
 
 #define PPU_AUTO_SECRET PPU_AUTO(ppu_secret_free) struct ppu_buffer
-#define PPU_AUTO_JSON PPU_AUTO(ppu_json_drop) json_t
 
 enum { PPU_MOST_SECRET_BYTES = 1 << 20 };
 
@@ -23,7 +21,6 @@ bool ppu_is_header_word(struct ppu_bytes text);
 /* Parses an object. The error gives a position and never quotes the text. */
 ppu_status ppu_json_parse(struct ppu_bytes text, json_t **object, struct ppu_error *err)
     PPU_MUST_CHECK;
-void ppu_json_drop(json_t **json);
 /* A member's text, or NULL if it is absent, empty or no string. `object` may be NULL. */
 const char *ppu_json_text(const json_t *object, const char *name);
 /* A member that is a number or a string of digits, else `fallback`. */

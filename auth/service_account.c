@@ -26,8 +26,9 @@ static void unescape_line_ends(struct ppu_buffer *out, const char *pem)
 static ppu_status load(struct ppu_credential *credential, struct ppu_error *err)
 {
     PPU_REQUIRE(credential->json, err, "client_email", "private_key");
-    PPU_TRY(ppu_hop_check_url(ppu_credential_url(credential, "token_uri", PPU_DEFAULT_TOKEN_URI),
-                              "token_uri", PPU_PEER_TOKEN_SERVICE, err));
+    PPU_TRY(
+        ppu_auth_call_check_url(ppu_credential_url(credential, "token_uri", PPU_DEFAULT_TOKEN_URI),
+                                "token_uri", PPU_PEER_TOKEN_SERVICE, err));
     PPU_AUTO_SECRET pem = {0};
     unescape_line_ends(&pem, ppu_json_text(credential->json, "private_key"));
     PPU_TRY(ppu_buffer_check(&pem, err));
@@ -63,52 +64,43 @@ static ppu_status add_signature(EVP_PKEY *key, struct ppu_buffer *jwt, struct pp
     return ppu_buffer_check(jwt, err);
 }
 
-static void add_member(struct ppu_buffer *object, const char *name, const char *value)
+static void add_part(struct ppu_buffer *jwt, const json_t *part)
 {
-    if (value) {
-        ppu_buffer_printf(object, ",\"%s\":", name);
-        ppu_escape_json(object, ppu_bytes_of(value));
-    }
+    PPU_AUTO_BUFFER text = {0};
+    ppu_json_write(&text, part, JSON_COMPACT);
+    jwt->failed |= text.failed;
+    ppu_base64url_encode(jwt, ppu_buffer_bytes(&text));
 }
 
 static ppu_status make_jwt(const struct ppu_credential *credential, const char *audience,
                            const char *scope, struct ppu_buffer *jwt, struct ppu_error *err)
 {
-    PPU_AUTO_BUFFER header = {0};
-    ppu_buffer_puts(&header, "{\"alg\":\"RS256\",\"typ\":\"JWT\"");
-    add_member(&header, "kid", ppu_json_text(credential->json, "private_key_id"));
-    ppu_buffer_putc(&header, '}');
-
-    PPU_AUTO_BUFFER claims = {0};
-    long long issued = ppu_clock_now() / PPU_SECOND - BACKDATE_SECONDS;
-    ppu_buffer_printf(&claims, "{\"iat\":%lld,\"exp\":%lld", issued, issued + JWT_SECONDS);
-    add_member(&claims, "iss", credential->identity);
-    add_member(&claims, "scope", scope);
-    add_member(&claims, "aud", audience);
-    ppu_buffer_putc(&claims, '}');
-    if (header.failed || claims.failed) {
-        return ppu_out_of_memory(err);
-    }
-    ppu_base64url_encode(jwt, ppu_buffer_bytes(&header));
+    json_int_t issued = ppu_clock_now() / PPU_SECOND - BACKDATE_SECONDS;
+    PPU_AUTO_JSON *header = json_pack("{ss ss ss*}", "alg", "RS256", "typ", "JWT", "kid",
+                                      ppu_json_text(credential->json, "private_key_id"));
+    PPU_AUTO_JSON *claims =
+        json_pack("{sI sI ss ss ss}", "iat", issued, "exp", issued + JWT_SECONDS, "iss",
+                  credential->identity, "scope", scope, "aud", audience);
+    add_part(jwt, header);
     ppu_buffer_putc(jwt, '.');
-    ppu_base64url_encode(jwt, ppu_buffer_bytes(&claims));
+    add_part(jwt, claims);
     return add_signature(credential->key, jwt, err);
 }
 
-static ppu_status fetch(struct ppu_credential *credential, const struct ppu_hop_setup *setup,
+static ppu_status fetch(struct ppu_credential *credential, const struct ppu_auth_setup *setup,
                         const char *scope, struct ppu_token *token, struct ppu_error *err)
 {
-    PPU_AUTO_HOP hop = {
+    PPU_AUTO_AUTH_CALL call = {
         .setup = setup,
         .purpose = "exchanging the key for a token",
         .hint = "check that the key and its service account exist and are enabled",
         .url = ppu_credential_url(credential, "token_uri", PPU_DEFAULT_TOKEN_URI),
     };
     PPU_AUTO_SECRET jwt = {0};
-    PPU_TRY(make_jwt(credential, hop.url, scope, &jwt, err));
-    ppu_hop_field(&hop, "grant_type", "urn:ietf:params:oauth:grant-type:jwt-bearer");
-    ppu_hop_secret_field(&hop, "assertion", ppu_buffer_text(&jwt));
-    return ppu_hop_send_for_token(&hop, token, err);
+    PPU_TRY(make_jwt(credential, call.url, scope, &jwt, err));
+    ppu_auth_call_field(&call, "grant_type", "urn:ietf:params:oauth:grant-type:jwt-bearer");
+    ppu_auth_call_secret_field(&call, "assertion", ppu_buffer_text(&jwt));
+    return ppu_auth_call_send_for_token(&call, token, err);
 }
 
 const struct ppu_credential_kind ppu_service_account_kind = {"service_account", load, fetch};

@@ -2,14 +2,14 @@
 #ifndef PPU_AUTH_SUBJECT_H
 #define PPU_AUTH_SUBJECT_H
 
-#include "auth/hop.h"
+#include "auth/call.h"
 
 /* `account` is the whole file, and `source` its credential_source. */
 struct ppu_subject_source {
     const char *field; /* The member of credential_source that selects it. */
     ppu_status (*check)(const json_t *source, struct ppu_error *err);
     ppu_status (*fetch)(const json_t *account, const json_t *source,
-                        const struct ppu_hop_setup *setup, struct ppu_buffer *subject,
+                        const struct ppu_auth_setup *setup, struct ppu_buffer *subject,
                         struct ppu_error *err);
 };
 

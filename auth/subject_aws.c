@@ -13,7 +13,7 @@
 
 struct aws {
     const json_t *source;
-    const struct ppu_hop_setup *setup;
+    const struct ppu_auth_setup *setup;
     struct ppu_buffer metadata_session; /* IMDSv2 */
     struct ppu_buffer region, key_id, secret_key, session_token;
 };
@@ -53,7 +53,7 @@ static ppu_status check(const json_t *source, struct ppu_error *err)
 static ppu_status ask_metadata(struct aws *aws, const char *method, const char *url,
                                struct ppu_buffer *answer, struct ppu_error *err)
 {
-    PPU_AUTO_HOP hop = {
+    PPU_AUTO_AUTH_CALL call = {
         .setup = aws->setup,
         .purpose = "asking the AWS metadata server",
         .hint = "attach an IAM role to the instance (IMDSv2 also needs a file made with "
@@ -63,16 +63,16 @@ static ppu_status ask_metadata(struct aws *aws, const char *method, const char *
         .peer = PPU_PEER_METADATA,
     };
     if (method) {
-        ppu_hop_header(&hop, "X-aws-ec2-metadata-token-ttl-seconds", "300");
+        ppu_auth_call_header(&call, "X-aws-ec2-metadata-token-ttl-seconds", "300");
     } else if (aws->metadata_session.size) {
-        ppu_hop_secret_header(&hop, "X-aws-ec2-metadata-token",
-                              ppu_buffer_text(&aws->metadata_session));
+        ppu_auth_call_secret_header(&call, "X-aws-ec2-metadata-token",
+                                    ppu_buffer_text(&aws->metadata_session));
     }
-    PPU_TRY(ppu_hop_send(&hop, err));
-    ppu_secret_set(answer, ppu_bytes_trim(ppu_buffer_bytes(&hop.reply.body)));
+    PPU_TRY(ppu_auth_call_send(&call, err));
+    ppu_secret_set(answer, ppu_bytes_trim(ppu_buffer_bytes(&call.reply.body)));
     PPU_TRY(ppu_buffer_check(answer, err));
     return answer->size ? PPU_OK
-                        : ppu_fail(err, PPU_AUTH, hop.hint, "%s: an empty reply", hop.purpose);
+                        : ppu_fail(err, PPU_AUTH, call.hint, "%s: an empty reply", call.purpose);
 }
 
 static ppu_status set_keys(struct aws *aws, const char *id, const char *secret, const char *token,
@@ -215,23 +215,26 @@ static ppu_status authorize(struct aws *aws, const struct signed_request *reques
     return ppu_buffer_check(authorization, err);
 }
 
+static bool add_header(json_t *headers, const char *name, struct ppu_bytes value)
+{
+    return !value.size || json_array_append_new(headers, json_pack("{ss so}", "key", name, "value",
+                                                                   ppu_json_string(value))) == 0;
+}
+
 static ppu_status serialize(const char *url, const struct signed_request *request,
                             struct ppu_bytes authorization, struct ppu_buffer *subject,
                             struct ppu_error *err)
 {
-    PPU_AUTO_SECRET json = {0};
-    ppu_buffer_puts(&json, "{\"url\":");
-    ppu_escape_json(&json, ppu_bytes_of(url));
-    ppu_buffer_puts(&json,
-                    ",\"method\":\"POST\",\"headers\":[{\"key\":\"Authorization\",\"value\":");
-    ppu_escape_json(&json, authorization);
-    for (size_t i = 0; i < PPU_COUNT(request->headers); i++) {
-        if (*request->headers[i].value) {
-            ppu_buffer_printf(&json, "},{\"key\":\"%s\",\"value\":", request->headers[i].name);
-            ppu_escape_json(&json, ppu_bytes_of(request->headers[i].value));
-        }
+    PPU_AUTO_JSON *object = json_pack("{so ss s[]}", "url", ppu_json_string(ppu_bytes_of(url)),
+                                      "method", "POST", "headers");
+    json_t *headers = json_object_get(object, "headers");
+    bool whole = add_header(headers, "Authorization", authorization);
+    for (size_t i = 0; whole && i < PPU_COUNT(request->headers); i++) {
+        whole =
+            add_header(headers, request->headers[i].name, ppu_bytes_of(request->headers[i].value));
     }
-    ppu_buffer_puts(&json, "}]}");
+    PPU_AUTO_SECRET json = {0};
+    ppu_json_write(&json, whole ? object : NULL, JSON_COMPACT);
     ppu_escape_url(subject, ppu_buffer_bytes(&json), "-._~");
     PPU_TRY(ppu_buffer_check(&json, err));
     return ppu_buffer_check(subject, err);
@@ -243,7 +246,7 @@ static void drop_request(struct signed_request *request)
 }
 
 static ppu_status fetch(const json_t *account, const json_t *source,
-                        const struct ppu_hop_setup *setup, struct ppu_buffer *subject,
+                        const struct ppu_auth_setup *setup, struct ppu_buffer *subject,
                         struct ppu_error *err)
 {
     PPU_AUTO(drop_aws) struct aws aws = {.source = source, .setup = setup};

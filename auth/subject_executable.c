@@ -16,7 +16,14 @@ static ppu_status check(const json_t *source, struct ppu_error *err)
 {
     const json_t *executable = json_object_get(source, "executable");
     PPU_REQUIRE(executable, err, "command");
-    if (*ppu_json_text(executable, "command") != '/') {
+    PPU_AUTO(ppu_names_free) struct ppu_names words = {0};
+    ppu_status status = ppu_words_split(ppu_json_text(executable, "command"), &words, err);
+    if (status == PPU_USAGE) {
+        return ppu_fail(err, PPU_AUTH, "quote its words as in a shell", "command: %s",
+                        err->message);
+    }
+    PPU_TRY(status);
+    if (*words.items[0] != '/') {
         return ppu_fail(err, PPU_AUTH, NULL, "the command must start with an absolute path");
     }
     int64_t millis = ppu_json_number(executable, "timeout_millis", USUAL_MILLIS);
@@ -78,17 +85,10 @@ static ppu_status read_saved(const char *path, struct ppu_buffer *subject, struc
     return status == PPU_REFUSED ? PPU_OK : status;
 }
 
-/* Both lists end with NULL, as exec wants them. */
-static bool describe_child(const json_t *account, const json_t *executable, struct ppu_names *argv,
-                           struct ppu_names *env)
+/* The list ends with NULL, as exec wants it. */
+static bool list_variables(const json_t *account, const json_t *executable, struct ppu_names *env)
 {
     bool ok = true;
-    for (const char *rest = ppu_json_text(executable, "command"); ok && *rest;) {
-        size_t size = strcspn(rest, " \t\r\n");
-        PPU_AUTO_FREE char *word = ppu_strndup(rest, size);
-        ok = word && ppu_names_add(argv, word);
-        rest += size + strspn(rest + size, " \t\r\n");
-    }
     const struct {
         const char *name;
         struct ppu_bytes value;
@@ -106,7 +106,7 @@ static bool describe_child(const json_t *account, const json_t *executable, stru
                                                 value.size ? "=" : "", (int)value.size, value.data);
         ok = change && ppu_names_add(env, change);
     }
-    return ok && PPU_PUSH(*argv, NULL) && PPU_PUSH(*env, NULL);
+    return ok && PPU_PUSH(*env, NULL);
 }
 
 static ppu_status run(const json_t *account, const json_t *executable, struct ppu_buffer *subject,
@@ -114,7 +114,8 @@ static ppu_status run(const json_t *account, const json_t *executable, struct pp
 {
     PPU_AUTO(ppu_names_free) struct ppu_names argv = {0};
     PPU_AUTO(ppu_names_free) struct ppu_names env = {0};
-    if (!describe_child(account, executable, &argv, &env)) {
+    PPU_TRY(ppu_words_split(ppu_json_text(executable, "command"), &argv, err));
+    if (!list_variables(account, executable, &env)) {
         return ppu_out_of_memory(err);
     }
     /* Its stderr is dropped, since nothing says that it is free of secrets. */
@@ -145,7 +146,7 @@ static ppu_status run(const json_t *account, const json_t *executable, struct pp
 }
 
 static ppu_status fetch(const json_t *account, const json_t *source,
-                        const struct ppu_hop_setup *setup, struct ppu_buffer *subject,
+                        const struct ppu_auth_setup *setup, struct ppu_buffer *subject,
                         struct ppu_error *err)
 {
     if (!ppu_bytes_is(ppu_bytes_of(ppu_env(VARIABLE "ALLOW_EXECUTABLES")), "1")) {

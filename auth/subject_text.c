@@ -39,7 +39,7 @@ static ppu_status extract(const json_t *source, struct ppu_bytes content,
 }
 
 static ppu_status fetch_file(const json_t *account, const json_t *source,
-                             const struct ppu_hop_setup *setup, struct ppu_buffer *subject,
+                             const struct ppu_auth_setup *setup, struct ppu_buffer *subject,
                              struct ppu_error *err)
 {
     (void)account;
@@ -58,19 +58,19 @@ static ppu_status fetch_file(const json_t *account, const json_t *source,
 
 static ppu_status check_url(const json_t *source, struct ppu_error *err)
 {
-    PPU_TRY(ppu_hop_check_url(ppu_json_text(source, "url"), "url", PPU_PEER_SUBJECT, err));
+    PPU_TRY(ppu_auth_call_check_url(ppu_json_text(source, "url"), "url", PPU_PEER_SUBJECT, err));
     return check_format(source, err);
 }
 
 static ppu_status fetch_url(const json_t *account, const json_t *source,
-                            const struct ppu_hop_setup *setup, struct ppu_buffer *subject,
+                            const struct ppu_auth_setup *setup, struct ppu_buffer *subject,
                             struct ppu_error *err)
 {
     (void)account;
     const char *url = ppu_json_text(source, "url");
     /* Azure's tokens come from its metadata server, which no proxy can reach. */
     bool link_local = ppu_bytes_starts(ppu_bytes_of(url), "http://169.254.");
-    PPU_AUTO_HOP hop = {
+    PPU_AUTO_AUTH_CALL call = {
         .setup = setup,
         .purpose = "fetching the subject token",
         .hint = "the credential file may be stale: create it in the job that uses it",
@@ -80,10 +80,10 @@ static ppu_status fetch_url(const json_t *account, const json_t *source,
     json_t *headers = json_object_get(source, "headers");
     for (void *at = json_object_iter(headers); at; at = json_object_iter_next(headers, at)) {
         const char *value = json_string_value(json_object_iter_value(at));
-        ppu_hop_secret_header(&hop, json_object_iter_key(at), value ? value : "");
+        ppu_auth_call_secret_header(&call, json_object_iter_key(at), value ? value : "");
     }
-    PPU_TRY(ppu_hop_send(&hop, err));
-    PPU_TRY_AT(extract(source, ppu_buffer_bytes(&hop.reply.body), subject, err), err,
+    PPU_TRY(ppu_auth_call_send(&call, err));
+    PPU_TRY_AT(extract(source, ppu_buffer_bytes(&call.reply.body), subject, err), err,
                "the reply with the subject token");
     return PPU_OK;
 }

@@ -25,14 +25,19 @@ static ppu_status load(struct ppu_credential *credential, struct ppu_error *err)
     return ppu_credential_name(credential, ppu_strdup("the owner of the access token"), err);
 }
 
-static ppu_status fetch(struct ppu_credential *credential, const struct ppu_hop_setup *setup,
+static ppu_status fetch(struct ppu_credential *credential, const struct ppu_auth_setup *setup,
                         const char *scope, struct ppu_token *token, struct ppu_error *err)
 {
     (void)scope;
     /* A pipe can be read only once. */
     struct stat info;
     if (stat(ppu_json_text(credential->json, "path"), &info) == 0 && S_ISREG(info.st_mode)) {
-        PPU_TRY_AT(read_token(credential, setup->cancel, err), err, "-access_token_file");
+        ppu_status status = read_token(credential, setup->cancel, err);
+        if (status == PPU_AUTH && !credential->secret.size) {
+            return ppu_fail(err, PPU_TRANSIENT, "write the token to another file, and rename that",
+                            "-access_token_file: the file has become empty");
+        }
+        PPU_TRY_AT(status, err, "-access_token_file");
     }
     return ppu_token_set(token, ppu_buffer_text(&credential->secret), REREAD_SECONDS, err);
 }

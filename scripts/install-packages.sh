@@ -7,7 +7,7 @@ build=(build-essential cmake ninja-build pkg-config ca-certificates libgrpc-dev 
     libjansson-dev libdeflate-dev zlib1g-dev libpcre2-dev libzstd-dev liblz4-dev libarchive-dev
     libxxhash-dev libdw-dev libiberty-dev liblzma-dev libbz2-dev nettle-dev dpkg-dev file)
 tests=(libcmocka-dev python3-pytest python3-pytest-xdist python3-grpcio python3-protobuf
-    python3-cryptography python3-botocore tinyproxy-bin golang-go llvm libgoogle-perftools-dev
+    python3-cryptography python3-botocore tinyproxy-bin golang-go llvm strace libgoogle-perftools-dev
     graphviz openssh-server openssh-client zstd lz4 git man-db zsh fish)
 # Ubuntu has these only as snaps or per kernel. Their tests are skipped without them.
 debian_tests=(linux-perf chromium chromium-driver chromium-sandbox python3-selenium

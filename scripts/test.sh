@@ -1,12 +1,13 @@
 #!/usr/bin/env bash
-# Runs all tests under ASan and UBSan, and those of threads under TSan too. Tests of packaging and
-# of memory caps, which sanitizers would disturb, use the optimised build. Arguments go to pytest.
+# Runs all tests under ASan and UBSan, and those of threads and the library under TSan too.
+# Tests of packaging and of memory caps, which sanitizers would disturb, use the optimised build.
+# Arguments go to pytest.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
 scripts/install-packages.sh test
 # Debian's Python, since that is where the packages install to.
-pytest=(/usr/bin/python3 -m pytest -q -n "$(($(nproc) + 1))")
+pytest=(/usr/bin/python3 -m pytest -q -rfEs -n "$(($(nproc) + 1))")
 
 cmake -B build >/dev/null
 cmake --build build --parallel "$(nproc)" >/dev/null
@@ -15,9 +16,10 @@ cmake -B build-asan -G Ninja -DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_FLAGS=-O1 -DPPU_
 cmake --build build-asan -- --quiet
 (cd build-asan && ctest --output-on-failure --parallel "$(nproc)")
 PPU_BINARY=build-asan/pprof-upload "${pytest[@]}" tests/e2e "$@"
+PPU_BUILD_DIR=build-asan "${pytest[@]}" tests/e2e/test_library.py
 
 cmake -B build-tsan -G Ninja -DCMAKE_BUILD_TYPE=Debug -DPPU_SANITIZE=thread >/dev/null
-cmake --build build-tsan --target pprof-upload -- --quiet
+cmake --build build-tsan --target pprof-upload pprofupload -- --quiet
 # gRPC and what it calls are not instrumented, so TSan sees their calls into libc but not their
 # locks. This ignores only calls that those libraries make, and never an access by our code.
 ldd build-tsan/pprof-upload | grep -oE 'lib(grpc|gpr|absl_\w+|stdc\+\+|ssl|crypto)\.so' | sort -u |
@@ -25,4 +27,4 @@ ldd build-tsan/pprof-upload | grep -oE 'lib(grpc|gpr|absl_\w+|stdc\+\+|ssl|crypt
 # Older TSan cannot start where addresses are randomized widely.
 build-tsan/pprof-upload -version &>/dev/null || pytest=(setarch -R "${pytest[@]}")
 PPU_BINARY=build-tsan/pprof-upload TSAN_OPTIONS="suppressions='$PWD/build-tsan/suppressions'" \
-    "${pytest[@]}" tests/e2e/test_threads.py
+    PPU_BUILD_DIR=build-tsan "${pytest[@]}" tests/e2e/test_threads.py tests/e2e/test_library.py

@@ -30,6 +30,8 @@ static const struct term variables[] = {
     {"SSL_CERT_FILE", "The roots to trust, unless -ca_file or -tls_ca is given"},
     {"PPROF_BINARY_PATH", "Folders to search for binaries"},
     {"DEBUGINFOD_URLS", "Servers to ask for debug files"},
+    {"DEBUGINFOD_TIMEOUT", "Seconds for which such a server may stall (default 90)"},
+    {"DEBUGINFOD_CACHE_PATH, XDG_CACHE_HOME", "Where debug files are cached"},
     {"PPROF_TMPDIR", "Where copies of fetched profiles are kept"},
     {"TMPDIR", "Where temporary files go"},
     {"PATH", "Where helper programs such as perf and dot are found"},

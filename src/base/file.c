@@ -136,6 +136,44 @@ void ppu_file_remove_if_stale(const char *path)
     }
 }
 
+static void name_folder_of(const char *path, char folder[PATH_MAX])
+{
+    snprintf(folder, PATH_MAX, "%.*s.", (int)(ppu_path_base(path) - path), path);
+}
+
+/* Usually once for each folder, so that a batch does not list it for every file. */
+static void remove_stale_beside(const char *path)
+{
+    static _Atomic uint64_t swept[256];
+    char folder[PATH_MAX];
+    name_folder_of(path, folder);
+    uint64_t hash = ppu_hash_bytes(folder, strlen(folder), 0);
+    DIR *listing =
+        atomic_exchange(&swept[hash % PPU_COUNT(swept)], hash) == hash ? NULL : opendir(folder);
+    if (!listing) {
+        return;
+    }
+    for (const struct dirent *entry; (entry = readdir(listing));) {
+        char stale[PATH_MAX];
+        if (ppu_path_is_temporary(entry->d_name) &&
+            snprintf(stale, sizeof stale, "%s/%s", folder, entry->d_name) < PATH_MAX) {
+            ppu_file_remove_if_stale(stale);
+        }
+    }
+    closedir(listing);
+}
+
+/* Makes a new name survive a power cut. Not every file system can, and the file is there anyway. */
+static void sync_name(const char *path)
+{
+    char folder[PATH_MAX];
+    name_folder_of(path, folder);
+    PPU_AUTO_FD fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (fd >= 0) {
+        fsync(fd);
+    }
+}
+
 static ppu_status open_beside(const char *path, mode_t mode, struct temporary *temporary,
                               struct ppu_error *err)
 {
@@ -158,6 +196,7 @@ static ppu_status open_beside(const char *path, mode_t mode, struct temporary *t
 static ppu_status write_beside(const char *path, struct ppu_bytes bytes, mode_t mode,
                                struct temporary *temporary, struct ppu_error *err)
 {
+    remove_stale_beside(path);
     PPU_TRY(open_beside(path, mode, temporary, err));
     /* Closing a second descriptor reports late errors, and keeps the lock. */
     int fd = fcntl(temporary->fd, F_DUPFD_CLOEXEC, 0);
@@ -197,14 +236,21 @@ ppu_status ppu_file_create(const char *path, struct ppu_bytes bytes, bool *creat
 {
     PPU_AUTO(drop_temporary) struct temporary temporary = {.fd = -1};
     PPU_TRY_AT(write_beside(path, bytes, 0666, &temporary, err), err, "%s", path);
+    if (fsync(temporary.fd) != 0 && errno != EINVAL) {
+        return ppu_fail_errno(err, "%s: cannot write", path);
+    }
     *created = renameat2(AT_FDCWD, temporary.path, AT_FDCWD, path, RENAME_NOREPLACE) == 0;
     if (*created) {
         *temporary.path = '\0';
-        return PPU_OK;
+    } else {
+        /* Network file systems lack RENAME_NOREPLACE, but have links. */
+        *created = errno != EEXIST && link(temporary.path, path) == 0;
     }
-    /* Network file systems lack RENAME_NOREPLACE, but have links. */
-    *created = errno != EEXIST && link(temporary.path, path) == 0;
-    return *created || errno == EEXIST ? PPU_OK : ppu_fail_errno(err, "%s: cannot create", path);
+    if (!*created) {
+        return errno == EEXIST ? PPU_OK : ppu_fail_errno(err, "%s: cannot create", path);
+    }
+    sync_name(path);
+    return PPU_OK;
 }
 
 ppu_status ppu_file_open_unlinked(int *fd, struct ppu_error *err)
@@ -234,12 +280,16 @@ ppu_status ppu_folder_make(const char *path, struct ppu_error *err)
     }
     for (char *slash = strchr(partial, '/'); slash; slash = strchr(slash + 1, '/')) {
         *slash = '\0';
-        mkdir(partial, 0777); /* The last mkdir reports what matters. */
+        /* The last mkdir reports what matters. */
+        if (mkdir(partial, 0777) == 0) {
+            sync_name(partial);
+        }
         *slash = '/';
     }
     struct stat info;
-    if (mkdir(path, 0777) != 0 &&
-        (errno != EEXIST || stat(path, &info) != 0 || !S_ISDIR(info.st_mode))) {
+    if (mkdir(path, 0777) == 0) {
+        sync_name(path);
+    } else if (errno != EEXIST || stat(path, &info) != 0 || !S_ISDIR(info.st_mode)) {
         return ppu_fail_errno(err, "%s: cannot create the folder", path);
     }
     return PPU_OK;

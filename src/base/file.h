@@ -18,10 +18,12 @@ ppu_status ppu_fd_write(int fd, struct ppu_bytes bytes, struct ppu_error *err) P
 ppu_status ppu_file_read(const char *path, size_t limit, struct ppu_buffer *out,
                          const struct ppu_cancel *cancel, struct ppu_error *err) PPU_MUST_CHECK;
 /* Writes under a temporary name and renames, so that `path` is whole or untouched. Devices and
- * pipes are written in place, and a symbolic link keeps pointing at the new content. */
+ * pipes are written in place, and a symbolic link keeps pointing at the new content. The
+ * first write to a folder removes its stale temporaries. */
 ppu_status ppu_file_write(const char *path, struct ppu_bytes bytes, struct ppu_error *err)
     PPU_MUST_CHECK;
-/* Like ppu_file_write, but never replaces: `*created` is false when `path` exists. */
+/* Like ppu_file_write, but for what may be the only copy: it is on disk when this returns, and it
+ * never replaces. `*created` is false when `path` exists. */
 ppu_status ppu_file_create(const char *path, struct ppu_bytes bytes, bool *created,
                            struct ppu_error *err) PPU_MUST_CHECK;
 /* An open file without a name, in the temporary folder. */

@@ -15,7 +15,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { MOST_STDERR = 64 * 1024, CHUNK = 64 * 1024, POLL_MILLISECONDS = 50 };
+enum { MOST_STDERR = 64 * 1024, CHUNK = 64 * 1024, POLL_MILLISECONDS = 50, STATUS_FD = 3 };
 
 static size_t count_entries(const char *const *list)
 {
@@ -66,7 +66,9 @@ static int redirect(posix_spawn_file_actions_t *actions, int from, int to)
                : posix_spawn_file_actions_adddup2(actions, from, to);
 }
 
-ppu_status ppu_process_start(const struct ppu_command *command, pid_t *pid, struct ppu_error *err)
+/* `status_fd`, unless it is PPU_STREAM_INHERIT, becomes the child's STATUS_FD. */
+static ppu_status spawn(const struct ppu_command *command, int status_fd, pid_t *pid,
+                        struct ppu_error *err)
 {
     PPU_AUTO_FREE const char **environment = ppu_process_environment(command->env);
     if (!environment) {
@@ -78,6 +80,7 @@ ppu_status ppu_process_start(const struct ppu_command *command, pid_t *pid, stru
     sigemptyset(&ignored_here);
     sigaddset(&ignored_here, SIGPIPE);
     sigaddset(&ignored_here, SIGXFSZ);
+    sigaddset(&ignored_here, SIGCHLD);
     posix_spawnattr_t attributes;
     posix_spawnattr_init(&attributes);
     posix_spawnattr_setsigmask(&attributes, &none);
@@ -90,6 +93,7 @@ ppu_status ppu_process_start(const struct ppu_command *command, pid_t *pid, stru
     int code = redirect(&actions, command->stdin_fd, STDIN_FILENO);
     code = code ? code : redirect(&actions, command->stdout_fd, STDOUT_FILENO);
     code = code ? code : redirect(&actions, command->stderr_fd, STDERR_FILENO);
+    code = code ? code : redirect(&actions, status_fd, STATUS_FD);
     code = code ? code
                 : posix_spawnp(pid, command->argv[0], &actions, &attributes,
                                (char *const *)command->argv, (char *const *)environment);
@@ -102,6 +106,11 @@ ppu_status ppu_process_start(const struct ppu_command *command, pid_t *pid, stru
         return PPU_IO;
     }
     return PPU_OK;
+}
+
+ppu_status ppu_process_start(const struct ppu_command *command, pid_t *pid, struct ppu_error *err)
+{
+    return spawn(command, PPU_STREAM_INHERIT, pid, err);
 }
 
 static int shell_status(int status)
@@ -120,15 +129,15 @@ int ppu_process_wait(pid_t pid)
     return shell_status(status);
 }
 
-/* Both ends of a pipe for each of stdin, stdout and stderr; -1 where there is none. */
+/* Both ends of a pipe for each of stdin, stdout, stderr and STATUS_FD; -1 where there is none. */
 struct pipes {
-    int ours[3];
-    int theirs[3];
+    int ours[STATUS_FD + 1];
+    int theirs[STATUS_FD + 1];
 };
 
 static void close_pipes(struct pipes *pipes)
 {
-    for (size_t i = 0; i < 3; i++) {
+    for (size_t i = 0; i <= STATUS_FD; i++) {
         ppu_fd_close(&pipes->ours[i]);
         ppu_fd_close(&pipes->theirs[i]);
     }
@@ -197,6 +206,59 @@ static bool pump(struct pipes *pipes, const struct ppu_exchange *exchange, struc
     return true;
 }
 
+/* A host that ignores or handles SIGCHLD may take the exit status before we can. */
+static bool may_lose_exit_status(void)
+{
+    struct sigaction action;
+    sigaction(SIGCHLD, NULL, &action);
+    return action.sa_handler != SIG_DFL || (action.sa_flags & SA_NOCLDWAIT);
+}
+
+/* Starts the command under a shell that only waits for it, and writes its exit status to a pipe.
+ * The words reach the command as they are. */
+static ppu_status start_reporting(const struct ppu_command *command, struct pipes *pipes,
+                                  pid_t *pid, struct ppu_error *err)
+{
+    static const char *const reporter[] = {"/bin/sh", "-c", "(exec \"$@\" 3>&-); echo $? >&3",
+                                           "sh"};
+    size_t count = count_entries(command->argv);
+    PPU_AUTO_FREE const char **argv = ppu_calloc(PPU_COUNT(reporter) + count + 1, sizeof *argv);
+    if (!argv) {
+        return ppu_out_of_memory(err);
+    }
+    memcpy(argv, reporter, sizeof reporter);
+    memcpy(argv + PPU_COUNT(reporter), command->argv, count * sizeof *argv);
+    struct ppu_command wrapped = *command;
+    wrapped.argv = argv;
+    int status_fd = -1;
+    PPU_TRY(open_pipe(pipes, STATUS_FD, &status_fd, err));
+    return spawn(&wrapped, status_fd, pid, err);
+}
+
+/* Sets `*exit_status` once the child has ended. */
+static ppu_status check_exit(pid_t pid, const struct pipes *pipes, int *exit_status,
+                             struct ppu_error *err)
+{
+    int status = 0;
+    pid_t reaped = waitpid(pid, &status, WNOHANG);
+    if (reaped == 0 || (reaped < 0 && errno != ECHILD)) {
+        return PPU_OK;
+    }
+    char report[8] = "";
+    if (pipes->ours[STATUS_FD] >= 0 &&
+        read(pipes->ours[STATUS_FD], report, sizeof report - 1) > 0) {
+        *exit_status = (int)strtol(report, NULL, 10);
+        return PPU_OK;
+    }
+    if (reaped == pid) {
+        *exit_status = shell_status(status);
+        return PPU_OK;
+    }
+    *exit_status = EXIT_FAILURE;
+    return ppu_fail(err, PPU_FAILED, NULL,
+                    "its exit status is unknown, since another part of this program took it");
+}
+
 /* The child's exit ends the exchange, even if a grandchild holds the pipes open. */
 static ppu_status converse(pid_t pid, struct pipes *pipes, const struct ppu_exchange *exchange,
                            int *exit_status, struct ppu_error *err)
@@ -222,18 +284,14 @@ static ppu_status converse(pid_t pid, struct pipes *pipes, const struct ppu_exch
             return ppu_fail(err, PPU_FAILED, NULL, "it did not finish within %.3g s",
                             (double)exchange->timeout / (double)PPU_SECOND);
         }
-        int status = 0;
-        pid_t reaped = exited ? 0 : waitpid(pid, &status, WNOHANG);
-        if (reaped == pid || (reaped < 0 && errno == ECHILD)) {
-            *exit_status = shell_status(status);
-        }
+        PPU_TRY(exited ? PPU_OK : check_exit(pid, pipes, exit_status, err));
     }
 }
 
 ppu_status ppu_process_run(const struct ppu_command *command, const struct ppu_exchange *exchange,
                            int *exit_status, struct ppu_error *err)
 {
-    PPU_AUTO(close_pipes) struct pipes pipes = {{-1, -1, -1}, {-1, -1, -1}};
+    PPU_AUTO(close_pipes) struct pipes pipes = {{-1, -1, -1, -1}, {-1, -1, -1, -1}};
     struct ppu_command piped = *command;
     if (exchange->input.size) {
         PPU_TRY(open_pipe(&pipes, STDIN_FILENO, &piped.stdin_fd, err));
@@ -247,15 +305,18 @@ ppu_status ppu_process_run(const struct ppu_command *command, const struct ppu_e
         PPU_TRY(open_pipe(&pipes, STDERR_FILENO, &piped.stderr_fd, err));
     }
     pid_t pid;
-    PPU_TRY(ppu_process_start(&piped, &pid, err));
-    for (size_t i = 0; i < 3; i++) {
+    bool needs_reporter = may_lose_exit_status() && ppu_program_find(command->argv[0], NULL);
+    piped.own_group |= needs_reporter; /* So that it can be ended along with the reporter. */
+    PPU_TRY(needs_reporter ? start_reporting(&piped, &pipes, &pid, err)
+                           : ppu_process_start(&piped, &pid, err));
+    for (size_t i = 0; i <= STATUS_FD; i++) {
         ppu_fd_close(&pipes.theirs[i]);
     }
     *exit_status = -1;
     ppu_status status = converse(pid, &pipes, exchange, exit_status, err);
     if (status != PPU_OK) {
         if (*exit_status < 0) {
-            kill(command->own_group ? -pid : pid, SIGKILL);
+            kill(piped.own_group ? -pid : pid, SIGKILL);
             *exit_status = ppu_process_wait(pid);
         }
         ppu_error_prefix(err, "%s", command->argv[0]);

@@ -1,4 +1,4 @@
-/* Child processes, never through a shell. Safe beside threads and gRPC. */
+/* Child processes, whose words no shell interprets. Safe beside threads and gRPC. */
 #ifndef PPU_BASE_PROCESS_H
 #define PPU_BASE_PROCESS_H
 
@@ -23,7 +23,8 @@ ppu_status ppu_process_start(const struct ppu_command *command, pid_t *pid, stru
     PPU_MUST_CHECK;
 /* Our environment with such changes. It borrows the strings. NULL when out of memory. */
 const char **ppu_process_environment(const char *const *changes) PPU_MUST_CHECK;
-/* Waits, and returns the exit status as a shell gives it: 128 + N after signal N. */
+/* Waits, and returns the exit status as a shell gives it: 128 + N after signal N. It is -1 if
+ * SIGCHLD is ignored, which ppu_process_run copes with. */
 int ppu_process_wait(pid_t pid);
 
 struct ppu_exchange {

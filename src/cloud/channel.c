@@ -1,27 +1,60 @@
 #include "cloud/channel.h"
 
+#include "base/clock.h"
 #include "cloud/rpc.h"
 #include "net/route.h"
+
+#include <pthread.h>
 
 #define STOP_POLL (50 * PPU_MILLISECOND)
 #define STOP_GRACE (2 * PPU_SECOND)
 
 enum { MOST_TRAILER_BYTES = 256 * 1024, MOST_REPLY_BYTES = 256 << 20 };
+/* By default a server allows one ping in five minutes, and only during a call. The timeout also
+ * limits how long the kernel waits for sent bytes to be acknowledged. */
+enum { PING_MILLISECONDS = 6 * 60 * 1000, PING_TIMEOUT_MILLISECONDS = 20 * 1000 };
+
+/* One of gRPC's channels. It cannot be told to drop its connection, so it is replaced whole. */
+struct line {
+    grpc_channel *grpc;
+    size_t users; /* Its calls, and one more while it is the current line. */
+    int64_t used_at;
+    bool missed_deadline;
+};
 
 struct ppu_channel {
-    grpc_channel *grpc;
+    char *address;
+    char *host;
     struct ppu_proxy proxy;
+    struct ppu_buffer proxy_url, proxy_header, roots;
+    grpc_channel_credentials *security;
+    pthread_mutex_t lock; /* Guards `current`, and the state of every line. */
+    struct line *current;
 };
+
+static void leave_line(struct line *line)
+{
+    if (line && --line->users == 0) {
+        grpc_channel_destroy(line->grpc);
+        free(line);
+    }
+}
 
 void ppu_channel_free(struct ppu_channel *channel)
 {
     if (!channel) {
         return;
     }
-    if (channel->grpc) {
-        grpc_channel_destroy(channel->grpc);
+    leave_line(channel->current);
+    if (channel->security) {
+        grpc_channel_credentials_release(channel->security);
     }
     ppu_proxy_free(&channel->proxy);
+    ppu_buffer_free(&channel->proxy_url);
+    ppu_buffer_free(&channel->proxy_header);
+    ppu_buffer_free(&channel->roots);
+    free(channel->address);
+    free(channel->host);
     free(channel);
 }
 
@@ -37,21 +70,12 @@ static char *without_port(const char *address)
     return colon ? ppu_strndup(address, (size_t)(colon - address)) : ppu_strdup(address);
 }
 
-static ppu_status open_grpc(const struct ppu_endpoint *endpoint, struct ppu_channel *channel,
-                            struct ppu_error *err)
+/* Without memory it keeps the current line. */
+static void replace_line(struct ppu_channel *channel)
 {
-    PPU_AUTO_BUFFER roots = {0};
-    PPU_AUTO_BUFFER proxy_url = {0};
-    PPU_AUTO_BUFFER proxy_header = {0};
-    PPU_AUTO_FREE char *host = without_port(endpoint->address);
-    if (!host) {
-        return ppu_out_of_memory(err);
-    }
-    if (!endpoint->plaintext) {
-        PPU_TRY(ppu_ca_load(endpoint->ca_file, &roots, err));
-    }
-    if (channel->proxy.url.size) {
-        PPU_TRY(ppu_proxy_for_grpc(&channel->proxy, &proxy_url, &proxy_header, err));
+    struct line *fresh = ppu_calloc(1, sizeof *fresh);
+    if (!fresh) {
+        return;
     }
     /* gRPC's own proxy logic stays off, since it reads no_proxy differently from libcurl. Instead
      * we dial the proxy, and name the API as the CONNECT target and as the TLS peer. */
@@ -63,30 +87,51 @@ static ppu_status open_grpc(const struct ppu_endpoint *endpoint, struct ppu_chan
         ppu_rpc_number_arg("grpc.max_receive_message_length", MOST_REPLY_BYTES),
         ppu_rpc_number_arg("grpc.max_metadata_size", MOST_TRAILER_BYTES),
         ppu_rpc_number_arg("grpc.use_local_subchannel_pool", 1),
+        ppu_rpc_number_arg("grpc.keepalive_time_ms", PING_MILLISECONDS),
+        ppu_rpc_number_arg("grpc.keepalive_timeout_ms", PING_TIMEOUT_MILLISECONDS),
         {0},
         {0},
         {0},
         {0},
     };
     size_t count = PPU_COUNT(args) - 4;
-    const char *target = endpoint->address;
-    if (proxy_url.size) {
-        target = ppu_buffer_text(&proxy_url) + strlen("http://");
-        args[count++] = ppu_rpc_text_arg("grpc.http_connect_server", endpoint->address);
-        args[count++] = ppu_rpc_text_arg("grpc.default_authority", endpoint->address);
-        args[count++] = ppu_rpc_text_arg("grpc.ssl_target_name_override", host);
+    const char *target = channel->address;
+    if (channel->proxy_url.size) {
+        target = ppu_buffer_text(&channel->proxy_url) + strlen("http://");
+        args[count++] = ppu_rpc_text_arg("grpc.http_connect_server", channel->address);
+        args[count++] = ppu_rpc_text_arg("grpc.default_authority", channel->address);
+        args[count++] = ppu_rpc_text_arg("grpc.ssl_target_name_override", channel->host);
     }
-    if (proxy_header.size) {
+    if (channel->proxy_header.size) {
         args[count++] =
-            ppu_rpc_text_arg("grpc.http_connect_headers", ppu_buffer_text(&proxy_header));
+            ppu_rpc_text_arg("grpc.http_connect_headers", ppu_buffer_text(&channel->proxy_header));
+    }
+    *fresh = (struct line){
+        .grpc = grpc_channel_create(target, channel->security, &(grpc_channel_args){count, args}),
+        .users = 1,
+        .used_at = ppu_clock_steady()};
+    leave_line(channel->current);
+    channel->current = fresh;
+}
+
+static ppu_status choose_route(const struct ppu_endpoint *endpoint, struct ppu_channel *channel,
+                               struct ppu_error *err)
+{
+    /* Plain text is for an emulator nearby, and never goes through a proxy. */
+    if (endpoint->plaintext) {
+        ppu_rpc_start();
+        channel->security = grpc_insecure_credentials_create();
+        return PPU_OK;
+    }
+    PPU_TRY(ppu_proxy_choose(channel->address, true, &channel->proxy, err));
+    PPU_TRY(ppu_ca_load(endpoint->ca_file, &channel->roots, err));
+    if (channel->proxy.url.size) {
+        PPU_TRY(
+            ppu_proxy_for_grpc(&channel->proxy, &channel->proxy_url, &channel->proxy_header, err));
     }
     ppu_rpc_start();
-    grpc_channel_credentials *security =
-        endpoint->plaintext ? grpc_insecure_credentials_create()
-                            : grpc_ssl_credentials_create(
-                                  roots.size ? ppu_buffer_text(&roots) : NULL, NULL, NULL, NULL);
-    channel->grpc = grpc_channel_create(target, security, &(grpc_channel_args){count, args});
-    grpc_channel_credentials_release(security);
+    channel->security = grpc_ssl_credentials_create(
+        channel->roots.size ? ppu_buffer_text(&channel->roots) : NULL, NULL, NULL, NULL);
     return PPU_OK;
 }
 
@@ -94,20 +139,20 @@ ppu_status ppu_channel_new(const struct ppu_endpoint *endpoint, struct ppu_chann
                            struct ppu_error *err)
 {
     PPU_AUTO(drop_channel) struct ppu_channel *fresh = ppu_calloc(1, sizeof *fresh);
+    if (!fresh) {
+        return ppu_out_of_memory(err);
+    }
+    pthread_mutex_init(&fresh->lock, NULL);
     const char *address = endpoint->address;
     bool has_port =
         strchr(address[0] == '[' && strchr(address, ']') ? strchr(address, ']') : address, ':');
-    PPU_AUTO_FREE char *with_port = ppu_format("%s%s", address, has_port ? "" : ":443");
-    if (!fresh || !with_port) {
+    fresh->address = ppu_format("%s%s", address, has_port ? "" : ":443");
+    fresh->host = fresh->address ? without_port(fresh->address) : NULL;
+    PPU_TRY(fresh->host ? choose_route(endpoint, fresh, err) : ppu_out_of_memory(err));
+    replace_line(fresh);
+    if (!fresh->current) {
         return ppu_out_of_memory(err);
     }
-    struct ppu_endpoint complete = *endpoint;
-    complete.address = with_port;
-    /* Plain text is for an emulator nearby, and never goes through a proxy. */
-    if (!endpoint->plaintext) {
-        PPU_TRY(ppu_proxy_choose(with_port, true, &fresh->proxy, err));
-    }
-    PPU_TRY(open_grpc(&complete, fresh, err));
     *channel = PPU_TAKE(fresh);
     return PPU_OK;
 }
@@ -119,7 +164,7 @@ const char *ppu_channel_proxy(struct ppu_channel *channel)
 
 void ppu_channel_dial(struct ppu_channel *channel)
 {
-    grpc_channel_check_connectivity_state(channel->grpc, 1);
+    grpc_channel_check_connectivity_state(channel->current->grpc, 1);
 }
 
 bool ppu_channel_connect(struct ppu_channel *channel, int64_t timeout,
@@ -127,31 +172,29 @@ bool ppu_channel_connect(struct ppu_channel *channel, int64_t timeout,
 {
     grpc_completion_queue *queue = grpc_completion_queue_create_for_next(NULL);
     int64_t end = ppu_clock_steady() + timeout;
-    grpc_connectivity_state state = grpc_channel_check_connectivity_state(channel->grpc, 1);
+    grpc_connectivity_state state =
+        grpc_channel_check_connectivity_state(channel->current->grpc, 1);
     while ((state == GRPC_CHANNEL_IDLE || state == GRPC_CHANNEL_CONNECTING) &&
            ppu_clock_steady() < end && !ppu_cancel_requested(cancel)) {
-        grpc_channel_watch_connectivity_state(channel->grpc, state, ppu_rpc_deadline(STOP_POLL),
-                                              queue, channel);
+        grpc_channel_watch_connectivity_state(channel->current->grpc, state,
+                                              ppu_rpc_deadline(STOP_POLL), queue, channel);
         grpc_completion_queue_next(queue, gpr_inf_future(GPR_CLOCK_MONOTONIC), NULL);
-        state = grpc_channel_check_connectivity_state(channel->grpc, 1);
+        state = grpc_channel_check_connectivity_state(channel->current->grpc, 1);
     }
     ppu_rpc_queue_free(queue);
     return state == GRPC_CHANNEL_READY;
 }
 
-void ppu_channel_redial(struct ppu_channel *channel)
+void ppu_channel_redial(struct ppu_channel *channel, int64_t longest_idle)
 {
-    grpc_connectivity_state state = grpc_channel_check_connectivity_state(channel->grpc, 0);
-    if (state != GRPC_CHANNEL_TRANSIENT_FAILURE) {
-        return;
+    pthread_mutex_lock(&channel->lock);
+    const struct line *line = channel->current;
+    bool is_stale = line->users == 1 && ppu_clock_steady() - line->used_at > longest_idle;
+    if (is_stale || line->missed_deadline ||
+        grpc_channel_check_connectivity_state(line->grpc, 0) == GRPC_CHANNEL_TRANSIENT_FAILURE) {
+        replace_line(channel);
     }
-    /* The channel reports its old failure until a new dial has worked, so give that a moment. */
-    grpc_completion_queue *queue = grpc_completion_queue_create_for_next(NULL);
-    grpc_channel_reset_connect_backoff(channel->grpc);
-    grpc_channel_watch_connectivity_state(channel->grpc, state, ppu_rpc_deadline(5 * STOP_POLL),
-                                          queue, channel);
-    grpc_completion_queue_next(queue, gpr_inf_future(GPR_CLOCK_MONOTONIC), NULL);
-    ppu_rpc_queue_free(queue);
+    pthread_mutex_unlock(&channel->lock);
 }
 
 /* Starts some steps of a call, and waits for them. Returns whether they worked. */
@@ -177,8 +220,8 @@ static bool run_steps(grpc_call *call, grpc_completion_queue *queue, const grpc_
     }
 }
 
-bool ppu_channel_call(struct ppu_channel *channel, const struct ppu_rpc *rpc,
-                      struct ppu_buffer *reply, struct ppu_refusal *refusal)
+static bool call_on(grpc_channel *grpc, const struct ppu_rpc *rpc, struct ppu_buffer *reply,
+                    struct ppu_refusal *refusal)
 {
     grpc_metadata headers[PPU_MOST_HEADERS] = {0};
     size_t header_count = 0;
@@ -189,7 +232,7 @@ bool ppu_channel_call(struct ppu_channel *channel, const struct ppu_rpc *rpc,
             grpc_slice_from_copied_string(rpc->headers[header_count].value);
     }
     grpc_completion_queue *queue = grpc_completion_queue_create_for_next(NULL);
-    grpc_call *call = grpc_channel_create_call(channel->grpc, NULL, GRPC_PROPAGATE_DEFAULTS, queue,
+    grpc_call *call = grpc_channel_create_call(grpc, NULL, GRPC_PROPAGATE_DEFAULTS, queue,
                                                grpc_slice_from_static_string(rpc->method), NULL,
                                                ppu_rpc_deadline(rpc->timeout), NULL);
     grpc_byte_buffer *request = ppu_rpc_message_new(rpc->request);
@@ -233,5 +276,21 @@ bool ppu_channel_call(struct ppu_channel *channel, const struct ppu_rpc *rpc,
     grpc_metadata_array_destroy(&trailers);
     grpc_call_unref(call);
     ppu_rpc_queue_free(queue);
+    return was_sent;
+}
+
+bool ppu_channel_call(struct ppu_channel *channel, const struct ppu_rpc *rpc,
+                      struct ppu_buffer *reply, struct ppu_refusal *refusal)
+{
+    pthread_mutex_lock(&channel->lock);
+    struct line *line = channel->current;
+    line->users++;
+    pthread_mutex_unlock(&channel->lock);
+    bool was_sent = call_on(line->grpc, rpc, reply, refusal);
+    pthread_mutex_lock(&channel->lock);
+    line->used_at = ppu_clock_steady();
+    line->missed_deadline |= refusal->code == PPU_RPC_DEADLINE_EXCEEDED;
+    leave_line(line);
+    pthread_mutex_unlock(&channel->lock);
     return was_sent;
 }

@@ -25,8 +25,9 @@ void ppu_channel_dial(struct ppu_channel *channel);
 /* Waits until the connection is up, has failed or has taken `timeout`. True if it is up. */
 bool ppu_channel_connect(struct ppu_channel *channel, int64_t timeout,
                          const struct ppu_cancel *cancel);
-/* Lets the next call dial at once, since we do our own waiting. */
-void ppu_channel_redial(struct ppu_channel *channel);
+/* Lets the next call dial anew if the connection has failed, has missed a deadline or has been idle
+ * for longer than `longest_idle`. Thread-safe; calls that are under way keep their connection. */
+void ppu_channel_redial(struct ppu_channel *channel, int64_t longest_idle);
 
 enum { PPU_MOST_HEADERS = 3 };
 

@@ -1,14 +1,13 @@
 #include "cloud/client.h"
 
+#include "base/clock.h"
+#include "base/hash.h"
 #include "base/text.h"
-#include "net/backoff.h"
+#include "cloud/retry.h"
 #include "profile/units.h"
 
-#define FIRST_WAIT (250 * PPU_MILLISECOND)
-#define LONGEST_WAIT (16 * PPU_SECOND)
-/* A per-minute limit needs longer waits, or the attempts would only use it up again. */
-#define FIRST_QUOTA_WAIT (2 * PPU_SECOND)
-#define LONGEST_QUOTA_WAIT (30 * PPU_SECOND)
+/* A NAT may forget an idle connection, and servers allow no pings on one. */
+#define LONGEST_TRUSTED_SILENCE (30 * PPU_SECOND)
 
 enum { SLOWEST_BYTES_PER_SECOND = 128 * 1024 };
 
@@ -79,7 +78,7 @@ static ppu_status attempt(const struct ppu_client *client, struct ppu_call *call
     }
     call->attempts++;
     call->reply.size = 0;
-    ppu_channel_redial(client->channel);
+    ppu_channel_redial(client->channel, PPU_MIN(rpc.timeout, LONGEST_TRUSTED_SILENCE));
     bool was_sent = ppu_channel_call(client->channel, &rpc, &call->reply, &call->refusal);
     int code = call->refusal.code;
     if (code == PPU_RPC_OK) {
@@ -98,32 +97,57 @@ static ppu_status attempt(const struct ppu_client *client, struct ppu_call *call
     return explain(client, call, err);
 }
 
+struct failures {
+    unsigned count;
+    int64_t first_at;
+};
+
 /* Returns the failure in `err` if there is no time left for another attempt. */
 static ppu_status wait_to_retry(const struct ppu_client *client, const struct ppu_refusal *refusal,
-                                unsigned failures, int64_t give_up_at, struct ppu_error *err)
+                                struct failures *failures, struct ppu_error *err)
 {
-    int64_t left = give_up_at - ppu_clock_steady();
-    int64_t wait = refusal->code == PPU_RPC_RESOURCE_EXHAUSTED && !refusal->retry_delay
-                       ? ppu_backoff(failures, FIRST_QUOTA_WAIT, LONGEST_QUOTA_WAIT)
-                       : ppu_backoff(failures, FIRST_WAIT, LONGEST_WAIT);
-    if (client->retry_for && refusal->retry_delay > PPU_MAX(left, 0)) {
+    int64_t now = ppu_clock_steady();
+    failures->first_at = failures->count++ ? failures->first_at : now;
+    struct ppu_retry_state state = {.failures = failures->count,
+                                    .since_first_failure = now - failures->first_at,
+                                    .retry_for = client->retry_for,
+                                    .random = ppu_random()};
+    int64_t wait = 0;
+    enum ppu_retry_verdict verdict = ppu_retry_decide(refusal, state, &wait);
+    if (verdict == PPU_RETRY_DELAY_TOO_LONG) {
         ppu_error_hint(err,
                        "the server asks for a wait of %s, which is more than -retry_for leaves; "
                        "raise it, or come back then",
                        ppu_amount_text(refusal->retry_delay, "ns").text);
         return err->status;
     }
-    if (left <= 0) {
-        if (failures > 1) {
-            ppu_error_prefix(err, "gave up after %u attempts", failures);
+    if (verdict == PPU_RETRY_OUT_OF_TIME) {
+        if (failures->count > 1) {
+            ppu_error_prefix(err, "gave up after %u attempts", failures->count);
         }
         return err->status;
     }
-    wait = PPU_MAX(PPU_MIN(wait, left), refusal->retry_delay);
     ppu_say(client->notes, "Retrying in %s after %s", ppu_amount_text(wait, "ns").text,
             err->message);
     ppu_sleep(client->cancel, wait);
     return ppu_cancel_check(client->cancel, err);
+}
+
+ppu_status ppu_client_authorize(const struct ppu_client *client, struct ppu_error *err)
+{
+    PPU_AUTO(ppu_secret_free) struct ppu_buffer token = {0};
+    for (struct failures failures = {0};;) {
+        ppu_status status = client->auth ? ppu_auth_token(client->auth, NULL, &token, err) : PPU_OK;
+        if (status != PPU_TRANSIENT) {
+            return status;
+        }
+        PPU_TRY(wait_to_retry(client, &(struct ppu_refusal){0}, &failures, err));
+    }
+}
+
+bool ppu_call_timed_out(const struct ppu_call *call)
+{
+    return call->refusal.code == PPU_RPC_DEADLINE_EXCEEDED && call->may_have_arrived;
 }
 
 ppu_status ppu_client_call(const struct ppu_client *client, struct ppu_call *call,
@@ -131,8 +155,7 @@ ppu_status ppu_client_call(const struct ppu_client *client, struct ppu_call *cal
 {
     PPU_AUTO(ppu_secret_free) struct ppu_buffer token = {0};
     PPU_AUTO(ppu_secret_free) struct ppu_buffer rejected = {0};
-    int64_t give_up_at = 0;
-    for (unsigned failures = 0;;) {
+    for (struct failures failures = {0};;) {
         if (client->pace) {
             client->pace(client->pace_context);
         }
@@ -149,10 +172,9 @@ ppu_status ppu_client_call(const struct ppu_client *client, struct ppu_call *cal
             rejected = ppu_buffer_take(&token);
             continue;
         }
-        if (status != PPU_TRANSIENT) {
+        if (status != PPU_TRANSIENT || (call->ends_at_timeout && ppu_call_timed_out(call))) {
             return status;
         }
-        give_up_at = failures++ ? give_up_at : ppu_clock_steady() + client->retry_for;
-        PPU_TRY(wait_to_retry(client, &call->refusal, failures, give_up_at, err));
+        PPU_TRY(wait_to_retry(client, &call->refusal, &failures, err));
     }
 }

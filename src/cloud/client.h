@@ -24,6 +24,7 @@ struct ppu_call {
     const char *method;
     struct ppu_bytes request; /* Every attempt sends these same bytes. */
     bool sent_before;         /* By an earlier run, so ALREADY_EXISTS means that it arrived. */
+    bool ends_at_timeout;     /* Instead of retrying, so that the caller can ask for less. */
     /* The results. */
     struct ppu_buffer reply;
     unsigned attempts;
@@ -35,5 +36,10 @@ struct ppu_call {
  * has this time, and the call fails with that code. */
 ppu_status ppu_client_call(const struct ppu_client *client, struct ppu_call *call,
                            struct ppu_error *err) PPU_MUST_CHECK;
+/* Whether it was sent, and its last attempt missed the deadline. */
+bool ppu_call_timed_out(const struct ppu_call *call);
+/* Gets the first token ahead of the calls, and retries as they do. It needs no channel. */
+ppu_status ppu_client_authorize(const struct ppu_client *client, struct ppu_error *err)
+    PPU_MUST_CHECK;
 
 #endif

@@ -1,5 +1,7 @@
 #include "cloud/refusal.h"
 
+#include "net/route.h"
+
 static const char *code_name(int code)
 {
     static const char *const names[] = {"OK",
@@ -116,13 +118,15 @@ static ppu_status judge_quota(const struct ppu_refusal *refusal, const struct pp
 static ppu_status judge_connection(const struct ppu_refusal *refusal,
                                    const struct ppu_caller *caller, struct ppu_error *err)
 {
-    if (says(refusal, "Ssl handshake failed") || says(refusal, "certificate") ||
-        says(refusal, "verification check failed")) {
+    if (ppu_tls_blames_certificate(refusal->message)) {
         ppu_error_hint(err,
-                       "TLS with %s failed, most likely because its certificate does not verify; "
-                       "give the right roots with -ca_file or SSL_CERT_FILE. An emulator needs "
-                       "-plaintext",
-                       caller->address);
+                       "the certificate of %s does not verify; give the right roots with -ca_file "
+                       "or SSL_CERT_FILE%s",
+                       caller->address, ppu_ca_caveat());
+        return PPU_REFUSED;
+    }
+    if (says(refusal, "wrong version number") || says(refusal, "WRONG_VERSION_NUMBER")) {
+        ppu_error_hint(err, "%s does not speak TLS; an emulator needs -plaintext", caller->address);
         return PPU_REFUSED;
     }
     if (says(refusal, "proxy returned response code 40")) {
@@ -137,8 +141,7 @@ static ppu_status judge_connection(const struct ppu_refusal *refusal,
 
 static bool is_broken_connection(const struct ppu_refusal *refusal)
 {
-    return (refusal->code == PPU_RPC_INTERNAL || refusal->code == PPU_RPC_UNKNOWN ||
-            refusal->code == PPU_RPC_CANCELLED) &&
+    return (refusal->code == PPU_RPC_INTERNAL || refusal->code == PPU_RPC_UNKNOWN) &&
            (says(refusal, "RST_STREAM") || says(refusal, "Stream removed") ||
             says(refusal, "Socket closed") || says(refusal, "Connection reset") ||
             says(refusal, "GOAWAY") || says(refusal, "Cancelling all calls"));
@@ -148,6 +151,7 @@ static ppu_status judge(const struct ppu_refusal *refusal, const struct ppu_call
                         struct ppu_error *err)
 {
     switch (is_broken_connection(refusal) ? PPU_RPC_UNAVAILABLE : refusal->code) {
+    case PPU_RPC_CANCELLED: /* By a server that is restarting. */
     case PPU_RPC_UNAVAILABLE:
     case PPU_RPC_DEADLINE_EXCEEDED:
         return judge_connection(refusal, caller, err);

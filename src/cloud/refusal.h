@@ -49,11 +49,11 @@ struct ppu_caller {
     bool listing;
 };
 
-/* Fills `err`, with PPU_TRANSIENT if the same request may pass later. */
+/* Fills `err`, with PPU_TRANSIENT if the same request is worth retrying. */
 ppu_status ppu_refusal_explain(const struct ppu_refusal *refusal, const struct ppu_caller *caller,
                                struct ppu_error *err);
 bool ppu_refusal_is_about_size(const struct ppu_refusal *refusal);
-/* Whether the server objects to this profile alone, so that others may pass. */
+/* Whether the server objects to this profile alone, so that others are worth sending. */
 bool ppu_refusal_is_about_profile(const struct ppu_refusal *refusal);
 
 #endif

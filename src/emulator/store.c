@@ -2,10 +2,9 @@
 
 #include "base/digest.h"
 #include "base/file.h"
+#include "base/json.h"
 #include "base/text.h"
 #include "profile/type.h"
-
-#include <jansson.h>
 
 #define MARKER_NAME "pprof-upload-store.txt"
 #define MARKER "pprof-upload store, version 1\n"
@@ -35,37 +34,37 @@ ppu_status ppu_store_open(const char *folder, struct ppu_error *err)
     return ppu_folder_make(profiles, err);
 }
 
-static void add_pairs(struct ppu_buffer *out, const char *key, const struct ppu_pairs *pairs)
+static json_t *json_of_text(const char *text)
 {
-    ppu_buffer_printf(out, "  \"%s\": {", key);
-    for (size_t i = 0; i < pairs->count; i++) {
-        ppu_buffer_puts(out, i ? ", " : "");
-        ppu_escape_json(out, ppu_bytes_of(pairs->items[i].name));
-        ppu_buffer_puts(out, ": ");
-        ppu_escape_json(out, ppu_bytes_of(pairs->items[i].value));
-    }
-    ppu_buffer_puts(out, "},\n");
+    return ppu_json_string(ppu_bytes_of(text));
 }
 
-static void add_text(struct ppu_buffer *out, const char *key, const char *text)
+/* NULL when out of memory. */
+static json_t *json_of_pairs(const struct ppu_pairs *pairs)
 {
-    ppu_buffer_printf(out, "  \"%s\": ", key);
-    ppu_escape_json(out, ppu_bytes_of(text));
-    ppu_buffer_puts(out, ",\n");
+    PPU_AUTO_JSON *object = json_object();
+    for (size_t i = 0; i < pairs->count; i++) {
+        PPU_AUTO_JSON *name = json_of_text(pairs->items[i].name);
+        if (json_object_set_new(object, json_string_value(name),
+                                json_of_text(pairs->items[i].value)) != 0) {
+            return NULL;
+        }
+    }
+    return PPU_TAKE(object);
 }
 
 static void write_record(const struct ppu_api_profile *profile, struct ppu_buffer *out)
 {
-    ppu_buffer_puts(out, "{\n");
-    add_text(out, "name", profile->name);
-    add_text(out, "project", profile->deployment.project);
-    add_text(out, "service", profile->deployment.service);
-    add_text(out, "type", ppu_type_name(profile->type));
-    add_pairs(out, "deployment_labels", &profile->deployment.labels);
-    add_pairs(out, "labels", &profile->labels);
-    ppu_buffer_printf(
-        out, "  \"time_nanos\": %lld,\n  \"duration_nanos\": %lld,\n  \"size\": %zu\n}\n",
-        (long long)profile->time_nanos, (long long)profile->duration_nanos, profile->bytes.size);
+    const struct ppu_deployment *deployment = &profile->deployment;
+    PPU_AUTO_JSON *record =
+        json_pack("{so so so ss so so sI sI sI}", "name", json_of_text(profile->name), "project",
+                  json_of_text(deployment->project), "service", json_of_text(deployment->service),
+                  "type", ppu_type_name(profile->type), "deployment_labels",
+                  json_of_pairs(&deployment->labels), "labels", json_of_pairs(&profile->labels),
+                  "time_nanos", (json_int_t)profile->time_nanos, "duration_nanos",
+                  (json_int_t)profile->duration_nanos, "size", (json_int_t)profile->bytes.size);
+    ppu_json_write(out, record, JSON_INDENT(2));
+    ppu_buffer_putc(out, '\n');
 }
 
 static ppu_status digest_text(struct ppu_digest *digest, const char *text, struct ppu_error *err)
@@ -116,16 +115,18 @@ ppu_status ppu_store_add(const char *folder, const char *stem,
     if (!bytes_path || !record_path || record.failed) {
         return ppu_out_of_memory(err);
     }
+    /* Asked first, or a rival that finishes our job would make two winners. */
+    bool had_record = ppu_file_exists(record_path);
     bool wrote_bytes = false;
     if (!ppu_file_exists(bytes_path)) {
         PPU_TRY(ppu_file_create(bytes_path, profile->bytes, &wrote_bytes, err));
     }
-    *added = wrote_bytes;
-    if (ppu_file_exists(record_path)) {
+    *added = had_record && wrote_bytes;
+    if (had_record) {
         return PPU_OK;
     }
-    /* The record comes last and makes the profile whole. Bytes without one are from a writer that
-     * died or is still at work; only the same bytes may finish its job. */
+    /* The record comes last, and whoever creates it has added the profile. Bytes without one are
+     * from a writer that died or is still at work; only the same bytes may finish its job. */
     if (!wrote_bytes) {
         PPU_AUTO_BUFFER stored = {0};
         PPU_TRY(ppu_file_read(bytes_path, LARGEST_PROFILE, &stored, NULL, err));
@@ -188,7 +189,7 @@ ppu_status ppu_store_read(const char *folder, const char *stem, bool with_bytes,
     }
     PPU_AUTO_BUFFER text = {0};
     PPU_TRY(ppu_file_read(record_path, LARGEST_RECORD, &text, NULL, err));
-    PPU_AUTO(json_decrefp) json_t *record = json_loadb(ppu_buffer_text(&text), text.size, 0, NULL);
+    PPU_AUTO_JSON *record = json_loadb(ppu_buffer_text(&text), text.size, 0, NULL);
     struct ppu_api_profile profile = {0};
     const char *type = NULL;
     json_t *deployment_labels = NULL;

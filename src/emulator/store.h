@@ -15,7 +15,8 @@ ppu_status ppu_store_open(const char *folder, struct ppu_error *err) PPU_MUST_CH
  * the time to the microsecond, and with `by_content` from the bytes too. */
 ppu_status ppu_store_stem(const struct ppu_api_profile *profile, bool by_content,
                           struct ppu_buffer *stem, struct ppu_error *err) PPU_MUST_CHECK;
-/* `*added` is false if a profile with this stem was there. */
+/* `*added` is false if a profile with this stem was there. Of several writers exactly one adds
+ * it. It is on disk when this returns. */
 ppu_status ppu_store_add(const char *folder, const char *stem,
                          const struct ppu_api_profile *profile, bool *added, struct ppu_error *err)
     PPU_MUST_CHECK;
@@ -28,6 +29,9 @@ ppu_status ppu_store_list(const char *folder, struct ppu_names *stems, struct pp
 /* Without `with_bytes`, the profile has the size of its bytes but no data. */
 ppu_status ppu_store_read(const char *folder, const char *stem, bool with_bytes,
                           struct ppu_profile_visitor visitor, struct ppu_error *err) PPU_MUST_CHECK;
+/* The name of the page that lists the store: PPU_STORE_INDEX, unless that is someone else's file.
+ */
+const char *ppu_store_index_name(const char *folder);
 ppu_status ppu_store_write_index(const char *folder, struct ppu_error *err) PPU_MUST_CHECK;
 
 #endif

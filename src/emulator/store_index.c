@@ -8,8 +8,12 @@
 #include <limits.h>
 #include <stdio.h>
 #include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
-enum { MOST_ROWS = 2000 };
+#define SPARE_INDEX "pprof-upload-index.html"
+
+enum { MOST_ROWS = 2000, INDEX_HEAD_BYTES = 64 * 1024 };
 
 struct listing {
     const char *folder;
@@ -57,6 +61,25 @@ static ppu_status add_row(void *context, const struct ppu_api_profile *profile,
     return PPU_PUSH(listing->rows, row) ? PPU_OK : ppu_out_of_memory(err);
 }
 
+static bool is_someone_elses(const char *folder, const char *name)
+{
+    char path[PATH_MAX];
+    struct stat info;
+    snprintf(path, sizeof path, "%s/%s", folder, name);
+    if (lstat(path, &info) != 0) {
+        return false;
+    }
+    char head[INDEX_HEAD_BYTES];
+    PPU_AUTO_FD fd = S_ISREG(info.st_mode) ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+    ssize_t size = fd < 0 ? 0 : read(fd, head, sizeof head);
+    return size <= 0 || !ppu_render_is_index((struct ppu_bytes){head, (size_t)size});
+}
+
+const char *ppu_store_index_name(const char *folder)
+{
+    return is_someone_elses(folder, PPU_STORE_INDEX) ? SPARE_INDEX : PPU_STORE_INDEX;
+}
+
 ppu_status ppu_store_write_index(const char *folder, struct ppu_error *err)
 {
     /* Without the lock, a process with an older listing could write last. */
@@ -76,6 +99,11 @@ ppu_status ppu_store_write_index(const char *folder, struct ppu_error *err)
     }
     PPU_AUTO_BUFFER page = {0};
     PPU_TRY(ppu_render_index(listing.rows.items, listing.rows.count, &page, err));
-    PPU_AUTO_FREE char *path = ppu_format("%s/" PPU_STORE_INDEX, folder);
+    const char *name = ppu_store_index_name(folder);
+    if (is_someone_elses(folder, name)) {
+        return ppu_fail(err, PPU_IO, "move it away, or use another folder",
+                        "%s/%s is not a page of pprof-upload's", folder, name);
+    }
+    PPU_AUTO_FREE char *path = ppu_format("%s/%s", folder, name);
     return path ? ppu_file_write(path, ppu_buffer_bytes(&page), err) : ppu_out_of_memory(err);
 }

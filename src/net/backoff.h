@@ -6,14 +6,15 @@
 
 /* The wait after failure number `failures` (from 1): it doubles from `first` up to `longest`, less
  * a random quarter at most, so that many clients do not come back at once. */
-static inline int64_t ppu_backoff(unsigned failures, int64_t first, int64_t longest)
+static inline int64_t ppu_backoff(unsigned failures, int64_t first, int64_t longest,
+                                  uint64_t random)
 {
     int64_t wait = first;
     while (failures-- > 1 && wait < longest) {
         wait *= 2;
     }
     wait = wait < longest ? wait : longest;
-    return wait - (int64_t)(ppu_random() % (uint64_t)(wait / 4 + 1));
+    return wait - (int64_t)(random % (uint64_t)(wait / 4 + 1));
 }
 
 #endif

@@ -96,10 +96,15 @@ static bool set_options(struct transfer *transfer, bool tls)
     const struct ppu_http_request *request = transfer->request;
     struct curl_blob roots = {(void *)request->ca_pem.data, request->ca_pem.size, CURL_BLOB_NOCOPY};
     long milliseconds = (long)PPU_MAX(request->timeout / PPU_MILLISECOND, 1);
+    long stall_seconds = (long)((request->stall_timeout + PPU_SECOND - 1) / PPU_SECOND);
+    long to_connect =
+        PPU_MIN(stall_seconds ? stall_seconds * 1000 : milliseconds, (long)CONNECT_MILLISECONDS);
     return SET(URL, request->url) && SET(PRIVATE, transfer) && SET(NOSIGNAL, 1L) &&
            SET(USERAGENT, "pprof-upload/" PPU_VERSION) && SET(ERRORBUFFER, transfer->cause) &&
            SET(HTTPHEADER, transfer->headers) && SET(TIMEOUT_MS, milliseconds) &&
-           SET(CONNECTTIMEOUT_MS, PPU_MIN(milliseconds, (long)CONNECT_MILLISECONDS)) &&
+           SET(CONNECTTIMEOUT_MS, to_connect) &&
+           (!stall_seconds ||
+            (SET(LOW_SPEED_LIMIT, 1024L) && SET(LOW_SPEED_TIME, stall_seconds))) &&
            SET(WRITEFUNCTION, take_body) && SET(WRITEDATA, transfer) &&
            SET(HEADERFUNCTION, take_header) && SET(HEADERDATA, &transfer->reply.headers) &&
            /* Empty strings keep libcurl from reading the proxy variables itself. */
@@ -133,21 +138,21 @@ static ppu_status start(struct batch *batch, struct transfer *transfer, struct p
     return PPU_OK;
 }
 
-static bool may_pass(CURLcode code)
+static bool is_retryable(CURLcode code)
 {
-    static const CURLcode passing[] = {CURLE_COULDNT_RESOLVE_PROXY,
-                                       CURLE_COULDNT_RESOLVE_HOST,
-                                       CURLE_COULDNT_CONNECT,
-                                       CURLE_OPERATION_TIMEDOUT,
-                                       CURLE_SSL_CONNECT_ERROR,
-                                       CURLE_GOT_NOTHING,
-                                       CURLE_SEND_ERROR,
-                                       CURLE_RECV_ERROR,
-                                       CURLE_PARTIAL_FILE,
-                                       CURLE_HTTP2,
-                                       CURLE_HTTP2_STREAM};
-    for (size_t i = 0; i < PPU_COUNT(passing); i++) {
-        if (code == passing[i]) {
+    static const CURLcode retryable[] = {CURLE_COULDNT_RESOLVE_PROXY,
+                                         CURLE_COULDNT_RESOLVE_HOST,
+                                         CURLE_COULDNT_CONNECT,
+                                         CURLE_OPERATION_TIMEDOUT,
+                                         CURLE_SSL_CONNECT_ERROR,
+                                         CURLE_GOT_NOTHING,
+                                         CURLE_SEND_ERROR,
+                                         CURLE_RECV_ERROR,
+                                         CURLE_PARTIAL_FILE,
+                                         CURLE_HTTP2,
+                                         CURLE_HTTP2_STREAM};
+    for (size_t i = 0; i < PPU_COUNT(retryable); i++) {
+        if (code == retryable[i]) {
             return true;
         }
     }
@@ -172,8 +177,12 @@ static ppu_status outcome(struct transfer *transfer, CURLcode code, struct ppu_e
     if (code == CURLE_OK) {
         return PPU_OK;
     }
+    bool bad_certificate =
+        code == CURLE_PEER_FAILED_VERIFICATION ||
+        (code == CURLE_SSL_CONNECT_ERROR && ppu_tls_blames_certificate(transfer->cause));
     bool proxy_refused = tunnel / 100 == 4;
-    ppu_status status = may_pass(code) && !proxy_refused ? PPU_TRANSIENT : PPU_FAILED;
+    ppu_status status =
+        is_retryable(code) && !proxy_refused && !bad_certificate ? PPU_TRANSIENT : PPU_FAILED;
     ppu_error_set(err, status, NULL, "%s",
                   *transfer->cause ? transfer->cause : curl_easy_strerror(code));
     if (transfer->proxy.url.size) {
@@ -182,9 +191,11 @@ static ppu_status outcome(struct transfer *transfer, CURLcode code, struct ppu_e
                        tunnel == 407 || tunnel == 401 ? "user and password" : "proxy",
                        transfer->proxy.variable);
     }
-    if (code == CURLE_PEER_FAILED_VERIFICATION) {
-        ppu_error_hint(err, "if a private CA signs the server's certificate, name it in "
-                            "SSL_CERT_FILE, or with -ca_file (-tls_ca for a source)");
+    if (bad_certificate) {
+        ppu_error_hint(err,
+                       "if a private CA signs the server's certificate, name it in "
+                       "SSL_CERT_FILE, or with -ca_file (-tls_ca for a source)%s",
+                       ppu_ca_caveat());
     }
     return status;
 }

@@ -12,8 +12,9 @@ struct ppu_http_request {
     const char *url;
     const struct ppu_names *headers; /* "Name: value"; may be NULL. */
     struct ppu_bytes body;
-    int64_t timeout; /* Nanoseconds for the whole transfer. */
-    size_t max_size; /* Of the reply's body; PPU_LIMIT beyond it. */
+    int64_t timeout;       /* Nanoseconds for the whole transfer. */
+    int64_t stall_timeout; /* How long it may move less than 1 KiB a second; 0 for no such limit. */
+    size_t max_size;       /* Of the reply's body; PPU_LIMIT beyond it. */
     bool never_proxy;
     bool follow_redirects;
     struct ppu_bytes ca_pem; /* Empty for the system's roots. */
@@ -30,7 +31,7 @@ struct ppu_http_reply {
 
 #define PPU_AUTO_REPLY PPU_AUTO(ppu_http_reply_free) struct ppu_http_reply
 
-/* Any HTTP status is a success here. A failure that may pass is PPU_TRANSIENT. Errors do not name
+/* Any HTTP status is a success here. A retryable failure is PPU_TRANSIENT. Errors do not name
  * the URL. */
 ppu_status ppu_http_send(const struct ppu_http_request *request, struct ppu_http_reply *reply,
                          struct ppu_error *err) PPU_MUST_CHECK;

@@ -39,6 +39,7 @@ static void check_identity(struct examination *exam, const struct ppu_notes *not
     }
     struct ppu_auth_options options = exam->options->auth;
     options.ca_file = exam->options->endpoint.ca_file;
+    options.retry_for = exam->options->retry_for;
     options.notes = notes;
     options.cancel = exam->options->cancel;
     ppu_status status = ppu_auth_new(&options, &exam->auth, NULL, &exam->err);

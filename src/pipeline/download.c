@@ -8,7 +8,9 @@
 
 #include <unistd.h>
 
-enum { LONGEST_TOKEN = 64 * 1024 };
+#define PLACE_HEADING "pprof-upload resume 2, page size "
+
+enum { LONGEST_PLACE = 64 * 1024, FIRST_PAGE_SIZE = 100 };
 
 struct download {
     const struct ppu_download_options *options;
@@ -76,7 +78,20 @@ static ppu_status load_place(struct download *download, struct ppu_error *err)
         return PPU_OK;
     }
     ppu_say(&download->observer->notes, "Resuming an unfinished download");
-    return ppu_file_read(download->resume_path, LONGEST_TOKEN, &download->page.token, NULL, err);
+    PPU_AUTO_BUFFER content = {0};
+    PPU_TRY(ppu_file_read(download->resume_path, LONGEST_PLACE, &content, NULL, err));
+    struct ppu_bytes token = ppu_buffer_bytes(&content);
+    /* Version 1 is the token alone, which was asked for with the largest size. */
+    size_t size = PPU_LARGEST_PAGE;
+    if (ppu_bytes_starts(token, PLACE_HEADING)) {
+        size = strtoul(ppu_buffer_text(&content) + strlen(PLACE_HEADING), NULL, 10);
+        ppu_bytes_cut(&token, '\n');
+    }
+    if (token.size && size >= 1 && size <= PPU_LARGEST_PAGE) {
+        download->page.size = size;
+        ppu_buffer_add(&download->page.token, token);
+    }
+    return ppu_buffer_check(&download->page.token, err);
 }
 
 static ppu_status keep_place(struct download *download, struct ppu_error *err)
@@ -92,8 +107,11 @@ static ppu_status keep_place(struct download *download, struct ppu_error *err)
         return ppu_fail(err, PPU_REFUSED, NULL,
                         "the server repeats a page token, so the list would never end");
     }
-    return ppu_map_put(&download->seen_tokens, hash, 1)
-               ? ppu_file_write(download->resume_path, token, err)
+    PPU_AUTO_BUFFER place = {0};
+    ppu_buffer_printf(&place, PLACE_HEADING "%zu\n", download->page.size);
+    ppu_buffer_add(&place, token);
+    return !place.failed && ppu_map_put(&download->seen_tokens, hash, 1)
+               ? ppu_file_write(download->resume_path, ppu_buffer_bytes(&place), err)
                : ppu_out_of_memory(err);
 }
 
@@ -102,30 +120,42 @@ static void drop_call(struct ppu_call *call)
     ppu_buffer_free(&call->reply);
 }
 
+static void start_over(struct download *download)
+{
+    ppu_say(&download->observer->notes, "The saved place has expired; listing from the start");
+    download->page.token.size = 0;
+    download->page.size = PPU_MIN(download->page.size, (size_t)FIRST_PAGE_SIZE);
+    download->page.skipped = 0;
+    ppu_map_free(&download->seen_tokens);
+    download->seen_tokens = (struct ppu_map){0};
+}
+
 static ppu_status save_pages(struct download *download, struct ppu_error *err)
 {
     struct ppu_page *page = &download->page;
-    for (bool resumed = page->token.size > 0;;) {
+    /* A server may refuse a token that is old, or that it gave for another page size. */
+    for (bool may_be_refused = true;;) {
         PPU_AUTO_BUFFER request = {0};
         PPU_TRY(ppu_list_request_pack(download->client.project, page, &request, err));
         PPU_AUTO(drop_call)
-        struct ppu_call call = {.method = PPU_LIST_METHOD, .request = ppu_buffer_bytes(&request)};
+        struct ppu_call call = {.method = PPU_LIST_METHOD,
+                                .request = ppu_buffer_bytes(&request),
+                                .ends_at_timeout = page->size > 1};
         ppu_status status = ppu_client_call(&download->client, &call, err);
-        if (status != PPU_OK && ppu_refusal_is_about_size(&call.refusal) && page->size > 1) {
+        bool was_slow = ppu_call_timed_out(&call);
+        if (page->size > 1 && (was_slow || ppu_refusal_is_about_size(&call.refusal))) {
             page->size = (page->size + 3) / 4;
-            ppu_say(&download->observer->notes,
-                    "The page was too large; asking for %zu profiles at a time", page->size);
+            may_be_refused = true;
+            ppu_say(&download->observer->notes, "The page %s; asking for %zu profiles at a time",
+                    was_slow ? "took too long" : "was too large", page->size);
             continue;
         }
-        if (resumed && call.refusal.code == PPU_RPC_INVALID_ARGUMENT) {
-            ppu_say(&download->observer->notes,
-                    "The saved place has expired; listing from the start");
-            page->token.size = 0;
-            resumed = false;
+        if (may_be_refused && page->token.size && call.refusal.code == PPU_RPC_INVALID_ARGUMENT) {
+            start_over(download);
             continue;
         }
         PPU_TRY_AT(status, err, "listing the profiles of %s", download->client.project);
-        resumed = false;
+        may_be_refused = false;
         PPU_TRY(ppu_list_response_unpack(ppu_buffer_bytes(&call.reply),
                                          (struct ppu_profile_visitor){save_profile, download}, page,
                                          err));
@@ -142,7 +172,7 @@ ppu_status ppu_download(const struct ppu_download_options *options,
     const struct ppu_notes *notes = &observer->notes;
     PPU_AUTO(drop_download)
     struct download download = {
-        .options = options, .observer = observer, .page.size = PPU_LARGEST_PAGE};
+        .options = options, .observer = observer, .page.size = FIRST_PAGE_SIZE};
     PPU_TRY(ppu_connection_open(&options->connection, notes, &download.connection, err));
     PPU_TRY(ppu_connection_wait(download.connection, &download.client, err));
     PPU_TRY(ppu_store_open(options->folder, err));

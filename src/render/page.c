@@ -145,14 +145,22 @@ static void write_link_cell(struct ppu_buffer *out, const char *path, const char
     ppu_buffer_puts(out, "</td>");
 }
 
+/* Tells our index pages, those of every release, from other files. So it must not change. */
+#define INDEX_OPENING "Profiles</title>\n</head>\n<body class=\"index\">\n<header><h1>Profiles</h1>"
+
+bool ppu_render_is_index(struct ppu_bytes head)
+{
+    return ppu_bytes_contains(head, INDEX_OPENING);
+}
+
 ppu_status ppu_render_index(const struct ppu_listed_profile *rows, size_t count,
                             struct ppu_buffer *out, struct ppu_error *err)
 {
     open_head(out);
     ppu_buffer_printf(
         out,
-        "Profiles</title>\n</head>\n<body class=\"index\">\n<header><h1>Profiles</h1><p>%zu in "
-        "this folder</p></header>\n"
+        INDEX_OPENING
+        "<p>%zu in this folder</p></header>\n"
         "<table>\n<thead><tr><th>Time</th><th>Service</th><th>Version</th><th>Type</th><th>Size</"
         "th><th>View</th><th>Download</th></tr></thead>\n<tbody>\n",
         count);

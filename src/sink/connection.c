@@ -103,8 +103,11 @@ static ppu_status connect_now(struct ppu_connection *connection, struct ppu_erro
         return PPU_OK;
     }
     ppu_channel_dial(connection->channel);
-    PPU_AUTO(ppu_secret_free) struct ppu_buffer token = {0};
-    return connection->auth ? ppu_auth_token(connection->auth, NULL, &token, err) : PPU_OK;
+    struct ppu_client client = {.auth = connection->auth,
+                                .retry_for = options->retry_for,
+                                .notes = connection->notes,
+                                .cancel = &connection->cancel};
+    return ppu_client_authorize(&client, err);
 }
 
 static void *connect_in_background(void *argument)
@@ -125,6 +128,7 @@ ppu_status ppu_connection_open(const struct ppu_connection_options *options,
     fresh->notes = notes;
     fresh->options = *options;
     fresh->options.auth.ca_file = options->endpoint.ca_file;
+    fresh->options.auth.retry_for = options->retry_for;
     fresh->options.auth.notes = notes;
     fresh->cancel.parent = options->cancel;
     fresh->options.auth.cancel = &fresh->cancel;

@@ -102,7 +102,7 @@ void ppu_upload_link(void *sink, const struct ppu_api_profile *profile, const ch
     if (stored_name && *stored_name) {
         ppu_buffer_printf(link, "/" PPU_STORE_PROFILES "/%s.html", ppu_path_base(stored_name));
     } else {
-        ppu_buffer_puts(link, "/" PPU_STORE_INDEX);
+        ppu_buffer_printf(link, "/%s", ppu_store_index_name(folder));
     }
 }
 

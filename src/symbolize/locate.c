@@ -3,8 +3,8 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
-#include "net/http.h"
 #include "net/uri.h"
+#include "symbolize/debuginfod.h"
 
 #include <elfutils/libdwelf.h>
 #include <limits.h>
@@ -28,6 +28,11 @@ struct search {
 
 void ppu_binaries_free(struct ppu_binaries *binaries)
 {
+    for (size_t i = 0; i < binaries->downloads.count; i++) {
+        free(binaries->downloads.items[i].build_id);
+        ppu_elf_free(binaries->downloads.items[i].elf);
+    }
+    free(binaries->downloads.items);
     for (size_t i = 0; i < binaries->files.count; i++) {
         ppu_elf_free(binaries->files.items[i]);
     }
@@ -310,47 +315,25 @@ static void follow_debug_link(struct search *search)
     }
 }
 
-static ppu_status download(struct search *search, const char *url, struct ppu_elf **elf)
+/* Asks once for each build id, and remembers a miss too. */
+static ppu_status ask_debuginfod(struct search *search, struct ppu_elf **elf)
 {
-    PPU_AUTO_BUFFER ca_pem = {0};
-    PPU_AUTO_REPLY reply = {0};
-    struct ppu_http_request request;
-    PPU_TRY(ppu_http_request_for_source(NULL, &ca_pem, &request, search->err));
-    request.url = url;
-    request.timeout = 90 * PPU_SECOND;
-    request.max_size = INT32_MAX;
-    ppu_status status = ppu_http_send(&request, &reply, search->err);
-    if (status == PPU_NO_MEMORY || status == PPU_INTERRUPTED) {
-        return status;
-    }
-    if (status != PPU_OK) {
-        ppu_warn(search->notes, "DEBUGINFOD_URLS: no symbols for %s: %s", search->path,
-                 search->err->message);
-    }
-    /* A miss is remembered too, as a file that is not usable. */
-    struct ppu_bytes content =
-        reply.status == 200 ? ppu_buffer_bytes(&reply.body) : PPU_LITERAL("");
-    return open_file(search->binaries, url, content, elf, search->err);
-}
-
-static void ask_debuginfod(struct search *search)
-{
-    struct ppu_bytes rest = ppu_bytes_of(has_plain_id(search) ? ppu_env("DEBUGINFOD_URLS") : NULL);
-    while (rest.size && search->status == PPU_OK &&
-           !(search->found.debug && search->found.debug->has_dwarf)) {
-        struct ppu_bytes server = ppu_bytes_cut(&rest, ' ');
-        server.size -= ppu_bytes_ends(server, "/");
-        char url[PATH_MAX];
-        snprintf(url, sizeof url, "%.*s/buildid/%s/debuginfo", (int)server.size, server.data,
-                 search->build_id);
-        struct ppu_elf *elf = known_file(search->binaries, url);
-        if (!elf && server.size) {
-            search->status = download(search, url, &elf);
-        }
-        if (elf && ppu_build_id_equal(search->build_id, elf->build_id)) {
-            consider(search, elf);
+    struct ppu_binaries *binaries = search->binaries;
+    for (size_t i = 0; i < binaries->downloads.count; i++) {
+        if (strcmp(binaries->downloads.items[i].build_id, search->build_id) == 0) {
+            *elf = binaries->downloads.items[i].elf;
+            return PPU_OK;
         }
     }
+    PPU_AUTO_FREE char *build_id = ppu_strdup(search->build_id);
+    if (!build_id || !PPU_RESERVE(binaries->downloads, 1)) {
+        return ppu_out_of_memory(search->err);
+    }
+    struct ppu_debuginfod_query query = {build_id, search->path, binaries->cancel, search->notes};
+    PPU_TRY(ppu_debuginfod_find(&query, elf, search->err));
+    binaries->downloads.items[binaries->downloads.count++] =
+        (struct ppu_debug_download){PPU_TAKE(build_id), *elf};
+    return PPU_OK;
 }
 
 ppu_status ppu_binaries_locate(struct ppu_binaries *binaries, const struct ppu_profile *profile,
@@ -381,7 +364,12 @@ ppu_status ppu_binaries_locate(struct ppu_binaries *binaries, const struct ppu_p
         consider(&search, file_at(&search, SYSTEM_DEBUG_FOLDER "/.build-id/%.2s/%s.debug",
                                   search.build_id, search.build_id + 2));
     }
-    ask_debuginfod(&search);
+    if (has_plain_id(&search) && search.status == PPU_OK &&
+        !(search.found.debug && search.found.debug->has_dwarf)) {
+        struct ppu_elf *downloaded = NULL;
+        search.status = ask_debuginfod(&search, &downloaded);
+        consider(&search, downloaded);
+    }
     *found = search.found;
     return search.status;
 }

@@ -2,6 +2,7 @@
 #ifndef PPU_SYMBOLIZE_LOCATE_H
 #define PPU_SYMBOLIZE_LOCATE_H
 
+#include "base/cancel.h"
 #include "base/note.h"
 #include "symbolize/elf_file.h"
 
@@ -10,12 +11,19 @@ struct ppu_offer {
     bool named;
 };
 
+struct ppu_debug_download {
+    char *build_id;
+    struct ppu_elf *elf; /* NULL if no server had it. */
+};
+
 /* Every file that was looked at. Zeroed is empty. */
 struct ppu_binaries {
     PPU_ARRAY(struct ppu_elf *) files;
     struct ppu_index file_index; /* By path. */
     PPU_ARRAY(struct ppu_offer) offers;
+    PPU_ARRAY(struct ppu_debug_download) downloads;
     struct ppu_names reported;
+    const struct ppu_cancel *cancel;
 };
 
 /* Both are NULL when nothing is found, and may be the same file. */

@@ -74,6 +74,7 @@ ppu_status ppu_symbolizer_new(const struct ppu_symbolize_options *options,
         }
     }
     pthread_mutex_init(&fresh->lock, NULL);
+    fresh->binaries.cancel = options->access ? options->access->cancel : NULL;
     *symbolizer = PPU_TAKE(fresh);
     return PPU_OK;
 }
@@ -223,10 +224,9 @@ static ppu_status name_locally(struct pass *pass, uint32_t mapping_id, struct pp
                    ppu_profile_text(profile, mapping->file));
         return PPU_OK;
     }
-    const struct ppu_source_access *access = pass->symbolizer->options.access;
     size_t named = 0;
     for (uint32_t *link = &pass->first_wanted[mapping_id]; *link;) {
-        PPU_TRY(ppu_cancel_check(access ? access->cancel : NULL, err));
+        PPU_TRY(ppu_cancel_check(pass->symbolizer->binaries.cancel, err));
         uint64_t address;
         const struct ppu_source_frame *frames = NULL;
         size_t count = 0;

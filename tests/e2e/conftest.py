@@ -14,7 +14,8 @@ from cloud import Cloud
 from web import WebServer
 
 REPOSITORY = Path(__file__).resolve().parents[2]
-INHERITED = ("PATH", "ASAN_OPTIONS", "UBSAN_OPTIONS", "TSAN_OPTIONS", "LSAN_OPTIONS")
+SANITIZER_STATUS = 86
+SANITIZER_OPTIONS = ("ASAN_OPTIONS", "UBSAN_OPTIONS", "TSAN_OPTIONS", "LSAN_OPTIONS")
 SANITIZER_REPORT = re.compile(rb"(ERROR|WARNING|SUMMARY): \w+Sanitizer|\.[ch]:[\d:]+ runtime error")
 
 
@@ -40,10 +41,17 @@ def home(tmp_path_factory):
 
 @pytest.fixture
 def environment(home, tmp_path_factory):
-    """What the program sees, before a call's own `env`."""
-    inherited = {name: os.environ[name] for name in INHERITED if name in os.environ}
-    return {**inherited, "HOME": str(home), "TMPDIR": str(tmp_path_factory.mktemp("tmp")),
-            "NO_GCE_CHECK": "true"}
+    """What the program sees, before a call's own `env`.
+
+    A sanitizer's report from any process that has this environment fails the test.
+    """
+    reports = tmp_path_factory.mktemp("reports")
+    options = {name: f"{os.environ.get(name, '')}:log_path='{reports}/report'"
+                     f":exitcode={SANITIZER_STATUS}" for name in SANITIZER_OPTIONS}
+    yield {"PATH": os.environ["PATH"], **options, "HOME": str(home),
+           "TMPDIR": str(tmp_path_factory.mktemp("tmp")), "NO_GCE_CHECK": "true"}
+    for path in reports.iterdir():
+        assert not SANITIZER_REPORT.search(path.read_bytes()), path.read_text(errors="replace")
 
 
 @pytest.fixture
@@ -65,6 +73,8 @@ def start(binary, environment, tmp_path):
     for process in processes:
         with process:
             process.kill()
+    # GCC's UBSan ignores log_path beside ASan, so only the status tells of its report.
+    assert SANITIZER_STATUS not in [process.returncode for process in processes]
 
 
 @pytest.fixture

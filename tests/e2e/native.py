@@ -56,3 +56,9 @@ def build_go(source, folder):
     offline = {**os.environ, "GOTOOLCHAIN": "local", "GOPROXY": "off", "CGO_ENABLED": "0"}
     tool("go", "build", "-o", folder / source.stem, source, env=offline)
     return folder / source.stem
+
+
+def sanitizer_flags(build):
+    """What a program needs to link with the library of that build folder."""
+    found = re.search(r"^PPU_SANITIZE:\w+=(.+)", (build / "CMakeCache.txt").read_text(), re.M)
+    return [f"-fsanitize={found[1]}"] if found else []

@@ -146,6 +146,24 @@ def test_impersonation(upload_as, cloud, by_flag):
     assert len(cloud.tokens.issued) == 2
 
 
+def test_impersonation_names_the_quota_project(upload_as, cloud, login):
+    tokens = cloud.tokens
+    flag = f"-impersonate_service_account={TARGET}"
+    env = {"CLOUDSDK_API_ENDPOINT_OVERRIDES_IAMCREDENTIALS": tokens.url}
+    login = {**login, "quota_project_id": "from-file"}
+    tokens.serve_impersonation(IAM_PATH, "from-file")
+    upload_as(login, flag, env=env)
+    tokens.serve_impersonation(IAM_PATH, "from-flag")
+    upload_as(login, flag, "-quota_project=from-flag", env=env)
+    # A quota project that only the service account may use.
+    denied = Reply({"error": {"details": [{"reason": "USER_PROJECT_DENIED"}]}}, 403)
+    tokens.serve_impersonation(IAM_PATH)
+    tokens.routes[IAM_PATH] = in_turn(denied, tokens.routes[IAM_PATH])
+    upload_as(login, flag, "-quota_project=from-flag", env=env)
+    assert [call.metadata.get("x-goog-user-project") for call in cloud.uploads] == [
+        None, "from-flag", "from-flag"]
+
+
 def test_access_token_file(upload_as, cloud, tmp_path):
     token = cloud.tokens.issue()["access_token"]
     (tmp_path / "token").write_text(token + "\r\n")
@@ -193,6 +211,12 @@ def test_metadata_server_is_waited_for_and_never_proxied(upload_as, metadata, we
     web.routes[METADATA_TOKEN] = in_turn(Reply(status=503), web.routes[METADATA_TOKEN])
     upload_as(None, env={**metadata, "http_proxy": f"127.0.0.1:{unused_port()}"})
     assert len(web.requests_to("/")) == 3
+
+
+def test_a_metadata_server_that_may_be_there_gets_more_tries(upload_as, metadata, web):
+    web.routes["/"] = in_turn(Reply(headers={"Content-Length": 10}), web.routes["/"])
+    upload_as(None, env={"NO_GCE_CHECK": None, "GCE_METADATA_IP": web.address})
+    assert len(web.requests_to("/")) == 2
 
 
 def test_metadata_server_without_an_account(upload_as, metadata, web):

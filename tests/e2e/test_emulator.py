@@ -1,7 +1,11 @@
 """The emulator, -local and download."""
 
+import fcntl
 import json
+import re
 import shutil
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -148,3 +152,101 @@ def test_download_takes_a_very_large_page(run, cloud, tmp_path):
     cloud.api.stored += [stored_profile(profile_bytes=bytes([n]) * (6 << 20)) for n in range(4)]
     run("download", *cloud.flags, "-o=out", status=0)
     assert [path.stat().st_size for path in tmp_path.rglob("*.pb.gz")] == [6 << 20] * 4
+
+
+def pages_asked(cloud):
+    return [(call.request.page_token, call.request.page_size) for call in cloud.calls]
+
+
+def test_download_shrinks_a_slow_page_and_resumes_with_that_size(run, cloud, tmp_path):
+    cloud.api.stored += [stored_profile(n) for n in range(1, 31)]
+
+    def handler(call):
+        if call.request.page_size > 25:
+            raise Refusal("DEADLINE_EXCEEDED")
+        if call.number == 2:
+            raise Refusal("RESOURCE_EXHAUSTED", "quota per day")
+    cloud.api.handler = handler
+    run("download", *cloud.flags, "-o=out", "-retry_for=1s", status=1)
+    run("download", *cloud.flags, "-o=out", status=0)
+    assert pages_asked(cloud) == [("", 100), ("", 25), ("25", 25), ("25", 25)]
+    assert saved(tmp_path) == list(range(1, 31))
+
+
+def test_download_starts_over_if_the_token_is_for_another_size(run, cloud, tmp_path):
+    cloud.api.stored += [stored_profile(n) for n in range(1, 6)]
+    cloud.api.page_size = 2
+
+    def handler(call):
+        if call.number in (1, 2):
+            raise Refusal("DEADLINE_EXCEEDED" if call.number == 1 else "INVALID_ARGUMENT")
+    cloud.api.handler = handler
+    run("download", *cloud.flags, "-o=out", status=0)
+    assert pages_asked(cloud) == [("", 100), ("2", 100), ("2", 25), ("", 25), ("2", 25), ("4", 25)]
+    assert saved(tmp_path) == [1, 2, 3, 4, 5]
+
+
+def test_a_version_1_resume_file_still_resumes(run, cloud, tmp_path):
+    cloud.api.stored += [stored_profile(n) for n in range(1, 4)]
+    shutil.copytree(Path(__file__).parent / "stored/download-1", tmp_path / "out")
+    run("download", *cloud.flags, "-o=out", status=0)
+    assert pages_asked(cloud) == [("2", 1000)] and saved(tmp_path) == [3]
+    assert not list(tmp_path.glob("out/resume-*"))
+
+
+def test_an_index_page_of_the_user_s_is_kept(run, cloud, tmp_path):
+    (tmp_path / "index.html").write_text("mine")
+    write(tmp_path / "p")
+    run("download", *cloud.flags, "-o=.", status=0)
+    for _ in range(2):
+        page = run("-local=.", "p", status=0).stdout.strip().rpartition("/")[2]
+        assert page in (tmp_path / "pprof-upload-index.html").read_text()
+    link = run("-local=.", "-merge=false", "p", "p", status=0).stdout
+    assert "/index.html" not in link and (tmp_path / "index.html").read_text() == "mine"
+
+
+def test_our_own_index_page_is_replaced(run, tmp_path):
+    for _ in range(2):
+        page = run("-local=store", write(tmp_path / "p"), status=0).stdout.strip()
+    assert page.rpartition("/")[2] in (tmp_path / "store/index.html").read_text()
+
+
+@pytest.mark.parametrize("arguments, folder", [
+    (["-local=out"], "out"), (["-local=out"], "out/profiles"),
+    (["-upload=false", "-save=out"], "out"), (["merge", "-o=out/all.pb.gz"], "out")])
+def test_only_stale_temporaries_are_removed(run, tmp_path, arguments, folder):
+    (tmp_path / folder).mkdir(parents=True)
+    stale, live, other = [tmp_path / folder / name for name in (
+        ".pprof-upload-0123456789abcdef.tmp", ".pprof-upload-fedcba9876543210.tmp", ".other.tmp")]
+    stale.touch()
+    other.touch()
+    with live.open("w") as writer:
+        fcntl.flock(writer, fcntl.LOCK_EX)
+        run(*arguments, write(tmp_path / "p"), status=0)
+    assert (stale.exists(), live.exists(), other.exists()) == (False, True, True)
+
+
+def test_of_two_emulators_exactly_one_stores_the_same_profile(emulator):
+    addresses = [emulator(), emulator()]
+
+    def outcome(address, number):
+        try:
+            return create(address, stored_profile(number)) and "OK"
+        except grpc.RpcError as refusal:
+            return refusal.code().name
+
+    with ThreadPoolExecutor(2) as pool:
+        for number in range(1, 101):
+            assert sorted(pool.map(outcome, addresses, [number] * 2)) == ["ALREADY_EXISTS", "OK"]
+
+
+def test_a_stored_profile_is_synced_before_it_gets_its_name(binary, environment, tmp_path):
+    if subprocess.run(["strace", "true"], capture_output=True).returncode:
+        pytest.skip("tracing is not permitted")
+    subprocess.run(["strace", "-fy", "-otrace", "-etrace=fsync,renameat2", binary, "-local=store",
+                    write(tmp_path / "p")], cwd=tmp_path, check=True,
+                   env={**environment, "LSAN_OPTIONS": "detect_leaks=0"})
+    trace = (tmp_path / "trace").read_text()
+    for ending in ("pb.gz", "json"):
+        assert re.search(rf'fsync\(.*/(\S+\.tmp)>.*\n.*rename.*\1.*\.{ending}".*\n'
+                         r".*fsync\(.*/profiles>", trace), trace

@@ -1,4 +1,4 @@
-"""Workload Identity Federation: each source of a subject token, and each hop after it."""
+"""Workload Identity Federation: each source of a subject token, and each request after it."""
 
 import json
 import sys
@@ -140,6 +140,15 @@ def test_executable_source(upload_as, account, program, tmp_path):
     assert {k[len(prefix):]: v for k, v in variables.items() if k.startswith(prefix)} == {
         "ALLOW_EXECUTABLES": "1", "AUDIENCE": AUDIENCE, "TOKEN_TYPE": JWT, "INTERACTIVE": "0",
         "IMPERSONATED_EMAIL": EMAIL}
+
+
+def test_executable_quotes(upload_as, account, program, tmp_path):
+    source = program(response())
+    source["executable"]["command"] = f"""'{sys.executable}' source.py --as="a b" 'c "d"' e\\ f """
+    upload_as(account(source), env=ALLOW)
+    assert json.loads((tmp_path / "seen.json").read_text())[0] == ["--as=a b", 'c "d"', "e f"]
+    source["executable"]["command"] += " 'SECRET"
+    assert "not closed" in upload_as(account(source), env=ALLOW, status=1).stderr
 
 
 def test_executable_output_file(upload_as, account, program, tmp_path):

@@ -199,15 +199,21 @@ def test_a_signal_ends_the_tunnel(start, tunnels, web, number):
 
 def test_a_signal_keeps_what_has_come(start, web, home):
     done = threading.Event()
-    web.routes.update({"/debug/pprof/profile": lambda request: (done.wait(60), CPU)[1],
-                       "/debug/pprof/heap": HEAP})
-    process = start("grab", "-url", web.url, "-m", "-cpu", "-inuse_space")
-    wait_for(lambda: web.requests_to("/debug/pprof/heap"))
-    time.sleep(1)  # Nothing shows from outside when the reply has been read.
+    web.routes["/debug/pprof/profile"] = lambda request: (done.wait(60), CPU)[1]
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        listener.settimeout(30)
+        process = start("grab", f"-component=slow={web.url}/debug/pprof", "-cpu",
+                        f"-component=quick=http://127.0.0.1:{listener.getsockname()[1]}/p")
+        with listener.accept()[0] as connection:
+            connection.sendall(b"HTTP/1.1 200 OK\r\nConnection: close\r\n"
+                               b"Content-Length: %d\r\n\r\n%s" % (len(CPU), CPU))
+            # The client hangs up once it has read the whole reply.
+            while connection.recv(4096):
+                pass
     process.terminate()
     assert process.wait(30) == 1
     done.set()
-    assert [path.read_bytes() for path in (home / "pprof").iterdir()] == [HEAP]
+    assert [path.read_bytes() for path in (home / "pprof").iterdir()] == [CPU]
 
 
 def test_a_tunnel_that_fails(run, tunnels):

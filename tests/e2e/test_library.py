@@ -1,4 +1,4 @@
-"""libpprofupload, as installed from the optimised build and then moved."""
+"""libpprofupload, as installed from the build in PPU_BUILD_DIR and then moved."""
 
 import os
 import re
@@ -9,10 +9,11 @@ from pathlib import Path
 import pytest
 
 import pprof
-from native import tool
+from native import sanitizer_flags, tool
 from profiler_server import Refusal
 
 REPOSITORY = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("PPU_BUILD_DIR", REPOSITORY / "build"))
 EXAMPLE = REPOSITORY / "examples/library"
 PROGRAMS = Path(__file__).parent / "programs"
 STRICT = ("-Wall", "-Wextra", "-Wpedantic", "-Werror")
@@ -22,8 +23,7 @@ UNIT = ("begin,7", "spin", "spin", "end,7")
 @pytest.fixture(scope="module")
 def prefix(tmp_path_factory):
     folder = tmp_path_factory.mktemp("installed")
-    tool("cmake", "--install", os.environ.get("PPU_BUILD_DIR", REPOSITORY / "build"),
-         "--prefix", folder / "first")
+    tool("cmake", "--install", BUILD, "--prefix", folder / "first")
     return (folder / "first").rename(folder / "moved")
 
 
@@ -37,7 +37,7 @@ def library(prefix):
 def link_flags(library):
     flags = tool("pkg-config", "--cflags", "--libs", "pprofupload",
                  env={**os.environ, "PKG_CONFIG_PATH": str(library.parent / "pkgconfig")})
-    return [*flags.split(), f"-Wl,-rpath,{library.parent}"]
+    return [*flags.split(), f"-Wl,-rpath,{library.parent}", *sanitizer_flags(BUILD)]
 
 
 @pytest.fixture(scope="module")
@@ -87,7 +87,7 @@ def test_the_example_as_c_with_pkg_config(execute, link_flags, cloud, tmp_path):
 
 def test_the_example_as_cpp_with_cmake(execute, prefix, tmp_path):
     tool("cmake", "-S", EXAMPLE, "-B", tmp_path / "b", f"-DCMAKE_PREFIX_PATH={prefix}",
-         f"-DCMAKE_CXX_FLAGS={' '.join(STRICT)}")
+         f"-DCMAKE_CXX_FLAGS={' '.join([*STRICT, *sanitizer_flags(BUILD)])}")
     tool("cmake", "--build", tmp_path / "b")
     execute("b/example", "local=store")
     assert has_stack(pprof.read(*tmp_path.glob("store/profiles/*.pb.gz")), "crunch", "main")
@@ -203,6 +203,12 @@ def test_a_failed_upload_keeps_the_capture(steps, cloud):
     cloud.api.handler = refuse
     [line] = steps(",".join(["enable,profile,upload", *options_of(cloud)]), *UNIT)
     assert has_stack(pprof.read(re.fullmatch(r"end failed: .* is kept in (\S+)", line)[1]), "spin")
+
+
+def test_exec_in_a_host_that_ignores_sigchld(steps):
+    [line] = steps("ignore-sigchld", "enable,trace,exec,command=true", "trace,1",
+                   "enable,trace,exec,command=false", "trace,2")
+    assert line.startswith("trace failed: hook exec: ") and "exit status 1" in line
 
 
 def test_wrong_options(steps):

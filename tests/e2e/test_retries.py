@@ -18,7 +18,7 @@ def refuse(cloud, refusal, when=lambda call: True):
     cloud.api.handler = handler
 
 
-@pytest.mark.parametrize("code", ["UNAVAILABLE", "DEADLINE_EXCEEDED", "ABORTED"])
+@pytest.mark.parametrize("code", ["UNAVAILABLE", "DEADLINE_EXCEEDED", "ABORTED", "CANCELLED"])
 def test_a_retry_sends_the_same_bytes(run, cloud, tmp_path, code):
     refuse(cloud, Refusal(code, "hiccup"), lambda call: call.number < 2)
     result = run(*cloud.flags, "-json", write(tmp_path / "p"), status=0)

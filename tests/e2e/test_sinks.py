@@ -3,7 +3,10 @@
 import json
 import os
 import pty
+import signal
 import time
+
+import pytest
 
 import pprof
 from pprof import make_profile, write
@@ -83,3 +86,12 @@ def test_info_describes_each_input(run, tmp_path):
     assert (first["time"], first["duration_nanos"]) == ("2001-09-09T01:46:40.000000Z", 10**9)
     assert [(row["flat"], row["cum"]) for row in first["top_cum"]] == [(0, 25), (20, 20), (5, 5)]
     assert first["symbolized"] == round(65 / 70, 4) and second["type"] is None
+
+
+@pytest.mark.parametrize("command, status, words", [
+    ("sh -c 'cat > \"$0\"' 'a $b'", 0, ""), ("sh -c 'exit 7'", 1, "exit status 7"),
+    ("sh -c 'kill $$'", 1, "exit status 143"), ("no-such-program", 1, "cannot run")])
+def test_exec_knows_the_exit_status_when_sigchld_is_ignored(run, tmp_path, command, status, words):
+    result = run("-upload=false", "-exec", command, pprof.write(tmp_path / "p"), status=status,
+                 preexec_fn=lambda: signal.signal(signal.SIGCHLD, signal.SIG_IGN))
+    assert words in result.stderr and (tmp_path / "a $b").exists() == (status == 0)

@@ -205,6 +205,22 @@ def test_debuginfod_is_asked_only_on_request(merge, app, web, tmp_path):
     assert merge(profile, env={"DEBUGINFOD_URLS": web.url + "/"}).names == {"spin", "stir"}
 
 
+def test_debuginfod_caches_only_the_right_file(merge, app, web, home):
+    path = f"/buildid/{native.build_id(app)}/debuginfo"
+    cached = home / ".cache/debuginfod_client" / native.build_id(app) / "debuginfo"
+    profile = every_address(app, path=GONE)
+    env = {"DEBUGINFOD_URLS": f"ima:enforcing {web.url}\tima:ignore"}
+    web.routes[path] = "a login page"
+    assert not merge(profile, env=env).names and not cached.exists()
+    cached.parent.mkdir(parents=True)
+    cached.touch()
+    web.routes[path] = app.read_bytes()
+    for _ in range(2):
+        result = merge(profile, env=env)
+        assert result.names == {"spin", "stir"} and "DEBUGINFOD_URLS" not in result.stderr
+    assert len(web.requests) == 2 and cached.read_bytes() == app.read_bytes()
+
+
 def test_damaged_binaries_and_pipes_leave_the_samples_alone(merge, app, tmp_path):
     content, path = app.read_bytes(), tmp_path / "app"
     profile = every_address(app, path=path)

@@ -56,12 +56,12 @@ class TokenServer(WebServer):
                           "iat": issued, "exp": issued + 3600}
         return self.issue()
 
-    def serve_impersonation(self, path, **expected):
+    def serve_impersonation(self, path, quota_project=None, **expected):
         """Serves IAM's generateAccessToken to the holder of the newest token."""
         def generate(request):
             assert (request.method, request.headers["Content-Type"]) == ("POST", "application/json")
             assert request.headers["Authorization"] == "Bearer " + self.issued[-1]
-            assert "x-goog-user-project" not in request.headers
+            assert request.headers["x-goog-user-project"] == quota_project
             assert json.loads(request.body) == {
                 "scope": [PROFILER_SCOPE], "lifetime": "3600s", **expected}
             expiry = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(time.time() + 3600))

@@ -13,11 +13,11 @@
 /* The same bytes as a token service's refusal, which may echo a secret. */
 static void explain_token_refusal(struct ppu_bytes body)
 {
-    PPU_AUTO_HOP hop = {.reply.status = 400};
+    PPU_AUTO_AUTH_CALL call = {.reply.status = 400};
     struct ppu_error err;
-    ppu_hop_secret_field(&hop, "refresh_token", SECRET);
-    ppu_buffer_add(&hop.reply.body, body);
-    REQUIRE(ppu_hop_explain_refusal(&hop, &err) != PPU_OK && !strstr(err.message, SECRET));
+    ppu_auth_call_secret_field(&call, "refresh_token", SECRET);
+    ppu_buffer_add(&call.reply.body, body);
+    REQUIRE(ppu_auth_call_explain_refusal(&call, &err) != PPU_OK && !strstr(err.message, SECRET));
 }
 
 bool fuzz_credential(struct ppu_bytes input)

@@ -2,12 +2,10 @@
 #ifndef PPU_FORMAT_CALL_TREE_H
 #define PPU_FORMAT_CALL_TREE_H
 
+#include "base/json.h"
 #include "format/reader.h"
 
-#include <jansson.h>
-
 #define PPU_NO_PARENT UINT32_MAX
-#define PPU_AUTO_JSON PPU_AUTO(json_decrefp) json_t
 
 struct ppu_call {
     uint32_t parent;

@@ -132,6 +132,8 @@ static void act(const char *step)
         puts(dlopen("libprofiler.so.0", RTLD_NOW | RTLD_NOLOAD) ? "loaded" : "not loaded");
     } else if (strcmp(step, "take-sigprof") == 0) {
         signal(SIGPROF, on_signal);
+    } else if (strcmp(step, "ignore-sigchld") == 0) {
+        signal(SIGCHLD, SIG_IGN);
     } else if (strcmp(step, "fork") == 0) {
         if (fork() == 0) {
             exit(0);

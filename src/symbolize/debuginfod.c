@@ -1,0 +1,128 @@
+#include "symbolize/debuginfod.h"
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/text.h"
+#include "net/http.h"
+
+#include <limits.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#define USUAL_TIMEOUT (90 * PPU_SECOND)
+#define LONGEST_TRANSFER PPU_DAY
+
+/* As in elfutils, 0 or less means no limit. */
+static int64_t stall_timeout(void)
+{
+    const char *text = ppu_env("DEBUGINFOD_TIMEOUT");
+    int64_t nanos = 0;
+    return text && (*text == '-' || ppu_duration_parse(text, &nanos)) ? nanos : USUAL_TIMEOUT;
+}
+
+/* Where elfutils keeps the files of this build id. False if there is no cache. */
+static bool name_cache_folder(const char *build_id, char folder[PATH_MAX])
+{
+    static const struct {
+        const char *variable, *below;
+    } places[] = {{"DEBUGINFOD_CACHE_PATH", ""},
+                  {"XDG_CACHE_HOME", "/debuginfod_client"},
+                  {"HOME", "/.cache/debuginfod_client"}};
+    for (size_t i = 0; i < PPU_COUNT(places); i++) {
+        const char *root = ppu_env(places[i].variable);
+        if (root) {
+            return snprintf(folder, PATH_MAX, "%s%s/%s", root, places[i].below, build_id) <
+                   PATH_MAX;
+        }
+    }
+    return false;
+}
+
+/* Leaves `*elf` NULL unless it is the file that was asked for. */
+static ppu_status open_if_right(const char *build_id, const char *path, struct ppu_bytes content,
+                                struct ppu_elf **elf, struct ppu_error *err)
+{
+    PPU_TRY(ppu_elf_open(path, content, elf, err));
+    if (!(*elf)->handle || !ppu_build_id_equal(build_id, (*elf)->build_id)) {
+        ppu_elf_free(PPU_TAKE(*elf));
+    }
+    return PPU_OK;
+}
+
+/* Leaves the reply's body empty if the server has no such file, or fails. */
+static ppu_status download(const struct ppu_debuginfod_query *query, struct ppu_bytes server,
+                           struct ppu_http_reply *reply, struct ppu_error *err)
+{
+    server.size -= ppu_bytes_ends(server, "/");
+    PPU_AUTO_FREE char *url =
+        ppu_format("%.*s/buildid/%s/debuginfo", (int)server.size, server.data, query->build_id);
+    PPU_AUTO_BUFFER ca_pem = {0};
+    struct ppu_http_request request;
+    PPU_TRY(url ? ppu_http_request_for_source(NULL, &ca_pem, &request, err)
+                : ppu_out_of_memory(err));
+    request.url = url;
+    request.timeout = LONGEST_TRANSFER;
+    request.stall_timeout = stall_timeout();
+    request.max_size = INT32_MAX;
+    request.cancel = query->cancel;
+    ppu_status status = ppu_http_send(&request, reply, err);
+    if (status == PPU_NO_MEMORY || status == PPU_INTERRUPTED) {
+        return status;
+    }
+    if (status != PPU_OK) {
+        ppu_warn(query->notes, "DEBUGINFOD_URLS: no symbols for %s: %s", query->binary,
+                 err->message);
+    }
+    if (reply->status != 200) {
+        ppu_http_reply_free(reply);
+    }
+    return PPU_OK;
+}
+
+/* A cache that cannot be written costs only the next download. */
+static void keep(const char *folder, const char *path, struct ppu_bytes content,
+                 const struct ppu_notes *notes)
+{
+    struct ppu_error err;
+    bool created = false;
+    unlink(path); /* elfutils records a miss as an empty file. */
+    if (ppu_folder_make(folder, &err) != PPU_OK ||
+        ppu_file_create(path, content, &created, &err) != PPU_OK) {
+        ppu_detail(notes, "the debug file is not cached: %s", err.message);
+    }
+}
+
+ppu_status ppu_debuginfod_find(const struct ppu_debuginfod_query *query, struct ppu_elf **elf,
+                               struct ppu_error *err)
+{
+    static const char blanks[] = " \t\r\n";
+    const char *servers = ppu_env("DEBUGINFOD_URLS");
+    *elf = NULL;
+    if (!servers) {
+        return PPU_OK;
+    }
+    char folder[PATH_MAX];
+    bool has_cache = name_cache_folder(query->build_id, folder);
+    PPU_AUTO_FREE char *path = ppu_format("%s/debuginfo", has_cache ? folder : query->build_id);
+    if (!path) {
+        return ppu_out_of_memory(err);
+    }
+    if (has_cache) {
+        PPU_TRY(open_if_right(query->build_id, path, PPU_LITERAL(""), elf, err));
+    }
+    while (!*elf && *(servers += strspn(servers, blanks))) {
+        struct ppu_bytes server = {servers, strcspn(servers, blanks)};
+        servers += server.size;
+        if (ppu_bytes_starts(server, "ima:")) {
+            continue; /* A policy for signatures, and no server. */
+        }
+        PPU_AUTO_REPLY reply = {0};
+        PPU_TRY(download(query, server, &reply, err));
+        struct ppu_bytes content = ppu_buffer_bytes(&reply.body);
+        PPU_TRY(content.size ? open_if_right(query->build_id, path, content, elf, err) : PPU_OK);
+        if (*elf && has_cache) {
+            keep(folder, path, content, query->notes);
+        }
+    }
+    return PPU_OK;
+}
