@@ -231,12 +231,12 @@ ppu_status ppu_file_write(const char *path, struct ppu_bytes bytes, struct ppu_e
     return PPU_OK;
 }
 
-ppu_status ppu_file_create(const char *path, struct ppu_bytes bytes, bool *created,
-                           struct ppu_error *err)
+ppu_status ppu_file_create_with(const char *path, struct ppu_bytes bytes, enum ppu_sync sync,
+                                bool *created, struct ppu_error *err)
 {
     PPU_AUTO(drop_temporary) struct temporary temporary = {.fd = -1};
     PPU_TRY_AT(write_beside(path, bytes, 0666, &temporary, err), err, "%s", path);
-    if (fsync(temporary.fd) != 0 && errno != EINVAL) {
+    if (sync == PPU_SYNC_NOW && fsync(temporary.fd) != 0 && errno != EINVAL) {
         return ppu_fail_errno(err, "%s: cannot write", path);
     }
     *created = renameat2(AT_FDCWD, temporary.path, AT_FDCWD, path, RENAME_NOREPLACE) == 0;
@@ -249,8 +249,22 @@ ppu_status ppu_file_create(const char *path, struct ppu_bytes bytes, bool *creat
     if (!*created) {
         return errno == EEXIST ? PPU_OK : ppu_fail_errno(err, "%s: cannot create", path);
     }
-    sync_name(path);
+    if (sync == PPU_SYNC_NOW) {
+        sync_name(path);
+    }
     return PPU_OK;
+}
+
+ppu_status ppu_file_create(const char *path, struct ppu_bytes bytes, bool *created,
+                           struct ppu_error *err)
+{
+    return ppu_file_create_with(path, bytes, PPU_SYNC_NOW, created, err);
+}
+
+ppu_status ppu_folder_sync(const char *path, struct ppu_error *err)
+{
+    PPU_AUTO_FD fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    return fd >= 0 && syncfs(fd) == 0 ? PPU_OK : ppu_fail_errno(err, "%s: cannot sync", path);
 }
 
 ppu_status ppu_file_open_unlinked(int *fd, struct ppu_error *err)

@@ -26,6 +26,12 @@ ppu_status ppu_file_write(const char *path, struct ppu_bytes bytes, struct ppu_e
  * never replaces. `*created` is false when `path` exists. */
 ppu_status ppu_file_create(const char *path, struct ppu_bytes bytes, bool *created,
                            struct ppu_error *err) PPU_MUST_CHECK;
+/* Many files are much faster with PPU_SYNC_LATER, and one ppu_folder_sync after them. */
+enum ppu_sync { PPU_SYNC_NOW, PPU_SYNC_LATER };
+ppu_status ppu_file_create_with(const char *path, struct ppu_bytes bytes, enum ppu_sync sync,
+                                bool *created, struct ppu_error *err) PPU_MUST_CHECK;
+/* Syncs the whole file system that holds the folder. */
+ppu_status ppu_folder_sync(const char *path, struct ppu_error *err) PPU_MUST_CHECK;
 /* An open file without a name, in the temporary folder. */
 ppu_status ppu_file_open_unlinked(int *fd, struct ppu_error *err) PPU_MUST_CHECK;
 bool ppu_file_exists(const char *path);

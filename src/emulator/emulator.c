@@ -87,7 +87,8 @@ static bool answer(struct ppu_emulator *emulator, struct served_call *served)
             : ppu_service_answer(&emulator->service, ppu_rpc_slice_bytes(&served->details.method),
                                  ppu_buffer_bytes(&request), &reply, &err);
     ppu_escape_terminal(&words, ppu_bytes_of(code == PPU_RPC_OK ? "" : err.message));
-    served->words = grpc_slice_from_copied_string(ppu_buffer_text(&words));
+    served->words =
+        grpc_slice_from_copied_string(words.failed ? "out of memory" : ppu_buffer_text(&words));
     served->reply = ppu_rpc_message_new(ppu_buffer_bytes(&reply));
     served->stage = AWAITING_END;
     grpc_op steps[] = {
@@ -117,15 +118,6 @@ static void advance(struct ppu_emulator *emulator, struct served_call *served, b
     }
 }
 
-static void refresh_index(struct ppu_service *service)
-{
-    struct ppu_error err;
-    if (service->index_is_stale && ppu_store_write_index(service->folder, &err) != PPU_OK) {
-        ppu_warn(service->notes, "the index page is out of date: %s", err.message);
-    }
-    service->index_is_stale = false;
-}
-
 static void *serve(void *argument)
 {
     struct ppu_emulator *emulator = argument;
@@ -134,14 +126,14 @@ static void *serve(void *argument)
         grpc_event event =
             grpc_completion_queue_next(emulator->queue, ppu_rpc_deadline(IDLE_TIME), NULL);
         if (event.type != GRPC_OP_COMPLETE) {
-            refresh_index(&emulator->service);
+            ppu_service_catch_up(&emulator->service);
         } else if (event.tag == emulator) {
             shut_down = true;
         } else {
             advance(emulator, event.tag, event.success);
         }
     }
-    refresh_index(&emulator->service);
+    ppu_service_catch_up(&emulator->service);
     return NULL;
 }
 

@@ -1,11 +1,16 @@
 #include "emulator/service.h"
 
+#include "base/clock.h"
 #include "emulator/store.h"
 #include "profile/pack.h"
 #include "profile/type.h"
 #include "render/render.h"
 
 enum { LARGEST_UNPACKED = 1 << 30, LARGEST_LIST_REPLY = 32 * 1024 * 1024 };
+/* Syncing a profile takes several times as long as storing it, so a long burst is synced in bulk.
+ */
+enum { MOST_SYNCED_SINGLY = 16 };
+#define LONGEST_UNSYNCED PPU_SECOND
 
 struct exchange {
     struct ppu_service *service;
@@ -43,6 +48,41 @@ static ppu_status write_page(const struct ppu_service *service, const char *stem
     return ppu_store_add_page(service->folder, stem, ppu_buffer_bytes(&page), err);
 }
 
+static void sync_store(struct ppu_service *service)
+{
+    struct ppu_error err;
+    if (service->unsynced_since && ppu_folder_sync(service->folder, &err) != PPU_OK) {
+        ppu_warn(service->notes, "the newest profiles may not be on disk: %s", err.message);
+    }
+    service->unsynced_since = 0;
+}
+
+void ppu_service_catch_up(struct ppu_service *service)
+{
+    sync_store(service);
+    service->burst = 0;
+    struct ppu_error err;
+    if (service->index_is_stale && ppu_store_write_index(service->folder, &err) != PPU_OK) {
+        ppu_warn(service->notes, "the index page is out of date: %s", err.message);
+    }
+    service->index_is_stale = false;
+}
+
+static ppu_status store(struct ppu_service *service, const char *stem,
+                        const struct ppu_api_profile *profile, bool *added, struct ppu_error *err)
+{
+    if (++service->burst <= MOST_SYNCED_SINGLY) {
+        return ppu_store_add(service->folder, stem, profile, PPU_SYNC_NOW, added, err);
+    }
+    if (service->unsynced_since &&
+        ppu_clock_steady() - service->unsynced_since > LONGEST_UNSYNCED) {
+        sync_store(service);
+    }
+    service->unsynced_since =
+        service->unsynced_since ? service->unsynced_since : ppu_clock_steady();
+    return ppu_store_add(service->folder, stem, profile, PPU_SYNC_LATER, added, err);
+}
+
 static ppu_status create(void *context, const struct ppu_api_profile *profile,
                          struct ppu_error *err)
 {
@@ -63,7 +103,7 @@ static ppu_status create(void *context, const struct ppu_api_profile *profile,
     }
     stored.name = name;
     bool added = false;
-    PPU_TRY(ppu_store_add(service->folder, ppu_buffer_text(&stem), &stored, &added, err));
+    PPU_TRY(store(service, ppu_buffer_text(&stem), &stored, &added, err));
     exchange->duplicate = !added;
     if (!added) {
         return ppu_fail(err, PPU_REFUSED, NULL, "%s already exists", name);

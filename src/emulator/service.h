@@ -10,6 +10,8 @@ struct ppu_service {
     const char *folder;
     const char *sources; /* For the pages' headers; may be NULL. */
     const struct ppu_notes *notes;
+    size_t burst;           /* The profiles stored since the last pause. */
+    int64_t unsynced_since; /* By the steady clock; 0 if all are on disk. */
     bool index_is_stale;
 };
 
@@ -17,5 +19,7 @@ struct ppu_service {
 enum ppu_rpc_code ppu_service_answer(struct ppu_service *service, struct ppu_bytes method,
                                      struct ppu_bytes request, struct ppu_buffer *reply,
                                      struct ppu_error *err);
+/* Does what was put off: to sync the store, and to write its index. Call it in each pause. */
+void ppu_service_catch_up(struct ppu_service *service);
 
 #endif

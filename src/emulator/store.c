@@ -106,7 +106,8 @@ static char *path_of(const char *folder, const char *stem, const char *extension
 }
 
 ppu_status ppu_store_add(const char *folder, const char *stem,
-                         const struct ppu_api_profile *profile, bool *added, struct ppu_error *err)
+                         const struct ppu_api_profile *profile, enum ppu_sync sync, bool *added,
+                         struct ppu_error *err)
 {
     PPU_AUTO_FREE char *bytes_path = path_of(folder, stem, ".pb.gz");
     PPU_AUTO_FREE char *record_path = path_of(folder, stem, ".json");
@@ -119,7 +120,7 @@ ppu_status ppu_store_add(const char *folder, const char *stem,
     bool had_record = ppu_file_exists(record_path);
     bool wrote_bytes = false;
     if (!ppu_file_exists(bytes_path)) {
-        PPU_TRY(ppu_file_create(bytes_path, profile->bytes, &wrote_bytes, err));
+        PPU_TRY(ppu_file_create_with(bytes_path, profile->bytes, sync, &wrote_bytes, err));
     }
     *added = had_record && wrote_bytes;
     if (had_record) {
@@ -134,7 +135,7 @@ ppu_status ppu_store_add(const char *folder, const char *stem,
             return PPU_OK;
         }
     }
-    return ppu_file_create(record_path, ppu_buffer_bytes(&record), added, err);
+    return ppu_file_create_with(record_path, ppu_buffer_bytes(&record), sync, added, err);
 }
 
 ppu_status ppu_store_add_page(const char *folder, const char *stem, struct ppu_bytes page,

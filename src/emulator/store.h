@@ -3,6 +3,7 @@
 #ifndef PPU_EMULATOR_STORE_H
 #define PPU_EMULATOR_STORE_H
 
+#include "base/file.h"
 #include "cloud/messages.h"
 
 #define PPU_STORE_PROFILES "profiles"
@@ -16,10 +17,10 @@ ppu_status ppu_store_open(const char *folder, struct ppu_error *err) PPU_MUST_CH
 ppu_status ppu_store_stem(const struct ppu_api_profile *profile, bool by_content,
                           struct ppu_buffer *stem, struct ppu_error *err) PPU_MUST_CHECK;
 /* `*added` is false if a profile with this stem was there. Of several writers exactly one adds
- * it. It is on disk when this returns. */
+ * it. */
 ppu_status ppu_store_add(const char *folder, const char *stem,
-                         const struct ppu_api_profile *profile, bool *added, struct ppu_error *err)
-    PPU_MUST_CHECK;
+                         const struct ppu_api_profile *profile, enum ppu_sync sync, bool *added,
+                         struct ppu_error *err) PPU_MUST_CHECK;
 ppu_status ppu_store_add_page(const char *folder, const char *stem, struct ppu_bytes page,
                               struct ppu_error *err) PPU_MUST_CHECK;
 

@@ -51,7 +51,8 @@ static ppu_status save_profile(void *context, const struct ppu_api_profile *prof
     PPU_AUTO_BUFFER stem = {0};
     bool added = false;
     PPU_TRY(ppu_store_stem(profile, true, &stem, err));
-    PPU_TRY(ppu_store_add(options->folder, ppu_buffer_text(&stem), profile, &added, err));
+    PPU_TRY(
+        ppu_store_add(options->folder, ppu_buffer_text(&stem), profile, PPU_SYNC_NOW, &added, err));
     download->saved += added;
     download->present += !added;
     return PPU_OK;

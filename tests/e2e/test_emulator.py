@@ -240,13 +240,27 @@ def test_of_two_emulators_exactly_one_stores_the_same_profile(emulator):
             assert sorted(pool.map(outcome, addresses, [number] * 2)) == ["ALREADY_EXISTS", "OK"]
 
 
-def test_a_stored_profile_is_synced_before_it_gets_its_name(binary, environment, tmp_path):
+@pytest.fixture
+def syncs_of(binary, environment, tmp_path):
+    """Stores that many profiles, and returns the system calls that sync and name files."""
     if subprocess.run(["strace", "true"], capture_output=True).returncode:
         pytest.skip("tracing is not permitted")
-    subprocess.run(["strace", "-fy", "-otrace", "-etrace=fsync,renameat2", binary, "-local=store",
-                    write(tmp_path / "p")], cwd=tmp_path, check=True,
-                   env={**environment, "LSAN_OPTIONS": "detect_leaks=0"})
-    trace = (tmp_path / "trace").read_text()
+
+    def trace(count):
+        subprocess.run(["strace", "-fyqq", "-otrace", "-etrace=fsync,syncfs,renameat2", binary,
+                        "-local=store", "-merge=false", *[write(tmp_path / "p")] * count],
+                       cwd=tmp_path, check=True,
+                       env={**environment, "LSAN_OPTIONS": "detect_leaks=0"})
+        return (tmp_path / "trace").read_text()
+    return trace
+
+
+def test_a_long_batch_is_synced_by_its_end(syncs_of):
+    assert re.search(r"syncfs\(|fsync\(.*/profiles>", syncs_of(20).rpartition('.json"')[2])
+
+
+def test_a_stored_profile_is_synced_before_it_gets_its_name(syncs_of):
+    trace = syncs_of(1)
     for ending in ("pb.gz", "json"):
         assert re.search(rf'fsync\(.*/(\S+\.tmp)>.*\n.*rename.*\1.*\.{ending}".*\n'
                          r".*fsync\(.*/profiles>", trace), trace
