@@ -10,6 +10,10 @@ endforeach()
 
 add_executable(pprof-upload-faulty faulty.c ../cmd/main.c)
 target_link_libraries(pprof-upload-faulty PRIVATE ppu_commands ppu_grpc_for_program)
+# The library hides the hook, so its sources are linked in.
+add_executable(hooks-faulty faulty.c e2e/programs/hooks.c e2e/programs/spin.c ${library_sources})
+target_link_libraries(hooks-faulty PRIVATE ppu_core ppu_grpc_shared)
+set_source_files_properties(e2e/programs/hooks.c e2e/programs/spin.c PROPERTIES COMPILE_OPTIONS -w)
 
 file(GLOB fuzz_sources CONFIGURE_DEPENDS fuzz/*.c)
 list(FILTER fuzz_sources EXCLUDE REGEX "/replay\\.c$")

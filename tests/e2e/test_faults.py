@@ -7,16 +7,22 @@ import json
 import os
 import re
 import shutil
+import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
 import pprof
 import samples
+from native import tool
+from profiler_server import api
 from samples import FORMATS
 
 RUNS = int(os.environ.get("PPU_FAULT_RUNS", 16))
 FOREVER = 1 << 40
+PROGRAMS = Path(__file__).parent / "programs"
+CAUSE = re.compile("out of memory|No space left")
 UPLOAD = ["-project_id=my-project", "-service_version=1", "-retry_for=0"]
 SCENARIOS = {
     "merge": ["merge", "-o", "out/all.pb.gz", "-jobs=2", "in/cpu", "in/perf", "in/binary"],
@@ -75,8 +81,8 @@ def results(out):
     return found
 
 
-def sweep(count):
-    stride = -(-count // RUNS) if RUNS else 1
+def sweep(count, runs=RUNS):
+    stride = -(-count // runs) if runs else 1
     return range(count, 0, -stride)
 
 
@@ -115,7 +121,7 @@ def test_an_error_or_the_right_result(run, with_fault, tmp_path, scenario, kind,
             continue
         failures += 1
         assert result.returncode == 1, shown
-        assert re.search("out of memory|No space left", result.stderr), shown
+        assert CAUSE.search(result.stderr), shown
         assert results(out) <= expected, shown
         if scenario == "journal":
             run(*arguments, status=0)
@@ -138,3 +144,109 @@ def test_an_upload_with_a_key_and_a_url(with_fault, cloud, web, length):
         shown = f"allocation {first} of {count}: {result.stderr}"
         assert arrived == [expected] or (result.returncode and not arrived), shown
         assert result.returncode == 0 or "out of memory" in result.stderr, shown
+
+
+def saved_profiles(out):
+    """The stacks of each saved profile. Insists that each file is whole."""
+    assert not list(out.rglob(".*"))
+    return sorted(sorted(map(str, pprof.stacks(pprof.read(path)).items()))
+                  for path in out.rglob("*.pb.gz"))
+
+
+def check_saving(with_fault, out, arguments, kind, length, after_failure=lambda expected: None):
+    sound, count = with_fault(arguments, kind, 0, 0)
+    expected = saved_profiles(out)
+    assert sound.returncode == 0 and expected, sound.stderr
+    failures = 0
+    for first in sweep(count):
+        result, _ = with_fault(arguments, kind, first, length)
+        shown = f"{kind} {first} of {count}: {result.stderr}"
+        if result.returncode == 0:
+            assert saved_profiles(out) == expected, shown
+            continue
+        failures += 1
+        assert result.returncode == 1 and CAUSE.search(result.stderr), shown
+        assert all(profile in expected for profile in saved_profiles(out)), shown
+        after_failure(expected)
+    assert failures
+
+
+@faults
+def test_grab(with_fault, web, tmp_path, kind, length):
+    web.routes.update({"/p/profile": FORMATS["pprof"]["cpu"], "/p/heap": pprof.encode(
+        pprof.make_profile({("grow", "main"): [1, 2, 3, 4]}, pprof.HEAP))})
+    check_saving(with_fault, tmp_path / "out", [
+        "grab", f"-component=api={web.url}/p", "-cpu", "-inuse_space", "-symbolize=none", "-o=out"],
+        kind, length)
+
+
+@faults
+def test_download(run, with_fault, cloud, tmp_path, kind, length):
+    cloud.api.page_size = 2
+    cloud.api.stored += [api.Profile(
+        profile_type=1, deployment={"target": "a", "labels": {"b": "c"}},
+        profile_bytes=pprof.encode(pprof.make_profile({("f",): [n, n]}))) for n in (1, 2, 3)]
+    arguments = ["download", *cloud.flags, "-retry_for=0", "-o=out"]
+
+    def a_rerun_completes(expected):
+        run(*arguments, status=0)
+        assert saved_profiles(tmp_path / "out") == expected
+        assert len(list(tmp_path.glob("out/profiles/*.json"))) == len(expected)
+
+    check_saving(with_fault, tmp_path / "out", arguments, kind, length, a_rerun_completes)
+
+
+@faults
+def test_run(with_fault, tmp_path, kind, length):
+    tool("gcc", "-O2", PROGRAMS / "job.c", PROGRAMS / "spin.c", "-o", tmp_path / "job")
+    arguments = ["run", "-profiler=gperftools", "-symbolize=none", "-upload=false", "-save=out",
+                 "--", "./job"]
+    sound, count = with_fault(arguments, kind, 0, 0)
+    assert sound.returncode == 0, sound.stderr
+    failures = 0
+    # No two recordings are equal, so a fault near the end may not fire.
+    for first in sweep(count, RUNS // 2):
+        result, _ = with_fault(arguments, kind, first, length)
+        shown = f"{kind} {first} of {count}: {result.stderr}"
+        saved = saved_profiles(tmp_path / "out")
+        if result.returncode == 0:
+            assert len(saved) == 1 and saved[0], shown
+            continue
+        failures += 1
+        assert result.returncode == 125 and CAUSE.search(result.stderr), shown
+        for kept in re.findall(r"is kept in (\S+)", result.stderr):
+            assert os.path.exists(kept), shown
+    assert failures
+
+
+@faults
+def test_the_library(binary, environment, tmp_path, kind, length):
+    (tmp_path / "cpu").write_bytes(FORMATS["pprof"]["cpu"])
+
+    def call_with_fault(first):
+        shutil.rmtree(tmp_path / "out", ignore_errors=True)
+        result = subprocess.run(
+            [binary.with_name("hooks-faulty"), "enable,trace,save,dir=out/traces", "trace,1",
+             "enable,profile,save,dir=units", "begin,2", "end,2", "disable,profile,save",
+             "send,cpu,local=out/store,retry_for=0,label=a=b"],
+            cwd=tmp_path, text=True, capture_output=True, timeout=60,
+            env={**environment, "PPU_FAULT": f"{kind} {first} {length}",
+                 "PPU_FAULT_COUNT": "count"})
+        assert (result.returncode, result.stderr) == (0, ""), f"{kind} {first}"
+        return result.stdout
+
+    assert "failed" not in call_with_fault(FOREVER)
+    expected = saved_profiles(tmp_path / "out")
+    count = int.from_bytes((tmp_path / "count").read_bytes(), sys.byteorder)
+    failures = 0
+    for first in sweep(count):
+        said = call_with_fault(first)
+        shown = f"{kind} {first} of {count}: {said}"
+        if "failed" in said:
+            failures += 1
+            assert CAUSE.search(said), shown
+        else:
+            assert (tmp_path / "out/traces/trace_prof1.trace").read_bytes() == b"a\0b", shown
+        if "send failed" not in said:
+            assert saved_profiles(tmp_path / "out") == expected != [], shown
+    assert failures

@@ -1,0 +1,106 @@
+"""Whatever a release offered keeps working. release.py records it."""
+
+import json
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+import pprof
+import release
+from native import sanitizer_flags, tool
+
+REPOSITORY = Path(__file__).resolve().parents[2]
+
+
+@pytest.fixture(params=sorted(release.RELEASED.iterdir()), ids=lambda path: path.name)
+def released(request, tmp_path):
+    """The folder of a release. Its inputs are copied to tmp_path."""
+    for path in request.param.glob("*.pb.gz"):
+        shutil.copy(path, tmp_path)
+    return request.param
+
+
+def rows(path):
+    return [json.loads(line) for line in path.read_text().splitlines()]
+
+
+def test_commands_and_flags(run, released):
+    flags = rows(released / "flags.jsonl")
+    for command in {row["command"] for row in flags}:
+        today = release.flags_of(run, command)
+        own = [row for row in flags if row["command"] == command]
+        for row in own:
+            promised = {key: row[key] for key in ("from_variable", "default") if row[key]}
+            assert promised.items() <= today[row["flag"]].items(), row
+            assert row["takes_value"] == today[row["flag"]]["takes_value"], row
+        for value in release.SAMPLE_VALUES:
+            run(command, "-version", *[f"-{row['flag']}{value}" for row in own
+                                       if value in row["accepts"]], status=0)
+
+
+def test_variables(released):
+    """The reference is held to the code by test_packages.py."""
+    promised = (released / "variables.txt").read_text().split()
+    assert promised and set(promised) <= set(release.variables_of(REPOSITORY))
+
+
+def test_exit_statuses_and_json(run, released):
+    for row in rows(released / "outcomes.jsonl"):
+        today = release.outcome_of(run, row["arguments"])
+        assert {key: today.get(key, "gone") for key in row["outcome"]} == row["outcome"], row
+
+
+def test_its_journal_resumes(run, released, tmp_path):
+    shutil.copy(released / "journal", tmp_path)
+    shutil.copytree(released / "store", tmp_path / "store")
+    [upload] = json.loads(run(*release.JOURNALLED, status=0).stdout)["uploads"]
+    assert (upload["status"], upload["attempts"]) == ("already_uploaded", 0)
+
+
+def test_a_store_is_laid_out_as_its_store(run, released, tmp_path):
+    run(*release.JOURNALLED, status=0)
+    [theirs] = released.glob("store/profiles/*.json")
+    [ours] = tmp_path.glob("store/profiles/*Z" + theirs.name.partition("Z")[2])
+    promised, today = [release.flatten(json.loads(path.read_text())) for path in (theirs, ours)]
+    assert promised.items() <= today.items()
+    assert (pprof.stacks(pprof.read(ours.with_suffix(".pb.gz")))
+            == pprof.stacks(pprof.read(theirs.with_suffix(".pb.gz"))))
+
+
+def test_its_store_takes_more(run, released, tmp_path):
+    shutil.copytree(released / "store", tmp_path / "store")
+    run("-local=store", "heap.pb.gz", status=0)
+    assert (tmp_path / "store/index.html").read_text().count(".pb.gz") == 2
+
+
+def test_symbols(binary, released):
+    today = release.symbols_of(binary.parent / "libpprofupload.so")
+    assert set((released / "symbols.txt").read_text().split()) <= set(today)
+
+
+def test_its_declarations_agree_with_the_header(released):
+    declarations = re.findall(r"^\w+ pprof_upload_\w+\([^;]*;",
+                              (released / "pprof_upload.h").read_text(), re.MULTILINE)
+    assert declarations
+    tool("gcc", "-fsyntax-only", "-Werror", f"-I{REPOSITORY}/include", "-xc", "-",
+         input="\n".join(["#include <pprof_upload.h>", *declarations]))
+
+
+@pytest.mark.parametrize("header", ["released", "current"])
+def test_a_program_of_its_time_runs_with_the_library(binary, released, environment, tmp_path,
+                                                     header):
+    build = binary.parent
+    tool("gcc", "-Wall", "-Werror", *sanitizer_flags(build),
+         f"-I{released if header == 'released' else REPOSITORY / 'include'}",
+         Path(__file__).parent / "programs/first_client.c", "-o", tmp_path / "client",
+         f"-L{build}", f"-Wl,-rpath,{build}", "-l:libpprofupload.so.1")
+    result = subprocess.run(["./client"], cwd=tmp_path, env=environment, text=True,
+                            capture_output=True, timeout=60)
+    assert (result.returncode, result.stderr, result.stdout.splitlines()) == (0, "", [
+        "0 1 1024 1536", "open a=b", "write context trace_prof1 bytes", "close context",
+        "file:// -1 explained"])
+    assert pprof.columns(pprof.read(tmp_path / "prof2.pb.gz")) == pprof.CPU
+    assert pprof.totals(pprof.read(*tmp_path.glob("store/profiles/*.pb.gz"))) == [3]
