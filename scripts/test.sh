@@ -19,12 +19,15 @@ PPU_BINARY=build-asan/pprof-upload "${pytest[@]}" tests/e2e "$@"
 PPU_BUILD_DIR=build-asan "${pytest[@]}" tests/e2e/test_library.py
 
 cmake -B build-tsan -G Ninja -DCMAKE_BUILD_TYPE=Debug -DPPU_SANITIZE=thread >/dev/null
-cmake --build build-tsan --target pprof-upload pprofupload -- --quiet
+cmake --build build-tsan --target pprof-upload -- --quiet
 # gRPC and what it calls are not instrumented, so TSan sees their calls into libc but not their
 # locks. This ignores only calls that those libraries make, and never an access by our code.
 ldd build-tsan/pprof-upload | grep -oE 'lib(grpc|gpr|absl_\w+|stdc\+\+|ssl|crypto)\.so' | sort -u |
     sed 's/^/called_from_lib:/' >build-tsan/suppressions
 # Older TSan cannot start where addresses are randomized widely.
-build-tsan/pprof-upload -version &>/dev/null || pytest=(setarch -R "${pytest[@]}")
+launcher=(env)
+build-tsan/pprof-upload -version &>/dev/null || launcher=(setarch -R)
+"${launcher[@]}" cmake --build build-tsan -- --quiet
 PPU_BINARY=build-tsan/pprof-upload TSAN_OPTIONS="suppressions='$PWD/build-tsan/suppressions'" \
-    PPU_BUILD_DIR=build-tsan "${pytest[@]}" tests/e2e/test_threads.py tests/e2e/test_library.py
+    PPU_BUILD_DIR=build-tsan "${launcher[@]}" "${pytest[@]}" \
+    tests/e2e/test_threads.py tests/e2e/test_library.py

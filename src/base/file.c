@@ -25,7 +25,7 @@ void ppu_fd_close(int *fd)
     }
 }
 
-/* A pipe can stay silent for good, so wait in slices that notice a stop request. */
+/* A pipe can stay silent for good, so wait in slices that notice the cancel token. */
 static ppu_status wait_readable(int fd, const struct ppu_cancel *cancel, struct ppu_error *err)
 {
     struct pollfd watched = {.fd = fd, .events = POLLIN};
