@@ -24,6 +24,8 @@ cmake --build build-tsan --target pprof-upload -- --quiet
 # locks. This ignores only calls that those libraries make, and never an access by our code.
 ldd build-tsan/pprof-upload | grep -oE 'lib(grpc|gpr|absl_\w+|stdc\+\+|ssl|crypto)\.so' | sort -u |
     sed 's/^/called_from_lib:/' >build-tsan/suppressions
+# The same goes for the unwinder in gperftools' signal handler.
+echo called_from_lib:libunwind.so >>build-tsan/suppressions
 # Older TSan cannot start where addresses are randomized widely.
 launcher=(env)
 build-tsan/pprof-upload -version &>/dev/null || launcher=(setarch -R)
