@@ -23,6 +23,7 @@ const char *ppu_flaw_code(enum ppu_flaw flaw)
         [PPU_FLAW_NONE] = "",
         [PPU_FLAW_TRUNCATED] = "truncated",
         [PPU_FLAW_LOST_SAMPLES] = "lost_samples",
+        [PPU_FLAW_COUNTED_TWICE] = "counted_twice",
         [PPU_FLAW_UNSCALED] = "unscaled",
         [PPU_FLAW_NOT_PRUNED] = "not_pruned",
         [PPU_FLAW_NO_SYMBOLS] = "no_symbols",

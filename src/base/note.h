@@ -16,6 +16,7 @@ enum ppu_flaw {
     PPU_FLAW_NONE, /* The note is not a warning about the data. */
     PPU_FLAW_TRUNCATED,
     PPU_FLAW_LOST_SAMPLES,
+    PPU_FLAW_COUNTED_TWICE,
     PPU_FLAW_UNSCALED,
     PPU_FLAW_NOT_PRUNED,
     PPU_FLAW_NO_SYMBOLS,

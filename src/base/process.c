@@ -279,6 +279,9 @@ static ppu_status converse(pid_t pid, struct pipes *pipes, const struct ppu_exch
         if (exited && !moved) {
             return PPU_OK;
         }
+        if (exchange->while_waiting) {
+            exchange->while_waiting(exchange->context);
+        }
         PPU_TRY(ppu_cancel_check(exchange->cancel, err));
         if (ppu_clock_steady() > deadline) {
             return ppu_fail(err, PPU_FAILED, NULL, "it did not finish within %.3g s",

@@ -34,6 +34,8 @@ struct ppu_exchange {
     size_t output_limit;       /* PPU_LIMIT beyond this; 0 for none. */
     int64_t timeout;           /* Nanoseconds; 0 for none. */
     const struct ppu_cancel *cancel;
+    void (*while_waiting)(void *context); /* Called many times a second, unless NULL. */
+    void *context;
 };
 
 /* Runs a command to its end. An exit status other than 0 is no error here. On any error the

@@ -33,8 +33,9 @@ static const struct ppu_input_format *const json_formats[] = {&ppu_v8_format,
                                                               &ppu_speedscope_format};
 /* These start with a line of their own, which may follow lines of a log. */
 static const struct ppu_input_format *const headed_formats[] = {
-    &ppu_heap_format,     &ppu_jemalloc_format, &ppu_java_format,    &ppu_contention_format,
-    &ppu_go_count_format, &ppu_go_dump_format,  &ppu_threadz_format, &ppu_perf_script_format,
+    &ppu_symbolized_format, &ppu_heap_format,       &ppu_jemalloc_format,
+    &ppu_java_format,       &ppu_contention_format, &ppu_go_count_format,
+    &ppu_go_dump_format,    &ppu_threadz_format,    &ppu_perf_script_format,
 };
 
 static bool choose_among(const struct ppu_input_format *const *formats, size_t count,
@@ -73,9 +74,10 @@ static bool is_unmistakable(const struct ppu_choice *found, struct ppu_bytes lin
 static bool find_header(struct ppu_choice *choice, bool past_limit)
 {
     struct ppu_reader lines = {.rest = choice->input};
-    for (struct ppu_choice found = {0}; ppu_reader_next(&lines);) {
+    for (struct ppu_choice found = {.has_lines = true}; ppu_reader_next(&lines);) {
         size_t offset = (size_t)(lines.line_start - choice->input.data);
-        if (lines.line.data[0] == '#') {
+        found.input = ppu_bytes_skip(choice->input, offset);
+        if (lines.line.data[0] == '#' && !ppu_perf_script_format.starts(found.input)) {
             continue;
         }
         bool is_past = found.log_lines > MAX_LINES_ABOVE_HEADER ||
@@ -85,7 +87,7 @@ static bool find_header(struct ppu_choice *choice, bool past_limit)
             ppu_bytes_starts(lines.line, "```")) {
             break;
         }
-        found.input = ppu_bytes_skip(choice->input, offset);
+        found.above = ppu_bytes_head(choice->input, offset);
         found.lines_above = lines.line_number - 1;
         if (is_past == past_limit &&
             choose_among(headed_formats, PPU_COUNT(headed_formats), &found) &&

@@ -7,6 +7,8 @@
 struct ppu_choice {
     const struct ppu_input_format *format;
     struct ppu_bytes input; /* From the header on. */
+    struct ppu_bytes above;
+    bool has_lines; /* A program wrote it line by line, so it ends with a line end. */
     size_t lines_above;
     size_t log_lines; /* Those of them that are neither blank nor comments. */
     enum ppu_content content;

@@ -1,6 +1,7 @@
 /* Runs the reader that an input needs. */
 #include "format/choose.h"
 #include "format/perf/header.h"
+#include "format/perf/script.h"
 #include "profile/units.h"
 
 enum { MAX_APPENDED_PROFILES = 1000 };
@@ -35,8 +36,27 @@ static ppu_status read_all(struct ppu_reader *reader, const struct ppu_input_for
     }
 }
 
+/* A line that is cut short can still be read: as a shorter name, address or number. */
+static void warn_of_cut(const struct ppu_reader *reader, const struct ppu_choice *choice)
+{
+    struct ppu_bytes last = choice->format == &ppu_perf_script_format
+                                ? ppu_perf_script_cut_line(choice->input)
+                                : ppu_unended_line(choice->input);
+    if (choice->has_lines && last.size) {
+        ppu_warn_of(reader->notes, PPU_FLAW_TRUNCATED,
+                    "the text ends inside a line, so it is probably truncated and samples are "
+                    "missing; copy or write it again");
+    } else if (choice->format == &ppu_folded_format && last.size &&
+               last.size < choice->input.size && ppu_is_digit(last.data[last.size - 1])) {
+        /* Some writers leave the last line end out, so this is no warning. */
+        ppu_note(reader->notes, "took the last line as whole, though it has no line end; if the "
+                                "file is truncated, samples are missing");
+    }
+}
+
 static void note_changes(const struct ppu_reader *reader, const struct ppu_choice *choice)
 {
+    warn_of_cut(reader, choice);
     if (choice->log_lines) {
         ppu_note(reader->notes, "skipped %zu line%s above the profile's header",
                  choice->lines_above, choice->lines_above == 1 ? "" : "s");
@@ -96,6 +116,7 @@ ppu_status ppu_format_read(struct ppu_bytes input, const struct ppu_read_options
     PPU_AUTO(ppu_reader_free)
     struct ppu_reader reader = {
         .input = input,
+        .above = choice.above,
         .rest = choice.input,
         .line = PPU_LITERAL(""),
         .line_number = choice.lines_above,

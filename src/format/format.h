@@ -9,6 +9,14 @@
 
 enum { PPU_MAX_NESTING = 4 }; /* Of compression layers, and of archives within archives. */
 
+/* Sets `*path` to the file that has this build id, or to NULL. Reading perf.data needs the
+ * binaries, to unwind its stacks. */
+struct ppu_binary_finder {
+    ppu_status (*find)(void *context, const char *recorded_path, const char *build_id,
+                       const char **path, struct ppu_error *err);
+    void *context;
+};
+
 /* Zeroed gives the defaults. */
 struct ppu_read_options {
     const char *unit;           /* -unit: what the weights of folded stacks are. */
@@ -18,6 +26,7 @@ struct ppu_read_options {
     size_t max_size;            /* -max_input_size, for what a converter prints; 0 for none. */
     enum ppu_type type;         /* -type, for a reader that offers several; 0 for its default. */
     bool has_no_handler_frames; /* The gperftools that recorded it left them out itself. */
+    struct ppu_binary_finder binary_finder;
     const struct ppu_cancel *cancel;
 };
 

@@ -234,7 +234,8 @@ static bool may_be_main(struct ppu_bytes file)
 {
     return file.size && file.data[0] != '[' && !ppu_bytes_ends(file, ".so") &&
            !ppu_bytes_contains(file, ".so.") && !ppu_bytes_contains(file, ".so_") &&
-           !ppu_bytes_starts(file, "/anon_hugepage");
+           !ppu_bytes_ends(file, ".map") && !ppu_bytes_contains(file, "lib/modules/") &&
+           !ppu_bytes_starts(file, "//") && !ppu_bytes_starts(file, "/anon_hugepage");
 }
 
 void ppu_memory_map_put_main_first(struct ppu_profile *profile)

@@ -7,6 +7,7 @@
 
 struct ppu_reader {
     struct ppu_bytes input; /* All of it, with any lines above the header. */
+    struct ppu_bytes above; /* The comments and log lines above the header. */
     struct ppu_bytes rest;  /* What is not read yet. */
     struct ppu_bytes line;  /* The current line, trimmed. */
     const char *line_start; /* Where it starts, before its indentation. */
@@ -42,7 +43,7 @@ struct ppu_input_format {
 extern const struct ppu_input_format ppu_contention_format, ppu_cpu_binary_format,
     ppu_folded_format, ppu_go_count_format, ppu_go_dump_format, ppu_heap_format, ppu_ior_format,
     ppu_java_format, ppu_jemalloc_format, ppu_perf_data_format, ppu_perf_script_format,
-    ppu_speedscope_format, ppu_threadz_format, ppu_v8_format;
+    ppu_speedscope_format, ppu_symbolized_format, ppu_threadz_format, ppu_v8_format;
 
 ppu_status ppu_ior_check_options(const struct ppu_read_options *options, struct ppu_error *err)
     PPU_MUST_CHECK;

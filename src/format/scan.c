@@ -90,3 +90,9 @@ struct ppu_bytes ppu_scan_line(struct ppu_bytes *rest)
     }
     return line;
 }
+
+struct ppu_bytes ppu_unended_line(struct ppu_bytes text)
+{
+    const char *end = text.size ? memrchr(text.data, '\n', text.size) : NULL;
+    return end ? ppu_bytes_skip(text, (size_t)(end - text.data) + 1) : text;
+}

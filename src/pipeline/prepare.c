@@ -96,6 +96,7 @@ ppu_status ppu_prepare(const struct ppu_options *options, const struct ppu_consu
         PPU_TRY(ppu_read_options_check(&run.read, err));
     }
     PPU_TRY(ppu_symbolizer_new(&symbolize, &run.symbolizer, err));
+    run.read.binary_finder = (struct ppu_binary_finder){ppu_symbolizer_find_binary, run.symbolizer};
     PPU_TRY(gather_bases(&run, err));
     PPU_AUTO(ppu_sums_free) struct ppu_sums sums = {0};
     bool adds_up_at_once = options->merge && !ppu_run_sorts_by_time(&run);

@@ -54,6 +54,7 @@ struct ppu_mapping {
     bool has_filenames;
     bool has_line_numbers;
     bool has_inline_frames;
+    bool has_stand_in_names; /* The binary, if it is found, replaces them. Never encoded. */
 };
 
 struct ppu_function {
@@ -75,6 +76,7 @@ struct ppu_location {
     uint32_t first_line; /* In `lines`; the innermost inlined function comes first. */
     uint32_t line_count; /* 0 for a bare address. */
     bool is_folded;
+    bool may_be_signal_handler; /* Only its name can tell. Never encoded. */
 };
 
 /* A text label if `text` is not 0, else a number. */

@@ -82,6 +82,9 @@ ppu_status ppu_binaries_offer(struct ppu_binaries *binaries, const char *path,
 PPU_PRINTF(3, 4)
 static void rule_out(struct search *search, const struct ppu_elf *elf, const char *format, ...)
 {
+    if (!search->profile) {
+        return; /* The search for that profile's symbols will say so. */
+    }
     struct ppu_names *reported = &search->binaries->reported;
     for (size_t i = 0; i < reported->count; i++) {
         if (strcmp(reported->items[i], elf->path) == 0) {
@@ -256,6 +259,15 @@ static void search_binary_path(struct search *search)
     }
 }
 
+/* `perf record` keeps a copy of each binary, which outlasts a rebuild. */
+static void search_perf_cache(struct search *search)
+{
+    const char *id = search->build_id, *home = ppu_env("HOME");
+    if (home && has_plain_id(search) && !search->found.code) {
+        consider(search, file_at(search, "%s/.debug/.build-id/%.2s/%s/elf", home, id, id + 2));
+    }
+}
+
 static bool is_newer_than(const struct ppu_elf *elf, const struct ppu_profile *profile)
 {
     /* Some formats round their time down to the second. */
@@ -277,6 +289,10 @@ static void search_recorded_path(struct search *search)
 {
     struct ppu_elf *elf = is_over(search) ? NULL : file_at(search, "%s", search->path);
     const char *remedy = "if it is the right one, name it with -binary or PPROF_BINARY_PATH";
+    if (!elf || !ppu_build_id_equal(search->build_id, elf->build_id)) {
+        search_perf_cache(search);
+        elf = search->found.code && *search->build_id ? NULL : elf;
+    }
     bool is_unproven = elf && !*search->build_id;
     if (is_unproven && is_from_elsewhere(search)) {
         ppu_detail(search->notes, "%s may not be the profiled server's file; %s", elf->path,
@@ -334,6 +350,17 @@ static ppu_status ask_debuginfod(struct search *search, struct ppu_elf **elf)
     binaries->downloads.items[binaries->downloads.count++] =
         (struct ppu_debug_download){PPU_TAKE(build_id), *elf};
     return PPU_OK;
+}
+
+ppu_status ppu_binaries_find_by_id(struct ppu_binaries *binaries, const char *recorded_path,
+                                   const char *build_id, const char **path, struct ppu_error *err)
+{
+    struct search search = {
+        .binaries = binaries, .path = recorded_path, .build_id = build_id, .err = err};
+    search_offers(&search);
+    search_binary_path(&search);
+    *path = search.found.code && search.found.code->has_code ? search.found.code->path : NULL;
+    return search.status;
 }
 
 ppu_status ppu_binaries_locate(struct ppu_binaries *binaries, const struct ppu_profile *profile,

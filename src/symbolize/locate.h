@@ -37,6 +37,10 @@ void ppu_binaries_free(struct ppu_binaries *binaries);
 ppu_status ppu_binaries_offer(struct ppu_binaries *binaries, const char *path,
                               struct ppu_bytes content, bool named, struct ppu_error *err)
     PPU_MUST_CHECK;
+/* Looks among the offers and in PPROF_BINARY_PATH, and says nothing. `*path` may be NULL. */
+ppu_status ppu_binaries_find_by_id(struct ppu_binaries *binaries, const char *recorded_path,
+                                   const char *build_id, const char **path, struct ppu_error *err)
+    PPU_MUST_CHECK;
 /* Warns, once, of each file that it rules out. */
 ppu_status ppu_binaries_locate(struct ppu_binaries *binaries, const struct ppu_profile *profile,
                                uint32_t mapping, struct ppu_binary *found,

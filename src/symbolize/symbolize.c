@@ -4,6 +4,7 @@
 #include "symbolize/demangle.h"
 #include "symbolize/locate.h"
 #include "symbolize/remote.h"
+#include "symbolize/signal_frames.h"
 
 #include <pthread.h>
 #include <strings.h>
@@ -116,6 +117,24 @@ ppu_status ppu_symbolizer_offer(struct ppu_symbolizer *symbolizer, const char *p
     return status;
 }
 
+ppu_status ppu_symbolizer_find_binary(void *context, const char *recorded_path,
+                                      const char *build_id, const char **path,
+                                      struct ppu_error *err)
+{
+    struct ppu_symbolizer *symbolizer = context;
+    *path = NULL;
+    if (!symbolizer->local) {
+        return PPU_OK;
+    }
+    pthread_mutex_lock(&symbolizer->lock);
+    ppu_status status = offer_flag(symbolizer, err);
+    if (status == PPU_OK) {
+        status = ppu_binaries_find_by_id(&symbolizer->binaries, recorded_path, build_id, path, err);
+    }
+    pthread_mutex_unlock(&symbolizer->lock);
+    return status;
+}
+
 static bool has_names(const struct ppu_profile *profile, uint32_t location)
 {
     for (uint32_t i = 0; i < profile->locations.items[location].line_count; i++) {
@@ -165,7 +184,9 @@ static ppu_status list_wanted(struct pass *pass, struct ppu_error *err)
     for (uint32_t id = (uint32_t)profile->locations.count - 1; id > 0; id--) {
         const struct ppu_location *location = &profile->locations.items[id];
         uint32_t mapping = location->mapping ? location->mapping : catch_all;
-        if (location->address && (pass->symbolizer->force || !has_names(profile, id))) {
+        bool replaces =
+            pass->symbolizer->force || profile->mappings.items[mapping].has_stand_in_names;
+        if (location->address && (replaces || !has_names(profile, id))) {
             pass->next_wanted[id] = pass->first_wanted[mapping];
             pass->first_wanted[mapping] = id;
         }
@@ -341,6 +362,7 @@ ppu_status ppu_symbolize(struct ppu_symbolizer *symbolizer, struct ppu_profile *
                          const struct ppu_notes *notes, struct ppu_error *err)
 {
     if (!symbolizer->local && !symbolizer->remote) {
+        ppu_drop_signal_frames(profile, notes);
         return PPU_OK;
     }
     PPU_AUTO(drop_pass)
@@ -351,5 +373,6 @@ ppu_status ppu_symbolize(struct ppu_symbolizer *symbolizer, struct ppu_profile *
     pthread_mutex_unlock(&symbolizer->lock);
     PPU_TRY(status);
     PPU_TRY(demangle_functions(&pass, given, err));
+    ppu_drop_signal_frames(profile, notes);
     return ppu_profile_check(profile, err);
 }

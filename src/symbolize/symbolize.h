@@ -28,8 +28,12 @@ void ppu_symbolizer_free(struct ppu_symbolizer *symbolizer);
 ppu_status ppu_symbolizer_offer(struct ppu_symbolizer *symbolizer, const char *path,
                                 struct ppu_bytes content, bool named, struct ppu_error *err)
     PPU_MUST_CHECK;
-/* Edits the profile's locations in place, and demangles. What cannot be found is a note, not an
- * error. Thread-safe. */
+/* A ppu_binary_finder whose context is the symbolizer, which owns `*path`. Thread-safe. */
+ppu_status ppu_symbolizer_find_binary(void *context, const char *recorded_path,
+                                      const char *build_id, const char **path,
+                                      struct ppu_error *err) PPU_MUST_CHECK;
+/* Edits the profile's locations in place, demangles, and drops a signal handler's frames. What
+ * cannot be found is a note, not an error. Thread-safe. */
 ppu_status ppu_symbolize(struct ppu_symbolizer *symbolizer, struct ppu_profile *profile,
                          const struct ppu_notes *notes, struct ppu_error *err) PPU_MUST_CHECK;
 

@@ -5,8 +5,6 @@
 #include "format/legacy/legacy.h"
 #include "format/memory_map.h"
 
-#include <inttypes.h>
-
 enum { HEADER_WORDS = 5, JAVA_VERSION = 1, MAX_HANDLER_FRAMES = 2 };
 
 struct words {
@@ -21,7 +19,7 @@ struct record {
     struct words addresses;
 };
 
-/* The signal handler's frames, which sit between the leaf and its caller. */
+/* Frames that may be the signal handler's, which sit between the leaf and its caller. */
 struct handler {
     uint64_t addresses[MAX_HANDLER_FRAMES];
     size_t count;
@@ -103,7 +101,8 @@ static size_t first_caller(const struct record *record, const struct handler *ha
     return index;
 }
 
-/* pprof's rule: a caller of the leaf that 31 in 32 records share belongs to the signal handler. */
+/* pprof's rule: a caller of the leaf that 31 in 32 records share belongs to the signal handler.
+ * So does main, in a program with one hot function; the symbolizer decides by the name. */
 static bool find_handler_frame(struct words records, struct handler *handler)
 {
     uint64_t candidate = 0;
@@ -136,11 +135,20 @@ static void push_stack(struct ppu_reader *reader, const struct record *record,
     }
     uint64_t leaf = word_at(&record->addresses, 0);
     ppu_reader_push_address(reader, leaf);
-    size_t index = first_caller(record, handler);
-    /* The signal handler and the unwinder may both report the leaf. */
-    index += !is_java && index < record->depth && word_at(&record->addresses, index) == leaf;
-    for (; index < record->depth; index++) {
-        ppu_reader_push_address(reader, word_at(&record->addresses, index) - !is_java);
+    size_t caller = first_caller(record, handler);
+    bool may_repeat_leaf = !is_java;
+    for (size_t i = 1; i < record->depth; i++) {
+        uint64_t address = word_at(&record->addresses, i);
+        /* The signal handler and the unwinder may both report the leaf. */
+        if (may_repeat_leaf && i <= caller && address == leaf) {
+            may_repeat_leaf = false;
+            continue;
+        }
+        ppu_reader_push_address(reader, address - !is_java);
+        if (i < caller && !reader->profile->fault) {
+            uint32_t location = reader->stack.items[reader->stack.count - 1];
+            reader->profile->locations.items[location].may_be_signal_handler = true;
+        }
     }
 }
 
@@ -182,12 +190,8 @@ static ppu_status read_cpu(struct ppu_reader *reader)
 
     struct handler handler = {0};
     bool may_have_handler = !is_java && !reader->options->has_no_handler_frames;
-    while (may_have_handler && handler.count < MAX_HANDLER_FRAMES &&
-           find_handler_frame(words, &handler)) {
-        ppu_note(reader->notes,
-                 "dropped the frame at 0x%" PRIx64
-                 " as pprof does: it calls nearly every leaf, like a signal handler",
-                 handler.addresses[handler.count - 1]);
+    while (may_have_handler && handler.count < MAX_HANDLER_FRAMES) {
+        may_have_handler = find_handler_frame(words, &handler);
     }
     for (struct record record; next_record(&words, &record);) {
         int64_t count = signed_word(reader, record.count);

@@ -1,7 +1,9 @@
 /* perf.data, through a program that can read it. */
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/process.h"
-#include "format/reader.h"
+#include "format/perf/build_id_cache.h"
+#include "format/perf/script.h"
 #include "profile/codec.h"
 
 #include <unistd.h>
@@ -12,30 +14,58 @@ static bool starts(struct ppu_bytes input)
            ppu_bytes_starts(input, "PERFFILE");
 }
 
-static ppu_status convert(struct ppu_reader *reader, const char *const *argv,
-                          struct ppu_buffer *output)
+struct conversion {
+    struct ppu_reader *reader;
+    int fd; /* The converters seek, so a pipe does not do. */
+    struct ppu_buffer output, errors;
+    int64_t started, next_report;
+};
+
+static void free_conversion(struct conversion *conversion)
 {
-    /* The user's perf configuration could change the layout, or turn debuginfod on. */
-    static const char *const env[] = {"PERF_CONFIG=/dev/null", "LC_ALL=C", NULL};
-    /* The converters seek, so a pipe does not do. */
-    PPU_AUTO_FD fd = -1;
-    PPU_TRY(ppu_file_open_unlinked(&fd, reader->err));
-    PPU_TRY_AT(ppu_fd_write(fd, reader->rest, reader->err), reader->err,
-               "writing a temporary file");
-    if (lseek(fd, 0, SEEK_SET) != 0) {
+    ppu_fd_close(&conversion->fd);
+    ppu_buffer_free(&conversion->output);
+    ppu_buffer_free(&conversion->errors);
+}
+
+static void report_progress(void *context)
+{
+    struct conversion *conversion = context;
+    int64_t elapsed = ppu_clock_steady() - conversion->started;
+    if (elapsed >= conversion->next_report) {
+        conversion->next_report = elapsed + PPU_MIN(elapsed, 15 * PPU_SECOND);
+        ppu_say(conversion->reader->notes, "reading with perf: %.1f MB of stacks after %.0f s",
+                (double)conversion->output.size / 1e6, (double)elapsed / (double)PPU_SECOND);
+    }
+}
+
+static ppu_status run(struct conversion *conversion, const char *const *argv, int *exit_status)
+{
+    /* The user's configuration could change the layout. Debug files are for us to fetch. */
+    static const char *const env[] = {"PERF_CONFIG=/dev/null", "LC_ALL=C", "DEBUGINFOD_URLS", NULL};
+    struct ppu_reader *reader = conversion->reader;
+    if (lseek(conversion->fd, 0, SEEK_SET) != 0) {
         return ppu_fail_errno(reader->err, "rewinding a temporary file");
     }
-    reader->rest.size = 0;
-    PPU_AUTO_BUFFER errors = {0};
-    struct ppu_command command = {.argv = argv, .env = env, .stdin_fd = fd};
-    struct ppu_exchange exchange = {.output = output,
-                                    .errors = &errors,
+    conversion->output.size = conversion->errors.size = 0;
+    struct ppu_command command = {.argv = argv, .env = env, .stdin_fd = conversion->fd};
+    struct ppu_exchange exchange = {.output = &conversion->output,
+                                    .errors = &conversion->errors,
                                     .output_limit = reader->options->max_size,
-                                    .cancel = reader->options->cancel};
-    int status = 0;
-    PPU_TRY_AT(ppu_process_run(&command, &exchange, &status, reader->err), reader->err,
+                                    .cancel = reader->options->cancel,
+                                    .while_waiting = report_progress,
+                                    .context = conversion};
+    PPU_TRY_AT(ppu_process_run(&command, &exchange, exit_status, reader->err), reader->err,
                "running %s", argv[0]);
-    struct ppu_bytes said = ppu_bytes_trim(ppu_buffer_bytes(&errors));
+    return PPU_OK;
+}
+
+static ppu_status convert(struct conversion *conversion, const char *const *argv)
+{
+    struct ppu_reader *reader = conversion->reader;
+    int status = 0;
+    PPU_TRY(run(conversion, argv, &status));
+    struct ppu_bytes said = ppu_bytes_trim(ppu_buffer_bytes(&conversion->errors));
     if (status != 0) {
         return ppu_fail(reader->err, PPU_BAD_PROFILE,
                         "run `perf script > perf.txt` where it was recorded, and give that file",
@@ -43,41 +73,71 @@ static ppu_status convert(struct ppu_reader *reader, const char *const *argv,
                         PPU_BYTES_ARG(said));
     }
     for (struct ppu_bytes line; (line = ppu_scan_line(&said)).size;) {
-        bool lost_data =
-            ppu_bytes_contains(line, " lost ") || ppu_bytes_contains(line, "data size field is 0");
-        ppu_notes_emit(reader->notes, lost_data ? PPU_NOTE_WARNING : PPU_NOTE_DETAIL,
-                       lost_data ? PPU_FLAW_LOST_SAMPLES : PPU_FLAW_NONE, "%s: %.*s", argv[0],
-                       PPU_BYTES_ARG(line));
+        ppu_perf_relay_message(reader->notes, line);
     }
+    return PPU_OK;
+}
+
+/* A file that this fails on is for `perf script` to judge. */
+static ppu_status list_build_ids(struct conversion *conversion, struct ppu_perf_binaries *binaries)
+{
+    static const char *const argv[] = {"perf", "buildid-list", "--force", "-i", "/dev/stdin", NULL};
+    int status = 0;
+    PPU_TRY(run(conversion, argv, &status));
+    return ppu_perf_binaries_read_ids(binaries, conversion->reader,
+                                      ppu_buffer_bytes(&conversion->output));
+}
+
+static ppu_status read_with_perf(struct conversion *conversion)
+{
+    struct ppu_reader *reader = conversion->reader;
+    PPU_AUTO(ppu_perf_binaries_free) struct ppu_perf_binaries binaries = {0};
+    PPU_AUTO(ppu_build_id_cache_remove) struct ppu_build_id_cache cache = {0};
+    PPU_TRY(list_build_ids(conversion, &binaries));
+    PPU_TRY(ppu_build_id_cache_make(&cache, &binaries, reader));
+    /* perf would stop at 127 frames, and take minutes over the inlined calls that our symbolizer
+     * finds at once. */
+    const char *argv[] = {"perf",    "--buildid-dir",    cache.folder,  "script",
+                          "--force", "--max-stack=1024", "--no-inline", "--show-mmap-events",
+                          "-i",      "/dev/stdin",       NULL};
+    if (!cache.folder) {
+        argv[2] = argv[0];
+    }
+    PPU_TRY(convert(conversion, cache.folder ? argv : argv + 2));
+    reader->rest = ppu_buffer_bytes(&conversion->output);
+    PPU_TRY(ppu_perf_binaries_read_loads(&binaries, reader, reader->rest));
+    ppu_status status = ppu_perf_script_read(reader, &binaries);
+    reader->rest = reader->line = PPU_LITERAL("");
+    PPU_TRY_AT(status, reader->err, "in the output of perf script");
     return PPU_OK;
 }
 
 static ppu_status read_perf_data(struct ppu_reader *reader)
 {
-    /* perf demangles names and lists inlined frames by default, but stops at 127 frames. */
-    static const char *const perf[] = {"perf", "script",     "--force", "--max-stack=1024",
-                                       "-i",   "/dev/stdin", NULL};
     static const char *const perf_to_profile[] = {"perf_to_profile", "-f", "-i", "/dev/stdin", "-o",
                                                   "/dev/stdout",     NULL};
-    PPU_AUTO_BUFFER output = {0};
-    if (ppu_program_find(perf[0], NULL)) {
-        PPU_TRY(convert(reader, perf, &output));
-        reader->rest = ppu_buffer_bytes(&output);
-        ppu_status status = ppu_perf_script_format.read(reader);
-        reader->rest = reader->line = PPU_LITERAL("");
-        PPU_TRY_AT(status, reader->err, "in the output of perf script");
-        return PPU_OK;
+    bool has_perf = ppu_program_find("perf", NULL);
+    if (!has_perf && !ppu_program_find(perf_to_profile[0], NULL)) {
+        return ppu_fail(
+            reader->err, PPU_BAD_PROFILE,
+            "install perf (Debian: linux-perf), or run `perf script > perf.txt` where it was "
+            "recorded "
+            "and give that file",
+            "reading perf.data needs the perf or perf_to_profile program, and neither is in PATH");
     }
-    if (ppu_program_find(perf_to_profile[0], NULL)) {
-        PPU_TRY(convert(reader, perf_to_profile, &output));
-        return ppu_pprof_decode(ppu_buffer_bytes(&output), reader->profile, reader->notes,
-                                reader->err);
+    PPU_AUTO(free_conversion)
+    struct conversion conversion = {
+        .reader = reader, .fd = -1, .started = ppu_clock_steady(), .next_report = 2 * PPU_SECOND};
+    PPU_TRY(ppu_file_open_unlinked(&conversion.fd, reader->err));
+    PPU_TRY_AT(ppu_fd_write(conversion.fd, reader->rest, reader->err), reader->err,
+               "writing a temporary file");
+    reader->rest.size = 0;
+    if (has_perf) {
+        return read_with_perf(&conversion);
     }
-    return ppu_fail(
-        reader->err, PPU_BAD_PROFILE,
-        "install perf (Debian: linux-perf), or run `perf script > perf.txt` where it was recorded "
-        "and give that file",
-        "reading perf.data needs the perf or perf_to_profile program, and neither is in PATH");
+    PPU_TRY(convert(&conversion, perf_to_profile));
+    return ppu_pprof_decode(ppu_buffer_bytes(&conversion.output), reader->profile, reader->notes,
+                            reader->err);
 }
 
 const struct ppu_input_format ppu_perf_data_format = {"perf.data", starts, read_perf_data};

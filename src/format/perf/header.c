@@ -4,7 +4,7 @@
 #include "format/scan.h"
 
 /* A command has at most 15 bytes, so the fields we look for come within this many words. */
-enum { MAX_WORDS = 16, PERIOD_WIDTH = 10, ADDRESS_WIDTH = 16 };
+enum { MAX_WORDS = 16, PERIOD_WIDTH = 10, ADDRESS_WIDTH = 16, LONGEST_COMMAND = 15 };
 
 static bool parse_time(struct ppu_bytes word, int64_t *nanos)
 {
@@ -13,9 +13,12 @@ static bool parse_time(struct ppu_bytes word, int64_t *nanos)
         return false;
     }
     size_t size = word.size;
-    if (!ppu_scan_count(&word, &fraction) || !ppu_bytes_is(word, ":") || size > 10 ||
-        seconds >= INT64_MAX / PPU_SECOND) {
+    if (!ppu_scan_count(&word, &fraction) || !ppu_bytes_is(word, ":") || size > 10) {
         return false;
+    }
+    if (seconds >= INT64_MAX / PPU_SECOND) {
+        *nanos = PPU_PERF_DUMMY_TIME;
+        return true;
     }
     for (size_t digits = size - 1; digits < 9; digits++) {
         fraction *= 10;
@@ -89,6 +92,22 @@ static bool ends_in_period(const struct ppu_bytes *words, size_t count)
            end_of(words[count - 1]) - end_of(words[count - 2]) > PERIOD_WIDTH;
 }
 
+/* Whether a word that reads as a time belongs to the thread's name: the true time still follows. */
+static bool is_in_command(struct ppu_bytes line, struct ppu_bytes rest)
+{
+    if (line.size - rest.size > LONGEST_COMMAND) {
+        return false;
+    }
+    struct ppu_bytes previous = PPU_LITERAL(""), word;
+    int64_t nanos;
+    for (size_t i = 0; i < MAX_WORDS && (word = ppu_scan_word(&rest)).size; i++, previous = word) {
+        if (parse_time(word, &nanos) && (is_thread(previous) || is_cpu(previous))) {
+            return true;
+        }
+    }
+    return false;
+}
+
 struct ppu_perf_header ppu_perf_header_parse(struct ppu_bytes line)
 {
     struct ppu_perf_header header = {
@@ -106,7 +125,7 @@ struct ppu_perf_header ppu_perf_header_parse(struct ppu_bytes line)
         if (!is_event(words[count])) {
             continue;
         }
-        if (parse_time(words[count], &header.nanos)) {
+        if (parse_time(words[count], &header.nanos) && !is_in_command(line, rest)) {
             header.has_time = true;
             parse_task(words, count, &header);
             parse_after_time(rest, &header);

@@ -6,6 +6,9 @@
 
 #include "base/bytes.h"
 
+/* perf stamps off-CPU samples with a time near 2^64, so that they sort last. */
+enum { PPU_PERF_DUMMY_TIME = -1 };
+
 struct ppu_perf_header {
     struct ppu_bytes command;
     struct ppu_bytes event;
