@@ -2,48 +2,19 @@
 #ifndef PPU_CMD_CLI_H
 #define PPU_CMD_CLI_H
 
-#include "capture/grab.h"
-#include "capture/run.h"
-#include "pipeline/options.h"
-#include "pipeline/report.h"
+#include "settings/table.h"
 
 enum { EXIT_DONE = 0, EXIT_FAILED = 1, EXIT_USAGE = 2, EXIT_PARTLY_DONE = 3 };
 /* `run` leaves the low numbers to its command, as env and timeout do. */
 enum { EXIT_RUN_FAILED = 125 };
 
-/* One bit for each command. */
-enum {
-    CMD_UPLOAD = 1 << 0,
-    CMD_MERGE = 1 << 1,
-    CMD_INFO = 1 << 2,
-    CMD_RUN = 1 << 3,
-    CMD_GRAB = 1 << 4,
-    CMD_DOWNLOAD = 1 << 5,
-    CMD_DOCTOR = 1 << 6,
-    CMD_EMULATOR = 1 << 7,
-};
-
 struct cli {
     const struct command *command;
-    struct ppu_options options; /* Arguments that are no flags are in options.sources.names. */
-    struct ppu_run_options run;
-    struct ppu_grab_options grab;
+    struct ppu_settings settings;
     struct ppu_observer observer;
-    /* The variables that we set for gRPC, ending with NULL, to remove from a child's environment.
-     */
+    struct ppu_report report;
+    /* The variables that we set for gRPC, and that a child is not to get. Ends with NULL. */
     const char *own_variables[4];
-
-    bool help;
-    bool version;
-    bool quiet;
-    bool verbose;
-    bool json;
-    bool open;
-    const char *output;
-    const char *format;
-    const char *service_filter;
-    const char *listen;
-    size_t top;
 };
 
 struct command {
@@ -82,14 +53,12 @@ int console_fail(const struct cli *cli, const struct ppu_error *err);
 /* Writes the result to stdout. An error if `text` ran out of memory, or the write fails. */
 ppu_status console_print(const struct ppu_buffer *text, struct ppu_error *err) PPU_MUST_CHECK;
 /* The exit status for work that ended with `status`; prints the error if there is one. */
-int console_conclude(const struct cli *cli, ppu_status status, const struct ppu_report *report,
-                     const struct ppu_error *err);
+int console_conclude(const struct cli *cli, ppu_status status, const struct ppu_error *err);
 
 /* outcome.c: prints the links or, under -json, the report to `fd`, and obeys -open. `err` holds
  * the run's error unless `status` is PPU_OK. Returns the exit status. */
-int outcome_tell(const struct cli *cli, int fd, ppu_status status, const struct ppu_report *report,
-                 const struct ppu_error *err);
-/* Appends `"skipped":[…],"error":…`. `err` may be NULL. */
+int outcome_tell(const struct cli *cli, int fd, ppu_status status, const struct ppu_error *err);
+/* Appends `"skipped":[…],"warnings":[…],"error":…`. `err` may be NULL. */
 void outcome_add_json_tail(const struct ppu_report *report, const struct ppu_error *err,
                            struct ppu_buffer *out);
 /* Appends `"key":"text"` and a comma; null for a NULL text. */

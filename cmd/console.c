@@ -58,7 +58,8 @@ static void emit(void *context, const struct ppu_note *note)
         print_line("\033[1;33m", "Warning: ", note->text);
     } else if (note->level == PPU_NOTE_CHANGE) {
         print_line("\033[36m", "Note: ", note->text);
-    } else if (note->level == PPU_NOTE_STATUS ? !cli->quiet : cli->verbose) {
+    } else if (note->level == PPU_NOTE_STATUS ? !cli->settings.output.quiet
+                                              : cli->settings.output.verbose) {
         print_line("", "", note->text);
     }
 }
@@ -88,7 +89,7 @@ static void progress(void *context, enum ppu_phase phase, size_t done, size_t to
     if (has_line) {
         ppu_say(&cli->observer.notes, "Uploaded %zu profile(s)", done);
     }
-    if (has_line || !has_bar || cli->quiet) {
+    if (has_line || !has_bar || cli->settings.output.quiet) {
         return;
     }
     int64_t now = ppu_clock_steady();
@@ -143,11 +144,10 @@ ppu_status console_print(const struct ppu_buffer *text, struct ppu_error *err)
     return PPU_OK;
 }
 
-int console_conclude(const struct cli *cli, ppu_status status, const struct ppu_report *report,
-                     const struct ppu_error *err)
+int console_conclude(const struct cli *cli, ppu_status status, const struct ppu_error *err)
 {
     end_bar();
-    return status != PPU_OK                          ? console_fail(cli, err)
-           : report && ppu_report_is_partial(report) ? EXIT_PARTLY_DONE
-                                                     : EXIT_DONE;
+    return status != PPU_OK                      ? console_fail(cli, err)
+           : ppu_report_is_partial(&cli->report) ? EXIT_PARTLY_DONE
+                                                 : EXIT_DONE;
 }

@@ -1,4 +1,4 @@
-#include "pipeline/doctor.h"
+#include "command/doctor.h"
 #include "base/text.h"
 #include "cli.h"
 
@@ -27,9 +27,9 @@ int command_doctor(struct cli *cli)
 {
     struct ppu_error printing = {0};
     size_t failures =
-        ppu_doctor(&cli->options.sinks.connection, &cli->observer.notes, show, &printing);
+        ppu_doctor(&cli->settings.stages.connection, &cli->observer.notes, show, &printing);
     if (failures && printing.status == PPU_OK) {
         ppu_error_set(&printing, PPU_FAILED, NULL, "%zu check(s) failed", failures);
     }
-    return console_conclude(cli, printing.status, NULL, &printing);
+    return console_conclude(cli, printing.status, &printing);
 }

@@ -1,4 +1,4 @@
-#include "flags.h"
+#include "cli.h"
 
 enum { HELP_COLUMN = 28, WIDTH = 100 };
 
@@ -24,7 +24,7 @@ static void write_wrapped(const char *text, size_t column, struct ppu_buffer *ou
     ppu_buffer_putc(out, '\n');
 }
 
-static void write_flag(const struct flag *flag, struct ppu_buffer *out)
+static void write_flag(const struct ppu_setting *flag, struct ppu_buffer *out)
 {
     size_t start = out->size;
     ppu_buffer_printf(out, "  -%s", flag->name);
@@ -32,9 +32,9 @@ static void write_flag(const struct flag *flag, struct ppu_buffer *out)
         ppu_buffer_printf(out, ", -%c", flag->letter);
     }
     if (flag->value) {
-        ppu_buffer_printf(out, flag->kind == FLAG_OPTIONAL_TEXT ? "[=%s]" : " %s", flag->value);
+        ppu_buffer_printf(out, flag->kind == SETTING_OPTIONAL_TEXT ? "[=%s]" : " %s", flag->value);
     }
-    ppu_buffer_puts(out, flag->commands & FROM_ENV ? " *" : "");
+    ppu_buffer_puts(out, flag->users & FROM_ENV ? " *" : "");
     size_t column = out->size - start;
     write_wrapped(flag->help, column + 1 < HELP_COLUMN ? column : WIDTH, out);
 }
@@ -51,16 +51,16 @@ void help_write(const struct command *command, struct ppu_buffer *out)
             ppu_buffer_printf(out, "  %-10s%s\n", commands[i].name, commands[i].summary);
         }
     }
-    struct flag_cursor cursor = {0};
+    struct ppu_setting_cursor cursor = {0};
     size_t group = SIZE_MAX;
     bool any_from_env = false;
-    for (const struct flag *flag; (flag = flag_next(&cursor, command->bit));) {
+    for (const struct ppu_setting *flag; (flag = ppu_setting_next(&cursor, command->bit));) {
         if (cursor.group != group) {
             group = cursor.group;
-            ppu_buffer_printf(out, "\n%s:\n", flag_groups[group].title);
+            ppu_buffer_printf(out, "\n%s:\n", ppu_setting_groups[group].title);
         }
         write_flag(flag, out);
-        any_from_env |= (flag->commands & FROM_ENV) != 0;
+        any_from_env |= (flag->users & FROM_ENV) != 0;
     }
     ppu_buffer_puts(out, any_from_env
                              ? "\n* A variable such as PPROF_UPLOAD_PROJECT_ID sets the default.\n"

@@ -1,6 +1,5 @@
 #include "base/text.h"
 #include "cli.h"
-#include "pipeline/prepare.h"
 #include "profile/health.h"
 #include "profile/pack.h"
 #include "render/top.h"
@@ -8,7 +7,7 @@
 enum { USUAL_TOP = 10 };
 
 struct facts {
-    const struct ppu_result *result;
+    const struct ppu_finished *finished;
     struct ppu_health health;
     size_t upload_size;
     bool also_heap_alloc;
@@ -34,22 +33,22 @@ static void drop_facts(struct facts *facts)
     ppu_top_free(&facts->top);
 }
 
-static void explain_type(const struct cli *cli, const struct ppu_result *result,
+static void explain_type(const struct cli *cli, const struct ppu_finished *finished,
                          struct ppu_buffer *why)
 {
-    const struct ppu_profile *profile = result->profile;
-    if (cli->options.type) {
+    const struct ppu_profile *profile = finished->profile;
+    if (cli->settings.stages.type) {
         ppu_buffer_puts(why, "given by -type");
-    } else if (result->guess.reason == PPU_GUESS_COLUMN) {
-        size_t column =
-            result->guess.column < profile->column_count ? result->guess.column : result->column;
+    } else if (finished->guess.reason == PPU_GUESS_COLUMN) {
+        size_t column = finished->guess.column < profile->column_count ? finished->guess.column
+                                                                       : finished->column;
         ppu_buffer_printf(why, "from the column %s", ppu_column_name(profile, column));
-    } else if (result->guess.reason == PPU_GUESS_PERIOD) {
+    } else if (finished->guess.reason == PPU_GUESS_PERIOD) {
         ppu_buffer_printf(why, "from the period type %s",
                           ppu_profile_text(profile, profile->period_type.name));
     } else {
-        ppu_buffer_puts(why, result->guess.reason == PPU_GUESS_FORMAT ? "the format says so"
-                             : result->guess.reason == PPU_GUESS_ASSUMED
+        ppu_buffer_puts(why, finished->guess.reason == PPU_GUESS_FORMAT ? "the format says so"
+                             : finished->guess.reason == PPU_GUESS_ASSUMED
                                  ? "assumed for a lone samples column"
                                  : "no column names a type; an upload needs -type");
     }
@@ -64,12 +63,12 @@ static int64_t total_of(const struct ppu_profile *profile, size_t column)
 
 static void write_json(struct facts *facts, size_t most, struct ppu_buffer *out)
 {
-    const struct ppu_result *result = facts->result;
-    const struct ppu_profile *profile = result->profile;
+    const struct ppu_finished *finished = facts->finished;
+    const struct ppu_profile *profile = finished->profile;
     ppu_buffer_putc(out, '{');
-    json_add_sources(out, &result->sources);
-    json_add_text(out, "format", result->format);
-    json_add_text(out, "type", result->type ? ppu_type_name(result->type) : NULL);
+    json_add_sources(out, &finished->sources);
+    json_add_text(out, "format", finished->format);
+    json_add_text(out, "type", finished->series.type ? ppu_type_name(finished->series.type) : NULL);
     json_add_text(out, "type_reason", ppu_buffer_text(&facts->why));
     json_add_text(out, "time",
                   profile->time_nanos ? ppu_time_text_micros(profile->time_nanos).text : NULL);
@@ -85,7 +84,7 @@ static void write_json(struct facts *facts, size_t most, struct ppu_buffer *out)
         ppu_buffer_printf(out, "\"total\":%lld}", (long long)total_of(profile, i));
     }
     ppu_buffer_puts(out, "],");
-    json_add_text(out, "top_column", ppu_column_name(profile, result->column));
+    json_add_text(out, "top_column", ppu_column_name(profile, finished->column));
     ppu_buffer_puts(out, "\"top_flat\":");
     ppu_top_write_json(&facts->top, most, out);
     ppu_top_sort(&facts->top, PPU_TOP_BY_CUMULATIVE);
@@ -104,12 +103,13 @@ static void add_escaped(struct ppu_buffer *out, const char *before, const char *
 
 static void write_text(struct facts *facts, size_t most, struct ppu_buffer *out)
 {
-    const struct ppu_result *result = facts->result;
-    const struct ppu_profile *profile = result->profile;
-    add_escaped(out, "", ppu_sources_text(&result->sources).text, "\n");
-    ppu_buffer_printf(out, "  format       %s\n  type         %s%s%s", result->format,
-                      result->type ? ppu_type_name(result->type) : "unknown",
-                      result->variant ? ", " : "", ppu_variant_name(result->variant));
+    const struct ppu_finished *finished = facts->finished;
+    const struct ppu_profile *profile = finished->profile;
+    add_escaped(out, "", ppu_sources_text(&finished->sources).text, "\n");
+    ppu_buffer_printf(out, "  format       %s\n  type         %s%s%s", finished->format,
+                      finished->series.type ? ppu_type_name(finished->series.type) : "unknown",
+                      finished->series.variant ? ", " : "",
+                      ppu_variant_name(finished->series.variant));
     add_escaped(out, " (", ppu_buffer_text(&facts->why),
                 facts->also_heap_alloc ? "), and then HEAP_ALLOC\n" : ")\n");
     for (size_t i = 0; i < profile->column_count; i++) {
@@ -140,33 +140,35 @@ static void write_text(struct facts *facts, size_t most, struct ppu_buffer *out)
                               ? "Largest changes"
                               : "Top functions",
                           cumulative ? "cumulative" : "flat");
-        add_escaped(out, " ", ppu_column_name(profile, result->column), ":\n");
+        add_escaped(out, " ", ppu_column_name(profile, finished->column), ":\n");
         ppu_top_write_table(&facts->top, most, out);
     }
 }
 
-static ppu_status describe(void *context, struct ppu_result *result, const struct ppu_notes *notes,
-                           struct ppu_error *err)
+static ppu_status describe(void *context, struct ppu_finished *finished,
+                           const struct ppu_notes *notes, struct ppu_error *err)
 {
     (void)notes;
     const struct cli *cli = ((const struct listing *)context)->cli;
-    PPU_AUTO(drop_facts) struct facts facts = {.result = result};
+    PPU_AUTO(drop_facts) struct facts facts = {.finished = finished};
     PPU_AUTO_BUFFER packed = {0};
-    PPU_TRY(ppu_profile_pack(result->profile, &packed, err));
-    PPU_TRY(ppu_profile_health(result->profile, result->column, &facts.health, err));
-    PPU_TRY(ppu_top_compute(result->profile, result->column, &facts.top, err));
+    PPU_TRY(ppu_profile_pack(finished->profile, &packed, err));
+    PPU_TRY(ppu_profile_health(finished->profile, finished->column, &facts.health, err));
+    PPU_TRY(ppu_top_compute(finished->profile, finished->column, &facts.top, err));
     facts.upload_size = packed.size;
     facts.also_heap_alloc =
-        !cli->options.type && result->type == PPU_TYPE_HEAP &&
-        ppu_column_is_alloc(result->profile, ppu_column_default(result->profile, PPU_NO_COLUMN));
-    explain_type(cli, result, &facts.why);
-    (cli->json ? write_json : write_text)(&facts, cli->top ? cli->top : USUAL_TOP,
-                                          &result->product);
+        !cli->settings.stages.type && finished->series.type == PPU_TYPE_HEAP &&
+        ppu_column_is_alloc(finished->profile,
+                            ppu_column_default(finished->profile, PPU_NO_COLUMN));
+    explain_type(cli, finished, &facts.why);
+    (cli->settings.output.json ? write_json : write_text)(
+        &facts, cli->settings.output.top ? cli->settings.output.top : USUAL_TOP,
+        &finished->product);
     PPU_TRY(ppu_buffer_check(&facts.why, err));
-    return ppu_buffer_check(&result->product, err);
+    return ppu_buffer_check(&finished->product, err);
 }
 
-static ppu_status collect(void *context, struct ppu_result *result, struct ppu_error *err)
+static ppu_status collect(void *context, struct ppu_finished *finished, struct ppu_error *err)
 {
     struct listing *listing = context;
     if (!PPU_RESERVE(listing->descriptions, 1)) {
@@ -174,7 +176,7 @@ static ppu_status collect(void *context, struct ppu_result *result, struct ppu_e
     }
     size_t position = listing->descriptions.count++;
     listing->descriptions.items[position] =
-        (struct description){result->order, position, ppu_buffer_take(&result->product)};
+        (struct description){finished->order, position, ppu_buffer_take(&finished->product)};
     return PPU_OK;
 }
 
@@ -193,7 +195,7 @@ static void join_descriptions(struct listing *listing, struct ppu_buffer *out)
               compare_descriptions);
     }
     for (size_t i = 0; i < listing->descriptions.count; i++) {
-        ppu_buffer_puts(out, !i ? "" : listing->cli->json ? ",\n" : "\n");
+        ppu_buffer_puts(out, !i ? "" : listing->cli->settings.output.json ? ",\n" : "\n");
         ppu_buffer_add(out, ppu_buffer_bytes(&listing->descriptions.items[i].text));
         ppu_buffer_free(&listing->descriptions.items[i].text);
     }
@@ -202,26 +204,27 @@ static void join_descriptions(struct listing *listing, struct ppu_buffer *out)
 
 int command_info(struct cli *cli)
 {
-    struct ppu_options options = cli->options;
-    options.merge = options.base.count || options.diff_base.count || options.aggregate;
+    const struct ppu_stage_options *options = &cli->settings.stages;
+    struct ppu_prepare_job job = ppu_named_job(options);
     struct listing listing = {.cli = cli};
-    struct ppu_consumer consumer = {
-        .context = &listing, .accepts_unknown_type = true, .process = describe, .commit = collect};
-    PPU_AUTO(ppu_report_free) struct ppu_report report = {0};
+    struct ppu_receiver receiver = {.context = &listing, .process = describe, .commit = collect};
+    struct ppu_report *report = &cli->report;
     struct ppu_error err;
     ppu_status status = cli_need_sources(cli, &err);
-    status =
-        status == PPU_OK ? ppu_prepare(&options, &consumer, &cli->observer, &report, &err) : status;
+    status = status == PPU_OK ? ppu_prepare(&options->prepare, &job, &receiver, &report->observer,
+                                            &report->intake, &err)
+                              : status;
+    status = status == PPU_OK ? ppu_report_check_strictly(report, options->strict, &err) : status;
     PPU_AUTO_BUFFER text = {0};
-    ppu_buffer_puts(&text, cli->json ? "{\"profiles\":[\n" : "");
+    ppu_buffer_puts(&text, cli->settings.output.json ? "{\"profiles\":[\n" : "");
     join_descriptions(&listing, &text);
-    if (cli->json) {
+    if (cli->settings.output.json) {
         ppu_buffer_puts(&text, "],");
-        outcome_add_json_tail(&report, status == PPU_OK ? NULL : &err, &text);
+        outcome_add_json_tail(report, status == PPU_OK ? NULL : &err, &text);
     }
     struct ppu_error printing;
     if (console_print(&text, &printing) != PPU_OK && status == PPU_OK) {
         return console_fail(cli, &printing);
     }
-    return console_conclude(cli, status, &report, &err);
+    return console_conclude(cli, status, &err);
 }

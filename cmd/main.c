@@ -56,34 +56,31 @@ static int dispatch(struct cli *cli, int argc, char **argv)
     ppu_status status = cli_parse(cli, argc, argv, &err);
     if (status != PPU_OK) {
         bool is_run = cli->command->bit == CMD_RUN;
-        int exit_status = outcome_tell(cli, is_run ? STDERR_FILENO : STDOUT_FILENO, status,
-                                       &(struct ppu_report){0}, &err);
+        int exit_status = outcome_tell(cli, is_run ? STDERR_FILENO : STDOUT_FILENO, status, &err);
         return is_run ? EXIT_RUN_FAILED : exit_status;
     }
-    if (!cli->help && !cli->version) {
+    if (!cli->settings.output.help && !cli->settings.output.version) {
         return cli->command->run(cli);
     }
     PPU_AUTO_BUFFER text = {0};
-    if (cli->help) {
+    if (cli->settings.output.help) {
         help_write(cli->command, &text);
     } else {
         ppu_buffer_puts(&text, "pprof-upload " PPU_VERSION "\n");
     }
-    return console_conclude(cli, console_print(&text, &err), NULL, &err);
+    return console_conclude(cli, console_print(&text, &err), &err);
 }
 
 int main(int argc, char **argv)
 {
-    struct cli cli = {.options = ppu_options_default(), .grab = ppu_grab_options_default()};
+    struct cli cli = {.settings = ppu_settings_default()};
     cli.observer = console_observer(&cli);
     cli.observer.cancel = &interruption;
-    cli.options.access.cancel = &interruption;
-    cli.options.read.cancel = &interruption;
-    cli.options.sinks.connection.cancel = &interruption;
+    ppu_report_init(&cli.report, &cli.observer);
     prepare_process(&cli);
     int status = dispatch(&cli, argc, argv);
-    ppu_options_free(&cli.options);
-    ppu_grab_options_free(&cli.grab);
+    ppu_report_free(&cli.report);
+    ppu_settings_free(&cli.settings);
     if (__lsan_do_leak_check) {
         __lsan_do_leak_check();
     }

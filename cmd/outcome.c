@@ -37,8 +37,8 @@ static void add_upload(const struct ppu_upload *upload, struct ppu_buffer *out)
     ppu_buffer_putc(out, '{');
     json_add_sources(out, &upload->sources);
     json_add_text(out, "status", states[upload->state]);
-    json_add_text(out, "service", upload->service);
-    json_add_text(out, "type", ppu_type_name(upload->type));
+    json_add_text(out, "service", upload->deployment->service);
+    json_add_text(out, "type", ppu_type_name(upload->series.type));
     json_add_text(out, "name", upload->name && *upload->name ? upload->name : NULL);
     json_add_text(out, "time", ppu_time_text_micros(upload->time_nanos).text);
     json_add_text(out, "link", upload->link);
@@ -51,12 +51,20 @@ void outcome_add_json_tail(const struct ppu_report *report, const struct ppu_err
                            struct ppu_buffer *out)
 {
     ppu_buffer_puts(out, "\"skipped\":[");
-    for (size_t i = 0; i < report->skipped.count; i++) {
+    for (size_t i = 0; i < report->intake.skipped.count; i++) {
         ppu_buffer_puts(out, i ? ",\n{" : "\n{");
-        json_add_text(out, "source", report->skipped.items[i].source);
-        json_add_text(out, "reason", report->skipped.items[i].reason);
+        json_add_text(out, "source", report->intake.skipped.items[i].source);
+        json_add_text(out, "reason", report->intake.skipped.items[i].reason);
         ppu_buffer_printf(out, "\"is_error\":%s}",
-                          report->skipped.items[i].is_error ? "true" : "false");
+                          report->intake.skipped.items[i].is_error ? "true" : "false");
+    }
+    ppu_buffer_puts(out, "],\"warnings\":[");
+    for (size_t i = 0; i < report->warnings.count; i++) {
+        ppu_buffer_puts(out, i ? ",\n{" : "\n{");
+        json_add_text(out, "code", ppu_flaw_code(report->warnings.items[i].flaw));
+        ppu_buffer_puts(out, "\"message\":");
+        ppu_escape_json(out, ppu_bytes_of(report->warnings.items[i].text));
+        ppu_buffer_putc(out, '}');
     }
     ppu_buffer_puts(out, "],");
     json_add_text(out, "error", err ? err->message : NULL);
@@ -94,8 +102,8 @@ static ppu_status print_json(int fd, const struct ppu_report *report,
 static ppu_status print_links(int fd, const struct ppu_report *report, struct ppu_error *err)
 {
     PPU_AUTO_BUFFER text = {0};
-    for (size_t i = 0; i < report->links.count; i++) {
-        ppu_buffer_printf(&text, "%s\n", report->links.items[i]);
+    for (size_t i = 0; i < report->uploads.links.count; i++) {
+        ppu_buffer_printf(&text, "%s\n", report->uploads.links.items[i]);
     }
     return flush(fd, &text, err);
 }
@@ -120,11 +128,11 @@ void browser_open(const struct cli *cli, const char *link)
     ppu_warn(&cli->observer.notes, "-open found no browser; set BROWSER, or install xdg-utils");
 }
 
-int outcome_tell(const struct cli *cli, int fd, ppu_status status, const struct ppu_report *report,
-                 const struct ppu_error *err)
+int outcome_tell(const struct cli *cli, int fd, ppu_status status, const struct ppu_error *err)
 {
+    const struct ppu_report *report = &cli->report;
     struct ppu_error printing;
-    ppu_status printed = cli->json
+    ppu_status printed = cli->settings.output.json
                              ? print_json(fd, report, status == PPU_OK ? NULL : err, &printing)
                          : status == PPU_OK ? print_links(fd, report, &printing)
                                             : PPU_OK;
@@ -133,9 +141,10 @@ int outcome_tell(const struct cli *cli, int fd, ppu_status status, const struct 
                        "the profiles were delivered; only the result could not be printed");
         return console_fail(cli, &printing);
     }
-    bool opens = cli->open && status == PPU_OK && !cli->options.sinks.connection.dry_run;
-    for (size_t i = 0; opens && i < report->links.count && i < MOST_TABS; i++) {
-        browser_open(cli, report->links.items[i]);
+    bool opens =
+        cli->settings.output.open && status == PPU_OK && !cli->settings.stages.deliver.dry_run;
+    for (size_t i = 0; opens && i < report->uploads.links.count && i < MOST_TABS; i++) {
+        browser_open(cli, report->uploads.links.items[i]);
     }
-    return console_conclude(cli, status, report, err);
+    return console_conclude(cli, status, err);
 }

@@ -1,6 +1,7 @@
 /* The registries of hook factories, and the hooks that are enabled. No lock of a registry is held
  * while a hook runs, so a slow upload delays nobody else, and a hook may call the library. */
 #include "library.h"
+#include "profile/pack.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
@@ -226,34 +227,46 @@ static ppu_status borrow_enabled(enum pprof_upload_kind kind, struct hooks *hook
     return has_room ? PPU_OK : ppu_out_of_memory(err);
 }
 
-static ppu_status write_to(struct hook *hook, const char *name, struct ppu_bytes record,
-                           struct ppu_error *err)
+ppu_status ppu_record_pack(struct ppu_record *record, struct ppu_error *err)
+{
+    if (!record->bytes.data) {
+        PPU_TRY(ppu_profile_pack(record->finished->profile, &record->packed, err));
+        record->bytes = ppu_buffer_bytes(&record->packed);
+    }
+    return PPU_OK;
+}
+
+static ppu_status write_bytes(const struct hook *hook, struct ppu_record *record,
+                              struct ppu_error *err)
+{
+    struct pprof_upload_error error = {0};
+    PPU_TRY(ppu_record_pack(record, err));
+    int result = hook->factory.write(hook->state, record->name, record->bytes.data,
+                                     record->bytes.size, &error);
+    return ppu_library_status(result, &error, err);
+}
+
+static ppu_status write_to(struct hook *hook, struct ppu_record *record, struct ppu_error *err)
 {
     if (pthread_mutex_lock(&hook->writing) != 0) {
         return ppu_fail(err, PPU_USAGE, NULL, "it is called from within itself");
     }
-    struct pprof_upload_error error = {0};
-    int result = hook->factory.write(hook->state, name, record.data, record.size, &error);
+    ppu_status status = hook->factory.write ? write_bytes(hook, record, err)
+                                            : ppu_sink_hook_write(hook->state, record, err);
     pthread_mutex_unlock(&hook->writing);
-    return ppu_library_status(result, &error, err);
+    return status;
 }
 
-ppu_status ppu_hooks_write(enum pprof_upload_kind kind, const char *name, struct ppu_bytes record,
+ppu_status ppu_hooks_write(enum pprof_upload_kind kind, struct ppu_record *record,
                            struct ppu_error *err)
 {
     struct hooks hooks = {0};
     ppu_status status = borrow_enabled(kind, &hooks, err);
     for (size_t i = 0; i < hooks.count; i++) {
         struct ppu_error failure;
-        if (write_to(hooks.items[i], name, record, &failure) != PPU_OK) {
+        if (write_to(hooks.items[i], record, &failure) != PPU_OK) {
             ppu_error_prefix(&failure, "hook %s", hooks.items[i]->name);
-            if (status == PPU_OK) {
-                *err = failure;
-            } else {
-                ppu_error_set(err, status, *err->hint ? err->hint : failure.hint, "%s; %s",
-                              err->message, failure.message);
-            }
-            status = err->status;
+            status = ppu_error_join(err, status, &failure);
         }
         release(hooks.items[i]);
     }

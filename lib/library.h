@@ -2,13 +2,13 @@
 #ifndef PPU_LIB_LIBRARY_H
 #define PPU_LIB_LIBRARY_H
 
-#include "pipeline/options.h"
+#include "settings/table.h"
 
 #pragma GCC visibility push(default)
 #include "pprof_upload.h"
 #pragma GCC visibility pop
 
-/* outside.c: what crosses the public boundary. */
+/* boundary.c: what crosses the public boundary. */
 
 /* Tells the listener. */
 extern const struct ppu_observer ppu_library_observer;
@@ -24,16 +24,29 @@ void ppu_library_silence_grpc(void);
 
 /* hooks.c: the two registries. */
 
+/* A trace has bytes, and a profile gets them once a hook of the program's needs them. */
+struct ppu_record {
+    const char *name;
+    const struct ppu_finished *finished; /* NULL for a trace. */
+    struct ppu_bytes bytes;
+    struct ppu_buffer packed;
+    size_t warning_count; /* About the profile. */
+};
+
+/* Fills in record->bytes, unless that is done. */
+ppu_status ppu_record_pack(struct ppu_record *record, struct ppu_error *err) PPU_MUST_CHECK;
 bool ppu_hooks_any_enabled(enum pprof_upload_kind kind);
 /* Calls every enabled hook, whichever of them fail. `err` joins their errors. */
-ppu_status ppu_hooks_write(enum pprof_upload_kind kind, const char *name, struct ppu_bytes record,
+ppu_status ppu_hooks_write(enum pprof_upload_kind kind, struct ppu_record *record,
                            struct ppu_error *err) PPU_MUST_CHECK;
 
 /* sink_hooks.c: the built-in sinks as hooks. */
 
-/* NULL if there is none. */
+/* NULL if there is none. Its hooks have no write function, and take records by the call below. */
 const struct pprof_upload_factory *ppu_sink_hook_factory(enum pprof_upload_kind kind,
                                                          const char *name);
+ppu_status ppu_sink_hook_write(void *hook, struct ppu_record *record, struct ppu_error *err)
+    PPU_MUST_CHECK;
 
 /* sampler.c: gperftools in this process. One capture at a time, and one thread at a time. */
 

@@ -1,9 +1,7 @@
 /* Units of work, and the records that they give. */
+#include "base/keep.h"
 #include "capture/gperftools.h"
-#include "capture/keep.h"
 #include "library.h"
-#include "pipeline/prepare.h"
-#include "profile/pack.h"
 
 #include <pthread.h>
 #include <stdio.h>
@@ -20,7 +18,6 @@ struct unit {
 
 struct capture {
     struct ppu_buffer raw;
-    struct ppu_buffer packed;
     int64_t start_time;
     int64_t nanos;
     bool is_recorded;
@@ -80,31 +77,36 @@ static ppu_status close_unit(const char *id, struct capture *capture, struct ppu
     return ppu_sampler_stop(&capture->raw, err);
 }
 
-static ppu_status pack(void *context, struct ppu_result *result, struct ppu_error *err)
+static ppu_status take_profile(void *context, struct ppu_finished *finished, struct ppu_error *err)
 {
-    struct capture *capture = context;
-    result->profile->time_nanos = capture->start_time;
-    return ppu_profile_pack(result->profile, &capture->packed, err);
+    (void)err;
+    *(struct ppu_finished *)context = *finished;
+    *finished = (struct ppu_finished){0};
+    return PPU_OK;
 }
 
-static ppu_status hand_over(const char *id, struct capture *capture, struct ppu_error *err)
+static ppu_status hand_over(const char *id, const struct capture *capture, struct ppu_error *err)
 {
+    static const struct ppu_prepare_options options = {
+        .fetch.max_size = SIZE_MAX / 2, .merging.merges = true, .jobs = 1};
     char name[sizeof "prof" + LONGEST_ID];
     snprintf(name, sizeof name, "prof%s", id);
     struct ppu_memory_source source = {.name = name, .bytes = ppu_buffer_bytes(&capture->raw)};
-    struct ppu_options options = ppu_options_default();
-    options.sources = (struct ppu_sources){.in_memory = &source, .in_memory_count = 1};
-    options.read.has_no_handler_frames = true;
-    options.capture_nanos = capture->nanos;
-    options.jobs = 1;
-    struct ppu_consumer consumer = {.context = capture, .commit = pack};
-    PPU_AUTO(ppu_report_free) struct ppu_report report = {0};
-    if (ppu_gperftools_drop_forks(&source.bytes, &ppu_library_observer.notes, err) != PPU_OK ||
-        ppu_prepare(&options, &consumer, &ppu_library_observer, &report, err) != PPU_OK) {
-        ppu_capture_keep(name, source.bytes, err);
+    struct ppu_prepare_job job = {.sources = &(struct ppu_sources){.in_memory = &source},
+                                  .capture = {name, capture->start_time, capture->nanos}};
+    PPU_AUTO(ppu_finished_free) struct ppu_finished finished = {0};
+    struct ppu_receiver receiver = {.context = &finished, .commit = take_profile};
+    PPU_AUTO(ppu_report_free) struct ppu_report report;
+    ppu_report_init(&report, &ppu_library_observer);
+    if (ppu_gperftools_drop_forks(&source.bytes, &report.observer.notes, err) != PPU_OK ||
+        ppu_prepare(&options, &job, &receiver, &report.observer, &report.intake, err) != PPU_OK) {
+        ppu_keep_capture(name, source.bytes, err);
         return err->status;
     }
-    return ppu_hooks_write(PPROF_UPLOAD_PROFILE, name, ppu_buffer_bytes(&capture->packed), err);
+    struct ppu_record record = {name, &finished, .warning_count = report.warning_count};
+    ppu_status status = ppu_hooks_write(PPROF_UPLOAD_PROFILE, &record, err);
+    ppu_buffer_free(&record.packed);
+    return status;
 }
 
 int pprof_upload_end(const char *id, struct pprof_upload_error *error)
@@ -117,7 +119,6 @@ int pprof_upload_end(const char *id, struct pprof_upload_error *error)
     if (capture.is_recorded) {
         status = status == PPU_OK ? hand_over(id, &capture, &err) : status;
         ppu_buffer_free(&capture.raw);
-        ppu_buffer_free(&capture.packed);
     }
     return ppu_library_result(status, &err, error);
 }
@@ -130,8 +131,8 @@ static ppu_status submit_trace(const char *id, const void *data, size_t size, st
     }
     char name[sizeof "trace_prof" + LONGEST_ID];
     snprintf(name, sizeof name, "trace_prof%s", id);
-    return ppu_hooks_write(PPROF_UPLOAD_TRACE, name, (struct ppu_bytes){data ? data : "", size},
-                           err);
+    return ppu_hooks_write(PPROF_UPLOAD_TRACE,
+                           &(struct ppu_record){name, .bytes = {data ? data : "", size}}, err);
 }
 
 int pprof_upload_trace(const char *id, const void *data, size_t size,

@@ -4,12 +4,12 @@
 enum offer { OFFER_NOTHING, OFFER_CHOICES, OFFER_FILES, OFFER_FOLDERS };
 
 /* Whether the value may be the next argument. */
-static bool takes_argument(const struct flag *flag)
+static bool takes_argument(const struct ppu_setting *flag)
 {
-    return flag->value && flag->kind != FLAG_OPTIONAL_TEXT;
+    return flag->value && flag->kind != SETTING_OPTIONAL_TEXT;
 }
 
-static enum offer offer_for(const struct flag *flag)
+static enum offer offer_for(const struct ppu_setting *flag)
 {
     if (strchr(flag->value, '|')) {
         return OFFER_CHOICES;
@@ -20,7 +20,7 @@ static enum offer offer_for(const struct flag *flag)
     return strcmp(flag->value, "DIR") == 0 ? OFFER_FOLDERS : OFFER_NOTHING;
 }
 
-static void add_choices(struct ppu_buffer *out, const char *before, const struct flag *flag,
+static void add_choices(struct ppu_buffer *out, const char *before, const struct ppu_setting *flag,
                         const char *after)
 {
     ppu_buffer_puts(out, before);
@@ -37,8 +37,8 @@ static void add_command_names(struct ppu_buffer *out, const char *separator)
 
 static void write_bash_command(const struct command *command, struct ppu_buffer *out)
 {
-    struct flag_cursor cursor = {0};
-    for (const struct flag *flag; (flag = flag_next(&cursor, command->bit));) {
+    struct ppu_setting_cursor cursor = {0};
+    for (const struct ppu_setting *flag; (flag = ppu_setting_next(&cursor, command->bit));) {
         if (!takes_argument(flag)) {
             continue;
         }
@@ -53,8 +53,8 @@ static void write_bash_command(const struct command *command, struct ppu_buffer 
         }
     }
     ppu_buffer_printf(out, "    %s:*) flags='", command->name);
-    cursor = (struct flag_cursor){0};
-    for (const struct flag *flag; (flag = flag_next(&cursor, command->bit));) {
+    cursor = (struct ppu_setting_cursor){0};
+    for (const struct ppu_setting *flag; (flag = ppu_setting_next(&cursor, command->bit));) {
         ppu_buffer_printf(out, " -%s", flag->name);
     }
     ppu_buffer_puts(out, "' ;;\n");
@@ -95,10 +95,11 @@ static void add_zsh_words(struct ppu_buffer *out, const char *text)
     add_replacing(out, text, "'[]:", (const char *const[]){"'\\''", "\\[", "\\]", "\\:"});
 }
 
-static void write_zsh_flag(const struct flag *flag, struct ppu_buffer *out)
+static void write_zsh_flag(const struct ppu_setting *flag, struct ppu_buffer *out)
 {
     const char *joint = takes_argument(flag) ? "=" : flag->value ? "=-" : "";
-    ppu_buffer_printf(out, "    '%s-%s%s[", flag->kind == FLAG_LIST ? "*" : "", flag->name, joint);
+    ppu_buffer_printf(out, "    '%s-%s%s[", flag->kind == SETTING_LIST ? "*" : "", flag->name,
+                      joint);
     add_zsh_words(out, flag->help);
     ppu_buffer_putc(out, ']');
     if (flag->value) {
@@ -134,8 +135,8 @@ void write_zsh_completion(struct ppu_buffer *out)
                          "case $command in\n");
     for (size_t i = 0; i < command_count; i++) {
         ppu_buffer_printf(out, "  %s) flags=(\n", commands[i].name);
-        struct flag_cursor cursor = {0};
-        for (const struct flag *flag; (flag = flag_next(&cursor, commands[i].bit));) {
+        struct ppu_setting_cursor cursor = {0};
+        for (const struct ppu_setting *flag; (flag = ppu_setting_next(&cursor, commands[i].bit));) {
             write_zsh_flag(flag, out);
         }
         ppu_buffer_puts(out, "  ) ;;\n");
@@ -150,11 +151,11 @@ static void add_fish_description(struct ppu_buffer *out, const char *text)
     ppu_buffer_puts(out, "'\n");
 }
 
-static void write_fish_flag(const struct flag *flag, struct ppu_buffer *out)
+static void write_fish_flag(const struct ppu_setting *flag, struct ppu_buffer *out)
 {
     ppu_buffer_puts(out, "complete -c pprof-upload -n '__pprof_upload_is");
     for (size_t i = 0; i < command_count; i++) {
-        if (flag->commands & commands[i].bit) {
+        if (flag->users & commands[i].bit) {
             ppu_buffer_printf(out, " %s", commands[i].name);
         }
     }
@@ -183,8 +184,8 @@ void write_fish_completion(struct ppu_buffer *out)
                           commands[i].name);
         add_fish_description(out, commands[i].summary);
     }
-    struct flag_cursor cursor = {0};
-    for (const struct flag *flag; (flag = flag_next(&cursor, FROM_ENV - 1));) {
+    struct ppu_setting_cursor cursor = {0};
+    for (const struct ppu_setting *flag; (flag = ppu_setting_next(&cursor, CMD_ANY));) {
         write_fish_flag(flag, out);
     }
 }

@@ -2,7 +2,7 @@
 #ifndef PPU_TOOLS_DESCRIBE_H
 #define PPU_TOOLS_DESCRIBE_H
 
-#include "cmd/flags.h"
+#include "cmd/cli.h"
 
 void write_man_page(struct ppu_buffer *out);
 void write_reference(struct ppu_buffer *out);

@@ -143,7 +143,8 @@ static void write_commands(const struct markup *markup, struct ppu_buffer *out)
     }
 }
 
-static void write_flag(const struct markup *markup, const struct flag *flag, struct ppu_buffer *out)
+static void write_flag(const struct markup *markup, const struct ppu_setting *flag,
+                       struct ppu_buffer *out)
 {
     PPU_AUTO_BUFFER name = {0};
     PPU_AUTO_BUFFER meaning = {0};
@@ -152,18 +153,19 @@ static void write_flag(const struct markup *markup, const struct flag *flag, str
     }
     ppu_buffer_printf(&name, "-%s", flag->name);
     if (flag->value) {
-        ppu_buffer_printf(&name, flag->kind == FLAG_OPTIONAL_TEXT ? "[=%s]" : " %s", flag->value);
+        ppu_buffer_printf(&name, flag->kind == SETTING_OPTIONAL_TEXT ? "[=%s]" : " %s",
+                          flag->value);
     }
     ppu_buffer_puts(&meaning, flag->help);
     const char *separator = ". For ";
     for (size_t i = 0; i < command_count; i++) {
-        if (flag->commands & commands[i].bit) {
+        if (flag->users & commands[i].bit) {
             ppu_buffer_printf(&meaning, "%s%s", separator, commands[i].name);
             separator = ", ";
         }
     }
-    if (flag->commands & FROM_ENV) {
-        ppu_buffer_printf(&meaning, ". Also %s", flag_variable(flag).text);
+    if (flag->users & FROM_ENV) {
+        ppu_buffer_printf(&meaning, ". Also %s", ppu_setting_variable(flag).text);
     }
     markup->row(out, (struct term){ppu_buffer_text(&name), ppu_buffer_text(&meaning)});
     out->failed |= name.failed || meaning.failed;
@@ -175,11 +177,14 @@ static void write_flags(const struct markup *markup, struct ppu_buffer *out)
     markup->paragraph(out, "Write -flag=value, -flag value or --flag, and -flag=false to turn one "
                            "off. Flags may follow sources, and -- ends them. In a name, - and _ "
                            "are the same. Where a variable is named, it sets the default.");
-    for (size_t group = 0; group < flag_group_count; group++) {
-        markup->heading(out, 3, flag_groups[group].title);
+    for (size_t group = 0; group < ppu_setting_group_count; group++) {
+        markup->heading(out, 3, ppu_setting_groups[group].title);
         start_table(markup, out, "flag");
-        for (size_t i = 0; i < flag_groups[group].count; i++) {
-            write_flag(markup, &flag_groups[group].flags[i], out);
+        for (size_t i = 0; i < ppu_setting_groups[group].count; i++) {
+            const struct ppu_setting *flag = &ppu_setting_groups[group].settings[i];
+            if (flag->users & CMD_ANY) {
+                write_flag(markup, flag, out);
+            }
         }
     }
 }

@@ -21,6 +21,8 @@
     })
 #define PPU_MIN(a, b) ((a) < (b) ? (a) : (b))
 #define PPU_MAX(a, b) ((a) > (b) ? (a) : (b))
+/* For qsort: -1, 0 or 1. */
+#define PPU_COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
 enum ppu_fault { PPU_FAULT_ALLOCATION, PPU_FAULT_WRITE };
 /* Set by tests only. Returning true fails that allocation or write. */

@@ -13,6 +13,16 @@ struct ppu_digest {
 ppu_status ppu_digest_extend(struct ppu_digest *digest, struct ppu_bytes more,
                              struct ppu_error *err) PPU_MUST_CHECK;
 
+/* Its first eight bytes. */
+static inline uint64_t ppu_digest_start(const struct ppu_digest *digest)
+{
+    uint64_t start = 0;
+    for (size_t i = 0; i < sizeof start; i++) {
+        start = start << 8 | digest->bytes[i];
+    }
+    return start;
+}
+
 static inline struct ppu_bytes ppu_digest_bytes(const struct ppu_digest *digest)
 {
     return (struct ppu_bytes){(const char *)digest->bytes, sizeof digest->bytes};

@@ -61,3 +61,14 @@ void ppu_error_hint(struct ppu_error *err, const char *format, ...)
     va_end(args);
     memcpy(err->hint, hint, sizeof hint);
 }
+
+ppu_status ppu_error_join(struct ppu_error *err, ppu_status status, const struct ppu_error *failure)
+{
+    if (status == PPU_OK) {
+        *err = *failure;
+    } else {
+        ppu_error_set(err, status, *err->hint ? err->hint : failure->hint, "%s; %s", err->message,
+                      failure->message);
+    }
+    return err->status;
+}

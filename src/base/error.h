@@ -35,6 +35,10 @@ void ppu_error_set(struct ppu_error *err, ppu_status status, const char *hint, c
 void ppu_error_set_errno(struct ppu_error *err, const char *format, ...) PPU_PRINTF(2, 3);
 /* Puts "CONTEXT: " before the message. */
 void ppu_error_prefix(struct ppu_error *err, const char *format, ...) PPU_PRINTF(2, 3);
+/* Adds `failure` to `err`, which holds one already unless `status` is PPU_OK. Returns its status.
+ */
+ppu_status ppu_error_join(struct ppu_error *err, ppu_status status,
+                          const struct ppu_error *failure);
 /* Replaces the hint. */
 void ppu_error_hint(struct ppu_error *err, const char *format, ...) PPU_PRINTF(2, 3);
 

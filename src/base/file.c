@@ -163,8 +163,7 @@ static void remove_stale_beside(const char *path)
     closedir(listing);
 }
 
-/* Makes a new name survive a power cut. Not every file system can, and the file is there anyway. */
-static void sync_name(const char *path)
+void ppu_path_sync_name(const char *path)
 {
     char folder[PATH_MAX];
     name_folder_of(path, folder);
@@ -250,7 +249,7 @@ ppu_status ppu_file_create_with(const char *path, struct ppu_bytes bytes, enum p
         return errno == EEXIST ? PPU_OK : ppu_fail_errno(err, "%s: cannot create", path);
     }
     if (sync == PPU_SYNC_NOW) {
-        sync_name(path);
+        ppu_path_sync_name(path);
     }
     return PPU_OK;
 }
@@ -296,13 +295,13 @@ ppu_status ppu_folder_make(const char *path, struct ppu_error *err)
         *slash = '\0';
         /* The last mkdir reports what matters. */
         if (mkdir(partial, 0777) == 0) {
-            sync_name(partial);
+            ppu_path_sync_name(partial);
         }
         *slash = '/';
     }
     struct stat info;
     if (mkdir(path, 0777) == 0) {
-        sync_name(path);
+        ppu_path_sync_name(path);
     } else if (errno != EEXIST || stat(path, &info) != 0 || !S_ISDIR(info.st_mode)) {
         return ppu_fail_errno(err, "%s: cannot create the folder", path);
     }

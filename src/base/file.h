@@ -48,6 +48,8 @@ const char *ppu_folder_temporary(void);
 
 /* Whether it is the name under which we write a file before it is whole. */
 bool ppu_path_is_temporary(const char *path);
+/* Makes a new name survive a power cut. Not every file system can, and the file is there anyway. */
+void ppu_path_sync_name(const char *path);
 /* What follows the last slash. */
 const char *ppu_path_base(const char *path);
 /* Appends a file:// link to `path`, which is made absolute if it exists. */

@@ -28,6 +28,8 @@ const char *ppu_flaw_code(enum ppu_flaw flaw)
         [PPU_FLAW_NOT_PRUNED] = "not_pruned",
         [PPU_FLAW_NO_SYMBOLS] = "no_symbols",
         [PPU_FLAW_UNREAD_FILE] = "unread_file",
+        [PPU_FLAW_TOO_LATE] = "too_late",
+        [PPU_FLAW_MAY_REPEAT] = "may_repeat",
         [PPU_FLAW_EMPTY] = "empty",
         [PPU_FLAW_NEGATIVE] = "negative_values",
         [PPU_FLAW_UNNAMED] = "unnamed",

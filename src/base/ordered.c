@@ -35,10 +35,12 @@ static void commit_oldest(struct queue *queue)
     queue->committing = true;
     pthread_mutex_unlock(&queue->lock);
     ppu_status status = ppu_cancel_check(work->cancel, queue->err);
-    if (status == PPU_OK) {
+    if (status == PPU_OK && work->commit) {
         status = work->commit(work->context, item, queue->err);
     }
-    work->drop(item);
+    if (work->drop) {
+        work->drop(item);
+    }
     memset(item, 0, work->item_size);
     pthread_mutex_lock(&queue->lock);
     queue->status = status;
@@ -116,7 +118,7 @@ ppu_status ppu_ordered_run(const struct ppu_ordered_work *work, size_t jobs, str
     for (size_t i = 0; i < started; i++) {
         pthread_join(threads[i], NULL);
     }
-    for (size_t i = 0; i < queue.window; i++) {
+    for (size_t i = 0; i < queue.window && work->drop; i++) {
         work->drop(item_at(&queue, i));
     }
     return queue.status;

@@ -9,7 +9,8 @@
 #include <stddef.h>
 
 /* `next` runs on one thread at a time, and so does `commit`, but the two can overlap. An item
- * starts zeroed, and is dropped whether or not it was committed. */
+ * starts zeroed, and is dropped whether or not it was committed. `commit` and `drop` may be NULL.
+ */
 struct ppu_ordered_work {
     void *context;
     size_t item_size;

@@ -92,11 +92,20 @@ static bool is_control(const uint8_t *p, size_t size)
              (p[1] == 0x81 && p[2] >= 0xa6 && p[2] <= 0xa9)));
 }
 
+/* CI runners obey "##[", "##vso[" and "##teamcity[" anywhere in a line. */
+static bool starts_runner_command(struct ppu_bytes text)
+{
+    return text.data[0] == '#' &&
+           (ppu_bytes_starts(text, "##[") || ppu_bytes_starts(text, "##vso[") ||
+            ppu_bytes_starts(text, "##teamcity["));
+}
+
 static void escape_bytes(struct ppu_buffer *out, struct ppu_bytes text, bool controls_too)
 {
     while (text.size) {
         size_t size = ppu_utf8_char_size(text);
-        if (!size || (controls_too && is_control((const uint8_t *)text.data, size))) {
+        if (!size || (controls_too && (is_control((const uint8_t *)text.data, size) ||
+                                       starts_runner_command(text)))) {
             ppu_buffer_printf(out, "\\x%02x", (uint8_t)text.data[0]);
             size = 1;
         } else {
@@ -113,6 +122,18 @@ void ppu_escape_invalid_utf8(struct ppu_buffer *out, struct ppu_bytes text)
 
 void ppu_escape_terminal(struct ppu_buffer *out, struct ppu_bytes text)
 {
+    /* GitHub's runner also obeys "::" after any white space at the start of a line. */
+    const char *colon = text.size ? memchr(text.data, ':', text.size) : NULL;
+    size_t indent = colon ? (size_t)(colon - text.data) : 0;
+    bool is_first = colon && ppu_bytes_starts(ppu_bytes_skip(text, indent), "::");
+    for (size_t i = 0; is_first && i < indent; i++) {
+        is_first = text.data[i] == ' ' || (uint8_t)text.data[i] >= 0x80;
+    }
+    if (is_first) {
+        escape_bytes(out, ppu_bytes_head(text, indent), true);
+        ppu_buffer_puts(out, "\\x3a");
+        text = ppu_bytes_skip(text, indent + 1);
+    }
     escape_bytes(out, text, true);
 }
 
@@ -128,7 +149,7 @@ void ppu_escape_json(struct ppu_buffer *out, struct ppu_bytes text)
         } else if (p[0] == '"' || p[0] == '\\') {
             ppu_buffer_putc(out, '\\');
             ppu_buffer_putc(out, text.data[0]);
-        } else if (p[0] == '<' || is_control(p, size)) {
+        } else if (p[0] == '<' || is_control(p, size) || starts_runner_command(text)) {
             unsigned code_point =
                 size == 3 ? 0x2000u | (p[1] & 0x3fu) << 6 | (p[2] & 0x3fu) : p[size - 1];
             ppu_buffer_printf(out, "\\u%04x", code_point);

@@ -16,7 +16,8 @@ bool ppu_text_decode(struct ppu_bytes *text, struct ppu_buffer *storage);
 
 /* Writes each byte that is not valid UTF-8 as \xNN. */
 void ppu_escape_invalid_utf8(struct ppu_buffer *out, struct ppu_bytes text);
-/* Does the same to control characters and direction overrides too, so the result is one line. */
+/* Does the same to control characters, direction overrides and the commands of CI runners too, so
+ * the result is one harmless line. */
 void ppu_escape_terminal(struct ppu_buffer *out, struct ppu_bytes text);
 /* A JSON string with its quotes, also safe inside an HTML script element. */
 void ppu_escape_json(struct ppu_buffer *out, struct ppu_bytes text);

@@ -3,8 +3,6 @@
 #define PPU_CAPTURE_GRAB_H
 
 #include "capture/tunnel.h"
-#include "pipeline/options.h"
-#include "pipeline/report.h"
 
 /* Those that take time come first, so that they are first to be requested. */
 enum ppu_grab_view {
@@ -31,14 +29,5 @@ struct ppu_grab_options {
     bool views[PPU_GRAB_VIEWS];
     const char *service_prefix;
 };
-
-struct ppu_grab_options ppu_grab_options_default(void);
-void ppu_grab_options_free(struct ppu_grab_options *grab);
-
-/* Always saves, and uploads too if `options` names a project or a local folder. Whatever could be
- * fetched is delivered, even if the rest fails. */
-ppu_status ppu_grab(const struct ppu_grab_options *grab, const struct ppu_options *options,
-                    const struct ppu_observer *observer, struct ppu_report *report,
-                    struct ppu_error *err) PPU_MUST_CHECK;
 
 #endif

@@ -1,40 +1,33 @@
 #include "capture/grab_plan.h"
 
+#include "cloud/api.h"
 #include "net/uri.h"
 
 #define MASTER "master=debug/pprof"
 #define HEAPSTER                                                                                   \
     "heapster=api/v1/proxy/namespaces/kube-system/services/monitoring-heapster/debug/pprof"
 
-enum { USUAL_REMOTE_PORT = 8080, LONGEST_COMPONENT = 100 };
+enum { LONGEST_COMPONENT = 100 };
 
 static const struct view {
     const char *what;
     const char *endpoint;
-    const char *type;
+    enum ppu_type type;
     const char *column;
 } views[PPU_GRAB_VIEWS] = {
-    [PPU_GRAB_CPU] = {"cpu-profile", "profile", "cpu", NULL},
-    [PPU_GRAB_TRACE] = {"trace", "trace", NULL, NULL},
-    [PPU_GRAB_MUTEX] = {"mutex-profile", "mutex", "contention", NULL},
-    [PPU_GRAB_BLOCK] = {"block-profile", "block", "contention", NULL},
-    [PPU_GRAB_INUSE_SPACE] = {"mem-inuse_space-profile", "heap", "heap", "inuse_space"},
-    [PPU_GRAB_INUSE_OBJECTS] = {"mem-inuse_objects-profile", "heap", "heap", "inuse_objects"},
-    [PPU_GRAB_ALLOC_SPACE] = {"mem-alloc_space-profile", "heap", "heap_alloc", "alloc_space"},
-    [PPU_GRAB_ALLOC_OBJECTS] = {"mem-alloc_objects-profile", "heap", "heap_alloc", "alloc_objects"},
-    [PPU_GRAB_GOROUTINE] = {"goroutine-profile", "goroutine", "threads", NULL},
+    [PPU_GRAB_CPU] = {"cpu-profile", "profile", PPU_TYPE_CPU, NULL},
+    [PPU_GRAB_TRACE] = {"trace", "trace", PPU_TYPE_UNKNOWN, NULL},
+    [PPU_GRAB_MUTEX] = {"mutex-profile", "mutex", PPU_TYPE_CONTENTION, NULL},
+    [PPU_GRAB_BLOCK] = {"block-profile", "block", PPU_TYPE_CONTENTION, NULL},
+    [PPU_GRAB_INUSE_SPACE] = {"mem-inuse_space-profile", "heap", PPU_TYPE_HEAP, "inuse_space"},
+    [PPU_GRAB_INUSE_OBJECTS] = {"mem-inuse_objects-profile", "heap", PPU_TYPE_HEAP,
+                                "inuse_objects"},
+    [PPU_GRAB_ALLOC_SPACE] = {"mem-alloc_space-profile", "heap", PPU_TYPE_HEAP_ALLOC,
+                              "alloc_space"},
+    [PPU_GRAB_ALLOC_OBJECTS] = {"mem-alloc_objects-profile", "heap", PPU_TYPE_HEAP_ALLOC,
+                                "alloc_objects"},
+    [PPU_GRAB_GOROUTINE] = {"goroutine-profile", "goroutine", PPU_TYPE_THREADS, NULL},
 };
-
-struct ppu_grab_options ppu_grab_options_default(void)
-{
-    return (struct ppu_grab_options){.tunnel.remote_port = USUAL_REMOTE_PORT, .wait = PPU_MINUTE};
-}
-
-void ppu_grab_options_free(struct ppu_grab_options *grab)
-{
-    ppu_names_free(&grab->tunnel.arguments);
-    ppu_names_free(&grab->components);
-}
 
 void ppu_grab_plan_free(struct ppu_grab_plan *plan)
 {
@@ -94,20 +87,14 @@ static ppu_status check_url(struct ppu_grab_plan *plan, const char *base, const 
     return status == PPU_OK || status == PPU_NO_MEMORY ? status : (err->status = PPU_USAGE);
 }
 
-static ppu_status name_service(const struct ppu_grab_options *grab, enum ppu_grab_view view,
-                               struct ppu_grab_plan *plan, struct ppu_grab_item *item,
-                               struct ppu_error *err)
+static ppu_status name_service(const struct ppu_grab_options *grab, struct ppu_grab_plan *plan,
+                               struct ppu_grab_item *item, struct ppu_error *err)
 {
     PPU_AUTO_BUFFER service = {0};
     if (grab->service_prefix) {
         ppu_buffer_printf(&service, "%s-", grab->service_prefix);
     }
     ppu_buffer_puts(&service, item->component);
-    /* Both are CONTENTION, and the console would add them up. */
-    if (grab->views[PPU_GRAB_MUTEX] && grab->views[PPU_GRAB_BLOCK] &&
-        (view == PPU_GRAB_MUTEX || view == PPU_GRAB_BLOCK)) {
-        ppu_buffer_printf(&service, "-%s", views[view].endpoint);
-    }
     item->service = keep_text(plan, &service);
     if (!item->service) {
         return ppu_out_of_memory(err);
@@ -134,7 +121,7 @@ static ppu_status find_request(struct ppu_grab_plan *plan, const char *request,
         }
         if (strcmp(plan->requests.items[other->request], request) == 0) {
             item->request = other->request;
-            item->uploads &= !ppu_bytes_equal(ppu_bytes_of(other->type), ppu_bytes_of(item->type));
+            item->uploads &= other->type != item->type;
         }
     }
     return item->request < plan->requests.count || PPU_PUSH(plan->requests, request)
@@ -163,7 +150,7 @@ static ppu_status add_item(const struct ppu_grab_options *grab, enum ppu_grab_vi
         return ppu_out_of_memory(err);
     }
     PPU_TRY(check_url(plan, grab->url ? grab->url : "127.0.0.1", request, err));
-    PPU_TRY(name_service(grab, view, plan, &item, err));
+    PPU_TRY(name_service(grab, plan, &item, err));
     PPU_TRY(find_request(plan, request, &item, err));
     return PPU_PUSH(plan->items, item) ? PPU_OK : ppu_out_of_memory(err);
 }
@@ -205,6 +192,8 @@ ppu_status ppu_grab_plan_make(const struct ppu_grab_options *grab, struct ppu_gr
     for (unsigned view = 0; view < PPU_GRAB_VIEWS; view++) {
         PPU_TRY(grab->views[view] ? add_view(grab, (enum ppu_grab_view)view, plan, err) : PPU_OK);
     }
+    plan->variants = (unsigned)grab->views[PPU_GRAB_MUTEX] << PPU_VARIANT_MUTEX |
+                     (unsigned)grab->views[PPU_GRAB_BLOCK] << PPU_VARIANT_BLOCK;
     return plan->items.count ? PPU_OK
                              : ppu_fail(err, PPU_USAGE,
                                         "give -cpu, -inuse_space, -inuse_objects, -alloc_space, "

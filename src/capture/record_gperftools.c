@@ -1,4 +1,5 @@
 /* Records by preloading gperftools' profiler, which needs no privileges. */
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/process.h"
 #include "base/text.h"

@@ -12,16 +12,6 @@ enum {
     MOST_LABEL_BYTES = 1024,
 };
 
-const char *ppu_pairs_get(const struct ppu_pairs *pairs, const char *name)
-{
-    for (size_t i = 0; i < pairs->count; i++) {
-        if (strcmp(pairs->items[i].name, name) == 0) {
-            return pairs->items[i].value;
-        }
-    }
-    return "";
-}
-
 static bool is_lower_or_digit(char c)
 {
     return (c >= 'a' && c <= 'z') || (c >= '0' && c <= '9');

@@ -4,6 +4,7 @@
 
 #include "base/buffer.h"
 #include "base/clock.h"
+#include "profile/deployment.h"
 #include "profile/profile.h"
 
 #define PPU_API_ADDRESS "cloudprofiler.googleapis.com:443"
@@ -15,26 +16,6 @@ enum {
     PPU_MOST_REQUEST_BYTES = 16 * 1024 * 1024,
     PPU_MOST_PROFILES_DRAWN = 250,
     PPU_LARGEST_PAGE = 1000,
-};
-
-struct ppu_pair {
-    const char *name;
-    const char *value;
-};
-
-struct ppu_pairs {
-    struct ppu_pair *items;
-    size_t count;
-    size_t capacity;
-};
-
-/* The value, or "" if there is none. */
-const char *ppu_pairs_get(const struct ppu_pairs *pairs, const char *name);
-
-struct ppu_deployment {
-    const char *project;
-    const char *service;
-    struct ppu_pairs labels;
 };
 
 /* Borrows everything. */

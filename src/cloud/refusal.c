@@ -173,7 +173,7 @@ static ppu_status judge(const struct ppu_refusal *refusal, const struct ppu_call
                 : "get a new one, or impersonate a service account");
         return PPU_AUTH;
     case PPU_RPC_ALREADY_EXISTS:
-        ppu_error_hint(err, "a profile with this time was uploaded before; -journal resumes a run "
+        ppu_error_hint(err, "other profiles have the times that were tried; -journal resumes a run "
                             "without repeating it");
         return PPU_REFUSED;
     case PPU_RPC_NOT_FOUND:

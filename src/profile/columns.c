@@ -70,6 +70,15 @@ bool ppu_column_total(const struct ppu_profile *profile, size_t column, int64_t 
     return sum == *total;
 }
 
+long double ppu_column_amount(const struct ppu_profile *profile, size_t column)
+{
+    long double total = 0;
+    for (size_t i = 0; i < profile->samples.count; i++) {
+        total += (long double)ppu_sample_values(profile, i)[column];
+    }
+    return total * (long double)ppu_unit_parse(ppu_column_unit(profile, column)).scale;
+}
+
 void ppu_column_multiply(struct ppu_profile *profile, size_t column, int64_t factor)
 {
     for (size_t i = 0; i < profile->samples.count && factor != 1; i++) {

@@ -32,6 +32,8 @@ struct ppu_column_list ppu_columns_text(const struct ppu_profile *profile);
 
 /* False if the sum overflows. */
 bool ppu_column_total(const struct ppu_profile *profile, size_t column, int64_t *total);
+/* The sum in nanoseconds or bytes, so that columns in different units compare. */
+long double ppu_column_amount(const struct ppu_profile *profile, size_t column);
 /* Multiplies; an overflow is recorded in the profile. */
 void ppu_column_multiply(struct ppu_profile *profile, size_t column, int64_t factor);
 /* Multiplies by a fraction, and carries each rounding error to the next sample so that the total

@@ -156,7 +156,7 @@ static ppu_status fold(const struct ppu_profile *profile, size_t column, const s
     view.samples.items = samples;
     PPU_TRY(ppu_profile_copy(&view, &attempt->profile, err));
     ppu_profile_forget_indexes(attempt->profile);
-    return ppu_profile_pack(attempt->profile, &attempt->packed, err);
+    return ppu_profile_pack_unstamped(attempt->profile, &attempt->packed, err);
 }
 
 /* Searches for the most nodes that fit, by interpolating between the sizes seen so far. */
@@ -218,7 +218,7 @@ ppu_status ppu_profile_fit(struct ppu_profile **profile, size_t column, size_t l
     struct ppu_short_text limit_text = ppu_amount_text((int64_t)limit, "bytes");
     drop_labels_and_addresses(*profile);
     PPU_TRY(ppu_profile_compact(profile, err));
-    PPU_TRY(ppu_profile_pack(*profile, out, err));
+    PPU_TRY(ppu_profile_pack_unstamped(*profile, out, err));
     if (out->size <= limit) {
         ppu_note(notes,
                  "to fit the upload limit of %s, dropped labels and addresses; 0%% of the "

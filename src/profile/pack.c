@@ -13,6 +13,14 @@ ppu_status ppu_profile_pack(const struct ppu_profile *profile, struct ppu_buffer
     return ppu_gzip(ppu_buffer_bytes(&raw), out, err);
 }
 
+ppu_status ppu_profile_pack_unstamped(const struct ppu_profile *profile, struct ppu_buffer *out,
+                                      struct ppu_error *err)
+{
+    struct ppu_profile timeless = *profile; /* It only borrows the tables. */
+    timeless.time_nanos = 0;
+    return ppu_profile_pack(&timeless, out, err);
+}
+
 ppu_status ppu_packed_stamp(struct ppu_bytes packed, int64_t time_nanos, struct ppu_buffer *out,
                             struct ppu_error *err)
 {

@@ -27,6 +27,7 @@ enum ppu_type {
     PPU_TYPE_PEAK_HEAP = 6,
     PPU_TYPE_HEAP_ALLOC = 7,
 };
+enum { PPU_TYPE_COUNT = PPU_TYPE_HEAP_ALLOC + 1 };
 
 /* Go profiles that share a type but must not be added up. */
 enum ppu_variant {

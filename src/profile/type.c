@@ -1,5 +1,6 @@
 #include "profile/type.h"
 
+#include <stdio.h>
 #include <strings.h>
 
 static const char *const type_names[] = {"UNKNOWN", "CPU",        "WALL",      "HEAP",
@@ -8,6 +9,18 @@ static const char *const type_names[] = {"UNKNOWN", "CPU",        "WALL",      "
 const char *ppu_type_name(enum ppu_type type)
 {
     return type_names[(size_t)type < PPU_COUNT(type_names) ? type : PPU_TYPE_UNKNOWN];
+}
+
+struct ppu_column_list ppu_types_text(unsigned types)
+{
+    struct ppu_column_list list = {{0}};
+    for (size_t i = 0, used = 0; i < PPU_COUNT(type_names); i++) {
+        if (types & 1u << i) {
+            used += (size_t)snprintf(list.text + used, sizeof list.text - used, "%s%s",
+                                     used ? ", " : "", type_names[i]);
+        }
+    }
+    return list;
 }
 
 enum ppu_type ppu_type_parse(const char *name)

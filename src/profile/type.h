@@ -22,6 +22,8 @@ struct ppu_guess {
 struct ppu_guess ppu_type_guess(const struct ppu_profile *profile);
 /* The API's name, such as "HEAP_ALLOC". */
 const char *ppu_type_name(enum ppu_type type);
+/* "CPU, WALL", for a mask of 1 << type. */
+struct ppu_column_list ppu_types_text(unsigned types);
 /* Any case. PPU_TYPE_UNKNOWN if there is no such type. */
 enum ppu_type ppu_type_parse(const char *name);
 /* Whether a profile of this type shows a state, so that adding two is misleading. */

@@ -187,16 +187,21 @@ ppu_status ppu_render_dot(const struct ppu_view *view, struct ppu_buffer *out,
     return ppu_buffer_check(out, err);
 }
 
+ppu_status ppu_render_check_pdf(struct ppu_error *err)
+{
+    return ppu_program_find("dot", NULL)
+               ? PPU_OK
+               : ppu_fail(err, PPU_FAILED,
+                          "install Graphviz (Debian: graphviz), or choose svg or html, which need "
+                          "no other program",
+                          "a PDF needs Graphviz, and its dot program is not in PATH");
+}
+
 ppu_status ppu_render_pdf(const struct ppu_view *view, struct ppu_buffer *out,
                           struct ppu_error *err)
 {
     static const char *const argv[] = {"dot", "-Tpdf", NULL};
-    if (!ppu_program_find(argv[0], NULL)) {
-        return ppu_fail(err, PPU_FAILED,
-                        "install Graphviz (Debian: graphviz), or write .svg or .html, which need "
-                        "no other program",
-                        "a PDF needs Graphviz, and its dot program is not in PATH");
-    }
+    PPU_TRY(ppu_render_check_pdf(err));
     PPU_AUTO_BUFFER dot = {0};
     PPU_AUTO_BUFFER errors = {0};
     PPU_TRY(ppu_render_dot(view, &dot, err));

@@ -24,7 +24,8 @@ ppu_status ppu_render_svg(const struct ppu_view *view, struct ppu_buffer *out,
                           struct ppu_error *err) PPU_MUST_CHECK;
 ppu_status ppu_render_dot(const struct ppu_view *view, struct ppu_buffer *out,
                           struct ppu_error *err) PPU_MUST_CHECK;
-/* Runs Graphviz. */
+/* Fails without Graphviz, which ppu_render_pdf runs. */
+ppu_status ppu_render_check_pdf(struct ppu_error *err) PPU_MUST_CHECK;
 ppu_status ppu_render_pdf(const struct ppu_view *view, struct ppu_buffer *out,
                           struct ppu_error *err) PPU_MUST_CHECK;
 /* A section for a CI job page: a heading, the link (may be NULL) and the top functions. */

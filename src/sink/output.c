@@ -27,12 +27,18 @@ static ppu_status write_folded(const struct ppu_view *view, struct ppu_buffer *o
 
 /* The first is the default, and a longer extension comes before its own tail. */
 static const struct ppu_output_format formats[] = {
-    {"pb.gz", write_packed, false, false},        {"pb", write_raw, false, false},
-    {"folded", write_folded, false, false},       {"collapsed", write_folded, false, false},
-    {"pb.zst", write_raw, false, true},           {"folded.zst", write_folded, false, true},
-    {"collapsed.zst", write_folded, false, true}, {"zst", write_raw, false, true},
-    {"html", ppu_render_page, true, false},       {"svg", ppu_render_svg, true, false},
-    {"dot", ppu_render_dot, true, false},         {"pdf", ppu_render_pdf, true, false},
+    {"pb.gz", write_packed, .is_text = false},
+    {"pb", write_raw, .is_text = false},
+    {"folded", write_folded, .is_text = true},
+    {"collapsed", write_folded, .is_text = true},
+    {"pb.zst", write_raw, .then_zstd = true},
+    {"folded.zst", write_folded, .then_zstd = true},
+    {"collapsed.zst", write_folded, .then_zstd = true},
+    {"zst", write_raw, .then_zstd = true},
+    {"html", ppu_render_page, .is_picture = true, .is_text = true},
+    {"svg", ppu_render_svg, .is_picture = true, .is_text = true},
+    {"dot", ppu_render_dot, .is_picture = true, .is_text = true},
+    {"pdf", ppu_render_pdf, .is_picture = true, .check = ppu_render_check_pdf},
 };
 
 static bool has_extension(const char *path, const char *extension)

@@ -8,7 +8,9 @@ struct ppu_output_format {
     const char *name; /* Also the extension, after its dot. */
     ppu_status (*write)(const struct ppu_view *view, struct ppu_buffer *out, struct ppu_error *err);
     bool is_picture;
+    bool is_text;
     bool then_zstd;
+    ppu_status (*check)(struct ppu_error *err); /* That it can be written here; may be NULL. */
 };
 
 /* By `name` unless that is NULL, else by the extension of `path`. An extension that says nothing,

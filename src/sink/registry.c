@@ -1,70 +1,78 @@
+#include "base/digest.h"
+#include "profile/pack.h"
+#include "profile/type.h"
 #include "sink/sink.h"
 
-static const struct ppu_sink_kind *const kinds[PPU_SINK_KINDS] = {&ppu_upload_sink, &ppu_save_sink,
-                                                                  &ppu_exec_sink};
+#include <inttypes.h>
+#include <stdio.h>
 
-ppu_status ppu_sinks_open(const struct ppu_sink_options *options, const struct ppu_notes *notes,
-                          struct ppu_sinks *sinks, struct ppu_error *err)
+static const struct ppu_sink_kind *const kinds[] = {&ppu_save_sink, &ppu_exec_sink,
+                                                    &ppu_upload_sink};
+
+ppu_status ppu_sinks_open(const struct ppu_sink_context *context, struct ppu_sinks *sinks,
+                          struct ppu_error *err)
 {
-    bool any = false;
-    for (size_t i = 0; i < PPU_SINK_KINDS; i++) {
-        if (kinds[i]->is_on(options)) {
-            PPU_TRY(kinds[i]->open(options, notes, &sinks->open[i], err));
-            any = true;
-        }
+    for (size_t i = 0; i < PPU_COUNT(kinds); i++) {
+        struct ppu_sink *sink = &sinks->items[sinks->count];
+        sink->kind = kinds[i];
+        ppu_status status = sink->kind->open(context, sink, err);
+        sinks->count += sink->state != NULL;
+        PPU_TRY(status);
     }
-    return any ? PPU_OK
-               : ppu_fail(err, PPU_USAGE, "add -save DIR or -exec COMMAND",
-                          "with -upload=false the profile would go nowhere");
+    return sinks->count ? PPU_OK
+                        : ppu_fail(err, PPU_USAGE, "add -save DIR or -exec COMMAND",
+                                   "with -upload=false the profile would go nowhere");
 }
 
 void ppu_sinks_close(struct ppu_sinks *sinks)
 {
-    for (size_t i = 0; i < PPU_SINK_KINDS; i++) {
-        if (sinks->open[i]) {
-            kinds[i]->close(sinks->open[i]);
-        }
+    for (; sinks->count; sinks->count--) {
+        sinks->items[sinks->count - 1].kind->close(sinks->items[sinks->count - 1].state);
     }
-    *sinks = (struct ppu_sinks){0};
 }
 
-void *ppu_sinks_find(const struct ppu_sinks *sinks, const struct ppu_sink_kind *kind)
+ppu_status ppu_sink_name_destination(struct ppu_sink *sink, const char *target,
+                                     struct ppu_error *err)
 {
-    for (size_t i = 0; i < PPU_SINK_KINDS; i++) {
-        if (kinds[i] == kind) {
-            return sinks->open[i];
-        }
-    }
-    return NULL;
-}
-
-bool ppu_sinks_any_local(const struct ppu_sinks *sinks)
-{
-    for (size_t i = 0; i < PPU_SINK_KINDS; i++) {
-        if (sinks->open[i] && !kinds[i]->is_remote) {
-            return true;
-        }
-    }
-    return false;
+    struct ppu_digest digest = {{0}};
+    PPU_TRY(ppu_digest_extend(&digest, ppu_bytes_of(target), err));
+    snprintf(sink->destination, sizeof sink->destination, "%s/%016" PRIx64, sink->kind->name,
+             ppu_digest_start(&digest));
+    return PPU_OK;
 }
 
 ppu_status ppu_sinks_deliver_locally(const struct ppu_sinks *sinks,
-                                     const struct ppu_delivery *delivery, struct ppu_error *err)
+                                     const struct ppu_delivery *delivery, unsigned *done,
+                                     struct ppu_error *err)
 {
     ppu_status status = PPU_OK;
-    for (size_t i = 0; i < PPU_SINK_KINDS; i++) {
+    for (size_t i = 0; i < sinks->count; i++) {
+        const struct ppu_sink *sink = &sinks->items[i];
         struct ppu_error failure;
-        if (!sinks->open[i] || kinds[i]->is_remote ||
-            kinds[i]->deliver(sinks->open[i], delivery, NULL, &failure) == PPU_OK) {
+        if (sink->kind->is_remote || *done & 1u << i) {
             continue;
         }
-        ppu_error_prefix(&failure, "-%s", kinds[i]->name);
-        if (status == PPU_OK) {
-            *err = failure;
-            status = failure.status;
-        } else {
-            ppu_error_set(err, status, err->hint, "%s; %s", err->message, failure.message);
+        if (sink->kind->deliver(sink->state, delivery, NULL, &failure) == PPU_OK) {
+            *done |= 1u << i;
+            continue;
         }
+        ppu_error_prefix(&failure, "-%s", sink->kind->name);
+        status = ppu_error_join(err, status, &failure);
     }
     return status;
+}
+
+ppu_status ppu_delivery_view(const struct ppu_delivery *delivery, struct ppu_profile **unpacked,
+                             struct ppu_view *view, struct ppu_error *err)
+{
+    const struct ppu_api_profile *message = &delivery->message;
+    PPU_TRY(delivery->profile ? PPU_OK
+                              : ppu_profile_unpack(message->bytes, SIZE_MAX, unpacked, err));
+    *view = (struct ppu_view){.profile = delivery->profile ? delivery->profile : *unpacked,
+                              .column = delivery->column,
+                              .service = message->deployment.service,
+                              .version = ppu_pairs_get(&message->deployment.labels, "version"),
+                              .type = ppu_type_name(message->type),
+                              .sources = delivery->sources};
+    return PPU_OK;
 }

@@ -2,16 +2,22 @@
 #ifndef PPU_SINK_SINK_H
 #define PPU_SINK_SINK_H
 
+#include "base/observer.h"
+#include "connection/connection.h"
 #include "render/render.h"
-#include "sink/connection.h"
 
 struct ppu_sink_options {
-    bool upload;
-    struct ppu_connection_options connection;
     double rate; /* Requests a minute; 0 for no cap. */
     const char *save_folder;
     const char *save_picture; /* html, svg, dot or pdf; NULL for html. */
     const char *exec_command;
+};
+
+/* What it points at must outlive the sinks. */
+struct ppu_sink_context {
+    const struct ppu_sink_options *options;
+    struct ppu_connection *connection; /* NULL uploads nothing. */
+    const struct ppu_observer *observer;
 };
 
 /* Borrows everything. */
@@ -19,64 +25,72 @@ struct ppu_delivery {
     const char *name;    /* Safe as a file name. */
     const char *sources; /* In words. */
     /* Its bytes are gzipped pprof, or a trace. Its project is the upload's to fill in. */
-    struct ppu_api_profile profile;
-    size_t column; /* The one to draw. */
+    struct ppu_api_profile message;
+    const struct ppu_profile *profile; /* What the bytes hold, or NULL if that is not at hand. */
+    size_t column;                     /* The one to draw. */
     bool is_trace;
-    bool sent_before;
+    bool was_sent_before;
 };
 
-/* `profile` is the delivery's bytes, unpacked. */
-struct ppu_view ppu_delivery_view(const struct ppu_delivery *delivery,
-                                  const struct ppu_profile *profile);
+/* The view may need `*unpacked`, which the caller frees. */
+ppu_status ppu_delivery_view(const struct ppu_delivery *delivery, struct ppu_profile **unpacked,
+                             struct ppu_view *view, struct ppu_error *err) PPU_MUST_CHECK;
 
-/* What the upload has to tell. Start from zeroed. */
+/* What a remote sink has to tell. Start from zeroed. */
 struct ppu_receipt {
     char name[512];
     unsigned attempts;
     bool may_have_arrived;
-    bool others_may_pass; /* The failure is about this profile alone. */
+    bool time_is_taken;    /* On success by this profile's earlier attempt, else by another. */
+    bool is_about_profile; /* The failure is, so others may pass. */
+};
+
+struct ppu_sink {
+    const struct ppu_sink_kind *kind;
+    void *state;
+    char destination[96]; /* Tells it from others in a journal. No spaces, and no secrets. */
 };
 
 struct ppu_sink_kind {
     const char *name;
     bool is_remote; /* It takes no traces, and what it takes cannot be undone. */
-    bool (*is_on)(const struct ppu_sink_options *options);
-    /* Checks the options, which must outlive the sink, as must `notes`. */
-    ppu_status (*open)(const struct ppu_sink_options *options, const struct ppu_notes *notes,
-                       void **sink, struct ppu_error *err);
+    /* Checks the options, and leaves sink->state NULL if they do not ask for this sink. */
+    ppu_status (*open)(const struct ppu_sink_context *context, struct ppu_sink *sink,
+                       struct ppu_error *err);
+    /* Fails if a delivery would. A remote sink needs this call first; a local one may lack it. */
+    ppu_status (*ready)(void *state, struct ppu_error *err);
     /* Thread-safe. */
-    ppu_status (*deliver)(void *sink, const struct ppu_delivery *delivery,
+    ppu_status (*deliver)(void *state, const struct ppu_delivery *delivery,
                           struct ppu_receipt *receipt, struct ppu_error *err);
-    void (*close)(void *sink);
+    /* Whether it is known not to hold this profile. May be NULL. */
+    ppu_status (*lacks)(void *state, const struct ppu_api_profile *profile, bool *is_missing,
+                        struct ppu_error *err);
+    void (*close)(void *state);
 };
 
-extern const struct ppu_sink_kind ppu_upload_sink, ppu_save_sink, ppu_exec_sink;
+extern const struct ppu_sink_kind ppu_save_sink, ppu_exec_sink, ppu_upload_sink;
 
-enum { PPU_SINK_KINDS = 3 };
+enum { PPU_MOST_SINKS = 8 };
 
-/* The sinks that are on, by their row in the registry. Zeroed is none. */
+/* The sinks that are on; the remote one is the last. Zeroed is none. */
 struct ppu_sinks {
-    void *open[PPU_SINK_KINDS];
+    struct ppu_sink items[PPU_MOST_SINKS];
+    size_t count;
 };
 
 /* PPU_USAGE if none is on. */
-ppu_status ppu_sinks_open(const struct ppu_sink_options *options, const struct ppu_notes *notes,
-                          struct ppu_sinks *sinks, struct ppu_error *err) PPU_MUST_CHECK;
+ppu_status ppu_sinks_open(const struct ppu_sink_context *context, struct ppu_sinks *sinks,
+                          struct ppu_error *err) PPU_MUST_CHECK;
 void ppu_sinks_close(struct ppu_sinks *sinks);
-/* NULL if that sink is off. */
-void *ppu_sinks_find(const struct ppu_sinks *sinks, const struct ppu_sink_kind *kind);
-bool ppu_sinks_any_local(const struct ppu_sinks *sinks);
-/* Hands the delivery to every local sink, whichever of them fail. `err` joins their errors. */
+/* Hands the delivery to every local sink that is not in the mask `*done`, whichever of them fail,
+ * and adds those that took it. `err` joins their errors. */
 ppu_status ppu_sinks_deliver_locally(const struct ppu_sinks *sinks,
-                                     const struct ppu_delivery *delivery, struct ppu_error *err)
-    PPU_MUST_CHECK;
-
-/* These take an open upload sink. */
-const char *ppu_upload_project(void *sink);
-/* Waits for the credentials. Call it before the first delivery. */
-ppu_status ppu_upload_ready(void *sink, struct ppu_error *err) PPU_MUST_CHECK;
-/* The console's link or, under -local, that of the page of `stored_name`, else of the index. */
-void ppu_upload_link(void *sink, const struct ppu_api_profile *profile, const char *stored_name,
-                     struct ppu_buffer *link);
+                                     const struct ppu_delivery *delivery, unsigned *done,
+                                     struct ppu_error *err) PPU_MUST_CHECK;
+/* Sets sink->destination from the kind and a hash of `target`. */
+ppu_status ppu_sink_name_destination(struct ppu_sink *sink, const char *target,
+                                     struct ppu_error *err) PPU_MUST_CHECK;
+/* Whether -save gives files such names. */
+bool ppu_save_has_name(const char *name);
 
 #endif

@@ -3,13 +3,15 @@
 #include "base/clock.h"
 #include "base/decompress.h"
 #include "base/file.h"
+#include "base/spool.h"
 
 #include <archive.h>
 #include <archive_entry.h>
 #include <errno.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
-enum { CHUNK = 128 * 1024, TAR_BLOCK = 512, TAR_MAGIC_AT = 257 };
+enum { CHUNK = 128 * 1024, TAR_BLOCK = 512, TAR_MAGIC_AT = 257, MOST_UNSTATED = 32 << 20 };
 
 struct ppu_archive {
     struct archive *reader;
@@ -19,6 +21,7 @@ struct ppu_archive {
     /* Ours, because libarchive does not verify gzip's checksum. */
     struct ppu_inflater *inflater;
     struct ppu_buffer inflated;
+    uint64_t member_size;     /* As stated; 0 if it is not. */
     struct ppu_error failure; /* Of the stream below libarchive. */
 };
 
@@ -33,24 +36,60 @@ static ppu_status report(const struct ppu_archive *archive, struct ppu_error *er
                     "the archive is damaged: %s", words ? words : "it cannot be read");
 }
 
-ppu_status ppu_stream_read(struct ppu_stream stream, size_t most, struct ppu_buffer *out,
+ppu_status ppu_stream_read(const struct ppu_stream *stream, size_t most, struct ppu_buffer *out,
                            struct ppu_error *err)
 {
-    if (!stream.archive) {
-        return ppu_fd_read_up_to(stream.fd, most, out, stream.cancel, err);
+    if (!stream->archive) {
+        return stream->fd < 0 ? PPU_OK
+                              : ppu_fd_read_up_to(stream->fd, most, out, stream->cancel, err);
     }
     for (la_ssize_t got = 1; got > 0 && out->size < most;) {
         if (!ppu_buffer_reserve(out, PPU_MIN(most - out->size, (size_t)4096))) {
             return ppu_out_of_memory(err);
         }
-        got = archive_read_data(stream.archive->reader, out->data + out->size,
+        got = archive_read_data(stream->archive->reader, out->data + out->size,
                                 PPU_MIN(out->capacity, most) - out->size);
         if (got < 0) {
-            return report(stream.archive, err);
+            return report(stream->archive, err);
         }
         out->size += (size_t)got;
     }
     return PPU_OK;
+}
+
+/* The size is not known before the end, so what may be too much goes to a file. */
+static ppu_status read_through_spool(const struct ppu_stream *stream, size_t room,
+                                     struct ppu_buffer *out, struct ppu_error *err)
+{
+    PPU_AUTO(ppu_spool_free) struct ppu_spool spool = {0};
+    PPU_AUTO_BUFFER chunk = {0};
+    size_t size = 0;
+    do {
+        chunk.size = 0;
+        PPU_TRY(ppu_cancel_check(stream->cancel, err));
+        PPU_TRY(ppu_stream_read(stream, CHUNK, &chunk, err));
+        PPU_TRY(ppu_spool_add(&spool, ppu_buffer_bytes(&chunk), &(struct ppu_extent){0}, err));
+        size += chunk.size;
+    } while (chunk.size && size <= room);
+    return size > room ? PPU_LIMIT : ppu_spool_read(&spool, (struct ppu_extent){0, size}, out, err);
+}
+
+ppu_status ppu_stream_read_all(const struct ppu_stream *stream, size_t limit,
+                               struct ppu_buffer *out, struct ppu_error *err)
+{
+    struct stat info;
+    bool is_file = !stream->archive && fstat(stream->fd, &info) == 0 && S_ISREG(info.st_mode);
+    uint64_t stated = is_file           ? (uint64_t)info.st_size
+                      : stream->archive ? stream->archive->member_size
+                                        : 0;
+    if (stated > limit) {
+        return PPU_LIMIT;
+    }
+    size_t trusted = stream->archive ? PPU_MIN(limit, PPU_MAX(stated, MOST_UNSTATED)) : limit;
+    PPU_TRY(ppu_stream_read(stream, trusted + 1, out, err));
+    return out->size > limit     ? PPU_LIMIT
+           : out->size > trusted ? read_through_spool(stream, limit - out->size, out, err)
+                                 : PPU_OK;
 }
 
 static bool is_zip(struct ppu_bytes start)
@@ -97,7 +136,7 @@ static ppu_status pull(struct ppu_archive *archive, struct ppu_bytes *run, struc
         PPU_TRY(ppu_cancel_check(archive->rest.cancel, err));
         if (archive->unread.size == 0) {
             archive->raw.size = 0;
-            PPU_TRY(ppu_stream_read(archive->rest, CHUNK, &archive->raw, err));
+            PPU_TRY(ppu_stream_read(&archive->rest, CHUNK, &archive->raw, err));
             archive->unread = ppu_buffer_bytes(&archive->raw);
         }
         if (!archive->inflater) {
@@ -146,15 +185,15 @@ static void drop_archive(struct ppu_archive **archive)
     ppu_archive_free(*archive);
 }
 
-ppu_status ppu_archive_open(struct ppu_buffer *start, struct ppu_stream rest,
+ppu_status ppu_archive_open(struct ppu_buffer *start, struct ppu_stream *rest,
                             struct ppu_archive **archive, struct ppu_error *err)
 {
     PPU_AUTO(drop_archive) struct ppu_archive *opened = ppu_calloc(1, sizeof *opened);
     if (!opened) {
-        ppu_fd_close(&rest.fd);
         return ppu_out_of_memory(err);
     }
-    opened->rest = rest;
+    opened->rest = *rest;
+    rest->fd = -1;
     opened->raw = ppu_buffer_take(start);
     opened->unread = ppu_buffer_bytes(&opened->raw);
     opened->reader = archive_read_new();
@@ -170,9 +209,14 @@ ppu_status ppu_archive_open(struct ppu_buffer *start, struct ppu_stream rest,
     archive_read_support_format_zip(opened->reader);
     archive_read_set_format_option(opened->reader, "tar", "read_concatenated_archives", "1");
     /* A zip file's true list of members is at its end, so seek where that is possible. */
-    bool seekable = is_zip(opened->unread) && !rest.archive && lseek(rest.fd, 0, SEEK_SET) == 0;
-    if ((seekable ? archive_read_open_fd(opened->reader, rest.fd, CHUNK)
-                  : archive_read_open(opened->reader, opened, NULL, supply, NULL)) != ARCHIVE_OK) {
+    int fd = opened->rest.fd;
+    bool is_whole_zip = is_zip(opened->unread) && !rest->archive;
+    int result = is_whole_zip && fd < 0
+                     ? archive_read_open_memory(opened->reader, opened->raw.data, opened->raw.size)
+                 : is_whole_zip && lseek(fd, 0, SEEK_SET) == 0
+                     ? archive_read_open_fd(opened->reader, fd, CHUNK)
+                     : archive_read_open(opened->reader, opened, NULL, supply, NULL);
+    if (result != ARCHIVE_OK) {
         return report(opened, err);
     }
     *archive = PPU_TAKE(opened);
@@ -214,6 +258,7 @@ ppu_status ppu_archive_next(struct ppu_archive *archive, struct ppu_member *memb
     const char *path = archive_entry_pathname(entry);
     path = path ? path : archive_entry_pathname_utf8(entry);
     member->path = path ? path : "(unreadable name)";
+    archive->member_size = (uint64_t)PPU_MAX(archive_entry_size(entry), 0);
     member->link_target = archive_entry_hardlink(entry) ? archive_entry_hardlink(entry)
                                                         : archive_entry_symlink(entry);
     if (__builtin_mul_overflow(archive_entry_mtime(entry), PPU_SECOND, &member->time_nanos)) {

@@ -7,7 +7,8 @@
 
 struct ppu_archive;
 
-/* Bytes that come from an open file, or else from the current member of an archive. */
+/* Bytes that come from an open file, or else from the current member of an archive. With
+ * neither there are none. */
 struct ppu_stream {
     int fd;
     struct ppu_archive *archive;
@@ -15,13 +16,16 @@ struct ppu_stream {
 };
 
 /* Appends until the end, or until `out` holds `most` bytes. */
-ppu_status ppu_stream_read(struct ppu_stream stream, size_t most, struct ppu_buffer *out,
+ppu_status ppu_stream_read(const struct ppu_stream *stream, size_t most, struct ppu_buffer *out,
                            struct ppu_error *err) PPU_MUST_CHECK;
+/* Appends the rest. PPU_LIMIT, without holding that much, if `out` would be over `limit`. */
+ppu_status ppu_stream_read_all(const struct ppu_stream *stream, size_t limit,
+                               struct ppu_buffer *out, struct ppu_error *err) PPU_MUST_CHECK;
 
 ppu_status ppu_archive_recognize(struct ppu_bytes start, const char *name, bool *is_archive,
                                  struct ppu_error *err) PPU_MUST_CHECK;
-/* Takes over `start`, which was read from `rest`, and rest.fd; on failure too. */
-ppu_status ppu_archive_open(struct ppu_buffer *start, struct ppu_stream rest,
+/* Takes over `start`, which was read from `rest`, and rest->fd. */
+ppu_status ppu_archive_open(struct ppu_buffer *start, struct ppu_stream *rest,
                             struct ppu_archive **archive, struct ppu_error *err) PPU_MUST_CHECK;
 void ppu_archive_free(struct ppu_archive *archive);
 

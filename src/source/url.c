@@ -29,8 +29,7 @@ static const struct endpoint {
 struct round {
     struct ppu_fetch *fetches;
     size_t *fetch_of_request;
-    const struct ppu_fetch_options *options;
-    const struct ppu_notes *notes;
+    struct ppu_fetch_listener listener;
 };
 
 static bool has_scheme(const char *source)
@@ -49,6 +48,21 @@ static bool starts_with_address(const char *source)
 bool ppu_url_is_source(const char *source)
 {
     return (has_scheme(source) || starts_with_address(source)) && !ppu_file_exists(source);
+}
+
+bool ppu_url_is_stored_file(const char *source, const struct ppu_fetch_options *options)
+{
+    static const char *const endings[] = {
+        ".gz",   ".tgz",   ".tar", ".zip", ".zst",  ".lz4",  ".xz",  ".bz2",    ".pb",
+        ".prof", ".pprof", ".out", ".jfr", ".json", ".data", ".txt", ".folded", ".cpuprofile"};
+    const char *address = strstr(source, "//") ? strstr(source, "//") + 2 : source;
+    const char *start = address + strcspn(address, "/?#");
+    struct ppu_bytes path = {start, strcspn(start, "?#")};
+    bool is_stored = false;
+    for (size_t i = 0; i < PPU_COUNT(endings); i++) {
+        is_stored |= ppu_bytes_ends(path, endings[i]);
+    }
+    return is_stored && !options->seconds && !strstr(start, "seconds=");
 }
 
 /* Appends the query, with `seconds` replaced unless it is 0. Returns the seconds it then asks. */
@@ -72,14 +86,6 @@ static int64_t add_query(struct ppu_buffer *out, const char *query, int64_t seco
     return PPU_MIN(asked, LONGEST_SECONDS);
 }
 
-static char *join(const struct ppu_uri *uri, bool with_login, struct ppu_buffer *target)
-{
-    PPU_AUTO_BUFFER url = {0};
-    ppu_uri_add_origin(&url, uri, with_login);
-    ppu_buffer_add(&url, ppu_buffer_bytes(target));
-    return url.failed || target->failed ? NULL : ppu_strdup(ppu_buffer_text(&url));
-}
-
 /* Sets the URL and the variant. `*duration` gets the seconds that the server will take. */
 static ppu_status resolve(struct ppu_fetch *fetch, int64_t seconds, int64_t *duration,
                           struct ppu_error *err)
@@ -91,24 +97,21 @@ static ppu_status resolve(struct ppu_fetch *fetch, int64_t seconds, int64_t *dur
         return ppu_out_of_memory(err);
     }
     PPU_AUTO_URI uri = {0};
-    ppu_status status = ppu_uri_parse(whole, &uri, err);
-    if (status != PPU_OK) {
-        const char *login_end = strrchr(source, '@');
-        fetch->shown = ppu_strdup(login_end ? login_end + 1 : source);
-        return fetch->shown ? status : ppu_out_of_memory(err);
-    }
+    PPU_TRY(ppu_uri_parse(whole, &uri, err));
     const char *path = strcmp(uri.path, "/") == 0 ? "/debug/pprof/profile" : uri.path;
     const struct endpoint *endpoint = endpoints;
     while (!ppu_bytes_ends(ppu_bytes_of(path), endpoint->suffix)) {
         endpoint++;
     }
-    fetch->variant = endpoint->variant;
-    PPU_AUTO_BUFFER target = {0};
-    ppu_buffer_puts(&target, path);
-    *duration = add_query(&target, uri.query, endpoint->is_snapshot ? 0 : PPU_MAX(seconds, 0));
-    fetch->url = join(&uri, true, &target);
-    fetch->shown = join(&uri, false, &target);
-    return fetch->url && fetch->shown ? PPU_OK : ppu_out_of_memory(err);
+    PPU_AUTO_BUFFER url = {0};
+    ppu_uri_add_origin(&url, &uri, true);
+    ppu_buffer_puts(&url, path);
+    *duration = add_query(&url, uri.query, endpoint->is_snapshot ? 0 : PPU_MAX(seconds, 0));
+    ppu_fetch_free(fetch);
+    fetch->url = url.failed ? NULL : ppu_strdup(ppu_buffer_text(&url));
+    fetch->shown = fetch->url ? ppu_source_display_name(fetch->url) : NULL;
+    fetch->origin = (struct ppu_origin){.url = fetch->url, .variant = endpoint->variant};
+    return fetch->shown ? PPU_OK : ppu_out_of_memory(err);
 }
 
 static void explain_status(const struct ppu_http_reply *reply, struct ppu_error *err)
@@ -125,34 +128,10 @@ static void explain_status(const struct ppu_http_reply *reply, struct ppu_error 
     } else if (reply->status / 100 == 3) {
         hint = "redirects are not followed with -header or -tls_cert: give the final URL";
     }
-    ppu_error_set(err, PPU_REFUSED, hint, "the server answered HTTP %ld%s%.*s", reply->status,
-                  words.size ? ": " : "", PPU_BYTES_ARG(words));
-}
-
-/* The profile stays in memory if no folder takes it. */
-static void keep(struct ppu_fetch *fetch, const struct ppu_notes *notes)
-{
-    struct ppu_bytes rest = ppu_bytes_of(strstr(fetch->shown, "//") + 2);
-    struct ppu_bytes address = ppu_bytes_cut(&rest, '/');
-    struct ppu_bytes path = ppu_bytes_cut(&rest, '?');
-    struct ppu_bytes name = path;
-    while (path.size) {
-        name = ppu_bytes_cut(&path, '/');
-    }
-    PPU_AUTO_FREE char *stem =
-        ppu_format("pprof.%.*s.%.*s", PPU_BYTES_ARG(address), PPU_BYTES_ARG(name));
-    struct ppu_error err;
-    ppu_status status =
-        stem ? ppu_keep_copy(stem, ppu_buffer_bytes(&fetch->body), &fetch->kept_path, &err)
-             : (ppu_status)ppu_out_of_memory(&err);
-    if (status == PPU_OK) {
-        ppu_say(notes, "Saved profile in %s", fetch->kept_path);
-        ppu_buffer_free(&fetch->body);
-    } else if (status == PPU_NO_MEMORY) {
-        fetch->err = err;
-    } else {
-        ppu_warn(notes, "no copy of %s is kept: %s", fetch->shown, err.message);
-    }
+    bool is_retryable = reply->status / 100 == 5 || reply->status == 408 || reply->status == 429;
+    ppu_error_set(err, is_retryable ? PPU_TRANSIENT : PPU_REFUSED, hint,
+                  "the server answered HTTP %ld%s%.*s", reply->status, words.size ? ": " : "",
+                  PPU_BYTES_ARG(words));
 }
 
 static void receive(void *context, size_t index, struct ppu_http_reply *reply,
@@ -160,7 +139,7 @@ static void receive(void *context, size_t index, struct ppu_http_reply *reply,
 {
     struct round *round = context;
     struct ppu_fetch *fetch = &round->fetches[round->fetch_of_request[index]];
-    fetch->time_nanos = ppu_clock_now();
+    fetch->origin.file_time_nanos = ppu_clock_now();
     if (failure) {
         fetch->err = *failure;
         if (failure->status == PPU_LIMIT) {
@@ -172,8 +151,8 @@ static void receive(void *context, size_t index, struct ppu_http_reply *reply,
         explain_status(reply, &fetch->err);
     } else {
         fetch->body = ppu_buffer_take(&reply->body);
-        if (round->options->keep_copy && fetch->body.size) {
-            keep(fetch, round->notes);
+        if (round->listener.hear && fetch->body.size) {
+            round->listener.hear(round->listener.context, fetch);
         }
     }
 }
@@ -194,16 +173,14 @@ static ppu_status find_fatal(const struct ppu_fetch *fetches, size_t count, stru
     return PPU_OK;
 }
 
-ppu_status ppu_url_fetch_all(struct ppu_fetch *fetches, size_t count,
-                             const struct ppu_fetch_options *options, const struct ppu_notes *notes,
-                             struct ppu_error *err)
+ppu_status ppu_url_fetch_due(struct ppu_fetch *fetches, size_t count,
+                             const struct ppu_fetch_options *options,
+                             struct ppu_fetch_listener listener,
+                             const struct ppu_observer *observer, struct ppu_error *err)
 {
-    if (!count) {
-        return PPU_OK;
-    }
     PPU_AUTO_BUFFER ca_pem = {0};
     struct ppu_http_request model;
-    PPU_TRY(ppu_http_request_for_source(options->access, &ca_pem, &model, err));
+    PPU_TRY(ppu_http_request_for_source(&options->access, &ca_pem, &model, err));
     model.max_size = options->max_size ? options->max_size : SIZE_MAX;
     PPU_AUTO_FREE struct ppu_http_request *requests = ppu_calloc(count, sizeof *requests);
     PPU_AUTO_FREE size_t *fetch_of_request = ppu_calloc(count, sizeof *fetch_of_request);
@@ -212,10 +189,15 @@ ppu_status ppu_url_fetch_all(struct ppu_fetch *fetches, size_t count,
     }
     size_t ready = 0;
     for (size_t i = 0; i < count; i++) {
+        if (!fetches[i].is_due) {
+            continue;
+        }
         int64_t duration = 0;
+        fetches[i].is_due = false;
+        fetches[i].attempts++;
         fetches[i].err.status = PPU_OK;
         if (resolve(&fetches[i], options->seconds, &duration, &fetches[i].err) == PPU_OK) {
-            ppu_say(notes, "Fetching %s", fetches[i].shown);
+            ppu_say(&observer->notes, "Fetching %s", fetches[i].shown);
             requests[ready] = model;
             requests[ready].url = fetches[i].url;
             requests[ready].timeout = model.timeout ? model.timeout : usual_timeout(duration);
@@ -223,8 +205,9 @@ ppu_status ppu_url_fetch_all(struct ppu_fetch *fetches, size_t count,
         }
     }
     PPU_TRY(find_fatal(fetches, count, err));
-    struct round round = {fetches, fetch_of_request, options, notes};
-    PPU_TRY(ppu_http_send_all(requests, ready, MOST_AT_ONCE, receive, &round, err));
+    struct round round = {fetches, fetch_of_request, listener};
+    PPU_TRY(ready ? ppu_http_send_all(requests, ready, MOST_AT_ONCE, receive, &round, err)
+                  : PPU_OK);
     return find_fatal(fetches, count, err);
 }
 
@@ -232,6 +215,5 @@ void ppu_fetch_free(struct ppu_fetch *fetch)
 {
     free(PPU_TAKE(fetch->url));
     free(PPU_TAKE(fetch->shown));
-    free(PPU_TAKE(fetch->kept_path));
     ppu_buffer_free(&fetch->body);
 }

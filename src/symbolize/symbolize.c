@@ -11,8 +11,6 @@
 
 struct ppu_symbolizer {
     struct ppu_symbolize_options options;
-    bool local, remote, force;
-    enum ppu_demangling demangling;
 
     pthread_mutex_t lock; /* Guards all below; libdw is not thread-safe. */
     bool has_named_binary;
@@ -38,7 +36,7 @@ static bool is_word(struct ppu_bytes word, const char *text)
     return word.size == strlen(text) && strncasecmp(word.data, text, word.size) == 0;
 }
 
-static bool apply_mode_word(struct ppu_symbolizer *symbolizer, struct ppu_bytes word)
+static bool apply_mode_word(struct ppu_symbolize_mode *mode, struct ppu_bytes word)
 {
     static const char *const styles[] = {[PPU_DEMANGLE_SHORT] = "demangle=default",
                                          [PPU_DEMANGLE_TEMPLATES] = "demangle=templates",
@@ -46,17 +44,28 @@ static bool apply_mode_word(struct ppu_symbolizer *symbolizer, struct ppu_bytes 
                                          [PPU_DEMANGLE_NONE] = "demangle=none"};
     for (size_t i = 0; i < PPU_COUNT(styles); i++) {
         if (is_word(word, styles[i])) {
-            symbolizer->demangling = (enum ppu_demangling)i;
+            mode->demangling = (enum ppu_demangling)i;
             return true;
         }
     }
     if (is_word(word, "force")) {
-        symbolizer->force = true;
+        mode->force = true;
         return true;
     }
-    symbolizer->local = is_word(word, "local") || is_word(word, "fastlocal");
-    symbolizer->remote = is_word(word, "remote");
-    return symbolizer->local || symbolizer->remote || is_word(word, "none") || is_word(word, "no");
+    mode->skips_local = !is_word(word, "local") && !is_word(word, "fastlocal");
+    mode->skips_remote = !is_word(word, "remote");
+    return !mode->skips_local || !mode->skips_remote || is_word(word, "none") ||
+           is_word(word, "no");
+}
+
+bool ppu_symbolize_mode_parse(const char *text, struct ppu_symbolize_mode *mode)
+{
+    *mode = (struct ppu_symbolize_mode){0};
+    bool is_known = true;
+    for (struct ppu_bytes rest = ppu_bytes_of(text); rest.size && is_known;) {
+        is_known = apply_mode_word(mode, ppu_bytes_cut(&rest, ':'));
+    }
+    return is_known;
 }
 
 ppu_status ppu_symbolizer_new(const struct ppu_symbolize_options *options,
@@ -66,14 +75,7 @@ ppu_status ppu_symbolizer_new(const struct ppu_symbolize_options *options,
     if (!fresh) {
         return ppu_out_of_memory(err);
     }
-    *fresh = (struct ppu_symbolizer){.options = *options, .local = true, .remote = true};
-    for (struct ppu_bytes rest = ppu_bytes_of(options->mode); rest.size;) {
-        struct ppu_bytes word = ppu_bytes_cut(&rest, ':');
-        if (!apply_mode_word(fresh, word)) {
-            return ppu_fail(err, PPU_USAGE, "use none, local, remote or force",
-                            "-symbolize: unknown mode \"%.*s\"", PPU_BYTES_ARG(word));
-        }
-    }
+    *fresh = (struct ppu_symbolizer){.options = *options};
     pthread_mutex_init(&fresh->lock, NULL);
     fresh->binaries.cancel = options->access ? options->access->cancel : NULL;
     *symbolizer = PPU_TAKE(fresh);
@@ -104,7 +106,7 @@ static ppu_status offer_flag(struct ppu_symbolizer *symbolizer, struct ppu_error
 ppu_status ppu_symbolizer_offer(struct ppu_symbolizer *symbolizer, const char *path,
                                 struct ppu_bytes content, bool named, struct ppu_error *err)
 {
-    if (!symbolizer->local) {
+    if (symbolizer->options.mode.skips_local) {
         return PPU_OK;
     }
     pthread_mutex_lock(&symbolizer->lock);
@@ -123,7 +125,7 @@ ppu_status ppu_symbolizer_find_binary(void *context, const char *recorded_path,
 {
     struct ppu_symbolizer *symbolizer = context;
     *path = NULL;
-    if (!symbolizer->local) {
+    if (symbolizer->options.mode.skips_local) {
         return PPU_OK;
     }
     pthread_mutex_lock(&symbolizer->lock);
@@ -184,8 +186,8 @@ static ppu_status list_wanted(struct pass *pass, struct ppu_error *err)
     for (uint32_t id = (uint32_t)profile->locations.count - 1; id > 0; id--) {
         const struct ppu_location *location = &profile->locations.items[id];
         uint32_t mapping = location->mapping ? location->mapping : catch_all;
-        bool replaces =
-            pass->symbolizer->force || profile->mappings.items[mapping].has_stand_in_names;
+        bool replaces = pass->symbolizer->options.mode.force ||
+                        profile->mappings.items[mapping].has_stand_in_names;
         if (location->address && (replaces || !has_names(profile, id))) {
             pass->next_wanted[id] = pass->first_wanted[mapping];
             pass->first_wanted[mapping] = id;
@@ -274,7 +276,7 @@ static ppu_status name_locally(struct pass *pass, uint32_t mapping_id, struct pp
 /* A server gives no files, lines or inlined frames, so its names replace others only on demand. */
 static bool takes_remote_name(const struct pass *pass, uint32_t location)
 {
-    return !pass->symbolizer->local || !has_names(pass->profile, location);
+    return pass->symbolizer->options.mode.skips_local || !has_names(pass->profile, location);
 }
 
 static ppu_status name_remotely(struct pass *pass, uint32_t mapping_id, struct ppu_error *err)
@@ -309,10 +311,10 @@ static ppu_status name_addresses(struct pass *pass, struct ppu_error *err)
     PPU_TRY(prepare_main_mapping(pass, err));
     PPU_TRY(list_wanted(pass, err));
     for (uint32_t id = 1; id < pass->profile->mappings.count; id++) {
-        if (symbolizer->local && pass->first_wanted[id]) {
+        if (!symbolizer->options.mode.skips_local && pass->first_wanted[id]) {
             PPU_TRY(name_locally(pass, id, err));
         }
-        if (symbolizer->remote && pass->first_wanted[id] &&
+        if (!symbolizer->options.mode.skips_remote && pass->first_wanted[id] &&
             pass->profile->mappings.items[id].source_url) {
             PPU_TRY(name_remotely(pass, id, err));
         }
@@ -330,9 +332,9 @@ static ppu_status demangle_functions(struct pass *pass, size_t given, struct ppu
         struct ppu_function *function = &profile->functions.items[id];
         uint32_t symbol = function->system_name ? function->system_name : function->name;
         bool is_raw = !function->name || function->name == symbol;
-        if ((is_raw || pass->symbolizer->force) &&
-            ppu_demangle(ppu_profile_text(profile, symbol), pass->symbolizer->demangling,
-                         &pass->scratch)) {
+        if ((is_raw || pass->symbolizer->options.mode.force) &&
+            ppu_demangle(ppu_profile_text(profile, symbol),
+                         pass->symbolizer->options.mode.demangling, &pass->scratch)) {
             function->name = ppu_profile_string(profile, ppu_buffer_bytes(&pass->scratch));
             function->system_name = symbol;
             changed++;
@@ -361,7 +363,7 @@ static void drop_pass(struct pass *pass)
 ppu_status ppu_symbolize(struct ppu_symbolizer *symbolizer, struct ppu_profile *profile,
                          const struct ppu_notes *notes, struct ppu_error *err)
 {
-    if (!symbolizer->local && !symbolizer->remote) {
+    if (symbolizer->options.mode.skips_local && symbolizer->options.mode.skips_remote) {
         ppu_drop_signal_frames(profile, notes);
         return PPU_OK;
     }

@@ -5,10 +5,22 @@
 #include "base/note.h"
 #include "net/source_access.h"
 #include "profile/profile.h"
+#include "symbolize/demangle.h"
+
+/* -symbolize. Zeroed is the default. */
+struct ppu_symbolize_mode {
+    bool skips_local;
+    bool skips_remote;
+    bool force;
+    enum ppu_demangling demangling;
+};
+
+/* False for an unknown mode. */
+bool ppu_symbolize_mode_parse(const char *text, struct ppu_symbolize_mode *mode);
 
 /* Zeroed gives the defaults. Everything pointed at must outlive the symbolizer. */
 struct ppu_symbolize_options {
-    const char *mode;     /* -symbolize */
+    struct ppu_symbolize_mode mode;
     const char *binary;   /* -binary */
     const char *build_id; /* -buildid */
     const struct ppu_source_access *access;
@@ -17,7 +29,7 @@ struct ppu_symbolize_options {
 /* Remembers binaries and addresses from one profile to the next. */
 struct ppu_symbolizer;
 
-/* PPU_USAGE for an unknown mode. Cheap: nothing is opened until it is needed. */
+/* Cheap: nothing is opened until it is needed. */
 ppu_status ppu_symbolizer_new(const struct ppu_symbolize_options *options,
                               struct ppu_symbolizer **symbolizer, struct ppu_error *err)
     PPU_MUST_CHECK;

@@ -47,11 +47,20 @@ def test_a_rerun_sends_only_what_is_new_under_the_first_version(run, cloud, flag
 @pytest.mark.parametrize("parallel", [1, 3])
 @pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGINT, signal.SIGTERM])
 def test_a_signal_in_mid_call(run, start, cloud, flags, how, parallel):
-    process = start(*flags, f"-parallel={parallel}", "-rate=1200")
-    cloud.api.handler = lambda call: process.send_signal(how) if call.number == 2 else None
+    stuck, ended = threading.Event(), threading.Event()
+
+    def handler(call):
+        if call.number >= 2:
+            stuck.set()
+            ended.wait(60)
+    cloud.api.handler = handler
+    process = start(*flags, f"-parallel={parallel}")
+    assert stuck.wait(30)
+    process.send_signal(how)
     errors = process.communicate(timeout=60)[1]
-    if how != signal.SIGKILL and len(cloud.calls) < 6:
-        assert process.returncode == 1 and " of 6 profile(s) uploaded" in errors
+    ended.set()
+    assert process.returncode == (-how if how == signal.SIGKILL else 1)
+    assert how == signal.SIGKILL or "2 of 6 profile(s) uploaded and " in errors
     run(*flags, status=0)
     assert_each_has_one_time(cloud)
 
@@ -90,7 +99,7 @@ def test_two_runs_cannot_share_a_journal(run, start, cloud, flags):
 
 @pytest.mark.parametrize("content, words", [
     (b"my notes", "not a journal"),
-    (b"pprof-upload journal 2\n", "newer"),
+    (b"pprof-upload journal 3\n", "newer"),
     (b"pprof-upload journal 1\n00000000 done 1 x\n", "line 2"),
 ])
 def test_a_strange_journal_is_left_alone(run, cloud, flags, tmp_path, content, words):

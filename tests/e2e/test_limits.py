@@ -5,7 +5,9 @@ The CPU cap is no test of speed: linear work stays far below it, and quadratic w
 import gzip
 import json
 import re
+import io
 import resource
+import zipfile
 import struct
 import zlib
 
@@ -219,3 +221,20 @@ def test_a_multiplying_input_is_handled_or_refused(capped, tmp_path, name):
         print(command)
         result = capped(*command, "input")
         assert result.returncode == 0 or re.search("limit|fitted", result.stderr), result.stderr
+
+
+@pytest.mark.parametrize("source", ["all.zip", "-"])
+def test_a_zip_member_over_the_limit_is_refused_without_being_held(capped, tmp_path, source):
+    class Pipe(io.BytesIO):
+        """zipfile then states a member's size only after its bytes."""
+        def seek(self, *_):
+            raise OSError
+
+    data = Pipe()
+    with zipfile.ZipFile(data, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        with archive.open("big.folded", "w") as member:
+            for _ in range(420):
+                member.write(b"main;work 1\n" * (MIB // 12))
+    (tmp_path / "all.zip").write_bytes(data.getvalue())
+    result = capped("info", "-max_input_size=410MiB", source, stdin=data.getvalue(), status=1)
+    assert "big.folded: it is larger than the limit" in result.stderr

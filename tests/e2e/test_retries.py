@@ -51,7 +51,6 @@ def test_the_server_s_delay_is_honoured(run, cloud, tmp_path, bare):
     (Refusal("RESOURCE_EXHAUSTED", "over", retry_info(0.1),
              error_info("RATE_LIMIT_EXCEEDED", quota_limit="CreatePerDay")), "daily quota"),
     (Refusal("UNAVAILABLE", "later", retry_info(1920)), "-retry_for"),
-    (Refusal("ALREADY_EXISTS", "twice"), "-journal"),
     (Refusal("INVALID_ARGUMENT", "bad", rpc.Help(links=[{"url": "https://help.example"}]),
              rpc.BadRequest(field_violations=[{"field": "f", "description": "\x1b[2J"}])),
      "https://help.example; f: \\x1b[2J"),

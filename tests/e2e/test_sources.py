@@ -2,6 +2,7 @@
 
 import io
 import json
+import lzma
 import os
 import resource
 import tarfile
@@ -11,6 +12,7 @@ import pytest
 
 import pprof
 from pprof import make_profile, write
+from web import Reply
 
 
 def numbered(number):
@@ -156,3 +158,46 @@ def test_a_word_and_a_number_is_a_profile_only_if_named(run, cloud, folder):
     run(*cloud.flags, "-merge=false", folder, status=0)
     run(*cloud.flags, folder / "status", status=0)
     assert numbers(cloud) == [1, 2, 3, 4, 7]
+
+
+@pytest.mark.parametrize("name, data, cause", [
+    ("x.pb.gz", bytes(4096), "zero"),
+    ("cpu.pprof", b"<html><title>502 Bad Gateway</title></html>", "HTML"),
+    ("x.pb.xz", lzma.compress(numbered(9)), "xz"),
+    ("server.log", b"a line of the log\n" * 1001 + b"goroutine profile: total 1\n1 @ 0x1\n", "1000"),
+], ids=["zeros", "502", "xz", "deep in a log"])
+def test_what_was_meant_as_a_profile_is_skipped_by_name(run, cloud, folder, name, data, cause):
+    (folder / name).write_bytes(data)
+    (folder / "profile.go").write_text("package profile\n")
+    (folder / "cpu.svg").write_text("<svg></svg>")
+    (warning,) = json.loads(run(*cloud.flags, "-json", folder, status=0).stdout)["warnings"]
+    assert warning["code"] == "unread_file" and name in warning["message"]
+    assert cause in warning["message"].partition(name)[2]
+
+
+@pytest.mark.parametrize("glob, expected", [
+    ("2.pprof", [2]), ("b/*.pprof", [2]), ("a/*", [1]), ("*.tar:a/?.pprof", [1]), ("a/**2*", [2]),
+    ("a/**", [1, 2]), ("[ab]/[12].*", [1, 2])])
+def test_include_matches_any_tail(run, cloud, tmp_path, glob, expected):
+    deep = "d/" * 20000 + "e:" * 20000
+    (tmp_path / "all.tar").write_bytes(
+        tar({"a/1.pprof": numbered(1), "a/b/2.pprof": numbered(2), "xa/12.pprof": numbered(3),
+             **{f"{deep}{n}": b"" for n in range(40)}}))
+    run(*cloud.flags, "-merge=false", "-include", glob, "all.tar", status=0)
+    assert numbers(cloud) == expected
+
+
+@pytest.mark.parametrize("pack", [tar, zipped])
+@pytest.mark.parametrize("name", ["all.zip", "artifact"])
+def test_an_archive_at_a_url(run, cloud, web, pack, name):
+    web.routes["/" + name] = pack(MEMBERS)
+    run(*cloud.flags, "-merge=false", f"{web.url}/{name}", status=0)
+    assert numbers(cloud) == [1, 2]
+
+
+@pytest.mark.parametrize("name, status, requests", [("p.pb.gz", 0, 2), ("profile", 1, 1)])
+def test_a_stored_file_is_asked_for_again_and_a_capture_is_not(run, web, name, status, requests):
+    replies = [numbered(1), Reply(status=503)]
+    web.routes["/" + name] = lambda request: replies.pop()
+    run("info", f"{web.url}/{name}", status=status)
+    assert len(web.requests) == requests

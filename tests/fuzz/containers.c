@@ -68,7 +68,7 @@ static bool read_archive(struct ppu_buffer *start, struct ppu_stream rest, unsig
 {
     struct ppu_archive *archive = NULL;
     struct ppu_error err;
-    ppu_status status = ppu_archive_open(start, rest, &archive, &err);
+    ppu_status status = ppu_archive_open(start, &rest, &archive, &err);
     for (size_t i = 0; status == PPU_OK && i < MOST_MEMBERS; i++) {
         struct ppu_member member;
         status = ppu_archive_next(archive, &member, &err);
@@ -77,16 +77,17 @@ static bool read_archive(struct ppu_buffer *start, struct ppu_stream rest, unsig
         }
         struct ppu_stream inner = {.fd = -1, .archive = archive};
         PPU_AUTO_BUFFER content = {0};
-        status = ppu_stream_read(inner, HEAD, &content, &err);
+        status = ppu_stream_read(&inner, HEAD, &content, &err);
         if (status == PPU_OK && nesting < 2 &&
             is_archive(ppu_buffer_bytes(&content), member.path)) {
             status = read_archive(&content, inner, nesting + 1) ? PPU_OK : PPU_BAD_PROFILE;
         } else if (status == PPU_OK) {
-            status = ppu_stream_read(inner, FUZZ_MOST_UNPACKED, &content, &err);
+            status = ppu_stream_read(&inner, FUZZ_MOST_UNPACKED, &content, &err);
             REQUIRE(content.size <= FUZZ_MOST_UNPACKED);
         }
     }
     ppu_archive_free(archive);
+    ppu_fd_close(&rest.fd);
     return status == PPU_OK;
 }
 

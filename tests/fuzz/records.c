@@ -2,11 +2,15 @@
 #include "fuzz.h"
 
 #include "auth/credential.h"
+#include "base/file.h"
 #include "cloud/messages.h"
 #include "cloud/refusal.h"
-#include "pipeline/journal.h"
+#include "deliver/journal.h"
 
 #include <libdeflate.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #define SECRET "SECRET"
 
@@ -34,16 +38,25 @@ static bool parse_journal(struct ppu_bytes content)
 {
     struct ppu_journal *journal = NULL;
     struct ppu_error err;
-    size_t whole_size = 0;
-    if (ppu_journal_parse(content, &journal, &whole_size, &err) != PPU_OK) {
+    char path[sizeof "/proc/self/fd/2147483647"];
+    PPU_AUTO_FD fd = memfd_create("journal", MFD_CLOEXEC);
+    REQUIRE(fd >= 0 && ppu_fd_write(fd, content, &err) == PPU_OK);
+    snprintf(path, sizeof path, "/proc/self/fd/%d", fd);
+    if (ppu_journal_open(path, false, &journal, &err) != PPU_OK) {
+        REQUIRE(lseek(fd, 0, SEEK_END) == (off_t)content.size);
         return false;
     }
     /* Only a torn last line may be cut off. */
-    REQUIRE(whole_size <= content.size);
-    REQUIRE(!ppu_bytes_contains(ppu_bytes_skip(content, whole_size), "\n"));
-    struct ppu_upload upload = {.service = "s", .type = PPU_TYPE_CPU};
+    REQUIRE(!ppu_bytes_contains(ppu_bytes_skip(content, (size_t)lseek(fd, 0, SEEK_END)), "\n"));
+    struct ppu_journal_key key = {"p", "s", PPU_TYPE_CPU};
+    struct ppu_input_id input = {.occurrence = 1, .part = 1};
+    struct ppu_journal_entry entry = {.time_nanos = 1, .outcome = PPU_OUTCOME_ARRIVED};
     ppu_journal_version(journal, "p", "s");
-    REQUIRE(ppu_journal_look_up(journal, "p", &upload, &err) == PPU_OK && upload.occurrence == 1);
+    REQUIRE(!ppu_journal_add(journal, &key, &(struct ppu_input_ids){&input, 1, 1}, &entry, &err));
+    ppu_journal_close(journal);
+    REQUIRE(ppu_journal_open(path, true, &journal, &err) == PPU_OK);
+    const struct ppu_journal_entry *found = ppu_journal_find(journal, &key, &input);
+    REQUIRE(found && found->outcome == PPU_OUTCOME_ARRIVED);
     ppu_journal_close(journal);
     return true;
 }

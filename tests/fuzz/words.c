@@ -76,11 +76,11 @@ static bool check_addresses(const char *text, const char *second)
 /* Only parses: no command runs. */
 static bool check_command_line(int argc, char **argv)
 {
-    struct cli cli = {.options = ppu_options_default()};
+    struct cli cli = {.settings = ppu_settings_default()};
     struct ppu_error err;
     ppu_status status = cli_parse(&cli, argc, argv, &err);
     REQUIRE(cli.command && status != PPU_NO_MEMORY);
-    ppu_options_free(&cli.options);
+    ppu_settings_free(&cli.settings);
     return status == PPU_OK;
 }
 
@@ -98,6 +98,7 @@ bool fuzz_words(struct ppu_bytes input)
     }
     struct ppu_error err;
     ppu_unit_parse(copy);
+    free(ppu_source_display_name(copy));
     bool is_time = check_time(copy);
     bool is_address = check_addresses(copy, argv[argc - 1]);
     bool is_project = ppu_project_check(copy, &err) == PPU_OK;

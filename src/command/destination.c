@@ -1,0 +1,184 @@
+#include "command/destination.h"
+
+#include "base/file.h"
+
+#include <fcntl.h>
+
+struct labels {
+    struct ppu_pairs pairs;
+    struct ppu_arena names;
+};
+
+static void drop_labels(struct labels *labels)
+{
+    free(labels->pairs.items);
+    ppu_arena_free(&labels->names);
+}
+
+static ppu_status add_label(struct ppu_pairs *labels, struct ppu_pair label, struct ppu_error *err)
+{
+    for (size_t i = 0; i < labels->count; i++) {
+        if (strcmp(labels->items[i].name, label.name) == 0) {
+            return ppu_fail(err, PPU_USAGE, NULL, "the label %s is given twice", label.name);
+        }
+    }
+    return PPU_PUSH(*labels, label) ? PPU_OK : ppu_out_of_memory(err);
+}
+
+static ppu_status collect_labels(const struct ppu_deployment_options *options, const char *version,
+                                 struct labels *labels, struct ppu_error *err)
+{
+    const struct ppu_pair usual[] = {
+        {"version", version}, {"zone", options->zone}, {"language", options->language}};
+    for (size_t i = 0; i < PPU_COUNT(usual); i++) {
+        PPU_TRY(usual[i].value && *usual[i].value ? add_label(&labels->pairs, usual[i], err)
+                                                  : PPU_OK);
+    }
+    for (size_t i = 0; i < options->labels.count; i++) {
+        const char *text = options->labels.items[i];
+        const char *equals = strchr(text, '=');
+        if (!equals) {
+            return ppu_fail(err, PPU_USAGE, "for example -label branch=main",
+                            "-label: \"%s\" is not NAME=VALUE", text);
+        }
+        const char *name =
+            ppu_arena_copy(&labels->names, (struct ppu_bytes){text, (size_t)(equals - text)});
+        if (name && strcmp(name, "version") == 0) {
+            return ppu_fail(err, PPU_USAGE, "use -service_version",
+                            "-label cannot set the version");
+        }
+        PPU_TRY(name ? add_label(&labels->pairs, (struct ppu_pair){name, equals + 1}, err)
+                     : ppu_out_of_memory(err));
+    }
+    return ppu_labels_check(&labels->pairs, err);
+}
+
+static ppu_status settle_deployment(struct ppu_destination *destination, const char *version,
+                                    struct ppu_error *err)
+{
+    const struct ppu_deployment_options *options = &destination->options->deployment;
+    PPU_AUTO(drop_labels) struct labels labels = {0};
+    PPU_TRY(ppu_service_check(options->service, err));
+    PPU_TRY(collect_labels(options, version, &labels, err));
+    destination->version = version;
+    destination->deployment = ppu_deployments_intern(
+        &destination->deployments, &(struct ppu_deployment){NULL, options->service, labels.pairs});
+    return destination->deployment ? PPU_OK : ppu_out_of_memory(err);
+}
+
+static ppu_status append_to_summary(const char *path, struct ppu_bytes text, struct ppu_error *err)
+{
+    PPU_AUTO_FD fd = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
+    if (fd < 0) {
+        return ppu_fail_errno(err, "-summary: cannot open %s", path);
+    }
+    PPU_TRY_AT(ppu_fd_write(fd, text, err), err, "-summary: %s", path);
+    return PPU_OK;
+}
+
+static ppu_status check_locally(const struct ppu_stage_options *options, struct ppu_error *err)
+{
+    PPU_TRY(ppu_prepare_check(&options->prepare, &options->sources, err));
+    if (options->prepare.refine.diff_base.count && options->uploads &&
+        !options->connection.local_folder) {
+        return ppu_fail(err, PPU_USAGE,
+                        "use it with merge, info or -local; -base subtracts for an upload",
+                        "-diff_base is for local outputs only, since the console would add the "
+                        "base's samples in");
+    }
+    return options->summary_file ? append_to_summary(options->summary_file, PPU_LITERAL(""), err)
+                                 : PPU_OK;
+}
+
+ppu_status ppu_destination_open(struct ppu_destination *destination,
+                                const struct ppu_stage_options *options,
+                                const struct ppu_observer *observer, struct ppu_error *err)
+{
+    *destination = (struct ppu_destination){.options = options,
+                                            .observer = observer,
+                                            .default_version = ppu_time_text(ppu_clock_now())};
+    const char *given = options->deployment.version;
+    PPU_TRY(settle_deployment(destination, given ? given : destination->default_version.text, err));
+    PPU_TRY(check_locally(options, err));
+    if (options->uploads) {
+        PPU_TRY(ppu_connection_open(&options->connection, &observer->notes,
+                                    &destination->connection, err));
+    }
+    PPU_TRY(ppu_deliverer_open(&options->deliver, destination->connection, observer,
+                               &destination->deliverer, err));
+    const char *version = ppu_deliverer_settle_version(
+        destination->deliverer, options->deployment.service, destination->version);
+    if (given && strcmp(given, version) != 0) {
+        ppu_note(
+            &observer->notes,
+            "kept the version \"%s\" of the journal's first run, so that one link shows it all",
+            version);
+    }
+    return settle_deployment(destination, version, err);
+}
+
+void ppu_destination_close(struct ppu_destination *destination)
+{
+    ppu_deliverer_close(destination->deliverer);
+    ppu_connection_close(destination->connection);
+    ppu_deployments_free(&destination->deployments);
+}
+
+ppu_status ppu_destination_begin(const struct ppu_destination *destination,
+                                 struct ppu_report *report, struct ppu_batch *batch,
+                                 struct ppu_error *err)
+{
+    struct ppu_connection *connection = destination->connection;
+    *batch = (struct ppu_batch){.deliverer = destination->deliverer, .uploads = &report->uploads};
+    report->version = ppu_report_keep(report, destination->version);
+    report->project =
+        connection ? ppu_report_keep(report, ppu_connection_project(connection)) : NULL;
+    return report->version && (report->project || !connection) ? PPU_OK : ppu_out_of_memory(err);
+}
+
+static ppu_status summarize(const struct ppu_batch *batch, const struct ppu_report *report,
+                            const char *path, struct ppu_error *err)
+{
+    PPU_AUTO_BUFFER text = {0};
+    ppu_report_add_warnings(report, &text);
+    PPU_TRY(ppu_batch_summarize(batch, &text, err));
+    return append_to_summary(path, ppu_buffer_bytes(&text), err);
+}
+
+ppu_status ppu_destination_send(const struct ppu_destination *destination, struct ppu_batch *batch,
+                                const struct ppu_report *report, struct ppu_error *err)
+{
+    const struct ppu_stage_options *options = destination->options;
+    PPU_TRY(ppu_batch_plan(batch, err));
+    ppu_status status = ppu_report_check_strictly(report, options->strict, err);
+    status = status == PPU_OK ? ppu_batch_send(batch, err) : status;
+    /* The uploads cannot be undone, so a failure here must not make a script repeat them. */
+    struct ppu_error lesser;
+    if (options->summary_file &&
+        summarize(batch, report, options->summary_file, &lesser) != PPU_OK) {
+        ppu_warn(&destination->observer->notes, "%s", lesser.message);
+    }
+    return status;
+}
+
+ppu_status ppu_upload(const struct ppu_stage_options *options, struct ppu_prepare_job job,
+                      struct ppu_report *report, struct ppu_error *err)
+{
+    const struct ppu_names *names = &job.sources->names;
+    PPU_AUTO_FREE char *first = ppu_source_display_name(names->count ? names->items[0] : "");
+    struct ppu_sources_text sources = ppu_sources_text(
+        &(struct ppu_source_names){(const char *[]){first}, first ? names->count : 0, 0});
+    PPU_AUTO(ppu_destination_close) struct ppu_destination destination = {0};
+    PPU_TRY(first ? ppu_destination_open(&destination, options, &report->observer, err)
+                  : ppu_out_of_memory(err));
+    if (destination.connection && options->prepare.merging.merges) {
+        ppu_connection_name_sources(destination.connection, sources.text);
+    }
+    PPU_AUTO(ppu_batch_free) struct ppu_batch batch = {0};
+    PPU_TRY(ppu_destination_begin(&destination, report, &batch, err));
+    struct ppu_receiver receiver = ppu_batch_receiver(&batch);
+    job.deployment = destination.deployment;
+    PPU_TRY(
+        ppu_prepare(&options->prepare, &job, &receiver, &report->observer, &report->intake, err));
+    return ppu_destination_send(&destination, &batch, report, err);
+}

@@ -1,0 +1,17 @@
+/* Checks each step of the way to the API, and uploads nothing. */
+#ifndef PPU_COMMAND_DOCTOR_H
+#define PPU_COMMAND_DOCTOR_H
+
+#include "connection/connection.h"
+
+enum ppu_verdict { PPU_PASSED, PPU_DOUBTFUL, PPU_BROKEN, PPU_NOT_CHECKED };
+
+/* `hint` may be NULL. */
+typedef void ppu_finding_callback(void *context, const char *step, enum ppu_verdict verdict,
+                                  const char *finding, const char *hint);
+
+/* Returns how many steps are broken. */
+size_t ppu_doctor(const struct ppu_connection_options *options, const struct ppu_notes *notes,
+                  ppu_finding_callback *show, void *context);
+
+#endif

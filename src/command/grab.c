@@ -1,0 +1,157 @@
+#include "base/keep.h"
+#include "capture/grab_plan.h"
+#include "capture/name.h"
+#include "command/capture.h"
+#include "command/destination.h"
+
+/* All replies go into one batch, so all are checked before the first is sent. */
+struct round {
+    const struct ppu_grab_session *session;
+    struct ppu_destination *destination;
+    struct ppu_report *report;
+    struct ppu_batch batch;
+    struct ppu_names names; /* One for each item of the plan. */
+    size_t taken;
+    struct ppu_error failure; /* The first. */
+};
+
+static void drop_round(struct round *round)
+{
+    ppu_batch_free(&round->batch);
+    ppu_names_free(&round->names);
+}
+
+static ppu_status prepare_reply(struct round *round, const struct ppu_grab_item *item,
+                                const char *name, struct ppu_error *err)
+{
+    const struct ppu_fetch *fetch = &round->session->fetches[item->request];
+    struct ppu_destination *destination = round->destination;
+    struct ppu_memory_source source = {name, ppu_buffer_bytes(&fetch->body), fetch->origin};
+    struct ppu_deployment deployment = {NULL, item->service, destination->deployment->labels};
+    struct ppu_prepare_job job = {
+        .sources = &(struct ppu_sources){.in_memory = &source},
+        .deployment = ppu_deployments_intern(&destination->deployments, &deployment),
+        .type = item->type,
+        .column = item->column,
+        .capture.name = name};
+    round->batch.stays_local = !item->uploads;
+    struct ppu_receiver receiver = ppu_batch_receiver(&round->batch);
+    return job.deployment ? ppu_prepare(&destination->options->prepare, &job, &receiver,
+                                        &round->report->observer, &round->report->intake, err)
+                          : ppu_out_of_memory(err);
+}
+
+static ppu_status take_reply(struct round *round, const struct ppu_grab_item *item,
+                             const char *name, struct ppu_error *err)
+{
+    struct ppu_bytes body;
+    PPU_TRY(ppu_grab_reply(round->session, item, &body, err));
+    ppu_status status = item->type ? prepare_reply(round, item, name, err)
+                                   : ppu_deliverer_send_trace(round->destination->deliverer, name,
+                                                              item->service, body, err);
+    if (status != PPU_OK) {
+        ppu_keep_capture(name, body, err);
+    }
+    return status;
+}
+
+/* One error ends the run, so the others show as warnings. */
+static void record_failure(struct round *round, const char *name, const struct ppu_error *err)
+{
+    struct ppu_error ignored;
+    bool is_listed =
+        ppu_intake_skip(&round->report->intake, name, err->message, true, &ignored) == PPU_OK;
+    bool is_passed_over = round->destination->options->sources.keep_going && is_listed &&
+                          err->status != PPU_NO_MEMORY && err->status != PPU_INTERRUPTED;
+    if (is_passed_over || round->failure.status != PPU_OK) {
+        ppu_warn(&round->report->observer.notes, "%s", err->message);
+    } else {
+        round->failure = *err;
+    }
+}
+
+static void take_replies(struct round *round)
+{
+    const struct ppu_grab_session *session = round->session;
+    bool was_cut_short = round->failure.status != PPU_OK;
+    for (size_t i = 0; i < session->plan.items.count; i++) {
+        const struct ppu_grab_item *item = &session->plan.items.items[i];
+        struct ppu_error err;
+        if (was_cut_short && !session->fetches[item->request].body.size) {
+            continue;
+        }
+        if (take_reply(round, item, round->names.items[i], &err) == PPU_OK) {
+            round->taken++;
+        } else {
+            record_failure(round, round->names.items[i], &err);
+        }
+    }
+}
+
+/* Keeps the replies behind the profiles that the batch has neither delivered nor kept. */
+static void keep_the_rest(const struct round *round, struct ppu_error *failure)
+{
+    const struct ppu_grab_session *session = round->session;
+    for (size_t i = 0; i < round->report->uploads.count; i++) {
+        const struct ppu_upload *upload = &round->report->uploads.items[i];
+        bool is_safe = upload->state == PPU_UPLOAD_ARRIVED || upload->is_kept ||
+                       (upload->state == PPU_UPLOAD_LOCAL_ONLY && !upload->problem);
+        for (size_t j = 0; j < round->names.count && !is_safe; j++) {
+            const struct ppu_fetch *fetch = &session->fetches[session->plan.items.items[j].request];
+            if (round->names.items[j] == upload->capture_name) {
+                ppu_keep_capture(upload->capture_name, ppu_buffer_bytes(&fetch->body), failure);
+            }
+        }
+    }
+}
+
+static ppu_status name_items(struct round *round, struct ppu_error *err)
+{
+    int64_t now = ppu_clock_now();
+    for (size_t i = 0; i < round->session->plan.items.count; i++) {
+        const struct ppu_grab_item *item = &round->session->plan.items.items[i];
+        PPU_AUTO_FREE char *name = ppu_capture_name(item->component, item->what, now);
+        PPU_TRY(name && ppu_names_add(&round->names, name) ? PPU_OK : ppu_out_of_memory(err));
+    }
+    return PPU_OK;
+}
+
+static ppu_status grab_once(struct ppu_grab_session *session, struct ppu_destination *destination,
+                            struct ppu_report *report, struct ppu_error *err)
+{
+    PPU_AUTO(drop_round)
+    struct round round = {.session = session, .destination = destination, .report = report};
+    PPU_TRY(name_items(&round, err));
+    PPU_TRY(ppu_destination_begin(destination, report, &round.batch, err));
+    round.batch.expected_variants = session->plan.variants;
+    round.failure.status = ppu_grab_fetch(session, &round.failure);
+    /* Even after a stop request, which then only keeps what has come. */
+    take_replies(&round);
+    if (report->uploads.count && ppu_destination_send(destination, &round.batch, report, err)) {
+        keep_the_rest(&round, err);
+        record_failure(&round, "the uploads", err);
+    } else if (round.failure.status != PPU_OK) {
+        for (size_t i = 0; i < report->uploads.links.count; i++) {
+            ppu_say(&report->observer.notes, "What arrived: %s", report->uploads.links.items[i]);
+        }
+    }
+    if (round.failure.status != PPU_OK) {
+        *err = round.failure;
+        return err->status;
+    }
+    return round.taken ? PPU_OK : ppu_fail(err, PPU_FAILED, NULL, "every profile failed");
+}
+
+ppu_status ppu_grab(const struct ppu_grab_options *grab, const struct ppu_stage_options *options,
+                    struct ppu_report *report, struct ppu_error *err)
+{
+    PPU_AUTO(ppu_destination_close) struct ppu_destination destination = {0};
+    PPU_AUTO(ppu_grab_session_free)
+    struct ppu_grab_session session = {grab, &options->prepare.fetch,
+                                       .observer = &report->observer};
+    PPU_TRY(ppu_grab_plan_make(grab, &session.plan, err));
+    PPU_TRY(ppu_destination_open(&destination, options, &report->observer, err));
+    PPU_TRY(ppu_deliverer_ready(destination.deliverer, err));
+    PPU_TRY(ppu_grab_reach(&session, err));
+    return grab_once(&session, &destination, report, err);
+}

@@ -1,0 +1,61 @@
+#include "command/merge.h"
+
+struct merged {
+    struct ppu_finished first;
+    unsigned types; /* Of the first source. */
+};
+
+static void drop_merged(struct merged *merged)
+{
+    ppu_finished_free(&merged->first);
+}
+
+static ppu_status keep_first(void *context, struct ppu_finished *finished, struct ppu_error *err)
+{
+    struct merged *merged = context;
+    const struct ppu_finished *first = &merged->first;
+    merged->types |= 1u << finished->series.type;
+    if (!first->profile) {
+        merged->first = *finished;
+        *finished = (struct ppu_finished){0};
+        return PPU_OK;
+    }
+    bool same_type = first->series.type == finished->series.type;
+    if (!same_type && first->sources.items[0] == finished->sources.items[0]) {
+        return PPU_OK;
+    }
+    return ppu_fail(
+        err, PPU_FAILED, "merge each type into a file of its own; an upload takes them together",
+        "cannot merge profiles of different types into one file: %s is %s, and %s is %s",
+        first->sources.items[0],
+        same_type ? ppu_variant_name(first->series.variant) : ppu_type_name(first->series.type),
+        finished->sources.items[0],
+        same_type ? ppu_variant_name(finished->series.variant)
+                  : ppu_type_name(finished->series.type));
+}
+
+ppu_status ppu_merge_sources(const struct ppu_stage_options *options,
+                             const struct ppu_output_format *format, struct ppu_report *report,
+                             struct ppu_buffer *out, struct ppu_error *err)
+{
+    PPU_AUTO(drop_merged) struct merged merged = {0};
+    const struct ppu_finished *finished = &merged.first;
+    struct ppu_prepare_job job = ppu_named_job(options);
+    struct ppu_receiver receiver = {.context = &merged, .commit = keep_first};
+    PPU_TRY(
+        ppu_prepare(&options->prepare, &job, &receiver, &report->observer, &report->intake, err));
+    if (__builtin_popcount(merged.types) > 1) {
+        return ppu_fail(err, PPU_FAILED, "choose one with -type; an upload takes them together",
+                        "cannot merge profiles of different types into one file: %s holds %s",
+                        finished->sources.items[0], ppu_types_text(merged.types).text);
+    }
+    PPU_TRY(ppu_report_check_strictly(report, options->strict, err));
+    struct ppu_sources_text sources = ppu_sources_text(&finished->sources);
+    enum ppu_type type = finished->series.type;
+    struct ppu_view view = {.profile = finished->profile,
+                            .column = finished->column,
+                            .type = type ? ppu_type_name(type) : NULL,
+                            .sources = sources.text,
+                            .cancel = report->observer.cancel};
+    return ppu_output_write(format, &view, out, err);
+}

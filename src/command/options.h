@@ -1,0 +1,37 @@
+/* The options of each stage, side by side. A stage gets only its own. */
+#ifndef PPU_COMMAND_OPTIONS_H
+#define PPU_COMMAND_OPTIONS_H
+
+#include "deliver/deliver.h"
+#include "prepare/prepare.h"
+
+struct ppu_deployment_options {
+    const char *service;
+    const char *version; /* NULL for the current time, and "" for none. */
+    const char *zone;
+    const char *language;
+    struct ppu_names labels; /* NAME=VALUE */
+};
+
+/* Borrows its strings, and owns its lists. */
+struct ppu_stage_options {
+    struct ppu_sources sources;
+    enum ppu_type type;
+    const char *column;
+    struct ppu_prepare_options prepare;
+    struct ppu_deployment_options deployment;
+    bool uploads;
+    struct ppu_connection_options connection;
+    struct ppu_deliver_options deliver;
+    const char *summary_file;
+    bool strict;
+};
+
+/* The job of preparing what the user named. */
+static inline struct ppu_prepare_job ppu_named_job(const struct ppu_stage_options *options)
+{
+    return (struct ppu_prepare_job){
+        .sources = &options->sources, .type = options->type, .column = options->column};
+}
+
+#endif

@@ -1,0 +1,82 @@
+#include "command/report.h"
+
+#include "render/words.h"
+
+enum { MOST_WARNINGS_KEPT = 1000, MOST_WARNINGS_IN_SUMMARY = 20 };
+
+const char *ppu_report_keep(struct ppu_report *report, const char *text)
+{
+    pthread_mutex_lock(&report->lock);
+    const char *copy = ppu_arena_copy(&report->texts, ppu_bytes_of(text));
+    pthread_mutex_unlock(&report->lock);
+    return copy;
+}
+
+static void collect(void *context, const struct ppu_note *note)
+{
+    struct ppu_report *report = context;
+    if (note->flaw) {
+        pthread_mutex_lock(&report->lock);
+        if (report->warning_count++ < MOST_WARNINGS_KEPT && PPU_RESERVE(report->warnings, 1)) {
+            const char *text = ppu_arena_copy(&report->texts, ppu_bytes_of(note->text));
+            report->warnings.items[report->warnings.count++] =
+                (struct ppu_warning){note->flaw, text ? text : "out of memory"};
+        }
+        pthread_mutex_unlock(&report->lock);
+    }
+    report->outer->notes.emit(report->outer->notes.context, note);
+}
+
+static void pass_progress_on(void *context, enum ppu_phase phase, size_t done, size_t total)
+{
+    ppu_observer_progress(((struct ppu_report *)context)->outer, phase, done, total);
+}
+
+void ppu_report_init(struct ppu_report *report, const struct ppu_observer *outer)
+{
+    *report = (struct ppu_report){.observer = {{collect, report}, pass_progress_on, outer->cancel},
+                                  .outer = outer,
+                                  .lock = PTHREAD_MUTEX_INITIALIZER};
+}
+
+void ppu_report_free(struct ppu_report *report)
+{
+    ppu_intake_free(&report->intake);
+    ppu_uploads_free(&report->uploads);
+    free(report->warnings.items);
+    ppu_arena_free(&report->texts);
+}
+
+bool ppu_report_is_partial(const struct ppu_report *report)
+{
+    for (size_t i = 0; i < report->intake.skipped.count; i++) {
+        if (report->intake.skipped.items[i].is_error) {
+            return true;
+        }
+    }
+    return ppu_uploads_count(&report->uploads, PPU_UPLOAD_FAILED) ||
+           ppu_uploads_count(&report->uploads, PPU_UPLOAD_IN_DOUBT);
+}
+
+ppu_status ppu_report_check_strictly(const struct ppu_report *report, bool strict,
+                                     struct ppu_error *err)
+{
+    return strict && report->warning_count
+               ? ppu_fail(err, PPU_FAILED, "mend what they name, or leave out -strict",
+                          "-strict stops at %zu warning(s) about the data", report->warning_count)
+               : PPU_OK;
+}
+
+void ppu_report_add_warnings(const struct ppu_report *report, struct ppu_buffer *out)
+{
+    size_t shown = PPU_MIN(report->warnings.count, (size_t)MOST_WARNINGS_IN_SUMMARY);
+    ppu_buffer_puts(out, shown ? "\n### Warnings\n\n" : "");
+    for (size_t i = 0; i < shown; i++) {
+        ppu_buffer_printf(out, "- `%s`: ", ppu_flaw_code(report->warnings.items[i].flaw));
+        ppu_escape_markup(out, ppu_bytes_of(report->warnings.items[i].text), PPU_MARKUP_MARKDOWN);
+        ppu_buffer_putc(out, '\n');
+    }
+    if (shown < report->warning_count) {
+        ppu_buffer_printf(out, "- and %zu more\n", report->warning_count - shown);
+    }
+}

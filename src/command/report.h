@@ -1,0 +1,42 @@
+/* What a command did, for its caller to show. */
+#ifndef PPU_COMMAND_REPORT_H
+#define PPU_COMMAND_REPORT_H
+
+#include "command/options.h"
+
+#include <pthread.h>
+
+struct ppu_warning {
+    enum ppu_flaw flaw;
+    const char *text;
+};
+
+struct ppu_report {
+    struct ppu_intake intake;
+    struct ppu_uploads uploads;
+    const char *project; /* These two may be NULL. */
+    const char *version;
+    PPU_ARRAY(struct ppu_warning) warnings; /* About the data; the first thousand. */
+    size_t warning_count;
+
+    /* Work is done under this one, which collects the warnings and passes everything on. */
+    struct ppu_observer observer;
+    const struct ppu_observer *outer;
+    pthread_mutex_t lock;
+    struct ppu_arena texts;
+};
+
+/* The report must not move afterwards. */
+void ppu_report_init(struct ppu_report *report, const struct ppu_observer *outer);
+void ppu_report_free(struct ppu_report *report);
+/* A copy that lives as long as the report. NULL when out of memory. */
+const char *ppu_report_keep(struct ppu_report *report, const char *text);
+/* Whether -keep_going passed over an error. */
+bool ppu_report_is_partial(const struct ppu_report *report);
+/* Under -strict, fails if there was a warning about the data. */
+ppu_status ppu_report_check_strictly(const struct ppu_report *report, bool strict,
+                                     struct ppu_error *err) PPU_MUST_CHECK;
+/* Appends the warnings as Markdown. */
+void ppu_report_add_warnings(const struct ppu_report *report, struct ppu_buffer *out);
+
+#endif

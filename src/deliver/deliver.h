@@ -1,0 +1,71 @@
+/* Finished profiles to sinks: spool, times, journal, outcome. It knows nothing of formats. */
+#ifndef PPU_DELIVER_DELIVER_H
+#define PPU_DELIVER_DELIVER_H
+
+#include "deliver/uploads.h"
+#include "sink/sink.h"
+
+/* Borrows its strings. */
+struct ppu_deliver_options {
+    struct ppu_sink_options sinks;
+    size_t max_upload_size;
+    bool fit;
+    bool keep_time;
+    bool sorts_by_time; /* Even without `keep_time`. */
+    bool keep_going;    /* After the server has refused one profile for what it is. */
+    bool is_bulk;       /* Says how many it will send. */
+    bool dry_run;
+    size_t parallel;
+    const char *journal;
+};
+
+/* The open sinks and journal, which can serve several batches, one at a time. */
+struct ppu_deliverer;
+
+/* Nothing is uploaded if `connection` is NULL. All arguments must outlive the deliverer. */
+ppu_status ppu_deliverer_open(const struct ppu_deliver_options *options,
+                              struct ppu_connection *connection,
+                              const struct ppu_observer *observer, struct ppu_deliverer **deliverer,
+                              struct ppu_error *err) PPU_MUST_CHECK;
+void ppu_deliverer_close(struct ppu_deliverer *deliverer);
+/* Waits until every sink could take a profile. Optional: for failing before a long capture. */
+ppu_status ppu_deliverer_ready(struct ppu_deliverer *deliverer, struct ppu_error *err)
+    PPU_MUST_CHECK;
+/* The version of the journal's first run for this service. Else `version`, which the journal
+ * records with the first batch; both strings must last until then. */
+const char *ppu_deliverer_settle_version(struct ppu_deliverer *deliverer, const char *service,
+                                         const char *version);
+/* Hands an execution trace to the local sinks. */
+ppu_status ppu_deliverer_send_trace(struct ppu_deliverer *deliverer, const char *name,
+                                    const char *service, struct ppu_bytes trace,
+                                    struct ppu_error *err) PPU_MUST_CHECK;
+
+/* Profiles that are all checked and encoded before the first is sent. Fill in the first two fields,
+ * and zero the rest. */
+struct ppu_batch {
+    struct ppu_deliverer *deliverer;
+    struct ppu_uploads *uploads; /* Must be empty, and is filled on failure too. */
+    unsigned expected_variants;  /* As a mask of 1 << variant, whether or not they come. */
+    bool stays_local;            /* Applies to the profiles that are added while it is set. */
+
+    struct ppu_spool spool;
+    struct ppu_profile *only_profile; /* While there is only one, so that no sink unpacks it. */
+};
+
+void ppu_batch_free(struct ppu_batch *batch);
+/* For prepare/ to add profiles by. */
+struct ppu_receiver ppu_batch_receiver(struct ppu_batch *batch);
+/* Adds a copy of a profile that the caller has. Its sources and `deployment` must outlive the
+ * batch. */
+ppu_status ppu_batch_add(struct ppu_batch *batch, const struct ppu_finished *finished,
+                         const struct ppu_deployment *deployment, struct ppu_error *err)
+    PPU_MUST_CHECK;
+/* Gives each profile its service and time, and finds what the journal has. Sends nothing. */
+ppu_status ppu_batch_plan(struct ppu_batch *batch, struct ppu_error *err) PPU_MUST_CHECK;
+/* Carries the plan out. On failure it says how far it got. */
+ppu_status ppu_batch_send(struct ppu_batch *batch, struct ppu_error *err) PPU_MUST_CHECK;
+/* Appends Markdown for a CI job page. */
+ppu_status ppu_batch_summarize(const struct ppu_batch *batch, struct ppu_buffer *out,
+                               struct ppu_error *err) PPU_MUST_CHECK;
+
+#endif

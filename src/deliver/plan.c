@@ -1,0 +1,130 @@
+/* Decides under which service, at what time and in what order each profile goes. */
+#include "deliver/steps.h"
+
+static int compare_by_order(const void *left, const void *right)
+{
+    const struct ppu_upload *a = left;
+    const struct ppu_upload *b = right;
+    int order = PPU_COMPARE(a->order, b->order);
+    return order ? order : PPU_COMPARE(a->extent.offset, b->extent.offset);
+}
+
+static int compare_by_time(const void *left, const void *right)
+{
+    const struct ppu_upload *a = left;
+    const struct ppu_upload *b = right;
+    int order = PPU_COMPARE(a->time_nanos, b->time_nanos);
+    return order ? order : compare_by_order(a, b);
+}
+
+static void sort_uploads(struct ppu_uploads *uploads, int (*compare)(const void *, const void *))
+{
+    qsort(uploads->items, uploads->count, sizeof *uploads->items, compare);
+}
+
+static ppu_status move_to_variant_service(struct ppu_uploads *uploads, struct ppu_upload *upload,
+                                          struct ppu_error *err)
+{
+    struct ppu_deployment apart = *upload->deployment;
+    PPU_AUTO_FREE char *service =
+        ppu_format("%s-%s", apart.service, ppu_variant_name(upload->series.variant));
+    PPU_TRY(service ? ppu_service_check(service, err) : ppu_out_of_memory(err));
+    apart.service = service;
+    const struct ppu_deployment *interned = ppu_deployments_intern(&uploads->deployments, &apart);
+    upload->deployment = interned ? interned : upload->deployment;
+    return interned ? PPU_OK : ppu_out_of_memory(err);
+}
+
+/* Where a deployment has both, such as mutex and block, each gets a service of its own. An upload
+ * stays where an earlier run began it, even if that run had other variants beside it. */
+static ppu_status split_variants(struct ppu_batch *batch, enum ppu_variant first,
+                                 enum ppu_variant second, struct ppu_error *err)
+{
+    struct ppu_uploads *uploads = batch->uploads;
+    uint32_t both = 1u << first | 1u << second;
+    PPU_AUTO(ppu_map_free) struct ppu_map seen = {0};
+    const char *example = NULL;
+    for (size_t i = 0; i < 2 * uploads->count; i++) {
+        struct ppu_upload *upload = &uploads->items[i % uploads->count];
+        uint32_t own = both & 1u << upload->series.variant;
+        uint32_t variants = both & batch->expected_variants;
+        ppu_map_get(&seen, (uintptr_t)upload->series.deployment, &variants);
+        if (own && i < uploads->count) {
+            PPU_TRY(ppu_map_put(&seen, (uintptr_t)upload->series.deployment, variants | own)
+                        ? PPU_OK
+                        : ppu_out_of_memory(err));
+        } else if (own) {
+            example =
+                variants == both && !upload->stays_local ? upload->deployment->service : example;
+            upload->is_set_apart |= variants == both && !upload->has_old_time;
+            PPU_TRY(upload->is_set_apart ? move_to_variant_service(uploads, upload, err) : PPU_OK);
+        }
+    }
+    if (example) {
+        ppu_note(
+            &batch->deliverer->observer->notes,
+            "%s and %s profiles must not be added up, so they go to the services %s-%s and %s-%s",
+            ppu_variant_name(first), ppu_variant_name(second), example, ppu_variant_name(first),
+            example, ppu_variant_name(second));
+    }
+    return PPU_OK;
+}
+
+/* The journal may be wrong about a destination that can be looked into, such as another folder. */
+static ppu_status verify_arrivals(struct ppu_batch *batch, struct ppu_error *err)
+{
+    const struct ppu_sink *remote = batch->deliverer->remote;
+    for (size_t i = 0; i < batch->uploads->count; i++) {
+        struct ppu_upload *upload = &batch->uploads->items[i];
+        struct ppu_api_profile profile = ppu_upload_as_api_profile(upload);
+        bool is_missing = false;
+        if (upload->state == PPU_UPLOAD_ARRIVED_BEFORE && remote->kind->lacks) {
+            PPU_TRY(remote->kind->lacks(remote->state, &profile, &is_missing, err));
+        }
+        upload->state = is_missing ? PPU_UPLOAD_NOT_SENT : upload->state;
+    }
+    return PPU_OK;
+}
+
+static ppu_status warn_of_crowds(const struct ppu_batch *batch, struct ppu_error *err)
+{
+    PPU_AUTO(ppu_map_free) struct ppu_map counts = {0};
+    uint32_t most[PPU_TYPE_COUNT] = {0};
+    for (size_t i = 0; i < batch->uploads->count; i++) {
+        const struct ppu_upload *upload = &batch->uploads->items[i];
+        uint64_t key = ppu_hash_pair((uintptr_t)upload->deployment, upload->series.type);
+        uint32_t count = 0;
+        ppu_map_get(&counts, key, &count);
+        count += upload->state == PPU_UPLOAD_NOT_SENT && !upload->stays_local;
+        most[upload->series.type] = PPU_MAX(most[upload->series.type], count);
+        PPU_TRY(ppu_map_put(&counts, key, count) ? PPU_OK : ppu_out_of_memory(err));
+    }
+    for (size_t type = 0; type < PPU_TYPE_COUNT; type++) {
+        if (most[type] > PPU_MOST_PROFILES_DRAWN) {
+            ppu_warn(
+                &batch->deliverer->observer->notes,
+                "this run sends %u %s profiles to one deployment, but the console draws at most "
+                "%d, picked at random, and each spends daily quota; -merge_window, or a longer "
+                "one, sends fewer",
+                most[type], ppu_type_name((enum ppu_type)type), PPU_MOST_PROFILES_DRAWN);
+        }
+    }
+    return PPU_OK;
+}
+
+ppu_status ppu_batch_plan(struct ppu_batch *batch, struct ppu_error *err)
+{
+    const struct ppu_deliverer *deliverer = batch->deliverer;
+    if (batch->uploads->count == 0) {
+        return PPU_OK;
+    }
+    sort_uploads(batch->uploads,
+                 deliverer->options->sorts_by_time ? compare_by_time : compare_by_order);
+    PPU_TRY(ppu_batch_resume(batch, err));
+    PPU_TRY(split_variants(batch, PPU_VARIANT_MUTEX, PPU_VARIANT_BLOCK, err));
+    PPU_TRY(split_variants(batch, PPU_VARIANT_GOROUTINE, PPU_VARIANT_THREADCREATE, err));
+    PPU_TRY(verify_arrivals(batch, err));
+    PPU_TRY(ppu_batch_stamp(batch, err));
+    sort_uploads(batch->uploads, compare_by_time);
+    return warn_of_crowds(batch, err);
+}

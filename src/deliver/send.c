@@ -1,0 +1,303 @@
+/* Hands each spooled profile to the sinks, and keeps the journal. */
+#include "base/keep.h"
+#include "base/ordered.h"
+#include "deliver/steps.h"
+
+#include <pthread.h>
+
+struct sending {
+    struct ppu_batch *batch;
+    struct ppu_deliverer *deliverer;
+    size_t total;         /* That this run is to upload. */
+    pthread_mutex_t lock; /* For the rest, the times, and the texts of the uploads. */
+    size_t next;
+    size_t arrived;
+    size_t collisions;
+    bool uploads_have_ended;
+    struct ppu_error upload_failure; /* The first. */
+    struct ppu_error local_failure;  /* The first. */
+};
+
+static void keep_first(struct ppu_error *kept, const struct ppu_error *err)
+{
+    if (kept->status == PPU_OK) {
+        *kept = *err;
+    }
+}
+
+/* After the uploads have ended, the rest still goes to the local sinks, or is kept. */
+static bool take_upload(void *context, void *item)
+{
+    struct sending *sending = context;
+    struct ppu_uploads *uploads = sending->batch->uploads;
+    pthread_mutex_lock(&sending->lock);
+    bool more = sending->next < uploads->count &&
+                (!sending->uploads_have_ended || sending->deliverer->sinks.count > 1 ||
+                 uploads->items[sending->next].capture_name);
+    if (more) {
+        *(struct ppu_upload **)item = &uploads->items[sending->next++];
+    }
+    pthread_mutex_unlock(&sending->lock);
+    return more;
+}
+
+static ppu_status deliver_locally(const struct ppu_deliverer *deliverer, struct ppu_upload *upload,
+                                  const struct ppu_envelope *envelope, struct ppu_error *err)
+{
+    unsigned done = upload->done_sinks;
+    ppu_status status =
+        ppu_sinks_deliver_locally(&deliverer->sinks, &envelope->delivery, &done, err);
+    for (size_t i = 0; i < deliverer->sinks.count; i++) {
+        if (done & ~upload->done_sinks & 1u << i) {
+            PPU_TRY(ppu_upload_record(deliverer, &deliverer->sinks.items[i], upload,
+                                      PPU_OUTCOME_ARRIVED, &(uint32_t){0}, err));
+        }
+    }
+    return status;
+}
+
+static ppu_status record_verdict(const struct ppu_deliverer *deliverer,
+                                 const struct ppu_upload *upload, uint32_t entry, bool has_arrived,
+                                 const struct ppu_receipt *receipt, struct ppu_error *err)
+{
+    /* The earlier, fuller profile never came, so its other inputs are still due. */
+    if (has_arrived && upload->lacks_inputs && !receipt->time_is_taken) {
+        PPU_TRY(ppu_upload_record(deliverer, deliverer->remote, upload, PPU_OUTCOME_ARRIVED,
+                                  &(uint32_t){0}, err));
+        return ppu_journal_settle(deliverer->journal, entry, PPU_OUTCOME_NOT_ARRIVED, err);
+    }
+    if (!entry || (!has_arrived && (receipt->may_have_arrived || upload->entry_in_doubt))) {
+        return PPU_OK;
+    }
+    return ppu_journal_settle(deliverer->journal, entry,
+                              has_arrived ? PPU_OUTCOME_ARRIVED : PPU_OUTCOME_NOT_ARRIVED, err);
+}
+
+/* One call with its retries, at one time. Sets the upload's state. */
+static ppu_status attempt(struct sending *sending, struct ppu_upload *upload,
+                          const struct ppu_envelope *envelope, struct ppu_receipt *receipt,
+                          struct ppu_error *err)
+{
+    const struct ppu_deliverer *deliverer = sending->deliverer;
+    const struct ppu_sink *remote = deliverer->remote;
+    uint32_t entry = upload->entry_in_doubt;
+    *receipt = (struct ppu_receipt){0};
+    PPU_TRY(entry ? PPU_OK
+                  : ppu_upload_record(deliverer, remote, upload, PPU_OUTCOME_UNKNOWN, &entry, err));
+    ppu_status status = remote->kind->deliver(remote->state, &envelope->delivery, receipt, err);
+    upload->attempts += receipt->attempts;
+    pthread_mutex_lock(&sending->lock);
+    struct ppu_arena *texts = &sending->batch->uploads->texts;
+    if (status == PPU_OK) {
+        upload->state = PPU_UPLOAD_ARRIVED;
+        upload->name = ppu_arena_copy(texts, ppu_bytes_of(receipt->name));
+        upload->problem = NULL;
+        ppu_observer_progress(deliverer->observer, PPU_PHASE_UPLOADING, ++sending->arrived,
+                              sending->total);
+    } else if (receipt->attempts) {
+        upload->state = receipt->may_have_arrived || upload->entry_in_doubt ? PPU_UPLOAD_IN_DOUBT
+                                                                            : PPU_UPLOAD_FAILED;
+        upload->problem = ppu_arena_copy(texts, ppu_bytes_of(err->message));
+    }
+    pthread_mutex_unlock(&sending->lock);
+    struct ppu_error journal_failure;
+    if (record_verdict(deliverer, upload, entry, status == PPU_OK, receipt, &journal_failure)) {
+        *receipt = (struct ppu_receipt){0};
+        *err = journal_failure;
+        return err->status;
+    }
+    return status;
+}
+
+static ppu_status restamp(struct sending *sending, struct ppu_upload *upload, unsigned *steps,
+                          struct ppu_error *err)
+{
+    pthread_mutex_lock(&sending->lock);
+    ppu_status status = ppu_upload_restamp(sending->deliverer, upload, steps, err);
+    pthread_mutex_unlock(&sending->lock);
+    return status;
+}
+
+/* Another profile may have this one's time. Then it takes a later one. */
+static ppu_status upload_at_free_time(struct sending *sending, struct ppu_upload *upload,
+                                      struct ppu_envelope *envelope, struct ppu_receipt *receipt,
+                                      struct ppu_error *err)
+{
+    unsigned steps = 0;
+    ppu_status status = attempt(sending, upload, envelope, receipt, err);
+    while (status != PPU_OK && receipt->time_is_taken) {
+        PPU_TRY_AT(restamp(sending, upload, &steps, err), err, "found no free time");
+        PPU_TRY(ppu_envelope_make(sending->batch, upload, envelope, err));
+        status = attempt(sending, upload, envelope, receipt, err);
+    }
+    pthread_mutex_lock(&sending->lock);
+    sending->collisions += steps && status == PPU_OK;
+    pthread_mutex_unlock(&sending->lock);
+    return status;
+}
+
+static void upload_one(struct sending *sending, struct ppu_upload *upload,
+                       struct ppu_envelope *envelope)
+{
+    struct ppu_receipt receipt = {0};
+    struct ppu_error err;
+    ppu_status status = upload_at_free_time(sending, upload, envelope, &receipt, &err);
+    if (status == PPU_OK) {
+        return;
+    }
+    if (receipt.is_about_profile && sending->deliverer->options->keep_going) {
+        ppu_warn(&sending->deliverer->observer->notes, "the server refused %s: %s",
+                 envelope->sources.text, err.message);
+        return;
+    }
+    if (status != PPU_INTERRUPTED) {
+        ppu_error_prefix(&err, "uploading %s", envelope->sources.text);
+    }
+    pthread_mutex_lock(&sending->lock);
+    keep_first(&sending->upload_failure, &err);
+    /* A refusal is quick, so each capture gets its try. Else each would wait out its retries. */
+    sending->uploads_have_ended |= !upload->capture_name || status != PPU_REFUSED;
+    pthread_mutex_unlock(&sending->lock);
+}
+
+static void keep_capture(struct sending *sending, struct ppu_upload *upload,
+                         const struct ppu_envelope *envelope)
+{
+    struct ppu_error lesser;
+    ppu_error_set(&lesser, PPU_FAILED, NULL, "%s was not uploaded", envelope->sources.text);
+    pthread_mutex_lock(&sending->lock);
+    struct ppu_error *failure = sending->upload_failure.status ? &sending->upload_failure : &lesser;
+    upload->is_kept =
+        ppu_keep_capture(envelope->delivery.name, envelope->delivery.message.bytes, failure);
+    pthread_mutex_unlock(&sending->lock);
+    if (failure == &lesser) {
+        ppu_warn(&sending->deliverer->observer->notes, "%s", lesser.message);
+    }
+}
+
+static ppu_status send_upload(struct sending *sending, struct ppu_upload *upload,
+                              struct ppu_error *err)
+{
+    const struct ppu_deliverer *deliverer = sending->deliverer;
+    bool has_arrived = upload->state == PPU_UPLOAD_ARRIVED_BEFORE;
+    if (has_arrived &&
+        (size_t)__builtin_popcount(upload->done_sinks) + 1 == deliverer->sinks.count) {
+        return PPU_OK;
+    }
+    pthread_mutex_lock(&sending->lock);
+    bool is_due = !sending->uploads_have_ended && !has_arrived && !upload->stays_local;
+    /* Once one has moved to the present, the rest follow it, so that times still rise. */
+    bool is_overtaken = sending->collisions && !deliverer->options->keep_time;
+    pthread_mutex_unlock(&sending->lock);
+    PPU_TRY(is_overtaken && !upload->has_old_time ? restamp(sending, upload, &(unsigned){0}, err)
+                                                  : PPU_OK);
+    PPU_AUTO(ppu_envelope_free) struct ppu_envelope envelope = {0};
+    PPU_TRY(ppu_envelope_make(sending->batch, upload, &envelope, err));
+    upload->size = envelope.bytes.size;
+    if (deliverer->options->dry_run) {
+        upload->state = has_arrived ? upload->state : PPU_UPLOAD_DRY_RUN;
+        return PPU_OK;
+    }
+    if (deliver_locally(deliverer, upload, &envelope, err) != PPU_OK) {
+        pthread_mutex_lock(&sending->lock);
+        keep_first(&sending->local_failure, err);
+        pthread_mutex_unlock(&sending->lock);
+        upload->problem = upload->stays_local ? "a local sink failed" : NULL;
+    }
+    if (is_due) {
+        upload_one(sending, upload, &envelope);
+    }
+    upload->state = upload->stays_local ? PPU_UPLOAD_LOCAL_ONLY : upload->state;
+    if (upload->capture_name && upload->state != PPU_UPLOAD_ARRIVED && !upload->stays_local) {
+        keep_capture(sending, upload, &envelope);
+    }
+    return PPU_OK;
+}
+
+static void work_on(void *context, void *item)
+{
+    struct sending *sending = context;
+    struct ppu_error err;
+    if (send_upload(sending, *(struct ppu_upload **)item, &err) != PPU_OK) {
+        pthread_mutex_lock(&sending->lock);
+        keep_first(&sending->upload_failure, &err);
+        sending->uploads_have_ended = true;
+        pthread_mutex_unlock(&sending->lock);
+    }
+}
+
+static ppu_status announce(struct sending *sending, struct ppu_error *err)
+{
+    struct ppu_deliverer *deliverer = sending->deliverer;
+    const struct ppu_uploads *uploads = sending->batch->uploads;
+    size_t before = ppu_uploads_count(uploads, PPU_UPLOAD_ARRIVED_BEFORE);
+    for (size_t i = 0; i < uploads->count; i++) {
+        sending->total +=
+            uploads->items[i].state == PPU_UPLOAD_NOT_SENT && !uploads->items[i].stays_local;
+    }
+    if (deliverer->unrecorded_version) {
+        PPU_TRY(ppu_journal_set_version(deliverer->journal, deliverer->remote->destination,
+                                        deliverer->unrecorded_service,
+                                        PPU_TAKE(deliverer->unrecorded_version), err));
+    }
+    if (before) {
+        ppu_say(&deliverer->observer->notes,
+                "Skipping %zu profile(s) that the journal has as already uploaded", before);
+    }
+    if (deliverer->remote && deliverer->options->is_bulk) {
+        ppu_say(&deliverer->observer->notes, "Will upload %zu profile(s)", sending->total);
+    }
+    return PPU_OK;
+}
+
+static ppu_status send_all(struct sending *sending, struct ppu_error *err)
+{
+    const struct ppu_deliverer *deliverer = sending->deliverer;
+    const struct ppu_notes *notes = &deliverer->observer->notes;
+    const struct ppu_uploads *uploads = sending->batch->uploads;
+    if (deliverer->remote) {
+        sending->uploads_have_ended =
+            deliverer->remote->kind->ready(deliverer->remote->state, &sending->upload_failure);
+    }
+    /* Outcomes are recorded as they happen, so that none is lost when the run stops. */
+    struct ppu_ordered_work work = {.context = sending,
+                                    .item_size = sizeof(struct ppu_upload *),
+                                    .next = take_upload,
+                                    .work = work_on,
+                                    .cancel = deliverer->observer->cancel};
+    ppu_status status = ppu_ordered_run(&work, deliverer->options->parallel, err);
+    if (sending->collisions && deliverer->options->keep_time) {
+        ppu_note(notes,
+                 "the server already had a profile at the time of %zu of these, so they went in "
+                 "microseconds later; if it was the same one, -journal prevents that",
+                 sending->collisions);
+    }
+    if (sending->upload_failure.status && sending->local_failure.status) {
+        ppu_warn(notes, "%s", sending->local_failure.message);
+    }
+    if (sending->upload_failure.status || sending->local_failure.status) {
+        *err = sending->upload_failure.status ? sending->upload_failure : sending->local_failure;
+        return err->status;
+    }
+    if (ppu_uploads_count(uploads, PPU_UPLOAD_FAILED) == uploads->count) {
+        return ppu_fail(err, PPU_REFUSED, NULL, "the server refused every profile");
+    }
+    /* A signal that came during the last upload stopped nothing. */
+    return status == PPU_INTERRUPTED && sending->next == uploads->count ? PPU_OK : status;
+}
+
+ppu_status ppu_batch_send(struct ppu_batch *batch, struct ppu_error *err)
+{
+    struct sending sending = {
+        .batch = batch, .deliverer = batch->deliverer, .lock = PTHREAD_MUTEX_INITIALIZER};
+    PPU_TRY(announce(&sending, err));
+    ppu_status status = send_all(&sending, err);
+    struct ppu_error lesser;
+    ppu_status linked = ppu_batch_link(batch, status == PPU_OK ? err : &lesser);
+    if (batch->deliverer->options->dry_run) {
+        ppu_batch_tell_plan(batch);
+    } else if (status != PPU_OK && batch->deliverer->remote) {
+        ppu_batch_tell_failure(batch);
+    }
+    return status == PPU_OK ? linked : status;
+}

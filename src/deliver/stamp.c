@@ -1,0 +1,81 @@
+/* Gives each upload a time that no other has. */
+#include "deliver/steps.h"
+
+/* A search goes a microsecond at a time and then in doubling strides, so it ends within 20 s. */
+enum { SHORT_STEPS = 8, MOST_STEPS = 32 };
+
+static bool is_taken(const struct ppu_deliverer *deliverer, const struct ppu_upload *upload,
+                     int64_t time)
+{
+    return ppu_times_taken(deliverer->times,
+                           ppu_times_key(upload->series.deployment->service, time)) != 0;
+}
+
+static ppu_status take(struct ppu_deliverer *deliverer, struct ppu_upload *upload, int64_t time,
+                       struct ppu_error *err)
+{
+    upload->time_nanos = time;
+    if (!deliverer->options->keep_time) {
+        deliverer->last_fresh_time = time; /* These only rise, so they need no table. */
+        return PPU_OK;
+    }
+    return ppu_times_take(deliverer->times, ppu_times_key(upload->series.deployment->service, time),
+                          upload->series.type, err);
+}
+
+static int64_t next_microsecond(int64_t time)
+{
+    return (time / PPU_MICROSECOND + 1) * PPU_MICROSECOND;
+}
+
+ppu_status ppu_batch_stamp(struct ppu_batch *batch, struct ppu_error *err)
+{
+    struct ppu_deliverer *deliverer = batch->deliverer;
+    bool keep_time = deliverer->options->keep_time;
+    int64_t now = ppu_clock_now() / PPU_MICROSECOND * PPU_MICROSECOND;
+    /* For each deployment, its last upload that had to move. A crowd starts its search there. */
+    PPU_AUTO(ppu_map_free) struct ppu_map last_moved = {0};
+    size_t moved = 0;
+    for (size_t i = 0; i < batch->uploads->count; i++) {
+        struct ppu_upload *upload = &batch->uploads->items[i];
+        if (upload->has_old_time) {
+            continue;
+        }
+        int64_t time = keep_time ? upload->time_nanos
+                                 : PPU_MAX(now, next_microsecond(deliverer->last_fresh_time));
+        if (keep_time && is_taken(deliverer, upload, time)) {
+            uint32_t last = (uint32_t)i;
+            ppu_map_get(&last_moved, (uintptr_t)upload->series.deployment, &last);
+            time = PPU_MAX(time, batch->uploads->items[last].time_nanos);
+            PPU_TRY(ppu_map_put(&last_moved, (uintptr_t)upload->series.deployment, (uint32_t)i)
+                        ? PPU_OK
+                        : ppu_out_of_memory(err));
+            moved++;
+        }
+        while (is_taken(deliverer, upload, time)) {
+            time = next_microsecond(time);
+        }
+        PPU_TRY(take(deliverer, upload, time, err));
+    }
+    if (moved) {
+        ppu_note(&deliverer->observer->notes,
+                 "moved the time of %zu profile(s) by microseconds to make it unique", moved);
+    }
+    return PPU_OK;
+}
+
+ppu_status ppu_upload_restamp(struct ppu_deliverer *deliverer, struct ppu_upload *upload,
+                              unsigned *steps, struct ppu_error *err)
+{
+    int64_t time = deliverer->options->keep_time
+                       ? upload->time_nanos
+                       : PPU_MAX(ppu_clock_now(), deliverer->last_fresh_time);
+    do {
+        if (++*steps > MOST_STEPS) {
+            return PPU_REFUSED;
+        }
+        unsigned doublings = PPU_MAX(*steps, (unsigned)SHORT_STEPS) - SHORT_STEPS;
+        time = next_microsecond(time + ((INT64_C(1) << doublings) - 1) * PPU_MICROSECOND / 2);
+    } while (is_taken(deliverer, upload, time));
+    return take(deliverer, upload, time, err);
+}

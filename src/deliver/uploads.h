@@ -1,0 +1,65 @@
+/* What a batch did: a small record for each profile. */
+#ifndef PPU_DELIVER_UPLOADS_H
+#define PPU_DELIVER_UPLOADS_H
+
+#include "base/spool.h"
+#include "profile/finished.h"
+
+enum ppu_upload_state {
+    PPU_UPLOAD_NOT_SENT,
+    PPU_UPLOAD_ARRIVED,
+    PPU_UPLOAD_ARRIVED_BEFORE, /* According to the journal. */
+    PPU_UPLOAD_FAILED,
+    PPU_UPLOAD_IN_DOUBT,
+    PPU_UPLOAD_DRY_RUN,
+    PPU_UPLOAD_LOCAL_ONLY,
+};
+
+struct ppu_upload {
+    struct ppu_source_names sources;
+    const struct ppu_deployment *deployment; /* As sent; owned by the list. */
+    struct ppu_series series;                /* As prepared; valid only with the batch. */
+    enum ppu_upload_state state;
+    uint32_t attempts;
+    size_t size;
+    int64_t time_nanos;
+    int64_t duration_nanos;
+    const char *name; /* These three may be NULL. */
+    const char *link;
+    const char *problem;
+    bool is_kept; /* On disk, as a capture whose upload failed. */
+
+    /* For the steps of the batch. */
+    bool stays_local;
+    bool is_set_apart;  /* It goes to the service of its variant. */
+    bool has_old_time;  /* The journal gave it its time. */
+    bool lacks_inputs;  /* Of those that it had when it was sent before. */
+    uint8_t done_sinks; /* By their position, as a mask. */
+    uint32_t column;
+    uint32_t entry_in_doubt; /* The journal's number for the earlier attempt, or 0. */
+    const char *capture_name;
+    size_t order;
+    struct ppu_extent extent;
+    struct ppu_history {
+        struct ppu_digest chain;
+        size_t input_count;
+        struct ppu_input_id inputs[];
+    } * history; /* Only with a journal. */
+};
+
+/* Zeroed is empty. */
+struct ppu_uploads {
+    struct ppu_upload *items;
+    size_t count;
+    size_t capacity;
+    PPU_ARRAY(const char *) links; /* Each once. */
+    struct ppu_deployments deployments;
+    struct ppu_arena texts;
+};
+
+void ppu_uploads_free(struct ppu_uploads *uploads);
+size_t ppu_uploads_count(const struct ppu_uploads *uploads, enum ppu_upload_state state);
+/* Whether every profile either arrived or is kept on disk, and there is at least one. */
+bool ppu_uploads_are_safe(const struct ppu_uploads *uploads);
+
+#endif

@@ -1,0 +1,188 @@
+/* Reads one input, and settles the type and columns of each profile in it. */
+#include "prepare/preparation.h"
+
+void ppu_profile_set_source_url(struct ppu_profile *profile, const char *url)
+{
+    if (profile->mappings.count == 1) {
+        uint32_t made_up = ppu_profile_add_mapping(profile, (struct ppu_mapping){0});
+        for (size_t i = 1; i < profile->locations.count; i++) {
+            profile->locations.items[i].mapping = made_up;
+        }
+        ppu_profile_forget_indexes(profile);
+    }
+    uint32_t source_url = ppu_profile_cstring(profile, url);
+    for (size_t i = 1; i < profile->mappings.count; i++) {
+        profile->mappings.items[i].source_url = source_url;
+    }
+}
+
+static void name_weights_for_type(struct ppu_finished *part)
+{
+    static const struct {
+        enum ppu_type type;
+        enum ppu_dimension dimension;
+        const char *name;
+    } names[] = {{PPU_TYPE_CPU, PPU_UNIT_TIME, "cpu"},
+                 {PPU_TYPE_WALL, PPU_UNIT_TIME, "wall"},
+                 {PPU_TYPE_CONTENTION, PPU_UNIT_TIME, "delay"},
+                 {PPU_TYPE_HEAP_ALLOC, PPU_UNIT_SIZE, "alloc_space"}};
+    struct ppu_profile *profile = part->profile;
+    size_t last = profile->column_count - 1;
+    enum ppu_dimension dimension = ppu_unit_parse(ppu_column_unit(profile, last)).dimension;
+    for (size_t i = 0; i < PPU_COUNT(names); i++) {
+        if (names[i].type == part->series.type && names[i].dimension == dimension) {
+            profile->columns[last].name = ppu_profile_cstring(profile, names[i].name);
+            profile->period_type.name = profile->period_type.name ? profile->columns[last].name : 0;
+            part->guess = (struct ppu_guess){part->series.type, PPU_GUESS_ASSUMED, last};
+        }
+    }
+}
+
+static ppu_status keep_allocations(struct ppu_finished *part, bool has_plain_weights,
+                                   const struct ppu_notes *notes, struct ppu_error *err)
+{
+    struct ppu_profile *profile = part->profile;
+    size_t columns_before = profile->column_count;
+    if (ppu_type_keep_alloc_columns(profile)) {
+        if (profile->column_count < columns_before) {
+            ppu_note(notes, "kept only the alloc columns for HEAP_ALLOC: %s",
+                     ppu_columns_text(profile).text);
+        }
+        return PPU_OK;
+    }
+    /* Where nothing says what the weights count, the user's word stands. */
+    if (part->guess.type == PPU_TYPE_UNKNOWN || part->guess.type == PPU_TYPE_HEAP_ALLOC ||
+        has_plain_weights) {
+        return PPU_OK;
+    }
+    return ppu_fail(err, PPU_BAD_PROFILE, "leave -type out, or use -type=heap",
+                    "-type=heap_alloc needs alloc columns, but it has %s",
+                    ppu_columns_text(profile).text);
+}
+
+static ppu_status settle_type(const struct ppu_preparation *preparation, struct ppu_finished *part,
+                              bool has_plain_weights, const struct ppu_notes *notes,
+                              struct ppu_error *err)
+{
+    struct ppu_profile *profile = part->profile;
+    enum ppu_type forced = preparation->job->type;
+    part->guess = ppu_type_guess(profile);
+    enum ppu_type type = part->series.type = forced ? forced : part->guess.type;
+    if (!type && preparation->receiver->uploads) {
+        return ppu_fail(err, PPU_BAD_PROFILE,
+                        "name the type with -type: cpu, wall, heap, heap_alloc, peak_heap, threads "
+                        "or contention",
+                        "cannot guess the profile type from its columns: %s",
+                        ppu_columns_text(profile).text);
+    }
+    if (!forced && part->guess.reason == PPU_GUESS_ASSUMED) {
+        ppu_note(notes, "assumed the type CPU for a lone samples column; -type says otherwise");
+    }
+    if (forced && has_plain_weights) {
+        name_weights_for_type(part);
+    }
+    if (forced == PPU_TYPE_HEAP_ALLOC) {
+        PPU_TRY(keep_allocations(part, has_plain_weights, notes, err));
+    }
+    ppu_type_add_time_column(profile, type, notes);
+    profile->declared_type = type;
+    part->series.variant = ppu_variant_guess(profile, type);
+    return ppu_profile_check(profile, err);
+}
+
+static ppu_status apply_origin(const struct ppu_preparation *preparation,
+                               const struct ppu_origin *origin, struct ppu_profile *profile,
+                               const struct ppu_notes *notes, struct ppu_error *err)
+{
+    profile->file_time_nanos = origin->file_time_nanos;
+    profile->variant = origin->variant ? origin->variant : profile->variant;
+    if (origin->url) {
+        ppu_profile_set_source_url(profile, origin->url);
+    }
+    if (profile->time_nanos == 0 && preparation->options->needs_times) {
+        if (origin->file_time_nanos == 0) {
+            return ppu_fail(err, PPU_BAD_PROFILE, "save it to a file first, whose time then counts",
+                            "the profile has no time of its own");
+        }
+        profile->time_nanos = origin->file_time_nanos;
+        ppu_note(notes, "the profile has no time; took its file's, %s",
+                 ppu_time_text(profile->time_nanos).text);
+    }
+    return PPU_OK;
+}
+
+/* Of an input that holds several types, -type selects one. */
+static ppu_status select_type(struct ppu_loaded *loaded, enum ppu_type wanted,
+                              const struct ppu_notes *notes, struct ppu_error *err)
+{
+    unsigned held = 0;
+    for (size_t i = 0; i < loaded->profiles.count && wanted; i++) {
+        held |= 1u << loaded->profiles.items[i]->declared_type;
+    }
+    if (held & 1u << PPU_TYPE_UNKNOWN || __builtin_popcount(held) < 2) {
+        return PPU_OK;
+    }
+    if (!(held & 1u << wanted)) {
+        return ppu_fail(err, PPU_BAD_PROFILE, "name one of those with -type",
+                        "it holds %s, and no %s profile", ppu_types_text(held).text,
+                        ppu_type_name(wanted));
+    }
+    ppu_note(notes, "-type selects its %s profile, and leaves out %s", ppu_type_name(wanted),
+             ppu_types_text(held & ~(1u << wanted)).text);
+    size_t kept = 0;
+    for (size_t i = 0; i < loaded->profiles.count; i++) {
+        if (loaded->profiles.items[i]->declared_type == wanted) {
+            loaded->profiles.items[kept++] = loaded->profiles.items[i];
+        } else {
+            ppu_profile_free(loaded->profiles.items[i]);
+        }
+    }
+    loaded->profiles.count = kept;
+    return PPU_OK;
+}
+
+static ppu_status load(const struct ppu_preparation *preparation, struct ppu_input *input,
+                       struct ppu_loaded *loaded, const struct ppu_notes *notes,
+                       struct ppu_error *err)
+{
+    ppu_status status = ppu_format_load(&input->data, &preparation->read, loaded, notes, err);
+    bool is_stray = !input->is_named && !ppu_is_named_like_a_profile(input->name);
+    if (is_stray && loaded->content == PPU_CONTENT_EMPTY) {
+        return ppu_fail(err, PPU_NOT_PROFILE, NULL, "the file is empty");
+    }
+    if (is_stray && loaded->content == PPU_CONTENT_FLAT_LIST) {
+        return ppu_fail(err, PPU_NOT_PROFILE, "name it as a source to read it as folded stacks",
+                        "is a list of words and numbers, with no call stack in it");
+    }
+    return status == PPU_OK ? select_type(loaded, preparation->job->type, notes, err) : status;
+}
+
+ppu_status ppu_classify(struct ppu_preparation *preparation, struct ppu_input *input,
+                        const struct ppu_finished *model, struct ppu_finished_list *parts,
+                        enum ppu_content *content, struct ppu_error *err)
+{
+    struct ppu_named_notes named;
+    const struct ppu_notes *notes =
+        ppu_named_notes(&named, &preparation->repeats, model->sources.items[0]);
+    PPU_AUTO(ppu_loaded_free) struct ppu_loaded loaded = {0};
+    ppu_status status = load(preparation, input, &loaded, notes, err);
+    *content = loaded.content;
+    PPU_TRY(status);
+    uint32_t parts_of_type[PPU_TYPE_COUNT] = {0};
+    for (size_t i = 0; i < loaded.profiles.count; i++) {
+        PPU_AUTO(ppu_finished_free)
+        struct ppu_finished part = {.profile = PPU_TAKE(loaded.profiles.items[i]),
+                                    .series = model->series,
+                                    .order = model->order,
+                                    .format = loaded.format,
+                                    .chain = model->chain};
+        PPU_TRY(ppu_finished_add_origins(&part, model, err));
+        PPU_TRY(apply_origin(preparation, &input->origin, part.profile, notes, err));
+        PPU_TRY(settle_type(preparation, &part, loaded.has_plain_weights, notes, err));
+        if (part.inputs.count) {
+            part.inputs.items[0].part = ++parts_of_type[part.series.type];
+        }
+        PPU_TRY(ppu_finished_list_add(parts, &part, err));
+    }
+    return PPU_OK;
+}

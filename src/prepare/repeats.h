@@ -1,0 +1,43 @@
+/* Notes about single inputs. A batch can cause the same one 100,000 times, so after a few they
+ * are only counted, and shown under -verbose. */
+#ifndef PPU_PREPARE_REPEATS_H
+#define PPU_PREPARE_REPEATS_H
+
+#include "base/note.h"
+
+#include <pthread.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum { PPU_MOST_NOTE_KINDS = 32 };
+
+struct ppu_repeats {
+    const struct ppu_notes *out;
+    pthread_mutex_t lock;
+    size_t kind_count;
+    struct ppu_note_kind {
+        uint64_t hash;
+        size_t count;
+        enum ppu_note_level level;
+        char example[256];
+    } kinds[PPU_MOST_NOTE_KINDS];
+};
+
+#define PPU_REPEATS_INIT(notes)                                                                    \
+    {                                                                                              \
+        .out = (notes), .lock = PTHREAD_MUTEX_INITIALIZER                                          \
+    }
+
+/* Pass &named.notes on, and each line comes out as "NAME: line". It must not move. */
+struct ppu_named_notes {
+    struct ppu_notes notes;
+    struct ppu_repeats *repeats;
+    const char *name; /* NULL adds nothing. */
+};
+
+const struct ppu_notes *ppu_named_notes(struct ppu_named_notes *named, struct ppu_repeats *repeats,
+                                        const char *name);
+/* Says how often each note was held back. */
+void ppu_repeats_sum_up(struct ppu_repeats *repeats);
+
+#endif

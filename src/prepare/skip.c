@@ -1,0 +1,115 @@
+/* Sources that are left out, and what the user hears of them. */
+#include "base/file.h"
+#include "prepare/preparation.h"
+
+void ppu_intake_free(struct ppu_intake *intake)
+{
+    free(intake->skipped.items);
+    ppu_arena_free(&intake->source_names);
+    ppu_arena_free(&intake->texts);
+    *intake = (struct ppu_intake){0};
+}
+
+ppu_status ppu_intake_skip(struct ppu_intake *intake, const char *source, const char *reason,
+                           bool is_error, struct ppu_error *err)
+{
+    struct ppu_skipped skipped = {ppu_arena_copy(&intake->texts, ppu_bytes_of(source)),
+                                  ppu_arena_copy(&intake->texts, ppu_bytes_of(reason)), is_error};
+    return skipped.source && skipped.reason && PPU_PUSH(intake->skipped, skipped)
+               ? PPU_OK
+               : ppu_out_of_memory(err);
+}
+
+ppu_status ppu_skip_failed(struct ppu_preparation *preparation, const char *source,
+                           struct ppu_error *err)
+{
+    bool is_about_the_run =
+        err->status == PPU_NO_MEMORY || err->status == PPU_INTERRUPTED || err->status == PPU_USAGE;
+    if (preparation->job->sources->keep_going && !is_about_the_run) {
+        ppu_warn(&preparation->observer->notes, "skipped %s: %s", source, err->message);
+        return ppu_intake_skip(preparation->intake, source, err->message, true, err);
+    }
+    ppu_error_prefix(err, "%s", source);
+    return err->status;
+}
+
+static bool has_any(const char *name, const char *const *parts, size_t count, bool as_ending)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (as_ending ? ppu_bytes_ends(ppu_bytes_of(name), parts[i])
+                      : strcasestr(name, parts[i]) != NULL) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool ppu_is_named_like_a_profile(const char *name)
+{
+    static const char *const parts[] = {"prof", ".pb", ".out", ".pgo", ".folded",    ".collapsed",
+                                        "heap", "cpu", "perf", ".ior", "speedscope", ".jfr"};
+    return has_any(ppu_path_base(name), parts, PPU_COUNT(parts), false) &&
+           !ppu_bytes_ends(ppu_bytes_of(name), ".log");
+}
+
+/* A warning needs more than a word in the name: profile.go and cpu.svg are what they say. */
+static bool promises_a_profile(const char *path)
+{
+    static const char *const wrappers[] = {".gz", ".zst", ".lz4", ".xz", ".bz2", ".br"};
+    static const char *const endings[] = {
+        ".pb",        ".pprof",      ".prof",           ".profile",     ".pgo",      ".folded",
+        ".collapsed", ".jfr",        ".cpuprofile",     ".heapprofile", ".heap",     ".ior",
+        "perf.data",  "cpu.out",     "mem.out",         "heap.out",     "mutex.out", "block.out",
+        "prof.out",   "profile.out", ".speedscope.json"};
+    static const char *const endpoints[] = {"profile",   "heap",  "allocs",
+                                            "goroutine", "mutex", "block"};
+    struct ppu_short_text name = {{0}};
+    const char *base = ppu_path_base(path);
+    base = strchr(base, ':') ? strrchr(base, ':') + 1 : base; /* ARCHIVE:MEMBER */
+    const char *tail = base + strlen(base) - PPU_MIN(strlen(base), sizeof name.text - 1);
+    memcpy(name.text, tail, strlen(tail));
+    if (has_any(name.text, wrappers, PPU_COUNT(wrappers), true)) {
+        *strrchr(name.text, '.') = '\0';
+    }
+    bool is_endpoint = false;
+    for (size_t i = 0; i < PPU_COUNT(endpoints); i++) {
+        is_endpoint |= strcmp(name.text, endpoints[i]) == 0;
+    }
+    /* macOS puts a ._NAME beside each file in an archive. */
+    return *base != '.' && (is_endpoint || has_any(name.text, endings, PPU_COUNT(endings), true));
+}
+
+ppu_status ppu_skip_other(struct ppu_preparation *preparation, const struct ppu_input *input,
+                          enum ppu_content content, const char *reason, struct ppu_error *err)
+{
+    struct ppu_named_notes named;
+    bool is_expected = input->is_no_candidate || content == PPU_CONTENT_GO_TEST_OUTPUT;
+    if (!is_expected &&
+        (content == PPU_CONTENT_UNREAD_PROFILE || promises_a_profile(input->name))) {
+        ppu_warn_of(ppu_named_notes(&named, &preparation->repeats, input->name),
+                    PPU_FLAW_UNREAD_FILE, "skipped: %s", reason);
+    } else {
+        ppu_tell(&preparation->observer->notes, input->is_named ? PPU_NOTE_CHANGE : PPU_NOTE_DETAIL,
+                 "skipped %s: %s", input->name, reason);
+    }
+    preparation->passed_over++;
+    return ppu_intake_skip(preparation->intake, input->name, reason, false, err);
+}
+
+bool ppu_can_top_up(const struct ppu_preparation *preparation, enum ppu_aggregate aggregate)
+{
+    return !preparation->bases.count && aggregate != PPU_AGGREGATE_MEAN &&
+           aggregate != PPU_AGGREGATE_LAST && aggregate != PPU_AGGREGATE_PEAK;
+}
+
+ppu_status ppu_skip_latecomer(struct ppu_preparation *preparation, const char *source,
+                              struct ppu_error *err)
+{
+    static const char reason[] =
+        "not sent: it belongs to a mean, last, peak or difference that the journal has as sent, "
+        "and those cannot be topped up";
+    struct ppu_named_notes named;
+    ppu_warn_of(ppu_named_notes(&named, &preparation->repeats, source), PPU_FLAW_TOO_LATE, "%s",
+                reason);
+    return ppu_intake_skip(preparation->intake, source, reason, false, err);
+}

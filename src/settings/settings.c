@@ -1,0 +1,92 @@
+#include "emulator/store.h"
+#include "settings/table.h"
+
+enum {
+    REQUEST_OVERHEAD = 4096, /* The project, service and labels travel with the bytes. */
+    MOST_THREADS = 256,
+    USUAL_REMOTE_PORT = 8080,
+};
+
+struct ppu_settings ppu_settings_default(void)
+{
+    return (struct ppu_settings){
+        .stages = {.prepare = {.read.max_size = (size_t)1 << 30, .merging.merges = true},
+                   .deployment.service = PPU_DEFAULT_SERVICE,
+                   .uploads = true,
+                   .connection = {.endpoint.address = PPU_API_ADDRESS, .retry_for = 2 * PPU_MINUTE},
+                   .deliver = {.max_upload_size = PPU_MOST_REQUEST_BYTES - REQUEST_OVERHEAD,
+                               .fit = true,
+                               .parallel = 1}},
+        .grab = {.tunnel.remote_port = USUAL_REMOTE_PORT, .wait = PPU_MINUTE},
+    };
+}
+
+static bool is_store_name(const char *name)
+{
+    return strcmp(name, PPU_STORE_PROFILES) == 0 ||
+           ppu_bytes_ends(ppu_bytes_of(name), PPU_STORE_INDEX);
+}
+
+static void list_own_outputs(struct ppu_settings *settings)
+{
+    struct ppu_stage_options *stages = &settings->stages;
+    const struct ppu_own_output outputs[PPU_MOST_OWN_OUTPUTS] = {
+        {settings->output.path, NULL},
+        {stages->connection.local_folder, is_store_name},
+        {stages->deliver.sinks.save_folder, ppu_save_has_name},
+        {stages->deliver.journal, NULL},
+        {stages->summary_file, NULL},
+        {stages->sources.files_from, NULL}};
+    memcpy(stages->sources.own_outputs, outputs, sizeof outputs);
+}
+
+static void settle_for_user(struct ppu_stage_options *stages, unsigned user)
+{
+    struct ppu_prepare_options *prepare = &stages->prepare;
+    struct ppu_sink_options *sinks = &stages->deliver.sinks;
+    if (user == CMD_INFO) {
+        prepare->merging.merges = prepare->refine.base.count || prepare->refine.diff_base.count ||
+                                  prepare->merging.aggregate;
+    } else if (user == CMD_GRAB) {
+        stages->uploads &= stages->connection.project || stages->connection.local_folder;
+        sinks->save_folder = sinks->save_folder ? sinks->save_folder : ".";
+    } else if (!(user & CMD_ANY)) {
+        stages->uploads = user & (HOOK_UPLOAD | LIBRARY_SEND);
+        prepare->jobs = 1;
+    }
+}
+
+ppu_status ppu_settings_settle(struct ppu_settings *settings, unsigned user,
+                               const struct ppu_cancel *cancel, struct ppu_error *err)
+{
+    struct ppu_stage_options *stages = &settings->stages;
+    struct ppu_prepare_options *prepare = &stages->prepare;
+    struct ppu_deliver_options *deliver = &stages->deliver;
+    if (!stages->connection.endpoint.address) {
+        return ppu_fail(err, PPU_USAGE, NULL, "%sapi_addr is empty", user & CMD_ANY ? "-" : "");
+    }
+    settle_for_user(stages, user);
+    list_own_outputs(settings);
+    prepare->jobs = PPU_MIN(prepare->jobs, (size_t)MOST_THREADS);
+    prepare->fetch.max_size = prepare->read.max_size;
+    prepare->refine.symbolize.access = &prepare->fetch.access;
+    prepare->needs_times = deliver->sorts_by_time = deliver->keep_time || prepare->merging.window;
+    deliver->parallel = PPU_MIN(deliver->parallel, (size_t)MOST_THREADS);
+    deliver->keep_going = stages->sources.keep_going;
+    deliver->is_bulk = !prepare->merging.merges || prepare->merging.window;
+    deliver->dry_run = stages->connection.dry_run;
+    prepare->fetch.access.cancel = prepare->read.cancel = stages->connection.cancel = cancel;
+    return PPU_OK;
+}
+
+void ppu_settings_free(struct ppu_settings *settings)
+{
+    struct ppu_setting_cursor cursor = {0};
+    for (const struct ppu_setting *setting; (setting = ppu_setting_next(&cursor, ~0u));) {
+        if (setting->kind == SETTING_LIST) {
+            ppu_names_free(ppu_setting_field(setting, settings));
+        }
+    }
+    ppu_names_free(&settings->stages.sources.names);
+    ppu_names_free(&settings->run.command);
+}

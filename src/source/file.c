@@ -1,0 +1,219 @@
+/* Files, folders and stdin. */
+#include "base/file.h"
+#include "base/clock.h"
+#include "base/index.h"
+#include "source/kind.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum reach { REACHED_BY_WALK, REACHED_BY_NAME };
+
+struct files {
+    const struct ppu_source_context *context;
+    uint64_t own_outputs[PPU_MOST_OWN_OUTPUTS]; /* Their identities; 0 if absent. */
+    struct ppu_map reached;                     /* By identity. */
+    size_t repeats;
+    char first_repeat[256];
+};
+
+struct folder {
+    struct ppu_container container;
+    struct files *files;
+    char *name;
+    struct ppu_names entries;
+    size_t next;
+};
+
+static uint64_t identity_of(const struct stat *info)
+{
+    return ppu_hash_pair(info->st_ino, info->st_dev);
+}
+
+static uint64_t identity_at(const char *path)
+{
+    struct stat info;
+    return path && stat(path, &info) == 0 ? identity_of(&info) : 0;
+}
+
+/* Whether the last part of `path` is a name of ours in the folder `output`. Cuts that part off. */
+static bool is_ours_within(const struct files *files, size_t output, char *path)
+{
+    char *base = path + (ppu_path_base(path) - path);
+    bool is_our_name = files->context->sources->own_outputs[output].has_name(base);
+    base[base == path ? 0 : -1] = '\0';
+    return is_our_name && identity_at(*path ? path : ".") == files->own_outputs[output];
+}
+
+static bool is_own_output(const struct files *files, const char *path, const struct stat *info,
+                          bool is_listed)
+{
+    for (size_t i = 0; i < PPU_MOST_OWN_OUTPUTS; i++) {
+        if (files->own_outputs[i] == identity_of(info) && !(is_listed && S_ISDIR(info->st_mode))) {
+            return true;
+        }
+        if (files->own_outputs[i] && files->context->sources->own_outputs[i].has_name) {
+            char rest[PATH_MAX];
+            snprintf(rest, sizeof rest, "%s", path);
+            /* A list may name a file within a folder of ours. */
+            for (int level = 0; level < 2; level++) {
+                if (is_ours_within(files, i, rest)) {
+                    return true;
+                }
+            }
+        }
+    }
+    return false;
+}
+
+/* A file counts as often as it is named, and once if it is only found. A folder is read once,
+ * which also ends every loop of links. */
+static ppu_status check_repeat(struct files *files, const struct stat *info, bool is_argument,
+                               const char *name, bool *is_repeat, struct ppu_error *err)
+{
+    uint32_t before = REACHED_BY_NAME;
+    bool counts_again = is_argument && !S_ISDIR(info->st_mode);
+    *is_repeat = ppu_map_get(&files->reached, identity_of(info), &before) &&
+                 (!counts_again || before == REACHED_BY_WALK);
+    if (*is_repeat && (is_argument || !S_ISDIR(info->st_mode)) && !files->repeats++) {
+        snprintf(files->first_repeat, sizeof files->first_repeat, "%s", name);
+    }
+    return (*is_repeat && !counts_again) ||
+                   ppu_map_put(&files->reached, identity_of(info),
+                               counts_again ? REACHED_BY_NAME : REACHED_BY_WALK)
+               ? PPU_OK
+               : ppu_out_of_memory(err);
+}
+
+static ppu_status open_path(struct files *files, const char *path, struct ppu_entry *entry,
+                            struct ppu_error *err);
+
+static ppu_status next_in_folder(struct ppu_container *container, struct ppu_entry *entry,
+                                 bool *has_ended, struct ppu_error *err)
+{
+    struct folder *folder = (struct folder *)container;
+    *has_ended = folder->next == folder->entries.count;
+    if (*has_ended) {
+        return PPU_OK;
+    }
+    entry->input.name = ppu_format("%s%s%s", folder->name,
+                                   ppu_bytes_ends(ppu_bytes_of(folder->name), "/") ? "" : "/",
+                                   folder->entries.items[folder->next++]);
+    return entry->input.name ? open_path(folder->files, entry->input.name, entry, err)
+                             : ppu_out_of_memory(err);
+}
+
+static void free_folder(struct ppu_container *container)
+{
+    struct folder *folder = (struct folder *)container;
+    ppu_names_free(&folder->entries);
+    free(folder->name);
+    free(folder);
+}
+
+static ppu_status open_folder(struct files *files, struct ppu_entry *entry, struct ppu_error *err)
+{
+    struct folder *folder = ppu_malloc(sizeof *folder);
+    if (!folder) {
+        return ppu_out_of_memory(err);
+    }
+    *folder = (struct folder){{next_in_folder, free_folder, false}, .files = files};
+    entry->container = &folder->container;
+    PPU_TRY(ppu_folder_list(entry->input.name, &folder->entries, err));
+    folder->name = PPU_TAKE(entry->input.name);
+    return PPU_OK;
+}
+
+static ppu_status leave_out(struct ppu_entry *entry)
+{
+    ppu_input_free(&entry->input);
+    return PPU_OK;
+}
+
+static ppu_status open_path(struct files *files, const char *path, struct ppu_entry *entry,
+                            struct ppu_error *err)
+{
+    struct stat info;
+    bool exists = stat(path, &info) == 0;
+    bool is_argument = entry->input.is_named && !entry->is_listed;
+    bool is_folder = exists && S_ISDIR(info.st_mode);
+    entry->has_path = exists && S_ISREG(info.st_mode);
+    if (ppu_path_is_temporary(path)) {
+        ppu_file_remove_if_stale(path);
+        return ppu_entry_pass_over(entry, err, "an unfinished file of an earlier run");
+    }
+    if (exists && !is_argument && is_own_output(files, path, &info, entry->is_listed)) {
+        return ppu_entry_pass_over(entry, err, "this command's own output");
+    }
+    /* A file that -include leaves out may still be an archive or an executable. */
+    if (!is_folder && (!entry->has_path || access(path, R_OK) != 0) &&
+        !ppu_entry_is_included(entry, files->context->sources)) {
+        return leave_out(entry);
+    }
+    if (is_folder || (entry->has_path && ppu_entry_is_included(entry, files->context->sources))) {
+        bool is_repeat = false;
+        PPU_TRY(check_repeat(files, &info, is_argument, path, &is_repeat, err));
+        if (is_repeat || is_folder) {
+            return is_repeat ? leave_out(entry) : open_folder(files, entry, err);
+        }
+    }
+    if (!entry->input.is_named && !entry->has_path && (exists || lstat(path, &info) == 0)) {
+        return ppu_entry_pass_over(entry, err, "not a regular file");
+    }
+    entry->input.origin.file_time_nanos =
+        entry->has_path ? info.st_mtim.tv_sec * PPU_SECOND + info.st_mtim.tv_nsec : 0;
+    entry->rest.fd = open(path, O_RDONLY | O_CLOEXEC);
+    return entry->rest.fd < 0 ? ppu_fail_errno(err, "cannot open") : PPU_OK;
+}
+
+static bool claims(const char *source)
+{
+    (void)source;
+    return true;
+}
+
+static ppu_status begin(const struct ppu_source_context *context, const char *const *sources,
+                        size_t count, void **state, struct ppu_error *err)
+{
+    (void)sources, (void)count;
+    struct files *files = *state = ppu_calloc(1, sizeof *files);
+    if (!files) {
+        return ppu_out_of_memory(err);
+    }
+    files->context = context;
+    for (size_t i = 0; i < PPU_MOST_OWN_OUTPUTS; i++) {
+        files->own_outputs[i] = identity_at(context->sources->own_outputs[i].path);
+    }
+    return PPU_OK;
+}
+
+static ppu_status open_file(void *state, const char *source, struct ppu_entry *entry,
+                            struct ppu_error *err)
+{
+    if (entry->is_listed || strcmp(source, "-") != 0) {
+        return open_path(state, source, entry, err);
+    }
+    free(entry->input.name);
+    entry->input.name = ppu_strdup("stdin");
+    entry->rest.fd = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 3);
+    return !entry->input.name   ? ppu_out_of_memory(err)
+           : entry->rest.fd < 0 ? ppu_fail_errno(err, "cannot read")
+                                : PPU_OK;
+}
+
+static void end(void *state)
+{
+    struct files *files = state;
+    if (files->repeats) {
+        ppu_note(&files->context->observer->notes,
+                 "counted only once %zu source(s) that were reached twice, such as %s",
+                 files->repeats, files->first_repeat);
+    }
+    ppu_map_free(&files->reached);
+    free(files);
+}
+
+const struct ppu_source_kind ppu_file_kind = {claims, begin, open_file, end};

@@ -1,0 +1,141 @@
+/* URLs. Captures all start together, so that replicas are profiled over the same time. A stored
+ * file waits for its turn, and is asked for again after a failure that may pass. */
+#include "base/file.h"
+#include "base/keep.h"
+#include "net/backoff.h"
+#include "source/kind.h"
+#include "source/url.h"
+
+#include <fcntl.h>
+
+enum { FILES_AT_ONCE = 16, MOST_ATTEMPTS = 4 };
+
+struct urls {
+    const struct ppu_source_context *context;
+    struct ppu_fetch *fetches;
+    char **kept_paths;
+    size_t count;
+    size_t opened;
+};
+
+static void end(void *state)
+{
+    struct urls *urls = state;
+    for (size_t i = 0; i < urls->count; i++) {
+        ppu_fetch_free(&urls->fetches[i]);
+        free(urls->kept_paths[i]);
+    }
+    free(urls->fetches);
+    free(urls->kept_paths);
+    free(urls);
+}
+
+/* Moves the body to a file, which outlives a failed upload. It stays if no folder takes it. */
+static void keep_body(void *context, struct ppu_fetch *fetch)
+{
+    const struct urls *urls = context;
+    const struct ppu_notes *notes = &urls->context->observer->notes;
+    char **path = &urls->kept_paths[fetch - urls->fetches];
+    struct ppu_bytes rest = ppu_bytes_of(strstr(fetch->shown, "//") + 2);
+    struct ppu_bytes address = ppu_bytes_cut(&rest, '/');
+    struct ppu_bytes name = PPU_LITERAL("");
+    for (rest = ppu_bytes_cut(&rest, '?'); rest.size;) {
+        name = ppu_bytes_cut(&rest, '/');
+    }
+    PPU_AUTO_FREE char *stem =
+        ppu_format("pprof.%.*s.%.*s", PPU_BYTES_ARG(address), PPU_BYTES_ARG(name));
+    struct ppu_error err;
+    ppu_status status = stem ? ppu_keep_copy(stem, ppu_buffer_bytes(&fetch->body), path, &err)
+                             : ppu_out_of_memory(&err);
+    if (status == PPU_OK) {
+        ppu_say(notes, "Saved profile in %s", *path);
+        ppu_buffer_free(&fetch->body);
+    } else if (status == PPU_NO_MEMORY) {
+        fetch->err = err;
+    } else {
+        ppu_warn(notes, "no copy of %s is kept: %s", fetch->shown, err.message);
+    }
+}
+
+static ppu_status fetch_due(struct urls *urls, size_t first, size_t count, struct ppu_error *err)
+{
+    return ppu_url_fetch_due(urls->fetches + first, count, urls->context->options,
+                             (struct ppu_fetch_listener){keep_body, urls}, urls->context->observer,
+                             err);
+}
+
+static ppu_status begin(const struct ppu_source_context *context, const char *const *sources,
+                        size_t count, void **state, struct ppu_error *err)
+{
+    struct urls *urls = *state = ppu_calloc(1, sizeof *urls);
+    if (urls) {
+        *urls = (struct urls){context, ppu_calloc(count, sizeof *urls->fetches),
+                              ppu_calloc(count, sizeof *urls->kept_paths), 0, 0};
+    }
+    if (!urls || !urls->fetches || !urls->kept_paths) {
+        return ppu_out_of_memory(err);
+    }
+    size_t captures = 0;
+    for (; urls->count < count; urls->count++) {
+        struct ppu_fetch *fetch = &urls->fetches[urls->count];
+        fetch->source = sources[urls->count];
+        captures += fetch->is_due = !ppu_url_is_stored_file(fetch->source, context->options);
+    }
+    PPU_TRY(fetch_due(urls, 0, count, err));
+    size_t fetched = 0;
+    for (size_t i = 0; i < count; i++) {
+        fetched += urls->fetches[i].attempts && urls->fetches[i].err.status == PPU_OK;
+    }
+    if (captures && context->sources->keep_going) {
+        ppu_say(&context->observer->notes, "Fetched %zu source profiles out of %zu", fetched,
+                captures);
+    }
+    return PPU_OK;
+}
+
+/* The files after it come along, so that their waits overlap. */
+static ppu_status fetch_stored_file(struct urls *urls, size_t index, struct ppu_error *err)
+{
+    struct ppu_fetch *fetch = &urls->fetches[index];
+    if (!fetch->attempts) {
+        size_t count = PPU_MIN(urls->count - index, (size_t)FILES_AT_ONCE);
+        for (size_t i = 0; i < count; i++) {
+            fetch[i].is_due = !fetch[i].attempts;
+        }
+        PPU_TRY(fetch_due(urls, index, count, err));
+    }
+    while (fetch->err.status == PPU_TRANSIENT && fetch->attempts < MOST_ATTEMPTS) {
+        ppu_sleep(urls->context->observer->cancel,
+                  ppu_backoff(fetch->attempts, PPU_SECOND / 4, PPU_SECOND, ppu_random()));
+        fetch->is_due = true;
+        PPU_TRY(fetch_due(urls, index, 1, err));
+    }
+    return PPU_OK;
+}
+
+static ppu_status open_url(void *state, const char *source, struct ppu_entry *entry,
+                           struct ppu_error *err)
+{
+    struct urls *urls = state;
+    size_t index = urls->opened++;
+    struct ppu_fetch *fetch = &urls->fetches[index];
+    PPU_TRY(ppu_url_is_stored_file(source, urls->context->options)
+                ? fetch_stored_file(urls, index, err)
+                : PPU_OK);
+    if (fetch->shown) {
+        free(entry->input.name);
+        entry->input.name = PPU_TAKE(fetch->shown);
+    }
+    if (fetch->err.status != PPU_OK) {
+        *err = fetch->err;
+        return err->status;
+    }
+    entry->is_listed = false; /* -include is about files. */
+    entry->input.origin = fetch->origin;
+    entry->input.data = ppu_buffer_take(&fetch->body);
+    const char *kept = urls->kept_paths[index];
+    entry->rest.fd = kept ? open(kept, O_RDONLY | O_CLOEXEC) : -1;
+    return kept && entry->rest.fd < 0 ? ppu_fail_errno(err, "cannot open %s", kept) : PPU_OK;
+}
+
+const struct ppu_source_kind ppu_http_kind = {ppu_url_is_source, begin, open_url, end};

@@ -1,0 +1,67 @@
+/* A kind of source is one file, and one row in walk.c. */
+#ifndef PPU_SOURCE_KIND_H
+#define PPU_SOURCE_KIND_H
+
+#include "source/archive.h"
+#include "source/source.h"
+
+/* What every kind works with. */
+struct ppu_source_context {
+    const struct ppu_sources *sources;
+    const struct ppu_fetch_options *options;
+    const struct ppu_observer *observer;
+};
+
+/* What opening gives: bytes, or a container, or with a NULL input.name nothing at all. */
+struct ppu_entry {
+    struct ppu_input input; /* Its data is the start of the bytes. */
+    struct ppu_stream rest; /* The remainder; none if it has neither a file nor an archive. */
+    bool is_listed;         /* By -files_from. */
+    bool has_path;          /* input.name can be opened again. */
+    struct ppu_container *container;
+};
+
+/* A folder, an archive or the like, as the first member of the kind's own struct. */
+struct ppu_container {
+    /* Opens the next entry. `*has_ended` is set after the last, and with an error that ends it. */
+    ppu_status (*next)(struct ppu_container *container, struct ppu_entry *entry, bool *has_ended,
+                       struct ppu_error *err);
+    void (*free)(struct ppu_container *container);
+    bool is_archive;
+};
+
+struct ppu_source_kind {
+    bool (*claims)(const char *source);
+    /* Sees the sources that it has claimed, if any, before the first is opened. */
+    ppu_status (*begin)(const struct ppu_source_context *context, const char *const *sources,
+                        size_t count, void **state, struct ppu_error *err);
+    /* Called once for each of them, in order. entry->input has its display name. */
+    ppu_status (*open)(void *state, const char *source, struct ppu_entry *entry,
+                       struct ppu_error *err);
+    void (*end)(void *state);
+};
+
+extern const struct ppu_source_kind ppu_memory_kind, ppu_http_kind, ppu_file_kind;
+
+/* members.c: makes a container of an entry whose bytes are an archive, and takes them over. */
+ppu_status ppu_members_open(struct ppu_entry *entry, const struct ppu_source_context *context,
+                            struct ppu_error *err) PPU_MUST_CHECK;
+
+/* list.c */
+ppu_status ppu_list_read(const char *path, struct ppu_names *names, const struct ppu_cancel *cancel,
+                         struct ppu_error *err) PPU_MUST_CHECK;
+/* Whether -include lets a path in. */
+bool ppu_sources_include(const struct ppu_sources *sources, const char *path);
+
+static inline bool ppu_entry_is_included(const struct ppu_entry *entry,
+                                         const struct ppu_sources *sources)
+{
+    return (entry->input.is_named && !entry->is_listed) ||
+           ppu_sources_include(sources, entry->input.name);
+}
+
+/* Fails for an entry that is no input, whatever its name. */
+#define ppu_entry_pass_over(entry, err, ...)                                                       \
+    ((entry)->input.is_no_candidate = true, ppu_fail((err), PPU_NOT_PROFILE, NULL, __VA_ARGS__))
+
+#endif

@@ -1,0 +1,53 @@
+/* An archive as a container, whichever kind of source its bytes come from. */
+#include "source/kind.h"
+
+struct members {
+    struct ppu_container container;
+    struct ppu_archive *archive;
+    char *name;
+    const struct ppu_sources *sources;
+};
+
+static ppu_status next_member(struct ppu_container *container, struct ppu_entry *entry,
+                              bool *has_ended, struct ppu_error *err)
+{
+    struct members *members = (struct members *)container;
+    struct ppu_member member;
+    ppu_status status = ppu_archive_next(members->archive, &member, err);
+    if (status != PPU_OK || !member.path) {
+        entry->input.name = status == PPU_OK ? NULL : PPU_TAKE(members->name);
+        *has_ended = true;
+        return status;
+    }
+    entry->input.name = ppu_format("%s:%s", members->name, member.path);
+    entry->input.origin.file_time_nanos = member.time_nanos;
+    entry->rest.archive = members->archive;
+    if (!entry->input.name) {
+        return ppu_out_of_memory(err);
+    }
+    return member.link_target && ppu_entry_is_included(entry, members->sources)
+               ? ppu_entry_pass_over(entry, err, "a link to %.200s", member.link_target)
+               : PPU_OK;
+}
+
+static void free_members(struct ppu_container *container)
+{
+    struct members *members = (struct members *)container;
+    ppu_archive_free(members->archive);
+    free(members->name);
+    free(members);
+}
+
+ppu_status ppu_members_open(struct ppu_entry *entry, const struct ppu_source_context *context,
+                            struct ppu_error *err)
+{
+    PPU_AUTO_FREE struct members *members = ppu_malloc(sizeof *members);
+    if (!members) {
+        return ppu_out_of_memory(err);
+    }
+    *members = (struct members){{next_member, free_members, true}, .sources = context->sources};
+    PPU_TRY(ppu_archive_open(&entry->input.data, &entry->rest, &members->archive, err));
+    members->name = PPU_TAKE(entry->input.name);
+    entry->container = &PPU_TAKE(members)->container;
+    return PPU_OK;
+}

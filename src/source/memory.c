@@ -1,0 +1,30 @@
+/* Bytes that the caller holds. */
+#include "base/clock.h"
+#include "source/kind.h"
+
+/* It has no name to claim. */
+static bool claims(const char *source)
+{
+    return !source;
+}
+
+static ppu_status begin(const struct ppu_source_context *context, const char *const *sources,
+                        size_t count, void **state, struct ppu_error *err)
+{
+    (void)sources, (void)count, (void)err;
+    *state = (void *)context->sources->in_memory;
+    return PPU_OK;
+}
+
+static ppu_status open_memory(void *state, const char *source, struct ppu_entry *entry,
+                              struct ppu_error *err)
+{
+    (void)source;
+    const struct ppu_memory_source *memory = state;
+    entry->input.origin = memory->origin;
+    entry->input.origin.file_time_nanos = ppu_clock_now();
+    ppu_buffer_add(&entry->input.data, memory->bytes);
+    return ppu_buffer_check(&entry->input.data, err);
+}
+
+const struct ppu_source_kind ppu_memory_kind = {claims, begin, open_memory, NULL};
