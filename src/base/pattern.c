@@ -3,7 +3,14 @@
 #define PCRE2_CODE_UNIT_WIDTH 8
 #include <pcre2.h>
 
-enum { MATCH_LIMIT = 1000000, HEAP_LIMIT_KIB = 16 * 1024 };
+/* The steps allowed grow with the text to match, so that the time stays linear in the input. */
+enum {
+    STEPS_AT_START = 20000000,
+    STEPS_PER_BYTE = 32,
+    STEPS_AT_FIRST_TRY = 1024,
+    MOST_STEPS_PER_MATCH = 1 << 20,
+    HEAP_LIMIT_KIB = 16 * 1024
+};
 
 ppu_status ppu_pattern_compile(const char *text, bool whole, struct ppu_pattern *pattern,
                                struct ppu_error *err)
@@ -28,7 +35,9 @@ ppu_status ppu_pattern_compile(const char *text, bool whole, struct ppu_pattern 
     if (!pattern->match || !pattern->limits) {
         return ppu_out_of_memory(err);
     }
-    pcre2_set_match_limit(pattern->limits, MATCH_LIMIT);
+    /* A long list of alternatives takes a step for each. Whole patterns may come from a profile. */
+    pattern->steps_left = STEPS_AT_START;
+    pattern->steps_per_subject = 4 * (uint64_t)(whole ? strnlen(text, 1024) : strlen(text));
     pcre2_set_heap_limit(pattern->limits, HEAP_LIMIT_KIB);
     return PPU_OK;
 }
@@ -38,14 +47,29 @@ bool ppu_pattern_matches(struct ppu_pattern *pattern, struct ppu_bytes subject)
     if (!pattern->code || pattern->gave_up) {
         return false;
     }
-    int result = pcre2_match(pattern->code, (PCRE2_SPTR)subject.data, subject.size, 0, 0,
+    pattern->steps_left += pattern->steps_per_subject + STEPS_PER_BYTE * (uint64_t)subject.size;
+    /* PCRE2 does not tell the steps that it took, so a costly match is tried with ever more. */
+    int result = PCRE2_ERROR_MATCHLIMIT;
+    for (uint32_t steps = STEPS_AT_FIRST_TRY; result == PCRE2_ERROR_MATCHLIMIT; steps *= 4) {
+        /* One step can scan the whole subject. */
+        uint64_t cost =
+            steps == STEPS_AT_FIRST_TRY ? 0 : steps * (1 + (uint64_t)subject.size / 1024);
+        if (steps > MOST_STEPS_PER_MATCH || cost > pattern->steps_left ||
+            ppu_cancel_requested(pattern->cancel)) {
+            break;
+        }
+        pattern->steps_left -= cost;
+        pcre2_set_match_limit(pattern->limits, steps);
+        result = pcre2_match(pattern->code, (PCRE2_SPTR)subject.data, subject.size, 0, 0,
                              pattern->match, pattern->limits);
+    }
     pattern->gave_up = result < 0 && result != PCRE2_ERROR_NOMATCH;
     return result >= 0;
 }
 
 ppu_status ppu_pattern_check(const struct ppu_pattern *pattern, struct ppu_error *err)
 {
+    PPU_TRY(ppu_cancel_check(pattern->cancel, err));
     return pattern->gave_up ? ppu_fail(err, PPU_LIMIT, "avoid nested repetition such as (a+)+",
                                        "a regular expression takes too long to match")
                             : PPU_OK;

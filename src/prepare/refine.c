@@ -168,8 +168,9 @@ static ppu_status refine(struct ppu_preparation *preparation, struct ppu_finishe
         merged->profile->duration_nanos = capture->duration_nanos;
     }
     PPU_TRY(ppu_symbolize(preparation->symbolizer, merged->profile, notes, err));
-    PPU_TRY(ppu_profile_prune(&merged->profile, notes, err));
-    PPU_TRY(ppu_profile_filter(&merged->profile, &options->filter, notes, err));
+    PPU_TRY(ppu_profile_prune(&merged->profile, preparation->read.cancel, notes, err));
+    PPU_TRY(ppu_profile_filter(&merged->profile, &options->filter, preparation->read.cancel, notes,
+                               err));
     for (size_t i = 0; i < options->comments.count; i++) {
         ppu_profile_add_comment(merged->profile, ppu_bytes_of(options->comments.items[i]));
     }

@@ -2,7 +2,7 @@
 #include "profile/combine.h"
 #include "profile/trim.h"
 
-enum { FOCUSED = 1, IGNORED = 2, JUDGED = 4 };
+enum { FOCUSED = 1, IGNORED = 2, JUDGED = 4, DROPPED = 8 };
 
 struct patterns {
     struct ppu_pattern focus;
@@ -90,12 +90,20 @@ static ppu_status filter_samples(struct ppu_profile *profile, struct patterns *p
 static ppu_status filter_labels(struct ppu_profile *profile, struct ppu_pattern *keys,
                                 const struct ppu_notes *notes, struct ppu_error *err)
 {
+    PPU_AUTO_FREE uint8_t *verdicts = ppu_calloc(profile->strings.count, 1);
+    if (!verdicts) {
+        return ppu_out_of_memory(err);
+    }
     size_t removed = 0;
     for (size_t i = 0; i < profile->labels.count; i++) {
         struct ppu_label *label = &profile->labels.items[i];
         struct ppu_bytes key = profile->strings.items[label->key];
-        /* This label is ours, and marks the base of a comparison. */
-        if (!ppu_bytes_is(key, "pprof::base") && ppu_pattern_matches(keys, key)) {
+        if (!verdicts[label->key]) {
+            /* This label is ours, and marks the base of a comparison. */
+            bool drops = !ppu_bytes_is(key, "pprof::base") && ppu_pattern_matches(keys, key);
+            verdicts[label->key] = drops ? DROPPED : JUDGED;
+        }
+        if (verdicts[label->key] == DROPPED) {
             *label = (struct ppu_label){0};
             removed++;
         }
@@ -106,9 +114,11 @@ static ppu_status filter_labels(struct ppu_profile *profile, struct ppu_pattern 
 }
 
 ppu_status ppu_profile_filter(struct ppu_profile **profile, const struct ppu_filter *filter,
-                              const struct ppu_notes *notes, struct ppu_error *err)
+                              const struct ppu_cancel *cancel, const struct ppu_notes *notes,
+                              struct ppu_error *err)
 {
     PPU_AUTO(drop_patterns) struct patterns patterns = {0};
+    patterns.focus.cancel = patterns.ignore.cancel = patterns.labels.cancel = cancel;
     PPU_TRY(compile(filter, &patterns, err));
     bool by_frames = patterns.focus.code || patterns.ignore.code;
     if (by_frames) {

@@ -19,10 +19,10 @@ static struct ppu_bytes simplified(struct ppu_bytes name)
 }
 
 static ppu_status find_dropped(const struct ppu_profile *profile, bool *dropped,
-                               struct ppu_error *err)
+                               const struct ppu_cancel *cancel, struct ppu_error *err)
 {
-    PPU_AUTO(ppu_pattern_free) struct ppu_pattern drop = {0};
-    PPU_AUTO(ppu_pattern_free) struct ppu_pattern keep = {0};
+    PPU_AUTO(ppu_pattern_free) struct ppu_pattern drop = {.cancel = cancel};
+    PPU_AUTO(ppu_pattern_free) struct ppu_pattern keep = {.cancel = cancel};
     PPU_TRY(ppu_pattern_compile(ppu_profile_text(profile, profile->drop_frames), true, &drop, err));
     PPU_TRY(ppu_pattern_compile(ppu_profile_text(profile, profile->keep_frames), true, &keep, err));
     /* Many functions can share one long name, so each name is matched once. */
@@ -82,8 +82,8 @@ static bool cut_sample(struct ppu_profile *profile, size_t index, const enum cut
     return false;
 }
 
-ppu_status ppu_profile_prune(struct ppu_profile **profile, const struct ppu_notes *notes,
-                             struct ppu_error *err)
+ppu_status ppu_profile_prune(struct ppu_profile **profile, const struct ppu_cancel *cancel,
+                             const struct ppu_notes *notes, struct ppu_error *err)
 {
     struct ppu_profile *pruned = *profile;
     if (!pruned->drop_frames) {
@@ -94,8 +94,8 @@ ppu_status ppu_profile_prune(struct ppu_profile **profile, const struct ppu_note
     if (!dropped || !cuts) {
         return ppu_out_of_memory(err);
     }
-    ppu_status status = find_dropped(pruned, dropped, err);
-    if (status == PPU_NO_MEMORY) {
+    ppu_status status = find_dropped(pruned, dropped, cancel, err);
+    if (status == PPU_NO_MEMORY || status == PPU_INTERRUPTED) {
         return status;
     }
     if (status != PPU_OK) {

@@ -2,12 +2,13 @@
 #ifndef PPU_PROFILE_TRIM_H
 #define PPU_PROFILE_TRIM_H
 
+#include "base/cancel.h"
 #include "base/note.h"
 #include "profile/profile.h"
 
 /* Applies the profile's own drop_frames and keep_frames, as pprof does. */
-ppu_status ppu_profile_prune(struct ppu_profile **profile, const struct ppu_notes *notes,
-                             struct ppu_error *err) PPU_MUST_CHECK;
+ppu_status ppu_profile_prune(struct ppu_profile **profile, const struct ppu_cancel *cancel,
+                             const struct ppu_notes *notes, struct ppu_error *err) PPU_MUST_CHECK;
 
 /* Regular expressions; each may be NULL. */
 struct ppu_filter {
@@ -19,6 +20,7 @@ struct ppu_filter {
 /* PPU_USAGE if one does not compile. */
 ppu_status ppu_filter_check(const struct ppu_filter *filter, struct ppu_error *err) PPU_MUST_CHECK;
 ppu_status ppu_profile_filter(struct ppu_profile **profile, const struct ppu_filter *filter,
-                              const struct ppu_notes *notes, struct ppu_error *err) PPU_MUST_CHECK;
+                              const struct ppu_cancel *cancel, const struct ppu_notes *notes,
+                              struct ppu_error *err) PPU_MUST_CHECK;
 
 #endif

@@ -186,3 +186,10 @@ def test_go_text_has_the_totals_of_its_protobuf_form(read, tmp_path):
         assert expected[0] > 0
         text = (tmp_path / f"{name}1").read_bytes()
         assert pprof.totals(read(text))[-2:] == pytest.approx(expected[-2:], rel=0.2)
+
+
+@pytest.mark.parametrize("name, depth", [("main", 3), ("__restore_rt", 2)])
+def test_a_shared_caller_with_a_name_is_dropped_only_if_it_is_a_handler(read, name, depth):
+    table = f"--- symbol\n0x1100 hot\n0x7776 {name}\n---\n--- profile\n".encode()
+    profile = read(table + cpu_profile([(1, [0x1100, 0x7777, 0x1201])]))
+    assert len(profile.sample[0].location_id) == depth

@@ -1,5 +1,7 @@
 """The output of `perf script`, and perf.data."""
 
+import subprocess
+
 import pytest
 
 import pprof
@@ -79,3 +81,16 @@ def test_perf_data_that_perf_refuses(read, tmp_path):
 
 def test_perf_data_without_perf(read, tmp_path):
     assert "install perf" in read.refusal("PERFILE2", env={"PATH": tmp_path})
+
+
+@pytest.mark.parametrize("base", [0, 0x7f0000000000], ids=["offsets", "addresses"])
+def test_perf_data_is_named_from_a_binary_that_has_moved(read, tmp_path, base):
+    (tmp_path / "a.c").write_text("int main(void) { return 0; }\n")
+    subprocess.run(["cc", "-g", "-fPIE", "-pie", "-o", "moved", "a.c"], cwd=tmp_path, check=True)
+    symbols = subprocess.check_output(["nm", "moved"], cwd=tmp_path, text=True).splitlines()
+    main, = [int(line.split()[0], 16) for line in symbols if line.endswith(" main")]
+    env = install(tmp_path, "perf", "/usr/bin/tail -c +9 /dev/stdin")
+    data = ("PERFILE2a 1 1.0: PERF_RECORD_MMAP2 1/1: [0x7f0000000000(0x100000) @ 0 00:00 0 0]: "
+            f"r-xp /gone/app\na 1 1.5: 9 cpu-clock:\n\t{base + main:16x} [unknown] (/gone/app)\n")
+    (name, file, line), = next(iter(pprof.lines(read(data, "-binary", "moved", env=env)).values()))
+    assert (name, file.rpartition("/")[2], line) == ("main", "a.c", 1)

@@ -147,7 +147,7 @@ static void check_refining(struct ppu_profile **profile, const struct fingerprin
     ppu_variant_guess(*profile, guess.type);
     REQUIRE(ppu_profile_health(*profile, column, &health, &err) != PPU_NO_MEMORY);
     draw(*profile, column);
-    if (ppu_profile_prune(profile, NULL, &err) != PPU_OK) {
+    if (ppu_profile_prune(profile, NULL, NULL, &err) != PPU_OK) {
         return;
     }
     REQUIRE(ppu_profile_escape_strings(*profile, NULL, &err) == PPU_OK);

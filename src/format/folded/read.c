@@ -1,4 +1,6 @@
 /* Folded stacks: "root;caller;leaf WEIGHT", one a line. */
+#include "base/clock.h"
+#include "format/folded/frame.h"
 #include "format/reader.h"
 #include "profile/units.h"
 
@@ -189,6 +191,47 @@ static struct scale add_columns(struct ppu_reader *reader)
     return scale;
 }
 
+static void push_stack(struct ppu_reader *reader, struct ppu_bytes stack)
+{
+    while (stack.size) {
+        struct ppu_bytes text = ppu_bytes_cut(&stack, ';');
+        uint64_t key;
+        if (text.size && !ppu_reader_push_known(reader, text, &key)) {
+            ppu_reader_push_new(reader, key, ppu_folded_frame_add(reader->profile, text));
+        }
+    }
+    ppu_reader_reverse_stack(reader);
+}
+
+/* With --full, Austin's weight is "MICROSECONDS,IS_IDLE,BYTES". */
+static ppu_status read_austin_full(struct ppu_reader *reader)
+{
+    static const char *const columns[] = {"cpu", "nanoseconds", "wall", "nanoseconds", NULL};
+    PPU_TRY(ppu_reader_columns(reader, columns));
+    reader->profile->declared_type = PPU_TYPE_WALL;
+    reader->profile->default_column_name = reader->profile->columns[1].name;
+    while (ppu_reader_next(reader)) {
+        struct ppu_bytes line = reader->line;
+        if (line.data[0] == '#') {
+            continue;
+        }
+        const char *space = memrchr(line.data, ' ', line.size);
+        struct ppu_bytes stack = ppu_bytes_head(line, space ? (size_t)(space - line.data) : 0);
+        struct ppu_bytes numbers = ppu_bytes_skip(line, stack.size);
+        int64_t time, is_idle, bytes;
+        if (!ppu_scan_count(&numbers, &time) || !ppu_scan_literal(&numbers, ",") ||
+            !ppu_scan_count(&numbers, &is_idle) || !ppu_scan_literal(&numbers, ",") ||
+            !ppu_scan_integer(&numbers, &bytes) || numbers.size) {
+            return ppu_reader_expected(reader, "frames, a space and \"TIME,IDLE,MEMORY\"");
+        }
+        push_stack(reader, stack);
+        time = ppu_reader_multiply(reader, time, PPU_MICROSECOND);
+        ppu_reader_add_sample(reader, (int64_t[]){is_idle ? 0 : time, time});
+    }
+    ppu_note(reader->notes, "left out Austin's memory changes; record with -m for those");
+    return PPU_OK;
+}
+
 static ppu_status read_line(struct ppu_reader *reader, const struct scale *scale)
 {
     struct ppu_bytes stack = reader->line;
@@ -198,13 +241,7 @@ static ppu_status read_line(struct ppu_reader *reader, const struct scale *scale
         (!stack.size && reader->line_start == reader->line.data)) {
         return ppu_reader_expected(reader, "frames joined by \";\", a space and a weight");
     }
-    while (stack.size) {
-        struct ppu_bytes name = ppu_bytes_cut(&stack, ';');
-        if (name.size) {
-            ppu_reader_push_name(reader, name);
-        }
-    }
-    ppu_reader_reverse_stack(reader);
+    push_stack(reader, stack);
     int64_t values[] = {
         weight.is_whole ? ppu_reader_multiply(reader, weight.whole, scale->factor)
                         : ppu_reader_round_weight(reader, weight.value * (double)scale->factor),
@@ -216,9 +253,13 @@ static ppu_status read_line(struct ppu_reader *reader, const struct scale *scale
 
 static ppu_status read_folded(struct ppu_reader *reader)
 {
-    if (is_differential(reader->rest)) {
+    if (ppu_bytes_is(austin_mode(reader->rest), "full")) {
+        return read_austin_full(reader);
+    }
+    if (!reader->options->unit && is_differential(reader->rest)) {
         return ppu_fail(reader->err, PPU_BAD_PROFILE,
-                        "give the two original files instead: -diff_base BEFORE AFTER",
+                        "give the two original files instead: -diff_base BEFORE AFTER; or, if the "
+                        "names end in numbers, add -unit samples",
                         "is a differential folded file, with two weights on each line");
     }
     reader->has_plain_weights = true;

@@ -1,3 +1,4 @@
+#include "format/folded/frame.h"
 #include "format/format.h"
 
 #include <inttypes.h>
@@ -13,6 +14,7 @@ struct writer {
     struct ppu_buffer names; /* Each location's frames, outermost first. */
     size_t *name_ends;
     struct ppu_buffer stacks;
+    struct ppu_buffer scratch;
     PPU_ARRAY(struct row) rows;
 };
 
@@ -21,6 +23,7 @@ static void free_writer(struct writer *writer)
     ppu_buffer_free(&writer->names);
     free(writer->name_ends);
     ppu_buffer_free(&writer->stacks);
+    ppu_buffer_free(&writer->scratch);
     free(writer->rows.items);
 }
 
@@ -37,11 +40,12 @@ static void add_name(struct ppu_buffer *out, struct ppu_bytes name)
     }
 }
 
-static uint32_t name_at(const struct ppu_profile *profile, uint32_t location, size_t line)
+static size_t longest_name_at(const struct ppu_profile *profile, uint32_t location, size_t line)
 {
     const struct ppu_function *function =
         &profile->functions.items[ppu_location_lines(profile, location)[line].function];
-    return function->name ? function->name : function->system_name;
+    return PPU_MAX(profile->strings.items[function->name].size,
+                   profile->strings.items[function->system_name].size);
 }
 
 /* A few bytes of pprof can stand for terabytes of text, so measure before writing. */
@@ -54,7 +58,7 @@ static ppu_status check_text_size(const struct ppu_profile *profile, struct ppu_
     double total = 0;
     for (uint32_t id = 0; id < profile->locations.count; id++) {
         for (size_t i = 0; i < profile->locations.items[id].line_count; i++) {
-            sizes[id] += (double)profile->strings.items[name_at(profile, id, i)].size + 1;
+            sizes[id] += (double)longest_name_at(profile, id, i) + 1;
         }
         total += sizes[id];
     }
@@ -71,13 +75,18 @@ static ppu_status check_text_size(const struct ppu_profile *profile, struct ppu_
                           "as folded stacks it would exceed the limit of %.0f bytes", limit);
 }
 
-static void add_location(struct ppu_buffer *out, const struct ppu_profile *profile, uint32_t id)
+static void add_location(struct writer *writer, const struct ppu_profile *profile, uint32_t id)
 {
+    struct ppu_buffer *out = &writer->names;
     const struct ppu_location *location = &profile->locations.items[id];
     for (size_t i = PPU_MAX(location->line_count, 1); i-- > 0;) {
-        uint32_t name = location->line_count ? name_at(profile, id, i) : 0;
-        if (name) {
-            add_name(out, profile->strings.items[name]);
+        struct ppu_bytes name =
+            location->line_count
+                ? ppu_folded_frame_text(profile, ppu_location_lines(profile, id)[i],
+                                        &writer->scratch)
+                : PPU_LITERAL("");
+        if (name.size) {
+            add_name(out, name);
         } else {
             ppu_buffer_printf(out, "0x%" PRIx64, location->address);
         }
@@ -139,10 +148,11 @@ ppu_status ppu_folded_write(const struct ppu_profile *profile, size_t column,
         return ppu_out_of_memory(err);
     }
     for (uint32_t id = 0; id < profile->locations.count; id++) {
-        add_location(&writer.names, profile, id);
+        add_location(&writer, profile, id);
         writer.name_ends[id + 1] = writer.names.size;
     }
     PPU_TRY(ppu_buffer_check(&writer.names, err));
+    PPU_TRY(ppu_buffer_check(&writer.scratch, err));
     for (size_t i = 0; i < profile->samples.count; i++) {
         int64_t weight = ppu_sample_values(profile, i)[column];
         if (weight && !add_row(&writer, profile, i, weight)) {

@@ -1,5 +1,6 @@
 /* speedscope's JSON. Its profiles, usually one per thread, are added up. */
 #include "format/json/call_tree.h"
+#include "format/json/producers.h"
 #include "profile/units.h"
 
 struct document {
@@ -7,6 +8,10 @@ struct document {
     PPU_ARRAY(uint32_t) locations; /* By frame number. */
     struct ppu_unit unit;          /* Of the profile being read. */
     bool counts_samples;           /* Whether a samples column comes before the weights. */
+    bool has_two_clocks;           /* Then the columns are cpu and wall. */
+    size_t column;                 /* For the weights of the profile being read. */
+    bool assumed_clock;
+    struct ppu_weight_repair repair;
 };
 
 static void free_document(struct document *document)
@@ -69,7 +74,8 @@ static ppu_status read_sampled(struct document *document, const json_t *profile)
     struct ppu_reader *reader = document->reader;
     const json_t *samples = json_object_get(profile, "samples"),
                  *weights = json_object_get(profile, "weights");
-    if (!json_is_array(samples) || json_array_size(samples) != json_array_size(weights)) {
+    if (!json_is_array(samples) ||
+        (json_array_size(samples) != json_array_size(weights) && !(document->repair.weight > 0))) {
         return ppu_fail(reader->err, PPU_BAD_PROFILE, NULL, "has %zu samples but %zu weights",
                         json_array_size(samples), json_array_size(weights));
     }
@@ -85,8 +91,11 @@ static ppu_status read_sampled(struct document *document, const json_t *profile)
             }
             ppu_reader_push(reader, location);
         }
-        int64_t values[] = {1, scale_weight(document, json_number_value(weight))};
-        ppu_reader_add_sample(reader, values + !document->counts_samples);
+        int64_t values[2] = {document->counts_samples};
+        values[document->column] =
+            scale_weight(document, document->repair.weight > 0 ? document->repair.weight
+                                                               : json_number_value(weight));
+        ppu_reader_add_sample(reader, values);
     }
     return PPU_OK;
 }
@@ -103,11 +112,41 @@ static ppu_status enter_call(struct ppu_call_tree *tree, uint32_t *current, uint
     return ppu_call_tree_add(tree, key, call, err);
 }
 
+/* dotnet-trace may close a caller before its callee, at the same time. So a call ends once it is
+ * innermost and its closing has been seen. */
+struct closings {
+    struct ppu_map by_location; /* How many wait. */
+    size_t count;
+};
+
+static void free_closings(struct closings *closings)
+{
+    ppu_map_free(&closings->by_location);
+}
+
+static bool close_call(const struct ppu_call_tree *tree, struct closings *closings,
+                       uint32_t *current, uint32_t location)
+{
+    uint32_t waiting = 0;
+    ppu_map_get(&closings->by_location, location, &waiting);
+    bool has_memory = ppu_map_put(&closings->by_location, location, waiting + 1);
+    closings->count++;
+    while (has_memory && *current < tree->calls.count &&
+           ppu_map_get(&closings->by_location, tree->calls.items[*current].location, &waiting) &&
+           waiting) {
+        has_memory =
+            ppu_map_put(&closings->by_location, tree->calls.items[*current].location, waiting - 1);
+        closings->count--;
+        *current = tree->calls.items[*current].parent;
+    }
+    return has_memory;
+}
+
 static void spend(struct document *document, struct ppu_call_tree *tree, uint32_t current,
                   double amount)
 {
     if (current != PPU_NO_PARENT && amount > 0) {
-        int64_t *value = &tree->calls.items[current].values[document->counts_samples];
+        int64_t *value = &tree->calls.items[current].values[document->column];
         *value = ppu_reader_sum(document->reader, *value, scale_weight(document, amount));
     }
 }
@@ -116,6 +155,7 @@ static ppu_status read_evented(struct document *document, const json_t *profile)
 {
     PPU_AUTO(ppu_call_tree_free) struct ppu_call_tree tree = {0};
     const json_t *events = json_object_get(profile, "events");
+    PPU_AUTO(free_closings) struct closings closings = {0};
     uint32_t current = PPU_NO_PARENT;
     double now = 0;
     for (size_t i = 0; i < json_array_size(events); i++) {
@@ -132,12 +172,15 @@ static ppu_status read_evented(struct document *document, const json_t *profile)
         now = json_number_value(at);
         if (ppu_bytes_is(type, "O")) {
             PPU_TRY(enter_call(&tree, &current, location, document->reader->err));
-        } else if (ppu_bytes_is(type, "C") && current < tree.calls.count &&
-                   tree.calls.items[current].location == location) {
-            current = tree.calls.items[current].parent;
-        } else {
-            return malformed(document, "event", i,
-                             "neither opens a frame nor closes the innermost");
+        } else if (!ppu_bytes_is(type, "C")) {
+            return malformed(document, "event", i, "neither opens nor closes a frame");
+        } else if (!close_call(&tree, &closings, &current, location)) {
+            return ppu_out_of_memory(document->reader->err);
+        }
+        const json_t *next = json_array_get(events, i + 1);
+        if (closings.count && (!ppu_bytes_is(ppu_json_member_text(next, "type"), "C") ||
+                               json_number_value(json_object_get(next, "at")) > now)) {
+            return malformed(document, "event", i, "closes a frame that is not the innermost");
         }
     }
     if (current != PPU_NO_PARENT) {
@@ -156,6 +199,17 @@ static ppu_status choose_columns(struct document *document, const json_t *profil
     }
     document->unit = ppu_unit_parse(unit);
     const char *columns[] = {"samples", "count", "wall", "nanoseconds", NULL};
+    enum ppu_metric metric = ppu_metric_of(ppu_json_member_text(profile, "name"));
+    document->assumed_clock |= document->unit.dimension == PPU_UNIT_TIME && !metric;
+    if (document->has_two_clocks && document->unit.dimension == PPU_UNIT_TIME) {
+        columns[0] = "cpu";
+        columns[1] = "nanoseconds";
+        document->counts_samples = false;
+        document->column = metric != PPU_METRIC_CPU;
+        return ppu_reader_columns(document->reader, columns);
+    }
+    columns[2] = metric == PPU_METRIC_CPU ? "cpu" : "wall";
+    document->column = document->counts_samples && document->unit.dimension != PPU_UNIT_COUNT;
     if (document->unit.dimension == PPU_UNIT_SIZE) {
         columns[2] = "space";
         columns[3] = "bytes";
@@ -170,15 +224,74 @@ static ppu_status choose_columns(struct document *document, const json_t *profil
     return ppu_reader_columns(document->reader, document->counts_samples ? columns : columns + 2);
 }
 
+static double span_of(const json_t *profile)
+{
+    return json_number_value(json_object_get(profile, "endValue")) -
+           json_number_value(json_object_get(profile, "startValue"));
+}
+
+static bool is_empty(const json_t *profile)
+{
+    const json_t *samples = json_object_get(profile, "samples");
+    const json_t *items = samples ? samples : json_object_get(profile, "events");
+    return json_is_array(items) && !json_array_size(items);
+}
+
+static void summarize_weights(const json_t *profile, struct ppu_weight_summary *summary)
+{
+    const json_t *weights = json_object_get(profile, "weights");
+    size_t samples = json_array_size(json_object_get(profile, "samples"));
+    double total = 0;
+    for (size_t i = 0; i < json_array_size(weights); i++) {
+        double weight = json_number_value(json_array_get(weights, i));
+        total += weight;
+        summary->all_are_one &= weight == 1;
+    }
+    summary->longest_total = PPU_MAX(summary->longest_total, total);
+    summary->longest_span = PPU_MAX(summary->longest_span, span_of(profile));
+    summary->most_samples = PPU_MAX(summary->most_samples, samples);
+    summary->counts_differ |= json_array_size(weights) > samples;
+}
+
+/* What must be known of all the profiles before the first is read. */
+struct survey {
+    bool has_samples;
+    bool has_metric[PPU_METRIC_MEMORY + 1];
+};
+
+static struct survey take_survey(struct document *document, const json_t *root)
+{
+    const json_t *profiles = json_object_get(root, "profiles");
+    struct survey survey = {0};
+    struct ppu_weight_summary weights = {.all_are_one = true};
+    bool in_seconds = true;
+    for (size_t i = 0; i < json_array_size(profiles); i++) {
+        const json_t *profile = json_array_get(profiles, i);
+        document->counts_samples |= ppu_bytes_is(ppu_json_member_text(profile, "type"), "sampled");
+        if (!is_empty(profile)) {
+            survey.has_samples = true;
+            survey.has_metric[ppu_metric_of(ppu_json_member_text(profile, "name"))] = true;
+            in_seconds &= ppu_bytes_is(ppu_json_member_text(profile, "unit"), "seconds");
+            summarize_weights(profile, &weights);
+        }
+    }
+    document->has_two_clocks =
+        survey.has_metric[PPU_METRIC_CPU] && survey.has_metric[PPU_METRIC_WALL];
+    if (in_seconds) {
+        document->repair =
+            ppu_weights_repair(document->reader, ppu_json_member_text(root, "exporter"), &weights);
+    }
+    return survey;
+}
+
 static ppu_status read_profile(struct document *document, const json_t *profile)
 {
     struct ppu_reader *reader = document->reader;
     struct ppu_bytes type = ppu_json_member_text(profile, "type");
     PPU_TRY(choose_columns(document, profile));
     if (document->unit.dimension == PPU_UNIT_TIME) {
-        int64_t duration =
-            scale_weight(document, json_number_value(json_object_get(profile, "endValue")) -
-                                       json_number_value(json_object_get(profile, "startValue")));
+        int64_t duration = scale_weight(
+            document, document->repair.duration > 0 ? document->repair.duration : span_of(profile));
         reader->profile->duration_nanos = PPU_MAX(reader->profile->duration_nanos, duration);
     }
     if (ppu_bytes_is(type, "sampled")) {
@@ -192,7 +305,6 @@ static ppu_status read_profile(struct document *document, const json_t *profile)
 
 static ppu_status read_speedscope(struct ppu_reader *reader)
 {
-    reader->has_plain_weights = true;
     PPU_AUTO_JSON *root = NULL;
     PPU_TRY(ppu_json_read(reader, &root));
     const json_t *profiles = json_object_get(root, "profiles");
@@ -206,19 +318,31 @@ static ppu_status read_speedscope(struct ppu_reader *reader)
     }
     PPU_AUTO(free_document) struct document document = {.reader = reader};
     PPU_TRY(read_frames(&document, json_object_get(json_object_get(root, "shared"), "frames")));
+    struct survey survey = take_survey(&document, root);
+    bool skips_memory = survey.has_metric[PPU_METRIC_MEMORY] &&
+                        (survey.has_metric[PPU_METRIC_CPU] || survey.has_metric[PPU_METRIC_WALL]);
     for (size_t i = 0; i < json_array_size(profiles); i++) {
-        document.counts_samples |=
-            ppu_bytes_is(ppu_json_member_text(json_array_get(profiles, i), "type"), "sampled");
+        const json_t *profile = json_array_get(profiles, i);
+        bool is_memory = ppu_metric_of(ppu_json_member_text(profile, "name")) == PPU_METRIC_MEMORY;
+        /* An empty profile has no say in the columns, unless all are empty. */
+        if ((!is_empty(profile) || (!survey.has_samples && i == 0)) &&
+            !(is_memory && skips_memory)) {
+            PPU_TRY_AT(read_profile(&document, profile), reader->err, "profile %zu", i);
+        }
     }
-    for (size_t i = 0; i < json_array_size(profiles); i++) {
-        PPU_TRY_AT(read_profile(&document, json_array_get(profiles, i)), reader->err, "profile %zu",
-                   i);
+    reader->has_plain_weights = !document.has_two_clocks;
+    if (document.has_two_clocks) {
+        reader->profile->declared_type = PPU_TYPE_WALL;
+        reader->profile->default_column_name = reader->profile->columns[1].name;
     }
-    if (document.unit.dimension == PPU_UNIT_TIME) {
+    if (skips_memory) {
+        ppu_note(reader->notes, "left out Austin's memory changes; record with -m for those");
+    }
+    if (document.assumed_clock) {
         ppu_note(reader->notes,
                  "speedscope does not say which clock it shows, so wall time is assumed");
     }
-    return PPU_OK;
+    return ppu_dotnet_lift_markers(reader);
 }
 
 const struct ppu_input_format ppu_speedscope_format = {"speedscope", starts, read_speedscope};

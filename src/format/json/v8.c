@@ -1,6 +1,7 @@
 /* V8's .cpuprofile (a list of nodes, or the older nested "head") and .heapprofile. */
 #include "base/clock.h"
 #include "format/json/call_tree.h"
+#include "format/json/producers.h"
 
 #include <inttypes.h>
 
@@ -11,6 +12,7 @@ struct v8 {
     const json_t *root;
     struct ppu_call_tree tree;
     PPU_ARRAY(const json_t *) nodes; /* In step with tree.calls. */
+    double start_up_gap;             /* In microseconds. */
 };
 
 static void free_v8(struct v8 *v8)
@@ -130,6 +132,19 @@ static ppu_status read_listed_nodes(struct v8 *v8, const json_t *nodes)
     return PPU_OK;
 }
 
+static double find_start_up_gap(const struct v8 *v8, const json_t *times, size_t count,
+                                bool are_deltas)
+{
+    size_t last = json_array_size(times) - 1, first = last + 1 - count;
+    double start = json_number_value(json_array_get(times, first));
+    double end = are_deltas ? 0 : json_number_value(json_array_get(times, last));
+    for (size_t i = 0; are_deltas && i < count; i++) {
+        end += json_number_value(json_array_get(times, i));
+    }
+    double origin = are_deltas ? 0 : json_number_value(json_array_get(times, 0));
+    return ppu_v8_start_up_gap(v8->reader->notes, start - origin, end - start, count);
+}
+
 /* A sample weighs the time since the one before. V8's clock can step back; such a sample weighs
  * nothing and the next one that much less, so the total holds. */
 static ppu_status weigh_samples(struct v8 *v8, const json_t *samples, const json_t *times,
@@ -143,6 +158,8 @@ static ppu_status weigh_samples(struct v8 *v8, const json_t *samples, const json
                         json_array_size(samples), json_array_size(times));
     }
     double now = 0, reached = are_deltas ? 0 : json_number_value(json_array_get(times, 0));
+    v8->start_up_gap = find_start_up_gap(v8, times, json_array_size(samples), are_deltas);
+    reached += v8->start_up_gap;
     size_t out_of_order = 0;
     for (size_t i = 0; i < json_array_size(samples); i++) {
         uint32_t node = 0;
@@ -220,7 +237,8 @@ static ppu_status weigh_time(struct v8 *v8, bool is_nested)
     } else {
         weigh_hits(v8, PPU_MAX(duration, 0));
     }
-    int64_t sampled = drop_idle(v8), stated = ppu_reader_round(reader, duration);
+    int64_t sampled = drop_idle(v8),
+            stated = ppu_reader_round(reader, duration - v8->start_up_gap * 1e3);
     profile->duration_nanos =
         ppu_reader_sum(reader, profile->duration_nanos, PPU_MAX(stated, sampled));
     return PPU_OK;

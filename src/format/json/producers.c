@@ -1,0 +1,116 @@
+#include "format/json/producers.h"
+
+#include "profile/combine.h"
+
+#include <math.h>
+
+enum { PY_SPY_USUAL_HZ = 100 };
+
+enum ppu_metric ppu_metric_of(struct ppu_bytes profile_name)
+{
+    if (ppu_bytes_starts(profile_name, "CPU time profile for ")) {
+        return PPU_METRIC_CPU;
+    }
+    if (ppu_bytes_starts(profile_name, "Wall time profile for ")) {
+        return PPU_METRIC_WALL;
+    }
+    bool is_memory = ppu_bytes_starts(profile_name, "Memory allocation profile for ") ||
+                     ppu_bytes_starts(profile_name, "Memory deallocation profile for ");
+    return is_memory ? PPU_METRIC_MEMORY : PPU_METRIC_UNSTATED;
+}
+
+/* rbspy's endValue is its number of processes, and they all share one list of weights. */
+static struct ppu_weight_repair repair_rbspy(struct ppu_reader *reader,
+                                             const struct ppu_weight_summary *summary)
+{
+    struct ppu_weight_repair repair = {.duration = summary->longest_total};
+    if (summary->counts_differ && summary->most_samples) {
+        repair.weight = summary->longest_total / (double)summary->most_samples;
+        ppu_note(reader->notes,
+                 "rbspy gave its processes one list of weights, so each sample weighs their mean "
+                 "interval, %.3g ms",
+                 repair.weight * 1e3);
+    }
+    return repair;
+}
+
+static struct ppu_weight_repair repair_old_py_spy(struct ppu_reader *reader,
+                                                  const struct ppu_weight_summary *summary)
+{
+    double hz = reader->options->hz > 0 ? reader->options->hz : PY_SPY_USUAL_HZ;
+    if (reader->options->hz > 0) {
+        ppu_note(reader->notes, "this py-spy wrote counts as seconds; took their time from -hz");
+    } else {
+        ppu_warn_of(reader->notes, PPU_FLAW_UNSCALED,
+                    "this py-spy wrote counts as seconds; assumed its default of %d samples a "
+                    "second, and -hz says otherwise",
+                    PY_SPY_USUAL_HZ);
+    }
+    return (struct ppu_weight_repair){1 / hz, (double)summary->most_samples / hz};
+}
+
+struct ppu_weight_repair ppu_weights_repair(struct ppu_reader *reader, struct ppu_bytes exporter,
+                                            const struct ppu_weight_summary *summary)
+{
+    if (ppu_bytes_starts(exporter, "rbspy")) {
+        return repair_rbspy(reader, summary);
+    }
+    if (ppu_bytes_starts(exporter, "py-spy") && summary->all_are_one &&
+        summary->longest_total > 2 * summary->longest_span) {
+        return repair_old_py_spy(reader, summary);
+    }
+    return (struct ppu_weight_repair){0};
+}
+
+/* The marker's name, or 0. */
+static uint32_t marker_at(const struct ppu_profile *profile, uint32_t location)
+{
+    if (!profile->locations.items[location].line_count) {
+        return 0;
+    }
+    struct ppu_function function =
+        profile->functions.items[ppu_location_lines(profile, location)->function];
+    struct ppu_bytes name = profile->strings.items[function.name];
+    bool is_marker = ppu_bytes_is(name, "CPU_TIME") || ppu_bytes_is(name, "UNMANAGED_CODE_TIME") ||
+                     ppu_bytes_is(name, "BLOCKED_TIME");
+    return is_marker && !function.file ? function.name : 0;
+}
+
+ppu_status ppu_dotnet_lift_markers(struct ppu_reader *reader)
+{
+    struct ppu_profile *profile = reader->profile;
+    bool any = false;
+    for (size_t i = 0; i < profile->samples.count; i++) {
+        struct ppu_sample *sample = &profile->samples.items[i];
+        uint32_t marker =
+            sample->depth > 1 ? marker_at(profile, ppu_sample_frames(profile, i)[0]) : 0;
+        if (marker) {
+            struct ppu_label label = {.key = ppu_profile_cstring(profile, "state"), .text = marker};
+            sample->label_set = ppu_profile_label_set(profile, &label, 1);
+            sample->first_frame++;
+            sample->depth--;
+            any = true;
+        }
+    }
+    if (!any) {
+        return PPU_OK;
+    }
+    ppu_note(reader->notes, "CPU_TIME and UNMANAGED_CODE_TIME are no functions; gave their time to "
+                            "their callers, with the label state");
+    PPU_TRY(ppu_profile_check(profile, reader->err));
+    return ppu_profile_compact(&reader->profile, reader->err);
+}
+
+double ppu_v8_start_up_gap(const struct ppu_notes *notes, double first, double later,
+                           size_t sample_count)
+{
+    /* Samples come unevenly, so a first interval is a gap only if it is well above the others. */
+    enum { LEAST_INTERVALS = 5 };
+    double interval = sample_count > 1 ? round(later / (double)(sample_count - 1)) : 0;
+    if (!(interval > 0 && first >= LEAST_INTERVALS * interval)) {
+        return 0;
+    }
+    ppu_note(notes, "left out the %.1f ms of start-up before the first sample",
+             (first - interval) / 1e3);
+    return first - interval;
+}

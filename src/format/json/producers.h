@@ -1,0 +1,36 @@
+/* What the numbers and frames of known producers mean. Nothing here knows JSON. */
+#ifndef PPU_FORMAT_JSON_PRODUCERS_H
+#define PPU_FORMAT_JSON_PRODUCERS_H
+
+#include "format/reader.h"
+
+/* What a speedscope profile's name says that it measures. Austin writes several for each thread. */
+enum ppu_metric { PPU_METRIC_UNSTATED, PPU_METRIC_CPU, PPU_METRIC_WALL, PPU_METRIC_MEMORY };
+enum ppu_metric ppu_metric_of(struct ppu_bytes profile_name);
+
+/* The sampled profiles of a speedscope file, in their own unit. */
+struct ppu_weight_summary {
+    double longest_total; /* The largest sum of one profile's weights. */
+    double longest_span;  /* The largest endValue - startValue. */
+    size_t most_samples;
+    bool all_are_one;
+    bool counts_differ; /* A profile has more weights than samples. */
+};
+
+/* Zeroed means that the file is to be believed. Both are in seconds. */
+struct ppu_weight_repair {
+    double weight; /* Of every sample. */
+    double duration;
+};
+
+/* For a file in seconds. Says what it repairs. */
+struct ppu_weight_repair ppu_weights_repair(struct ppu_reader *reader, struct ppu_bytes exporter,
+                                            const struct ppu_weight_summary *summary);
+/* Turns the leaves with which dotnet-trace marks the kind of time into a label. */
+ppu_status ppu_dotnet_lift_markers(struct ppu_reader *reader) PPU_MUST_CHECK;
+/* The part of the time before a V8 profile's first sample that is start-up, and not that sample's.
+ * `later` is the time from the first sample to the last. All are in microseconds. */
+double ppu_v8_start_up_gap(const struct ppu_notes *notes, double first, double later,
+                           size_t sample_count);
+
+#endif
