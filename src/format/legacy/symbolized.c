@@ -75,10 +75,12 @@ static ppu_status name_location(struct ppu_reader *reader, struct table *table, 
 {
     struct ppu_profile *profile = reader->profile;
     uint64_t address = profile->locations.items[id].address;
-    uint32_t entry;
+    uint32_t entry = UINT32_MAX;
     /* We step back into the call from every address of a heap stack, jeprof not from the first. */
-    if (!ppu_map_get(&table->by_address, address, &entry) &&
-        !ppu_map_get(&table->by_address, address + 1, &entry)) {
+    if (!ppu_map_get(&table->by_address, address, &entry)) {
+        ppu_map_get(&table->by_address, address + 1, &entry);
+    }
+    if (entry >= table->names.count) {
         return PPU_OK;
     }
     table->lines.count = 0;
