@@ -9,8 +9,8 @@ enum { USUAL_TOP = 10 };
 struct facts {
     const struct ppu_finished *finished;
     struct ppu_health health;
+    struct ppu_naming naming;
     size_t upload_size;
-    bool also_heap_alloc;
     struct ppu_buffer why;
     struct ppu_top top;
 };
@@ -43,6 +43,8 @@ static void explain_type(const struct cli *cli, const struct ppu_finished *finis
         size_t column = finished->guess.column < profile->column_count ? finished->guess.column
                                                                        : finished->column;
         ppu_buffer_printf(why, "from the column %s", ppu_column_name(profile, column));
+    } else if (finished->guess.reason == PPU_GUESS_RECORDED) {
+        ppu_buffer_puts(why, "as it was saved");
     } else if (finished->guess.reason == PPU_GUESS_PERIOD) {
         ppu_buffer_printf(why, "from the period type %s",
                           ppu_profile_text(profile, profile->period_type.name));
@@ -73,10 +75,12 @@ static void write_json(struct facts *facts, size_t most, struct ppu_buffer *out)
     json_add_text(out, "time",
                   profile->time_nanos ? ppu_time_text_micros(profile->time_nanos).text : NULL);
     ppu_buffer_printf(out,
-                      "\"duration_nanos\":%lld,\"samples\":%zu,\"symbolized\":%.4f,\"upload_size\":"
+                      "\"duration_nanos\":%lld,\"samples\":%zu,\"symbolized\":%.4f,\"symbolized_"
+                      "self\":%.4f,\"upload_size\":"
                       "%zu,\"columns\":[",
                       (long long)profile->duration_nanos, facts->health.samples,
-                      1 - facts->health.bare_share, facts->upload_size);
+                      1 - facts->naming.unnamed_frames, 1 - facts->naming.unnamed_leaves,
+                      facts->upload_size);
     for (size_t i = 0; i < profile->column_count; i++) {
         ppu_buffer_puts(out, i ? ",{" : "{");
         json_add_text(out, "name", ppu_column_name(profile, i));
@@ -111,7 +115,7 @@ static void write_text(struct facts *facts, size_t most, struct ppu_buffer *out)
                       finished->series.variant ? ", " : "",
                       ppu_variant_name(finished->series.variant));
     add_escaped(out, " (", ppu_buffer_text(&facts->why),
-                facts->also_heap_alloc ? "), and then HEAP_ALLOC\n" : ")\n");
+                finished->gives_allocations ? "), and then HEAP_ALLOC\n" : ")\n");
     for (size_t i = 0; i < profile->column_count; i++) {
         add_escaped(out, i ? "               " : "  columns      ", ppu_column_name(profile, i),
                     "/");
@@ -127,11 +131,12 @@ static void write_text(struct facts *facts, size_t most, struct ppu_buffer *out)
     }
     ppu_buffer_printf(out,
                       "  time         %s\n  duration     %s\n  samples      %zu\n  symbolized   "
-                      "%.1f%%\n  upload size  %s\n",
+                      "%.1f%% of the frames, %.1f%% of the self weight\n  upload size  %s\n",
                       profile->time_nanos ? ppu_time_text(profile->time_nanos).text : "none",
                       profile->duration_nanos ? ppu_amount_text(profile->duration_nanos, "ns").text
                                               : "none",
-                      facts->health.samples, 100 * (1 - facts->health.bare_share),
+                      facts->health.samples, 100 * (1 - facts->naming.unnamed_frames),
+                      100 * (1 - facts->naming.unnamed_leaves),
                       ppu_amount_text((int64_t)facts->upload_size, "bytes").text);
     for (int cumulative = 0; cumulative < 2 && facts->top.count; cumulative++) {
         ppu_top_sort(&facts->top, cumulative ? PPU_TOP_BY_CUMULATIVE : PPU_TOP_BY_FLAT);
@@ -153,13 +158,10 @@ static ppu_status describe(void *context, struct ppu_finished *finished,
     PPU_AUTO(drop_facts) struct facts facts = {.finished = finished};
     PPU_AUTO_BUFFER packed = {0};
     PPU_TRY(ppu_profile_pack(finished->profile, &packed, err));
-    PPU_TRY(ppu_profile_health(finished->profile, finished->column, &facts.health, err));
+    facts.health = ppu_profile_health(finished->profile);
+    PPU_TRY(ppu_profile_naming(finished->profile, finished->column, &facts.naming, err));
     PPU_TRY(ppu_top_compute(finished->profile, finished->column, &facts.top, err));
     facts.upload_size = packed.size;
-    facts.also_heap_alloc =
-        !cli->settings.stages.type && finished->series.type == PPU_TYPE_HEAP &&
-        ppu_column_is_alloc(finished->profile,
-                            ppu_column_default(finished->profile, PPU_NO_COLUMN));
     explain_type(cli, finished, &facts.why);
     (cli->settings.output.json ? write_json : write_text)(
         &facts, cli->settings.output.top ? cli->settings.output.top : USUAL_TOP,

@@ -12,6 +12,8 @@ for compiler in gcc clang; do
     cmake --build "build-$compiler" -- --quiet
 done
 
+echo "layers"
+/usr/bin/python3 scripts/check_layers.py
 echo "clang-format"
 git ls-files -z '*.c' '*.h' '*.cc' | xargs -0 clang-format --dry-run --Werror
 echo "clang-tidy"

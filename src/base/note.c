@@ -35,6 +35,13 @@ const char *ppu_flaw_code(enum ppu_flaw flaw)
         [PPU_FLAW_UNNAMED] = "unnamed",
         [PPU_FLAW_SHALLOW_STACKS] = "shallow_stacks",
         [PPU_FLAW_MISSING_TIME] = "missing_time",
+        [PPU_FLAW_IMPOSSIBLE_PERIOD] = "impossible_period",
+        [PPU_FLAW_IMPOSSIBLE_DURATION] = "impossible_duration",
+        [PPU_FLAW_INTERPRETER] = "interpreter",
+        [PPU_FLAW_CUMULATIVE] = "cumulative",
+        [PPU_FLAW_MIXED_PROGRAMS] = "mixed_programs",
+        [PPU_FLAW_DIFFERENCE] = "difference",
+        [PPU_FLAW_IMPOSSIBLE_TIME] = "impossible_time",
     };
     return codes[flaw];
 }

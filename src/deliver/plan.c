@@ -35,37 +35,51 @@ static ppu_status move_to_variant_service(struct ppu_uploads *uploads, struct pp
     return interned ? PPU_OK : ppu_out_of_memory(err);
 }
 
-/* Where a deployment has both, such as mutex and block, each gets a service of its own. An upload
- * stays where an earlier run began it, even if that run had other variants beside it. */
-static ppu_status split_variants(struct ppu_batch *batch, enum ppu_variant first,
-                                 enum ppu_variant second, struct ppu_error *err)
+static const uint32_t variants_of_type[PPU_TYPE_COUNT] = {
+    [PPU_TYPE_CONTENTION] = 1u << PPU_VARIANT_MUTEX | 1u << PPU_VARIANT_BLOCK,
+    [PPU_TYPE_THREADS] = 1u << PPU_VARIANT_GOROUTINE | 1u << PPU_VARIANT_THREADCREATE |
+                         1u << PPU_VARIANT_GOROUTINE_LEAK};
+
+static void tell_of_variants(const struct ppu_notes *notes, const char *service, uint32_t variants)
+{
+    enum ppu_variant first = (enum ppu_variant)__builtin_ctz(variants);
+    enum ppu_variant second = (enum ppu_variant)__builtin_ctz(variants & (variants - 1));
+    ppu_note(notes,
+             "%s and %s profiles must not be added up, so they go to the services %s-%s and %s-%s",
+             ppu_variant_name(first), ppu_variant_name(second), service, ppu_variant_name(first),
+             service, ppu_variant_name(second));
+}
+
+/* Where a deployment has several of one type, such as mutex and block, each gets a service of its
+ * own. An upload stays where an earlier run began it, even if that run had other variants. */
+static ppu_status split_variants(struct ppu_batch *batch, struct ppu_error *err)
 {
     struct ppu_uploads *uploads = batch->uploads;
-    uint32_t both = 1u << first | 1u << second;
     PPU_AUTO(ppu_map_free) struct ppu_map seen = {0};
-    const char *example = NULL;
-    for (size_t i = 0; i < 2 * uploads->count; i++) {
-        struct ppu_upload *upload = &uploads->items[i % uploads->count];
-        uint32_t own = both & 1u << upload->series.variant;
-        uint32_t variants = both & batch->expected_variants;
-        ppu_map_get(&seen, (uintptr_t)upload->series.deployment, &variants);
-        if (own && i < uploads->count) {
-            PPU_TRY(ppu_map_put(&seen, (uintptr_t)upload->series.deployment, variants | own)
-                        ? PPU_OK
-                        : ppu_out_of_memory(err));
-        } else if (own) {
-            example =
-                variants == both && !upload->stays_local ? upload->deployment->service : example;
-            upload->is_set_apart |= variants == both && !upload->has_old_time;
-            PPU_TRY(upload->is_set_apart ? move_to_variant_service(uploads, upload, err) : PPU_OK);
+    for (size_t i = 0; i < uploads->count; i++) {
+        const struct ppu_series *series = &uploads->items[i].series;
+        uint32_t variants = batch->expected_variants;
+        ppu_map_get(&seen, (uintptr_t)series->deployment, &variants);
+        if (!ppu_map_put(&seen, (uintptr_t)series->deployment, variants | 1u << series->variant)) {
+            return ppu_out_of_memory(err);
         }
     }
-    if (example) {
-        ppu_note(
-            &batch->deliverer->observer->notes,
-            "%s and %s profiles must not be added up, so they go to the services %s-%s and %s-%s",
-            ppu_variant_name(first), ppu_variant_name(second), example, ppu_variant_name(first),
-            example, ppu_variant_name(second));
+    bool has_told[PPU_TYPE_COUNT] = {false};
+    for (size_t i = 0; i < uploads->count; i++) {
+        struct ppu_upload *upload = &uploads->items[i];
+        uint32_t rivals = 0;
+        ppu_map_get(&seen, (uintptr_t)upload->series.deployment, &rivals);
+        rivals &= upload->series.variant ? variants_of_type[upload->series.type] : 0;
+        if (__builtin_popcount(rivals) > 1 && !upload->has_old_time) {
+            if (!has_told[upload->series.type] && !upload->stays_local) {
+                tell_of_variants(&batch->deliverer->observer->notes, upload->deployment->service,
+                                 rivals);
+            }
+            upload->is_set_apart = has_told[upload->series.type] = true;
+        }
+        PPU_TRY(upload->is_set_apart && upload->series.variant
+                    ? move_to_variant_service(uploads, upload, err)
+                    : PPU_OK);
     }
     return PPU_OK;
 }
@@ -121,8 +135,7 @@ ppu_status ppu_batch_plan(struct ppu_batch *batch, struct ppu_error *err)
     sort_uploads(batch->uploads,
                  deliverer->options->sorts_by_time ? compare_by_time : compare_by_order);
     PPU_TRY(ppu_batch_resume(batch, err));
-    PPU_TRY(split_variants(batch, PPU_VARIANT_MUTEX, PPU_VARIANT_BLOCK, err));
-    PPU_TRY(split_variants(batch, PPU_VARIANT_GOROUTINE, PPU_VARIANT_THREADCREATE, err));
+    PPU_TRY(split_variants(batch, err));
     PPU_TRY(verify_arrivals(batch, err));
     PPU_TRY(ppu_batch_stamp(batch, err));
     sort_uploads(batch->uploads, compare_by_time);

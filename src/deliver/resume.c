@@ -77,7 +77,7 @@ static ppu_status migrate(const struct ppu_deliverer *deliverer, struct ppu_uplo
     for (size_t i = 0; i < deliverer->sinks.count; i++) {
         const struct ppu_sink *sink = &deliverer->sinks.items[i];
         if (entry->outcome == PPU_OUTCOME_ARRIVED) {
-            upload->done_sinks |= sink == deliverer->remote ? 0 : (uint8_t)(1u << i);
+            upload->done_sinks |= sink == deliverer->remote ? 0 : 1u << i;
             PPU_TRY(
                 ppu_upload_record(deliverer, sink, upload, entry->outcome, &(uint32_t){0}, err));
         } else if (sink == deliverer->remote) {
@@ -119,7 +119,7 @@ static ppu_status resume(const struct ppu_deliverer *deliverer, struct ppu_uploa
         const struct ppu_sink *sink = &deliverer->sinks.items[i];
         struct ppu_journal_key key = ppu_journal_key_for(sink, &upload->series);
         entry = ppu_journal_find(deliverer->journal, &key, upload->history->inputs);
-        upload->done_sinks |= entry && sink != deliverer->remote ? (uint8_t)(1u << i) : 0;
+        upload->done_sinks |= entry && sink != deliverer->remote ? 1u << i : 0;
     }
     uint64_t content =
         ppu_hash_pair(ppu_digest_start(&upload->history->chain), ppu_series_hash(&upload->series));

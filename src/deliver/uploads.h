@@ -31,10 +31,10 @@ struct ppu_upload {
 
     /* For the steps of the batch. */
     bool stays_local;
-    bool is_set_apart;  /* It goes to the service of its variant. */
-    bool has_old_time;  /* The journal gave it its time. */
-    bool lacks_inputs;  /* Of those that it had when it was sent before. */
-    uint8_t done_sinks; /* By their position, as a mask. */
+    bool is_set_apart;   /* It goes to the service of its variant. */
+    bool has_old_time;   /* The journal gave it its time. */
+    bool lacks_inputs;   /* Of those that it had when it was sent before. */
+    unsigned done_sinks; /* By their position, as a mask. */
     uint32_t column;
     uint32_t entry_in_doubt; /* The journal's number for the earlier attempt, or 0. */
     const char *capture_name;

@@ -180,14 +180,10 @@ static bool read_pairs(json_t *object, struct ppu_pairs *pairs)
     return true;
 }
 
-ppu_status ppu_store_read(const char *folder, const char *stem, bool with_bytes,
-                          struct ppu_profile_visitor visitor, struct ppu_error *err)
+/* `bytes_path` may be NULL. */
+static ppu_status read_profile(const char *record_path, const char *bytes_path,
+                               struct ppu_profile_visitor visitor, struct ppu_error *err)
 {
-    PPU_AUTO_FREE char *record_path = path_of(folder, stem, ".json");
-    PPU_AUTO_FREE char *bytes_path = path_of(folder, stem, ".pb.gz");
-    if (!record_path || !bytes_path) {
-        return ppu_out_of_memory(err);
-    }
     PPU_AUTO_BUFFER text = {0};
     PPU_TRY(ppu_file_read(record_path, LARGEST_RECORD, &text, NULL, err));
     PPU_AUTO_JSON *record = json_loadb(ppu_buffer_text(&text), text.size, 0, NULL);
@@ -209,7 +205,7 @@ ppu_status ppu_store_read(const char *folder, const char *stem, bool with_bytes,
         return ppu_out_of_memory(err);
     }
     PPU_AUTO_BUFFER bytes = {0};
-    if (with_bytes) {
+    if (bytes_path) {
         PPU_TRY(ppu_file_read(bytes_path, LARGEST_PROFILE, &bytes, NULL, err));
     }
     profile.type = ppu_type_parse(type);
@@ -218,6 +214,22 @@ ppu_status ppu_store_read(const char *folder, const char *stem, bool with_bytes,
     profile.time_nanos = numbers[0];
     profile.duration_nanos = numbers[1];
     profile.bytes =
-        with_bytes ? ppu_buffer_bytes(&bytes) : (struct ppu_bytes){NULL, (size_t)numbers[2]};
+        bytes_path ? ppu_buffer_bytes(&bytes) : (struct ppu_bytes){NULL, (size_t)numbers[2]};
     return visitor.visit(visitor.context, &profile, err);
+}
+
+ppu_status ppu_store_read(const char *folder, const char *stem, bool with_bytes,
+                          struct ppu_profile_visitor visitor, struct ppu_error *err)
+{
+    PPU_AUTO_FREE char *record_path = path_of(folder, stem, ".json");
+    PPU_AUTO_FREE char *bytes_path = path_of(folder, stem, ".pb.gz");
+    return record_path && bytes_path
+               ? read_profile(record_path, with_bytes ? bytes_path : NULL, visitor, err)
+               : ppu_out_of_memory(err);
+}
+
+ppu_status ppu_store_read_record(const char *path, struct ppu_profile_visitor visitor,
+                                 struct ppu_error *err)
+{
+    return read_profile(path, NULL, visitor, err);
 }

@@ -60,14 +60,50 @@ static ppu_status keep_allocations(struct ppu_finished *part, bool has_plain_wei
                     ppu_columns_text(profile).text);
 }
 
+/* Sets the guess, by what the input or its place says before any column. */
+static void guess_type(struct ppu_finished *part, const struct ppu_origin *origin)
+{
+    struct ppu_profile *profile = part->profile;
+    enum ppu_type in_comment = ppu_type_take_comment(profile);
+    enum ppu_type recorded = origin->type ? origin->type : in_comment;
+    profile->declared_type = recorded ? recorded : profile->declared_type;
+    part->guess = ppu_type_guess(profile);
+    part->guess.reason = recorded ? PPU_GUESS_RECORDED : part->guess.reason;
+    part->gives_allocations = !recorded && part->guess.type == PPU_TYPE_HEAP &&
+                              ppu_profile_defaults_to_allocations(profile);
+}
+
+/* Asked for some seconds, Go answers with the difference of two snapshots, and states its length.
+ */
+static void mind_difference(const struct ppu_preparation *preparation, struct ppu_finished *part,
+                            const struct ppu_origin *origin, const struct ppu_notes *notes)
+{
+    if (part->gives_allocations && (origin->is_difference || part->profile->duration_nanos)) {
+        ppu_become_allocations(part);
+        part->guess = ppu_type_guess(part->profile);
+        ppu_note(notes,
+                 "it holds the allocations of an interval, so it is HEAP_ALLOC; left out its "
+                 "in-use columns, which only tell how much those changed");
+    } else if (origin->is_difference && ppu_type_is_snapshot(part->series.type) &&
+               preparation->receiver->uploads) {
+        ppu_warn_of(
+            notes, PPU_FLAW_DIFFERENCE,
+            "with seconds= it is the difference of two snapshots, which the console would show "
+            "as what there is; leave seconds out of the URL");
+    }
+}
+
 static ppu_status settle_type(const struct ppu_preparation *preparation, struct ppu_finished *part,
-                              bool has_plain_weights, const struct ppu_notes *notes,
-                              struct ppu_error *err)
+                              const struct ppu_origin *origin, bool has_plain_weights,
+                              const struct ppu_notes *notes, struct ppu_error *err)
 {
     struct ppu_profile *profile = part->profile;
     enum ppu_type forced = preparation->job->type;
-    part->guess = ppu_type_guess(profile);
-    enum ppu_type type = part->series.type = forced ? forced : part->guess.type;
+    guess_type(part, origin);
+    part->series.type = forced ? forced : part->guess.type;
+    part->gives_allocations &= !forced;
+    mind_difference(preparation, part, origin, notes);
+    enum ppu_type type = part->series.type;
     if (!type && preparation->receiver->uploads) {
         return ppu_fail(err, PPU_BAD_PROFILE,
                         "name the type with -type: cpu, wall, heap, heap_alloc, peak_heap, threads "
@@ -84,8 +120,12 @@ static ppu_status settle_type(const struct ppu_preparation *preparation, struct 
     if (forced == PPU_TYPE_HEAP_ALLOC) {
         PPU_TRY(keep_allocations(part, has_plain_weights, notes, err));
     }
-    ppu_type_add_time_column(profile, type, notes);
     profile->declared_type = type;
+    ppu_check_header(profile, type, preparation->read.hz, notes);
+    ppu_type_add_time_column(profile, type, notes);
+    if (!preparation->job->capture.duration_nanos) {
+        ppu_check_time_fits(profile, type, notes);
+    }
     part->series.variant = ppu_variant_guess(profile, type);
     return ppu_profile_check(profile, err);
 }
@@ -96,9 +136,6 @@ static ppu_status apply_origin(const struct ppu_preparation *preparation,
 {
     profile->file_time_nanos = origin->file_time_nanos;
     profile->variant = origin->variant ? origin->variant : profile->variant;
-    if (origin->url) {
-        ppu_profile_set_source_url(profile, origin->url);
-    }
     if (profile->time_nanos == 0 && preparation->options->needs_times) {
         if (origin->file_time_nanos == 0) {
             return ppu_fail(err, PPU_BAD_PROFILE, "save it to a file first, whose time then counts",
@@ -178,7 +215,8 @@ ppu_status ppu_classify(struct ppu_preparation *preparation, struct ppu_input *i
                                     .chain = model->chain};
         PPU_TRY(ppu_finished_add_origins(&part, model, err));
         PPU_TRY(apply_origin(preparation, &input->origin, part.profile, notes, err));
-        PPU_TRY(settle_type(preparation, &part, loaded.has_plain_weights, notes, err));
+        PPU_TRY(
+            settle_type(preparation, &part, &input->origin, loaded.has_plain_weights, notes, err));
         if (part.inputs.count) {
             part.inputs.items[0].part = ++parts_of_type[part.series.type];
         }

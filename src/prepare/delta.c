@@ -8,9 +8,8 @@ static ppu_status unpark_cumulative(const struct ppu_preparation *preparation,
                                     struct ppu_error *err)
 {
     PPU_TRY(ppu_unpark(preparation, parked, part, err));
-    if (part->series.type == PPU_TYPE_HEAP && !preparation->job->type &&
-        ppu_type_keep_alloc_columns(part->profile)) {
-        part->series.type = part->profile->declared_type = PPU_TYPE_HEAP_ALLOC;
+    if (part->series.type == PPU_TYPE_HEAP && !preparation->job->type) {
+        ppu_become_allocations(part);
     }
     return PPU_OK;
 }

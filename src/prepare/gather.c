@@ -2,8 +2,8 @@
 #include "base/ordered.h"
 #include "prepare/preparation.h"
 #include "profile/combine.h"
+#include "profile/freeze.h"
 #include "profile/health.h"
-#include "profile/pack.h"
 
 struct gathering {
     struct ppu_preparation *preparation;
@@ -14,6 +14,8 @@ struct gathering {
     bool walk_failed;
     struct ppu_map occurrences; /* By content. */
     size_t done;
+    bool watches_growth;
+    struct ppu_sketches sketches;
     struct ppu_guess first_guess; /* For -type, which suits one type only. */
     const char *first_guessed_name;
 };
@@ -26,6 +28,7 @@ struct item {
     struct ppu_error err;
     struct ppu_finished_list parts;
     struct ppu_finished_list finished;
+    struct ppu_sketches sketches;
     bool parks;
 };
 
@@ -86,7 +89,7 @@ static bool waits_for_binaries(const struct ppu_preparation *preparation,
     const struct ppu_symbolize_mode *mode = &preparation->options->refine.symbolize.mode;
     bool waits = mode->force;
     for (size_t i = 0; i < parts->count && !mode->skips_local; i++) {
-        waits |= ppu_profile_has_bare_addresses(parts->items[i].profile);
+        waits |= ppu_profile_wants_symbols(parts->items[i].profile);
     }
     return waits;
 }
@@ -123,17 +126,24 @@ static ppu_status read_item(struct gathering *gathering, struct item *item, stru
         part->earlier_delivery =
             ppu_earlier_delivery(preparation, &part->series, part->inputs.items);
     }
-    if (gathering->sums) {
-        return PPU_OK;
+    for (size_t i = 0; i < item->parts.count && gathering->watches_growth; i++) {
+        struct ppu_sketch sketch = ppu_sketch_of(&item->parts.items[i]);
+        PPU_TRY(!sketch.name || PPU_PUSH(item->sketches, sketch) ? PPU_OK : ppu_out_of_memory(err));
     }
     bool sorts = ppu_merging_sorts_by_time(&preparation->options->merging);
-    PPU_TRY(item->parts.count > 1 && !sorts ? merge_appended(preparation, item, err) : PPU_OK);
-    item->parks = sorts || waits_for_binaries(preparation, &item->parts);
+    if (!gathering->sums) {
+        PPU_TRY(item->parts.count > 1 && !sorts ? merge_appended(preparation, item, err) : PPU_OK);
+        item->parks = sorts || waits_for_binaries(preparation, &item->parts);
+    }
     for (size_t i = 0; i < item->parts.count; i++) {
         struct ppu_finished *part = &item->parts.items[i];
+        /* A URL may hold a password, so it stays out of the spool. */
+        if (item->input.origin.url && !item->parks) {
+            ppu_profile_set_source_url(part->profile, item->input.origin.url);
+        }
         if (item->parks) {
-            PPU_TRY(ppu_profile_pack(part->profile, &part->product, err));
-        } else {
+            PPU_TRY(ppu_profile_freeze(part->profile, &part->product, err));
+        } else if (!gathering->sums) {
             PPU_TRY(ppu_profile_compact(&part->profile, err));
             PPU_TRY(ppu_refine(preparation, part, &item->finished, err));
         }
@@ -192,6 +202,9 @@ static ppu_status pass_on(struct gathering *gathering, const struct item *item,
         return ppu_park(preparation, part, item->input.origin.url, err);
     }
     struct ppu_named_notes named;
+    gathering->sums->keeps_allocations_apart |=
+        !gathering->is_base && (preparation->receiver->uploads || item->input.origin.url) &&
+        !gathering->sums->count;
     ppu_status status = ppu_sums_add(gathering->sums, part,
                                      ppu_named_notes(&named, &preparation->repeats, NULL), err);
     bool may_skip = preparation->job->sources->keep_going && !gathering->is_base;
@@ -231,6 +244,11 @@ static ppu_status commit_item(void *context, void *argument, struct ppu_error *e
         return ppu_symbolizer_offer(preparation->symbolizer, item->name,
                                     ppu_buffer_bytes(&item->input.data), item->input.is_named, err);
     }
+    for (size_t i = 0; i < item->sketches.count; i++) {
+        item->sketches.items[i].position = (uint32_t)gathering->sketches.count;
+        PPU_TRY(PPU_PUSH(gathering->sketches, item->sketches.items[i]) ? PPU_OK
+                                                                       : ppu_out_of_memory(err));
+    }
     for (size_t i = 0; i < item->parts.count && (gathering->sums || item->parks); i++) {
         PPU_TRY(pass_on(gathering, item, &item->parts.items[i], err));
     }
@@ -245,8 +263,17 @@ static void drop_item(void *argument)
     struct item *item = argument;
     ppu_input_free(&item->input);
     ppu_finished_free(&item->model);
+    free(item->sketches.items);
     ppu_finished_list_free(&item->parts);
     ppu_finished_list_free(&item->finished);
+}
+
+/* Whether inputs end up added to each other, here or in the console. */
+static bool adds_inputs_up(const struct ppu_preparation *preparation)
+{
+    const struct ppu_merge_options *merging = &preparation->options->merging;
+    return (merging->merges || preparation->receiver->uploads) &&
+           merging->aggregate < PPU_AGGREGATE_LAST;
 }
 
 ppu_status ppu_gather(struct ppu_preparation *preparation, const struct ppu_sources *sources,
@@ -257,10 +284,16 @@ ppu_status ppu_gather(struct ppu_preparation *preparation, const struct ppu_sour
     struct gathering gathering = {.preparation = preparation,
                                   .walk = *walk,
                                   .sums = sums,
-                                  .is_base = sums == &preparation->bases};
+                                  .is_base = sums == &preparation->bases,
+                                  .watches_growth = adds_inputs_up(preparation)};
     struct ppu_ordered_work work = {&gathering,  sizeof(struct item), take_item,       work_on,
                                     commit_item, drop_item,           observer->cancel};
     ppu_status status = ppu_ordered_run(&work, preparation->jobs, err);
+    if (status == PPU_OK) {
+        struct ppu_named_notes named;
+        ppu_check_growth(&gathering.sketches, ppu_named_notes(&named, &preparation->repeats, NULL));
+    }
+    free(gathering.sketches.items);
     ppu_map_free(&gathering.occurrences);
     return status == PPU_OK && sums ? ppu_sums_close(sums, &observer->notes, err) : status;
 }

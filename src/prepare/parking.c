@@ -1,6 +1,6 @@
 /* Profiles that wait in the spool. */
 #include "prepare/preparation.h"
-#include "profile/pack.h"
+#include "profile/freeze.h"
 
 ppu_status ppu_park(struct ppu_preparation *preparation, const struct ppu_finished *part,
                     const char *url, struct ppu_error *err)
@@ -13,7 +13,7 @@ ppu_status ppu_park(struct ppu_preparation *preparation, const struct ppu_finish
                                 .order = part->order,
                                 .time_nanos = profile->time_nanos ? profile->time_nanos
                                                                   : profile->file_time_nanos,
-                                .file_time_nanos = profile->file_time_nanos,
+                                .gives_allocations = part->gives_allocations,
                                 .guess = part->guess,
                                 .part_count = (uint32_t)part->inputs.count,
                                 .earlier_delivery = part->earlier_delivery};
@@ -41,6 +41,7 @@ ppu_status ppu_unpark(const struct ppu_preparation *preparation, const struct pp
     bool sorts = ppu_merging_sorts_by_time(&preparation->options->merging);
     *part = (struct ppu_finished){.series = parked->series,
                                   .guess = parked->guess,
+                                  .gives_allocations = parked->gives_allocations,
                                   .format = parked->format,
                                   .order = sorts ? 0 : parked->order,
                                   .earlier_delivery = parked->earlier_delivery,
@@ -48,13 +49,11 @@ ppu_status ppu_unpark(const struct ppu_preparation *preparation, const struct pp
     for (uint32_t i = 1; i < parked->part_count; i++) {
         PPU_TRY(ppu_digest_extend(&part->chain, ppu_digest_bytes(&parked->id.digest), err));
     }
-    PPU_AUTO_BUFFER packed = {0};
+    PPU_AUTO_BUFFER frozen = {0};
     PPU_TRY(ppu_cancel_check(preparation->observer->cancel, err));
     PPU_TRY(ppu_parked_add_ids(parked, part, err));
-    PPU_TRY(ppu_spool_read(&preparation->parking, parked->extent, &packed, err));
-    PPU_TRY(ppu_profile_unpack(ppu_buffer_bytes(&packed), SIZE_MAX, &part->profile, err));
-    part->profile->declared_type = parked->series.type;
-    part->profile->file_time_nanos = parked->file_time_nanos;
+    PPU_TRY(ppu_spool_read(&preparation->parking, parked->extent, &frozen, err));
+    PPU_TRY(ppu_profile_thaw(ppu_buffer_bytes(&frozen), &part->profile, err));
     if (parked->url) {
         ppu_profile_set_source_url(part->profile, parked->url);
     }

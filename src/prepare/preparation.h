@@ -4,6 +4,7 @@
 #define PPU_PREPARE_PREPARATION_H
 
 #include "base/spool.h"
+#include "prepare/check.h"
 #include "prepare/prepare.h"
 #include "prepare/repeats.h"
 #include "prepare/sums.h"
@@ -17,9 +18,9 @@ struct ppu_parked {
     const char *format;
     size_t order;
     int64_t time_nanos; /* Its own, else its file's. */
-    int64_t file_time_nanos;
     struct ppu_guess guess;
     struct ppu_input_id id;
+    bool gives_allocations;
     uint32_t part_count; /* Merged into it, from id.part on; 0 without a history. */
     uint64_t earlier_delivery;
 };
@@ -75,6 +76,9 @@ ppu_status ppu_skip_latecomer(struct ppu_preparation *preparation, const char *s
 /* refine.c: takes the profile over, and appends what the receiver has processed. Thread-safe. */
 ppu_status ppu_refine(struct ppu_preparation *preparation, struct ppu_finished *merged,
                       struct ppu_finished_list *finished, struct ppu_error *err) PPU_MUST_CHECK;
+/* Makes a heap profile the HEAP_ALLOC of its alloc columns. False, with no change, if it has none.
+ */
+bool ppu_become_allocations(struct ppu_finished *heap);
 ppu_status ppu_commit(struct ppu_preparation *preparation, struct ppu_finished_list *finished,
                       struct ppu_error *err) PPU_MUST_CHECK;
 
@@ -85,7 +89,7 @@ ppu_status ppu_classify(struct ppu_preparation *preparation, struct ppu_input *i
                         enum ppu_content *content, struct ppu_error *err) PPU_MUST_CHECK;
 void ppu_profile_set_source_url(struct ppu_profile *profile, const char *url);
 
-/* parking.c. part->product holds the packed profile. */
+/* parking.c. part->product holds the frozen profile. */
 ppu_status ppu_park(struct ppu_preparation *preparation, const struct ppu_finished *part,
                     const char *url, struct ppu_error *err) PPU_MUST_CHECK;
 ppu_status ppu_unpark(const struct ppu_preparation *preparation, const struct ppu_parked *parked,

@@ -56,42 +56,57 @@ static ppu_status gather_bases(struct ppu_preparation *preparation, struct ppu_e
 }
 
 static ppu_status finish_sum(struct ppu_preparation *preparation, struct ppu_sum *sum,
-                             struct ppu_error *err)
+                             bool has_plain_heap, struct ppu_error *err)
 {
+    struct ppu_named_notes named;
+    const struct ppu_notes *notes = ppu_named_notes(&named, &preparation->repeats, NULL);
     enum ppu_aggregate aggregate = preparation->options->merging.aggregate;
-    if (!aggregate && sum->merge.input_count > 1 && ppu_type_is_snapshot(sum->head.series.type)) {
-        ppu_note(&preparation->observer->notes,
-                 "summed %zu %s snapshots, so the result shows more than there ever was at once; "
-                 "-aggregate=mean, last or peak avoids that",
-                 sum->merge.input_count, ppu_type_name(sum->head.series.type));
-    }
+    size_t input_count = sum->merge.input_count;
     struct ppu_sources_text name = ppu_sources_text(&sum->head.sources);
     PPU_AUTO(ppu_finished_free) struct ppu_finished merged = {0};
     PPU_AUTO(ppu_finished_list_free) struct ppu_finished_list finished = {0};
     PPU_TRY(ppu_sum_take(sum, aggregate == PPU_AGGREGATE_MEAN, &merged, err));
+    /* Go's heap and allocs profiles hold the same four columns, so each gives only its own half. */
+    if (merged.gives_allocations && has_plain_heap && ppu_become_allocations(&merged)) {
+        ppu_note(notes,
+                 "took only HEAP_ALLOC from %s, since other heap profiles tell what is in use",
+                 name.text);
+    }
+    if (!aggregate && input_count > 1 && ppu_type_is_snapshot(merged.series.type)) {
+        ppu_note(notes,
+                 "summed %zu %s snapshots, so the result shows more than there ever was at once; "
+                 "-aggregate=mean, last or peak avoids that",
+                 input_count, ppu_type_name(merged.series.type));
+    }
     if (ppu_refine(preparation, &merged, &finished, err) != PPU_OK) {
         return ppu_skip_failed(preparation, name.text, err);
     }
     return ppu_commit(preparation, &finished, err);
 }
 
+enum { HAS_PLAIN_HEAP = 1, IS_CLOSED = 2 };
+
 static ppu_status finish_sums(struct ppu_preparation *preparation, struct ppu_sums *sums,
                               struct ppu_error *err)
 {
-    PPU_AUTO(ppu_map_free) struct ppu_map closed_series = {0};
+    PPU_AUTO(ppu_map_free) struct ppu_map facts_by_series = {0};
     bool can_top_up = ppu_can_top_up(preparation, preparation->options->merging.aggregate);
-    for (size_t i = 0; i < sums->count && !can_top_up; i++) {
+    for (size_t i = 0; i < sums->count; i++) {
         const struct ppu_finished *head = &sums->items[i]->head;
-        if (head->earlier_delivery &&
-            !ppu_map_put(&closed_series, ppu_series_hash(&head->series), 1)) {
-            return ppu_out_of_memory(err);
-        }
+        uint32_t facts = 0;
+        ppu_map_get(&facts_by_series, ppu_series_hash(&head->series), &facts);
+        facts |= (head->gives_allocations ? 0 : HAS_PLAIN_HEAP) |
+                 (head->earlier_delivery && !can_top_up ? IS_CLOSED : 0);
+        PPU_TRY(ppu_map_put(&facts_by_series, ppu_series_hash(&head->series), facts)
+                    ? PPU_OK
+                    : ppu_out_of_memory(err));
     }
     for (size_t i = 0; i < sums->count; i++) {
         const struct ppu_finished *head = &sums->items[i]->head;
-        if (head->earlier_delivery ||
-            !ppu_map_get(&closed_series, ppu_series_hash(&head->series), &(uint32_t){0})) {
-            PPU_TRY(finish_sum(preparation, sums->items[i], err));
+        uint32_t facts = 0;
+        ppu_map_get(&facts_by_series, ppu_series_hash(&head->series), &facts);
+        if (head->earlier_delivery || !(facts & IS_CLOSED)) {
+            PPU_TRY(finish_sum(preparation, sums->items[i], facts & HAS_PLAIN_HEAP, err));
             continue;
         }
         for (size_t j = 0; j < head->sources.count; j++) {

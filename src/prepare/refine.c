@@ -21,6 +21,19 @@ static const struct ppu_sum *base_for(const struct ppu_preparation *preparation,
     return found;
 }
 
+static void tell_of_difference(struct ppu_finished *merged, const struct ppu_notes *notes)
+{
+    if (merged->gives_allocations && ppu_become_allocations(merged)) {
+        ppu_note(notes, "took only HEAP_ALLOC, since a difference does not tell what is in use");
+    } else {
+        ppu_warn_of(
+            notes, PPU_FLAW_DIFFERENCE,
+            "the console shows a %s profile as what there is, but this is how much that "
+            "changed; `merge -o` draws a difference, and -type=heap_alloc sends allocations",
+            ppu_type_name(merged->series.type));
+    }
+}
+
 static ppu_status subtract_base(const struct ppu_preparation *preparation,
                                 struct ppu_finished *merged, const char *name,
                                 const struct ppu_notes *notes, struct ppu_error *err)
@@ -44,6 +57,10 @@ static ppu_status subtract_base(const struct ppu_preparation *preparation,
         ppu_profile_subtract(merged->profile, base->merge.result, &how, &difference, notes, err));
     ppu_profile_free(merged->profile);
     merged->profile = difference;
+    if (preparation->receiver->uploads && !how.label_base &&
+        ppu_type_is_snapshot(merged->series.type)) {
+        tell_of_difference(merged, notes);
+    }
     return merged->inputs.count
                ? ppu_digest_extend(&merged->chain, ppu_digest_bytes(&base->head.chain), err)
                : PPU_OK;
@@ -84,31 +101,41 @@ static ppu_status check_totals(const struct ppu_profile *profile, struct ppu_err
     return PPU_OK;
 }
 
-static ppu_status warn_of_flaws(const struct ppu_preparation *preparation,
-                                const struct ppu_finished *merged, const struct ppu_notes *notes,
-                                struct ppu_error *err)
+static ppu_status check(const struct ppu_preparation *preparation,
+                        const struct ppu_finished *merged, const struct ppu_notes *notes,
+                        struct ppu_error *err)
 {
-    struct ppu_health health;
-    PPU_TRY(ppu_profile_health(merged->profile, merged->column, &health, err));
-    if (health.samples == 0 && !preparation->job->capture.duration_nanos) {
+    const struct ppu_refine_options *options = &preparation->options->refine;
+    bool uploads = preparation->receiver->uploads;
+    bool is_recording = preparation->job->capture.duration_nanos != 0;
+    struct ppu_health health = ppu_profile_health(merged->profile);
+    /* Whoever made a recording knows better why it is empty. */
+    if (health.samples == 0 && !is_recording) {
         ppu_warn_of(notes, PPU_FLAW_EMPTY, "the profile is empty: it has no samples");
     }
-    if (health.negative_samples && !preparation->options->refine.diff_base.count) {
+    if (health.negative_samples && !options->diff_base.count && (uploads || !options->base.count)) {
         ppu_warn_of(
             notes, PPU_FLAW_NEGATIVE,
             "samples with negative values: %zu; the console may not draw them as you expect",
             health.negative_samples);
     }
-    if (health.bare_share >= 0.1 && (preparation->receiver->uploads ||
-                                     !preparation->options->refine.symbolize.mode.skips_local)) {
-        ppu_warn_of(
-            notes, PPU_FLAW_UNNAMED,
-            "%.0f%% of the frames are bare addresses, which the console cannot name, most of them "
-            "in %s; give the binary with -binary or PPROF_BINARY_PATH",
-            100 * health.bare_share,
-            *health.bare_binary ? health.bare_binary : "an unknown binary");
+    if (is_recording) {
+        ppu_check_time_fits(merged->profile, merged->series.type, notes);
     }
-    return PPU_OK;
+    return uploads || !options->symbolize.mode.skips_local
+               ? ppu_check_names(merged->profile, merged->column, notes, err)
+               : PPU_OK;
+}
+
+/* Whether reading the encoded profile would give another type than it has. */
+static bool needs_type_comment(const struct ppu_finished *merged)
+{
+    const struct ppu_profile *profile = merged->profile;
+    struct ppu_guess guess = ppu_type_guess_by_columns(profile);
+    return merged->series.type &&
+           (guess.type != merged->series.type ||
+            (guess.type == PPU_TYPE_HEAP && ppu_profile_defaults_to_allocations(profile) &&
+             !merged->gives_allocations));
 }
 
 static ppu_status hand_over(struct ppu_preparation *preparation, struct ppu_finished *merged,
@@ -117,7 +144,11 @@ static ppu_status hand_over(struct ppu_preparation *preparation, struct ppu_fini
 {
     const struct ppu_receiver *receiver = preparation->receiver;
     PPU_TRY(choose_column(preparation, merged, err));
-    PPU_TRY(warn_of_flaws(preparation, merged, notes, err));
+    PPU_TRY(check(preparation, merged, notes, err));
+    if (needs_type_comment(merged)) {
+        ppu_type_add_comment(merged->profile, merged->series.type);
+        PPU_TRY(ppu_profile_check(merged->profile, err));
+    }
     if (receiver->process) {
         PPU_TRY(receiver->process(receiver->context, merged, notes, err));
     }
@@ -137,14 +168,24 @@ static bool has_anything_in_use(const struct ppu_profile *profile)
     return false;
 }
 
+bool ppu_become_allocations(struct ppu_finished *heap)
+{
+    bool has_allocations = ppu_type_keep_alloc_columns(heap->profile);
+    if (has_allocations) {
+        heap->series.type = heap->profile->declared_type = PPU_TYPE_HEAP_ALLOC;
+        heap->gives_allocations = false;
+    }
+    return has_allocations;
+}
+
 static ppu_status split_heap(struct ppu_preparation *preparation, struct ppu_finished *heap,
                              struct ppu_finished_list *list, const struct ppu_notes *notes,
                              struct ppu_error *err)
 {
     PPU_AUTO(ppu_finished_free) struct ppu_finished allocations = {0};
     PPU_TRY(ppu_finished_copy(heap, &allocations, err));
-    ppu_type_keep_alloc_columns(allocations.profile);
-    allocations.series.type = allocations.profile->declared_type = PPU_TYPE_HEAP_ALLOC;
+    ppu_become_allocations(&allocations);
+    heap->gives_allocations = false;
     if (has_anything_in_use(heap->profile)) {
         PPU_TRY(hand_over(preparation, heap, list, notes, err));
     } else {
@@ -186,10 +227,7 @@ ppu_status ppu_refine(struct ppu_preparation *preparation, struct ppu_finished *
     struct ppu_named_notes named;
     const struct ppu_notes *notes = ppu_named_notes(&named, &preparation->repeats, name.text);
     PPU_TRY(refine(preparation, merged, name.text, notes, err));
-    const struct ppu_profile *profile = merged->profile;
-    bool splits = preparation->receiver->uploads && !preparation->job->type &&
-                  merged->series.type == PPU_TYPE_HEAP &&
-                  ppu_column_is_alloc(profile, ppu_column_default(profile, PPU_NO_COLUMN));
+    bool splits = preparation->receiver->uploads && merged->gives_allocations;
     return splits ? split_heap(preparation, merged, list, notes, err)
                   : hand_over(preparation, merged, list, notes, err);
 }

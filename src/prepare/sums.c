@@ -35,6 +35,7 @@ ppu_status ppu_sum_add(struct ppu_sum *sum, struct ppu_finished *part,
     } else if (part->inputs.count) {
         PPU_TRY(ppu_digest_extend(&head->chain, ppu_digest_bytes(&part->chain), err));
     }
+    head->gives_allocations |= part->gives_allocations;
     return ppu_finished_add_origins(head, part, err);
 }
 
@@ -68,7 +69,8 @@ static uint64_t type_key(const struct ppu_series *series)
 /* Adds an empty sum if there is none. NULL when out of memory. */
 static struct ppu_sum *sum_for(struct ppu_sums *sums, const struct ppu_finished *part)
 {
-    uint64_t key = ppu_hash_pair(ppu_series_hash(&part->series), part->earlier_delivery);
+    bool is_apart = sums->keeps_allocations_apart && part->gives_allocations;
+    uint64_t key = ppu_hash_pair(ppu_series_hash(&part->series) + is_apart, part->earlier_delivery);
     uint32_t position;
     if (ppu_map_get(&sums->positions, key, &position)) {
         return sums->items[position];

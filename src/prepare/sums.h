@@ -35,6 +35,7 @@ struct ppu_sums {
     size_t count;
     size_t capacity;
     struct ppu_map positions;
+    bool keeps_allocations_apart; /* From the other heap profiles. */
 };
 
 ppu_status ppu_sums_add(struct ppu_sums *sums, struct ppu_finished *part,

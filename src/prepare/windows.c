@@ -21,9 +21,7 @@ static int compare_parked(const void *left, const void *right)
 {
     const struct ppu_parked *a = left;
     const struct ppu_parked *b = right;
-    int order = ppu_deployment_compare(a->series.deployment, b->series.deployment);
-    order = order ? order : PPU_COMPARE(a->series.type, b->series.type);
-    order = order ? order : PPU_COMPARE(a->series.variant, b->series.variant);
+    int order = ppu_series_compare(&a->series, &b->series);
     order = order ? order : PPU_COMPARE(a->time_nanos, b->time_nanos);
     return order ? order : PPU_COMPARE(a->extent.offset, b->extent.offset);
 }

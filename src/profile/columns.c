@@ -8,12 +8,15 @@ struct ppu_short_text ppu_column_word(const char *name)
     static const char *const synonyms[][2] = {
         {"cpu_time", "cpu"},      {"wall_time", "wall"},        {"wallclock", "wall"},
         {"space", "inuse_space"}, {"objects", "inuse_objects"}, {"sample", "samples"},
-        {"goroutine", "thread"},  {"threadcreate", "thread"},
+        {"goroutine", "thread"},  {"threadcreate", "thread"},   {"goroutines", "thread"},
+        {"threads", "thread"},
     };
     struct ppu_short_text word = {{0}};
     for (size_t i = 0; name[i] && i + 1 < sizeof word.text; i++) {
         char c = name[i];
-        word.text[i] = (char)(c == '-' ? '_' : c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c);
+        word.text[i] = (char)(c == '-' || c == ' '   ? '_'
+                              : c >= 'A' && c <= 'Z' ? c - 'A' + 'a'
+                                                     : c);
     }
     for (size_t i = 0; i < PPU_COUNT(synonyms); i++) {
         if (strcmp(word.text, synonyms[i][0]) == 0) {

@@ -18,7 +18,7 @@ static inline const char *ppu_column_unit(const struct ppu_profile *profile, siz
     return ppu_profile_text(profile, profile->columns[column].unit);
 }
 
-/* Lower case, with `_` for `-`, and one spelling for each group of synonyms. */
+/* Lower case, with `_` for `-` and a space, and one spelling for each group of synonyms. */
 struct ppu_short_text ppu_column_word(const char *name);
 /* By exact name, else by synonym, else PPU_NO_COLUMN. */
 size_t ppu_column_find(const struct ppu_profile *profile, const char *name);

@@ -321,6 +321,7 @@ struct ppu_profile *ppu_profile_new_like(const struct ppu_profile *model)
     profile->duration_nanos = model->duration_nanos;
     profile->declared_type = model->declared_type;
     profile->variant = model->variant;
+    profile->has_derived_time = model->has_derived_time;
     profile->file_time_nanos = model->file_time_nanos;
     return profile->fault ? NULL : PPU_TAKE(profile);
 }

@@ -22,6 +22,13 @@ struct ppu_sources_text ppu_sources_text(const struct ppu_source_names *sources)
     return out;
 }
 
+int ppu_series_compare(const struct ppu_series *a, const struct ppu_series *b)
+{
+    int order = ppu_deployment_compare(a->deployment, b->deployment);
+    order = order ? order : PPU_COMPARE(a->type, b->type);
+    return order ? order : PPU_COMPARE(a->variant, b->variant);
+}
+
 void ppu_finished_free(struct ppu_finished *finished)
 {
     ppu_profile_free(finished->profile);

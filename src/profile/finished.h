@@ -45,6 +45,8 @@ static inline bool ppu_series_equal(const struct ppu_series *a, const struct ppu
     return a->deployment == b->deployment && a->type == b->type && a->variant == b->variant;
 }
 
+int ppu_series_compare(const struct ppu_series *a, const struct ppu_series *b);
+
 static inline uint64_t ppu_series_hash(const struct ppu_series *series)
 {
     return ppu_hash_pair((uintptr_t)series->deployment,
@@ -58,6 +60,7 @@ struct ppu_finished {
     const char *capture_name; /* NULL unless it is a fresh capture. */
     size_t order;             /* The position of its first input. */
     size_t column;            /* The one to show. */
+    bool gives_allocations;   /* A heap profile that defaults to them, so it is HEAP_ALLOC too. */
     struct ppu_guess guess;   /* Of its first input, whatever -type says. */
     const char *format;       /* Of its first input. */
 
@@ -80,9 +83,7 @@ ppu_status ppu_finished_copy(const struct ppu_finished *finished, struct ppu_fin
 /* Whatever takes finished profiles. */
 struct ppu_receiver {
     void *context;
-    /* Then every profile needs a type, and a heap profile that defaults to allocations gives
-     * HEAP_ALLOC too. */
-    bool uploads;
+    bool uploads; /* Then every profile needs a type, and one that has two comes twice. */
     /* Runs on several threads at once. May be NULL. */
     ppu_status (*process)(void *context, struct ppu_finished *finished,
                           const struct ppu_notes *notes, struct ppu_error *err);

@@ -8,13 +8,21 @@
 struct ppu_health {
     size_t samples;          /* That are not all zero. */
     size_t negative_samples; /* With a value below zero. */
-    double bare_share;       /* Of the frames, by weight, that are only an address. */
-    const char *bare_binary; /* The file that holds most of those; "" if unknown. */
 };
 
-ppu_status ppu_profile_health(const struct ppu_profile *profile, size_t column,
-                              struct ppu_health *health, struct ppu_error *err) PPU_MUST_CHECK;
-bool ppu_profile_has_bare_addresses(const struct ppu_profile *profile);
+struct ppu_health ppu_profile_health(const struct ppu_profile *profile);
+
+/* Shares of the weight. An address is no name, and nor is a file's name in brackets. */
+struct ppu_naming {
+    double unnamed_frames;
+    double unnamed_leaves;
+    const char *worst_file; /* That holds most of them; "" if unknown. */
+};
+
+ppu_status ppu_profile_naming(const struct ppu_profile *profile, size_t column,
+                              struct ppu_naming *naming, struct ppu_error *err) PPU_MUST_CHECK;
+/* Whether a binary could give it names. */
+bool ppu_profile_wants_symbols(const struct ppu_profile *profile);
 /* Rewrites each byte that is not UTF-8 as \xNN, which a protobuf string needs. Strings that
  * differed still do. */
 ppu_status ppu_profile_escape_strings(struct ppu_profile *profile, const struct ppu_notes *notes,

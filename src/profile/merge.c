@@ -1,5 +1,6 @@
 #include "profile/merge.h"
 
+#include "base/file.h"
 #include "profile/combine.h"
 #include "profile/type.h"
 
@@ -191,6 +192,56 @@ static void join_headers(struct ppu_merge *merge, const struct ppu_profile *inpu
     }
 }
 
+static bool is_in_every_program(struct ppu_bytes name)
+{
+    return !name.size || ppu_bytes_starts(name, "runtime") || ppu_bytes_is(name, "main") ||
+           ppu_bytes_is(name, "main.main");
+}
+
+/* For profiles that name no binary: both have functions of their own, and none in common. */
+static bool have_nothing_in_common(struct ppu_profile *result, const struct ppu_profile *input)
+{
+    size_t known = result->strings.count;
+    bool input_has_own = false;
+    for (size_t i = 1; i < input->functions.count; i++) {
+        struct ppu_bytes name = input->strings.items[input->functions.items[i].name];
+        if (!is_in_every_program(name)) {
+            input_has_own = true;
+            if (ppu_profile_string(result, name) < known) {
+                return false;
+            }
+        }
+    }
+    for (size_t i = 1; i < result->functions.count && input_has_own; i++) {
+        if (!is_in_every_program(result->strings.items[result->functions.items[i].name])) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static const char *program_of(const struct ppu_profile *profile)
+{
+    uint32_t file = profile->mappings.count > 1 ? profile->mappings.items[1].file : 0;
+    return ppu_path_base(ppu_profile_text(profile, file));
+}
+
+static void warn_of_other_program(struct ppu_merge *merge, const struct ppu_profile *input,
+                                  const char *name, const struct ppu_notes *notes)
+{
+    const char *ours = program_of(merge->result);
+    const char *theirs = program_of(input);
+    if (*ours && *theirs ? strcmp(ours, theirs) != 0
+                         : have_nothing_in_common(merge->result, input)) {
+        merge->noted_binaries = merge->warned_of_programs = true;
+        ppu_warn_of(notes, PPU_FLAW_MIXED_PROGRAMS,
+                    "these %s snapshots are of different programs, so their sum or mean is true of "
+                    "neither: %s%s%s, and %s%s%s; give each program a -service of its own",
+                    ppu_type_name(input->declared_type), ours, *ours ? " in " : "",
+                    merge->first_name, theirs, *theirs ? " in " : "", name);
+    }
+}
+
 static void note_other_binary(struct ppu_merge *merge, const struct ppu_profile *input,
                               const char *name, const struct ppu_notes *notes)
 {
@@ -213,11 +264,30 @@ static void note_other_binary(struct ppu_merge *merge, const struct ppu_profile 
     }
 }
 
+/* Profiles that came with the same counts merge, even if only one had a period to give it time. */
+static void drop_unmatched_time(struct ppu_profile *timed, const struct ppu_profile *counted,
+                                const char *counted_name, const struct ppu_notes *notes)
+{
+    if (!timed->has_derived_time || timed->column_count != 2 || counted->column_count != 1 ||
+        !ppu_profile_has_only_counts(counted)) {
+        return;
+    }
+    ppu_note(notes, "left the added column %s out again, since %s has no period; -hz gives one",
+             ppu_column_name(timed, 1), counted_name);
+    ppu_columns_select(timed, (size_t[]){0}, 1);
+    timed->columns[0].name = ppu_profile_cstring(timed, ppu_column_name(counted, 0));
+    timed->has_derived_time = false;
+    timed->period = 0;
+}
+
 static ppu_status align_with_result(struct ppu_merge *merge, struct ppu_profile *input,
                                     const char *name, const struct ppu_notes *notes,
                                     struct ppu_error *err)
 {
     struct ppu_profile *result = merge->result;
+    drop_unmatched_time(result, input, name, notes);
+    drop_unmatched_time(input, result, merge->first_name, notes);
+    result->has_derived_time &= input->has_derived_time;
     struct matching matching;
     match_columns(result, input, &matching);
     if (!keeps_type(result, matching.in_result, matching.count) ||
@@ -237,6 +307,9 @@ static ppu_status align_with_result(struct ppu_merge *merge, struct ppu_profile 
         ppu_profile_fail(result, input->fault);
     }
     join_headers(merge, input, name, notes);
+    if (ppu_type_is_snapshot(input->declared_type) && !merge->warned_of_programs) {
+        warn_of_other_program(merge, input, name, notes);
+    }
     note_other_binary(merge, input, name, notes);
     return PPU_OK;
 }

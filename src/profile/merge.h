@@ -12,6 +12,7 @@ struct ppu_merge {
     char *first_name;
     bool noted_binaries;
     bool noted_periods;
+    bool warned_of_programs;
     struct ppu_map known_comments;
 };
 

@@ -36,6 +36,7 @@ enum ppu_variant {
     PPU_VARIANT_BLOCK,
     PPU_VARIANT_GOROUTINE,
     PPU_VARIANT_THREADCREATE,
+    PPU_VARIANT_GOROUTINE_LEAK,
 };
 
 /* In the structs below, names, files, keys and units are string ids. */
@@ -115,6 +116,7 @@ struct ppu_profile {
     /* What the input's format or place told. Never encoded. */
     enum ppu_type declared_type;
     enum ppu_variant variant;
+    bool has_derived_time;   /* Its last column is ours: the counts times the period. */
     int64_t file_time_nanos; /* When the oldest input was written; 0 if unknown. */
 
     PPU_ARRAY(struct ppu_bytes) strings; /* Each has a zero byte after it. */

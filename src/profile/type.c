@@ -60,6 +60,12 @@ static enum ppu_type type_by_word(const char *name)
         {"delay", PPU_TYPE_CONTENTION},
         {"lock_", PPU_TYPE_CONTENTION},
         {"thread", PPU_TYPE_THREADS},
+        {"goroutineleak", PPU_TYPE_THREADS},
+        {"heap_", PPU_TYPE_HEAP},
+        {"allocs", PPU_TYPE_HEAP_ALLOC},
+        {"allocations", PPU_TYPE_HEAP_ALLOC},
+        {"malloc", PPU_TYPE_HEAP_ALLOC},
+        {"locks", PPU_TYPE_CONTENTION},
     };
     struct ppu_short_text word = ppu_column_word(name);
     for (size_t i = 0; i < PPU_COUNT(words); i++) {
@@ -83,6 +89,20 @@ static bool is_samples_column(const struct ppu_profile *profile, size_t column)
            dimension_of(profile, column) == PPU_UNIT_COUNT;
 }
 
+/* Julia's "size" is that of the "allocs" beside it. */
+static enum ppu_type type_of_column(const struct ppu_profile *profile, size_t column)
+{
+    const char *name = ppu_column_name(profile, column);
+    return type_by_word(strcmp(name, "size") == 0 && column ? ppu_column_name(profile, column - 1)
+                                                            : name);
+}
+
+static bool is_perf_cpu_event(const char *name)
+{
+    return strstr(name, "cycles") || strstr(name, "instructions") || strstr(name, "cpu-clock") ||
+           strstr(name, "task-clock");
+}
+
 /* A column that names the type beats one that does not, and time or size beats a count. */
 static size_t column_for(const struct ppu_profile *profile, enum ppu_type type)
 {
@@ -90,7 +110,8 @@ static size_t column_for(const struct ppu_profile *profile, enum ppu_type type)
     int best_score = 0;
     for (size_t i = 0; i < profile->column_count; i++) {
         enum ppu_dimension dimension = dimension_of(profile, i);
-        int score = 2 * (type_by_word(ppu_column_name(profile, i)) == type) +
+        int score = 2 * (type_of_column(profile, i) ==
+                         (type == PPU_TYPE_PEAK_HEAP ? PPU_TYPE_HEAP : type)) +
                     (dimension == PPU_UNIT_TIME || dimension == PPU_UNIT_SIZE);
         if (score > best_score) {
             best = i;
@@ -103,9 +124,13 @@ static size_t column_for(const struct ppu_profile *profile, enum ppu_type type)
 struct ppu_guess ppu_type_guess(const struct ppu_profile *profile)
 {
     enum ppu_type type = profile->declared_type;
-    if (type) {
-        return (struct ppu_guess){type, PPU_GUESS_FORMAT, column_for(profile, type)};
-    }
+    return type ? (struct ppu_guess){type, PPU_GUESS_FORMAT, column_for(profile, type)}
+                : ppu_type_guess_by_columns(profile);
+}
+
+struct ppu_guess ppu_type_guess_by_columns(const struct ppu_profile *profile)
+{
+    enum ppu_type type;
     for (size_t i = 0; i < profile->column_count; i++) {
         type = type_by_go_rule(ppu_column_name(profile, i));
         if (type) {
@@ -122,15 +147,46 @@ struct ppu_guess ppu_type_guess(const struct ppu_profile *profile)
     if (type) {
         return (struct ppu_guess){type, PPU_GUESS_PERIOD, column_for(profile, type)};
     }
+    for (size_t i = 0; i < profile->column_count; i++) {
+        if (is_perf_cpu_event(ppu_column_name(profile, i))) {
+            return (struct ppu_guess){PPU_TYPE_CPU, PPU_GUESS_COLUMN, i};
+        }
+    }
     if (profile->column_count == 1 && is_samples_column(profile, 0)) {
         return (struct ppu_guess){PPU_TYPE_CPU, PPU_GUESS_ASSUMED, 0};
     }
     return (struct ppu_guess){PPU_TYPE_UNKNOWN, PPU_GUESS_NOTHING, PPU_NO_COLUMN};
 }
 
+#define TYPE_COMMENT "pprof-upload type: "
+
+enum ppu_type ppu_type_take_comment(struct ppu_profile *profile)
+{
+    enum ppu_type type = PPU_TYPE_UNKNOWN;
+    size_t kept = 0;
+    for (size_t i = 0; i < profile->comments.count; i++) {
+        struct ppu_bytes text = profile->strings.items[profile->comments.items[i]];
+        if (ppu_bytes_starts(text, TYPE_COMMENT)) {
+            type = ppu_type_parse(text.data + strlen(TYPE_COMMENT));
+        } else {
+            profile->comments.items[kept++] = profile->comments.items[i];
+        }
+    }
+    profile->comments.count = kept;
+    return type;
+}
+
+void ppu_type_add_comment(struct ppu_profile *profile, enum ppu_type type)
+{
+    struct ppu_short_text comment;
+    snprintf(comment.text, sizeof comment.text, TYPE_COMMENT "%s", ppu_type_name(type));
+    ppu_profile_add_comment(profile, ppu_bytes_of(comment.text));
+}
+
 const char *ppu_variant_name(enum ppu_variant variant)
 {
-    static const char *const names[] = {"", "mutex", "block", "goroutine", "threadcreate"};
+    static const char *const names[] = {"",          "mutex",        "block",
+                                        "goroutine", "threadcreate", "goroutineleak"};
     return names[variant];
 }
 
@@ -175,10 +231,21 @@ enum ppu_variant ppu_variant_guess(const struct ppu_profile *profile, enum ppu_t
     if (type != PPU_TYPE_THREADS) {
         return PPU_VARIANT_NONE;
     }
-    const char *name = ppu_column_name(profile, 0);
-    return strcmp(name, "goroutine") == 0      ? PPU_VARIANT_GOROUTINE
-           : strcmp(name, "threadcreate") == 0 ? PPU_VARIANT_THREADCREATE
-                                               : PPU_VARIANT_NONE;
+    enum ppu_variant variant = PPU_VARIANT_GOROUTINE_LEAK;
+    while (variant >= PPU_VARIANT_GOROUTINE &&
+           strcmp(ppu_column_name(profile, 0), ppu_variant_name(variant)) != 0) {
+        variant--;
+    }
+    return variant >= PPU_VARIANT_GOROUTINE ? variant : PPU_VARIANT_NONE;
+}
+
+bool ppu_profile_has_only_counts(const struct ppu_profile *profile)
+{
+    bool only_counts = true;
+    for (size_t i = 0; i < profile->column_count; i++) {
+        only_counts &= dimension_of(profile, i) == PPU_UNIT_COUNT;
+    }
+    return only_counts;
 }
 
 void ppu_type_add_time_column(struct ppu_profile *profile, enum ppu_type type,
@@ -189,14 +256,12 @@ void ppu_type_add_time_column(struct ppu_profile *profile, enum ppu_type type,
     const char *name = type == PPU_TYPE_CPU ? "cpu" : "wall";
     int64_t nanos;
     if ((type != PPU_TYPE_CPU && type != PPU_TYPE_WALL) || unit.dimension != PPU_UNIT_TIME ||
-        profile->period <= 0 || __builtin_mul_overflow(profile->period, unit.scale, &nanos)) {
+        !ppu_profile_has_only_counts(profile) || profile->period <= 0 ||
+        __builtin_mul_overflow(profile->period, unit.scale, &nanos)) {
         return;
     }
     size_t counts = 0;
     for (size_t i = profile->column_count; i-- > 0;) {
-        if (dimension_of(profile, i) != PPU_UNIT_COUNT) {
-            return;
-        }
         counts = is_samples_column(profile, i) ? i : counts;
     }
     /* A count that is already called `cpu` would leave two columns of one name. */
@@ -211,13 +276,19 @@ void ppu_type_add_time_column(struct ppu_profile *profile, enum ppu_type type,
         ppu_sample_values(profile, i)[added] = ppu_sample_values(profile, i)[counts];
     }
     ppu_column_multiply(profile, added, nanos);
+    profile->has_derived_time = true;
     ppu_note(notes, "added a %s/nanoseconds column: each count times the period of %s", name,
              ppu_amount_text(profile->period, period_unit).text);
 }
 
 bool ppu_column_is_alloc(const struct ppu_profile *profile, size_t column)
 {
-    return type_by_word(ppu_column_name(profile, column)) == PPU_TYPE_HEAP_ALLOC;
+    return type_of_column(profile, column) == PPU_TYPE_HEAP_ALLOC;
+}
+
+bool ppu_profile_defaults_to_allocations(const struct ppu_profile *profile)
+{
+    return ppu_column_is_alloc(profile, ppu_column_default(profile, PPU_NO_COLUMN));
 }
 
 bool ppu_type_keep_alloc_columns(struct ppu_profile *profile)

@@ -8,6 +8,7 @@
 enum ppu_guess_reason {
     PPU_GUESS_NOTHING,
     PPU_GUESS_FORMAT,
+    PPU_GUESS_RECORDED, /* By us, in the file or beside it. */
     PPU_GUESS_COLUMN,
     PPU_GUESS_PERIOD,
     PPU_GUESS_ASSUMED,
@@ -33,10 +34,19 @@ bool ppu_type_is_snapshot(enum ppu_type type);
 enum ppu_variant ppu_variant_guess(const struct ppu_profile *profile, enum ppu_type type);
 const char *ppu_variant_name(enum ppu_variant variant);
 
+/* pprof has no field for the type, so a comment carries it where the columns would not. Taking
+ * removes that comment, and gives PPU_TYPE_UNKNOWN if there is none. */
+enum ppu_type ppu_type_take_comment(struct ppu_profile *profile);
+void ppu_type_add_comment(struct ppu_profile *profile, enum ppu_type type);
+/* What would be guessed of the profile once it is encoded. */
+struct ppu_guess ppu_type_guess_by_columns(const struct ppu_profile *profile);
+
+bool ppu_profile_has_only_counts(const struct ppu_profile *profile);
 /* Gives a CPU or wall profile that has only counts, and a time period, its nanoseconds column. */
 void ppu_type_add_time_column(struct ppu_profile *profile, enum ppu_type type,
                               const struct ppu_notes *notes);
 bool ppu_column_is_alloc(const struct ppu_profile *profile, size_t column);
+bool ppu_profile_defaults_to_allocations(const struct ppu_profile *profile);
 /* Drops the other columns. False, with no change, if there is no alloc column. */
 bool ppu_type_keep_alloc_columns(struct ppu_profile *profile);
 

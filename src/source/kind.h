@@ -47,6 +47,9 @@ extern const struct ppu_source_kind ppu_memory_kind, ppu_http_kind, ppu_file_kin
 ppu_status ppu_members_open(struct ppu_entry *entry, const struct ppu_source_context *context,
                             struct ppu_error *err) PPU_MUST_CHECK;
 
+/* stored.c: fills in the origin, if the entry is a profile of a store. */
+ppu_status ppu_entry_describe_stored(struct ppu_entry *entry, struct ppu_error *err) PPU_MUST_CHECK;
+
 /* list.c */
 ppu_status ppu_list_read(const char *path, struct ppu_names *names, const struct ppu_cancel *cancel,
                          struct ppu_error *err) PPU_MUST_CHECK;

@@ -16,6 +16,7 @@ struct ppu_origin {
     const char *url; /* Where it was fetched, for remote symbols. */
     enum ppu_type type;
     enum ppu_variant variant;
+    bool is_difference; /* Of two snapshots, if it is of a type that has them. */
 };
 
 /* A source that the caller holds. */

@@ -21,6 +21,7 @@ static const struct endpoint {
     {"/heap", PPU_VARIANT_NONE, true},
     {"/goroutine", PPU_VARIANT_GOROUTINE, true},
     {"/threadcreate", PPU_VARIANT_THREADCREATE, true},
+    {"/goroutineleak", PPU_VARIANT_GOROUTINE_LEAK, true},
     {"/mutex", PPU_VARIANT_MUTEX, false},
     {"/block", PPU_VARIANT_BLOCK, false},
     {"", PPU_VARIANT_NONE, false},
@@ -110,7 +111,11 @@ static ppu_status resolve(struct ppu_fetch *fetch, int64_t seconds, int64_t *dur
     ppu_fetch_free(fetch);
     fetch->url = url.failed ? NULL : ppu_strdup(ppu_buffer_text(&url));
     fetch->shown = fetch->url ? ppu_source_display_name(fetch->url) : NULL;
-    fetch->origin = (struct ppu_origin){.url = fetch->url, .variant = endpoint->variant};
+    fetch->origin = (struct ppu_origin){
+        .url = fetch->url,
+        .variant = endpoint->variant,
+        .is_difference = *duration > 0 &&
+                         (endpoint->is_snapshot || ppu_bytes_ends(ppu_bytes_of(path), "/allocs"))};
     return fetch->shown ? PPU_OK : ppu_out_of_memory(err);
 }
 

@@ -204,6 +204,7 @@ static ppu_status look_inside(const struct ppu_walk *walk, struct ppu_entry *ent
     } else if (!input->is_executable && !ppu_entry_is_included(entry, walk->context.sources)) {
         ppu_input_free(input);
     } else {
+        PPU_TRY(ppu_entry_describe_stored(entry, err));
         return read_whole(walk, entry, err);
     }
     return PPU_OK;

@@ -100,7 +100,8 @@ static void rule_out(struct search *search, const struct ppu_elf *elf, const cha
     va_start(args, format);
     vsnprintf(reason, sizeof reason, format, args);
     va_end(args);
-    ppu_warn(search->notes, "%s is not used for symbols: %s", elf->path, reason);
+    ppu_warn_of(search->notes, PPU_FLAW_NO_SYMBOLS, "%s is not used for symbols: %s", elf->path,
+                reason);
 }
 
 static bool is_over(const struct search *search)

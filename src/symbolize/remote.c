@@ -158,6 +158,6 @@ ppu_status ppu_symbol_server_ask(struct ppu_symbol_server *server,
         return status;
     }
     server->has_failed = true;
-    ppu_warn(notes, "no symbols from %s: %s", server->shown, err->message);
+    ppu_warn_of(notes, PPU_FLAW_NO_SYMBOLS, "no symbols from %s: %s", server->shown, err->message);
     return PPU_OK;
 }

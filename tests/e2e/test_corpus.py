@@ -52,3 +52,17 @@ def test_the_ior_recording_gives_its_stacks(run, corpus, tmp_path):
 def test_the_go_trace_is_named(run, corpus):
     result = run("info", corpus / "not-pprof/go-execution-trace.out", status=1)
     assert "Go execution trace" in result.stderr
+
+
+def test_only_flawed_files_get_a_warning(run, corpus):
+    """The unnamed ones were recorded without names, and their binaries are not in the corpus."""
+    unnamed = ("ebpf/parca-partly", "go-text/block-", "go-text/gobench-", "go-text/godoc-",
+               "gperftools/", "jemalloc/", "perf-data/", "quirks/cpu-without-", "r/")
+    others = {"go-cpu/no-samples.pb.gz": ["empty"],
+              "go-heap/conprof-diff.pb.gz": ["negative_values"],
+              "go-heap/parca-alloc-delta.pb.gz": ["negative_values"]}
+    files = [row["file"] for row in expected_rows(corpus) if row["type"] != "refused"]
+    for file in [*files, "series-parca-heap", "series-profefe-cpu", "go-other"]:
+        report = json.loads(run("-local=store", "-dry_run", "-json", corpus / file).stdout)
+        expected = ["unnamed"] if file.startswith(unnamed) else others.get(file, [])
+        assert [warning["code"] for warning in report["warnings"]] == expected, file

@@ -223,7 +223,7 @@ def test_what_cannot_be_topped_up_is_not_sent_twice(run, cloud, service, add, tm
     run(*cloud.flags, *flags, "-journal=j", "in", status=0)
     add("c", 50, 3, HEAP, "f")
     report = json.loads(run(*cloud.flags, *flags, "-journal=j", "-json", "in", status=0).stdout)
-    assert [(w["code"], w["message"][:5]) for w in report["warnings"]] == [("too_late", "in/c:")]
+    assert [w["message"][:5] for w in report["warnings"] if w["code"] == "too_late"] == ["in/c:"]
     assert len(cloud.calls) == 1 and report["skipped"][0]["source"] == "in/c"
 
 

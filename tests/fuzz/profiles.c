@@ -4,6 +4,7 @@
 #include "base/hash.h"
 #include "base/text.h"
 #include "format/format.h"
+#include "prepare/check.h"
 #include "profile/codec.h"
 #include "profile/health.h"
 #include "profile/merge.h"
@@ -141,11 +142,12 @@ static void draw(const struct ppu_profile *profile, size_t column)
 static void check_refining(struct ppu_profile **profile, const struct fingerprint *print)
 {
     struct ppu_error err;
-    struct ppu_health health;
     struct ppu_guess guess = ppu_type_guess(*profile);
     size_t column = ppu_column_default(*profile, guess.column);
     ppu_variant_guess(*profile, guess.type);
-    REQUIRE(ppu_profile_health(*profile, column, &health, &err) != PPU_NO_MEMORY);
+    ppu_check_header(*profile, guess.type, 0, NULL);
+    ppu_check_time_fits(*profile, guess.type, NULL);
+    REQUIRE(ppu_check_names(*profile, column, NULL, &err) == PPU_OK);
     draw(*profile, column);
     if (ppu_profile_prune(profile, NULL, NULL, &err) != PPU_OK) {
         return;

@@ -1,0 +1,77 @@
+#include "profile/freeze.h"
+
+#include "base/compress.h"
+#include "base/decompress.h"
+
+/* The fields from the columns to the strings hold no pointers, except for the comments. */
+#define HEADER_SIZE offsetof(struct ppu_profile, strings)
+#define FOR_EACH_TABLE(DO)                                                                         \
+    (DO(comments) && DO(mappings) && DO(functions) && DO(lines) && DO(locations) && DO(labels) &&  \
+     DO(label_sets) && DO(frames) && DO(samples) && DO(values))
+
+static bool put(struct ppu_buffer *out, const void *data, size_t size)
+{
+    ppu_buffer_append(out, &size, sizeof size);
+    ppu_buffer_append(out, data, size);
+    return !out->failed;
+}
+
+static struct ppu_bytes take(struct ppu_bytes *rest)
+{
+    struct ppu_bytes piece = {rest->data + sizeof piece.size, 0};
+    memcpy(&piece.size, rest->data, sizeof piece.size);
+    *rest = ppu_bytes_skip(*rest, sizeof piece.size + piece.size);
+    return piece;
+}
+
+ppu_status ppu_profile_freeze(const struct ppu_profile *profile, struct ppu_buffer *out,
+                              struct ppu_error *err)
+{
+    PPU_AUTO_BUFFER raw = {0};
+#define PUT(table)                                                                                 \
+    put(&raw, profile->table.items, profile->table.count * sizeof *profile->table.items)
+    bool is_whole = put(&raw, profile, HEADER_SIZE) && FOR_EACH_TABLE(PUT);
+    for (size_t i = 1; i < profile->strings.count && is_whole; i++) {
+        is_whole = put(&raw, profile->strings.items[i].data, profile->strings.items[i].size);
+    }
+    return is_whole ? ppu_zstd(ppu_buffer_bytes(&raw), out, err) : ppu_out_of_memory(err);
+}
+
+static bool take_table(struct ppu_bytes *rest, void *pointer_to_items, size_t *count,
+                       size_t *capacity, size_t item_size)
+{
+    struct ppu_bytes table = take(rest);
+    *count = table.size / item_size;
+    if (*count > *capacity && !ppu_array_grow(pointer_to_items, capacity, 0, *count, item_size)) {
+        return false;
+    }
+    void *items;
+    memcpy(&items, pointer_to_items, sizeof items);
+    return !table.size || memcpy(items, table.data, table.size);
+}
+
+ppu_status ppu_profile_thaw(struct ppu_bytes frozen, struct ppu_profile **profile,
+                            struct ppu_error *err)
+{
+    PPU_AUTO_BUFFER raw = {0};
+    PPU_TRY(ppu_decompress(frozen, SIZE_MAX, &raw, NULL, NULL, err));
+    PPU_AUTO_PROFILE *thawed = ppu_profile_new();
+    if (!thawed) {
+        return ppu_out_of_memory(err);
+    }
+    struct ppu_bytes rest = ppu_buffer_bytes(&raw);
+    memcpy(thawed, take(&rest).data, HEADER_SIZE);
+    memset(&thawed->comments, 0, sizeof thawed->comments);
+#define TAKE(table)                                                                                \
+    take_table(&rest, &thawed->table.items, &thawed->table.count, &thawed->table.capacity,         \
+               sizeof *thawed->table.items)
+    bool is_whole = FOR_EACH_TABLE(TAKE);
+    while (rest.size && is_whole) {
+        struct ppu_bytes string = take(&rest);
+        string.data = ppu_arena_copy(&thawed->arena, string);
+        is_whole = string.data && PPU_PUSH(thawed->strings, string);
+    }
+    PPU_TRY(is_whole ? PPU_OK : ppu_out_of_memory(err));
+    *profile = PPU_TAKE(thawed);
+    return PPU_OK;
+}

@@ -1,0 +1,130 @@
+/* What a batch plans, given a journal. Nothing is sent. */
+#include "scratch.h"
+
+#include "command/destination.h"
+#include "deliver/journal.h"
+#include "settings/settings.h"
+
+static int64_t base_time;
+
+static struct ppu_input_id id_of(const char *path)
+{
+    struct ppu_input_id id = {.occurrence = 1, .part = 1};
+    PPU_AUTO_BUFFER bytes = {0};
+    struct ppu_error err;
+    assert_ok(ppu_file_read(path, SIZE_MAX, &bytes, NULL, &err), err);
+    assert_ok(ppu_digest_extend(&id.digest, ppu_buffer_bytes(&bytes), &err), err);
+    return id;
+}
+
+/* Records that the inputs, each named by one letter, went together at this microsecond. */
+static void record(const char *letters, int64_t microsecond, enum ppu_outcome outcome)
+{
+    struct ppu_input_id ids[8];
+    struct ppu_input_ids inputs = {ids, 0, PPU_COUNT(ids)};
+    for (; *letters; letters++) {
+        ids[inputs.count++] = id_of((char[]){*letters, '\0'});
+    }
+    struct ppu_journal *journal = NULL;
+    struct ppu_journal_key key = {"emulator/some-project", "s", PPU_TYPE_CPU};
+    struct ppu_journal_entry entry = {.time_nanos = base_time + microsecond * PPU_MICROSECOND,
+                                      .outcome = outcome};
+    struct ppu_error err;
+    assert_ok(ppu_journal_open("journal", false, &journal, &err), err);
+    assert_ok(ppu_journal_add(journal, &key, &inputs, &entry, &err), err);
+    ppu_journal_close(journal);
+}
+
+static void describe(const struct ppu_uploads *uploads, struct ppu_buffer *out)
+{
+    for (size_t i = 0; i < uploads->count; i++) {
+        const struct ppu_upload *upload = &uploads->items[i];
+        for (size_t j = 0; j < upload->sources.count; j++) {
+            ppu_buffer_puts(out, ppu_path_base(upload->sources.items[j]));
+        }
+        ppu_buffer_printf(out, "@%lld%s ",
+                          (long long)((upload->time_nanos - base_time) / PPU_MICROSECOND),
+                          upload->state == PPU_UPLOAD_ARRIVED_BEFORE ? " done"
+                          : upload->entry_in_doubt                   ? " again"
+                                                                     : "");
+    }
+}
+
+static void check_plan(bool merges, const char *expected)
+{
+    PPU_AUTO(ppu_settings_free) struct ppu_settings settings = ppu_settings_default();
+    struct ppu_stage_options *options = &settings.stages;
+    struct ppu_error err;
+    assert_true(ppu_names_add(&options->sources.names, "."));
+    options->prepare.merging.merges = merges;
+    options->deployment.service = "s";
+    options->connection = (struct ppu_connection_options){
+        "some-project", {.address = "127.0.0.1:1", .plaintext = true}, .dry_run = true};
+    options->deliver.journal = "journal";
+    options->deliver.keep_time = true;
+    assert_ok(ppu_settings_settle(&settings, CMD_UPLOAD, NULL, &err), err);
+
+    static const struct ppu_observer silent;
+    PPU_AUTO(ppu_destination_close) struct ppu_destination destination = {0};
+    PPU_AUTO(ppu_intake_free) struct ppu_intake intake = {0};
+    PPU_AUTO(ppu_uploads_free) struct ppu_uploads uploads = {0};
+    assert_ok(ppu_destination_open(&destination, options, &silent, &err), err);
+    PPU_AUTO(ppu_batch_free) struct ppu_batch batch = {destination.deliverer, .uploads = &uploads};
+    struct ppu_receiver receiver = ppu_batch_receiver(&batch);
+    struct ppu_prepare_job job = ppu_named_job(options);
+    job.deployment = destination.deployment;
+    assert_ok(ppu_prepare(&options->prepare, &job, &receiver, &silent, &intake, &err), err);
+    assert_ok(ppu_batch_plan(&batch, &err), err);
+    PPU_AUTO_BUFFER plan = {0};
+    describe(&uploads, &plan);
+    assert_string_equal(ppu_buffer_text(&plan), expected);
+}
+
+/* All have the same time. */
+static void write_inputs(void)
+{
+    base_time = ppu_clock_now() / PPU_SECOND * PPU_SECOND;
+    for (char letter = 'a'; letter <= 'd'; letter++) {
+        write_profile((char[]){letter, '\0'}, "cpu", base_time, letter);
+    }
+}
+
+TEST(equal_times_are_moved_apart)
+{
+    write_inputs();
+    check_plan(false, "a@0 b@1 c@2 d@3 ");
+}
+
+TEST(what_was_merged_stays_together_at_its_time)
+{
+    write_inputs();
+    record("ac", 0, PPU_OUTCOME_ARRIVED);
+    record("d", 1, PPU_OUTCOME_UNKNOWN);
+    check_plan(true, "ac@0 done d@1 again b@2 ");
+}
+
+TEST(what_was_refused_is_new_and_its_time_is_free)
+{
+    write_inputs();
+    record("ab", 0, PPU_OUTCOME_NOT_ARRIVED);
+    check_plan(true, "abcd@0 ");
+}
+
+TEST(the_last_entry_of_an_input_counts)
+{
+    write_inputs();
+    record("a", 0, PPU_OUTCOME_NOT_ARRIVED);
+    record("a", 2, PPU_OUTCOME_ARRIVED);
+    check_plan(false, "b@0 c@1 a@2 done d@3 ");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        IN_SCRATCH(equal_times_are_moved_apart),
+        IN_SCRATCH(what_was_merged_stays_together_at_its_time),
+        IN_SCRATCH(what_was_refused_is_new_and_its_time_is_free),
+        IN_SCRATCH(the_last_entry_of_an_input_counts),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
