@@ -8,7 +8,7 @@
  * Threads: any function may be called from any thread at any time, but not from a signal handler,
  * nor in the child of a fork. Callbacks must not throw.
  * The process: the library never exits, prints or sets environment variables. From the first
- * capture on, gperftools handles SIGPROF; no other signal is touched. */
+ * capture on, it handles SIGPROF; no other signal is touched. */
 #ifndef PPROF_UPLOAD_H
 #define PPROF_UPLOAD_H
 

@@ -1,6 +1,5 @@
 /* Units of work, and the records that they give. */
 #include "base/keep.h"
-#include "capture/gperftools.h"
 #include "library.h"
 
 #include <pthread.h>
@@ -98,8 +97,7 @@ static ppu_status hand_over(const char *id, const struct capture *capture, struc
     struct ppu_receiver receiver = {.context = &finished, .commit = take_profile};
     PPU_AUTO(ppu_report_free) struct ppu_report report;
     ppu_report_init(&report, &ppu_library_observer);
-    if (ppu_gperftools_drop_forks(&source.bytes, &report.observer.notes, err) != PPU_OK ||
-        ppu_prepare(&options, &job, &receiver, &report.observer, &report.intake, err) != PPU_OK) {
+    if (ppu_prepare(&options, &job, &receiver, &report.observer, &report.intake, err) != PPU_OK) {
         ppu_keep_capture(name, source.bytes, err);
         return err->status;
     }

@@ -141,11 +141,29 @@ def test_each_unit_has_only_its_own_samples(steps, tmp_path):
     assert not has_stack(pprof.read(tmp_path / "plain.prof8"), "spin")
 
 
-def test_a_fork_does_not_count_twice(steps):
-    heard = steps("listen", "enable,profile,save,dir=.", "begin,1", "spin", "fork", "end,1")
-    # Without the C library's debug files, some of its frames stay unnamed.
-    [line] = [line for line in heard if "bare addresses" not in line]
-    assert re.fullmatch(r"heard: left out \d+ sample\(s\) that forked processes repeated .*", line)
+def test_a_fork_does_not_count_twice(steps, tmp_path):
+    assert steps("enable,profile,save,dir=.", "begin,1", "spin", "spin", "fork", "end,1") == []
+    assert pprof.totals(pprof.read(tmp_path / "prof1.pb.gz"))[1] == pytest.approx(250e6, rel=0.3)
+
+
+@pytest.fixture(params=["this kernel", "an old kernel"])
+def kernel(request):
+    """A launcher. The library chooses its timers by the kernel's version."""
+    return ["env"] if request.param == "this kernel" else ["setarch", "--uname-2.6"]
+
+
+def test_an_exec_inside_a_unit_is_harmless(execute, kernel, driver):
+    assert execute(*kernel, driver, "enable,profile,save,dir=.", "begin,1", "exec") == ["alive"]
+
+
+def test_a_thread_is_sampled_while_the_main_one_waits(execute, kernel, driver, tmp_path):
+    if holds_signals_back():
+        pytest.skip("TSan moves samples to other stacks")
+    execute(*kernel, driver, "enable,profile,save,dir=.", "begin,1", "thread", "end,1")
+    stacks = pprof.stacks(pprof.read(tmp_path / "prof1.pb.gz"))
+    in_thread = sum(nanos for stack, (_, nanos) in stacks.items()
+                    if stack[0] in ("stir", "spin") and "spin_twice" in stack)
+    assert in_thread == pytest.approx(250e6, rel=0.3)
 
 
 def test_end_joins_the_errors_and_starves_no_hook(steps, tmp_path):
@@ -235,6 +253,14 @@ def test_send(steps, cloud, tmp_path):
     assert line.startswith("link https://console.cloud.google.com/profiler/sent")
     [upload] = cloud.uploads
     assert (upload.type, pprof.stacks(upload.profile)) == ("THREADS", {("work", "main"): [3]})
+
+
+def test_threads_send_to_one_store(steps, tmp_path):
+    pprof.write(tmp_path / "cpu")
+    lines = steps("crowd,cpu,local=store,service=one,service_version=1")
+    assert len(lines) == 8 and all(line.startswith("link file://") for line in lines)
+    stored = [pprof.read(path) for path in tmp_path.glob("store/profiles/*.pb.gz")]
+    assert [pprof.stacks(profile) for profile in stored] == [{("work", "main"): [1, 1]}] * 8
 
 
 def test_grpc_prints_nothing_when_tls_fails(steps, cloud, web, tmp_path):

@@ -13,7 +13,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { MOST_WORDS = 16, THREADS = 4, ROUNDS = 200 };
+enum { MOST_WORDS = 16, THREADS = 4, SENDERS = 8, ROUNDS = 200 };
 
 void spin(void);
 
@@ -105,6 +105,34 @@ static int send_file(const char *const *words, struct pprof_upload_error *error)
     return result;
 }
 
+static void *send_and_tell(void *words)
+{
+    struct pprof_upload_error error = {"", ""};
+    if (send_file(words, &error) != 0) {
+        printf("send failed: %s\n", error.message);
+    }
+    return NULL;
+}
+
+static int send_on_threads(const char *const *words)
+{
+    pthread_t threads[SENDERS];
+    for (int i = 0; i < SENDERS; i++) {
+        pthread_create(&threads[i], NULL, send_and_tell, (void *)words);
+    }
+    for (int i = 0; i < SENDERS; i++) {
+        pthread_join(threads[i], NULL);
+    }
+    return 0;
+}
+
+static void *spin_twice(void *unused)
+{
+    spin();
+    spin();
+    return unused;
+}
+
 static void describe_process(void)
 {
     size_t variables = 0;
@@ -139,6 +167,13 @@ static void act(const char *step)
             exit(0);
         }
         wait(NULL);
+    } else if (strcmp(step, "thread") == 0) {
+        pthread_t thread;
+        pthread_create(&thread, NULL, spin_twice, NULL);
+        pthread_join(thread, NULL);
+    } else if (strcmp(step, "exec") == 0) {
+        execlp("sh", "sh", "-c", "i=0; while [ $((i += 1)) -lt 99999 ]; do :; done; echo alive",
+               (char *)NULL);
     } else if (strcmp(step, "stderr") == 0) {
         fputs("our own\n", stderr);
     } else {
@@ -160,6 +195,7 @@ static int call(const char *const *words, struct pprof_upload_error *error)
            : !strcmp(verb, "end")     ? pprof_upload_end(words[1], error)
            : !strcmp(verb, "trace")   ? pprof_upload_trace(words[1], "a\0b", 3, error)
            : !strcmp(verb, "send")    ? send_file(words, error)
+           : !strcmp(verb, "crowd")   ? send_on_threads(words)
                                       : churn_on_threads();
 }
 
