@@ -8,7 +8,7 @@ build=(build-essential cmake ninja-build pkg-config ca-certificates libgrpc-dev 
     libxxhash-dev libdw-dev libiberty-dev liblzma-dev libbz2-dev nettle-dev dpkg-dev file)
 tests=(libcmocka-dev python3-pytest python3-pytest-xdist python3-grpcio python3-protobuf
     python3-cryptography python3-botocore tinyproxy-bin golang-go llvm strace libgoogle-perftools-dev
-    graphviz openssh-server openssh-client zstd lz4 git man-db zsh fish)
+    graphviz openssh-server openssh-client zstd lz4 git man-db zsh fish default-jdk-headless)
 # Ubuntu has these only as snaps or per kernel. Their tests are skipped without them.
 debian_tests=(linux-perf chromium chromium-driver chromium-sandbox python3-selenium
     fonts-dejavu-core)

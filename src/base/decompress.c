@@ -184,6 +184,12 @@ ppu_status ppu_inflater_finish(const struct ppu_inflater *inflater, struct ppu_e
                     inflater->consumed);
 }
 
+ppu_status ppu_unpacks_past_limit(size_t limit, struct ppu_error *err)
+{
+    return ppu_fail(err, PPU_LIMIT, "if it really is a profile, raise -max_input_size",
+                    "it unpacks to more than the limit of %zu bytes", limit);
+}
+
 /* Keeps the output only while it is within `most_kept`, but always measures it. */
 static ppu_status stream_through(struct ppu_bytes input, size_t limit, size_t most_kept,
                                  struct ppu_buffer *out, struct ppu_members *members, size_t *total,
@@ -205,8 +211,7 @@ static ppu_status stream_through(struct ppu_bytes input, size_t limit, size_t mo
         *total += out->size - size_before;
         moved = out->size > size_before || input.size < left_before;
         if (*total > limit) {
-            return ppu_fail(err, PPU_LIMIT, "if it really is a profile, raise -max_input_size",
-                            "it unpacks to more than the limit of %zu bytes", limit);
+            return ppu_unpacks_past_limit(limit, err);
         }
         bool ends_member = members && !inflater->within_member &&
                            *total > (members->count ? members->items[members->count - 1] : 0);

@@ -35,5 +35,6 @@ ppu_status ppu_inflater_step(struct ppu_inflater *inflater, struct ppu_bytes *in
 /* Call this when the input has ended: an error if that was within a member. */
 ppu_status ppu_inflater_finish(const struct ppu_inflater *inflater, struct ppu_error *err)
     PPU_MUST_CHECK;
+ppu_status ppu_unpacks_past_limit(size_t limit, struct ppu_error *err) PPU_MUST_CHECK;
 
 #endif

@@ -1,15 +1,37 @@
 #include "base/digest.h"
 
+#include "base/alloc.h"
+
 #include <openssl/evp.h>
+#include <unistd.h>
+
+static void drop_context(EVP_MD_CTX **context)
+{
+    EVP_MD_CTX_free(*context);
+}
+
+ppu_status ppu_digest_extend_with_file(struct ppu_digest *digest, struct ppu_bytes more, int fd,
+                                       struct ppu_error *err)
+{
+    PPU_AUTO(drop_context) EVP_MD_CTX *context = EVP_MD_CTX_new();
+    bool done = context && EVP_DigestInit_ex(context, EVP_sha256(), NULL) &&
+                EVP_DigestUpdate(context, digest->bytes, sizeof digest->bytes) &&
+                EVP_DigestUpdate(context, more.data, more.size);
+    char block[16 << 10];
+    off_t at = fd < 0 ? 0 : lseek(fd, 0, SEEK_CUR);
+    for (ssize_t got; done && fd >= 0 && (got = pread(fd, block, sizeof block, at)); at += got) {
+        if (got < 0) {
+            return ppu_fail_errno(err, "cannot read");
+        }
+        done = EVP_DigestUpdate(context, block, (size_t)got);
+    }
+    return done && EVP_DigestFinal_ex(context, digest->bytes, NULL)
+               ? PPU_OK
+               : ppu_fail(err, PPU_FAILED, NULL, "OpenSSL cannot compute SHA-256");
+}
 
 ppu_status ppu_digest_extend(struct ppu_digest *digest, struct ppu_bytes more,
                              struct ppu_error *err)
 {
-    EVP_MD_CTX *context = EVP_MD_CTX_new();
-    bool done = context && EVP_DigestInit_ex(context, EVP_sha256(), NULL) &&
-                EVP_DigestUpdate(context, digest->bytes, sizeof digest->bytes) &&
-                EVP_DigestUpdate(context, more.data, more.size) &&
-                EVP_DigestFinal_ex(context, digest->bytes, NULL);
-    EVP_MD_CTX_free(context);
-    return done ? PPU_OK : ppu_fail(err, PPU_FAILED, NULL, "OpenSSL cannot compute SHA-256");
+    return ppu_digest_extend_with_file(digest, more, -1, err);
 }

@@ -12,6 +12,9 @@ struct ppu_digest {
 /* Replaces `digest` with the hash of itself followed by `more`. Start from zeroed. */
 ppu_status ppu_digest_extend(struct ppu_digest *digest, struct ppu_bytes more,
                              struct ppu_error *err) PPU_MUST_CHECK;
+/* The same with the rest of a regular file after `more`, unless `fd` is -1. Keeps its position. */
+ppu_status ppu_digest_extend_with_file(struct ppu_digest *digest, struct ppu_bytes more, int fd,
+                                       struct ppu_error *err) PPU_MUST_CHECK;
 
 /* Its first eight bytes. */
 static inline uint64_t ppu_digest_start(const struct ppu_digest *digest)

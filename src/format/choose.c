@@ -28,6 +28,7 @@ static const struct ppu_input_format *const binary_formats[] = {
     &ppu_perf_data_format,
     &ppu_cpu_binary_format,
     &ppu_ior_format,
+    &ppu_jfr_format,
 };
 static const struct ppu_input_format *const json_formats[] = {&ppu_v8_format,
                                                               &ppu_speedscope_format};

@@ -89,10 +89,6 @@ static const struct kind kinds[] = {
      "record with perf or gperftools instead"},
 };
 
-static const struct kind jfr = {
-    .content = PPU_CONTENT_UNREAD_PROFILE,
-    .name = "a Java Flight Recorder (JFR) file",
-    .hint = "convert it with async-profiler's `jfrconv -o pprof` or `jfrconv -o collapsed`"};
 static const struct kind otlp = {.content = PPU_CONTENT_UNREAD_PROFILE,
                                  .name = "OpenTelemetry (OTLP) data",
                                  .hint = "export the profile as pprof instead"};
@@ -136,9 +132,6 @@ static bool is_all_zero(struct ppu_bytes input)
 
 static const struct kind *kind_of(struct ppu_bytes input)
 {
-    if (ppu_bytes_equal(ppu_bytes_head(input, 4), PPU_LITERAL("FLR\0"))) {
-        return &jfr;
-    }
     if (is_otlp(input)) {
         return &otlp;
     }

@@ -1,10 +1,15 @@
 /* Runs the reader that an input needs. */
 #include "format/choose.h"
+#include "format/feed.h"
 #include "format/perf/header.h"
 #include "format/perf/script.h"
 #include "profile/units.h"
 
-enum { MAX_APPENDED_PROFILES = 1000 };
+#include <unistd.h>
+
+enum { MAX_APPENDED_PROFILES = 1000, MAGIC_SIZE = 4 };
+
+static const struct ppu_read_options default_options;
 
 /* Reads each of the profiles that were appended to one another. */
 static ppu_status read_all(struct ppu_reader *reader, const struct ppu_input_format *format)
@@ -103,43 +108,74 @@ static ppu_status hand_over(struct ppu_reader *reader, struct ppu_loaded *loaded
     return PPU_OK;
 }
 
+/* `reader` has its input, options, notes and error. */
+static ppu_status run_reader(struct ppu_reader *reader, const struct ppu_choice *choice,
+                             struct ppu_loaded *loaded)
+{
+    reader->above = choice->above;
+    reader->rest = choice->input;
+    reader->line = PPU_LITERAL("");
+    reader->line_number = choice->lines_above;
+    reader->profile = ppu_profile_new();
+    if (!reader->profile) {
+        return ppu_out_of_memory(reader->err);
+    }
+    ppu_status status = read_all(reader, choice->format);
+    if (status == PPU_BAD_PROFILE && choice->log_lines) {
+        status = judge_failure(choice, reader->err);
+    }
+    loaded->content = status != PPU_NOT_PROFILE ? PPU_CONTENT_PROFILE
+                      : reader->is_unread_kind  ? PPU_CONTENT_UNREAD_PROFILE
+                                                : PPU_CONTENT_OTHER;
+    PPU_TRY(status);
+    if (choice->format == &ppu_folded_format && !ppu_bytes_contains(choice->input, ";")) {
+        loaded->content = PPU_CONTENT_FLAT_LIST;
+    }
+    note_changes(reader, choice);
+    loaded->format = choice->format->name;
+    return hand_over(reader, loaded);
+}
+
 ppu_status ppu_format_read(struct ppu_bytes input, const struct ppu_read_options *options,
                            struct ppu_loaded *loaded, const struct ppu_notes *notes,
                            struct ppu_error *err)
 {
-    static const struct ppu_read_options defaults;
     PPU_AUTO_BUFFER storage = {0};
     struct ppu_choice choice = {.input = input.size ? input : PPU_LITERAL("")};
     ppu_status status = ppu_format_choose(&choice, &storage, err);
     loaded->content = choice.content;
     PPU_TRY(status);
     PPU_AUTO(ppu_reader_free)
-    struct ppu_reader reader = {
-        .input = input,
-        .above = choice.above,
-        .rest = choice.input,
-        .line = PPU_LITERAL(""),
-        .line_number = choice.lines_above,
-        .options = options ? options : &defaults,
-        .notes = notes,
-        .err = err,
-        .profile = ppu_profile_new(),
-    };
-    if (!reader.profile) {
-        return ppu_out_of_memory(err);
+    struct ppu_reader reader = {.input = input,
+                                .options = options ? options : &default_options,
+                                .notes = notes,
+                                .err = err};
+    return run_reader(&reader, &choice, loaded);
+}
+
+ppu_status ppu_format_is_streamed(struct ppu_bytes start, int fd, bool *is_streamed,
+                                  struct ppu_error *err)
+{
+    PPU_AUTO(ppu_feed_free) struct ppu_feed feed = ppu_feed_of(start, fd, &default_options);
+    PPU_AUTO_BUFFER magic = {0};
+    ppu_status status = ppu_feed_read(&feed, MAGIC_SIZE, &magic, err);
+    if (feed.stored_read && lseek(fd, -(off_t)feed.stored_read, SEEK_CUR) < 0) {
+        return ppu_fail_errno(err, "cannot read");
     }
-    status = read_all(&reader, choice.format);
-    if (status == PPU_BAD_PROFILE && choice.log_lines) {
-        status = judge_failure(&choice, err);
-    }
-    loaded->content = status == PPU_NOT_PROFILE ? PPU_CONTENT_OTHER : PPU_CONTENT_PROFILE;
-    PPU_TRY(status);
-    if (choice.format == &ppu_folded_format && !ppu_bytes_contains(choice.input, ";")) {
-        loaded->content = PPU_CONTENT_FLAT_LIST;
-    }
-    note_changes(&reader, &choice);
-    loaded->format = choice.format->name;
-    return hand_over(&reader, loaded);
+    *is_streamed = status == PPU_OK && ppu_jfr_format.starts(ppu_buffer_bytes(&magic));
+    /* Damage is for the full read to tell of. */
+    return status == PPU_BAD_PROFILE ? PPU_OK : status;
+}
+
+ppu_status ppu_format_stream(struct ppu_bytes start, int fd, const struct ppu_read_options *options,
+                             struct ppu_loaded *loaded, const struct ppu_notes *notes,
+                             struct ppu_error *err)
+{
+    PPU_AUTO(ppu_feed_free) struct ppu_feed feed = ppu_feed_of(start, fd, options);
+    struct ppu_choice choice = {.format = &ppu_jfr_format, .input = PPU_LITERAL("")};
+    PPU_AUTO(ppu_reader_free)
+    struct ppu_reader reader = {.feed = &feed, .options = options, .notes = notes, .err = err};
+    return run_reader(&reader, &choice, loaded);
 }
 
 ppu_status ppu_read_options_check(const struct ppu_read_options *options, struct ppu_error *err)

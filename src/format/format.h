@@ -25,6 +25,7 @@ struct ppu_read_options {
     struct ppu_bytes ior_names; /* The content of the -ior_names file. */
     size_t max_size;            /* -max_input_size, for what a converter prints; 0 for none. */
     enum ppu_type type;         /* -type, for a reader that offers several; 0 for its default. */
+    bool counts_parks;          /* -jfr_parks. */
     bool has_no_handler_frames; /* The gperftools that recorded it left them out itself. */
     struct ppu_binary_finder binary_finder;
     const struct ppu_cancel *cancel;
@@ -61,8 +62,16 @@ void ppu_loaded_free(struct ppu_loaded *loaded);
 ppu_status ppu_format_load(struct ppu_buffer *data, const struct ppu_read_options *options,
                            struct ppu_loaded *loaded, const struct ppu_notes *notes,
                            struct ppu_error *err) PPU_MUST_CHECK;
-/* The same for borrowed bytes that are not compressed. Appends at least one profile to `loaded`,
- * or none on failure. `options` may be NULL. */
+/* Whether the input, once unpacked, is in a format that is read piece by piece. `fd` is a regular
+ * file that holds what follows `start`, or -1. Its position is kept. */
+ppu_status ppu_format_is_streamed(struct ppu_bytes start, int fd, bool *is_streamed,
+                                  struct ppu_error *err) PPU_MUST_CHECK;
+/* Loads such an input. */
+ppu_status ppu_format_stream(struct ppu_bytes start, int fd, const struct ppu_read_options *options,
+                             struct ppu_loaded *loaded, const struct ppu_notes *notes,
+                             struct ppu_error *err) PPU_MUST_CHECK;
+/* ppu_format_load for borrowed bytes that are not compressed. Appends at least one profile to
+ * `loaded`, or none on failure. `options` may be NULL. */
 ppu_status ppu_format_read(struct ppu_bytes input, const struct ppu_read_options *options,
                            struct ppu_loaded *loaded, const struct ppu_notes *notes,
                            struct ppu_error *err) PPU_MUST_CHECK;

@@ -80,6 +80,11 @@ ppu_status ppu_format_load(struct ppu_buffer *data, const struct ppu_read_option
     PPU_AUTO_BUFFER content = ppu_buffer_take(data);
     PPU_AUTO(drop_members) struct ppu_members members = {0};
     loaded->content = PPU_CONTENT_PROFILE;
+    bool is_streamed = false;
+    PPU_TRY(ppu_format_is_streamed(ppu_buffer_bytes(&content), -1, &is_streamed, err));
+    if (is_streamed) {
+        return ppu_format_stream(ppu_buffer_bytes(&content), -1, options, loaded, notes, err);
+    }
     PPU_TRY(unwrap(&content, options, &members, err));
     return read_members(ppu_buffer_bytes(&content), &members, options, loaded, notes, err);
 }

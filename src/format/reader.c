@@ -185,7 +185,7 @@ void ppu_reader_add_sample(struct ppu_reader *reader, const int64_t *values)
 
 ppu_status ppu_reader_spend_frames(struct ppu_reader *reader, size_t count)
 {
-    size_t limit = FRAMES_FOR_ANY_INPUT + FRAMES_PER_BYTE * reader->input.size;
+    size_t limit = FRAMES_FOR_ANY_INPUT + FRAMES_PER_BYTE * (reader->input.size + reader->fed_size);
     reader->frames_spelled_out += count;
     if (reader->frames_spelled_out > limit) {
         return ppu_fail(reader->err, PPU_LIMIT, NULL,

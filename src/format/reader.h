@@ -12,6 +12,8 @@ struct ppu_reader {
     struct ppu_bytes line;  /* The current line, trimmed. */
     const char *line_start; /* Where it starts, before its indentation. */
     size_t line_number;
+    struct ppu_feed *feed; /* If not NULL, it gives the input, and the above are empty. */
+    size_t fed_size;       /* How much of it has been taken. */
     const struct ppu_read_options *options;
     const struct ppu_notes *notes;
     struct ppu_error *err;
@@ -27,6 +29,7 @@ struct ppu_reader {
     size_t frames_spelled_out;
     double rounding_debt;
     bool has_plain_weights; /* See struct ppu_loaded. */
+    bool is_unread_kind;    /* What PPU_NOT_PROFILE refused is a profile all the same. */
     bool rounded;
     bool hid_runtime_frames;
 };
@@ -42,8 +45,9 @@ struct ppu_input_format {
 
 extern const struct ppu_input_format ppu_contention_format, ppu_cpu_binary_format,
     ppu_folded_format, ppu_go_count_format, ppu_go_dump_format, ppu_heap_format, ppu_ior_format,
-    ppu_java_format, ppu_jemalloc_format, ppu_perf_data_format, ppu_perf_script_format,
-    ppu_speedscope_format, ppu_symbolized_format, ppu_threadz_format, ppu_v8_format;
+    ppu_java_format, ppu_jemalloc_format, ppu_jfr_format, ppu_perf_data_format,
+    ppu_perf_script_format, ppu_speedscope_format, ppu_symbolized_format, ppu_threadz_format,
+    ppu_v8_format;
 
 ppu_status ppu_ior_check_options(const struct ppu_read_options *options, struct ppu_error *err)
     PPU_MUST_CHECK;

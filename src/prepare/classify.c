@@ -182,7 +182,11 @@ static ppu_status load(const struct ppu_preparation *preparation, struct ppu_inp
                        struct ppu_loaded *loaded, const struct ppu_notes *notes,
                        struct ppu_error *err)
 {
-    ppu_status status = ppu_format_load(&input->data, &preparation->read, loaded, notes, err);
+    const struct ppu_read_options *options = &preparation->read;
+    ppu_status status = input->has_rest
+                            ? ppu_format_stream(ppu_buffer_bytes(&input->data), input->rest_fd,
+                                                options, loaded, notes, err)
+                            : ppu_format_load(&input->data, options, loaded, notes, err);
     bool is_stray = !input->is_named && !ppu_is_named_like_a_profile(input->name);
     if (is_stray && loaded->content == PPU_CONTENT_EMPTY) {
         return ppu_fail(err, PPU_NOT_PROFILE, NULL, "the file is empty");

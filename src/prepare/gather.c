@@ -37,7 +37,9 @@ static ppu_status identify(struct gathering *gathering, struct item *item, struc
 {
     const struct ppu_sums *bases = &gathering->preparation->bases;
     struct ppu_input_id id = {0};
-    PPU_TRY(ppu_digest_extend(&id.digest, ppu_buffer_bytes(&item->input.data), err));
+    const struct ppu_input *input = &item->input;
+    PPU_TRY(ppu_digest_extend_with_file(&id.digest, ppu_buffer_bytes(&input->data),
+                                        input->has_rest ? input->rest_fd : -1, err));
     for (size_t i = 0; !gathering->is_base && i < bases->count; i++) {
         id.partner += ppu_digest_start(&bases->items[i]->head.chain);
     }

@@ -108,6 +108,8 @@ static const struct ppu_setting sources[] = {
     {"fields", SETTING_TEXT, PREPARE(read.fields), READS, "LIST",
      "The frames of an ior recording, from path, comm, tracepoint, pid, tid and flags (default path,tracepoint)", 0},
     {"ior_names", SETTING_TEXT, PREPARE(ior_names_file), READS, "FILE", "Names for ior's tracepoints, as lines of ID NAME", 0},
+    {"jfr_parks", SETTING_BOOL, PREPARE(read.counts_parks), READS, NULL,
+     "Count a JFR recording's parked threads as contention: java.util.concurrent locks, but idle pools too", 0},
     {"seconds", SETTING_SECONDS, PREPARE(fetch.seconds), FETCHES, "N", "How long a URL is profiled (default: the server's choice)", 0},
     {"timeout", SETTING_DURATION, PREPARE(fetch.access.timeout), FETCHES, "DURATION",
      "How long a fetch may take (default: 1.5 times its duration plus a margin, else 60s)", 0},

@@ -54,6 +54,9 @@ struct ppu_fetch_options {
 struct ppu_input {
     char *name; /* Fit to show: a path, ARCHIVE:MEMBER, or a URL without its secrets. */
     struct ppu_buffer data;
+    /* For a format that is read piece by piece, `data` may be only the start of a regular file. */
+    bool has_rest;
+    int rest_fd;
     struct ppu_origin origin;
     bool is_named;        /* By the user, and not found in a folder or archive. */
     bool is_executable;   /* Then `data` is empty, unless it has no path of its own. */

@@ -4,6 +4,8 @@
 #include "format/format.h"
 #include "source/kind.h"
 
+#include <sys/stat.h>
+
 /* Enough for a whole zstd block, which must be in hand to see what is inside. */
 enum { START_SIZE = 256 * 1024 };
 
@@ -26,6 +28,9 @@ void ppu_input_free(struct ppu_input *input)
 {
     free(input->name);
     ppu_buffer_free(&input->data);
+    if (input->has_rest) {
+        ppu_fd_close(&input->rest_fd);
+    }
     *input = (struct ppu_input){0};
 }
 
@@ -182,6 +187,24 @@ static ppu_status read_whole(const struct ppu_walk *walk, struct ppu_entry *entr
                     "it is larger than the limit of %zu bytes", limit);
 }
 
+static ppu_status read_or_keep_open(const struct ppu_walk *walk, struct ppu_entry *entry,
+                                    struct ppu_error *err)
+{
+    struct ppu_input *input = &entry->input;
+    struct stat info;
+    if (input->data.size == START_SIZE && !entry->rest.archive &&
+        fstat(entry->rest.fd, &info) == 0 && S_ISREG(info.st_mode)) {
+        PPU_TRY(ppu_format_is_streamed(ppu_buffer_bytes(&input->data), entry->rest.fd,
+                                       &input->has_rest, err));
+    }
+    if (!input->has_rest) {
+        return read_whole(walk, entry, err);
+    }
+    input->rest_fd = entry->rest.fd;
+    entry->rest.fd = -1;
+    return PPU_OK;
+}
+
 /* Leaves an input, or a container, or nothing if the entry is not wanted. */
 static ppu_status look_inside(const struct ppu_walk *walk, struct ppu_entry *entry,
                               struct ppu_error *err)
@@ -205,7 +228,7 @@ static ppu_status look_inside(const struct ppu_walk *walk, struct ppu_entry *ent
         ppu_input_free(input);
     } else {
         PPU_TRY(ppu_entry_describe_stored(entry, err));
-        return read_whole(walk, entry, err);
+        return read_or_keep_open(walk, entry, err);
     }
     return PPU_OK;
 }

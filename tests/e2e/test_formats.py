@@ -51,7 +51,7 @@ def test_log_lines_above_a_header_are_skipped_with_a_note(read):
     (b"404 page not found\n", "404"),
     (b"go 1.22 trace\0\0\0\1", "Go execution trace"),
     (b"mode: set\nexample.com/a/a.go:3.14,5.2 1 1\n", "Go coverage"),
-    (b"FLR\0\0\2\0\1", "JFR"),
+    (b"FLR\0\0\0\0\11", "JFR"),
     (b"\n\x12\n\x10\n\x0e\n\x04name\x12\x06\n\x04shop", "OTLP"),
     (b'{"resourceProfiles":[]}', "OTLP"),
     (b'{"traceEvents":[]}', "Chrome trace"),

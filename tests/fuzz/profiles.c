@@ -183,7 +183,8 @@ bool fuzz_reader(struct ppu_bytes input)
     const struct ppu_read_options choices[] = {
         {.unit = NULL},
         {.unit = "ms", .fields = "comm,pid,tid,flags,path,tracepoint"},
-        {.hz = 99, .ior_names = PPU_LITERAL("5 enter_read\n")},
+        {.hz = 99, .counts_parks = true, .ior_names = PPU_LITERAL("5 enter_read\n")},
+        {.type = PPU_TYPE_HEAP},
     };
     PPU_AUTO(ppu_loaded_free) struct ppu_loaded loaded = {0};
     struct ppu_error err;

@@ -14,6 +14,7 @@ sys.path.insert(0, str(E2E))
 
 from cryptography.hazmat.primitives import serialization  # noqa: E402
 
+import jfr  # noqa: E402
 import keys  # noqa: E402
 import samples  # noqa: E402
 
@@ -103,7 +104,7 @@ def symbols():
 
 def all_seeds():
     return {
-        **samples.FORMATS, "compression": compression(), "archive": archive(),
+        **samples.FORMATS, "jfr": jfr.SEEDS, "compression": compression(), "archive": archive(),
         "credential": credential(), "rpc": rpc(), "symbols": symbols(),
         "journal": {"stored": (E2E / "stored/journal-1/journal").read_bytes()},
         "files": {"record": next(E2E.glob("stored/store-1/profiles/*.json")).read_bytes(),

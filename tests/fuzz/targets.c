@@ -12,6 +12,7 @@ static const struct fuzz_target targets[] = {
     {"go_text", fuzz_reader},
     {"cpu_binary", fuzz_reader},
     {"ior", fuzz_reader},
+    {"jfr", fuzz_reader},
     {"json", fuzz_reader},
     {"compression", fuzz_compression},
     {"archive", fuzz_archive},

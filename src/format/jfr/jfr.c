@@ -1,0 +1,166 @@
+/* Java Flight Recorder files: a run of chunks, each complete in itself. One is held at a time. */
+#include "format/feed.h"
+#include "format/jfr/recording.h"
+
+#include <inttypes.h>
+
+#define MAGIC PPU_LITERAL("FLR\0")
+
+/* Offsets into a chunk are kept in 32 bits. */
+enum { MAX_CHUNK_SIZE = INT32_MAX, VERSION_END = 8 };
+
+enum arrival { WHOLE_CHUNK, FLUSHED_PART, UNFINISHED_CHUNK, END };
+
+static bool starts(struct ppu_bytes input)
+{
+    return ppu_bytes_equal(ppu_bytes_head(input, MAGIC.size), MAGIC);
+}
+
+static void forget_tallies(struct ppu_jfr_recording *recording)
+{
+    for (size_t i = 0; i < PPU_JFR_FAMILY_COUNT; i++) {
+        free(recording->tallies[i].list.items);
+        ppu_index_free(&recording->tallies[i].index);
+        recording->tallies[i] = (struct ppu_jfr_tallies){0};
+    }
+}
+
+static void free_recording(struct ppu_jfr_recording *recording)
+{
+    forget_tallies(recording);
+    for (size_t i = 0; i < PPU_JFR_FAMILY_COUNT; i++) {
+        ppu_profile_free(recording->results[i].profile);
+    }
+    ppu_buffer_free(&recording->text);
+    free(recording->native_heap.calls.items);
+    free(recording->native_heap.stacks.items);
+    free(recording->native_heap.frames.items);
+    free(recording->spans.items);
+    free(recording->first_allocations.items);
+    ppu_map_free(&recording->first_allocation_by_thread);
+}
+
+static ppu_status check_version(const struct ppu_jfr_header *header, struct ppu_error *err)
+{
+    if (header->major == 2) {
+        return PPU_OK;
+    }
+    return ppu_fail(err, PPU_NOT_PROFILE,
+                    "record with OpenJDK 8u262, with JDK 11 to 25, or with async-profiler",
+                    "is a JFR recording in format %" PRIu64 ".%" PRIu64 "%s, and only 2.x is read",
+                    header->major, header->minor,
+                    header->major == 0   ? " (Oracle JDK 7 or 8)"
+                    : header->major == 1 ? " (JDK 9 or 10)"
+                                         : "");
+}
+
+/* Reads the next chunk into `bytes`. On entry `*arrival` tells of the one before. */
+static ppu_status fetch_chunk(struct ppu_reader *reader, struct ppu_feed *feed,
+                              struct ppu_buffer *bytes, enum arrival *arrival)
+{
+    bytes->size = 0;
+    PPU_TRY(ppu_feed_read(feed, PPU_JFR_HEADER_SIZE, bytes, reader->err));
+    struct ppu_bytes start = ppu_bytes_head(ppu_buffer_bytes(bytes), MAGIC.size);
+    bool is_chunk = ppu_bytes_equal(start, ppu_bytes_head(MAGIC, start.size));
+    /* Events that were written after the last flush cannot be named. */
+    if (!start.size || (!is_chunk && *arrival == FLUSHED_PART)) {
+        *arrival = END;
+        return PPU_OK;
+    }
+    if (!is_chunk) {
+        return ppu_fail(reader->err, PPU_BAD_PROFILE, PPU_JFR_DAMAGE_HINT,
+                        "it does not start as a chunk");
+    }
+    struct ppu_jfr_header header = ppu_jfr_header_parse(ppu_buffer_bytes(bytes));
+    PPU_TRY(bytes->size < VERSION_END ? PPU_OK : check_version(&header, reader->err));
+    *arrival = UNFINISHED_CHUNK;
+    if (!header.size || !header.checkpoint_offset || !header.metadata_offset) {
+        return PPU_OK;
+    }
+    size_t limit = PPU_MIN(feed->limit, (size_t)MAX_CHUNK_SIZE);
+    if (header.size > limit) {
+        return ppu_fail(reader->err, PPU_LIMIT,
+                        "record with a smaller chunk size, or raise -max_input_size, up to 2 GiB",
+                        "it is larger than the limit of %zu bytes", limit);
+    }
+    PPU_TRY(ppu_feed_read(feed, (size_t)header.size, bytes, reader->err));
+    if (bytes->size >= header.size) {
+        *arrival = header.is_being_written ? FLUSHED_PART : WHOLE_CHUNK;
+    }
+    return PPU_OK;
+}
+
+static ppu_status read_chunk(struct ppu_jfr_recording *recording, struct ppu_bytes bytes)
+{
+    struct ppu_error *err = recording->reader->err;
+    PPU_AUTO(ppu_jfr_chunk_free)
+    struct ppu_jfr_chunk chunk = {.bytes = bytes, .header = ppu_jfr_header_parse(bytes)};
+    PPU_TRY(ppu_jfr_chunk_open(&chunk, err));
+    int64_t start = chunk.header.start_nanos;
+    if (!PPU_PUSH(recording->spans,
+                  (struct ppu_jfr_span){start, start + chunk.header.duration_nanos})) {
+        return ppu_out_of_memory(err);
+    }
+    recording->chunk = &chunk;
+    recording->chunk_has_settings = false;
+    ppu_status status = ppu_jfr_events_read(recording);
+    status = status == PPU_OK ? ppu_jfr_samples_add(recording) : status;
+    recording->chunk = NULL;
+    forget_tallies(recording);
+    return status;
+}
+
+static ppu_status tell_of_unfinished(const struct ppu_reader *reader, enum arrival arrival,
+                                     size_t number)
+{
+    if (arrival == UNFINISHED_CHUNK && number == 1) {
+        return ppu_fail(reader->err, PPU_BAD_PROFILE,
+                        "stop the recording, or save it with `jcmd PID JFR.dump`, before it is "
+                        "copied or the JVM is killed",
+                        "truncated: the recording has no finished chunk");
+    }
+    if (arrival == UNFINISHED_CHUNK || arrival == FLUSHED_PART) {
+        ppu_warn_of(reader->notes, PPU_FLAW_TRUNCATED,
+                    "chunk %zu is unfinished, so %s; the JVM was killed, or the file was copied "
+                    "before the recording stopped",
+                    number,
+                    arrival == FLUSHED_PART ? "only what was flushed of it is read"
+                                            : "only those before it are read");
+    }
+    return PPU_OK;
+}
+
+static ppu_status read_chunks(struct ppu_jfr_recording *recording, struct ppu_feed *feed)
+{
+    struct ppu_reader *reader = recording->reader;
+    PPU_AUTO_BUFFER bytes = {0};
+    enum arrival arrival = WHOLE_CHUNK;
+    for (size_t number = 1;; number++) {
+        ppu_status status = fetch_chunk(reader, feed, &bytes, &arrival);
+        if (status == PPU_NOT_PROFILE && number == 1) {
+            reader->is_unread_kind = true;
+            return status;
+        }
+        reader->err->status = status = status == PPU_NOT_PROFILE ? PPU_BAD_PROFILE : status;
+        PPU_TRY_AT(status, reader->err, "chunk %zu", number);
+        PPU_TRY(tell_of_unfinished(reader, arrival, number));
+        if (arrival == END || arrival == UNFINISHED_CHUNK) {
+            return PPU_OK;
+        }
+        reader->fed_size += reader->feed ? bytes.size : 0;
+        PPU_TRY_AT(read_chunk(recording, ppu_buffer_bytes(&bytes)), reader->err, "chunk %zu",
+                   number);
+    }
+}
+
+static ppu_status read_jfr(struct ppu_reader *reader)
+{
+    PPU_AUTO(ppu_feed_free)
+    struct ppu_feed in_memory = ppu_feed_of(reader->rest, -1, reader->options);
+    reader->rest.size = 0;
+    PPU_AUTO(free_recording) struct ppu_jfr_recording recording = {.reader = reader};
+    PPU_TRY(read_chunks(&recording, reader->feed ? reader->feed : &in_memory));
+    return ppu_jfr_profiles_emit(&recording);
+}
+
+const struct ppu_input_format ppu_jfr_format = {"JFR", starts, read_jfr};

@@ -1,0 +1,272 @@
+/* Picks one family of events for each type of profile, and says what that leaves out. */
+#include "format/jfr/recording.h"
+#include "profile/columns.h"
+#include "profile/type.h"
+
+#include <inttypes.h>
+
+enum {
+    COUNT,
+    AMOUNT,
+    JDK_THREADS_PER_PERIOD = 5,
+    /* What a JVM loses and allocates while it starts. */
+    ORDINARY_LOST_SAMPLES = 50,
+    ORDINARY_FIRST_ALLOCATIONS = 64 << 20,
+};
+
+static const struct {
+    const char *count, *amount, *unit, *period, *period_unit;
+} columns[] = {
+    [PPU_TYPE_CPU] = {"samples", "cpu", "nanoseconds", "cpu", "nanoseconds"},
+    [PPU_TYPE_WALL] = {"samples", "wall", "nanoseconds", "wall", "nanoseconds"},
+    [PPU_TYPE_HEAP] = {"inuse_objects", "inuse_space", "bytes", "space", "bytes"},
+    [PPU_TYPE_HEAP_ALLOC] = {"alloc_objects", "alloc_space", "bytes", "space", "bytes"},
+    [PPU_TYPE_CONTENTION] = {"contentions", "delay", "nanoseconds", "contentions", "count"},
+};
+
+static const struct {
+    enum ppu_type type;
+    const char *events;
+} families[PPU_JFR_FAMILY_COUNT] = {
+    [PPU_JFR_CPU_TIME] = {PPU_TYPE_CPU, "jdk.CPUTimeSample"},
+    [PPU_JFR_DATADOG_CPU] = {PPU_TYPE_CPU, "datadog.ExecutionSample"},
+    [PPU_JFR_EXECUTION] = {PPU_TYPE_CPU, "jdk.ExecutionSample"},
+    [PPU_JFR_DATADOG_WALL] = {PPU_TYPE_WALL, "datadog.MethodSample"},
+    [PPU_JFR_WALL] = {PPU_TYPE_WALL, "wall-clock"},
+    [PPU_JFR_DATADOG_ALLOC] = {PPU_TYPE_HEAP_ALLOC, "datadog.ObjectSample"},
+    [PPU_JFR_SAMPLED_ALLOC] = {PPU_TYPE_HEAP_ALLOC, "jdk.ObjectAllocationSample"},
+    [PPU_JFR_TLAB_ALLOC] = {PPU_TYPE_HEAP_ALLOC, "TLAB"},
+    [PPU_JFR_MALLOC] = {PPU_TYPE_HEAP_ALLOC, "profiler.Malloc"},
+    [PPU_JFR_DATADOG_LIVE] = {PPU_TYPE_HEAP, "datadog.HeapLiveObject"},
+    [PPU_JFR_LIVE] = {PPU_TYPE_HEAP, "profiler.LiveObject"},
+    [PPU_JFR_UNFREED] = {PPU_TYPE_HEAP, "profiler.Malloc"},
+    [PPU_JFR_LOCKS] = {PPU_TYPE_CONTENTION, "lock"},
+};
+
+struct ppu_profile *ppu_jfr_profile_new(enum ppu_jfr_family family)
+{
+    struct ppu_profile *profile = ppu_profile_new();
+    if (profile) {
+        enum ppu_type type = profile->declared_type = families[family].type;
+        ppu_profile_add_column(profile, columns[type].count, "count");
+        ppu_profile_add_column(profile, columns[type].amount, columns[type].unit);
+    }
+    return profile;
+}
+
+static int compare_spans(const void *left, const void *right)
+{
+    const struct ppu_jfr_span *a = left, *b = right;
+    return (a->start > b->start) - (a->start < b->start);
+}
+
+/* Chunks of two producers overlap, and those of joined recordings leave gaps. */
+static void set_times(struct ppu_jfr_recording *recording, struct ppu_profile *profile)
+{
+    struct ppu_jfr_span *spans = recording->spans.items;
+    qsort(spans, recording->spans.count, sizeof *spans, compare_spans);
+    int64_t reached = 0, covered = 0;
+    for (size_t i = 0; i < recording->spans.count; i++) {
+        covered += PPU_MAX(spans[i].end - PPU_MAX(spans[i].start, reached), 0);
+        reached = PPU_MAX(reached, spans[i].end);
+    }
+    bool is_snapshot = ppu_type_is_snapshot(profile->declared_type);
+    profile->time_nanos = is_snapshot ? reached : spans[0].start;
+    profile->duration_nanos = is_snapshot ? 0 : covered;
+}
+
+static double total_amount(const struct ppu_profile *profile)
+{
+    double total = 0;
+    for (size_t i = 0; i < profile->samples.count; i++) {
+        total += (double)ppu_sample_values(profile, i)[AMOUNT];
+    }
+    return total;
+}
+
+static void check_execution_samples(const struct ppu_jfr_recording *recording,
+                                    const struct ppu_profile *profile,
+                                    const struct ppu_notes *notes)
+{
+    if (recording->native_samples) {
+        ppu_note(notes,
+                 "CPU leaves out %" PRId64 " samples of threads in native methods, which the JDK "
+                 "takes whether they run or wait",
+                 recording->native_samples);
+    }
+    double most = JDK_THREADS_PER_PERIOD * (double)profile->duration_nanos;
+    if (!recording->settings.is_async_profiler && most > 0 && total_amount(profile) > 0.9 * most) {
+        ppu_warn_of(notes, PPU_FLAW_LOST_SAMPLES,
+                    "CPU time is probably too low: the JDK samples at most %d threads at a time, "
+                    "and was at that limit; record jdk.CPUTimeSample (JDK 25), or use "
+                    "async-profiler",
+                    JDK_THREADS_PER_PERIOD);
+    }
+}
+
+static void check_first_allocations(const struct ppu_jfr_recording *recording,
+                                    const struct ppu_profile *profile,
+                                    const struct ppu_notes *notes)
+{
+    double first = 0, total = total_amount(profile);
+    for (size_t i = 0; i < recording->first_allocations.count; i++) {
+        first += (double)recording->first_allocations.items[i].bytes;
+    }
+    if (first > ORDINARY_FIRST_ALLOCATIONS && first > total / 2) {
+        ppu_warn_of(notes, PPU_FLAW_UNSCALED,
+                    "%.0f%% of the allocated bytes lie in each thread's first sample, to which the "
+                    "JDK charges what the thread allocated before the recording; record from the "
+                    "start, or record again",
+                    100 * first / total);
+    }
+}
+
+static void check_lost_samples(int64_t lost, int64_t kept, const struct ppu_notes *notes)
+{
+    if (lost > ORDINARY_LOST_SAMPLES && lost > kept / 10) {
+        ppu_warn_of(notes, PPU_FLAW_LOST_SAMPLES,
+                    "the JVM lost %" PRId64 " CPU samples and kept %" PRId64
+                    "; record with a longer jdk.CPUTimeSample#throttle",
+                    lost, kept);
+    } else if (lost) {
+        ppu_note(notes, "the JVM lost %" PRId64 " CPU samples and kept %" PRId64, lost, kept);
+    }
+}
+
+static void check_family(const struct ppu_jfr_recording *recording, enum ppu_jfr_family family,
+                         const struct ppu_notes *notes)
+{
+    const struct ppu_jfr_result *result = &recording->results[family];
+    if (family == PPU_JFR_EXECUTION) {
+        check_execution_samples(recording, result->profile, notes);
+    } else if (family == PPU_JFR_CPU_TIME) {
+        check_lost_samples(recording->lost_samples, result->events, notes);
+    } else if (family == PPU_JFR_SAMPLED_ALLOC) {
+        check_first_allocations(recording, result->profile, notes);
+    } else if (family == PPU_JFR_LIVE) {
+        ppu_warn_of(notes, PPU_FLAW_UNSCALED,
+                    "HEAP holds only the live objects that async-profiler sampled, 1024 at most; "
+                    "compare its shares, not its totals");
+    } else if ((family == PPU_JFR_MALLOC || family == PPU_JFR_UNFREED) && result->period > 1) {
+        ppu_warn_of(notes, PPU_FLAW_UNSCALED,
+                    "only one malloc in %" PRId64 " bytes was recorded, so the totals are too low; "
+                    "record with nativemem and no interval",
+                    result->period);
+    }
+    if (family == PPU_JFR_MALLOC && recording->native_heap.has_frees) {
+        ppu_note(notes, "HEAP_ALLOC has every malloc; -type heap gives those never freed");
+    }
+    if (result->truncated) {
+        ppu_note(notes,
+                 "%" PRId64 " of %" PRId64 " %s stacks are truncated, and lack their outermost "
+                 "callers; %s keeps more",
+                 result->truncated, result->events, ppu_type_name(families[family].type),
+                 recording->settings.is_async_profiler
+                     ? "async-profiler's jstackdepth"
+                     : "-XX:FlightRecorderOptions=stackdepth=2048");
+    }
+}
+
+static void warn_of_missing_time(const struct ppu_jfr_recording *recording,
+                                 const struct ppu_notes *notes)
+{
+    if (ppu_jfr_counts_no_time(&recording->settings)) {
+        ppu_warn_of(notes, PPU_FLAW_MISSING_TIME,
+                    "its samples count the event %s, and are no measure of time; record with "
+                    "event=cpu for that",
+                    recording->settings.event);
+    } else {
+        ppu_warn_of(notes, PPU_FLAW_MISSING_TIME,
+                    "it does not state its sampling period, so its samples are only counted; give "
+                    "-hz, or record jdk.ActiveSetting too");
+    }
+}
+
+static ppu_status emit(struct ppu_jfr_recording *recording, enum ppu_jfr_family family,
+                       const struct ppu_notes *notes)
+{
+    struct ppu_jfr_result *result = &recording->results[family];
+    struct ppu_profile *profile = result->profile;
+    enum ppu_type type = families[family].type;
+    if (family == PPU_JFR_UNFREED) {
+        ppu_jfr_native_heap_add_samples(&recording->native_heap, profile);
+    }
+    set_times(recording, profile);
+    check_family(recording, family, notes);
+    if (result->untimed) {
+        warn_of_missing_time(recording, notes);
+        ppu_columns_select(profile, (const size_t[]){COUNT}, 1);
+    } else {
+        ppu_profile_set_period(profile, columns[type].period, columns[type].period_unit,
+                               result->period);
+    }
+    if (family == PPU_JFR_SAMPLED_ALLOC) {
+        ppu_columns_select(profile, (const size_t[]){AMOUNT}, 1);
+    }
+    return ppu_reader_emit(recording->reader, &result->profile);
+}
+
+/* What concerns a type that -type leaves out is not worth a line. */
+static const struct ppu_notes *notes_about(const struct ppu_reader *reader, enum ppu_type type)
+{
+    return !reader->options->type || reader->options->type == type ? reader->notes : NULL;
+}
+
+static ppu_status check_held_types(const struct ppu_jfr_recording *recording, unsigned held)
+{
+    const struct ppu_reader *reader = recording->reader;
+    enum ppu_type wanted = reader->options->type;
+    bool has_parks_only = recording->parks_left_out && (!held || wanted == PPU_TYPE_CONTENTION);
+    const char *parks_hint = "it has parked threads, which -jfr_parks counts as CONTENTION";
+    if (!held) {
+        return ppu_fail(reader->err, PPU_BAD_PROFILE,
+                        has_parks_only ? parks_hint
+                                       : "record for longer, with -XX:StartFlightRecording="
+                                         "settings=profile",
+                        "the recording holds no samples of CPU, wall time, memory or locks");
+    }
+    if (wanted && !(held & 1u << wanted)) {
+        return ppu_fail(reader->err, PPU_BAD_PROFILE,
+                        has_parks_only ? parks_hint : "name one of those with -type",
+                        "it holds %s, and no %s profile", ppu_types_text(held).text,
+                        ppu_type_name(wanted));
+    }
+    return PPU_OK;
+}
+
+ppu_status ppu_jfr_profiles_emit(struct ppu_jfr_recording *recording)
+{
+    struct ppu_reader *reader = recording->reader;
+    if (!recording->native_heap.has_frees) {
+        ppu_profile_free(PPU_TAKE(recording->results[PPU_JFR_UNFREED].profile));
+    }
+    unsigned held = 0;
+    enum ppu_jfr_family used = 0;
+    for (enum ppu_jfr_family family = 0; family < PPU_JFR_FAMILY_COUNT; family++) {
+        enum ppu_type type = families[family].type;
+        if (recording->results[family].profile && (held & 1u << type)) {
+            ppu_note(notes_about(reader, type),
+                     "%s comes from its %s events; its %" PRId64 " %s events are not added to them",
+                     ppu_type_name(type), families[used].events, recording->results[family].events,
+                     families[family].events);
+        } else if (recording->results[family].profile) {
+            PPU_TRY(emit(recording, family, notes_about(reader, type)));
+            held |= 1u << type;
+            used = family;
+        }
+    }
+    PPU_TRY(check_held_types(recording, held));
+    if (recording->parks_left_out) {
+        ppu_note(notes_about(reader, PPU_TYPE_CONTENTION),
+                 "left out %" PRId64 " park(s), as idle pools park too; -jfr_parks counts them as "
+                 "CONTENTION",
+                 recording->parks_left_out);
+    }
+    if (recording->lost_bytes) {
+        ppu_warn_of(reader->notes, PPU_FLAW_LOST_SAMPLES,
+                    "the JVM dropped %" PRId64 " bytes of events; record fewer, or raise "
+                    "-XX:FlightRecorderOptions=memorysize",
+                    recording->lost_bytes);
+    }
+    return PPU_OK;
+}

@@ -1,0 +1,146 @@
+/* What the steps of reading a recording share. For each chunk, events.c adds up the events by
+ * stack and thread, and samples.c names those. At the end, profiles.c picks among the results. */
+#ifndef PPU_FORMAT_JFR_RECORDING_H
+#define PPU_FORMAT_JFR_RECORDING_H
+
+#include "format/jfr/chunk.h"
+#include "format/reader.h"
+
+/* Events that can be added up. Families of one profile type measure the same thing, so only one
+ * is used: the first here. */
+enum ppu_jfr_family {
+    PPU_JFR_CPU_TIME,
+    PPU_JFR_DATADOG_CPU,
+    PPU_JFR_EXECUTION,
+    PPU_JFR_DATADOG_WALL,
+    PPU_JFR_WALL,
+    PPU_JFR_DATADOG_ALLOC,
+    PPU_JFR_SAMPLED_ALLOC,
+    PPU_JFR_TLAB_ALLOC,
+    PPU_JFR_MALLOC,
+    PPU_JFR_DATADOG_LIVE,
+    PPU_JFR_LIVE,
+    PPU_JFR_UNFREED,
+    PPU_JFR_LOCKS,
+    PPU_JFR_FAMILY_COUNT,
+};
+
+/* Keys in one chunk's pools. */
+struct ppu_jfr_site {
+    uint64_t stack;
+    uint64_t thread;
+    uint64_t state;
+};
+
+struct ppu_jfr_tally {
+    struct ppu_jfr_site site;
+    int64_t events;
+    double count;   /* Of samples, objects or waits. */
+    int64_t amount; /* Bytes or ticks; 0 where the period gives the time. */
+};
+
+struct ppu_jfr_tallies {
+    PPU_ARRAY(struct ppu_jfr_tally) list;
+    struct ppu_index index;
+};
+
+/* A family over all chunks. */
+struct ppu_jfr_result {
+    struct ppu_profile *profile; /* With a count and an amount. NULL without events. */
+    int64_t events;
+    int64_t truncated; /* Events whose stacks were cut. */
+    int64_t untimed;   /* Events whose period is not known. */
+    int64_t period;
+};
+
+/* How the samplers were set. A chunk that does not tell keeps those of the one before. */
+struct ppu_jfr_settings {
+    int64_t jdk_period;
+    /* async-profiler's. */
+    bool is_async_profiler;
+    char event[64];
+    int64_t interval;
+    int64_t wall_interval;
+    bool has_wall_sampler;
+    int64_t alloc_interval;
+    int64_t malloc_interval;
+};
+
+/* A call of malloc, or with a size of 0 of free. */
+struct ppu_jfr_heap_call {
+    int64_t ticks;
+    uint64_t address;
+    int64_t size;
+    uint32_t stack; /* In ppu_jfr_native_heap.stacks. */
+};
+
+struct ppu_jfr_native_heap {
+    PPU_ARRAY(struct ppu_jfr_heap_call) calls; /* The unfreed blocks, then this chunk's calls. */
+    PPU_ARRAY(struct ppu_sample) stacks;
+    PPU_ARRAY(uint32_t) frames;
+    bool has_frees;
+};
+
+struct ppu_jfr_span {
+    int64_t start;
+    int64_t end;
+};
+
+struct ppu_jfr_first_allocation {
+    int64_t ticks;
+    int64_t bytes;
+};
+
+struct ppu_jfr_recording {
+    struct ppu_reader *reader;
+    struct ppu_jfr_chunk *chunk;                          /* The one being read, */
+    struct ppu_jfr_tallies tallies[PPU_JFR_FAMILY_COUNT]; /* and its events. */
+    bool chunk_has_settings;
+    struct ppu_buffer text; /* Scratch. */
+
+    struct ppu_jfr_settings settings;
+    int64_t datadog_periods[PPU_JFR_FAMILY_COUNT];
+    struct ppu_jfr_result results[PPU_JFR_FAMILY_COUNT];
+    struct ppu_jfr_native_heap native_heap;
+    PPU_ARRAY(struct ppu_jfr_span) spans; /* Of the chunks. */
+    PPU_ARRAY(struct ppu_jfr_first_allocation) first_allocations;
+    struct ppu_map first_allocation_by_thread;
+    int64_t parks_left_out;
+    int64_t native_samples;
+    int64_t lost_samples;
+    int64_t lost_bytes;
+};
+
+/* Counts the work that references to shared values cause against the limit on frames. */
+static inline ppu_status ppu_jfr_charge_look_ups(struct ppu_jfr_recording *recording)
+{
+    enum { BYTES_LIKE_A_FRAME = 16 };
+    size_t frames = recording->chunk->bytes_looked_up / BYTES_LIKE_A_FRAME;
+    recording->chunk->bytes_looked_up %= BYTES_LIKE_A_FRAME;
+    return ppu_reader_spend_frames(recording->reader, frames);
+}
+
+/* events.c */
+ppu_status ppu_jfr_events_read(struct ppu_jfr_recording *recording) PPU_MUST_CHECK;
+
+/* settings.c */
+ppu_status ppu_jfr_setting_read(struct ppu_jfr_recording *recording,
+                                const struct ppu_jfr_record *event) PPU_MUST_CHECK;
+/* What a sample of the family stands for, in nanoseconds or bytes; 0 if that is not known. */
+int64_t ppu_jfr_period(const struct ppu_jfr_recording *recording, enum ppu_jfr_family family);
+/* Whether async-profiler sampled on something other than a clock, such as cache misses. */
+bool ppu_jfr_counts_no_time(const struct ppu_jfr_settings *settings);
+
+/* samples.c */
+ppu_status ppu_jfr_samples_add(struct ppu_jfr_recording *recording) PPU_MUST_CHECK;
+
+/* native_heap.c. Forgets the blocks that have been freed. */
+void ppu_jfr_native_heap_settle(struct ppu_jfr_native_heap *heap);
+void ppu_jfr_native_heap_add_samples(const struct ppu_jfr_native_heap *heap,
+                                     struct ppu_profile *profile);
+
+/* profiles.c. An empty profile with the family's type and columns; NULL when out of memory. */
+struct ppu_profile *ppu_jfr_profile_new(enum ppu_jfr_family family) PPU_MUST_CHECK;
+ppu_status ppu_jfr_profiles_emit(struct ppu_jfr_recording *recording) PPU_MUST_CHECK;
+
+#endif

@@ -1,0 +1,252 @@
+/* Turns a chunk's tallies into samples. Keys mean nothing outside their chunk. */
+#include "base/clock.h"
+#include "format/jfr/names.h"
+#include "format/jfr/recording.h"
+
+/* What the chunk's keys stand for in one family's profile. */
+struct ids {
+    struct ppu_map functions;
+    struct ppu_map label_sets;
+};
+
+struct namer {
+    struct ppu_jfr_recording *recording;
+    struct ppu_jfr_chunk *chunk;
+    const struct ppu_jfr_type *stack_type, *thread_type, *state_type;
+    struct ids ids_by_family[PPU_JFR_FAMILY_COUNT];
+    struct ids *ids;             /* Of the family at hand, */
+    struct ppu_profile *profile; /* and its profile. */
+    struct ppu_buffer name;
+};
+
+static void free_namer(struct namer *namer)
+{
+    for (size_t i = 0; i < PPU_JFR_FAMILY_COUNT; i++) {
+        ppu_map_free(&namer->ids_by_family[i].functions);
+        ppu_map_free(&namer->ids_by_family[i].label_sets);
+    }
+    ppu_buffer_free(&namer->name);
+}
+
+static uint32_t remember(struct namer *namer, struct ppu_map *map, uint64_t key, uint32_t id)
+{
+    return ppu_map_put(map, key, id) ? id : ppu_profile_fail(namer->profile, PPU_PROFILE_NO_MEMORY);
+}
+
+static uint32_t add_function(struct namer *namer, struct ppu_bytes name, struct ppu_bytes file)
+{
+    uint32_t id = ppu_profile_string(namer->profile, name.size ? name : PPU_LITERAL("[unknown]"));
+    return ppu_profile_function(
+        namer->profile, (struct ppu_function){id, id, ppu_profile_string(namer->profile, file), 0});
+}
+
+static uint32_t name_method(struct namer *namer, const struct ppu_jfr_record *method)
+{
+    struct ppu_buffer *text = &namer->recording->text;
+    text->size = 0;
+    ppu_jfr_add_text(namer->chunk, method, PPU_JFR_CLASS, text);
+    size_t class_end = text->size;
+    ppu_jfr_add_text(namer->chunk, method, PPU_JFR_NAME, text);
+    size_t name_end = text->size;
+    ppu_jfr_add_text(namer->chunk, method, PPU_JFR_DESCRIPTOR, text);
+    struct ppu_bytes all = ppu_buffer_bytes(text);
+    struct ppu_bytes class_name = ppu_bytes_head(all, class_end),
+                     name = ppu_bytes_skip(ppu_bytes_head(all, name_end), class_end),
+                     descriptor = ppu_bytes_skip(all, name_end);
+    /* async-profiler gives native code a return type without a name, and its library as class. */
+    if (!class_name.size || ppu_bytes_ends(descriptor, ")L;")) {
+        return add_function(namer, name, class_name);
+    }
+    namer->name.size = 0;
+    ppu_java_add_method_name(&namer->name, class_name, name, descriptor);
+    return add_function(namer, ppu_buffer_bytes(&namer->name), PPU_LITERAL(""));
+}
+
+static void push_frame(struct namer *namer, uint32_t function, int32_t line_number)
+{
+    struct ppu_line line = {.function = function, .line = PPU_MAX(line_number, 0)};
+    ppu_reader_push(
+        namer->recording->reader,
+        ppu_profile_location(namer->profile, (struct ppu_location){.line_count = 1}, &line));
+}
+
+static ppu_status push_frames(struct namer *namer, const struct ppu_jfr_record *stack)
+{
+    const struct ppu_jfr_field *frames = ppu_jfr_field_of(stack->type, PPU_JFR_FRAMES);
+    const struct ppu_jfr_field *method =
+        frames && frames->is_array ? ppu_jfr_field_of(frames->type, PPU_JFR_METHOD) : NULL;
+    if (!method) {
+        return PPU_OK;
+    }
+    struct ppu_jfr_cursor cursor =
+        ppu_jfr_cursor_at(namer->chunk->bytes, stack->values[PPU_JFR_FRAMES]);
+    size_t count = ppu_jfr_count(&cursor);
+    PPU_TRY(ppu_reader_spend_frames(namer->recording->reader, count));
+    for (struct ppu_jfr_record frame = {.type = frames->type}; count; count--) {
+        if (frames->is_pooled) {
+            frame = ppu_jfr_look_up(namer->chunk, frames->type, ppu_jfr_varint(&cursor));
+            PPU_TRY(ppu_jfr_charge_look_ups(namer->recording));
+        } else {
+            ppu_jfr_record_read(namer->chunk, &cursor, &frame);
+        }
+        uint64_t key = frame.values[PPU_JFR_METHOD];
+        uint32_t function;
+        if (!ppu_map_get(&namer->ids->functions, key, &function)) {
+            struct ppu_jfr_record found = ppu_jfr_look_up(namer->chunk, method->type, key);
+            function = remember(namer, &namer->ids->functions, key, name_method(namer, &found));
+            PPU_TRY(ppu_jfr_charge_look_ups(namer->recording));
+        }
+        push_frame(namer, function, (int32_t)frame.values[PPU_JFR_LINE]);
+    }
+    return PPU_OK;
+}
+
+static uint32_t thread_label(struct namer *namer, uint64_t key)
+{
+    uint32_t label_set = 0;
+    if (ppu_map_get(&namer->ids->label_sets, key, &label_set)) {
+        return label_set;
+    }
+    struct ppu_jfr_record thread = ppu_jfr_look_up(namer->chunk, namer->thread_type, key);
+    namer->name.size = 0;
+    ppu_jfr_add_text(namer->chunk, &thread, PPU_JFR_JAVA_NAME, &namer->name);
+    if (!namer->name.size) {
+        ppu_jfr_add_text(namer->chunk, &thread, PPU_JFR_OS_NAME, &namer->name);
+    }
+    if (namer->name.size) {
+        struct ppu_label label = {.key = ppu_profile_cstring(namer->profile, "thread")};
+        label.text = ppu_profile_string(namer->profile, ppu_buffer_bytes(&namer->name));
+        label_set = ppu_profile_label_set(namer->profile, &label, 1);
+    }
+    return remember(namer, &namer->ids->label_sets, key, label_set);
+}
+
+/* async-profiler may write wall-clock samples as execution samples. Beside CPU samples, they are
+ * those that tell the thread's state. */
+static bool is_wall_sample(struct namer *namer, const struct ppu_jfr_tally *tally)
+{
+    const struct ppu_jfr_settings *settings = &namer->recording->settings;
+    if (strcmp(settings->event, "wall") == 0) {
+        return true;
+    }
+    if (!settings->has_wall_sampler) {
+        return false;
+    }
+    struct ppu_jfr_record state =
+        ppu_jfr_look_up(namer->chunk, namer->state_type, tally->site.state);
+    namer->name.size = 0;
+    ppu_jfr_add_text(namer->chunk, &state, PPU_JFR_NAME, &namer->name);
+    return namer->name.size && !ppu_bytes_is(ppu_buffer_bytes(&namer->name), "STATE_DEFAULT");
+}
+
+/* Fills in the count and the amount. */
+static void weigh(struct ppu_jfr_recording *recording, enum ppu_jfr_family family,
+                  const struct ppu_jfr_tally *tally, int64_t *values)
+{
+    struct ppu_reader *reader = recording->reader;
+    struct ppu_jfr_result *result = &recording->results[family];
+    enum ppu_type type = result->profile->declared_type;
+    int64_t period = ppu_jfr_period(recording, family);
+    values[0] = ppu_reader_round(reader, tally->count);
+    values[1] = tally->amount;
+    if (family == PPU_JFR_CPU_TIME || family == PPU_JFR_LOCKS) {
+        double nanos_per_tick = PPU_SECOND / (double)recording->chunk->header.ticks_per_second;
+        values[1] = ppu_reader_round(reader, (double)tally->amount * nanos_per_tick);
+    } else if (type == PPU_TYPE_CPU || type == PPU_TYPE_WALL) {
+        if (!period && reader->options->hz > 0) {
+            period = ppu_reader_round(reader, PPU_SECOND / reader->options->hz);
+        }
+        values[1] = ppu_reader_multiply(reader, values[0], period);
+        result->untimed += period ? 0 : tally->events;
+    }
+    /* A sample that comes late stands for several periods. */
+    if (family == PPU_JFR_CPU_TIME) {
+        period = values[1] / tally->events;
+        result->period = result->period && result->period < period ? result->period : period;
+    } else {
+        result->period = PPU_MAX(result->period, period);
+    }
+}
+
+/* Its blocks get their samples at the end, when it is known which of them were freed. */
+static ppu_status keep_stack(struct ppu_jfr_recording *recording, uint32_t label_set)
+{
+    struct ppu_jfr_native_heap *heap = &recording->native_heap;
+    struct ppu_reader *reader = recording->reader;
+    struct ppu_sample stack = {heap->frames.count, (uint32_t)reader->stack.count, label_set};
+    if (!PPU_PUSH(heap->stacks, stack) || !PPU_RESERVE(heap->frames, stack.depth)) {
+        return ppu_out_of_memory(reader->err);
+    }
+    for (size_t i = 0; i < stack.depth; i++) {
+        heap->frames.items[heap->frames.count++] = reader->stack.items[i];
+    }
+    return PPU_OK;
+}
+
+static ppu_status add_tally(struct namer *namer, enum ppu_jfr_family family,
+                            const struct ppu_jfr_tally *tally)
+{
+    struct ppu_reader *reader = namer->recording->reader;
+    struct ppu_jfr_result *result = &namer->recording->results[family];
+    result->profile = result->profile ? result->profile : ppu_jfr_profile_new(family);
+    if (!result->profile) {
+        return ppu_out_of_memory(reader->err);
+    }
+    namer->profile = result->profile;
+    namer->ids = &namer->ids_by_family[family];
+    struct ppu_jfr_record stack =
+        ppu_jfr_look_up(namer->chunk, namer->stack_type, tally->site.stack);
+    reader->stack.count = 0;
+    PPU_TRY(push_frames(namer, &stack));
+    if (!reader->stack.count) {
+        push_frame(namer, add_function(namer, PPU_LITERAL(""), PPU_LITERAL("")), 0);
+    }
+    uint32_t label_set = thread_label(namer, tally->site.thread);
+    result->events += tally->events;
+    result->truncated += stack.values[PPU_JFR_TRUNCATED] ? tally->events : 0;
+    int64_t values[2];
+    weigh(namer->recording, family, tally, values);
+    PPU_TRY(ppu_profile_check(reader->profile, reader->err));
+    if (family == PPU_JFR_UNFREED) {
+        PPU_TRY(keep_stack(namer->recording, label_set));
+    } else {
+        ppu_profile_add_sample(namer->profile, reader->stack.items, reader->stack.count, label_set,
+                               values);
+    }
+    PPU_TRY(ppu_jfr_charge_look_ups(namer->recording));
+    return ppu_profile_check(namer->profile, reader->err);
+}
+
+/* Each chunk lists the live objects anew, so the last list is the one that holds. */
+static void forget_older_snapshot(struct ppu_jfr_recording *recording, enum ppu_jfr_family family)
+{
+    if (recording->tallies[family].list.count) {
+        ppu_profile_free(recording->results[family].profile);
+        recording->results[family] = (struct ppu_jfr_result){0};
+    }
+}
+
+ppu_status ppu_jfr_samples_add(struct ppu_jfr_recording *recording)
+{
+    const struct ppu_jfr_metadata *metadata = &recording->chunk->metadata;
+    struct ppu_error *err = recording->reader->err;
+    PPU_AUTO(free_namer)
+    struct namer namer = {.recording = recording,
+                          .chunk = recording->chunk,
+                          .stack_type = ppu_jfr_type_by_name(metadata, "jdk.types.StackTrace"),
+                          .thread_type = ppu_jfr_type_by_name(metadata, "java.lang.Thread"),
+                          .state_type = ppu_jfr_type_by_name(metadata, "jdk.types.ThreadState")};
+    forget_older_snapshot(recording, PPU_JFR_LIVE);
+    forget_older_snapshot(recording, PPU_JFR_DATADOG_LIVE);
+    for (enum ppu_jfr_family family = 0; family < PPU_JFR_FAMILY_COUNT; family++) {
+        const struct ppu_jfr_tallies *tallies = &recording->tallies[family];
+        for (size_t i = 0; i < tallies->list.count; i++) {
+            const struct ppu_jfr_tally *tally = &tallies->list.items[i];
+            bool is_wall = family == PPU_JFR_EXECUTION && is_wall_sample(&namer, tally);
+            PPU_TRY(add_tally(&namer, is_wall ? PPU_JFR_WALL : family, tally));
+        }
+    }
+    ppu_jfr_native_heap_settle(&recording->native_heap);
+    PPU_TRY(ppu_buffer_check(&recording->text, err));
+    return ppu_buffer_check(&namer.name, err);
+}
