@@ -4,7 +4,7 @@ find_package(Threads REQUIRED)
 # These two get their security updates from the system, so they are never linked in.
 pkg_check_modules(NETWORK REQUIRED IMPORTED_TARGET libcrypto>=3 libcurl)
 pkg_check_modules(LIBS REQUIRED IMPORTED_TARGET
-                  libprotobuf-c jansson libdeflate zlib libpcre2-8 libzstd liblz4 libarchive
+                  libprotobuf-c jansson yajl libdeflate zlib libpcre2-8 libzstd liblz4 libarchive
                   libdw libelf)
 pkg_check_modules(XXHASH REQUIRED libxxhash)
 pkg_check_modules(GRPC REQUIRED grpc)
@@ -16,7 +16,7 @@ find_library(GPR_LIBRARY gpr HINTS ${GRPC_LIBRARY_DIRS} REQUIRED)
 function(ppu_find_archives result folder)
   set(${result} "" PARENT_SCOPE)
   foreach(name ${ARGN})
-    find_library(PPU_ARCHIVE_${name} NAMES lib${name}.a lib${name}_static.a
+    find_library(PPU_ARCHIVE_${name} NAMES lib${name}.a lib${name}_static.a lib${name}_s.a
                  PATHS ${folder} NO_DEFAULT_PATH)
     if(NOT PPU_ARCHIVE_${name})
       return()
@@ -32,7 +32,8 @@ if(PPU_STATIC AND NOT PPU_SANITIZE)
   file(GLOB upb_archives ${library_dir}/libupb*.a)
   ppu_find_archives(grpc_archives ${library_dir} grpc gpr address_sorting re2 cares)
   ppu_find_archives(other_archives ${library_dir}
-                    protobuf-c jansson deflate pcre2-8 archive dw elf zstd lz4 lzma bz2 nettle z)
+                    protobuf-c jansson yajl deflate pcre2-8 archive dw elf zstd lz4
+                    lzma bz2 nettle z)
 endif()
 
 add_library(ppu_grpc_shared INTERFACE)

@@ -36,7 +36,7 @@ if(PPU_GRPC_IS_STATIC)
 endif()
 if(other_archives)
   list(APPEND linked_in libprotobuf-c-dev libjansson-dev libdeflate-dev libpcre2-dev libarchive-dev
-       libdw-dev libzstd-dev liblz4-dev liblzma-dev libbz2-dev nettle-dev zlib1g-dev)
+       libdw-dev libzstd-dev liblz4-dev liblzma-dev libbz2-dev nettle-dev zlib1g-dev libyajl-dev)
 endif()
 foreach(package ${linked_in})
   get_filename_component(notice /usr/share/doc/${package}/copyright REALPATH)

@@ -30,8 +30,8 @@ static const struct ppu_input_format *const binary_formats[] = {
     &ppu_ior_format,
     &ppu_jfr_format,
 };
-static const struct ppu_input_format *const json_formats[] = {&ppu_v8_format,
-                                                              &ppu_speedscope_format};
+static const struct ppu_input_format *const json_formats[] = {
+    &ppu_chrome_format, &ppu_firefox_format, &ppu_v8_format, &ppu_speedscope_format};
 /* These start with a line of their own, which may follow lines of a log. */
 static const struct ppu_input_format *const headed_formats[] = {
     &ppu_symbolized_format, &ppu_heap_format,       &ppu_jemalloc_format,

@@ -169,17 +169,33 @@ void ppu_reader_text_label(struct ppu_reader *reader, const char *key, struct pp
     }
 }
 
-void ppu_reader_add_sample(struct ppu_reader *reader, const int64_t *values)
+uint32_t ppu_reader_thread_label(struct ppu_profile *profile, struct ppu_bytes name)
+{
+    if (!name.size) {
+        return 0;
+    }
+    struct ppu_label label = {.key = ppu_profile_cstring(profile, "thread")};
+    label.text = ppu_profile_string(profile, name);
+    return ppu_profile_label_set(profile, &label, 1);
+}
+
+void ppu_reader_add_labelled_sample(struct ppu_reader *reader, uint32_t label_set,
+                                    const int64_t *values)
 {
     static const uint32_t no_frames[1];
-    struct ppu_profile *profile = reader->profile;
-    uint32_t label_set = 0;
-    if (reader->labels.count) {
-        label_set = ppu_profile_label_set(profile, reader->labels.items, reader->labels.count);
-    }
-    ppu_profile_add_sample(profile, reader->stack.count ? reader->stack.items : no_frames,
+    ppu_profile_add_sample(reader->profile, reader->stack.count ? reader->stack.items : no_frames,
                            reader->stack.count, label_set, values);
     reader->stack.count = 0;
+}
+
+void ppu_reader_add_sample(struct ppu_reader *reader, const int64_t *values)
+{
+    uint32_t label_set = 0;
+    if (reader->labels.count) {
+        label_set =
+            ppu_profile_label_set(reader->profile, reader->labels.items, reader->labels.count);
+    }
+    ppu_reader_add_labelled_sample(reader, label_set, values);
     reader->labels.count = 0;
 }
 

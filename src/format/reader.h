@@ -43,11 +43,11 @@ struct ppu_input_format {
     ppu_status (*read)(struct ppu_reader *reader);
 };
 
-extern const struct ppu_input_format ppu_contention_format, ppu_cpu_binary_format,
-    ppu_folded_format, ppu_go_count_format, ppu_go_dump_format, ppu_heap_format, ppu_ior_format,
-    ppu_java_format, ppu_jemalloc_format, ppu_jfr_format, ppu_perf_data_format,
-    ppu_perf_script_format, ppu_speedscope_format, ppu_symbolized_format, ppu_threadz_format,
-    ppu_v8_format;
+extern const struct ppu_input_format ppu_chrome_format, ppu_contention_format, ppu_firefox_format,
+    ppu_cpu_binary_format, ppu_folded_format, ppu_go_count_format, ppu_go_dump_format,
+    ppu_heap_format, ppu_ior_format, ppu_java_format, ppu_jemalloc_format, ppu_jfr_format,
+    ppu_perf_data_format, ppu_perf_script_format, ppu_speedscope_format, ppu_symbolized_format,
+    ppu_threadz_format, ppu_v8_format;
 
 ppu_status ppu_ior_check_options(const struct ppu_read_options *options, struct ppu_error *err)
     PPU_MUST_CHECK;
@@ -88,8 +88,13 @@ uint32_t ppu_reader_location(struct ppu_reader *reader, struct ppu_location at,
                              struct ppu_bytes name, struct ppu_bytes file, int64_t line);
 void ppu_reader_label(struct ppu_reader *reader, struct ppu_label label);
 void ppu_reader_text_label(struct ppu_reader *reader, const char *key, struct ppu_bytes text);
+/* The label set that names a thread; 0 for an empty name. */
+uint32_t ppu_reader_thread_label(struct ppu_profile *profile, struct ppu_bytes name);
 /* Adds a sample with the stack and labels built so far, and clears both. */
 void ppu_reader_add_sample(struct ppu_reader *reader, const int64_t *values);
+/* The same with a label set that many samples share. */
+void ppu_reader_add_labelled_sample(struct ppu_reader *reader, uint32_t label_set,
+                                    const int64_t *values);
 
 /* For formats in which a few bytes can stand for a deep stack: caps the frames spelled out in
  * proportion to the input, which keeps time and memory linear. */

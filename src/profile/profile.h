@@ -45,6 +45,9 @@ struct ppu_column {
     uint32_t unit;
 };
 
+/* A mapping of this size at offset 0 is a whole loaded binary, not a piece of its file. */
+#define PPU_WHOLE_IMAGE_SIZE (UINT64_C(1) << 32)
+
 struct ppu_mapping {
     uint64_t start;
     uint64_t limit;

@@ -179,6 +179,10 @@ bool ppu_elf_translate(const struct ppu_elf *elf, const struct ppu_mapping *mapp
     if (address < mapping->start || address >= mapping->limit) {
         return false;
     }
+    if (mapping->limit - mapping->start == PPU_WHOLE_IMAGE_SIZE && !mapping->offset) {
+        *translated = address - mapping->start + elf->lowest_address;
+        return holds_code(elf, *translated);
+    }
     if (!elf->has_code) {
         return translate_by_size(elf, mapping, address, translated);
     }

@@ -113,11 +113,7 @@ static uint32_t thread_label(struct namer *namer, uint64_t key)
     if (!namer->name.size) {
         ppu_jfr_add_text(namer->chunk, &thread, PPU_JFR_OS_NAME, &namer->name);
     }
-    if (namer->name.size) {
-        struct ppu_label label = {.key = ppu_profile_cstring(namer->profile, "thread")};
-        label.text = ppu_profile_string(namer->profile, ppu_buffer_bytes(&namer->name));
-        label_set = ppu_profile_label_set(namer->profile, &label, 1);
-    }
+    label_set = ppu_reader_thread_label(namer->profile, ppu_buffer_bytes(&namer->name));
     return remember(namer, &namer->ids->label_sets, key, label_set);
 }
 

@@ -2,7 +2,6 @@
 #ifndef PPU_FORMAT_CALL_TREE_H
 #define PPU_FORMAT_CALL_TREE_H
 
-#include "base/json.h"
 #include "format/reader.h"
 
 #define PPU_NO_PARENT UINT32_MAX
@@ -23,14 +22,7 @@ void ppu_call_tree_free(struct ppu_call_tree *tree);
 ppu_status ppu_call_tree_add(struct ppu_call_tree *tree, uint64_t id, struct ppu_call call,
                              struct ppu_error *err) PPU_MUST_CHECK;
 /* Adds a sample for each call that has a value. */
-ppu_status ppu_call_tree_add_samples(const struct ppu_call_tree *tree, struct ppu_reader *reader)
-    PPU_MUST_CHECK;
-
-/* Whether the text opens a JSON object. */
-bool ppu_json_starts(struct ppu_bytes input);
-/* Parses the next JSON value of the input. */
-ppu_status ppu_json_read(struct ppu_reader *reader, json_t **root) PPU_MUST_CHECK;
-/* Empty unless the member is a string. */
-struct ppu_bytes ppu_json_member_text(const json_t *object, const char *key);
+ppu_status ppu_call_tree_add_samples(const struct ppu_call_tree *tree, struct ppu_reader *reader,
+                                     uint32_t label_set) PPU_MUST_CHECK;
 
 #endif

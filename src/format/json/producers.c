@@ -101,8 +101,7 @@ ppu_status ppu_dotnet_lift_markers(struct ppu_reader *reader)
     return ppu_profile_compact(&reader->profile, reader->err);
 }
 
-double ppu_v8_start_up_gap(const struct ppu_notes *notes, double first, double later,
-                           size_t sample_count)
+double ppu_v8_start_up_gap(double first, double later, size_t sample_count)
 {
     /* Samples come unevenly, so a first interval is a gap only if it is well above the others. */
     enum { LEAST_INTERVALS = 5 };
@@ -110,7 +109,5 @@ double ppu_v8_start_up_gap(const struct ppu_notes *notes, double first, double l
     if (!(interval > 0 && first >= LEAST_INTERVALS * interval)) {
         return 0;
     }
-    ppu_note(notes, "left out the %.1f ms of start-up before the first sample",
-             (first - interval) / 1e3);
     return first - interval;
 }

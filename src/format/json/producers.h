@@ -30,7 +30,6 @@ struct ppu_weight_repair ppu_weights_repair(struct ppu_reader *reader, struct pp
 ppu_status ppu_dotnet_lift_markers(struct ppu_reader *reader) PPU_MUST_CHECK;
 /* The part of the time before a V8 profile's first sample that is start-up, and not that sample's.
  * `later` is the time from the first sample to the last. All are in microseconds. */
-double ppu_v8_start_up_gap(const struct ppu_notes *notes, double first, double later,
-                           size_t sample_count);
+double ppu_v8_start_up_gap(double first, double later, size_t sample_count);
 
 #endif

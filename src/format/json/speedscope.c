@@ -1,7 +1,41 @@
 /* speedscope's JSON. Its profiles, usually one per thread, are added up. */
 #include "format/json/call_tree.h"
+#include "format/json/document.h"
 #include "format/json/producers.h"
 #include "profile/units.h"
+
+#include <stdio.h>
+
+enum key {
+    EXPORTER,
+    SHARED,
+    FRAMES,
+    NAME,
+    FILE_NAME,
+    LINE,
+    PROFILES,
+    TYPE,
+    UNIT,
+    START_VALUE,
+    END_VALUE,
+    SAMPLES,
+    WEIGHTS,
+    EVENTS,
+    FRAME,
+    AT,
+    KEY_COUNT
+};
+
+static const char *const keys[KEY_COUNT] = {
+    [EXPORTER] = "exporter",  [SHARED] = "shared",
+    [FRAMES] = "frames",      [NAME] = "name",
+    [FILE_NAME] = "file",     [LINE] = "line",
+    [PROFILES] = "profiles",  [TYPE] = "type",
+    [UNIT] = "unit",          [START_VALUE] = "startValue",
+    [END_VALUE] = "endValue", [SAMPLES] = "samples",
+    [WEIGHTS] = "weights",    [EVENTS] = "events",
+    [FRAME] = "frame",        [AT] = "at",
+};
 
 struct document {
     struct ppu_reader *reader;
@@ -34,16 +68,14 @@ static ppu_status malformed(const struct document *document, const char *item, s
     return ppu_fail(document->reader->err, PPU_BAD_PROFILE, NULL, "%s %zu %s", item, index, fault);
 }
 
-static ppu_status read_frames(struct document *document, const json_t *frames)
+static ppu_status read_frames(struct document *document, const struct ppu_json *frames)
 {
     struct ppu_profile *profile = document->reader->profile;
-    for (size_t i = 0; i < json_array_size(frames); i++) {
-        const json_t *frame = json_array_get(frames, i);
-        struct ppu_bytes name = ppu_json_member_text(frame, "name");
-        uint32_t location =
-            ppu_profile_frame(profile, name.size ? name : PPU_LITERAL("(anonymous)"),
-                              ppu_json_member_text(frame, "file"),
-                              json_integer_value(json_object_get(frame, "line")));
+    PPU_JSON_EACH (frame, frames) {
+        struct ppu_bytes name = ppu_json_text_at(frame, NAME);
+        uint32_t location = ppu_profile_frame(
+            profile, name.size ? name : PPU_LITERAL("(anonymous)"),
+            ppu_json_text_at(frame, FILE_NAME), ppu_json_integer(ppu_json_get(frame, LINE)));
         if (!PPU_PUSH(document->locations, location)) {
             return ppu_out_of_memory(document->reader->err);
         }
@@ -51,10 +83,11 @@ static ppu_status read_frames(struct document *document, const json_t *frames)
     return PPU_OK;
 }
 
-static bool find_location(const struct document *document, const json_t *frame, uint32_t *location)
+static bool find_location(const struct document *document, const struct ppu_json *frame,
+                          uint32_t *location)
 {
-    json_int_t index = json_integer_value(frame);
-    if (!json_is_integer(frame) || index < 0 || (uint64_t)index >= document->locations.count) {
+    int64_t index = ppu_json_integer(frame);
+    if (!ppu_json_is_integer(frame) || index < 0 || (uint64_t)index >= document->locations.count) {
         return false;
     }
     *location = document->locations.items[index];
@@ -69,32 +102,35 @@ static int64_t scale_weight(const struct document *document, double weight)
                : ppu_reader_round_weight(document->reader, weight);
 }
 
-static ppu_status read_sampled(struct document *document, const json_t *profile)
+static ppu_status read_sampled(struct document *document, const struct ppu_json *profile)
 {
     struct ppu_reader *reader = document->reader;
-    const json_t *samples = json_object_get(profile, "samples"),
-                 *weights = json_object_get(profile, "weights");
-    if (!json_is_array(samples) ||
-        (json_array_size(samples) != json_array_size(weights) && !(document->repair.weight > 0))) {
+    const struct ppu_json *samples = ppu_json_get(profile, SAMPLES),
+                          *weights = ppu_json_get(profile, WEIGHTS);
+    if (!ppu_json_is(samples, PPU_JSON_ARRAY) ||
+        (ppu_json_count(samples) != ppu_json_count(weights) && !(document->repair.weight > 0))) {
         return ppu_fail(reader->err, PPU_BAD_PROFILE, NULL, "has %zu samples but %zu weights",
-                        json_array_size(samples), json_array_size(weights));
+                        ppu_json_count(samples), ppu_json_count(weights));
     }
-    for (size_t i = 0; i < json_array_size(samples); i++) {
-        const json_t *stack = json_array_get(samples, i), *weight = json_array_get(weights, i);
-        if (!json_is_array(stack) || !json_is_number(weight)) {
+    const struct ppu_json *weight = ppu_json_first(weights);
+    size_t i = 0;
+    for (const struct ppu_json *stack = ppu_json_first(samples); stack;
+         stack = ppu_json_next(stack), weight = ppu_json_next(weight), i++) {
+        if (!ppu_json_is(stack, PPU_JSON_ARRAY) || !ppu_json_is_number(weight)) {
             return malformed(document, "sample", i, "lacks a stack or a weight");
         }
-        for (size_t depth = json_array_size(stack); depth-- > 0;) {
+        PPU_JSON_EACH (frame, stack) {
             uint32_t location;
-            if (!find_location(document, json_array_get(stack, depth), &location)) {
+            if (!find_location(document, frame, &location)) {
                 return malformed(document, "sample", i, "uses a frame that is not defined");
             }
             ppu_reader_push(reader, location);
         }
+        ppu_reader_reverse_stack(reader);
         int64_t values[2] = {document->counts_samples};
         values[document->column] =
             scale_weight(document, document->repair.weight > 0 ? document->repair.weight
-                                                               : json_number_value(weight));
+                                                               : ppu_json_number(weight));
         ppu_reader_add_sample(reader, values);
     }
     return PPU_OK;
@@ -151,25 +187,27 @@ static void spend(struct document *document, struct ppu_call_tree *tree, uint32_
     }
 }
 
-static ppu_status read_evented(struct document *document, const json_t *profile)
+static ppu_status read_evented(struct document *document, const struct ppu_json *profile)
 {
     PPU_AUTO(ppu_call_tree_free) struct ppu_call_tree tree = {0};
-    const json_t *events = json_object_get(profile, "events");
+    const struct ppu_json *events = ppu_json_get(profile, EVENTS);
     PPU_AUTO(free_closings) struct closings closings = {0};
     uint32_t current = PPU_NO_PARENT;
     double now = 0;
-    for (size_t i = 0; i < json_array_size(events); i++) {
-        const json_t *event = json_array_get(events, i), *at = json_object_get(event, "at");
-        struct ppu_bytes type = ppu_json_member_text(event, "type");
+    size_t i = 0;
+    for (const struct ppu_json *event = ppu_json_first(events); event;
+         event = ppu_json_next(event), i++) {
+        const struct ppu_json *at = ppu_json_get(event, AT);
+        struct ppu_bytes type = ppu_json_text_at(event, TYPE);
         uint32_t location;
-        if (!find_location(document, json_object_get(event, "frame"), &location)) {
+        if (!find_location(document, ppu_json_get(event, FRAME), &location)) {
             return malformed(document, "event", i, "uses a frame that is not defined");
         }
-        if (!json_is_number(at) || (i && json_number_value(at) < now)) {
+        if (!ppu_json_is_number(at) || (i && ppu_json_number(at) < now)) {
             return malformed(document, "event", i, "has no time, or goes back in time");
         }
-        spend(document, &tree, current, json_number_value(at) - now);
-        now = json_number_value(at);
+        spend(document, &tree, current, ppu_json_number(at) - now);
+        now = ppu_json_number(at);
         if (ppu_bytes_is(type, "O")) {
             PPU_TRY(enter_call(&tree, &current, location, document->reader->err));
         } else if (!ppu_bytes_is(type, "C")) {
@@ -177,29 +215,31 @@ static ppu_status read_evented(struct document *document, const json_t *profile)
         } else if (!close_call(&tree, &closings, &current, location)) {
             return ppu_out_of_memory(document->reader->err);
         }
-        const json_t *next = json_array_get(events, i + 1);
-        if (closings.count && (!ppu_bytes_is(ppu_json_member_text(next, "type"), "C") ||
-                               json_number_value(json_object_get(next, "at")) > now)) {
+        const struct ppu_json *next = ppu_json_next(event);
+        if (closings.count && (!ppu_bytes_is(ppu_json_text_at(next, TYPE), "C") ||
+                               ppu_json_number_at(next, AT) > now)) {
             return malformed(document, "event", i, "closes a frame that is not the innermost");
         }
     }
     if (current != PPU_NO_PARENT) {
         ppu_note(document->reader->notes, "frames that were never closed run to the profile's end");
-        spend(document, &tree, current,
-              json_number_value(json_object_get(profile, "endValue")) - now);
+        spend(document, &tree, current, ppu_json_number_at(profile, END_VALUE) - now);
     }
-    return ppu_call_tree_add_samples(&tree, document->reader);
+    return ppu_call_tree_add_samples(&tree, document->reader, 0);
 }
 
-static ppu_status choose_columns(struct document *document, const json_t *profile)
+static ppu_status choose_columns(struct document *document, const struct ppu_json *profile)
 {
-    const char *unit = json_string_value(json_object_get(profile, "unit"));
-    if (!unit || strcmp(unit, "none") == 0) {
-        unit = document->reader->options->unit ? document->reader->options->unit : "";
+    struct ppu_bytes stated = ppu_json_text_at(profile, UNIT);
+    const char *unit = document->reader->options->unit ? document->reader->options->unit : "";
+    char copy[64];
+    if (stated.size && !ppu_bytes_is(stated, "none")) {
+        snprintf(copy, sizeof copy, "%.*s", PPU_BYTES_ARG(stated));
+        unit = copy;
     }
     document->unit = ppu_unit_parse(unit);
     const char *columns[] = {"samples", "count", "wall", "nanoseconds", NULL};
-    enum ppu_metric metric = ppu_metric_of(ppu_json_member_text(profile, "name"));
+    enum ppu_metric metric = ppu_metric_of(ppu_json_text_at(profile, NAME));
     document->assumed_clock |= document->unit.dimension == PPU_UNIT_TIME && !metric;
     if (document->has_two_clocks && document->unit.dimension == PPU_UNIT_TIME) {
         columns[0] = "cpu";
@@ -224,33 +264,32 @@ static ppu_status choose_columns(struct document *document, const json_t *profil
     return ppu_reader_columns(document->reader, document->counts_samples ? columns : columns + 2);
 }
 
-static double span_of(const json_t *profile)
+static double span_of(const struct ppu_json *profile)
 {
-    return json_number_value(json_object_get(profile, "endValue")) -
-           json_number_value(json_object_get(profile, "startValue"));
+    return ppu_json_number_at(profile, END_VALUE) - ppu_json_number_at(profile, START_VALUE);
 }
 
-static bool is_empty(const json_t *profile)
+static bool is_empty(const struct ppu_json *profile)
 {
-    const json_t *samples = json_object_get(profile, "samples");
-    const json_t *items = samples ? samples : json_object_get(profile, "events");
-    return json_is_array(items) && !json_array_size(items);
+    const struct ppu_json *samples = ppu_json_get(profile, SAMPLES);
+    const struct ppu_json *items = samples ? samples : ppu_json_get(profile, EVENTS);
+    return ppu_json_is(items, PPU_JSON_ARRAY) && !ppu_json_first(items);
 }
 
-static void summarize_weights(const json_t *profile, struct ppu_weight_summary *summary)
+static void summarize_weights(const struct ppu_json *profile, struct ppu_weight_summary *summary)
 {
-    const json_t *weights = json_object_get(profile, "weights");
-    size_t samples = json_array_size(json_object_get(profile, "samples"));
+    const struct ppu_json *weights = ppu_json_get(profile, WEIGHTS);
+    size_t samples = ppu_json_count(ppu_json_get(profile, SAMPLES));
     double total = 0;
-    for (size_t i = 0; i < json_array_size(weights); i++) {
-        double weight = json_number_value(json_array_get(weights, i));
+    PPU_JSON_EACH (item, weights) {
+        double weight = ppu_json_number(item);
         total += weight;
         summary->all_are_one &= weight == 1;
     }
     summary->longest_total = PPU_MAX(summary->longest_total, total);
     summary->longest_span = PPU_MAX(summary->longest_span, span_of(profile));
     summary->most_samples = PPU_MAX(summary->most_samples, samples);
-    summary->counts_differ |= json_array_size(weights) > samples;
+    summary->counts_differ |= ppu_json_count(weights) > samples;
 }
 
 /* What must be known of all the profiles before the first is read. */
@@ -259,19 +298,18 @@ struct survey {
     bool has_metric[PPU_METRIC_MEMORY + 1];
 };
 
-static struct survey take_survey(struct document *document, const json_t *root)
+static struct survey take_survey(struct document *document, const struct ppu_json *root)
 {
-    const json_t *profiles = json_object_get(root, "profiles");
+    const struct ppu_json *profiles = ppu_json_get(root, PROFILES);
     struct survey survey = {0};
     struct ppu_weight_summary weights = {.all_are_one = true};
     bool in_seconds = true;
-    for (size_t i = 0; i < json_array_size(profiles); i++) {
-        const json_t *profile = json_array_get(profiles, i);
-        document->counts_samples |= ppu_bytes_is(ppu_json_member_text(profile, "type"), "sampled");
+    PPU_JSON_EACH (profile, profiles) {
+        document->counts_samples |= ppu_bytes_is(ppu_json_text_at(profile, TYPE), "sampled");
         if (!is_empty(profile)) {
             survey.has_samples = true;
-            survey.has_metric[ppu_metric_of(ppu_json_member_text(profile, "name"))] = true;
-            in_seconds &= ppu_bytes_is(ppu_json_member_text(profile, "unit"), "seconds");
+            survey.has_metric[ppu_metric_of(ppu_json_text_at(profile, NAME))] = true;
+            in_seconds &= ppu_bytes_is(ppu_json_text_at(profile, UNIT), "seconds");
             summarize_weights(profile, &weights);
         }
     }
@@ -279,15 +317,15 @@ static struct survey take_survey(struct document *document, const json_t *root)
         survey.has_metric[PPU_METRIC_CPU] && survey.has_metric[PPU_METRIC_WALL];
     if (in_seconds) {
         document->repair =
-            ppu_weights_repair(document->reader, ppu_json_member_text(root, "exporter"), &weights);
+            ppu_weights_repair(document->reader, ppu_json_text_at(root, EXPORTER), &weights);
     }
     return survey;
 }
 
-static ppu_status read_profile(struct document *document, const json_t *profile)
+static ppu_status read_profile(struct document *document, const struct ppu_json *profile)
 {
     struct ppu_reader *reader = document->reader;
-    struct ppu_bytes type = ppu_json_member_text(profile, "type");
+    struct ppu_bytes type = ppu_json_text_at(profile, TYPE);
     PPU_TRY(choose_columns(document, profile));
     if (document->unit.dimension == PPU_UNIT_TIME) {
         int64_t duration = scale_weight(
@@ -305,25 +343,28 @@ static ppu_status read_profile(struct document *document, const json_t *profile)
 
 static ppu_status read_speedscope(struct ppu_reader *reader)
 {
-    PPU_AUTO_JSON *root = NULL;
-    PPU_TRY(ppu_json_read(reader, &root));
-    const json_t *profiles = json_object_get(root, "profiles");
-    if (!json_is_array(profiles)) {
+    static const struct ppu_json_schema schema = {.keys = keys, .key_count = KEY_COUNT};
+    PPU_AUTO_BUFFER storage = {0};
+    const struct ppu_json *root = NULL;
+    PPU_TRY(ppu_json_read(reader, &schema, &storage, &root));
+    const struct ppu_json *profiles = ppu_json_get(root, PROFILES);
+    if (!ppu_json_is(profiles, PPU_JSON_ARRAY)) {
         return ppu_fail(reader->err, PPU_NOT_PROFILE, NULL,
                         "is JSON, but not a V8 or speedscope profile");
     }
-    if (!json_array_size(profiles)) {
+    if (!ppu_json_count(profiles)) {
         return ppu_fail(reader->err, PPU_BAD_PROFILE, NULL,
                         "is a speedscope file without profiles");
     }
     PPU_AUTO(free_document) struct document document = {.reader = reader};
-    PPU_TRY(read_frames(&document, json_object_get(json_object_get(root, "shared"), "frames")));
+    PPU_TRY(read_frames(&document, ppu_json_get(ppu_json_get(root, SHARED), FRAMES)));
     struct survey survey = take_survey(&document, root);
     bool skips_memory = survey.has_metric[PPU_METRIC_MEMORY] &&
                         (survey.has_metric[PPU_METRIC_CPU] || survey.has_metric[PPU_METRIC_WALL]);
-    for (size_t i = 0; i < json_array_size(profiles); i++) {
-        const json_t *profile = json_array_get(profiles, i);
-        bool is_memory = ppu_metric_of(ppu_json_member_text(profile, "name")) == PPU_METRIC_MEMORY;
+    size_t i = 0;
+    for (const struct ppu_json *profile = ppu_json_first(profiles); profile;
+         profile = ppu_json_next(profile), i++) {
+        bool is_memory = ppu_metric_of(ppu_json_text_at(profile, NAME)) == PPU_METRIC_MEMORY;
         /* An empty profile has no say in the columns, unless all are empty. */
         if ((!is_empty(profile) || (!survey.has_samples && i == 0)) &&
             !(is_memory && skips_memory)) {

@@ -1,5 +1,6 @@
 /* V8's .cpuprofile (a list of nodes, or the older nested "head") and .heapprofile. */
-#include "base/clock.h"
+#include "format/json/v8.h"
+
 #include "format/json/call_tree.h"
 #include "format/json/producers.h"
 
@@ -7,12 +8,43 @@
 
 enum { COUNT, NANOS };
 
+const char *const ppu_v8_keys[PPU_V8_KEY_COUNT] = {
+    [PPU_V8_PROFILE] = "profile",
+    [PPU_V8_HEAD] = "head",
+    [PPU_V8_NODES] = "nodes",
+    [PPU_V8_ID] = "id",
+    [PPU_V8_PARENT] = "parent",
+    [PPU_V8_CHILDREN] = "children",
+    [PPU_V8_CALL_FRAME] = "callFrame",
+    [PPU_V8_FUNCTION_NAME] = "functionName",
+    [PPU_V8_URL] = "url",
+    [PPU_V8_LINE_NUMBER] = "lineNumber",
+    [PPU_V8_HIT_COUNT] = "hitCount",
+    [PPU_V8_SELF_SIZE] = "selfSize",
+    [PPU_V8_SAMPLES] = "samples",
+    [PPU_V8_TIME_DELTAS] = "timeDeltas",
+    [PPU_V8_TIMESTAMPS] = "timestamps",
+    [PPU_V8_START_TIME] = "startTime",
+    [PPU_V8_END_TIME] = "endTime",
+    [PPU_V8_TRACE_EVENTS] = "traceEvents",
+    [PPU_V8_NAME] = "name",
+    [PPU_V8_PID] = "pid",
+    [PPU_V8_TID] = "tid",
+    [PPU_V8_TS] = "ts",
+    [PPU_V8_ARGS] = "args",
+    [PPU_V8_DATA] = "data",
+    [PPU_V8_CPU_PROFILE] = "cpuProfile",
+    [PPU_V8_SOURCE] = "source",
+};
+
 struct v8 {
     struct ppu_reader *reader;
-    const json_t *root;
+    const struct ppu_v8_part *parts;
+    size_t part_count;
+    struct ppu_v8_changes *changes;
     struct ppu_call_tree tree;
-    PPU_ARRAY(const json_t *) nodes; /* In step with tree.calls. */
-    double start_up_gap;             /* In microseconds. */
+    PPU_ARRAY(const struct ppu_json *) nodes; /* In step with tree.calls. */
+    double start_up_gap;                      /* In microseconds. */
 };
 
 static void free_v8(struct v8 *v8)
@@ -23,36 +55,29 @@ static void free_v8(struct v8 *v8)
 
 static bool starts(struct ppu_bytes input)
 {
-    if (!ppu_json_starts(input) ||
-        ppu_bytes_contains(ppu_bytes_head(input, 4096), "\"traceEvents\"")) {
-        return false;
-    }
-    return (ppu_bytes_contains(input, "\"nodes\"") || ppu_bytes_contains(input, "\"head\"")) &&
+    return ppu_json_starts(input) &&
+           (ppu_bytes_contains(input, "\"nodes\"") || ppu_bytes_contains(input, "\"head\"")) &&
            (ppu_bytes_contains(input, "\"functionName\"") ||
             ppu_bytes_contains(input, "\"timeDeltas\""));
 }
 
-static double number(const json_t *object, const char *key)
+static const struct ppu_json *frame_of(const struct ppu_json *node)
 {
-    return json_number_value(json_object_get(object, key));
-}
-
-static const json_t *frame_of(const json_t *node)
-{
-    const json_t *frame = json_object_get(node, "callFrame");
+    const struct ppu_json *frame = ppu_json_get(node, PPU_V8_CALL_FRAME);
     return frame ? frame : node;
 }
 
-static uint32_t add_location(struct ppu_reader *reader, const json_t *node)
+static uint32_t add_location(struct ppu_reader *reader, const struct ppu_json *node)
 {
-    const json_t *frame = frame_of(node);
-    struct ppu_bytes name = ppu_json_member_text(frame, "functionName"),
-                     url = ppu_json_member_text(frame, "url");
+    const struct ppu_json *frame = frame_of(node);
+    struct ppu_bytes name = ppu_json_text_at(frame, PPU_V8_FUNCTION_NAME),
+                     url = ppu_json_text_at(frame, PPU_V8_URL);
     if (ppu_bytes_is(name, "(root)") && !url.size) {
         return 0;
     }
     /* A callFrame counts lines from 0, the older form from 1. */
-    int64_t line = ppu_reader_truncate(reader, number(frame, "lineNumber") + (frame != node));
+    int64_t line = ppu_reader_truncate(reader, ppu_json_number_at(frame, PPU_V8_LINE_NUMBER) +
+                                                   (frame != node));
     line = PPU_MAX(line, 0);
     url = ppu_bytes_starts(url, "file:///") ? ppu_bytes_skip(url, strlen("file://")) : url;
     PPU_AUTO_BUFFER anonymous = {0};
@@ -72,13 +97,13 @@ static uint32_t add_location(struct ppu_reader *reader, const json_t *node)
                             : ppu_profile_frame(reader->profile, name, url, line);
 }
 
-static ppu_status add_node(struct v8 *v8, const json_t *node, uint32_t parent)
+static ppu_status add_node(struct v8 *v8, const struct ppu_json *node, uint32_t parent)
 {
     struct ppu_error *err = v8->reader->err;
-    const json_t *id = json_object_get(node, "id");
-    uint64_t key = id ? (uint64_t)json_integer_value(id) : ~(uint64_t)v8->nodes.count;
+    const struct ppu_json *id = ppu_json_get(node, PPU_V8_ID);
+    uint64_t key = id ? (uint64_t)ppu_json_integer(id) : ~(uint64_t)v8->nodes.count;
     uint32_t known;
-    if (!json_is_object(node) || ppu_map_get(&v8->tree.ids, key, &known)) {
+    if (!ppu_json_is(node, PPU_JSON_OBJECT) || ppu_map_get(&v8->tree.ids, key, &known)) {
         return ppu_fail(err, PPU_BAD_PROFILE, NULL, "node %zu is no object, or repeats an id",
                         v8->nodes.count);
     }
@@ -90,97 +115,133 @@ static ppu_status add_node(struct v8 *v8, const json_t *node, uint32_t parent)
         (struct ppu_call){.parent = parent, .location = add_location(v8->reader, node)}, err);
 }
 
-static ppu_status find_node(const struct v8 *v8, const json_t *id, uint32_t *position)
+static ppu_status find_node(const struct v8 *v8, const struct ppu_json *id, uint32_t *position)
 {
-    if (!json_is_integer(id) ||
-        !ppu_map_get(&v8->tree.ids, (uint64_t)json_integer_value(id), position)) {
+    if (!ppu_json_is_integer(id) ||
+        !ppu_map_get(&v8->tree.ids, (uint64_t)ppu_json_integer(id), position)) {
         return ppu_fail(v8->reader->err, PPU_BAD_PROFILE, NULL, "node %lld is used but not defined",
-                        (long long)json_integer_value(id));
+                        (long long)ppu_json_integer(id));
     }
     return PPU_OK;
 }
 
-static ppu_status read_nested_nodes(struct v8 *v8, const json_t *head)
+static ppu_status read_nested_nodes(struct v8 *v8, const struct ppu_json *head)
 {
     PPU_TRY(add_node(v8, head, PPU_NO_PARENT));
     for (uint32_t parent = 0; parent < v8->nodes.count; parent++) {
-        const json_t *children = json_object_get(v8->nodes.items[parent], "children");
-        for (size_t i = 0; i < json_array_size(children); i++) {
-            PPU_TRY(add_node(v8, json_array_get(children, i), parent));
+        PPU_JSON_EACH (child, ppu_json_get(v8->nodes.items[parent], PPU_V8_CHILDREN)) {
+            PPU_TRY(add_node(v8, child, parent));
         }
     }
     return PPU_OK;
 }
 
-static ppu_status read_listed_nodes(struct v8 *v8, const json_t *nodes)
+static ppu_status read_listed_nodes(struct v8 *v8)
 {
-    for (size_t i = 0; i < json_array_size(nodes); i++) {
-        PPU_TRY(add_node(v8, json_array_get(nodes, i), PPU_NO_PARENT));
+    for (size_t i = 0; i < v8->part_count; i++) {
+        PPU_JSON_EACH (node, ppu_json_get(v8->parts[i].profile, PPU_V8_NODES)) {
+            PPU_TRY(add_node(v8, node, PPU_NO_PARENT));
+        }
     }
     for (uint32_t node = 0; node < v8->nodes.count; node++) {
-        const json_t *children = json_object_get(v8->nodes.items[node], "children");
-        const json_t *parent = json_object_get(v8->nodes.items[node], "parent");
-        if (json_integer_value(parent) > 0) {
+        const struct ppu_json *children = ppu_json_get(v8->nodes.items[node], PPU_V8_CHILDREN);
+        const struct ppu_json *parent = ppu_json_get(v8->nodes.items[node], PPU_V8_PARENT);
+        if (ppu_json_integer(parent) > 0) {
             PPU_TRY(find_node(v8, parent, &v8->tree.calls.items[node].parent));
         }
-        for (size_t i = 0; i < json_array_size(children); i++) {
+        PPU_JSON_EACH (id, children) {
             uint32_t child = 0;
-            PPU_TRY(find_node(v8, json_array_get(children, i), &child));
+            PPU_TRY(find_node(v8, id, &child));
             v8->tree.calls.items[child].parent = node;
         }
     }
     return PPU_OK;
 }
 
-static double find_start_up_gap(const struct v8 *v8, const json_t *times, size_t count,
-                                bool are_deltas)
+/* Goes through the samples of all parts. Times are in microseconds from the start. */
+struct timeline {
+    const struct v8 *v8;
+    size_t next_part;
+    const struct ppu_json *sample, *time;
+    double origin; /* Of timestamps. */
+    double now;
+};
+
+static const struct ppu_json *times_of(const struct ppu_v8_part *part)
 {
-    size_t last = json_array_size(times) - 1, first = last + 1 - count;
-    double start = json_number_value(json_array_get(times, first));
-    double end = are_deltas ? 0 : json_number_value(json_array_get(times, last));
-    for (size_t i = 0; are_deltas && i < count; i++) {
-        end += json_number_value(json_array_get(times, i));
+    return part->deltas ? part->deltas : ppu_json_get(part->profile, PPU_V8_TIMESTAMPS);
+}
+
+static bool advance(struct timeline *line)
+{
+    line->sample = ppu_json_next(line->sample);
+    line->time = ppu_json_next(line->time);
+    while (!line->sample && line->next_part < line->v8->part_count) {
+        const struct ppu_v8_part *part = &line->v8->parts[line->next_part++];
+        const struct ppu_json *samples = ppu_json_get(part->profile, PPU_V8_SAMPLES);
+        line->sample = ppu_json_first(samples);
+        line->time = ppu_json_first(times_of(part));
+        line->origin = ppu_json_number(line->time);
+        /* The older form may put the start of the recording before the samples' times. */
+        if (!part->deltas && ppu_json_count(times_of(part)) > ppu_json_count(samples)) {
+            line->time = ppu_json_next(line->time);
+        }
     }
-    double origin = are_deltas ? 0 : json_number_value(json_array_get(times, 0));
-    return ppu_v8_start_up_gap(v8->reader->notes, start - origin, end - start, count);
+    if (line->sample) {
+        bool are_deltas = line->v8->parts[line->next_part - 1].deltas != NULL;
+        line->now = ppu_json_number(line->time) + (are_deltas ? line->now : -line->origin);
+    }
+    return line->sample != NULL;
+}
+
+static ppu_status check_counts(const struct v8 *v8)
+{
+    for (const struct ppu_v8_part *part = v8->parts; part < v8->parts + v8->part_count; part++) {
+        size_t samples = ppu_json_count(ppu_json_get(part->profile, PPU_V8_SAMPLES));
+        size_t times = ppu_json_count(times_of(part));
+        if (times != samples && (part->deltas || times != samples + 1)) {
+            return ppu_fail(v8->reader->err, PPU_BAD_PROFILE, NULL, "has %zu samples but %zu times",
+                            samples, times);
+        }
+    }
+    return PPU_OK;
+}
+
+static double find_start_up_gap(const struct v8 *v8)
+{
+    struct timeline line = {.v8 = v8};
+    size_t count = advance(&line);
+    double first = line.now;
+    while (advance(&line)) {
+        count++;
+    }
+    return ppu_v8_start_up_gap(first, line.now - first, count);
 }
 
 /* A sample weighs the time since the one before. V8's clock can step back; such a sample weighs
  * nothing and the next one that much less, so the total holds. */
-static ppu_status weigh_samples(struct v8 *v8, const json_t *samples, const json_t *times,
-                                bool are_deltas)
+static ppu_status weigh_samples(struct v8 *v8)
 {
     struct ppu_reader *reader = v8->reader;
-    /* The older form may put the start of the recording before the samples' times. */
-    size_t first_time = !are_deltas && json_array_size(times) > json_array_size(samples);
-    if (json_array_size(times) - first_time != json_array_size(samples)) {
-        return ppu_fail(reader->err, PPU_BAD_PROFILE, NULL, "has %zu samples but %zu times",
-                        json_array_size(samples), json_array_size(times));
-    }
-    double now = 0, reached = are_deltas ? 0 : json_number_value(json_array_get(times, 0));
-    v8->start_up_gap = find_start_up_gap(v8, times, json_array_size(samples), are_deltas);
-    reached += v8->start_up_gap;
-    size_t out_of_order = 0;
-    for (size_t i = 0; i < json_array_size(samples); i++) {
+    PPU_TRY(check_counts(v8));
+    double reached = v8->start_up_gap = find_start_up_gap(v8);
+    v8->changes->start_up_micros += v8->start_up_gap;
+    struct timeline line = {.v8 = v8};
+    for (size_t i = 0; advance(&line); i++) {
         uint32_t node = 0;
-        PPU_TRY(find_node(v8, json_array_get(samples, i), &node));
-        if (!json_is_number(json_array_get(times, first_time + i))) {
+        PPU_TRY(find_node(v8, line.sample, &node));
+        if (!ppu_json_is_number(line.time)) {
             return ppu_fail(reader->err, PPU_BAD_PROFILE, NULL,
                             "the time of sample %zu is no number", i);
         }
-        now = (are_deltas ? now : 0) + json_number_value(json_array_get(times, first_time + i));
         int64_t *values = v8->tree.calls.items[node].values;
         values[COUNT]++;
-        out_of_order += now < reached;
-        if (now > reached) {
+        v8->changes->out_of_order += line.now < reached;
+        if (line.now > reached) {
             values[NANOS] = ppu_reader_sum(reader, values[NANOS],
-                                           ppu_reader_round(reader, (now - reached) * 1e3));
-            reached = now;
+                                           ppu_reader_round(reader, (line.now - reached) * 1e3));
+            reached = line.now;
         }
-    }
-    if (out_of_order) {
-        ppu_note(reader->notes, "%zu samples go back in time, and are counted with no time",
-                 out_of_order);
     }
     return PPU_OK;
 }
@@ -190,10 +251,10 @@ static void weigh_hits(struct v8 *v8, double duration_nanos)
 {
     double hits = 0;
     for (size_t i = 0; i < v8->nodes.count; i++) {
-        hits += number(v8->nodes.items[i], "hitCount");
+        hits += ppu_json_number_at(v8->nodes.items[i], PPU_V8_HIT_COUNT);
     }
     for (size_t i = 0; hits > 0 && i < v8->nodes.count; i++) {
-        double count = number(v8->nodes.items[i], "hitCount");
+        double count = ppu_json_number_at(v8->nodes.items[i], PPU_V8_HIT_COUNT);
         v8->tree.calls.items[i].values[COUNT] = ppu_reader_round(v8->reader, count);
         v8->tree.calls.items[i].values[NANOS] =
             ppu_reader_round(v8->reader, duration_nanos * count / hits);
@@ -207,72 +268,105 @@ static int64_t drop_idle(struct v8 *v8)
     for (size_t i = 0; i < v8->nodes.count; i++) {
         int64_t *values = v8->tree.calls.items[i].values;
         nanos = ppu_reader_sum(v8->reader, nanos, values[NANOS]);
-        if (ppu_bytes_is(ppu_json_member_text(frame_of(v8->nodes.items[i]), "functionName"),
+        if (ppu_bytes_is(ppu_json_text_at(frame_of(v8->nodes.items[i]), PPU_V8_FUNCTION_NAME),
                          "(idle)")) {
             idle = ppu_reader_sum(v8->reader, idle, values[COUNT]);
             values[COUNT] = values[NANOS] = 0;
         }
     }
-    if (idle) {
-        ppu_note(v8->reader->notes, "dropped %" PRId64 " (idle) samples", idle);
-    }
+    v8->changes->idle_samples = ppu_reader_sum(v8->reader, v8->changes->idle_samples, idle);
     return nanos;
 }
 
-static ppu_status weigh_time(struct v8 *v8, bool is_nested)
+static ppu_status read_nodes(struct v8 *v8)
+{
+    const struct ppu_json *head = ppu_json_get(v8->parts->profile, PPU_V8_HEAD);
+    return head ? read_nested_nodes(v8, head) : read_listed_nodes(v8);
+}
+
+ppu_status ppu_v8_add_samples(struct ppu_reader *reader, const struct ppu_v8_part *parts,
+                              size_t part_count, struct ppu_bytes thread,
+                              struct ppu_v8_changes *changes, int64_t *duration_nanos)
 {
     static const char *const columns[] = {"samples", "count", "wall", "nanoseconds", NULL};
-    struct ppu_reader *reader = v8->reader;
-    struct ppu_profile *profile = reader->profile;
+    PPU_AUTO(free_v8)
+    struct v8 v8 = {.reader = reader, .parts = parts, .part_count = part_count, .changes = changes};
+    PPU_TRY(read_nodes(&v8));
     PPU_TRY(ppu_reader_columns(reader, columns));
-    profile->declared_type = PPU_TYPE_WALL;
-    const json_t *samples = json_object_get(v8->root, "samples");
-    const json_t *deltas = json_object_get(v8->root, "timeDeltas");
-    const json_t *times = deltas ? deltas : json_object_get(v8->root, "timestamps");
+    reader->profile->declared_type = PPU_TYPE_WALL;
+    const struct ppu_json *root = parts->profile;
     /* The older form states these in seconds, the newer in microseconds. */
     double duration =
-        (number(v8->root, "endTime") - number(v8->root, "startTime")) * (is_nested ? 1e9 : 1e3);
-    if (json_array_size(samples) && times) {
-        PPU_TRY(weigh_samples(v8, samples, times, deltas != NULL));
+        (ppu_json_number_at(root, PPU_V8_END_TIME) - ppu_json_number_at(root, PPU_V8_START_TIME)) *
+        (ppu_json_get(root, PPU_V8_HEAD) ? 1e9 : 1e3);
+    if (part_count > 1 || (ppu_json_first(ppu_json_get(root, PPU_V8_SAMPLES)) && times_of(parts))) {
+        PPU_TRY(weigh_samples(&v8));
     } else {
-        weigh_hits(v8, PPU_MAX(duration, 0));
+        weigh_hits(&v8, PPU_MAX(duration, 0));
     }
-    int64_t sampled = drop_idle(v8),
-            stated = ppu_reader_round(reader, duration - v8->start_up_gap * 1e3);
-    profile->duration_nanos =
-        ppu_reader_sum(reader, profile->duration_nanos, PPU_MAX(stated, sampled));
-    return PPU_OK;
+    int64_t sampled = drop_idle(&v8),
+            stated = ppu_reader_round(reader, duration - v8.start_up_gap * 1e3);
+    *duration_nanos = PPU_MAX(stated, sampled);
+    return ppu_call_tree_add_samples(&v8.tree, reader,
+                                     ppu_reader_thread_label(reader->profile, thread));
+}
+
+void ppu_v8_note_changes(const struct ppu_notes *notes, const struct ppu_v8_changes *changes)
+{
+    if (changes->start_up_micros > 0) {
+        ppu_note(notes, "left out the %.1f ms of start-up before the first sample",
+                 changes->start_up_micros / 1e3);
+    }
+    if (changes->out_of_order) {
+        ppu_note(notes, "%zu samples go back in time, and are counted with no time",
+                 changes->out_of_order);
+    }
+    if (changes->idle_samples) {
+        ppu_note(notes, "dropped %" PRId64 " (idle) samples", changes->idle_samples);
+    }
 }
 
 /* V8 has already scaled selfSize up from its samples, and gives no count of objects. */
-static ppu_status weigh_memory(struct v8 *v8)
+static ppu_status read_memory(struct ppu_reader *reader, const struct ppu_v8_part *whole)
 {
-    PPU_TRY(ppu_reader_columns(v8->reader, (const char *const[]){"inuse_space", "bytes", NULL}));
-    v8->reader->profile->declared_type = PPU_TYPE_HEAP;
-    for (size_t i = 0; i < v8->nodes.count; i++) {
-        v8->tree.calls.items[i].values[0] =
-            ppu_reader_round(v8->reader, number(v8->nodes.items[i], "selfSize"));
+    PPU_AUTO(free_v8) struct v8 v8 = {.reader = reader, .parts = whole, .part_count = 1};
+    PPU_TRY(read_nodes(&v8));
+    PPU_TRY(ppu_reader_columns(reader, (const char *const[]){"inuse_space", "bytes", NULL}));
+    reader->profile->declared_type = PPU_TYPE_HEAP;
+    for (size_t i = 0; i < v8.nodes.count; i++) {
+        v8.tree.calls.items[i].values[0] =
+            ppu_reader_round(reader, ppu_json_number_at(v8.nodes.items[i], PPU_V8_SELF_SIZE));
     }
-    return PPU_OK;
+    return ppu_call_tree_add_samples(&v8.tree, reader, 0);
 }
 
 static ppu_status read_v8(struct ppu_reader *reader)
 {
-    PPU_AUTO_JSON *root = NULL;
-    PPU_TRY(ppu_json_read(reader, &root));
+    static const struct ppu_json_schema schema = {.keys = ppu_v8_keys,
+                                                  .key_count = PPU_V8_TRACE_EVENTS};
+    PPU_AUTO_BUFFER storage = {0};
+    const struct ppu_json *root = NULL;
+    PPU_TRY(ppu_json_read(reader, &schema, &storage, &root));
     /* The inspector protocol wraps its answer in "profile". */
-    const json_t *wrapped = json_object_get(root, "profile");
-    PPU_AUTO(free_v8)
-    struct v8 v8 = {.reader = reader, .root = json_is_object(wrapped) ? wrapped : root};
-    const json_t *head = json_object_get(v8.root, "head"),
-                 *nodes = json_object_get(v8.root, "nodes");
-    if (!json_is_object(head) && !json_is_array(nodes)) {
+    const struct ppu_json *wrapped = ppu_json_get(root, PPU_V8_PROFILE);
+    root = ppu_json_is(wrapped, PPU_JSON_OBJECT) ? wrapped : root;
+    const struct ppu_json *head = ppu_json_get(root, PPU_V8_HEAD),
+                          *nodes = ppu_json_get(root, PPU_V8_NODES);
+    if (!ppu_json_is(head, PPU_JSON_OBJECT) && !ppu_json_is(nodes, PPU_JSON_ARRAY)) {
         return ppu_fail(reader->err, PPU_NOT_PROFILE, NULL,
                         "is JSON, but not a V8 or speedscope profile");
     }
-    PPU_TRY(head ? read_nested_nodes(&v8, head) : read_listed_nodes(&v8, nodes));
-    PPU_TRY(json_object_get(head, "selfSize") ? weigh_memory(&v8) : weigh_time(&v8, head != NULL));
-    return ppu_call_tree_add_samples(&v8.tree, reader);
+    struct ppu_v8_part whole = {root, ppu_json_get(root, PPU_V8_TIME_DELTAS)};
+    if (ppu_json_get(head, PPU_V8_SELF_SIZE)) {
+        return read_memory(reader, &whole);
+    }
+    struct ppu_v8_changes changes = {0};
+    int64_t nanos = 0;
+    PPU_TRY(ppu_v8_add_samples(reader, &whole, 1, PPU_LITERAL(""), &changes, &nanos));
+    reader->profile->duration_nanos =
+        ppu_reader_sum(reader, reader->profile->duration_nanos, nanos);
+    ppu_v8_note_changes(reader->notes, &changes);
+    return PPU_OK;
 }
 
 const struct ppu_input_format ppu_v8_format = {"V8", starts, read_v8};

@@ -1,0 +1,301 @@
+/* Weighs the samples of a Firefox Profiler file: by the CPU time that each thread used since its
+ * sample before, or by the interval. */
+#include "format/json/firefox.h"
+
+#include "base/clock.h"
+#include "format/memory_map.h"
+#include "profile/type.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+enum { COUNT, NANOS, NO_STACK = -1 };
+
+static const char *const keys[PPU_FX_KEY_COUNT] = {
+    [PPU_FX_META] = "meta",
+    [PPU_FX_INTERVAL] = "interval",
+    [PPU_FX_START_TIME] = "startTime",
+    [PPU_FX_SAMPLE_UNITS] = "sampleUnits",
+    [PPU_FX_VERSION] = "preprocessedProfileVersion",
+    [PPU_FX_SHARED] = "shared",
+    [PPU_FX_THREADS] = "threads",
+    [PPU_FX_NAME] = "name",
+    [PPU_FX_PROCESS_NAME] = "processName",
+    [PPU_FX_PID] = "pid",
+    [PPU_FX_SAMPLES] = "samples",
+    [PPU_FX_STACK] = "stack",
+    [PPU_FX_TIME] = "time",
+    [PPU_FX_TIME_DELTAS] = "timeDeltas",
+    [PPU_FX_WEIGHT] = "weight",
+    [PPU_FX_WEIGHT_TYPE] = "weightType",
+    [PPU_FX_CPU_DELTA] = "threadCPUDelta",
+    [PPU_FX_STACK_TABLE] = "stackTable",
+    [PPU_FX_PREFIX] = "prefix",
+    [PPU_FX_FRAME] = "frame",
+    [PPU_FX_FRAME_TABLE] = "frameTable",
+    [PPU_FX_ADDRESS] = "address",
+    [PPU_FX_FUNC] = "func",
+    [PPU_FX_LINE] = "line",
+    [PPU_FX_FUNC_TABLE] = "funcTable",
+    [PPU_FX_RESOURCE] = "resource",
+    [PPU_FX_FILE_NAME] = "fileName",
+    [PPU_FX_RESOURCE_TABLE] = "resourceTable",
+    [PPU_FX_LIB] = "lib",
+    [PPU_FX_LIBS] = "libs",
+    [PPU_FX_PATH] = "path",
+    [PPU_FX_CODE_ID] = "codeId",
+    [PPU_FX_STRING_ARRAY] = "stringArray",
+    [PPU_FX_STRING_TABLE] = "stringTable",
+};
+
+struct total {
+    int64_t stack;
+    int64_t values[2];
+};
+
+struct document {
+    struct ppu_reader *reader;
+    struct ppu_firefox_stacks stacks;
+    double interval_nanos;
+    double nanos_per_cpu_unit;      /* 0 to weigh by the clock. */
+    PPU_ARRAY(struct total) totals; /* Of the thread being read. */
+    struct ppu_map total_by_stack;
+    double first_millis, last_millis;
+    double sampled_nanos, spanned_nanos; /* Over all threads. */
+};
+
+static void free_document(struct document *document)
+{
+    ppu_firefox_stacks_free(&document->stacks);
+    free(document->totals.items);
+    ppu_map_free(&document->total_by_stack);
+}
+
+static bool starts(struct ppu_bytes input)
+{
+    return ppu_json_starts(input) && ppu_json_has_key(input, "\"preprocessedProfileVersion\"");
+}
+
+static const struct ppu_json *samples_column(const struct ppu_json *thread,
+                                             enum ppu_firefox_key key)
+{
+    return ppu_json_get(ppu_json_get(thread, PPU_FX_SAMPLES), key);
+}
+
+/* samply's --per-cpu-threads lists every sample again, under a process "CPU" with the number 0. */
+static bool repeats_others(const struct ppu_json *thread)
+{
+    const struct ppu_json *pid = ppu_json_get(thread, PPU_FX_PID);
+    return ppu_bytes_is(ppu_json_text_at(thread, PPU_FX_PROCESS_NAME), "CPU") &&
+           ppu_bytes_is(ppu_json_text(pid), "0");
+}
+
+/* 0 if it has no CPU times, or has them in cycles. */
+static double find_cpu_unit(const struct ppu_json *meta, const struct ppu_json *threads)
+{
+    struct ppu_bytes unit =
+        ppu_json_text_at(ppu_json_get(meta, PPU_FX_SAMPLE_UNITS), PPU_FX_CPU_DELTA);
+    bool is_micros = ppu_bytes_is(unit, "\xc2\xb5s") || ppu_bytes_is(unit, "us");
+    PPU_JSON_EACH (thread, threads) {
+        PPU_JSON_EACH (delta, samples_column(thread, PPU_FX_CPU_DELTA)) {
+            if (ppu_json_number(delta) > 0) {
+                return is_micros ? PPU_MICROSECOND : ppu_bytes_is(unit, "ns");
+            }
+        }
+    }
+    return 0;
+}
+
+static ppu_status choose_clock(struct document *document, const struct ppu_json *meta,
+                               const struct ppu_json *threads)
+{
+    struct ppu_reader *reader = document->reader;
+    enum ppu_type wanted = reader->options->type;
+    double unit = find_cpu_unit(meta, threads);
+    if (wanted && wanted != PPU_TYPE_WALL && (wanted != PPU_TYPE_CPU || unit == 0)) {
+        return ppu_fail(reader->err, PPU_BAD_PROFILE, "name one of those with -type",
+                        "it holds %s, and no %s profile", unit > 0 ? "CPU, WALL" : "WALL",
+                        ppu_type_name(wanted));
+    }
+    if (!wanted && unit == 0) {
+        ppu_note(reader->notes, "its samples have no CPU times, so it gives wall time");
+    }
+    document->nanos_per_cpu_unit = wanted == PPU_TYPE_WALL ? 0 : unit;
+    document->interval_nanos = ppu_json_number_at(meta, PPU_FX_INTERVAL) * PPU_MILLISECOND;
+    if (!(document->interval_nanos > 0)) {
+        return ppu_fail(reader->err, PPU_BAD_PROFILE, NULL, "has no sampling interval");
+    }
+    bool is_cpu = document->nanos_per_cpu_unit > 0;
+    const char *columns[] = {"samples", "count", is_cpu ? "cpu" : "wall", "nanoseconds", NULL};
+    reader->profile->declared_type = is_cpu ? PPU_TYPE_CPU : PPU_TYPE_WALL;
+    ppu_profile_set_period(reader->profile, columns[2], columns[3],
+                           ppu_reader_round(reader, document->interval_nanos));
+    return ppu_reader_columns(reader, columns);
+}
+
+static ppu_status add_to_total(struct document *document, int64_t stack, double count, double nanos)
+{
+    struct ppu_reader *reader = document->reader;
+    uint32_t position = (uint32_t)document->totals.count;
+    if (!ppu_map_get(&document->total_by_stack, (uint64_t)stack, &position) &&
+        !(PPU_PUSH(document->totals, (struct total){.stack = stack}) &&
+          ppu_map_put(&document->total_by_stack, (uint64_t)stack, position))) {
+        return ppu_out_of_memory(reader->err);
+    }
+    int64_t *values = document->totals.items[position].values;
+    values[COUNT] = ppu_reader_sum(reader, values[COUNT], ppu_reader_round(reader, count));
+    values[NANOS] = ppu_reader_sum(reader, values[NANOS], ppu_reader_round(reader, nanos));
+    return PPU_OK;
+}
+
+/* A column may be null, but not short. */
+static ppu_status check_columns(const struct document *document, const struct ppu_json *thread)
+{
+    static const enum ppu_firefox_key columns[] = {PPU_FX_WEIGHT, PPU_FX_CPU_DELTA};
+    size_t count = ppu_json_count(samples_column(thread, PPU_FX_STACK));
+    for (size_t i = 0; i < PPU_COUNT(columns); i++) {
+        const struct ppu_json *column = samples_column(thread, columns[i]);
+        if (ppu_json_is(column, PPU_JSON_ARRAY) && ppu_json_count(column) != count) {
+            return ppu_fail(document->reader->err, PPU_BAD_PROFILE, NULL,
+                            "has %zu samples but %zu of %s", count, ppu_json_count(column),
+                            keys[columns[i]]);
+        }
+    }
+    return PPU_OK;
+}
+
+/* A thread that sleeps gets one sample, whose weight is the number of intervals. */
+static ppu_status weigh_samples(struct document *document, const struct ppu_json *thread)
+{
+    struct ppu_bytes kind = ppu_json_text(samples_column(thread, PPU_FX_WEIGHT_TYPE));
+    bool in_millis = ppu_bytes_is(kind, "tracing-ms");
+    if (kind.size && !in_millis && !ppu_bytes_is(kind, "samples")) {
+        return ppu_fail(document->reader->err, PPU_BAD_PROFILE, NULL,
+                        "its samples weigh %.*s, and only time is read", PPU_BYTES_ARG(kind));
+    }
+    const struct ppu_json *weight = ppu_json_first(samples_column(thread, PPU_FX_WEIGHT));
+    const struct ppu_json *cpu = ppu_json_first(samples_column(thread, PPU_FX_CPU_DELTA));
+    PPU_JSON_EACH (stack, samples_column(thread, PPU_FX_STACK)) {
+        double amount = ppu_json_is_number(weight) ? ppu_json_number(weight) : 1;
+        double count = in_millis ? 1 : amount;
+        double nanos = amount * (in_millis ? PPU_MILLISECOND : document->interval_nanos);
+        document->sampled_nanos += nanos;
+        if (document->nanos_per_cpu_unit > 0) {
+            nanos = ppu_json_number(cpu) * document->nanos_per_cpu_unit;
+            count = 1;
+        }
+        if (nanos != 0) {
+            PPU_TRY(add_to_total(document,
+                                 ppu_json_is_number(stack) ? ppu_json_integer(stack) : NO_STACK,
+                                 count, nanos));
+        }
+        weight = ppu_json_next(weight);
+        cpu = ppu_json_next(cpu);
+    }
+    return PPU_OK;
+}
+
+static void measure_span(struct document *document, const struct ppu_json *thread)
+{
+    const struct ppu_json *deltas = samples_column(thread, PPU_FX_TIME_DELTAS);
+    double now = 0, first = HUGE_VAL, last = -HUGE_VAL;
+    PPU_JSON_EACH (time, deltas ? deltas : samples_column(thread, PPU_FX_TIME)) {
+        now = (deltas ? now : 0) + ppu_json_number(time);
+        first = PPU_MIN(first, now);
+        last = PPU_MAX(last, now);
+    }
+    document->spanned_nanos += PPU_MAX(last - first, 0) * PPU_MILLISECOND;
+    document->first_millis = PPU_MIN(document->first_millis, first);
+    document->last_millis = PPU_MAX(document->last_millis, last);
+}
+
+static ppu_status read_thread(struct document *document, const struct ppu_json *thread)
+{
+    struct ppu_reader *reader = document->reader;
+    document->totals.count = 0;
+    ppu_map_free(&document->total_by_stack);
+    PPU_TRY(check_columns(document, thread));
+    PPU_TRY(weigh_samples(document, thread));
+    measure_span(document, thread);
+    PPU_TRY(document->totals.count ? ppu_firefox_stacks_use(&document->stacks, thread) : PPU_OK);
+    uint32_t label_set =
+        ppu_reader_thread_label(reader->profile, ppu_json_text_at(thread, PPU_FX_NAME));
+    for (size_t i = 0; i < document->totals.count; i++) {
+        const struct total *total = &document->totals.items[i];
+        if (total->stack == NO_STACK) {
+            ppu_reader_push_name(reader, PPU_LITERAL("[unknown]"));
+        } else {
+            PPU_TRY(ppu_firefox_stacks_push(&document->stacks, total->stack));
+        }
+        ppu_reader_add_labelled_sample(reader, label_set, total->values);
+    }
+    return PPU_OK;
+}
+
+static void finish(const struct document *document, const struct ppu_json *meta)
+{
+    struct ppu_reader *reader = document->reader;
+    struct ppu_profile *profile = reader->profile;
+    double start = ppu_json_number_at(meta, PPU_FX_START_TIME) * PPU_MILLISECOND;
+    if (!profile->time_nanos && start > 0) {
+        profile->time_nanos = ppu_reader_round(reader, start);
+    }
+    if (document->last_millis >= document->first_millis) {
+        double span = (document->last_millis - document->first_millis) * PPU_MILLISECOND;
+        profile->duration_nanos =
+            ppu_reader_sum(reader, profile->duration_nanos,
+                           ppu_reader_round(reader, span + document->interval_nanos));
+    }
+    if (profile->declared_type == PPU_TYPE_WALL &&
+        document->sampled_nanos < 0.75 * document->spanned_nanos) {
+        ppu_warn_of(reader->notes, PPU_FLAW_MISSING_TIME,
+                    "its samples cover %.0f%% of the threads' time, so waiting is missing from "
+                    "the wall time; use `samply record`, or `perf record --switch-events`",
+                    100 * document->sampled_nanos / document->spanned_nanos);
+    }
+    if (document->stacks.libraries_without_id) {
+        ppu_note(reader->notes,
+                 "%zu of its binaries have no build id, so the files at their paths are taken to "
+                 "be those that ran",
+                 document->stacks.libraries_without_id);
+    }
+    ppu_memory_map_put_main_first(profile);
+}
+
+static ppu_status read_firefox(struct ppu_reader *reader)
+{
+    static const struct ppu_json_schema schema = {.keys = keys, .key_count = PPU_FX_KEY_COUNT};
+    PPU_AUTO_BUFFER storage = {0};
+    const struct ppu_json *root = NULL;
+    PPU_TRY(ppu_json_read(reader, &schema, &storage, &root));
+    const struct ppu_json *meta = ppu_json_get(root, PPU_FX_META);
+    const struct ppu_json *threads = ppu_json_get(root, PPU_FX_THREADS);
+    if (!meta || !ppu_json_is(threads, PPU_JSON_ARRAY)) {
+        return ppu_fail(reader->err, PPU_NOT_PROFILE, NULL,
+                        "is JSON, but not a Firefox Profiler file");
+    }
+    PPU_AUTO(free_document)
+    struct document document = {.reader = reader,
+                                .stacks = {.reader = reader,
+                                           .shared = ppu_json_get(root, PPU_FX_SHARED),
+                                           .libraries = ppu_json_get(root, PPU_FX_LIBS)},
+                                .first_millis = HUGE_VAL,
+                                .last_millis = -HUGE_VAL};
+    PPU_TRY(choose_clock(&document, meta, threads));
+    size_t number = 0, repeats = 0;
+    int64_t version = ppu_json_integer(ppu_json_get(meta, PPU_FX_VERSION));
+    PPU_JSON_EACH (thread, threads) {
+        repeats += repeats_others(thread);
+        PPU_TRY_AT(repeats_others(thread) ? PPU_OK : read_thread(&document, thread), reader->err,
+                   "thread %zu (in version %" PRId64 " of the format)", number, version);
+        number++;
+    }
+    if (repeats) {
+        ppu_note(reader->notes, "left out %zu tracks of CPUs, which repeat the threads' samples",
+                 repeats);
+    }
+    finish(&document, meta);
+    return PPU_OK;
+}
+
+const struct ppu_input_format ppu_firefox_format = {"Firefox Profiler", starts, read_firefox};

@@ -1,0 +1,164 @@
+#include "format/json/firefox.h"
+
+#include <inttypes.h>
+
+void ppu_firefox_stacks_free(struct ppu_firefox_stacks *stacks)
+{
+    for (size_t i = 0; i < PPU_FX_COLUMN_COUNT; i++) {
+        free(stacks->columns[i].offsets);
+    }
+    ppu_map_free(&stacks->locations);
+    ppu_map_free(&stacks->mappings);
+}
+
+static const struct ppu_json *table_of(const struct ppu_firefox_stacks *stacks,
+                                       const struct ppu_json *thread, enum ppu_firefox_key key)
+{
+    const struct ppu_json *own = ppu_json_get(thread, key);
+    return own ? own : key == PPU_FX_LIBS ? stacks->libraries : ppu_json_get(stacks->shared, key);
+}
+
+static ppu_status use_column(struct ppu_firefox_stacks *stacks, enum ppu_firefox_column_name name,
+                             const struct ppu_json *array)
+{
+    struct ppu_firefox_column *column = &stacks->columns[name];
+    if (column->array == array) {
+        return PPU_OK;
+    }
+    ppu_map_free(&stacks->locations);
+    free(column->offsets);
+    *column =
+        (struct ppu_firefox_column){array, ppu_calloc(ppu_json_count(array), sizeof(uint32_t)), 0};
+    if (!column->offsets) {
+        return ppu_out_of_memory(stacks->reader->err);
+    }
+    PPU_JSON_EACH (item, array) {
+        column->offsets[column->count++] = (uint32_t)(item - array);
+    }
+    return ppu_reader_spend_frames(stacks->reader, column->count);
+}
+
+ppu_status ppu_firefox_stacks_use(struct ppu_firefox_stacks *stacks, const struct ppu_json *thread)
+{
+    static const struct {
+        enum ppu_firefox_key table, column;
+    } places[] = {
+        [PPU_FX_STACK_PREFIXES] = {PPU_FX_STACK_TABLE, PPU_FX_PREFIX},
+        [PPU_FX_STACK_FRAMES] = {PPU_FX_STACK_TABLE, PPU_FX_FRAME},
+        [PPU_FX_FRAME_ADDRESSES] = {PPU_FX_FRAME_TABLE, PPU_FX_ADDRESS},
+        [PPU_FX_FRAME_FUNCS] = {PPU_FX_FRAME_TABLE, PPU_FX_FUNC},
+        [PPU_FX_FRAME_LINES] = {PPU_FX_FRAME_TABLE, PPU_FX_LINE},
+        [PPU_FX_FUNC_NAMES] = {PPU_FX_FUNC_TABLE, PPU_FX_NAME},
+        [PPU_FX_FUNC_RESOURCES] = {PPU_FX_FUNC_TABLE, PPU_FX_RESOURCE},
+        [PPU_FX_FUNC_FILES] = {PPU_FX_FUNC_TABLE, PPU_FX_FILE_NAME},
+        [PPU_FX_RESOURCE_LIBS] = {PPU_FX_RESOURCE_TABLE, PPU_FX_LIB},
+    };
+    for (enum ppu_firefox_column_name name = 0; name < PPU_COUNT(places); name++) {
+        const struct ppu_json *table = table_of(stacks, thread, places[name].table);
+        PPU_TRY(use_column(stacks, name, ppu_json_get(table, places[name].column)));
+    }
+    const struct ppu_json *strings = table_of(stacks, thread, PPU_FX_STRING_ARRAY);
+    PPU_TRY(use_column(stacks, PPU_FX_STRINGS,
+                       strings ? strings : table_of(stacks, thread, PPU_FX_STRING_TABLE)));
+    return use_column(stacks, PPU_FX_LIBRARIES, table_of(stacks, thread, PPU_FX_LIBS));
+}
+
+static const struct ppu_json *cell_at(const struct ppu_firefox_stacks *stacks,
+                                      enum ppu_firefox_column_name name, int64_t row)
+{
+    const struct ppu_firefox_column *column = &stacks->columns[name];
+    return (uint64_t)row < column->count ? column->array + column->offsets[row] : NULL;
+}
+
+/* NULL for a row that is null, -1 or not there. */
+static const struct ppu_json *cell(const struct ppu_firefox_stacks *stacks,
+                                   enum ppu_firefox_column_name name, const struct ppu_json *row)
+{
+    return ppu_json_is_integer(row) ? cell_at(stacks, name, ppu_json_integer(row)) : NULL;
+}
+
+/* Each library gets a range of addresses of its own. */
+static uint32_t mapping_of(struct ppu_firefox_stacks *stacks, struct ppu_bytes path,
+                           struct ppu_bytes id)
+{
+    struct ppu_profile *profile = stacks->reader->profile;
+    uint64_t key = ppu_hash_bytes(path.data, path.size, ppu_hash_bytes(id.data, id.size, 0));
+    uint32_t mapping;
+    if (ppu_map_get(&stacks->mappings, key, &mapping)) {
+        return mapping;
+    }
+    uint64_t start = profile->mappings.count * PPU_WHOLE_IMAGE_SIZE;
+    struct ppu_mapping added = {.start = start, .limit = start + PPU_WHOLE_IMAGE_SIZE};
+    added.file = ppu_profile_string(profile, path);
+    added.build_id = ppu_profile_string(profile, id);
+    stacks->libraries_without_id += !id.size && ppu_bytes_starts(path, "/");
+    mapping = ppu_profile_add_mapping(profile, added);
+    return ppu_map_put(&stacks->mappings, key, mapping)
+               ? mapping
+               : ppu_profile_fail(profile, PPU_PROFILE_NO_MEMORY);
+}
+
+/* samply names a function after its address, and leaves the true name for later. */
+static ppu_status add_location(struct ppu_firefox_stacks *stacks, const struct ppu_json *frame,
+                               uint32_t *location)
+{
+    enum { BYTES_LIKE_A_FRAME = 16 };
+    struct ppu_reader *reader = stacks->reader;
+    const struct ppu_json *func = cell(stacks, PPU_FX_FRAME_FUNCS, frame);
+    const struct ppu_json *name =
+        cell(stacks, PPU_FX_STRINGS, cell(stacks, PPU_FX_FUNC_NAMES, func));
+    if (!name) {
+        return ppu_fail(reader->err, PPU_BAD_PROFILE, NULL,
+                        "frame %" PRId64 " or its function is not defined",
+                        ppu_json_integer(frame));
+    }
+    const struct ppu_json *resource = cell(stacks, PPU_FX_FUNC_RESOURCES, func);
+    const struct ppu_json *library =
+        cell(stacks, PPU_FX_LIBRARIES, cell(stacks, PPU_FX_RESOURCE_LIBS, resource));
+    const struct ppu_json *address = cell(stacks, PPU_FX_FRAME_ADDRESSES, frame);
+    struct ppu_bytes text = ppu_json_text(name),
+                     file = ppu_json_text(
+                         cell(stacks, PPU_FX_STRINGS, cell(stacks, PPU_FX_FUNC_FILES, func)));
+    bool is_unnamed = ppu_bytes_starts(text, "0x") && ppu_is_hex(text);
+    size_t looked_at = text.size + file.size;
+    if (is_unnamed && ppu_json_is(library, PPU_JSON_OBJECT) && ppu_json_is_integer(address) &&
+        (uint64_t)ppu_json_integer(address) < PPU_WHOLE_IMAGE_SIZE) {
+        struct ppu_location at = {.mapping =
+                                      mapping_of(stacks, ppu_json_text_at(library, PPU_FX_PATH),
+                                                 ppu_json_text_at(library, PPU_FX_CODE_ID))};
+        at.address =
+            reader->profile->mappings.items[at.mapping].start + (uint64_t)ppu_json_integer(address);
+        *location = ppu_profile_location(reader->profile, at, NULL);
+        looked_at += ppu_json_content(library).size;
+    } else {
+        /* An address outside any library means nothing in another run. */
+        *location = ppu_profile_frame(
+            reader->profile, is_unnamed || !text.size ? PPU_LITERAL("[unknown]") : text, file,
+            PPU_MAX(ppu_json_integer(cell(stacks, PPU_FX_FRAME_LINES, frame)), 0));
+    }
+    return ppu_map_put(&stacks->locations, (uint64_t)ppu_json_integer(frame), *location)
+               ? ppu_reader_spend_frames(reader, looked_at / BYTES_LIKE_A_FRAME)
+               : ppu_out_of_memory(reader->err);
+}
+
+ppu_status ppu_firefox_stacks_push(struct ppu_firefox_stacks *stacks, int64_t stack)
+{
+    struct ppu_reader *reader = stacks->reader;
+    for (bool has_caller = true; has_caller;) {
+        const struct ppu_json *frame = cell_at(stacks, PPU_FX_STACK_FRAMES, stack);
+        const struct ppu_json *prefix = cell_at(stacks, PPU_FX_STACK_PREFIXES, stack);
+        has_caller = ppu_json_is_integer(prefix) && ppu_json_integer(prefix) >= 0;
+        if (!ppu_json_is_integer(frame) || !prefix ||
+            (has_caller && ppu_json_integer(prefix) >= stack)) {
+            return ppu_fail(reader->err, PPU_BAD_PROFILE, NULL,
+                            "stack %" PRId64 " is not defined, or comes before its caller", stack);
+        }
+        uint32_t location = 0;
+        if (!ppu_map_get(&stacks->locations, (uint64_t)ppu_json_integer(frame), &location)) {
+            PPU_TRY(add_location(stacks, frame, &location));
+        }
+        ppu_reader_push(reader, location);
+        stack = ppu_json_integer(prefix);
+    }
+    return ppu_reader_spend_frames(reader, reader->stack.count);
+}

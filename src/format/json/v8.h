@@ -1,0 +1,60 @@
+/* What V8's own profiles and Chrome's traces share: a tree of nodes, and samples that name them. */
+#ifndef PPU_FORMAT_JSON_V8_H
+#define PPU_FORMAT_JSON_V8_H
+
+#include "format/json/document.h"
+
+enum ppu_v8_key {
+    PPU_V8_PROFILE,
+    PPU_V8_HEAD,
+    PPU_V8_NODES,
+    PPU_V8_ID,
+    PPU_V8_PARENT,
+    PPU_V8_CHILDREN,
+    PPU_V8_CALL_FRAME,
+    PPU_V8_FUNCTION_NAME,
+    PPU_V8_URL,
+    PPU_V8_LINE_NUMBER,
+    PPU_V8_HIT_COUNT,
+    PPU_V8_SELF_SIZE,
+    PPU_V8_SAMPLES,
+    PPU_V8_TIME_DELTAS,
+    PPU_V8_TIMESTAMPS,
+    PPU_V8_START_TIME,
+    PPU_V8_END_TIME,
+    /* Only traces have those from here on. */
+    PPU_V8_TRACE_EVENTS,
+    PPU_V8_NAME,
+    PPU_V8_PID,
+    PPU_V8_TID,
+    PPU_V8_TS,
+    PPU_V8_ARGS,
+    PPU_V8_DATA,
+    PPU_V8_CPU_PROFILE,
+    PPU_V8_SOURCE,
+    PPU_V8_KEY_COUNT,
+};
+
+extern const char *const ppu_v8_keys[PPU_V8_KEY_COUNT];
+
+/* A .cpuprofile is one part; a trace sends a thread's profile in many. */
+struct ppu_v8_part {
+    const struct ppu_json *profile; /* Has the nodes and the samples. */
+    const struct ppu_json *deltas;  /* Else the profile may have timestamps. */
+};
+
+/* What is told once for all the profiles of an input. Zeroed is the start. */
+struct ppu_v8_changes {
+    int64_t idle_samples;
+    size_t out_of_order;
+    double start_up_micros;
+};
+
+/* Gives the time that the samples span, idle ones too. `thread` may be empty. */
+ppu_status ppu_v8_add_samples(struct ppu_reader *reader, const struct ppu_v8_part *parts,
+                              size_t part_count, struct ppu_bytes thread,
+                              struct ppu_v8_changes *changes, int64_t *duration_nanos)
+    PPU_MUST_CHECK;
+void ppu_v8_note_changes(const struct ppu_notes *notes, const struct ppu_v8_changes *changes);
+
+#endif
