@@ -135,8 +135,7 @@ static ppu_status refuse(struct ppu_choice *choice, bool is_text, struct ppu_err
                         choice->format->name, choice->lines_above + 1, MAX_LINES_ABOVE_HEADER,
                         MAX_BYTES_ABOVE_HEADER >> 10);
     }
-    choice->content = PPU_CONTENT_OTHER;
-    return ppu_foreign_describe(choice->input, is_text, err);
+    return ppu_foreign_describe(choice->input, is_text, &choice->content, err);
 }
 
 ppu_status ppu_format_choose(struct ppu_choice *choice, struct ppu_buffer *storage,

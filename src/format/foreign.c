@@ -11,7 +11,37 @@
 #define RETRY_HINT "fetch it again with `curl --fail`, which saves no error page"
 #define MOJO_HINT "convert it with `mojo2austin`"
 #define FORMATS_HINT                                                                               \
-    "give pprof, folded stacks, perf, V8, speedscope, gperftools, jemalloc or ior data"
+    "give pprof, folded stacks, perf, JFR, V8, Chrome, samply, speedscope, gperftools, jemalloc "  \
+    "or ior data"
+
+/* The content, name and hint of kinds that start in several ways. */
+#define CALLGRIND                                                                                  \
+    PPU_CONTENT_UNREAD_PROFILE, "Callgrind or Cachegrind data",                                    \
+        "it holds no whole stacks; record with `pprof-upload run -- COMMAND`, perf or py-spy, or " \
+        "for PHP with Excimer"
+#define CPROFILE                                                                                   \
+    PPU_CONTENT_UNREAD_PROFILE, "Python cProfile data",                                            \
+        "it holds no whole stacks; record with `py-spy record -f speedscope`"
+#define INSTRUMENTS                                                                                \
+    PPU_CONTENT_UNREAD_PROFILE, "data from Apple's Instruments",                                   \
+        "record with `samply record --save-only`, or convert the trace with instrumentsToPprof"
+#define MACOS_SAMPLE                                                                               \
+    PPU_CONTENT_UNREAD_PROFILE, "the output of macOS `sample`",                                    \
+        "convert it with FlameGraph's stackcollapse-sample.awk"
+#define STACKPROF                                                                                  \
+    PPU_CONTENT_UNREAD_PROFILE, "Ruby stackprof data",                                             \
+        "record with `raw: true`, and convert it with `stackprof --stackcollapse`"
+#define HEAPTRACK                                                                                  \
+    PPU_CONTENT_UNREAD_PROFILE, "heaptrack data",                                                  \
+        "convert it with `heaptrack_print FILE --flamegraph-cost-type peak -F heap.folded`, and "  \
+        "give that with -unit bytes"
+#define DTRACE                                                                                     \
+    PPU_CONTENT_UNREAD_PROFILE, "DTrace output", "convert it with FlameGraph's stackcollapse.pl"
+#define GECKO                                                                                      \
+    PPU_CONTENT_UNREAD_PROFILE, "a Gecko profile in Firefox's raw format",                         \
+        "open it at profiler.firefox.com, and download it from there"
+
+enum { BYTES_TO_JUDGE = 1024 };
 
 struct kind {
     const char *start; /* In any case. */
@@ -66,6 +96,8 @@ static const struct kind kinds[] = {
     {"<html", NULL, PPU_CONTENT_OTHER, "an HTML page", URL_HINT},
     {"<a href=", NULL, PPU_CONTENT_OTHER, "an HTML page", URL_HINT},
     {"<", "<svg", PPU_CONTENT_OTHER, "an SVG picture", "give the stacks that it was drawn from"},
+    {"<", "<trace-query-result", INSTRUMENTS},
+    {"<", "<trace-toc", INSTRUMENTS},
     {"<?xml", NULL, PPU_CONTENT_OTHER, "an XML document", NULL},
     {"404 page not found", NULL, PPU_CONTENT_OTHER, "a server's 404 answer", URL_HINT},
     {"404 not found", NULL, PPU_CONTENT_OTHER, "a server's 404 answer", URL_HINT},
@@ -81,9 +113,42 @@ static const struct kind kinds[] = {
      "export the profile as pprof instead"},
     {"{\"snapshot\":", NULL, PPU_CONTENT_UNREAD_PROFILE, "a V8 heap snapshot",
      "record a .heapprofile with `node --heap-prof`"},
-    {"# callgrind format", NULL, PPU_CONTENT_UNREAD_PROFILE, "Callgrind data",
-     "record with perf or gperftools instead"},
+    {"# callgrind format", NULL, CALLGRIND},
+    {"version: ", "\ncreator: ", CALLGRIND},
+    {"\xfb\xa9\x03", NULL, CPROFILE},
+    {"\xfb)\x03", NULL, CPROFILE},
+    {"{\xa9\x03", NULL, CPROFILE},
+    {"{)\x03", NULL, CPROFILE},
+    {"{(\x03", NULL, CPROFILE},
+    {"Weight\tSelf Weight", NULL, INSTRUMENTS},
+    {"Running Time\tSelf", NULL, INSTRUMENTS},
+    {"Bytes Used\tCount", NULL, INSTRUMENTS},
+    {"bplist00", "com.apple.xray", INSTRUMENTS},
+    {"Analysis of sampling ", NULL, MACOS_SAMPLE},
+    {"Sampling process ", "Analysis of sampling ", MACOS_SAMPLE},
+    {"\x04\x08{", ":\tmode", STACKPROF},
+    {"v ", "\nX ", HEAPTRACK},
+    {"desc: ", "\ntime_unit: ", PPU_CONTENT_UNREAD_PROFILE, "Massif data",
+     "record with gperftools' HEAPPROFILE, or with jemalloc"},
 };
+
+/* A profile that is read could look like these, so they count only once no reader takes it. */
+static const struct kind likely_kinds[] = {
+    {"events: ", "\nfn=", CALLGRIND},
+    {"", "\nfl=", CALLGRIND},
+    {"", "\npositions: ", CALLGRIND},
+    {"", "\nevents: Ir", CALLGRIND},
+    {"Call graph:", "Thread_", MACOS_SAMPLE},
+    {"{", "\"missed_samples\"", STACKPROF},
+    {"v 1", "\nx ", HEAPTRACK},
+    {"dtrace: ", NULL, DTRACE},
+    {"", " FUNCTION:NAME", DTRACE},
+    {"{", "\"stackwalk\"", GECKO},
+    {"{", "\"breakpadId\"", GECKO},
+    {"{\"meta\":", "\"interval\"", GECKO},
+};
+
+static const struct kind dtrace = {NULL, NULL, DTRACE};
 
 static const struct kind otlp = {.content = PPU_CONTENT_UNREAD_PROFILE,
                                  .name = "OpenTelemetry (OTLP) data",
@@ -126,37 +191,58 @@ static bool is_all_zero(struct ppu_bytes input)
     return input.size && !input.data[0] && memcmp(input.data, input.data + 1, input.size - 1) == 0;
 }
 
-static const struct kind *kind_of(struct ppu_bytes input)
+/* An indented "module`function+0x1f". */
+static bool has_dtrace_frame(struct ppu_bytes input)
 {
-    if (is_otlp(input)) {
-        return &otlp;
+    for (struct ppu_bytes rest = ppu_bytes_head(input, BYTES_TO_JUDGE); rest.size;) {
+        struct ppu_bytes line = ppu_bytes_cut(&rest, '\n');
+        bool is_indented = ppu_bytes_starts(line, "    ");
+        struct ppu_bytes frame = ppu_scan_word(&line);
+        if (is_indented && ppu_bytes_cut(&frame, '`').size && ppu_bytes_contains(frame, "+0x")) {
+            return true;
+        }
     }
-    struct ppu_bytes head = ppu_bytes_trim(ppu_bytes_head(input, 1024));
-    for (size_t i = 0; head.size && i < PPU_COUNT(kinds); i++) {
-        const struct kind *kind = &kinds[i];
+    return false;
+}
+
+static const struct kind *find_kind(const struct kind *table, size_t count, struct ppu_bytes input)
+{
+    struct ppu_bytes head = ppu_bytes_trim(ppu_bytes_head(input, BYTES_TO_JUDGE));
+    for (const struct kind *kind = table; head.size && kind < table + count; kind++) {
         size_t size = strlen(kind->start);
         if (head.size >= size && strncasecmp(head.data, kind->start, size) == 0 &&
             (!kind->part || ppu_bytes_contains(head, kind->part))) {
             return kind;
         }
     }
-    return is_all_zero(input) ? &zeros : NULL;
+    return NULL;
 }
 
-ppu_status ppu_foreign_check(struct ppu_bytes input, enum ppu_content *content,
-                             struct ppu_error *err)
+static ppu_status refuse(const struct kind *kind, enum ppu_content *content, struct ppu_error *err)
 {
-    const struct kind *kind = kind_of(input);
-    if (!kind) {
-        return PPU_OK;
-    }
     *content = kind->content;
     return ppu_fail(err, kind->content == PPU_CONTENT_PROFILE ? PPU_BAD_PROFILE : PPU_NOT_PROFILE,
                     kind->hint, "is %s, not a profile that can be read", kind->name);
 }
 
-ppu_status ppu_foreign_describe(struct ppu_bytes input, bool is_text, struct ppu_error *err)
+ppu_status ppu_foreign_check(struct ppu_bytes input, enum ppu_content *content,
+                             struct ppu_error *err)
 {
+    const struct kind *kind = is_otlp(input)       ? &otlp
+                              : is_all_zero(input) ? &zeros
+                                                   : find_kind(kinds, PPU_COUNT(kinds), input);
+    return kind ? refuse(kind, content, err) : PPU_OK;
+}
+
+ppu_status ppu_foreign_describe(struct ppu_bytes input, bool is_text, enum ppu_content *content,
+                                struct ppu_error *err)
+{
+    const struct kind *kind =
+        has_dtrace_frame(input) ? &dtrace : find_kind(likely_kinds, PPU_COUNT(likely_kinds), input);
+    if (kind && is_text) {
+        return refuse(kind, content, err);
+    }
+    *content = PPU_CONTENT_OTHER;
     if (!is_text) {
         return ppu_fail(err, PPU_NOT_PROFILE, FORMATS_HINT,
                         "is not a profile: binary data in no known format");

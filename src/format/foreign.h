@@ -8,8 +8,8 @@
 ppu_status ppu_foreign_check(struct ppu_bytes input, enum ppu_content *content,
                              struct ppu_error *err) PPU_MUST_CHECK;
 /* Fails with the best name for an input that no reader takes. */
-ppu_status ppu_foreign_describe(struct ppu_bytes input, bool is_text, struct ppu_error *err)
-    PPU_MUST_CHECK;
+ppu_status ppu_foreign_describe(struct ppu_bytes input, bool is_text, enum ppu_content *content,
+                                struct ppu_error *err) PPU_MUST_CHECK;
 /* Whether binary data was decoded as text and written out again. `input` has been through
  * ppu_text_decode, which changed it if `was_decoded`. */
 bool ppu_foreign_is_redirected(struct ppu_bytes input, bool was_decoded);

@@ -1,6 +1,8 @@
 """Telling formats apart, text as editors save it, and folded stacks."""
 
 import gzip
+import marshal
+import re
 
 import pytest
 
@@ -67,6 +69,32 @@ def test_log_lines_above_a_header_are_skipped_with_a_note(read):
 ])
 def test_other_things_are_named(read, content, name):
     assert name in read.refusal(content)
+
+
+@pytest.mark.parametrize("content, name", [
+    ("version: 1\ncreator: callgrind-3.19.0\nevents: Ir\nfn=(1) main\n1 20\n", "Callgrind"),
+    ("events: Instructions\n\nfl=a.c\nfn=main\n16 20\n", "Callgrind"),
+    ("desc: I1 cache: 32768 B\ncmd: ./a\nevents: Ir\nfl=a.c\nfn=main\n1 2\n", "Cachegrind"),
+    ("desc: (none)\ncmd: ./a\ntime_unit: i\n", "Massif"),
+    (marshal.dumps({("a.py", 1, "f"): (1, 1, 0.5, 0.5, {})}), "cProfile"),
+    (b"Nettrace\x14\0\0\0!FastSerialization.1", ".NET trace"),
+    ("Weight\tSelf Weight\t\tSymbol Name\n1.00 s  100.0%\t0 s\t \tmain\n", "Instruments"),
+    ('<?xml version="1.0"?>\n<trace-query-result>\n', "Instruments"),
+    ("Analysis of sampling app (pid 7) every 1 millisecond\nCall graph:\n", "macOS `sample`"),
+    ("\n\n              app`price+0x1f\n              app`main+0x8\n               12\n", "DTrace"),
+    ("CPU     ID                    FUNCTION:NAME\n  0  64091      :tick-60s\n\n", "DTrace"),
+    (b"\x04\x08{\x0e:\x0cversionf\x081.2:\tmode:\x08cpu", "stackprof"),
+    ('{"version":1.2,"mode":"cpu","samples":3,"missed_samples":0,"frames":{}}', "stackprof"),
+    ("v 10400 3\nX ./app\nI 1000 3d0a4b\ns 4 main\n", "heaptrack"),
+    (b"MOJ\3\1austin\0", "Austin"),
+    ('{"meta":{"version":27,"interval":1,"stackwalk":1},"threads":[]}', "Gecko"),
+    ('{"traceEvents":[{"name":"RunTask","ph":"X"}]}', "holds no JavaScript samples"),
+])
+def test_profiles_that_are_not_read_are_named_with_a_way_out(read, run, tmp_path, content, name):
+    assert re.search(f"{name}.*\nHint: ", read.refusal(content))
+    folder = pprof.write(tmp_path / "folder/cpu.pb.gz").parent
+    (tmp_path / "input").rename(folder / "other")
+    assert re.search(f"Warning: .*other.*{name}", run("info", folder, status=0).stderr)
 
 
 @pytest.mark.parametrize("compress", [True, False])

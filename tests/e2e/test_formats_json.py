@@ -87,3 +87,40 @@ def test_evented_speedscope(read):
 ], ids=lambda value: value[:20])
 def test_damage_is_an_error(read, content, message):
     assert message in read.refusal(content)
+
+
+def named(spelling):
+    """A profile whose one function's name is spelled so in the JSON."""
+    return speedscope({"type": "sampled", "samples": [[1]], "weights": [1]}).encode().replace(
+        b'"b"', b'"' + spelling + b'"')
+
+
+@pytest.mark.parametrize("spelling, name", [
+    (rb'\"caf\u00e9\" \ud83d\uded2\\', '"café" 🛒\\'),
+    (rb"a\ud83dbc\ud83d\u0041\ude00", r"a\ud83dbc\ud83dA\ude00"),
+    (rb"\\ud83d", r"\ud83d"),
+    (b"caf\xe9", r"caf\xe9"),
+    (b"n" * 70000, "n" * 70000),
+], ids=range(5))
+def test_names_keep_their_text(read, spelling, name):
+    assert list(pprof.stacks(read(named(spelling)))) == [(name,)]
+
+
+@pytest.mark.parametrize("number", [
+    "127", "128", "28671", "28672", "2147483648", "9007199254740992", "1.5e3", "2E+2", "0.25e2",
+    "12.000000000000000000001", "3.0"])
+def test_numbers_in_every_spelling(read, number):
+    text = speedscope({"type": "sampled", "samples": [[1], [0]], "weights": [777, 1]})
+    assert pprof.stacks(read(text.replace("777", number)))["b", ] == [int(float(number))]
+
+
+def test_order_layout_and_unknown_members_do_not_matter(read):
+    noise = {"nodes": [{"samples": [1]}, "]}", None], "id": {"id": {}}}
+    document = {"x": noise, **dict(reversed(json.loads(cpuprofile()).items())), "y": [noise]}
+    assert pprof.stacks(read(json.dumps(document, indent=2))) == pprof.stacks(read(cpuprofile()))
+    assert pprof.totals(read(cpuprofile() + "\n" + cpuprofile())) == [6, 140_000]
+
+
+def test_invalid_json_is_located(read):
+    assert "line 2, column" in read.refusal(cpuprofile().replace(' "samples"', '\n"samples" x'))
+    assert "out of range" in read.refusal(cpuprofile().replace("5100", "1e999"))

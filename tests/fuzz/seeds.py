@@ -17,6 +17,7 @@ from cryptography.hazmat.primitives import serialization  # noqa: E402
 import jfr  # noqa: E402
 import keys  # noqa: E402
 import samples  # noqa: E402
+import traces  # noqa: E402
 
 PROGRAM = """static inline int inner(volatile int *x) { return *x * 3; }
 int outer(volatile int *x) { return inner(x) + inner(x + 1); }"""
@@ -104,7 +105,8 @@ def symbols():
 
 def all_seeds():
     return {
-        **samples.FORMATS, "jfr": jfr.SEEDS, "compression": compression(), "archive": archive(),
+        **samples.FORMATS, **traces.SEEDS, "jfr": jfr.SEEDS,
+        "compression": compression(), "archive": archive(),
         "credential": credential(), "rpc": rpc(), "symbols": symbols(),
         "journal": {"stored": (E2E / "stored/journal-1/journal").read_bytes()},
         "files": {"record": next(E2E.glob("stored/store-1/profiles/*.json")).read_bytes(),

@@ -14,6 +14,8 @@ static const struct fuzz_target targets[] = {
     {"ior", fuzz_reader},
     {"jfr", fuzz_reader},
     {"json", fuzz_reader},
+    {"chrome", fuzz_reader},
+    {"firefox", fuzz_reader},
     {"compression", fuzz_compression},
     {"archive", fuzz_archive},
     {"credential", fuzz_credential},

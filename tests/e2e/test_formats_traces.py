@@ -1,0 +1,114 @@
+"""Chrome traces, and the Firefox Profiler files that samply writes."""
+
+import json
+import re
+import subprocess
+
+import pytest
+
+import pprof
+from reading import read_fixture  # noqa: F401
+from traces import firefox, node, thread_events, trace_event
+
+MS = 10**6
+ONE_THREAD = {("price", "main"): [3, 3 * MS], ("main",): [1, MS]}
+
+
+@pytest.mark.parametrize("write", [
+    lambda events: json.dumps({"metadata": {"a": "b" * 9000}, "traceEvents": events}),
+    json.dumps,
+    lambda events: json.dumps(events[::-1], indent=1),
+    lambda events: json.dumps(events)[:-1] + ",\n",
+], ids=["object", "array", "out of order", "array left open"])
+def test_a_trace_in_each_form(read, write):
+    profile = read(write(thread_events("price", "CrRendererMain")))
+    assert pprof.stacks(profile) == ONE_THREAD
+    assert (pprof.columns(profile)[1], profile.duration_nanos) == ("wall/nanoseconds", 5 * MS)
+
+
+def test_every_thread_is_read_with_its_own_nodes(read):
+    profile = read(json.dumps(thread_events("price", "page") + thread_events("tax", "frame", pid=2)
+                              + thread_events("wrap", "worker", tid=2, profile="0x2")))
+    leaves = {(stack[0], labels[0][1]) for stack, labels in pprof.stacks(profile, True) if stack[1:]}
+    assert leaves == {("price", "page"), ("tax", "frame"), ("wrap", "worker")}
+    assert (pprof.totals(profile), profile.duration_nanos) == ([12, 12 * MS], 5 * MS)
+    assert "dropped 3 (idle)" in read.notes
+
+
+def test_a_thread_that_two_profilers_sampled_counts_once(read):
+    events = (thread_events("other", "page", source="Inspector")
+              + thread_events("price", "page", profile="0x2", source="Internal"))
+    assert pprof.stacks(read(json.dumps(events))) == ONE_THREAD
+    assert "sampled twice" in read.notes
+
+
+def test_a_whole_profile_in_a_trace_reads_as_a_cpuprofile(read):
+    whole = {"nodes": [node(1, "(root)"), node(2, "price", 1)], "startTime": 0, "endTime": 90_300,
+             "samples": [2] * 4, "timeDeltas": [90_000, 100, 100, 100]}
+    alone = read(json.dumps(whole))
+    traced = read(json.dumps([trace_event("CpuProfile", {"cpuProfile": whole})]))
+    assert pprof.stacks(traced) == pprof.stacks(alone) == {("price",): [4, 400_000]}
+    assert traced.duration_nanos == alone.duration_nanos
+
+
+def test_damaged_traces(read):
+    events = thread_events("price", "page")
+    assert "truncated" in read.refusal(json.dumps(events)[:-9])
+    assert "node 2 is used but not defined" in read.refusal(
+        json.dumps(events).replace('"id": 2', '"id": 9'))
+
+
+def test_a_public_trace(read, corpus):
+    trace = (corpus.parent / "cases/chrome/chrome69-simple.json.gz").read_bytes()
+    assert pprof.totals(read(trace))[0] == 328
+
+
+@pytest.mark.parametrize("version", [40, 49, 55, 56, 60])
+def test_samply_gives_cpu_or_wall_time_in_each_layout(read, version):
+    cpu = read(json.dumps(firefox(version)))
+    assert (pprof.columns(cpu), cpu.period, cpu.duration_nanos) == (pprof.CPU, MS, 10 * MS)
+    assert cpu.time_nanos == 17 * 10**17
+    assert pprof.stacks(cpu) == {("price", "main"): [2, 1_900_000], ("nap", "main"): [1, 50_000]}
+    wall = read(json.dumps(firefox(version)), "-type=wall")
+    assert pprof.stacks(wall) == {("price", "main"): [2, 2 * MS], ("nap", "main"): [8, 8 * MS]}
+    assert "Warning" not in read.notes
+
+
+def test_a_clock_that_is_missing_is_not_made_up(read):
+    without_cpu = json.dumps(firefox(threadCPUDelta=None))
+    assert "no CPU profile" in read.refusal(without_cpu, "-type=cpu")
+    assert pprof.columns(read(without_cpu))[1] == "wall/nanoseconds"
+    read(json.dumps(firefox(weight=None)), "-type=wall")
+    assert "waiting is missing" in read.notes
+
+
+def test_tracks_of_cpus_are_not_counted_again(read):
+    root = firefox()
+    root["threads"].append({**root["threads"][0], "processName": "CPU", "pid": "0"})
+    assert pprof.totals(read(json.dumps(root))) == [3, 1_950_000]
+
+
+@pytest.mark.parametrize("version, link", [(40, ["-pie"]), (49, ["-no-pie"]),
+                                           (60, ["-pie", "-Wl,--section-start=.text=0x9000"])])
+def test_addresses_count_from_the_start_of_the_binary(read, tmp_path, version, link):
+    source = "void price(void) {}\nvoid nap(void) {}\nint main(void) { price(); nap(); }\n"
+    subprocess.run(["cc", "-xc", "-", "-g", "-o", "shop", "-Wl,--build-id=0x" + "ab" * 20, *link],
+                   input=source, text=True, cwd=tmp_path, check=True)
+    listing = subprocess.check_output(["readelf", "-lsW", tmp_path / "shop"], text=True)
+    base = int(re.search(r"LOAD +\S+ (\S+)", listing)[1], 16)
+    addresses = [int(re.search(rf": (\w+) .* {name}$", listing, re.M)[1], 16) - base + 1
+                 for name in ("main", "price", "nap")]
+    library = {"path": str(tmp_path / "shop"), "codeId": "ab" * 20}
+    named = read(json.dumps(firefox(version, library, addresses)))
+    assert set(pprof.stacks(named)) == {("price", "main"), ("nap", "main")}
+    rebuilt = read(json.dumps(firefox(version, {**library, "codeId": "cd" * 20}, addresses)))
+    assert ("price", "main") not in pprof.stacks(rebuilt)
+
+
+@pytest.mark.parametrize("root, words", [
+    (firefox(stack=[1, 1, 9, 2]), "stack 9 is not defined"),
+    (firefox(weight=[1]), "4 samples but 1 of weight"),
+    (firefox(weightType="bytes"), "weigh bytes"),
+], ids=range(3))
+def test_damaged_samply_profiles(read, root, words):
+    assert words in read.refusal(json.dumps(root))
