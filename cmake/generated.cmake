@@ -32,6 +32,14 @@ foreach(asset ${assets})
   embed(${symbol} ${asset} ${asset})
 endforeach()
 
+# src/capture/inject/node.cjs becomes ppu_inject_node_cjs.
+file(GLOB scripts CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/capture/inject/*.*)
+foreach(script ${scripts})
+  get_filename_component(name ${script} NAME)
+  string(MAKE_C_IDENTIFIER ppu_inject_${name} symbol)
+  embed(${symbol} ${script} ${script})
+endforeach()
+
 # The program carries this library within itself. It runs in other programs, so no sanitizers.
 add_library(exec_guard MODULE src/capture/preload/exec_guard.c)
 target_compile_options(exec_guard PRIVATE -fno-sanitize=all)

@@ -55,6 +55,16 @@ ppu_status console_print(const struct ppu_buffer *text, struct ppu_error *err) P
 /* The exit status for work that ended with `status`; prints the error if there is one. */
 int console_conclude(const struct cli *cli, ppu_status status, const struct ppu_error *err);
 
+/* rounds.c */
+struct rounds {
+    struct cli *cli;
+    int fd;
+    bool has_any_arrived, has_any_failed;
+};
+void rounds_begin(struct rounds *rounds, struct cli *cli, int fd);
+/* As outcome_tell, unless the rounds have been told. */
+int rounds_conclude(const struct rounds *rounds, ppu_status status, const struct ppu_error *err);
+
 /* outcome.c: prints the links or, under -json, the report to `fd`, and obeys -open. `err` holds
  * the run's error unless `status` is PPU_OK. Returns the exit status. */
 int outcome_tell(const struct cli *cli, int fd, ppu_status status, const struct ppu_error *err);

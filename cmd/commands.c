@@ -9,7 +9,7 @@ const struct command commands[] = {
      "pprof-upload merge -o flame.html cpu-1.pprof cpu-2.pprof", command_merge},
     {"info", CMD_INFO, "[FLAG...] SOURCE...", "Show what is in profiles",
      "pprof-upload info cpu.pprof", command_info},
-    {"run", CMD_RUN, "[FLAG...] -- COMMAND [ARG...]", "Profile a command, then upload",
+    {"run", CMD_RUN, "[FLAG...] -- COMMAND [ARG...]", "Profile a command or a process, then upload",
      "pprof-upload run -project_id=my-project -service=bench -- ./bench --fast", command_run},
     {"grab", CMD_GRAB, "[FLAG...]", "Profile live services, then save or upload",
      "pprof-upload grab -url localhost:6060 -component api=debug/pprof -cpu -inuse_space",

@@ -1,3 +1,4 @@
+#include "capture/child.h"
 #include "cli.h"
 
 #include <fcntl.h>
@@ -27,6 +28,7 @@ static void prepare_process(struct cli *cli)
             close(fd);
         }
     }
+    cli->settings.run.ignored_signals = ppu_signals_ignored();
     /* The first signal asks for a clean stop, and a second one ends the process. */
     struct sigaction stop = {.sa_handler = interrupt, .sa_flags = (int)SA_RESETHAND};
     sigaction(SIGINT, &stop, NULL);

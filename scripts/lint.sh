@@ -25,6 +25,8 @@ echo "flake8 and mypy"
 /usr/bin/python3 -m flake8
 git ls-files -z '*.py' ':!tests' | xargs -0 /usr/bin/python3 -m mypy
 echo "eslint and tsc"
-git ls-files -z '*.js' | NODE_PATH=/usr/share/nodejs xargs -0 /usr/bin/eslint -f unix
+git ls-files -z '*.js' '*.cjs' | NODE_PATH=/usr/share/nodejs xargs -0 /usr/bin/eslint -f unix
 git ls-files -z 'src/*.js' | xargs -0 /usr/bin/tsc --noEmit --allowJs --checkJs --strict --target es2020
+/usr/bin/tsc --noEmit --allowJs --checkJs --strict --target es2020 --lib es2020 \
+    --module commonjs src/capture/inject/node.cjs src/capture/node.d.ts
 echo "All checks passed"

@@ -36,6 +36,8 @@ static const struct term variables[] = {
     {"TMPDIR", "Where temporary files go"},
     {"PATH", "Where helper programs such as perf and dot are found"},
     {"PPROF_UPLOAD_LIBPROFILER, LD_PRELOAD", "For run: the path of gperftools' libprofiler, and what is preloaded beside it"},
+    {"GOFLAGS, NODE_OPTIONS, PYTHONPATH, JAVA_TOOL_OPTIONS, GRADLE_OPTS", "For run: a recorder adds its own settings to yours"},
+    {"JAVA_HOME, RUSTC, CARGO_BUILD_TARGET", "For run: which JVM or Rust target to prepare for"},
     {"BROWSER", "The program that -open runs"},
     {"NO_COLOR, TERM", "NO_COLOR turns colour off; TERM=dumb also turns progress bars off"},
 };

@@ -12,6 +12,7 @@
 #include <spawn.h>
 #include <stdio.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -388,4 +389,17 @@ bool ppu_program_find(const char *name, struct ppu_buffer *path)
         }
     }
     return false;
+}
+
+void ppu_close_all_but_stdin(void)
+{
+    enum { USUAL_FD_LIMIT = 1024 };
+#ifdef SYS_close_range
+    if (syscall(SYS_close_range, 1u, ~0u, 0u) == 0) {
+        return;
+    }
+#endif
+    for (int fd = 1; fd < USUAL_FD_LIMIT; fd++) {
+        close(fd);
+    }
 }

@@ -3,96 +3,127 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/process.h"
+#include "capture/keeper.h"
 
 #include <errno.h>
-#include <signal.h>
+#include <poll.h>
 #include <stdatomic.h>
-#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #define ECHO_TIME (100 * PPU_MILLISECOND)
 
-enum { NOT_EXECUTABLE = 126, NOT_FOUND = 127 };
-
 static const int forwarded[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2};
-static atomic_int forward_to;
+static atomic_int forward_by;
 static atomic_bool was_signalled;
 
-/* Runs between fork and exec in a process that had threads: no locks, no allocation. */
-static _Noreturn void wait_and_execute(int gate, const char *const *argv, const char **environment)
+uint64_t ppu_signals_ignored(void)
 {
-    static const int changed_here[] = {SIGINT, SIGTERM, SIGPIPE, SIGXFSZ};
-    for (size_t i = 0; i < PPU_COUNT(changed_here); i++) {
-        signal(changed_here[i], SIG_DFL);
+    uint64_t ignored = 0;
+    for (int number = 1; number < NSIG; number++) {
+        struct sigaction action;
+        if (sigaction(number, NULL, &action) == 0 && action.sa_handler == SIG_IGN) {
+            ignored |= UINT64_C(1) << (number - 1);
+        }
     }
-    char go = 0;
-    if (TEMP_FAILURE_RETRY(read(gate, &go, 1)) == 1) {
-        execvpe(argv[0], (char *const *)argv, (char *const *)environment);
-        int code = errno;
-        send(gate, &code, sizeof code, MSG_NOSIGNAL);
-        _exit(code == ENOENT ? NOT_FOUND : NOT_EXECUTABLE);
-    }
-    _exit(NOT_EXECUTABLE);
+    return ignored;
 }
 
-ppu_status ppu_child_hold(struct ppu_child *child, const char *const *argv, const char *const *env,
-                          struct ppu_error *err)
+static ppu_status open_pair(int *ours, int *theirs, struct ppu_error *err)
 {
-    PPU_AUTO_FREE const char **environment = ppu_process_environment(env);
-    if (!environment) {
-        return ppu_out_of_memory(err);
-    }
     int ends[2];
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0) {
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0) {
         return ppu_fail_errno(err, "cannot open a socket pair");
     }
-    PPU_AUTO_FD theirs = ends[1];
-    /* If it was left ignored, the kernel would discard the exit status. */
-    signal(SIGCHLD, SIG_DFL);
-    pid_t pid = fork();
-    if (pid == 0) {
-        close(ends[0]);
-        wait_and_execute(theirs, argv, environment);
-    }
-    if (pid < 0) {
-        ppu_error_set_errno(err, "cannot start a process");
-        close(ends[0]);
-        return PPU_IO;
-    }
-    *child = (struct ppu_child){pid, ends[0]};
+    *ours = ends[0];
+    *theirs = ends[1];
     return PPU_OK;
 }
 
-void ppu_child_abandon(struct ppu_child *child)
+static bool receive(int fd, void *message, size_t size)
 {
-    if (child->pid) {
-        kill(child->pid, SIGKILL);
-        ppu_process_wait(child->pid);
-        close(child->gate);
-        *child = (struct ppu_child){0};
-    }
+    ssize_t received;
+    do {
+        /* A peer that ends with our requests unread gives one ECONNRESET, before its last words. */
+        received = read(fd, message, size);
+    } while (received < 0 && (errno == EINTR || errno == ECONNRESET));
+    return received == (ssize_t)size;
 }
 
-static void forward(int signal_number, siginfo_t *info, void *context)
+static pid_t start_keeper(const struct ppu_keeper_task *task, int our_gate, int our_line)
 {
-    (void)context;
-    int saved_errno = errno;
-    pid_t pid = atomic_load(&forward_to);
-    /* The terminal sends its keys to the whole group, so the command has those already. */
-    bool is_from_keyboard = info->si_code == SI_KERNEL && signal_number != SIGHUP;
-    atomic_store(&was_signalled, true);
-    if (pid && !is_from_keyboard) {
-        kill(pid, signal_number);
+    /* If it was left ignored, the kernel would discard the exit status. */
+    signal(SIGCHLD, SIG_DFL);
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    pid_t pid = fork();
+    if (pid == 0) {
+        close(our_gate);
+        close(our_line);
+        ppu_keeper_main(task, &before);
     }
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return pid;
+}
+
+ppu_status ppu_child_hold(struct ppu_child *child, const struct ppu_child_options *options,
+                          struct ppu_error *err)
+{
+    PPU_AUTO_FREE const char **environment = ppu_process_environment(options->env);
+    PPU_AUTO_FD gate = -1;
+    PPU_AUTO_FD line = -1;
+    PPU_AUTO_FD their_gate = -1;
+    PPU_AUTO_FD their_line = -1;
+    PPU_TRY(environment ? open_pair(&gate, &their_gate, err) : ppu_out_of_memory(err));
+    PPU_TRY(open_pair(&line, &their_line, err));
+    struct ppu_keeper_task task = {options->argv,   environment, options->ignored_signals,
+                                   options->folder, their_gate,  their_line};
+    pid_t keeper = start_keeper(&task, gate, line);
+    if (keeper < 0) {
+        return ppu_fail_errno(err, "cannot start a process");
+    }
+    ppu_fd_close(&their_line);
+    pid_t pid = 0;
+    if (!receive(line, &pid, sizeof pid)) {
+        ppu_process_wait(keeper);
+        return ppu_fail(err, PPU_IO, NULL, "cannot start a process");
+    }
+    *child = (struct ppu_child){.pid = pid, .keeper = keeper, .gate = gate, .line = line};
+    gate = line = -1;
+    return PPU_OK;
+}
+
+void ppu_child_bequeath_folder(const struct ppu_child *child)
+{
+    send(child->line, &(char){PPU_KEEPER_REMOVE_FOLDER}, 1, MSG_NOSIGNAL);
+}
+
+void ppu_child_free(struct ppu_child *child)
+{
+    if (child->keeper) {
+        close(child->gate);
+        close(child->line);
+    }
+    if (child->keeper && !child->has_survivors) {
+        ppu_process_wait(child->keeper);
+    }
+    *child = (struct ppu_child){0};
+}
+
+static void forward(int signal_number)
+{
+    int saved_errno = errno;
+    atomic_store(&was_signalled, true);
+    send(atomic_load(&forward_by), &(char){(char)signal_number}, 1, MSG_NOSIGNAL | MSG_DONTWAIT);
     errno = saved_errno;
 }
 
-static void start_forwarding(pid_t pid, struct sigaction *before)
+static void start_forwarding(int line, struct sigaction *before)
 {
-    atomic_store(&forward_to, pid);
-    struct sigaction action = {.sa_sigaction = forward, .sa_flags = SA_SIGINFO | SA_RESTART};
+    atomic_store(&forward_by, line);
+    struct sigaction action = {.sa_handler = forward, .sa_flags = SA_RESTART};
     for (size_t i = 0; i < PPU_COUNT(forwarded); i++) {
         sigaction(forwarded[i], &action, &before[i]);
     }
@@ -100,7 +131,7 @@ static void start_forwarding(pid_t pid, struct sigaction *before)
 
 static void stop_forwarding(const struct sigaction *before)
 {
-    atomic_store(&forward_to, 0);
+    atomic_store(&forward_by, -1);
     /* `timeout` signals us and then our group. The second must not stop the delivery. */
     if (atomic_exchange(&was_signalled, false)) {
         ppu_sleep(NULL, ECHO_TIME);
@@ -115,23 +146,32 @@ static int64_t nanos_of(struct timeval time)
     return time.tv_sec * PPU_SECOND + time.tv_usec * PPU_MICROSECOND;
 }
 
-static void reap(struct ppu_child *child, struct ppu_child_outcome *outcome)
+/* False if the keeper was killed. */
+static bool await_end(struct ppu_child *child, struct ppu_child_watch watch,
+                      struct ppu_child_outcome *outcome)
 {
-    int status = 0;
-    struct rusage usage = {0};
-    (void)TEMP_FAILURE_RETRY(wait4(child->pid, &status, 0, &usage));
+    int milliseconds = (int)PPU_MAX(watch.interval / PPU_MILLISECOND, 1);
+    while (watch.look && poll(&(struct pollfd){child->line, POLLIN, 0}, 1, milliseconds) <= 0) {
+        watch.look(watch.context);
+    }
+    struct ppu_keeper_report report;
+    if (!receive(child->line, &report, sizeof report)) {
+        return false;
+    }
+    int status = report.wait_status;
+    child->has_survivors = report.has_survivors;
     outcome->signal_number = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
     outcome->status = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
-    outcome->cpu_nanos = nanos_of(usage.ru_utime) + nanos_of(usage.ru_stime);
-    close(child->gate);
-    *child = (struct ppu_child){0};
+    outcome->cpu_nanos = nanos_of(report.usage.ru_utime) + nanos_of(report.usage.ru_stime);
+    return true;
 }
 
-ppu_status ppu_child_run(struct ppu_child *child, struct ppu_child_outcome *outcome,
-                         const struct ppu_cancel *cancel, struct ppu_error *err)
+ppu_status ppu_child_run(struct ppu_child *child, struct ppu_child_watch watch,
+                         struct ppu_child_outcome *outcome, const struct ppu_cancel *cancel,
+                         struct ppu_error *err)
 {
     struct sigaction before[PPU_COUNT(forwarded)];
-    start_forwarding(child->pid, before);
+    start_forwarding(child->line, before);
     if (ppu_cancel_check(cancel, err) != PPU_OK) {
         stop_forwarding(before);
         return PPU_INTERRUPTED;
@@ -139,12 +179,12 @@ ppu_status ppu_child_run(struct ppu_child *child, struct ppu_child_outcome *outc
     int64_t start = ppu_clock_steady();
     send(child->gate, "", 1, MSG_NOSIGNAL);
     int code = 0;
-    bool failed = TEMP_FAILURE_RETRY(read(child->gate, &code, sizeof code)) == sizeof code;
-    /* Not reaped yet, so that no signal can go to another owner of its id. */
-    (void)TEMP_FAILURE_RETRY(waitid(P_PID, (id_t)child->pid, &(siginfo_t){0}, WEXITED | WNOWAIT));
+    bool failed = receive(child->gate, &code, sizeof code);
+    bool is_known = await_end(child, watch, outcome);
     outcome->wall_nanos = ppu_clock_steady() - start;
     stop_forwarding(before);
-    reap(child, outcome);
     errno = code;
-    return failed ? ppu_fail_errno(err, "cannot run it") : PPU_OK;
+    return failed     ? ppu_fail_errno(err, "cannot run it")
+           : is_known ? PPU_OK
+                      : ppu_fail(err, PPU_FAILED, NULL, "its parent process was killed");
 }

@@ -1,5 +1,5 @@
-/* The profiled command. It is our own child, not the profiler's, so that its streams, signals and
- * exit status are exactly what they would be without us. One at a time. */
+/* The profiled command. We start it, not the profiler, so that its streams, signals and exit status
+ * are exactly what they would be without us. One at a time. */
 #ifndef PPU_CAPTURE_CHILD_H
 #define PPU_CAPTURE_CHILD_H
 
@@ -9,10 +9,20 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+struct ppu_child_options {
+    const char *const *argv;
+    const char *const *env; /* Changes, as in struct ppu_command. */
+    uint64_t ignored_signals;
+    const char *folder; /* That its environment names. */
+};
+
 /* Zeroed is none. */
 struct ppu_child {
     pid_t pid;
+    pid_t keeper;
     int gate;
+    int line;
+    bool has_survivors; /* Processes that it started still run. */
 };
 
 struct ppu_child_outcome {
@@ -22,15 +32,27 @@ struct ppu_child_outcome {
     int64_t cpu_nanos; /* With the descendants that it waited for. */
 };
 
-/* Makes the process, which waits before it executes anything, so that a profiler can attach.
- * `env` holds changes, as in struct ppu_command. */
-ppu_status ppu_child_hold(struct ppu_child *child, const char *const *argv, const char *const *env,
+/* What to do at intervals while the command runs. May be zeroed. */
+struct ppu_child_watch {
+    void (*look)(void *context);
+    void *context;
+    int64_t interval;
+};
+
+/* Makes the process, which waits before it executes anything, so that a profiler can attach. */
+ppu_status ppu_child_hold(struct ppu_child *child, const struct ppu_child_options *options,
                           struct ppu_error *err) PPU_MUST_CHECK;
 /* Lets it go, and forwards signals until it has ended. If it cannot be executed that is an error,
  * with a status of 126 or 127. */
-ppu_status ppu_child_run(struct ppu_child *child, struct ppu_child_outcome *outcome,
-                         const struct ppu_cancel *cancel, struct ppu_error *err) PPU_MUST_CHECK;
-/* Ends a process that is still held. */
-void ppu_child_abandon(struct ppu_child *child);
+ppu_status ppu_child_run(struct ppu_child *child, struct ppu_child_watch watch,
+                         struct ppu_child_outcome *outcome, const struct ppu_cancel *cancel,
+                         struct ppu_error *err) PPU_MUST_CHECK;
+/* Has the folder removed once the last survivor has ended, which may be long after we have. */
+void ppu_child_bequeath_folder(const struct ppu_child *child);
+/* Ends a process that is still held. Survivors are left alone. */
+void ppu_child_free(struct ppu_child *child);
+
+/* Those that this process ignores now, with signal N as bit N - 1. */
+uint64_t ppu_signals_ignored(void);
 
 #endif

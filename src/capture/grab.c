@@ -6,6 +6,7 @@
 #include <stdio.h>
 
 #define HEALTH_POLL (100 * PPU_MILLISECOND)
+#define REOPEN_PAUSE (400 * PPU_MILLISECOND)
 #define HEALTH_TIMEOUT (5 * PPU_SECOND)
 
 enum { LARGEST_HEALTH_PAGE = 1 << 20 };
@@ -34,7 +35,7 @@ static ppu_status ask_health(const struct ppu_http_request *request, long *http_
 static ppu_status refuse_tunnel(const struct ppu_grab_session *session,
                                 const struct ppu_error *silence, struct ppu_error *err)
 {
-    if (ppu_tunnel_has_ended(&session->tunnel)) {
+    if (!session->tunnel.has_opened && ppu_tunnel_has_ended(&session->tunnel)) {
         ppu_error_set(err, PPU_FAILED,
                       "check that it connects without asking anything; -tunnel_arg passes options",
                       "the tunnel ended before it was ready");
@@ -48,28 +49,31 @@ static ppu_status refuse_tunnel(const struct ppu_grab_session *session,
 }
 
 /* Any answer shows that the way is open. One below 500 means healthy, or that it is not served. */
-static ppu_status wait_until_ready(struct ppu_grab_session *session, const char *base,
-                                   struct ppu_error *err)
+static ppu_status wait_until_ready(struct ppu_grab_session *session, struct ppu_error *err)
 {
     PPU_AUTO_BUFFER ca_pem = {0};
     struct ppu_http_request request;
     PPU_TRY(ppu_http_request_for_source(&session->fetching->access, &ca_pem, &request, err));
-    request.url = ppu_grab_plan_url(&session->plan, base, "healthz");
+    request.url = session->health_url;
     request.timeout = HEALTH_TIMEOUT;
     request.max_size = LARGEST_HEALTH_PAGE;
-    if (!request.url) {
-        return ppu_out_of_memory(err);
-    }
+    struct ppu_tunnel *tunnel = &session->tunnel;
     int64_t deadline = ppu_clock_steady() + session->grab->wait;
     for (bool has_told = false;; ppu_sleep(request.cancel, HEALTH_POLL)) {
         long status = 0;
-        struct ppu_error silence;
-        PPU_TRY(ask_health(&request, &status, &silence, err));
+        struct ppu_error silence = {.message = "its port is not open"};
+        bool is_open = !tunnel->leader || ppu_tunnel_has_opened(tunnel);
+        PPU_TRY(is_open ? ask_health(&request, &status, &silence, err)
+                        : ppu_cancel_check(request.cancel, err));
         bool is_late = ppu_clock_steady() >= deadline;
-        if (status ? status < 500 : !session->tunnel.leader) {
+        if (status ? status < 500 : !tunnel->leader) {
             return PPU_OK;
         }
-        if (!status && (is_late || ppu_tunnel_has_ended(&session->tunnel))) {
+        /* kubectl ends at the first connection that the far end refuses. */
+        if (!status && !is_late && is_open && ppu_tunnel_has_ended(tunnel)) {
+            ppu_sleep(request.cancel, REOPEN_PAUSE);
+            PPU_TRY(ppu_tunnel_open(&session->grab->tunnel, tunnel, err));
+        } else if (!status && (is_late || ppu_tunnel_has_ended(tunnel))) {
             return refuse_tunnel(session, &silence, err);
         }
         if (is_late) {
@@ -107,12 +111,31 @@ ppu_status ppu_grab_reach(struct ppu_grab_session *session, struct ppu_error *er
             return ppu_out_of_memory(err);
         }
     }
-    return base ? wait_until_ready(session, base, err) : PPU_OK;
+    for (size_t i = 0; i < plan->items.count; i++) {
+        session->fetches[plan->items.items[i].request].is_snapshot = plan->items.items[i].is_growth;
+    }
+    if (!base) {
+        return PPU_OK;
+    }
+    session->health_url = ppu_grab_plan_url(plan, base, "healthz");
+    return session->health_url ? wait_until_ready(session, err) : ppu_out_of_memory(err);
+}
+
+ppu_status ppu_grab_reach_again(struct ppu_grab_session *session, struct ppu_error *err)
+{
+    struct ppu_tunnel *tunnel = &session->tunnel;
+    if (!tunnel->program || (tunnel->leader && !ppu_tunnel_has_ended(tunnel))) {
+        return PPU_OK;
+    }
+    ppu_say(&session->observer->notes, "The tunnel has ended; starting %s again", tunnel->program);
+    PPU_TRY(ppu_tunnel_open(&session->grab->tunnel, tunnel, err));
+    return wait_until_ready(session, err);
 }
 
 ppu_status ppu_grab_fetch(struct ppu_grab_session *session, struct ppu_error *err)
 {
     for (size_t i = 0; i < session->plan.requests.count; i++) {
+        ppu_fetch_free(&session->fetches[i]);
         session->fetches[i].is_due = true;
     }
     return ppu_url_fetch_due(session->fetches, session->plan.requests.count, session->fetching,

@@ -139,12 +139,17 @@ static ppu_status add_item(const struct ppu_grab_options *grab, enum ppu_grab_vi
                         "there is no way to reach it");
     }
     PPU_AUTO_BUFFER joined = {0};
-    join(&joined, place, views[view].endpoint);
+    /* Only allocs is asked for an interval: heap must stay a snapshot of what is in use. */
+    bool allocates = views[view].type == PPU_TYPE_HEAP_ALLOC;
+    bool is_cumulative = allocates || views[view].type == PPU_TYPE_CONTENTION;
+    join(&joined, place,
+         allocates && plan->span == PPU_SPAN_SECONDS ? "allocs" : views[view].endpoint);
     const char *request = keep_text(plan, &joined);
     struct ppu_grab_item item = {.component = ppu_arena_copy(&plan->texts, name),
                                  .what = views[view].what,
                                  .type = views[view].type,
                                  .column = views[view].column,
+                                 .is_growth = is_cumulative && plan->span == PPU_SPAN_ROUND,
                                  .uploads = true};
     if (!request || !item.component) {
         return ppu_out_of_memory(err);

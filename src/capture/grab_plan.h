@@ -13,11 +13,16 @@ struct ppu_grab_item {
     enum ppu_type type; /* 0 for a trace. */
     const char *column; /* The one to draw, or NULL. */
     size_t request;
-    bool uploads; /* False if an earlier view already uploads the same profile. */
+    bool is_growth; /* Its counters are fetched whole, and the round before is subtracted. */
+    bool uploads;   /* False if an earlier view already uploads the same profile. */
 };
 
-/* Zeroed is empty. */
+/* What the counters of allocations and contention are to cover. */
+enum ppu_grab_span { PPU_SPAN_SINCE_START, PPU_SPAN_SECONDS, PPU_SPAN_ROUND };
+
+/* Fill in the span, and zero the rest. */
 struct ppu_grab_plan {
+    enum ppu_grab_span span;
     PPU_ARRAY(struct ppu_grab_item) items;
     PPU_ARRAY(const char *) requests; /* Whole URLs, or paths under the base. */
     unsigned variants;                /* That are asked for, as a mask of 1 << variant. */
@@ -38,11 +43,15 @@ struct ppu_grab_session {
     const struct ppu_observer *observer;
     struct ppu_grab_plan plan;
     struct ppu_tunnel tunnel;
+    const char *health_url;    /* NULL if each component has a whole URL. */
     struct ppu_fetch *fetches; /* One for each request of the plan. */
 };
 
 /* Opens any tunnel, and waits until the components answer. */
 ppu_status ppu_grab_reach(struct ppu_grab_session *session, struct ppu_error *err) PPU_MUST_CHECK;
+/* Opens the tunnel again if it has ended. */
+ppu_status ppu_grab_reach_again(struct ppu_grab_session *session, struct ppu_error *err)
+    PPU_MUST_CHECK;
 /* Makes all requests at once. One that fails does not fail the call. */
 ppu_status ppu_grab_fetch(struct ppu_grab_session *session, struct ppu_error *err) PPU_MUST_CHECK;
 ppu_status ppu_grab_reply(const struct ppu_grab_session *session, const struct ppu_grab_item *item,

@@ -4,7 +4,8 @@
 #include "base/process.h"
 #include "base/text.h"
 #include "capture/gperftools.h"
-#include "capture/recorder.h"
+#include "capture/inject.h"
+#include "capture/native.h"
 
 #include <signal.h>
 #include <time.h>
@@ -68,7 +69,9 @@ static void cap_rate(struct ppu_recording *recording)
     }
 }
 
-static ppu_status start(struct ppu_recording *recording, struct ppu_error *err)
+/* `variable` gets the libraries to preload. */
+static ppu_status prepare(struct ppu_recording *recording, const char *variable,
+                          struct ppu_error *err)
 {
     PPU_TRY(check_library(ppu_gperftools_library(), err));
     cap_rate(recording);
@@ -79,43 +82,38 @@ static ppu_status start(struct ppu_recording *recording, struct ppu_error *err)
     recording->unwinding_advice = "build with unwind tables, or try -profiler=perf";
     const char *others = ppu_env("LD_PRELOAD");
     PPU_AUTO_BUFFER preload = {0};
-    ppu_buffer_printf(&preload, "LD_PRELOAD=%s%s%s", others ? others : "", others ? ":" : "",
+    ppu_buffer_printf(&preload, "%s%s%s", others ? others : "", others ? ":" : "",
                       ppu_gperftools_library());
     PPU_TRY(add_exec_guard(recording, &preload, err));
-    PPU_AUTO_FREE char *file = ppu_format("CPUPROFILE=%s/" FILE_STEM, recording->folder);
-    PPU_AUTO_FREE char *rate = ppu_format("CPUPROFILE_FREQUENCY=%zu", recording->hz);
+    PPU_TRY(ppu_buffer_check(&preload, err));
     /* The first of these would pass wall time off as CPU time, and the second record nothing. */
-    const char *ours[] = {"CPUPROFILE_REALTIME", "CPUPROFILESIGNAL", ppu_buffer_text(&preload),
-                          file, rate};
-    const char *const *hidden = recording->options->hidden_variables;
-    size_t count = 0;
-    while (hidden && hidden[count]) {
-        count++;
-    }
-    PPU_AUTO_FREE const char **env = ppu_calloc(PPU_COUNT(ours) + count + 1, sizeof *env);
-    if (preload.failed || !file || !rate || !env) {
-        return ppu_out_of_memory(err);
-    }
-    for (size_t i = 0; i < PPU_COUNT(ours) + count; i++) {
-        env[i] = i < count ? hidden[i] : ours[i - count];
-    }
-    return ppu_child_hold(&recording->child, recording->argv, env, err);
+    PPU_TRY(ppu_inject_variable(recording, err, "CPUPROFILE_REALTIME"));
+    PPU_TRY(ppu_inject_variable(recording, err, "CPUPROFILESIGNAL"));
+    PPU_TRY(ppu_inject_variable(recording, err, "CPUPROFILE_FREQUENCY=%zu", recording->hz));
+    return ppu_inject_variable(recording, err, "%s=%s", variable, ppu_buffer_text(&preload));
 }
 
-static ppu_status take_file(struct ppu_recording *recording, const char *name,
-                            struct ppu_error *err)
+ppu_status ppu_gperftools_prepare_runner(struct ppu_recording *recording, struct ppu_error *err)
 {
-    PPU_AUTO_FREE char *path = ppu_format("%s/%s", recording->folder, name);
+    PPU_TRY(prepare(recording, "PPU_RUN_PRELOAD", err));
+    return ppu_inject_file(recording, "native.sh", ppu_inject_native_sh, err);
+}
+
+static ppu_status start(struct ppu_recording *recording, struct ppu_error *err)
+{
+    PPU_TRY(prepare(recording, "LD_PRELOAD", err));
+    PPU_TRY(ppu_inject_variable(recording, err, "CPUPROFILE=%s/" FILE_STEM, recording->folder));
+    return ppu_recording_hold(recording, err);
+}
+
+static ppu_status drop_forks(const struct ppu_recording *recording, const char *path,
+                             struct ppu_error *err)
+{
     PPU_AUTO_BUFFER content = {0};
-    PPU_TRY(path ? ppu_file_read(path, SIZE_MAX / 2, &content, NULL, err) : ppu_out_of_memory(err));
-    if (!content.size) {
-        ppu_detail(recording->notes, "%s is empty: its process was a wrapper, or was killed", name);
-        return PPU_OK;
-    }
+    PPU_TRY(ppu_file_read(path, SIZE_MAX / 2, &content, NULL, err));
     struct ppu_bytes own = ppu_buffer_bytes(&content);
     PPU_TRY_AT(ppu_gperftools_drop_forks(&own, recording->notes, err), err, "%s", path);
-    PPU_TRY(own.size < content.size ? ppu_file_write(path, own, err) : PPU_OK);
-    return ppu_names_add(&recording->files, path) ? PPU_OK : ppu_out_of_memory(err);
+    return own.size < content.size ? ppu_file_write(path, own, err) : PPU_OK;
 }
 
 static ppu_status finish(struct ppu_recording *recording, struct ppu_error *err)
@@ -125,18 +123,18 @@ static ppu_status finish(struct ppu_recording *recording, struct ppu_error *err)
                                    "TMPDIR to a folder that allows programs, or name the program "
                                    "itself instead of a wrapper that execs it");
     }
-    PPU_AUTO(ppu_names_free) struct ppu_names names = {0};
-    PPU_TRY(ppu_folder_list(recording->folder, &names, err));
-    for (size_t i = 0; i < names.count; i++) {
-        if (ppu_bytes_starts(ppu_bytes_of(names.items[i]), FILE_STEM)) {
-            PPU_TRY(take_file(recording, names.items[i], err));
-        }
+    PPU_TRY(ppu_recording_collect(recording, FILE_STEM "*", &recording->files, err));
+    for (size_t i = 0; i < recording->files.count; i++) {
+        PPU_TRY(drop_forks(recording, recording->files.items[i], err));
     }
     return PPU_OK;
 }
 
 const struct ppu_recorder ppu_gperftools_recorder = {
-    "gperftools",
-    "gperftools misses static and Go programs, forks without exec, and processes that are killed "
-    "or end with _exit",
-    start, finish};
+    .name = "gperftools",
+    .least_share = 0.8,
+    .blind_spots = "gperftools misses static and Go programs, forks without exec, and processes "
+                   "that are killed "
+                   "or end with _exit",
+    .start = start,
+    .finish = finish};

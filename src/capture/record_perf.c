@@ -1,7 +1,8 @@
-/* Records with `perf record`, attached to the command before that executes. */
+/* Records with `perf record`, attached to a process, or to the command before that executes. */
 #include "base/file.h"
 #include "base/process.h"
-#include "capture/recorder.h"
+#include "capture/inject.h"
+#include "capture/native.h"
 #include "symbolize/elf_file.h"
 
 #include <errno.h>
@@ -45,21 +46,26 @@ static bool has_go_section(Elf *elf)
     return false;
 }
 
+static const char *call_graph_or(const struct ppu_recording *recording, const char *usual)
+{
+    const char *given = recording->options->call_graph;
+    return given && strcmp(given, "auto") != 0 ? given : usual;
+}
+
 /* Go keeps frame pointers but has no tables that perf can unwind by; optimised C is the reverse. */
 static ppu_status choose_call_graph(const struct ppu_recording *recording, const char **call_graph,
                                     struct ppu_error *err)
 {
-    *call_graph = recording->options->call_graph;
-    if (*call_graph && strcmp(*call_graph, "auto") != 0) {
-        return PPU_OK;
-    }
     PPU_AUTO_BUFFER path = {0};
     struct ppu_elf *elf = NULL;
-    if (ppu_program_find(recording->argv[0], &path)) {
+    if (recording->target) {
+        ppu_buffer_printf(&path, "/proc/%d/exe", recording->target->pid);
+    }
+    if (recording->target || ppu_program_find(recording->argv.items[0], &path)) {
         PPU_TRY(ppu_buffer_check(&path, err));
         PPU_TRY(ppu_elf_open(ppu_buffer_text(&path), PPU_LITERAL(""), &elf, err));
     }
-    *call_graph = elf && has_go_section(elf->handle) ? "fp" : "dwarf";
+    *call_graph = call_graph_or(recording, elf && has_go_section(elf->handle) ? "fp" : "dwarf");
     ppu_elf_free(elf);
     return PPU_OK;
 }
@@ -90,7 +96,8 @@ static ppu_status spawn_perf(struct ppu_recording *recording, const char *call_g
     PPU_AUTO_FREE char *data = ppu_format("--output=%s/perf.data", recording->folder);
     PPU_AUTO_FREE char *log_path = ppu_format("%s/perf.log", recording->folder);
     PPU_AUTO_FREE char *rate = ppu_format("--freq=%zu", recording->hz);
-    PPU_AUTO_FREE char *pid = ppu_format("--pid=%d", (int)recording->child.pid);
+    PPU_AUTO_FREE char *pid =
+        ppu_format("--pid=%d", recording->target ? recording->target->pid : recording->child.pid);
     if (!data || !log_path || !rate || !pid) {
         return ppu_out_of_memory(err);
     }
@@ -148,26 +155,48 @@ static ppu_status attach(struct ppu_recording *recording, const char *call_graph
     }
     stop_perf(recording, SIGKILL);
     PPU_TRY(ppu_cancel_check(recording->cancel, err));
-    return fail_with_log(recording, "perf cannot record here",
-                         "it needs perf 5.10 or later, kernel.perf_event_paranoid at 2 or less, "
-                         "and in a container CAP_PERFMON; -profiler=gperftools needs none of these",
-                         err);
+    return fail_with_log(
+        recording, "perf cannot record here",
+        recording->target
+            ? PPU_ATTACH_HINT
+            : "it needs perf 5.10 or later, kernel.perf_event_paranoid at 2 or less, "
+              "and in a container CAP_PERFMON; -profiler=gperftools needs none of these",
+        err);
 }
 
-static ppu_status start(struct ppu_recording *recording, struct ppu_error *err)
+static ppu_status begin(struct ppu_recording *recording, const char *call_graph,
+                        struct ppu_error *err)
 {
     if (!ppu_program_find("perf", NULL)) {
         return ppu_fail(err, PPU_FAILED, "install it (Debian: linux-perf)", "perf is not in PATH");
     }
-    const char *call_graph = NULL;
-    PPU_TRY(choose_call_graph(recording, &call_graph, err));
-    PPU_TRY(ppu_child_hold(&recording->child, recording->argv, recording->options->hidden_variables,
-                           err));
+    PPU_TRY(recording->target ? PPU_OK : ppu_recording_hold(recording, err));
     ppu_status status = attach(recording, call_graph, err);
     if (status != PPU_OK) {
-        ppu_child_abandon(&recording->child);
-        return status;
+        ppu_child_free(&recording->child);
     }
+    return status;
+}
+
+ppu_status ppu_perf_prepare_runner(struct ppu_recording *recording, const char *usual_call_graph,
+                                   struct ppu_error *err)
+{
+    const char *call_graph = call_graph_or(recording, usual_call_graph);
+    PPU_TRY(begin(recording, call_graph, err));
+    stop_perf(recording, SIGKILL);
+    ppu_child_free(&recording->child);
+    PPU_AUTO_FREE char *trial = ppu_format("%s/perf.data", recording->folder);
+    PPU_TRY(trial ? ppu_inject_file(recording, "native.sh", ppu_inject_native_sh, err)
+                  : ppu_out_of_memory(err));
+    unlink(trial);
+    return ppu_inject_variable(recording, err, "PPU_RUN_CALL_GRAPH=%s", call_graph);
+}
+
+static ppu_status start(struct ppu_recording *recording, struct ppu_error *err)
+{
+    const char *call_graph = NULL;
+    PPU_TRY(choose_call_graph(recording, &call_graph, err));
+    PPU_TRY(begin(recording, call_graph, err));
     ppu_detail(recording->notes, "perf unwinds by %s", call_graph);
     recording->unwinding_advice =
         strcmp(call_graph, "fp") == 0
@@ -203,7 +232,10 @@ static ppu_status finish(struct ppu_recording *recording, struct ppu_error *err)
 }
 
 const struct ppu_recorder ppu_perf_recorder = {
-    "perf",
-    "perf misses processes that are shorter than one sampling period and, without privileges, "
-    "time in the kernel",
-    start, finish};
+    .name = "perf",
+    .least_share = 0.8,
+    .blind_spots =
+        "perf misses processes that are shorter than one sampling period and, without privileges, "
+        "time in the kernel",
+    .start = start,
+    .finish = finish};

@@ -1,171 +1,130 @@
-#include "capture/run.h"
-
+/* One recording, from its folder to its files. */
 #include "base/file.h"
-#include "capture/recorder.h"
-#include "profile/columns.h"
+#include "capture/inject.h"
 
+#include <ftw.h>
 #include <limits.h>
 #include <stdio.h>
-#include <unistd.h>
 
-#define ENOUGH_OF_THE_CPU_TIME 0.8
+#define PLAIN_BYTES "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789/._+-@"
 
 /* Not 100, so that sampling does not fall in step with the program's own timers. */
-enum { USUAL_HZ = 99, SHALLOW = 2, ROUNDING_PERIODS = 2 };
+enum { USUAL_HZ = 99, FOLDER_DEPTH = 4 };
 
-/* In the order that auto tries them. */
-static const struct ppu_recorder *const recorders[] = {&ppu_perf_recorder,
-                                                       &ppu_gperftools_recorder};
+static int remove_entry(const char *path, const struct stat *info, int kind, struct FTW *place)
+{
+    (void)info, (void)kind, (void)place;
+    remove(path);
+    return 0;
+}
 
 void ppu_recording_free(struct ppu_recording *recording)
 {
-    ppu_child_abandon(&recording->child);
-    ppu_names_free(&recording->files);
-    free(recording->argv);
-    PPU_AUTO_FREE char *folder = recording->folder;
-    PPU_AUTO(ppu_names_free) struct ppu_names names = {0};
-    struct ppu_error ignored;
-    if (!folder || recording->keeps_folder || ppu_folder_list(folder, &names, &ignored) != PPU_OK) {
-        return;
-    }
-    for (size_t i = 0; i < names.count; i++) {
-        char path[PATH_MAX];
-        snprintf(path, sizeof path, "%s/%s", folder, names.items[i]);
-        unlink(path);
-    }
-    rmdir(folder);
-}
-
-static bool is_wanted(const struct ppu_recorder *recorder, const char *profiler)
-{
-    return !profiler || strcmp(profiler, "auto") == 0 || strcmp(profiler, recorder->name) == 0;
-}
-
-ppu_status ppu_run_options_check(const struct ppu_run_options *run, struct ppu_error *err)
-{
-    if (!run->command.count) {
-        return ppu_fail(err, PPU_USAGE, "name it after --", "no command is given");
-    }
-    for (size_t i = 0; i < PPU_COUNT(recorders); i++) {
-        if (is_wanted(recorders[i], run->profiler)) {
-            return ppu_call_graph_check(run->call_graph, err);
+    if (recording->folder && !recording->keeps_folder) {
+        if (recording->child.has_survivors && recording->is_folder_in_environment) {
+            ppu_child_bequeath_folder(&recording->child);
+        } else {
+            nftw(recording->folder, remove_entry, FOLDER_DEPTH, FTW_DEPTH | FTW_PHYS);
         }
     }
-    return ppu_fail(err, PPU_USAGE, "use auto, perf or gperftools",
-                    "-profiler: there is no profiler \"%s\"", run->profiler);
+    ppu_child_free(&recording->child);
+    ppu_names_free(&recording->files);
+    ppu_names_free(&recording->heap_files);
+    ppu_names_free(&recording->argv);
+    ppu_names_free(&recording->env);
+    free(recording->folder);
 }
 
-/* By its absolute path, since the command may change its working directory. */
+/* By its absolute path, since the command may change its working directory. That goes into lists
+ * such as LD_PRELOAD, which have no way to quote a space or a colon. */
 static ppu_status make_folder(struct ppu_recording *recording, struct ppu_error *err)
 {
-    char parent[PATH_MAX];
+    char parent[PATH_MAX] = "";
     bool exists = realpath(ppu_folder_temporary(), parent) != NULL;
-    PPU_AUTO_FREE char *folder = ppu_format("%s/pprof-upload-run-XXXXXX", exists ? parent : "");
+    bool is_plain = !parent[strspn(parent, PLAIN_BYTES)];
+    PPU_AUTO_FREE char *folder =
+        ppu_format("%s/pprof-upload-run-XXXXXX", is_plain ? parent : P_tmpdir);
     if (folder && (!exists || !mkdtemp(folder))) {
-        return ppu_fail_errno(err, "cannot create a folder in %s", ppu_folder_temporary());
+        return ppu_fail_errno(err, "cannot create a folder in %s",
+                              exists && !is_plain ? P_tmpdir : ppu_folder_temporary());
     }
     recording->folder = PPU_TAKE(folder);
     return recording->folder ? PPU_OK : ppu_out_of_memory(err);
 }
 
-static ppu_status start_recorder(struct ppu_recording *recording, struct ppu_error *err)
+static ppu_status start(struct ppu_recording *recording, const struct ppu_recorder *recorder,
+                        struct ppu_error *err)
+{
+    const struct ppu_run_options *options = recording->options;
+    recording->recorder = recorder;
+    recording->is_folder_in_environment = recorder != &ppu_perf_recorder;
+    ppu_names_free(&recording->env);
+    for (const char *const *name = options->hidden_variables; name && *name; name++) {
+        PPU_TRY(ppu_inject_variable(recording, err, "%s", *name));
+    }
+    if (recorder->language) {
+        PPU_TRY(ppu_inject_variable(recording, err, "PPU_RUN_HEAP%s", options->heap ? "=1" : ""));
+        PPU_TRY(ppu_inject_variable(recording, err, "PPU_RUN_HZ=%zu", recording->hz));
+    }
+    return recorder->start(recording, err);
+}
+
+static ppu_status start_either(struct ppu_recording *recording, struct ppu_recorder_choice choice,
+                               struct ppu_error *err)
 {
     struct ppu_error earlier = {0};
-    for (size_t i = 0; i < PPU_COUNT(recorders); i++) {
-        if (!is_wanted(recorders[i], recording->options->profiler)) {
-            continue;
-        }
-        ppu_status status = recorders[i]->start(recording, err);
-        if (status == PPU_OK) {
-            recording->recorder = recorders[i];
-            ppu_say(recording->notes, "Profiling %s with %s at %zu Hz%s%s", recording->argv[0],
-                    recorders[i]->name, recording->hz, earlier.status ? ", since " : "",
-                    earlier.message);
-            return PPU_OK;
-        }
-        if (status == PPU_NO_MEMORY || status == PPU_INTERRUPTED) {
-            return status;
-        }
-        if (earlier.status) {
+    ppu_status status = start(recording, choice.first, err);
+    if (status != PPU_OK && status != PPU_NO_MEMORY && status != PPU_INTERRUPTED &&
+        choice.fallback) {
+        earlier = *err;
+        status = start(recording, choice.fallback, err);
+        if (status != PPU_OK) {
             ppu_error_set(err, status, err->hint, "%s; %s", earlier.message, err->message);
         }
-        earlier = *err;
     }
-    return earlier.status;
+    PPU_TRY(status);
+    ppu_say(recording->notes, "Profiling %s with %s at %zu Hz%s%s", recording->argv.items[0],
+            recording->recorder->name, recording->hz, earlier.status ? ", since " : "",
+            earlier.message);
+    return PPU_OK;
 }
 
-ppu_status ppu_recording_refuse_empty(const struct ppu_recording *recording, bool is_filtered,
-                                      struct ppu_error *err)
+static ppu_status run_to_the_end(struct ppu_recording *recording, struct ppu_error *err)
 {
-    int64_t used = recording->outcome.cpu_nanos;
-    bool was_brief = used < ROUNDING_PERIODS * PPU_SECOND / (int64_t)recording->hz;
-    return ppu_fail(err, PPU_FAILED,
-                    was_brief ? "that is too little for the rate: give it more work, or raise -hz"
-                    : is_filtered ? "check -focus and -ignore"
-                                  : recording->recorder->blind_spots,
-                    "the profile has no samples, so nothing is uploaded; %s used %s of CPU time%s",
-                    recording->argv[0], ppu_amount_text(used, "ns").text,
-                    recording->outcome.signal_number ? " and was ended by a signal" : "");
+    if (recording->target) {
+        return ppu_target_wait(recording->target, recording->options->seconds * PPU_SECOND,
+                               &recording->outcome, recording->cancel, err);
+    }
+    struct ppu_child_watch watch = {recording->recorder->watch, recording,
+                                    PPU_SECOND / (int64_t)recording->hz};
+    return ppu_child_run(&recording->child, watch, &recording->outcome, recording->cancel, err);
 }
 
-/* Those that lie in a binary. The rest are inlined calls, or what a lost unwinder made up. */
-static size_t count_frames(const struct ppu_profile *profile, size_t sample)
+static bool copy_command(struct ppu_recording *recording)
 {
-    size_t count = 0;
-    for (size_t i = 0; i < profile->samples.items[sample].depth; i++) {
-        count += profile->locations.items[ppu_sample_frames(profile, sample)[i]].mapping != 0;
+    const struct ppu_names *command = &recording->options->command;
+    bool fits = !recording->target || ppu_names_add(&recording->argv, recording->target->name.text);
+    for (size_t i = 0; fits && i < command->count; i++) {
+        fits = ppu_names_add(&recording->argv, command->items[i]);
     }
-    return count;
+    return fits;
 }
 
-bool ppu_recording_judge(const struct ppu_recording *recording, const struct ppu_profile *profile,
-                         bool is_filtered)
-{
-    size_t column = ppu_column_find(profile, "cpu");
-    double recorded = 0;
-    double shallow = 0;
-    for (size_t i = 0; i < profile->samples.count && column != PPU_NO_COLUMN; i++) {
-        double nanos = (double)ppu_sample_values(profile, i)[column];
-        recorded += nanos;
-        shallow += count_frames(profile, i) <= SHALLOW ? nanos : 0;
-    }
-    if (recorded <= 0) {
-        return false;
-    }
-    if (shallow > recorded / 2) {
-        ppu_warn_of(
-            recording->notes, PPU_FLAW_SHALLOW_STACKS,
-            "%.0f%% of the stacks have two frames or fewer, so callers are probably missing; %s",
-            100 * shallow / recorded, recording->unwinding_advice);
-    }
-    double used = (double)recording->outcome.cpu_nanos;
-    if (recorded < ENOUGH_OF_THE_CPU_TIME * used && !is_filtered) {
-        ppu_warn_of(recording->notes, PPU_FLAW_MISSING_TIME,
-                    "the profile holds only %.0f%% of the command's CPU time (%s of %s); %s",
-                    100 * recorded / used, ppu_amount_text((int64_t)recorded, "ns").text,
-                    ppu_amount_text((int64_t)used, "ns").text, recording->recorder->blind_spots);
-    }
-    return true;
-}
-
-ppu_status ppu_record(const struct ppu_run_options *options, const struct ppu_observer *observer,
+ppu_status ppu_record(const struct ppu_run_options *options, struct ppu_recorder_choice choice,
+                      const struct ppu_target *target, const struct ppu_observer *observer,
                       struct ppu_recording *recording, struct ppu_error *err)
 {
-    *recording =
-        (struct ppu_recording){.options = options,
-                               .notes = &observer->notes,
-                               .cancel = observer->cancel,
-                               .argv = ppu_calloc(options->command.count + 1, sizeof(char *)),
-                               .hz = options->hz ? options->hz : USUAL_HZ};
-    if (!recording->argv) {
-        return ppu_out_of_memory(err);
-    }
-    memcpy(recording->argv, options->command.items, options->command.count * sizeof(char *));
-    PPU_TRY(make_folder(recording, err));
-    PPU_TRY(start_recorder(recording, err));
-    if (ppu_child_run(&recording->child, &recording->outcome, recording->cancel, err) != PPU_OK) {
+    *recording = (struct ppu_recording){.options = options,
+                                        .notes = &observer->notes,
+                                        .cancel = observer->cancel,
+                                        .target = target,
+                                        .hz = options->hz ? options->hz : USUAL_HZ,
+                                        .heap_type = PPU_TYPE_HEAP_ALLOC};
+    PPU_TRY(copy_command(recording) ? make_folder(recording, err) : ppu_out_of_memory(err));
+    PPU_TRY(start_either(recording, choice, err));
+    if (run_to_the_end(recording, err) != PPU_OK) {
         (void)recording->recorder->finish(recording, &(struct ppu_error){0});
-        ppu_error_prefix(err, "%s", recording->argv[0]);
+        ppu_error_prefix(err, "%s", recording->argv.items[0]);
         return err->status;
     }
     recording->has_run = true;

@@ -12,11 +12,10 @@
 #include <stdio.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { GRACE_MILLISECONDS = 1000, POLL_MILLISECONDS = 5, LAST_WORDS = 400, USUAL_FD_LIMIT = 1024 };
+enum { GRACE_MILLISECONDS = 1000, POLL_MILLISECONDS = 5, LAST_WORDS = 400 };
 
 struct words {
     const char **items;
@@ -106,18 +105,6 @@ static bool spell_command(const struct ppu_tunnel_options *options, const char *
            ADD(options->kubectl, ports);
 }
 
-static void close_all_but_stdin(void)
-{
-#ifdef SYS_close_range
-    if (syscall(SYS_close_range, 1u, ~0u, 0u) == 0) {
-        return;
-    }
-#endif
-    for (int fd = 1; fd < USUAL_FD_LIMIT; fd++) {
-        close(fd);
-    }
-}
-
 /* The lifeline closes however we end, kill -9 included. PR_SET_PDEATHSIG would reach gcloud, but
  * not the ssh that it starts. This runs after a fork with threads: no locks, no allocation. */
 static _Noreturn void watch(int lifeline, pid_t group)
@@ -128,7 +115,7 @@ static _Noreturn void watch(int lifeline, pid_t group)
     /* As a member it also keeps the group's id from being reused. */
     setpgid(0, group);
     dup2(lifeline, STDIN_FILENO);
-    close_all_but_stdin();
+    ppu_close_all_but_stdin();
     char nothing;
     (void)TEMP_FAILURE_RETRY(read(STDIN_FILENO, &nothing, 1));
     kill(-group, SIGTERM);
@@ -158,8 +145,10 @@ ppu_status ppu_tunnel_open(const struct ppu_tunnel_options *options, struct ppu_
                            struct ppu_error *err)
 {
     const char *program = options->server ? "gcloud" : options->ssh ? "ssh" : "kubectl";
-    *tunnel = (struct ppu_tunnel){.program = program, .log = -1, .lifeline = -1};
-    PPU_TRY(find_free_port(&tunnel->port, err));
+    unsigned port = tunnel->port;
+    ppu_tunnel_close(tunnel);
+    *tunnel = (struct ppu_tunnel){.program = program, .port = port, .log = -1, .lifeline = -1};
+    PPU_TRY(port ? PPU_OK : find_free_port(&tunnel->port, err));
     PPU_TRY(ppu_file_open_unlinked(&tunnel->log, err));
     char ports[64];
     snprintf(ports, sizeof ports, "%s%u:%s%zu", options->kubectl ? "" : "127.0.0.1:", tunnel->port,
@@ -183,6 +172,17 @@ ppu_status ppu_tunnel_open(const struct ppu_tunnel_options *options, struct ppu_
     }
     tunnel->leader = leader;
     return start_watchdog(tunnel, err);
+}
+
+bool ppu_tunnel_has_opened(struct ppu_tunnel *tunnel)
+{
+    PPU_AUTO_FD probe = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    struct sockaddr_in address = {.sin_family = AF_INET,
+                                  .sin_port = htons((uint16_t)tunnel->port),
+                                  .sin_addr = {htonl(INADDR_LOOPBACK)}};
+    tunnel->has_opened =
+        tunnel->has_opened || connect(probe, (struct sockaddr *)&address, sizeof address) == 0;
+    return tunnel->has_opened;
 }
 
 bool ppu_tunnel_has_ended(const struct ppu_tunnel *tunnel)

@@ -3,12 +3,33 @@
 #include "capture/name.h"
 #include "command/capture.h"
 #include "command/destination.h"
+#include "profile/combine.h"
+#include "profile/subtract.h"
+
+/* What all rounds share. */
+struct grabber {
+    struct ppu_grab_session session;
+    struct ppu_destination destination;
+    struct ppu_report *report;
+    struct ppu_profile **snapshots; /* The latest of each item that is a growth. */
+};
+
+static void drop_grabber(struct grabber *grabber)
+{
+    for (size_t i = 0; grabber->snapshots && i < grabber->session.plan.items.count; i++) {
+        ppu_profile_free(grabber->snapshots[i]);
+    }
+    free(grabber->snapshots);
+    ppu_grab_session_free(&grabber->session);
+    ppu_destination_close(&grabber->destination);
+}
 
 /* All replies go into one batch, so all are checked before the first is sent. */
 struct round {
     const struct ppu_grab_session *session;
     struct ppu_destination *destination;
     struct ppu_report *report;
+    struct ppu_profile **snapshots;
     struct ppu_batch batch;
     struct ppu_names names; /* One for each item of the plan. */
     size_t taken;
@@ -19,6 +40,29 @@ static void drop_round(struct round *round)
 {
     ppu_batch_free(&round->batch);
     ppu_names_free(&round->names);
+}
+
+struct growth {
+    struct round *round;
+    struct ppu_profile **snapshot;
+    int64_t fetch_time;
+};
+
+/* The first snapshot is only what the next is measured from. */
+static ppu_status add_growth(void *context, struct ppu_finished *finished, struct ppu_error *err)
+{
+    const struct growth *growth = context;
+    struct ppu_profile *now = finished->profile;
+    now->time_nanos = now->time_nanos ? now->time_nanos : growth->fetch_time;
+    PPU_AUTO_PROFILE *earlier = PPU_TAKE(*growth->snapshot);
+    PPU_TRY(ppu_profile_copy(now, growth->snapshot, err));
+    if (!earlier) {
+        return PPU_OK;
+    }
+    struct ppu_subtraction how = {.name = finished->capture_name, .base_name = "the round before"};
+    PPU_TRY(ppu_profile_growth(&finished->profile, earlier, &how,
+                               &growth->round->report->observer.notes, err));
+    return ppu_batch_add(&growth->round->batch, finished, finished->series.deployment, err);
 }
 
 static ppu_status prepare_reply(struct round *round, const struct ppu_grab_item *item,
@@ -36,6 +80,12 @@ static ppu_status prepare_reply(struct round *round, const struct ppu_grab_item 
         .capture.name = name};
     round->batch.stays_local = !item->uploads;
     struct ppu_receiver receiver = ppu_batch_receiver(&round->batch);
+    struct growth growth = {round, &round->snapshots[item - round->session->plan.items.items],
+                            fetch->origin.file_time_nanos};
+    if (item->is_growth) {
+        receiver = (struct ppu_receiver){
+            .context = &growth, .uploads = receiver.uploads, .commit = add_growth};
+    }
     return job.deployment ? ppu_prepare(&destination->options->prepare, &job, &receiver,
                                         &round->report->observer, &round->report->intake, err)
                           : ppu_out_of_memory(err);
@@ -116,11 +166,16 @@ static ppu_status name_items(struct round *round, struct ppu_error *err)
     return PPU_OK;
 }
 
-static ppu_status grab_once(struct ppu_grab_session *session, struct ppu_destination *destination,
-                            struct ppu_report *report, struct ppu_error *err)
+static ppu_status grab_once(void *context, bool *is_last, struct ppu_error *err)
 {
+    struct grabber *grabber = context;
+    struct ppu_grab_session *session = &grabber->session;
+    struct ppu_destination *destination = &grabber->destination;
+    struct ppu_report *report = grabber->report;
+    *is_last = false;
     PPU_AUTO(drop_round)
-    struct round round = {.session = session, .destination = destination, .report = report};
+    struct round round = {session, destination, report, .snapshots = grabber->snapshots};
+    PPU_TRY(ppu_grab_reach_again(session, err));
     PPU_TRY(name_items(&round, err));
     PPU_TRY(ppu_destination_begin(destination, report, &round.batch, err));
     round.batch.expected_variants = session->plan.variants;
@@ -142,16 +197,24 @@ static ppu_status grab_once(struct ppu_grab_session *session, struct ppu_destina
     return round.taken ? PPU_OK : ppu_fail(err, PPU_FAILED, NULL, "every profile failed");
 }
 
-ppu_status ppu_grab(const struct ppu_grab_options *grab, const struct ppu_stage_options *options,
-                    struct ppu_report *report, struct ppu_error *err)
+ppu_status ppu_grab(const struct ppu_grab_options *grab, const struct ppu_repeat_options *repeat,
+                    const struct ppu_stage_options *options, struct ppu_report *report,
+                    struct ppu_error *err)
 {
-    PPU_AUTO(ppu_destination_close) struct ppu_destination destination = {0};
-    PPU_AUTO(ppu_grab_session_free)
-    struct ppu_grab_session session = {grab, &options->prepare.fetch,
-                                       .observer = &report->observer};
-    PPU_TRY(ppu_grab_plan_make(grab, &session.plan, err));
-    PPU_TRY(ppu_destination_open(&destination, options, &report->observer, err));
-    PPU_TRY(ppu_deliverer_ready(destination.deliverer, err));
-    PPU_TRY(ppu_grab_reach(&session, err));
-    return grab_once(&session, &destination, report, err);
+    const struct ppu_fetch_options *fetching = &options->prepare.fetch;
+    PPU_AUTO(drop_grabber)
+    struct grabber grabber = {.session = {grab, fetching, .observer = &report->observer},
+                              .report = report};
+    struct ppu_grab_plan *plan = &grabber.session.plan;
+    plan->span = repeat->every           ? PPU_SPAN_ROUND
+                 : fetching->seconds > 0 ? PPU_SPAN_SECONDS
+                                         : PPU_SPAN_SINCE_START;
+    PPU_TRY(ppu_grab_plan_make(grab, plan, err));
+    grabber.snapshots = ppu_calloc(plan->items.count, sizeof(struct ppu_profile *));
+    PPU_TRY(grabber.snapshots
+                ? ppu_destination_open(&grabber.destination, options, &report->observer, err)
+                : ppu_out_of_memory(err));
+    PPU_TRY(ppu_deliverer_ready(grabber.destination.deliverer, err));
+    PPU_TRY(ppu_grab_reach(&grabber.session, err));
+    return ppu_repeat(repeat, grab_once, &grabber, report, err);
 }

@@ -29,47 +29,79 @@ static ppu_status commit(void *context, struct ppu_finished *finished, struct pp
     return judge->batch.commit(judge->batch.context, finished, err);
 }
 
-static ppu_status deliver(const struct ppu_destination *destination, struct judge *judge,
-                          struct ppu_report *report, struct ppu_error *err)
+struct session {
+    const struct ppu_run_options *run;
+    bool repeats;
+    struct ppu_recorder_choice choice;
+    struct ppu_target target;
+    struct ppu_stage_options options; /* With what the recorder and the target imply. */
+    struct ppu_destination destination;
+    struct ppu_report *report;
+    int command_status;
+};
+
+static void drop_session(struct session *session)
+{
+    ppu_destination_close(&session->destination);
+    ppu_target_close(&session->target);
+}
+
+static ppu_status deliver(const struct session *session, struct judge *judge, struct ppu_error *err)
 {
     const struct ppu_recording *recording = judge->recording;
+    struct ppu_report *report = session->report;
+    const char *program = ppu_path_base(recording->argv.items[0]);
     int64_t start_time = ppu_clock_now() - recording->outcome.wall_nanos;
-    PPU_AUTO_FREE char *name =
-        ppu_capture_name(ppu_path_base(recording->argv[0]), "cpu-profile", start_time);
+    bool is_in_use = recording->heap_type == PPU_TYPE_HEAP;
+    PPU_AUTO_FREE char *name = ppu_capture_name(program, "cpu-profile", start_time);
+    PPU_AUTO_FREE char *heap_name = ppu_capture_name(
+        program, is_in_use ? "mem-inuse_space-profile" : "mem-alloc_space-profile", start_time);
     PPU_AUTO(ppu_batch_free) struct ppu_batch batch = {0};
-    PPU_TRY(name ? ppu_destination_begin(destination, report, &batch, err)
-                 : ppu_out_of_memory(err));
+    PPU_TRY(name && heap_name ? ppu_destination_begin(&session->destination, report, &batch, err)
+                              : ppu_out_of_memory(err));
     judge->batch = ppu_batch_receiver(&batch);
     struct ppu_receiver receiver = {
         .context = judge, .uploads = judge->batch.uploads, .process = process, .commit = commit};
     struct ppu_prepare_job job = {.sources = &(struct ppu_sources){.names = recording->files},
-                                  .deployment = destination->deployment,
+                                  .deployment = session->destination.deployment,
                                   .type = PPU_TYPE_CPU,
                                   .capture = {name, start_time, recording->outcome.wall_nanos}};
-    PPU_TRY(ppu_prepare(&destination->options->prepare, &job, &receiver, &report->observer,
-                        &report->intake, err));
-    return ppu_destination_send(destination, &batch, report, err);
+    const struct ppu_prepare_options *options = &session->options.prepare;
+    PPU_TRY(ppu_prepare(options, &job, &receiver, &report->observer, &report->intake, err));
+    job.sources = &(struct ppu_sources){.names = recording->heap_files};
+    job.type = recording->heap_type;
+    job.capture.name = heap_name;
+    PPU_TRY(recording->heap_files.count
+                ? ppu_prepare(options, &job, &judge->batch, &report->observer, &report->intake, err)
+                : PPU_OK);
+    return ppu_destination_send(&session->destination, &batch, report, err);
 }
 
-ppu_status ppu_run(const struct ppu_run_options *run, const struct ppu_stage_options *options,
-                   struct ppu_report *report, int *command_status, struct ppu_error *err)
+static ppu_status record_and_deliver(void *context, bool *is_last, struct ppu_error *err)
 {
-    PPU_TRY(ppu_run_options_check(run, err));
-    PPU_AUTO(ppu_destination_close) struct ppu_destination destination = {0};
-    PPU_TRY(ppu_destination_open(&destination, options, &report->observer, err));
-    if (destination.connection) {
-        ppu_connection_name_sources(destination.connection, run->command.items[0]);
-    }
-    PPU_TRY(ppu_deliverer_ready(destination.deliverer, err));
+    struct session *session = context;
+    struct ppu_report *report = session->report;
+    const struct ppu_target *target = session->run->pid ? &session->target : NULL;
     PPU_AUTO(ppu_recording_free) struct ppu_recording recording = {0};
-    ppu_status status = ppu_record(run, &report->observer, &recording, err);
-    *command_status = recording.outcome.status;
-    const struct ppu_filter *filter = &options->prepare.refine.filter;
+    ppu_status status =
+        ppu_record(session->run, session->choice, target, &report->observer, &recording, err);
+    session->command_status = recording.outcome.status;
+    *is_last = target && ppu_target_has_ended(target);
+    if (*is_last) {
+        ppu_say(&report->observer.notes, "Process %d has ended", target->pid);
+    }
+    if (*is_last && session->repeats && !recording.has_run) {
+        return PPU_OK;
+    }
+    const struct ppu_filter *filter = &session->options.prepare.refine.filter;
     struct judge judge = {.recording = &recording,
                           .is_filtered = filter->focus || filter->ignore,
                           .found_it_empty = status == PPU_OK && !recording.files.count};
-    status = status == PPU_OK && !judge.found_it_empty ? deliver(&destination, &judge, report, err)
-                                                       : status;
+    status = status == PPU_OK && !judge.found_it_empty ? deliver(session, &judge, err) : status;
+    if (judge.found_it_empty && session->repeats && ppu_recording_was_idle(&recording)) {
+        ppu_say(&report->observer.notes, "It was idle, so this round has no profile");
+        return PPU_OK;
+    }
     if (judge.found_it_empty) {
         return ppu_recording_refuse_empty(&recording, judge.is_filtered, err);
     }
@@ -77,5 +109,39 @@ ppu_status ppu_run(const struct ppu_run_options *run, const struct ppu_stage_opt
         recording.keeps_folder = true;
         ppu_keep_tell_place(recording.folder, err);
     }
+    return status;
+}
+
+static void assume_language(struct ppu_deployment_options *deployment, const char *language)
+{
+    for (size_t i = 0; i < deployment->labels.count; i++) {
+        if (ppu_bytes_starts(ppu_bytes_of(deployment->labels.items[i]), "language=")) {
+            return;
+        }
+    }
+    deployment->language = deployment->language ? deployment->language : language;
+}
+
+ppu_status ppu_run(const struct ppu_run_options *run, const struct ppu_repeat_options *repeat,
+                   const struct ppu_stage_options *options, struct ppu_report *report,
+                   int *command_status, struct ppu_error *err)
+{
+    PPU_AUTO(drop_session)
+    struct session session = {run, repeat->every != 0, .options = *options, .report = report};
+    PPU_TRY(ppu_recorder_choose(run, &session.choice, err));
+    assume_language(&session.options.deployment, session.choice.first->language);
+    if (run->pid) {
+        PPU_TRY(ppu_target_open((pid_t)run->pid, &session.target, err));
+        session.options.prepare.refine.symbolize.root = session.target.root_path.text;
+    }
+    struct ppu_destination *destination = &session.destination;
+    PPU_TRY(ppu_destination_open(destination, &session.options, &report->observer, err));
+    if (destination->connection) {
+        ppu_connection_name_sources(destination->connection,
+                                    run->pid ? session.target.name.text : run->command.items[0]);
+    }
+    PPU_TRY(ppu_deliverer_ready(destination->deliverer, err));
+    ppu_status status = ppu_repeat(repeat, record_and_deliver, &session, report, err);
+    *command_status = session.command_status;
     return status;
 }

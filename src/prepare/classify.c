@@ -195,7 +195,11 @@ static ppu_status load(const struct ppu_preparation *preparation, struct ppu_inp
         return ppu_fail(err, PPU_NOT_PROFILE, "name it as a source to read it as folded stacks",
                         "is a list of words and numbers, with no call stack in it");
     }
-    return status == PPU_OK ? select_type(loaded, preparation->job->type, notes, err) : status;
+    /* Of our own recording, each type has a job of its own, so nothing is left out. */
+    const struct ppu_prepare_job *job = preparation->job;
+    return status == PPU_OK
+               ? select_type(loaded, job->type, job->capture.duration_nanos ? NULL : notes, err)
+               : status;
 }
 
 ppu_status ppu_classify(struct ppu_preparation *preparation, struct ppu_input *input,

@@ -14,22 +14,6 @@ static ppu_status unpark_cumulative(const struct ppu_preparation *preparation,
     return PPU_OK;
 }
 
-static bool has_dropped(const struct ppu_profile *later, const struct ppu_profile *earlier)
-{
-    bool any_cumulative = false;
-    for (size_t i = 0; i < later->column_count; i++) {
-        any_cumulative |= ppu_column_is_cumulative(later, i);
-    }
-    for (size_t i = 0; i < later->column_count; i++) {
-        size_t partner = ppu_column_find(earlier, ppu_column_name(later, i));
-        if (partner != PPU_NO_COLUMN && (!any_cumulative || ppu_column_is_cumulative(later, i)) &&
-            ppu_column_amount(later, i) < ppu_column_amount(earlier, partner)) {
-            return true;
-        }
-    }
-    return false;
-}
-
 /* The mark that `earlier` was what the growth of `later` was measured from. */
 static struct ppu_input_id baseline_id(const struct ppu_parked *earlier,
                                        const struct ppu_parked *later)
@@ -50,22 +34,7 @@ ppu_status ppu_unpark_growth(const struct ppu_preparation *preparation,
         return ppu_out_of_memory(err);
     }
     struct ppu_subtraction how = {.name = parked->name, .base_name = parked[-1].name};
-    if (has_dropped(growth->profile, earlier.profile)) {
-        ppu_note(
-            notes,
-            "took a drop in the totals as a restart, between %s and %s; the latter counts in full",
-            how.base_name, how.name);
-        int64_t since = earlier.profile->time_nanos;
-        if (since > 0 && since < growth->profile->time_nanos) {
-            growth->profile->duration_nanos = growth->profile->time_nanos - since;
-        }
-        return PPU_OK;
-    }
-    struct ppu_profile *difference = NULL;
-    PPU_TRY(ppu_profile_subtract(growth->profile, earlier.profile, &how, &difference, notes, err));
-    ppu_profile_free(growth->profile);
-    growth->profile = difference;
-    return PPU_OK;
+    return ppu_profile_growth(&growth->profile, earlier.profile, &how, notes, err);
 }
 
 static bool is_within_sent_growth(const struct ppu_preparation *preparation,

@@ -204,11 +204,12 @@ static ppu_status refine(struct ppu_preparation *preparation, struct ppu_finishe
         PPU_TRY(subtract_base(preparation, merged, name, notes, err));
     }
     merged->capture_name = capture->name;
+    PPU_TRY(ppu_symbolize(preparation->symbolizer, merged->profile, notes, err));
+    /* Only now, or a binary that the command itself built would seem too new for its profile. */
     if (capture->duration_nanos) {
         merged->profile->time_nanos = capture->time_nanos;
         merged->profile->duration_nanos = capture->duration_nanos;
     }
-    PPU_TRY(ppu_symbolize(preparation->symbolizer, merged->profile, notes, err));
     PPU_TRY(ppu_profile_prune(&merged->profile, preparation->read.cancel, notes, err));
     PPU_TRY(ppu_profile_filter(&merged->profile, &options->filter, preparation->read.cancel, notes,
                                err));

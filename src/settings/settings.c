@@ -5,6 +5,7 @@ enum {
     REQUEST_OVERHEAD = 4096, /* The project, service and labels travel with the bytes. */
     MOST_THREADS = 256,
     USUAL_REMOTE_PORT = 8080,
+    USUAL_SECONDS = 30, /* As for net/http/pprof. */
 };
 
 struct ppu_settings ppu_settings_default(void)
@@ -40,8 +41,29 @@ static void list_own_outputs(struct ppu_settings *settings)
     memcpy(stages->sources.own_outputs, outputs, sizeof outputs);
 }
 
-static void settle_for_user(struct ppu_stage_options *stages, unsigned user)
+/* A capture must fit into its round. */
+static ppu_status settle_rounds(struct ppu_settings *settings, unsigned user, struct ppu_error *err)
 {
+    const struct ppu_repeat_options *repeat = &settings->repeat;
+    int64_t *seconds =
+        user == CMD_RUN ? &settings->run.seconds : &settings->stages.prepare.fetch.seconds;
+    int64_t room = PPU_MAX(repeat->every / PPU_SECOND, 1);
+    if (repeat->total && !repeat->every) {
+        return ppu_fail(err, PPU_USAGE, "-seconds sets the length of one capture",
+                        "-for needs -every");
+    }
+    if (repeat->every && *seconds > room) {
+        return ppu_fail(err, PPU_USAGE, NULL, "-seconds is longer than -every");
+    }
+    if (*seconds <= 0 && (repeat->every || settings->run.pid)) {
+        *seconds = repeat->every ? PPU_MIN(room, USUAL_SECONDS) : USUAL_SECONDS;
+    }
+    return PPU_OK;
+}
+
+static void settle_for_user(struct ppu_settings *settings, unsigned user)
+{
+    struct ppu_stage_options *stages = &settings->stages;
     struct ppu_prepare_options *prepare = &stages->prepare;
     struct ppu_sink_options *sinks = &stages->deliver.sinks;
     if (user == CMD_INFO) {
@@ -49,7 +71,8 @@ static void settle_for_user(struct ppu_stage_options *stages, unsigned user)
                                   prepare->merging.aggregate;
     } else if (user == CMD_GRAB) {
         stages->uploads &= stages->connection.project || stages->connection.local_folder;
-        sinks->save_folder = sinks->save_folder ? sinks->save_folder : ".";
+        bool saves = !settings->repeat.every || !stages->uploads;
+        sinks->save_folder = sinks->save_folder || !saves ? sinks->save_folder : ".";
     } else if (!(user & CMD_ANY)) {
         stages->uploads = user & (HOOK_UPLOAD | LIBRARY_SEND);
         prepare->jobs = 1;
@@ -65,7 +88,8 @@ ppu_status ppu_settings_settle(struct ppu_settings *settings, unsigned user,
     if (!stages->connection.endpoint.address) {
         return ppu_fail(err, PPU_USAGE, NULL, "%sapi_addr is empty", user & CMD_ANY ? "-" : "");
     }
-    settle_for_user(stages, user);
+    PPU_TRY(settle_rounds(settings, user, err));
+    settle_for_user(settings, user);
     list_own_outputs(settings);
     prepare->jobs = PPU_MIN(prepare->jobs, (size_t)MOST_THREADS);
     prepare->fetch.max_size = prepare->read.max_size;

@@ -40,6 +40,7 @@ struct ppu_settings {
     struct ppu_stage_options stages;
     struct ppu_run_options run;
     struct ppu_grab_options grab;
+    struct ppu_repeat_options repeat;
     struct ppu_download_options download;
     const char *listen;
     struct ppu_output_options output;

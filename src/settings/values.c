@@ -5,7 +5,7 @@
 #include <math.h>
 #include <strings.h>
 
-enum { LARGEST_COUNT = 1 << 20 };
+enum { LARGEST_COUNT = 1 << 22 }; /* Enough for any process id. */
 
 static char plain(char c)
 {

@@ -107,7 +107,8 @@ static ppu_status resolve(struct ppu_fetch *fetch, int64_t seconds, int64_t *dur
     PPU_AUTO_BUFFER url = {0};
     ppu_uri_add_origin(&url, &uri, true);
     ppu_buffer_puts(&url, path);
-    *duration = add_query(&url, uri.query, endpoint->is_snapshot ? 0 : PPU_MAX(seconds, 0));
+    *duration = add_query(&url, uri.query,
+                          endpoint->is_snapshot || fetch->is_snapshot ? 0 : PPU_MAX(seconds, 0));
     ppu_fetch_free(fetch);
     fetch->url = url.failed ? NULL : ppu_strdup(ppu_buffer_text(&url));
     fetch->shown = fetch->url ? ppu_source_display_name(fetch->url) : NULL;

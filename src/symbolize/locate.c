@@ -288,7 +288,8 @@ static bool is_from_elsewhere(const struct search *search)
 
 static void search_recorded_path(struct search *search)
 {
-    struct ppu_elf *elf = is_over(search) ? NULL : file_at(search, "%s", search->path);
+    const char *root = search->binaries->root ? search->binaries->root : "";
+    struct ppu_elf *elf = is_over(search) ? NULL : file_at(search, "%s%s", root, search->path);
     const char *remedy = "if it is the right one, name it with -binary or PPROF_BINARY_PATH";
     if (!elf || !ppu_build_id_equal(search->build_id, elf->build_id)) {
         search_perf_cache(search);

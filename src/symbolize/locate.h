@@ -23,6 +23,7 @@ struct ppu_binaries {
     PPU_ARRAY(struct ppu_offer) offers;
     PPU_ARRAY(struct ppu_debug_download) downloads;
     struct ppu_names reported;
+    const char *root; /* Goes before each recorded path, unless it is NULL. */
     const struct ppu_cancel *cancel;
 };
 

@@ -77,6 +77,7 @@ ppu_status ppu_symbolizer_new(const struct ppu_symbolize_options *options,
     }
     *fresh = (struct ppu_symbolizer){.options = *options};
     pthread_mutex_init(&fresh->lock, NULL);
+    fresh->binaries.root = options->root;
     fresh->binaries.cancel = options->access ? options->access->cancel : NULL;
     *symbolizer = PPU_TAKE(fresh);
     return PPU_OK;

@@ -23,6 +23,7 @@ struct ppu_symbolize_options {
     struct ppu_symbolize_mode mode;
     const char *binary;   /* -binary */
     const char *build_id; /* -buildid */
+    const char *root;     /* What the recorded paths start from, if not from ours. */
     const struct ppu_source_access *access;
 };
 

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -32,6 +33,16 @@ def corpus():
     if not path.is_dir():
         pytest.skip("no corpus; set PPU_CORPUS")
     return path
+
+
+@pytest.fixture(scope="session")
+def perf(tmp_path_factory):
+    data = tmp_path_factory.mktemp("perf") / "perf.data"
+    trial = ["perf", "record", "-NB", "--no-bpf-event", "-e", "cpu-clock",
+             "--call-graph=dwarf", "-o", data, "true"]
+    if not shutil.which("perf") or subprocess.run(trial, capture_output=True).returncode:
+        pytest.skip("perf is absent or not permitted")
+    return "-profiler=perf"
 
 
 @pytest.fixture

@@ -8,6 +8,7 @@ import shutil
 import signal
 import socket
 import subprocess
+import sys
 import threading
 import time
 from pathlib import Path
@@ -283,3 +284,84 @@ def test_checks_come_before_any_request(run, web, flags, status, words):
 def test_a_path_needs_a_way_and_a_target_is_no_option(run):
     assert "no way to reach it" in run("grab", "-m", "-cpu", status=2).stderr
     assert "looks like an option" in run("grab", "-ssh=-v", "-m", "-cpu", status=2).stderr
+
+
+def counters(*rounds, columns=pprof.HEAP):
+    """Serves one snapshot after the other, ten seconds apart: {function: count}, or a Reply."""
+    def encode(number, counts):
+        stacks = {(name, "main"): [count] * len(columns) for name, count in counts.items()}
+        return pprof.encode(pprof.make_profile(stacks, columns, time_nanos=number * 10**10))
+
+    replies = (counts if isinstance(counts, Reply) else encode(number, counts)
+               for number, counts in enumerate(rounds, 1))
+    return lambda request: next(replies, Reply("no more", 503))
+
+
+def leaves(upload):
+    return {stack[0]: values[0] for stack, values in pprof.stacks(upload.profile).items()}
+
+
+@pytest.mark.parametrize("flag, path, columns", [
+    ("-alloc_space", "heap", pprof.HEAP), ("-mutex", "mutex", pprof.CONTENTION)])
+def test_rounds_upload_the_change(start, cloud, web, tmp_path, flag, path, columns):
+    web.routes["/p/" + path] = counters(
+        {"a": 100}, {"a": 130, "b": 5}, Reply("busy", 503), {"a": 140, "b": 5}, {"a": 7},
+        {"a": 2, "b": 900}, columns=columns)
+    process = start("grab", *cloud.flags, f"-component=api={web.url}/p", flag, "-every=20ms")
+    wait_for(lambda: len(web.requests) > 6)
+    process.terminate()
+    links, errors = process.communicate(timeout=30)
+    assert [(leaves(u), u.profile.duration_nanos / 1e9) for u in cloud.uploads] == [
+        ({"a": 30, "b": 5}, 10), ({"a": 10}, 20), ({"a": 7}, 10), ({"a": 2, "b": 900}, 10)]
+    assert errors.count("as a restart") == 2 and "HTTP 503" in errors and process.returncode == 3
+    assert len(links.splitlines()) == 4 and len(set(links.splitlines())) == 1
+    assert {request.target for request in web.requests} == {"/p/" + path}
+    assert os.listdir(tmp_path) == []
+
+
+def test_rounds_end_by_themselves_and_save_when_asked(run, cloud, web, tmp_path):
+    web.routes["/p/profile"] = CPU
+    result = run("grab", *cloud.flags, f"-component=api={web.url}/p", "-cpu", "-every=50ms",
+                 "-for=200ms", "-o=out", "-json", status=0)
+    assert 1 <= len(cloud.uploads) == len(list(tmp_path.glob("out/*.pb.gz"))) <= 4
+    assert result.stdout.count('"ok":true') == len(cloud.uploads)
+    assert web.requests[0].target == "/p/profile?seconds=1"
+    run("grab", f"-component=api={web.url}/absent", "-cpu", "-every=50ms", "-for=100ms", status=1)
+
+
+def test_rounds_hold_on_to_nothing(start, cloud, web, environment):
+    descriptors = []
+
+    def serve(request):
+        descriptors.append(len(os.listdir(f"/proc/{process.pid}/fd")))
+        return HEAP
+
+    process = start("grab", *cloud.flags, f"-component=api={web.url}/p", "-inuse_space",
+                    "-alloc_space", "-every=1ms", stdout=subprocess.DEVNULL,
+                    stderr=subprocess.DEVNULL)
+    web.routes["/p/heap"] = serve
+    wait_for(lambda: len(descriptors) >= 60)
+    process.terminate()
+    process.wait(30)
+    assert min(descriptors[50:60]) <= max(descriptors[5:15])
+    assert os.listdir(environment["TMPDIR"]) == []
+
+
+def test_seconds_gives_an_interval_of_allocations(run, cloud, go_server):
+    run("grab", *cloud.flags, "-url", go_server, "-m", "-seconds=1", "-inuse_space",
+        "-alloc_space", status=0)
+    in_use, allocated = (upload.profile for upload in cloud.uploads)
+    assert any("main.burn" in stack for stack in pprof.stacks(in_use))
+    assert pprof.totals(allocated)[1] < 32 << 20 and allocated.duration_nanos > 0.9e9
+
+
+def test_kubectl_is_started_again_after_a_refused_connection(run, tunnels, web, tmp_path):
+    web.routes["/debug/pprof/profile"] = CPU
+    refuse = ("import socket, sys; "
+              "socket.create_server(('127.0.0.1', int(sys.argv[1]))).accept()")
+    working = (tunnels.folder / "kubectl").read_text().split("\n", 3)[3]
+    tunnels.install("kubectl", f'mkdir {tmp_path}/once && '
+                    f'exec {sys.executable} -c "{refuse}" "${{3%:*}}"\n{working}')
+    run("grab", "-kubectl=pod/api", f"-remote_port={web.server_port}", "-m", "-cpu",
+        env=tunnels.env, status=0)
+    assert len((tunnels.folder / "pids").read_text().split()) == 2 and tunnels.have_ended()

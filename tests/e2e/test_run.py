@@ -7,6 +7,7 @@ import re
 import shutil
 import signal
 import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -26,16 +27,6 @@ def job(tmp_path_factory):
     path = tmp_path_factory.mktemp("job") / "job"
     tool("gcc", "-O2", "-g", PROGRAMS / "job.c", PROGRAMS / "spin.c", "-o", path)
     return path
-
-
-@pytest.fixture(scope="module")
-def perf(tmp_path_factory):
-    data = tmp_path_factory.mktemp("perf") / "perf.data"
-    trial = ["perf", "record", "-NB", "--no-bpf-event", "-e", "cpu-clock",
-             "--call-graph=dwarf", "-o", data, "true"]
-    if not shutil.which("perf") or subprocess.run(trial, capture_output=True).returncode:
-        pytest.skip("perf is absent or not permitted")
-    return "-profiler=perf"
 
 
 @pytest.fixture
@@ -204,7 +195,7 @@ def test_a_static_program_under_gperftools(run, gperftools, tmp_path):
 @pytest.mark.parametrize("flag, words", [
     ("-service=Not Valid", "not a valid service name"),
     ("-credentials=absent.json", "cannot open"),
-    ("-profiler=oprofile", "no profiler"),
+    ("-profiler=oprofile", "one of auto|perf|"),
     ("-call_graph=dwarf,70000", "-call_graph"),
     ("-hz=0", "-hz"),
     ("-save=/dev/null/out", "/dev/null"),
@@ -246,3 +237,103 @@ def test_the_timer_of_gperftools_does_not_outlive_an_exec(run, job, gperftools, 
     script = f"for form in 0 1 2 3 4 5 6 7; do ./relay $form || exit 9; done; exec env nice {job}"
     run("run", gperftools, *SAVE, "sh", "-c", script, status=0)
     assert share(saved(tmp_path), "spin") > 0.5
+
+
+COUNT_SIGNALS = """
+import os, signal, sys, time
+heard, written = os.pipe()
+os.set_blocking(written, False)
+signal.set_wakeup_fd(written)
+for number in (signal.SIGTERM, signal.SIGUSR1):
+    signal.signal(number, lambda *_: None)
+print("waiting", flush=True)
+while os.read(heard, 1)[0] == signal.SIGTERM:
+    print("term", flush=True)
+"""
+
+
+def test_a_signal_to_the_group_arrives_once(start, gperftools):
+    process = start("run", *SAVE, gperftools, sys.executable, "-c", COUNT_SIGNALS,
+                    start_new_session=True)
+    assert process.stdout.readline() == "waiting\n"
+    os.killpg(process.pid, signal.SIGTERM)
+    assert process.stdout.readline() == "term\n"
+    # A second SIGTERM would be forwarded before this is.
+    time.sleep(0.1)
+    process.send_signal(signal.SIGUSR1)
+    assert process.stdout.read() == ""
+
+
+def test_ignored_signals_stay_ignored(run, gperftools):
+    numbers = (signal.SIGINT, signal.SIGHUP, signal.SIGPIPE, signal.SIGTERM, signal.SIGCHLD)
+    result = run("run", *SAVE, gperftools, "grep", "^SigIgn", "/proc/self/status",
+                 preexec_fn=lambda: [signal.signal(number, signal.SIG_IGN) for number in numbers])
+    assert all(int(result.stdout.split()[1], 16) >> number - 1 & 1 for number in numbers)
+
+
+def test_a_program_that_the_command_builds_keeps_its_names(run, job, gperftools, tmp_path):
+    script = f"LD_PRELOAD= sleep 1.1; cp {job} new; exec ./new"
+    run("run", *SAVE, gperftools, "sh", "-c", script, status=0)
+    assert share(saved(tmp_path), "spin") > 0.5
+
+
+@pytest.fixture
+def busy():
+    """Starts a command that prints a line when it is ready, and ends it after the test."""
+    processes = []
+
+    def start_command(*words):
+        processes.append(subprocess.Popen(words, stdout=subprocess.PIPE))
+        if not processes[-1].stdout.readline():
+            pytest.skip(f"{words[0]} is not permitted")
+        return processes[-1]
+
+    yield start_command
+    for process in processes:
+        with process:
+            process.kill()
+
+
+def test_attach(run, cloud, perf, job, busy):
+    process = busy(job, "forever")
+    run("run", *cloud.flags, f"-pid={process.pid}", "-seconds=1", status=0)
+    assert share(cloud.uploads[0].profile, "spin", "main") > 0.7
+    assert cloud.uploads[0].profile.duration_nanos >= 1e9 and process.poll() is None
+
+
+def test_attach_finds_binaries_in_a_container(run, perf, job, busy, tmp_path):
+    (tmp_path / "inside").mkdir()
+    process = busy("unshare", "-rm", "sh", "-ec", f"mount -t tmpfs none {tmp_path}/inside; "
+                   f"cp {job} {tmp_path}/inside; exec {tmp_path}/inside/job forever")
+    run("run", *SAVE, f"-pid={process.pid}", "-seconds=1", status=0)
+    assert os.listdir(tmp_path / "inside") == []
+    assert share(saved(tmp_path), "stir", "spin") > 0.3
+
+
+def test_attach_repeats_until_the_process_ends(start, cloud, perf, job, busy):
+    process = busy(job, "forever")
+    ours = start("run", *cloud.flags, f"-pid={process.pid}", "-every=1s")
+    links = (line for line in ours.stderr if line.startswith("https://"))
+    assert next(links) == next(links)
+    process.kill()
+    assert f"Process {process.pid} has ended" in ours.stderr.read() and ours.wait(60) == 0
+    assert all(share(upload.profile, "spin") > 0.7 for upload in cloud.uploads[:2])
+
+
+@pytest.mark.parametrize("flags, words", [
+    ("-pid=4194304", "there is no process 4194304"),
+    ("-pid=4194304 true", "no command beside it"),
+    ("-pid=4194304 -profiler=node", "only perf can attach"),
+    ("-every=1s true", "need -pid"),
+    ("-for=1s true", "-for needs -every"),
+    ("-pid=4194304 -every=1s -seconds=2", "longer than -every"),
+])
+def test_wrong_ways_to_attach(run, flags, words):
+    assert words in run("run", *SAVE, *flags.split(), status=125).stderr
+
+
+def test_attach_says_what_would_permit_it(run, job, busy, tmp_path):
+    (tmp_path / "perf").symlink_to(shutil.which("false"))
+    result = run("run", *SAVE, f"-pid={busy(job, 'forever').pid}", env={"PATH": tmp_path},
+                 status=125)
+    assert "perf_event_paranoid" in result.stderr and "CAP_PERFMON" in result.stderr

@@ -17,6 +17,11 @@ __attribute__((noinline)) static void work(int rounds)
 int main(int argc, char **argv)
 {
     const char *mode = argc > 1 ? argv[1] : "";
+    if (strcmp(mode, "forever") == 0) {
+        puts("running");
+        fflush(stdout);
+        work(1 << 16);
+    }
     work(3);
     if (strcmp(mode, "fork") == 0) {
         if (fork() == 0) {

@@ -1,0 +1,148 @@
+#include "capture/inject.h"
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/process.h"
+#include "base/text.h"
+#include "format/format.h"
+#include "profile/pack.h"
+
+#include <fnmatch.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+ppu_status ppu_inject_file(const struct ppu_recording *recording, const char *name,
+                           const char *text, struct ppu_error *err)
+{
+    PPU_AUTO_FREE char *path = ppu_format("%s/%s", recording->folder, name);
+    PPU_TRY(path ? ppu_file_write(path, ppu_bytes_of(text), err) : ppu_out_of_memory(err));
+    return chmod(path, S_IRWXU) == 0 ? PPU_OK : ppu_fail_errno(err, "cannot change %s", path);
+}
+
+ppu_status ppu_inject_variable(struct ppu_recording *recording, struct ppu_error *err,
+                               const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    char *text = NULL;
+    int size = vasprintf(&text, format, args);
+    va_end(args);
+    PPU_AUTO_FREE char *change = size < 0 ? NULL : text;
+    return change && ppu_names_add(&recording->env, change) ? PPU_OK : ppu_out_of_memory(err);
+}
+
+ppu_status ppu_inject_before(struct ppu_recording *recording, const char *name, const char *ours,
+                             const char *separator, struct ppu_error *err)
+{
+    const char *theirs = ppu_env(name);
+    return ours ? ppu_inject_variable(recording, err, "%s=%s%s%s", name, ours,
+                                      theirs ? separator : "", theirs ? theirs : "")
+                : ppu_out_of_memory(err);
+}
+
+ppu_status ppu_inject_launcher(struct ppu_recording *recording, const char *command,
+                               struct ppu_error *err)
+{
+    PPU_AUTO(ppu_names_free) struct ppu_names words = {0};
+    PPU_TRY(command && *command ? ppu_words_split(command, &words, err) : PPU_OK);
+    PPU_AUTO_BUFFER quoted = {0};
+    for (size_t i = 0; i < words.count; i++) {
+        ppu_buffer_puts(&quoted, " '");
+        for (const char *c = words.items[i]; *c; c++) {
+            ppu_buffer_add(&quoted, *c == '\'' ? PPU_LITERAL("'\\''") : (struct ppu_bytes){c, 1});
+        }
+        ppu_buffer_putc(&quoted, '\'');
+    }
+    PPU_TRY(ppu_buffer_check(&quoted, err));
+    return ppu_inject_variable(recording, err, "PPU_RUN_LAUNCHER=%s", ppu_buffer_text(&quoted));
+}
+
+ppu_status ppu_recording_hold(struct ppu_recording *recording, struct ppu_error *err)
+{
+    if (!PPU_RESERVE(recording->env, 1) || !PPU_RESERVE(recording->argv, 1)) {
+        return ppu_out_of_memory(err);
+    }
+    recording->env.items[recording->env.count] = NULL;
+    recording->argv.items[recording->argv.count] = NULL;
+    struct ppu_child_options options = {(const char *const *)recording->argv.items,
+                                        (const char *const *)recording->env.items,
+                                        recording->options->ignored_signals, recording->folder};
+    return ppu_child_hold(&recording->child, &options, err);
+}
+
+ppu_status ppu_recording_ask(const struct ppu_recording *recording, const char *const *argv,
+                             struct ppu_buffer *output, bool *works, struct ppu_error *err)
+{
+    /* The user's Java agents must not start for a question. */
+    struct ppu_command command = {
+        .argv = argv,
+        .env = (const char *[]){"JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS", "_JAVA_OPTIONS", NULL},
+        .stderr_fd = PPU_STREAM_NULL};
+    struct ppu_exchange exchange = {
+        .output = output, .timeout = PPU_MINUTE, .cancel = recording->cancel};
+    int exit_status = 0;
+    ppu_status status = ppu_process_run(&command, &exchange, &exit_status, err);
+    *works = status == PPU_OK && exit_status == 0;
+    output->size = *works ? output->size : 0;
+    return status == PPU_NO_MEMORY || status == PPU_INTERRUPTED ? status
+                                                                : ppu_buffer_check(output, err);
+}
+
+ppu_status ppu_recording_collect(const struct ppu_recording *recording, const char *pattern,
+                                 struct ppu_names *paths, struct ppu_error *err)
+{
+    PPU_AUTO(ppu_names_free) struct ppu_names names = {0};
+    PPU_TRY(ppu_folder_list(recording->folder, &names, err));
+    for (size_t i = 0; i < names.count; i++) {
+        if (fnmatch(pattern, names.items[i], 0) != 0) {
+            continue;
+        }
+        PPU_AUTO_FREE char *path = ppu_format("%s/%s", recording->folder, names.items[i]);
+        struct stat info;
+        if (path && (stat(path, &info) != 0 || !info.st_size)) {
+            ppu_detail(recording->notes, "%s is empty: its process was a wrapper, or was killed",
+                       names.items[i]);
+        } else if (!path || !ppu_names_add(paths, path)) {
+            return ppu_out_of_memory(err);
+        }
+    }
+    return PPU_OK;
+}
+
+static ppu_status convert(const char *path, const struct ppu_read_options *options,
+                          const char *column, struct ppu_error *err)
+{
+    PPU_AUTO_BUFFER content = {0};
+    PPU_AUTO(ppu_loaded_free) struct ppu_loaded loaded = {0};
+    PPU_TRY(ppu_file_read(path, SIZE_MAX / 2, &content, options->cancel, err));
+    PPU_TRY(ppu_format_read(ppu_buffer_bytes(&content), options, &loaded, NULL, err));
+    struct ppu_profile *profile = loaded.profiles.items[0];
+    struct ppu_column *last = &profile->columns[profile->column_count - 1];
+    last->name = ppu_profile_cstring(profile, column);
+    profile->period_type.name = profile->period_type.name ? last->name : 0;
+    profile->default_column_name = 0;
+    profile->declared_type = PPU_TYPE_UNKNOWN;
+    PPU_TRY(ppu_profile_check(profile, err));
+    PPU_TRY(ppu_profile_pack(profile, &content, err));
+    return ppu_file_write(path, ppu_buffer_bytes(&content), err);
+}
+
+ppu_status ppu_recording_collect_as(const struct ppu_recording *recording, const char *pattern,
+                                    const char *unit, const char *column, struct ppu_names *paths,
+                                    struct ppu_error *err)
+{
+    struct ppu_read_options options = {.unit = unit, .cancel = recording->cancel};
+    PPU_AUTO(ppu_names_free) struct ppu_names found = {0};
+    PPU_TRY(ppu_recording_collect(recording, pattern, &found, err));
+    for (size_t i = 0; i < found.count; i++) {
+        /* Under a new name, since a survivor may write to the old one again. */
+        PPU_AUTO_FREE char *path = ppu_format("%s.pb.gz", found.items[i]);
+        PPU_TRY(path && ppu_names_add(paths, path) ? PPU_OK : ppu_out_of_memory(err));
+        if (rename(found.items[i], path) != 0) {
+            return ppu_fail_errno(err, "cannot rename %s", found.items[i]);
+        }
+        PPU_TRY_AT(convert(path, &options, column, err), err, "%s", path);
+    }
+    return PPU_OK;
+}

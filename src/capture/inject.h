@@ -1,0 +1,41 @@
+/* What recorders share: putting their code and settings into a command, and taking its files. */
+#ifndef PPU_CAPTURE_INJECT_H
+#define PPU_CAPTURE_INJECT_H
+
+#include "capture/recorder.h"
+
+/* The files of inject/. */
+extern const char ppu_inject_go_exec_sh[], ppu_inject_native_sh[], ppu_inject_node_cjs[],
+    ppu_inject_sitecustomize_py[];
+
+/* Writes an executable file into the recording's folder. */
+ppu_status ppu_inject_file(const struct ppu_recording *recording, const char *name,
+                           const char *text, struct ppu_error *err) PPU_MUST_CHECK;
+/* "NAME=VALUE" sets a variable for the command, and "NAME" removes it. */
+ppu_status ppu_inject_variable(struct ppu_recording *recording, struct ppu_error *err,
+                               const char *format, ...) PPU_PRINTF(3, 4) PPU_MUST_CHECK;
+/* Sets a variable to `ours`, followed by the user's value if there is one. */
+ppu_status ppu_inject_before(struct ppu_recording *recording, const char *name, const char *ours,
+                             const char *separator, struct ppu_error *err) PPU_MUST_CHECK;
+/* Tells our scripts the user's own way of starting a program. `command` may be NULL or empty. */
+ppu_status ppu_inject_launcher(struct ppu_recording *recording, const char *command,
+                               struct ppu_error *err) PPU_MUST_CHECK;
+/* Makes the command's process, with the variables so far. */
+ppu_status ppu_recording_hold(struct ppu_recording *recording, struct ppu_error *err)
+    PPU_MUST_CHECK;
+
+/* Asks a tool. `output` stays empty, and `*works` false, if it is missing or fails. */
+ppu_status ppu_recording_ask(const struct ppu_recording *recording, const char *const *argv,
+                             struct ppu_buffer *output, bool *works, struct ppu_error *err)
+    PPU_MUST_CHECK;
+
+/* Appends the paths in the folder whose names match, but for empty files. */
+ppu_status ppu_recording_collect(const struct ppu_recording *recording, const char *pattern,
+                                 struct ppu_names *paths, struct ppu_error *err) PPU_MUST_CHECK;
+/* For files whose format cannot say what we measured: reads those that match, with weights in
+ * `unit` unless that is NULL, and appends copies whose last column is called `column`. */
+ppu_status ppu_recording_collect_as(const struct ppu_recording *recording, const char *pattern,
+                                    const char *unit, const char *column, struct ppu_names *paths,
+                                    struct ppu_error *err) PPU_MUST_CHECK;
+
+#endif

@@ -1,0 +1,234 @@
+"""`run` with the profilers of real runtimes, on the programs of programs/known."""
+
+import json
+import os
+import re
+import shutil
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+import pprof
+from native import tool
+
+KNOWN = Path(__file__).parent / "programs/known"
+SAVE = ("-upload=false", "-save=out")
+PYTHON = os.environ.get("PPU_PYTHON", sys.executable)
+
+
+def write_script(path, text):
+    path.parent.mkdir(exist_ok=True)
+    path.write_text(text)
+    path.chmod(0o755)
+    return path
+
+
+@pytest.fixture
+def no_perf(tmp_path_factory):
+    refuser = write_script(tmp_path_factory.mktemp("bin") / "perf", "#!/bin/sh\nexit 1\n")
+    return {"PATH": f"{refuser.parent}:{os.environ['PATH']}"}
+
+
+@pytest.fixture
+def record(run, cloud, no_perf, environment):
+    """Runs without perf, and insists on a clean run that leaves no folder behind."""
+    def record_command(*words, env=None, status=0):
+        result = run("run", *cloud.flags, *words, env={**no_perf, **(env or {})}, status=status,
+                     timeout=180)
+        assert "Warning: " not in result.stderr
+        assert not list(Path(environment["TMPDIR"]).glob("pprof-upload-*"))
+        return result
+
+    return record_command
+
+
+def weight(profile, function):
+    pattern = re.compile(rf"(^|[.:]){function}($|\()")
+    return sum(values[-1] for stack, values in pprof.stacks(profile).items()
+               if any(pattern.search(str(frame)) for frame in stack))
+
+
+def check_known(upload, language, others=0.0, delay=0.0):
+    """`others` is the CPU time that a launcher in the same process may add. `delay` is how long
+    the program waited for a core, for a profiler that is misled by that.
+
+    Each function runs in one stretch, so a timer errs by a few periods, and not by chance.
+    """
+    profile = upload.profile
+    assert (upload.type, pprof.columns(profile)[-1]) == ("CPU", "cpu/nanoseconds")
+    assert upload.deployment.labels["language"] == language
+    heavy, light, nap = (weight(profile, name) / 1e9 for name in ("heavy", "light", "nap"))
+    assert heavy == pytest.approx(0.6, abs=0.12 + delay)
+    assert light == pytest.approx(0.3, abs=0.09 + delay)
+    assert heavy > 0 and light > 0
+    assert nap <= 0.06
+    assert 0.9 * 0.8 - delay <= pprof.totals(profile)[-1] / 1e9 <= 0.9 * 1.2 + others + delay
+
+
+def check_allocations(upload):
+    assert (upload.type, pprof.columns(upload.profile)[-1]) == ("HEAP_ALLOC", "alloc_space/bytes")
+    assert weight(upload.profile, "burn") > 2e6
+
+
+@pytest.mark.parametrize("mode", ["plain", "threads", "fork", "child", "exec", "bursts"])
+def test_python(record, cloud, mode):
+    result = record(PYTHON, KNOWN / "app.py", mode)
+    assert "with python at 99 Hz" in result.stderr and "Deprecation" not in result.stderr
+    assert result.stdout == ("" if mode == "exec" else "done\n")
+    check_known(*cloud.uploads, "python", others=0.2)
+
+
+def test_pytest(record, cloud, tmp_path):
+    shutil.copy(KNOWN / "app.py", tmp_path)
+    result = record(sys.executable, "-m", "pytest", "-q", "app.py",
+                    env={"PYTEST_DISABLE_PLUGIN_AUTOLOAD": 1})
+    assert "1 passed" in result.stdout
+    check_known(*cloud.uploads, "python", others=2)
+
+
+def test_a_python_script_keeps_its_sitecustomize_and_its_language(record, cloud, tmp_path):
+    write_script(tmp_path / "site/sitecustomize.py", "MARK = 'mine'\n")
+    write_script(tmp_path / "tool", f"#!/usr/bin/env {PYTHON}\nimport sitecustomize, sys\n"
+                 "sum(range(10**7))\nprint(sitecustomize.MARK, sys.path[1], sys.argv[1:])\n")
+    result = record("-label=language=snake", "./tool", "a b", env={"PYTHONPATH": tmp_path / "site"})
+    assert result.stdout == f"mine {tmp_path}/site ['a b']\n"
+    assert cloud.uploads[0].deployment.labels["language"] == "snake"
+
+
+@pytest.mark.parametrize("mode", ["exit", "child", "terminate", "abandon", "serve"])
+def test_node(record, cloud, mode):
+    result = record("node", KNOWN / "app.js", mode, status={"exit": 7, "serve": 143}.get(mode, 0))
+    assert result.stdout == "done\n" and "debugger" not in result.stderr
+    check_known(*cloud.uploads, "nodejs", others=0.1)
+
+
+def test_npm_is_left_out_and_node_options_are_kept(record, cloud, tmp_path):
+    scripts = {"test": f"node {KNOWN}/app.js && node -p process.title"}
+    (tmp_path / "package.json").write_text(json.dumps({"scripts": scripts}))
+    result = record("-heap", "npm", "test", "--silent", "--offline", "--no-update-notifier",
+                    env={"NODE_OPTIONS": "--title=mine"})
+    assert result.stdout == "done\nmine\n" and os.listdir(tmp_path) == ["package.json"]
+    check_known(cloud.uploads[0], "nodejs", others=0.1)
+    assert not any("/npm/" in text for text in cloud.uploads[0].profile.string_table)
+    if int(tool("node", "-p", "parseInt(process.versions.node)")) >= 20:
+        check_allocations(cloud.uploads[1])
+    else:
+        assert cloud.uploads[1].type == "HEAP" and "before Node 20" in result.stderr
+
+
+@pytest.fixture(scope="session")
+def go_env(tmp_path_factory):
+    return {"GOCACHE": tmp_path_factory.mktemp("gocache"), "GOTOOLCHAIN": "local",
+            "GOPROXY": "off", "CGO_ENABLED": 0}
+
+
+@pytest.fixture
+def go_module(tmp_path):
+    (tmp_path / "go.mod").write_text("module known\ngo 1.19\n")
+    for package, calls in (("alpha", "heavy(); nap()"), ("beta", "light()")):
+        (tmp_path / package).mkdir()
+        shutil.copy(KNOWN / "app.go", tmp_path / package)
+        (tmp_path / package / "app_test.go").write_text(
+            f'package main\nimport "testing"\nfunc BenchmarkIt(b *testing.B) {{ {calls} }}\n')
+    return ("go", "test", "-vet=off", "-bench=.", "-benchtime=1x")
+
+
+def test_go_test_of_every_package(record, cloud, go_module, go_env, tmp_path):
+    before = sorted(tmp_path.rglob("*"))
+    result = record("-heap", *go_module, "./...", env=go_env)
+    assert result.stdout.count("BenchmarkIt") == 2 and sorted(tmp_path.rglob("*")) == before
+    check_known(cloud.uploads[0], "go")
+    check_allocations(cloud.uploads[1])
+
+
+@pytest.mark.parametrize("place", ["argument", "GOFLAGS"])
+def test_go_respects_the_users_flags(record, cloud, go_module, go_env, tmp_path, place):
+    mine = write_script(tmp_path / "mine", '#!/bin/sh\necho launched\nexec "$@"\n')
+    flag = ["-exec", f"env \"A=it's so\" {mine}"] if place == "argument" else []
+    result = record(*go_module, *flag, "-cpuprofile=own.pprof", "./beta",
+                    env={**go_env, "GOFLAGS": "-benchmem" + ("" if flag else f" -exec={mine}")})
+    assert result.stdout.count("launched") == 1 and "allocs/op" in result.stdout
+    own = weight(pprof.read(tmp_path / "own.pprof"), "light")
+    assert weight(cloud.uploads[0].profile, "light") == own > 0
+
+
+def test_go_run_keeps_its_names(run, cloud, perf, go_env):
+    result = run("run", *cloud.flags, "go", "run", KNOWN / "app.go", env=go_env, status=0)
+    assert result.stdout == "done\n"
+    check_known(*cloud.uploads, "go")
+
+
+def test_go_run_says_that_it_needs_perf(run, no_perf):
+    result = run("run", *SAVE, "go", "run", KNOWN / "app.go", env=no_perf, status=125)
+    assert "`go run` needs perf" in result.stderr and result.stdout == ""
+
+
+@pytest.mark.parametrize("sampler", ["perf", "gperftools"])
+def test_cargo_bench_without_the_compiler(run, cloud, no_perf, request, tmp_path, sampler):
+    if sampler == "perf":
+        request.getfixturevalue("perf")
+    (tmp_path / "Cargo.toml").write_text(
+        f'[package]\nname = "known"\nversion = "1.0.0"\n'
+        f'[[bench]]\nname = "app"\npath = "{KNOWN}/app.rs"\nharness = false\n')
+    env = {"RUSTUP_HOME": os.environ.get("RUSTUP_HOME", Path.home() / ".rustup"),
+           **(no_perf if sampler == "gperftools" else {})}
+    result = run("run", *cloud.flags, "cargo", "bench", "--offline", env=env, status=0)
+    assert result.stdout == "done\n" and "Compiling known" in result.stderr
+    assert ("Sampling with gperftools" in result.stderr) == (sampler == "gperftools")
+    check_known(*cloud.uploads, "rust")
+
+
+@pytest.fixture(scope="module")
+def classes(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("classes")
+    tool("javac", "-d", folder, KNOWN / "App.java")
+    return folder
+
+
+def test_java(record, cloud, classes, tmp_path):
+    result = record("-heap", "java", "-cp", classes, "App", env={"JAVA_TOOL_OPTIONS": "-Dmine=1"})
+    assert result.stdout == "done\n" and os.listdir(tmp_path) == []
+    assert re.search(r"Picked up JAVA_TOOL_OPTIONS: .* -Dmine=1\n", result.stderr)
+    elapsed = int(re.search(r"nanoseconds: (\d+)", result.stderr)[1]) / 1e9
+    check_known(cloud.uploads[0], "java", others=0.1, delay=elapsed - 1.2)
+    check_allocations(cloud.uploads[1])
+
+
+@pytest.mark.parametrize("words, recorder", [
+    (("env", "A=1", "node", "-v"), "node"),
+    (("python3", "-I", "-c", ""), "gperftools"),
+    (("go", "version"), "gperftools"),
+    (("sh", "-c", ":"), "gperftools"),
+    (("-profiler=python", "sh", "-c", ":"), "python"),
+])
+def test_the_choice_of_recorder(run, no_perf, words, recorder):
+    assert f" with {recorder} at " in run("run", *SAVE, *words, env=no_perf).stderr
+
+
+@pytest.mark.parametrize("words", [("echo", "ran"), (PYTHON, "-c", "print('ran')")])
+def test_heap_is_refused_before_the_command(run, words):
+    result = run("run", *SAVE, "-heap", *words, status=125)
+    assert "has no allocation profile" in result.stderr and result.stdout == ""
+
+
+@pytest.mark.parametrize("profiler, later", [
+    ("gperftools", "/bin/echo hello"),
+    ("node", "node -p '\"hello\"'"),
+    ("python", f"{PYTHON} -c 'print(\"hello\")'"),
+    ("java", "java -version 2>/dev/null && echo hello"),
+])
+def test_a_survivor_is_unharmed_and_the_folder_goes_with_it(run, environment, tmp_path, profiler,
+                                                            later):
+    os.mkfifo(tmp_path / "go")
+    os.mkfifo(tmp_path / "said")
+    script = f"(read line <go; {{ {later}; }} >said 2>&1) >/dev/null 2>&1 &"
+    run("run", *SAVE, f"-profiler={profiler}", "sh", "-c", script)
+    (tmp_path / "go").write_text("\n")
+    said = (tmp_path / "said").read_text().splitlines()
+    assert [line for line in said if not line.startswith("PROFILE: ")] == ["hello"]
+    deadline = time.monotonic() + 30
+    while list(Path(environment["TMPDIR"]).glob("pprof-upload-*")):
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
