@@ -8,6 +8,7 @@
 
 enum {
     BYTES_TO_JUDGE = 1024,
+    JSON_BYTES_TO_JUDGE = 256 << 10,
     MAX_LINES_ABOVE_HEADER = 1000,
     MAX_BYTES_ABOVE_HEADER = 64 << 10,
     /* How far a header is looked for, only to say why the input is not read. */
@@ -49,6 +50,17 @@ static bool choose_among(const struct ppu_input_format *const *formats, size_t c
         }
     }
     return false;
+}
+
+/* The keys that tell these apart can lie anywhere, but seldom far from the start. */
+static bool choose_json(struct ppu_choice *choice)
+{
+    struct ppu_choice by_start = {.input = ppu_bytes_head(choice->input, JSON_BYTES_TO_JUDGE)};
+    if (choose_among(json_formats, PPU_COUNT(json_formats), &by_start)) {
+        choice->format = by_start.format;
+        return true;
+    }
+    return choose_among(json_formats, PPU_COUNT(json_formats), choice);
 }
 
 /* Every pprof message has a control byte among its first tags. */
@@ -169,7 +181,7 @@ ppu_status ppu_format_choose(struct ppu_choice *choice, struct ppu_buffer *stora
     }
     PPU_TRY(mend_line_ends(&choice->input, storage, err));
     input = choice->input;
-    if (choose_among(json_formats, PPU_COUNT(json_formats), choice) || find_header(choice, false)) {
+    if (choose_json(choice) || find_header(choice, false)) {
         return is_decoded ? PPU_OK : refuse_encoding(err);
     }
     if (!memchr(input.data, 0, PPU_MIN(input.size, BYTES_TO_JUDGE)) &&

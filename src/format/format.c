@@ -44,6 +44,9 @@ static ppu_status read_all(struct ppu_reader *reader, const struct ppu_input_for
 /* A line that is cut short can still be read: as a shorter name, address or number. */
 static void warn_of_cut(const struct ppu_reader *reader, const struct ppu_choice *choice)
 {
+    if (!choice->has_lines && choice->format != &ppu_folded_format) {
+        return;
+    }
     struct ppu_bytes last = choice->format == &ppu_perf_script_format
                                 ? ppu_perf_script_cut_line(choice->input)
                                 : ppu_unended_line(choice->input);
@@ -140,6 +143,13 @@ ppu_status ppu_format_read(struct ppu_bytes input, const struct ppu_read_options
                            struct ppu_loaded *loaded, const struct ppu_notes *notes,
                            struct ppu_error *err)
 {
+    return ppu_format_consume(input, NULL, options, loaded, notes, err);
+}
+
+ppu_status ppu_format_consume(struct ppu_bytes input, struct ppu_buffer *holder,
+                              const struct ppu_read_options *options, struct ppu_loaded *loaded,
+                              const struct ppu_notes *notes, struct ppu_error *err)
+{
     PPU_AUTO_BUFFER storage = {0};
     struct ppu_choice choice = {.input = input.size ? input : PPU_LITERAL("")};
     ppu_status status = ppu_format_choose(&choice, &storage, err);
@@ -147,6 +157,7 @@ ppu_status ppu_format_read(struct ppu_bytes input, const struct ppu_read_options
     PPU_TRY(status);
     PPU_AUTO(ppu_reader_free)
     struct ppu_reader reader = {.input = input,
+                                .holder = holder,
                                 .options = options ? options : &default_options,
                                 .notes = notes,
                                 .err = err};

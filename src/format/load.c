@@ -40,10 +40,11 @@ static ppu_status unwrap(struct ppu_buffer *data, const struct ppu_read_options 
 
 /* Tools such as bgzip cut one profile into many members. So a profile ends only where the next
  * member starts like one, and what lies before can be read. */
-static ppu_status read_members(struct ppu_bytes data, const struct ppu_members *members,
+static ppu_status read_members(struct ppu_buffer *content, const struct ppu_members *members,
                                const struct ppu_read_options *options, struct ppu_loaded *loaded,
                                const struct ppu_notes *notes, struct ppu_error *err)
 {
+    struct ppu_bytes data = ppu_buffer_bytes(content);
     size_t start = 0, count = 1, wrong_ends = 0;
     for (size_t i = 0; i + 1 < members->count && wrong_ends < MOST_WRONG_ENDS; i++) {
         size_t end = members->items[i];
@@ -63,7 +64,8 @@ static ppu_status read_members(struct ppu_bytes data, const struct ppu_members *
         start = end;
         count++;
     }
-    ppu_status status = ppu_format_read(ppu_bytes_skip(data, start), options, loaded, notes, err);
+    ppu_status status =
+        ppu_format_consume(ppu_bytes_skip(data, start), content, options, loaded, notes, err);
     if (count > 1) {
         loaded->content = PPU_CONTENT_PROFILE;
         err->status = status = status == PPU_NOT_PROFILE ? PPU_BAD_PROFILE : status;
@@ -86,5 +88,5 @@ ppu_status ppu_format_load(struct ppu_buffer *data, const struct ppu_read_option
         return ppu_format_stream(ppu_buffer_bytes(&content), -1, options, loaded, notes, err);
     }
     PPU_TRY(unwrap(&content, options, &members, err));
-    return read_members(ppu_buffer_bytes(&content), &members, options, loaded, notes, err);
+    return read_members(&content, &members, options, loaded, notes, err);
 }

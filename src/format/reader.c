@@ -11,7 +11,6 @@ void ppu_reader_free(struct ppu_reader *reader)
         ppu_profile_free(reader->emitted.items[i]);
     }
     free(reader->emitted.items);
-    ppu_buffer_free(&reader->mended);
     free(reader->stack.items);
     free(reader->labels.items);
     ppu_map_free(&reader->addresses);

@@ -12,8 +12,9 @@ struct ppu_reader {
     struct ppu_bytes line;  /* The current line, trimmed. */
     const char *line_start; /* Where it starts, before its indentation. */
     size_t line_number;
-    struct ppu_feed *feed; /* If not NULL, it gives the input, and the above are empty. */
-    size_t fed_size;       /* How much of it has been taken. */
+    struct ppu_buffer *holder; /* If not NULL, it has the input, and may be freed at its end. */
+    struct ppu_feed *feed;     /* If not NULL, it gives the input, and the above are empty. */
+    size_t fed_size;           /* How much of it has been taken. */
     const struct ppu_read_options *options;
     const struct ppu_notes *notes;
     struct ppu_error *err;
@@ -25,7 +26,6 @@ struct ppu_reader {
     struct ppu_map addresses;           /* Address to location. */
     struct ppu_map frame_texts;         /* Keyed 64-bit hash of a frame's text to location. */
     size_t first_location;              /* The first that belongs to the profile being read. */
-    struct ppu_buffer mended;           /* Holds `rest` if its text had to be repaired. */
     size_t frames_spelled_out;
     double rounding_debt;
     bool has_plain_weights; /* See struct ppu_loaded. */

@@ -1,8 +1,11 @@
 #include "format/jfr/chunk.h"
 
+#include <endian.h>
 #include <inttypes.h>
 
-enum { MAX_STRUCT_DEPTH = 16, MAX_REFERENCES_TO_TEXT = 4 };
+enum { MAX_STRUCT_DEPTH = 16, MAX_REFERENCES_TO_TEXT = 4, WINDOW_SIZE = 32 };
+
+#define HIGH_BITS UINT64_C(0x8080808080808080)
 
 struct ppu_jfr_header ppu_jfr_header_parse(struct ppu_bytes bytes)
 {
@@ -45,6 +48,61 @@ static uint64_t offset_of(const struct ppu_jfr_chunk *chunk, const struct ppu_jf
     return (uint64_t)((const char *)cursor->at - chunk->bytes.data);
 }
 
+static inline uint64_t word_at(const uint8_t *at)
+{
+    uint64_t word;
+    memcpy(&word, at, sizeof word);
+    return le64toh(word);
+}
+
+/* Passes eight bytes at a time, counting those that end a varint. One of nine bytes, whose last
+ * may have its high bit set, shows as a word without an end. */
+static void pass_varints(struct ppu_jfr_cursor *cursor, size_t count)
+{
+    while (count && !cursor->failed) {
+        uint64_t ends =
+            count >= 8 && ppu_jfr_left(cursor) >= 8 ? ~word_at(cursor->at) & HIGH_BITS : 0;
+        if (ends) {
+            count -= (size_t)((ends >> 7) * (HIGH_BITS >> 7) >> 56);
+            cursor->at += 8 - __builtin_clzll(ends) / 8;
+        } else {
+            ppu_jfr_varint(cursor);
+            count--;
+        }
+    }
+}
+
+/* Finds where all the fields end at once, so that no branch depends on a field's size. False, with
+ * the cursor unmoved, unless they lie within the window and have at most eight bytes each. */
+static inline bool read_short_varints(struct ppu_jfr_cursor *cursor, struct ppu_jfr_record *record)
+{
+    const uint8_t *start = cursor->at;
+    uint64_t ends = UINT64_C(1) << 63;
+    for (unsigned i = 0; i < WINDOW_SIZE; i += 8) {
+        ends |= ((~word_at(start + i) & HIGH_BITS) * UINT64_C(0x0002040810204081) >> 56) << i;
+    }
+    const struct ppu_jfr_field *field = record->type->fields.items;
+    unsigned from = 0;
+    for (size_t left = record->type->fields.count; left; left--, field++, ends &= ends - 1) {
+        unsigned to = (unsigned)__builtin_ctzll(ends) + 1;
+        if (to - from > 8) {
+            return false;
+        }
+        if (field->role) {
+            uint64_t bits = word_at(start + from) & ~HIGH_BITS >> (64 - 8 * (to - from));
+            bits = (bits & 0x007f007f007f007f) | (bits & 0x7f007f007f007f00) >> 1;
+            bits = (bits & 0x00003fff00003fff) | (bits & 0x3fff00003fff0000) >> 2;
+            record->values[field->role] = (bits & 0x0fffffff) | (bits >> 32) << 28;
+        }
+        from = to;
+    }
+    if (from > ppu_jfr_left(cursor)) {
+        return false;
+    }
+    cursor->at += from;
+    return true;
+}
+
 static void pass_struct(struct ppu_jfr_cursor *cursor, const struct ppu_jfr_type *type,
                         unsigned depth);
 
@@ -76,6 +134,10 @@ static inline uint64_t read_value(struct ppu_jfr_cursor *cursor, enum ppu_jfr_en
 static inline void pass_field(struct ppu_jfr_cursor *cursor, const struct ppu_jfr_field *field,
                               unsigned depth)
 {
+    if (field->is_array && !field->is_pooled && field->type->has_only_varints) {
+        pass_varints(cursor, ppu_jfr_count(cursor) * field->type->fields.count);
+        return;
+    }
     for (size_t count = field->is_array ? ppu_jfr_count(cursor) : 1; count && !cursor->failed;
          count--) {
         read_value(cursor, field->encoding, field->type, depth);
@@ -104,6 +166,11 @@ static bool is_number(const struct ppu_jfr_field *field)
 void ppu_jfr_record_read(const struct ppu_jfr_chunk *chunk, struct ppu_jfr_cursor *cursor,
                          struct ppu_jfr_record *record)
 {
+    bool has_window =
+        chunk->bytes.size - offset_of(chunk, cursor) >= WINDOW_SIZE + sizeof(uint64_t);
+    if (record->type->has_only_varints && has_window && read_short_varints(cursor, record)) {
+        return;
+    }
     const struct ppu_jfr_field *field = record->type->fields.items;
     for (size_t left = record->type->fields.count; left; left--, field++) {
         if (field->encoding == PPU_JFR_VARINT && !field->is_array) {

@@ -45,6 +45,9 @@ static inline uint64_t ppu_jfr_fixed(struct ppu_jfr_cursor *cursor, size_t size)
 /* Seven bits a byte, the lowest first; a ninth byte gives all eight. */
 static inline uint64_t ppu_jfr_varint(struct ppu_jfr_cursor *cursor)
 {
+    if (cursor->at < cursor->end && *cursor->at < 0x80) {
+        return *cursor->at++;
+    }
     uint64_t value = 0;
     unsigned shift = 0;
     for (const uint8_t *at = cursor->at; at < cursor->end; shift += 7) {

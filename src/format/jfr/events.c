@@ -9,6 +9,7 @@ struct event {
     enum ppu_jfr_family family;
     struct ppu_jfr_record record;
     uint64_t type_id;
+    const uint8_t *start; /* Of its fields. */
 };
 
 struct ppu_jfr_event_kind {
@@ -23,17 +24,18 @@ static int64_t number(const struct event *event, enum ppu_jfr_role role)
     return PPU_MAX((int64_t)event->record.values[role], 0);
 }
 
-static struct ppu_jfr_tally *tally_of(const struct event *event)
+static inline struct ppu_jfr_tally *tally_of(const struct event *event, enum ppu_jfr_family family)
 {
     const uint64_t *values = event->record.values;
     struct ppu_jfr_site site = {values[PPU_JFR_STACK], values[PPU_JFR_THREAD],
                                 values[PPU_JFR_STATE]};
-    struct ppu_jfr_tallies *tallies = &event->recording->tallies[event->family];
+    struct ppu_jfr_tallies *tallies = &event->recording->tallies[family];
     if (!ppu_index_reserve(&tallies->index, 1) || !PPU_RESERVE(tallies->list, 1)) {
         return NULL;
     }
-    struct ppu_probe probe = ppu_index_probe(
-        &tallies->index, ppu_hash_pair(ppu_hash_pair(site.stack, site.thread), site.state));
+    uint64_t hash = ppu_hash_pair(site.stack, site.thread);
+    struct ppu_probe probe =
+        ppu_index_probe(&tallies->index, site.state ? ppu_hash_pair(hash, site.state) : hash);
     for (uint32_t id; ppu_index_next(&tallies->index, &probe, &id);) {
         if (memcmp(&tallies->list.items[id].site, &site, sizeof site) == 0) {
             return &tallies->list.items[id];
@@ -47,7 +49,7 @@ static struct ppu_jfr_tally *tally_of(const struct event *event)
 static ppu_status add(const struct event *event, double count, int64_t amount)
 {
     struct ppu_reader *reader = event->recording->reader;
-    struct ppu_jfr_tally *tally = tally_of(event);
+    struct ppu_jfr_tally *tally = tally_of(event, event->family);
     if (!tally) {
         return ppu_out_of_memory(reader->err);
     }
@@ -131,8 +133,7 @@ static ppu_status follow_block(const struct event *event, int64_t size)
     struct ppu_jfr_heap_call call = {number(event, PPU_JFR_START_TIME),
                                      event->record.values[PPU_JFR_ADDRESS], size, 0};
     if (size) {
-        struct ppu_jfr_tally *tally =
-            tally_of(&(struct event){recording, PPU_JFR_UNFREED, event->record, event->type_id});
+        struct ppu_jfr_tally *tally = tally_of(event, PPU_JFR_UNFREED);
         if (!tally) {
             return ppu_out_of_memory(recording->reader->err);
         }
@@ -182,9 +183,13 @@ static ppu_status read_data_loss(const struct event *event)
     return count_up(event, &event->recording->lost_bytes, number(event, PPU_JFR_SIZE));
 }
 
-static ppu_status read_setting(const struct event *event)
+/* Its text may lie in a pool that comes later. */
+static ppu_status put_setting_off(const struct event *event)
 {
-    return ppu_jfr_setting_read(event->recording, &event->record);
+    struct ppu_jfr_recording *recording = event->recording;
+    uint32_t offset = (uint32_t)((const char *)event->start - recording->chunk->bytes.data);
+    return PPU_PUSH(recording->setting_offsets, offset) ? PPU_OK
+                                                        : ppu_out_of_memory(recording->reader->err);
 }
 
 static ppu_status read_datadog_settings(const struct event *event)
@@ -216,25 +221,19 @@ static const struct ppu_jfr_event_kind kinds[] = {
     {"datadog.ObjectSample", read_weighted_object, PPU_JFR_DATADOG_ALLOC},
     {"datadog.HeapLiveObject", read_weighted_object, PPU_JFR_DATADOG_LIVE},
     {.name = "datadog.DatadogProfilerConfig", .read = read_datadog_settings},
-    {.name = "jdk.ActiveSetting", .read = read_setting},
+    {.name = "jdk.ActiveSetting", .read = put_setting_off},
     {.name = "jdk.NativeMethodSample", .read = read_native_sample},
     {.name = "jdk.CPUTimeSamplesLost", .read = read_lost_samples},
     {.name = "jdk.DataLoss", .read = read_data_loss},
 };
 
-static ppu_status read_checkpoint(struct event *event, uint64_t id, struct ppu_jfr_cursor *cursor)
-{
-    struct ppu_jfr_recording *recording = event->recording;
-    return id == CHECKPOINT_ID
-               ? ppu_jfr_checkpoint_read(recording->chunk, cursor, recording->reader->err)
-               : PPU_OK;
-}
-
 static ppu_status read_event(struct event *event, uint64_t id, struct ppu_jfr_cursor *cursor)
 {
     struct ppu_jfr_chunk *chunk = event->recording->chunk;
     if (id == METADATA_ID || id == CHECKPOINT_ID) {
-        return PPU_OK;
+        return id == METADATA_ID
+                   ? PPU_OK
+                   : ppu_jfr_checkpoint_read(chunk, cursor, event->recording->reader->err);
     }
     /* Most events have the type of the one before. */
     if (id != event->type_id) {
@@ -246,13 +245,17 @@ static ppu_status read_event(struct event *event, uint64_t id, struct ppu_jfr_cu
         return PPU_OK;
     }
     event->family = type->reader->family;
+    /* These can be most of a recording, and are not used beside the sampled ones. */
+    if (event->family == PPU_JFR_TLAB_ALLOC && event->recording->first_allocations.count) {
+        event->recording->results[event->family].events++;
+        return PPU_OK;
+    }
+    event->start = cursor->at;
     ppu_jfr_record_read(chunk, cursor, &event->record);
     return cursor->failed ? PPU_OK : type->reader->read(event);
 }
 
-static inline ppu_status visit_events(struct ppu_jfr_recording *recording,
-                                      ppu_status (*visit)(struct event *, uint64_t id,
-                                                          struct ppu_jfr_cursor *))
+static ppu_status read_all(struct ppu_jfr_recording *recording)
 {
     struct ppu_bytes bytes = recording->chunk->bytes;
     struct event event = {.recording = recording};
@@ -263,7 +266,7 @@ static inline ppu_status visit_events(struct ppu_jfr_recording *recording,
         bool fits = size > (uint64_t)(cursor.at - start) && size <= bytes.size - offset;
         if (fits) {
             cursor.end = start + size;
-            PPU_TRY(visit(&event, ppu_jfr_varint(&cursor), &cursor));
+            PPU_TRY(read_event(&event, ppu_jfr_varint(&cursor), &cursor));
         }
         if (!fits || cursor.failed) {
             return ppu_fail(recording->reader->err, PPU_BAD_PROFILE, PPU_JFR_DAMAGE_HINT,
@@ -283,7 +286,7 @@ ppu_status ppu_jfr_events_read(struct ppu_jfr_recording *recording)
             type->reader = &kinds[i];
         }
     }
-    /* An event can use constants that come after it. */
-    PPU_TRY(visit_events(recording, read_checkpoint));
-    return visit_events(recording, read_event);
+    recording->setting_offsets.count = 0;
+    PPU_TRY(read_all(recording));
+    return ppu_jfr_settings_read(recording);
 }

@@ -35,6 +35,7 @@ static void free_recording(struct ppu_jfr_recording *recording)
     free(recording->native_heap.calls.items);
     free(recording->native_heap.stacks.items);
     free(recording->native_heap.frames.items);
+    free(recording->setting_offsets.items);
     free(recording->spans.items);
     free(recording->first_allocations.items);
     ppu_map_free(&recording->first_allocation_by_thread);
@@ -102,7 +103,6 @@ static ppu_status read_chunk(struct ppu_jfr_recording *recording, struct ppu_byt
         return ppu_out_of_memory(err);
     }
     recording->chunk = &chunk;
-    recording->chunk_has_settings = false;
     ppu_status status = ppu_jfr_events_read(recording);
     status = status == PPU_OK ? ppu_jfr_samples_add(recording) : status;
     recording->chunk = NULL;

@@ -173,6 +173,7 @@ static ppu_status link_fields(struct ppu_jfr_metadata *metadata, struct ppu_erro
 {
     for (size_t i = 0; i < metadata->types.count; i++) {
         struct ppu_jfr_type *type = &metadata->types.items[i];
+        type->has_only_varints = type->encoding == PPU_JFR_STRUCT && type->fields.count;
         for (size_t j = 0; j < type->fields.count; j++) {
             struct ppu_jfr_field *field = &type->fields.items[j];
             field->type = ppu_jfr_type_by_id(metadata, field->type_id);
@@ -182,6 +183,7 @@ static ppu_status link_fields(struct ppu_jfr_metadata *metadata, struct ppu_erro
                                 field->type_id);
             }
             field->encoding = field->is_pooled ? PPU_JFR_VARINT : field->type->encoding;
+            type->has_only_varints &= field->encoding == PPU_JFR_VARINT && !field->is_array;
         }
     }
     return PPU_OK;

@@ -59,6 +59,7 @@ struct ppu_jfr_type {
     const char *name;
     enum ppu_jfr_encoding encoding;
     PPU_ARRAY(struct ppu_jfr_field) fields;
+    bool has_only_varints;                   /* As the commonest types do. */
     struct ppu_map pool;                     /* From a key to its value's offset in the chunk. */
     const struct ppu_jfr_event_kind *reader; /* For an event that is used. */
 };

@@ -239,12 +239,13 @@ ppu_status ppu_jfr_profiles_emit(struct ppu_jfr_recording *recording)
     struct ppu_reader *reader = recording->reader;
     if (!recording->native_heap.has_frees) {
         ppu_profile_free(PPU_TAKE(recording->results[PPU_JFR_UNFREED].profile));
+        recording->results[PPU_JFR_UNFREED].events = 0;
     }
     unsigned held = 0;
     enum ppu_jfr_family used = 0;
     for (enum ppu_jfr_family family = 0; family < PPU_JFR_FAMILY_COUNT; family++) {
         enum ppu_type type = families[family].type;
-        if (recording->results[family].profile && (held & 1u << type)) {
+        if (recording->results[family].events && (held & 1u << type)) {
             ppu_note(notes_about(reader, type),
                      "%s comes from its %s events; its %" PRId64 " %s events are not added to them",
                      ppu_type_name(type), families[used].events, recording->results[family].events,

@@ -95,6 +95,7 @@ struct ppu_jfr_recording {
     struct ppu_reader *reader;
     struct ppu_jfr_chunk *chunk;                          /* The one being read, */
     struct ppu_jfr_tallies tallies[PPU_JFR_FAMILY_COUNT]; /* and its events. */
+    PPU_ARRAY(uint32_t) setting_offsets;
     bool chunk_has_settings;
     struct ppu_buffer text; /* Scratch. */
 
@@ -124,8 +125,7 @@ static inline ppu_status ppu_jfr_charge_look_ups(struct ppu_jfr_recording *recor
 ppu_status ppu_jfr_events_read(struct ppu_jfr_recording *recording) PPU_MUST_CHECK;
 
 /* settings.c */
-ppu_status ppu_jfr_setting_read(struct ppu_jfr_recording *recording,
-                                const struct ppu_jfr_record *event) PPU_MUST_CHECK;
+ppu_status ppu_jfr_settings_read(struct ppu_jfr_recording *recording) PPU_MUST_CHECK;
 /* What a sample of the family stands for, in nanoseconds or bytes; 0 if that is not known. */
 int64_t ppu_jfr_period(const struct ppu_jfr_recording *recording, enum ppu_jfr_family family);
 /* Whether async-profiler sampled on something other than a clock, such as cache misses. */

@@ -3,6 +3,16 @@
 #include "format/jfr/names.h"
 #include "format/jfr/recording.h"
 
+enum { RECENT_FRAMES = 4096 };
+
+/* Spares most frames the look-ups of their function and location. */
+struct recent_frame {
+    const struct ppu_profile *profile;
+    uint64_t method;
+    int32_t line;
+    uint32_t location;
+};
+
 /* What the chunk's keys stand for in one family's profile. */
 struct ids {
     struct ppu_map functions;
@@ -17,6 +27,7 @@ struct namer {
     struct ids *ids;             /* Of the family at hand, */
     struct ppu_profile *profile; /* and its profile. */
     struct ppu_buffer name;
+    struct recent_frame *recent; /* By hash. */
 };
 
 static void free_namer(struct namer *namer)
@@ -26,6 +37,7 @@ static void free_namer(struct namer *namer)
         ppu_map_free(&namer->ids_by_family[i].label_sets);
     }
     ppu_buffer_free(&namer->name);
+    free(namer->recent);
 }
 
 static uint32_t remember(struct namer *namer, struct ppu_map *map, uint64_t key, uint32_t id)
@@ -62,12 +74,29 @@ static uint32_t name_method(struct namer *namer, const struct ppu_jfr_record *me
     return add_function(namer, ppu_buffer_bytes(&namer->name), PPU_LITERAL(""));
 }
 
-static void push_frame(struct namer *namer, uint32_t function, int32_t line_number)
+static uint32_t add_location(struct namer *namer, uint32_t function, int32_t line_number)
 {
     struct ppu_line line = {.function = function, .line = PPU_MAX(line_number, 0)};
-    ppu_reader_push(
-        namer->recording->reader,
-        ppu_profile_location(namer->profile, (struct ppu_location){.line_count = 1}, &line));
+    return ppu_profile_location(namer->profile, (struct ppu_location){.line_count = 1}, &line);
+}
+
+static ppu_status push_frame(struct namer *namer, const struct ppu_jfr_type *method_type,
+                             uint64_t key, int32_t line)
+{
+    struct recent_frame *recent =
+        &namer->recent[ppu_hash_pair(key, (uint32_t)line) % RECENT_FRAMES];
+    if (recent->profile != namer->profile || recent->method != key || recent->line != line) {
+        uint32_t function;
+        if (!ppu_map_get(&namer->ids->functions, key, &function)) {
+            struct ppu_jfr_record method = ppu_jfr_look_up(namer->chunk, method_type, key);
+            function = remember(namer, &namer->ids->functions, key, name_method(namer, &method));
+            PPU_TRY(ppu_jfr_charge_look_ups(namer->recording));
+        }
+        *recent =
+            (struct recent_frame){namer->profile, key, line, add_location(namer, function, line)};
+    }
+    ppu_reader_push(namer->recording->reader, recent->location);
+    return PPU_OK;
 }
 
 static ppu_status push_frames(struct namer *namer, const struct ppu_jfr_record *stack)
@@ -89,14 +118,8 @@ static ppu_status push_frames(struct namer *namer, const struct ppu_jfr_record *
         } else {
             ppu_jfr_record_read(namer->chunk, &cursor, &frame);
         }
-        uint64_t key = frame.values[PPU_JFR_METHOD];
-        uint32_t function;
-        if (!ppu_map_get(&namer->ids->functions, key, &function)) {
-            struct ppu_jfr_record found = ppu_jfr_look_up(namer->chunk, method->type, key);
-            function = remember(namer, &namer->ids->functions, key, name_method(namer, &found));
-            PPU_TRY(ppu_jfr_charge_look_ups(namer->recording));
-        }
-        push_frame(namer, function, (int32_t)frame.values[PPU_JFR_LINE]);
+        PPU_TRY(push_frame(namer, method->type, frame.values[PPU_JFR_METHOD],
+                           (int32_t)frame.values[PPU_JFR_LINE]));
     }
     return PPU_OK;
 }
@@ -195,7 +218,8 @@ static ppu_status add_tally(struct namer *namer, enum ppu_jfr_family family,
     reader->stack.count = 0;
     PPU_TRY(push_frames(namer, &stack));
     if (!reader->stack.count) {
-        push_frame(namer, add_function(namer, PPU_LITERAL(""), PPU_LITERAL("")), 0);
+        uint32_t unknown = add_function(namer, PPU_LITERAL(""), PPU_LITERAL(""));
+        ppu_reader_push(reader, add_location(namer, unknown, 0));
     }
     uint32_t label_set = thread_label(namer, tally->site.thread);
     result->events += tally->events;
@@ -232,6 +256,10 @@ ppu_status ppu_jfr_samples_add(struct ppu_jfr_recording *recording)
                           .stack_type = ppu_jfr_type_by_name(metadata, "jdk.types.StackTrace"),
                           .thread_type = ppu_jfr_type_by_name(metadata, "java.lang.Thread"),
                           .state_type = ppu_jfr_type_by_name(metadata, "jdk.types.ThreadState")};
+    namer.recent = ppu_calloc(RECENT_FRAMES, sizeof *namer.recent);
+    if (!namer.recent) {
+        return ppu_out_of_memory(err);
+    }
     forget_older_snapshot(recording, PPU_JFR_LIVE);
     forget_older_snapshot(recording, PPU_JFR_DATADOG_LIVE);
     for (enum ppu_jfr_family family = 0; family < PPU_JFR_FAMILY_COUNT; family++) {

@@ -58,8 +58,8 @@ static void apply(struct ppu_jfr_recording *recording, struct ppu_bytes owner,
     }
 }
 
-ppu_status ppu_jfr_setting_read(struct ppu_jfr_recording *recording,
-                                const struct ppu_jfr_record *event)
+static ppu_status read_setting(struct ppu_jfr_recording *recording,
+                               const struct ppu_jfr_record *event)
 {
     struct ppu_jfr_chunk *chunk = recording->chunk;
     const struct ppu_jfr_type *owner =
@@ -76,6 +76,21 @@ ppu_status ppu_jfr_setting_read(struct ppu_jfr_recording *recording,
               ppu_bytes_skip(both, name_size));
     }
     return ppu_jfr_charge_look_ups(recording);
+}
+
+ppu_status ppu_jfr_settings_read(struct ppu_jfr_recording *recording)
+{
+    struct ppu_jfr_chunk *chunk = recording->chunk;
+    struct ppu_jfr_record event = {.type =
+                                       ppu_jfr_type_by_name(&chunk->metadata, "jdk.ActiveSetting")};
+    recording->chunk_has_settings = false;
+    for (size_t i = 0; i < recording->setting_offsets.count; i++) {
+        struct ppu_jfr_cursor cursor =
+            ppu_jfr_cursor_at(chunk->bytes, recording->setting_offsets.items[i]);
+        ppu_jfr_record_read(chunk, &cursor, &event);
+        PPU_TRY(read_setting(recording, &event));
+    }
+    return PPU_OK;
 }
 
 bool ppu_jfr_counts_no_time(const struct ppu_jfr_settings *settings)

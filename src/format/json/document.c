@@ -10,6 +10,7 @@ enum {
     KEY_SLOTS = 256,
     LONG_HEAD_SIZE = 1 + sizeof(uint32_t),
     SMALL_LIMIT = (PPU_JSON_INT32 - PPU_JSON_SMALL) << 8,
+    DIGITS_IN_32_BITS = 9,
     MOST_EXACT_DIGITS = 18,
     CONTAINERS_BETWEEN_CANCEL_CHECKS = 1 << 16,
     STOP = 0,
@@ -82,7 +83,8 @@ static int stop(struct packer *packer, enum outcome outcome)
     return STOP;
 }
 
-static int on_unusual_number(struct packer *packer, const char *text, size_t size)
+__attribute__((noinline)) static int on_unusual_number(struct packer *packer, const char *text,
+                                                       size_t size)
 {
     PPU_AUTO_FREE char *copy = ppu_strndup(text, size);
     locale_t plain = copy ? newlocale(LC_ALL_MASK, "C", NULL) : NULL;
@@ -102,13 +104,9 @@ static int on_unusual_number(struct packer *packer, const char *text, size_t siz
     return isfinite(number) ? GO_ON : stop(packer, OUT_OF_RANGE);
 }
 
-/* Profiles are mostly numbers, and yajl's own conversion of them would take most of the time. */
-static int on_number(void *context, const char *text, size_t size)
+__attribute__((noinline)) static int on_decimal(struct packer *packer, const char *text,
+                                                size_t size)
 {
-    struct packer *packer = context;
-    if (packer->unwanted_depth) {
-        return GO_ON;
-    }
     if (size > MOST_EXACT_DIGITS + 1) {
         return on_unusual_number(packer, text, size);
     }
@@ -133,6 +131,24 @@ static int on_number(void *context, const char *text, size_t size)
     }
     double number = (is_negative ? -(double)digits : (double)digits) / (double)divisor;
     put(packer, PPU_JSON_DOUBLE, &number, sizeof number);
+    return GO_ON;
+}
+
+/* Profiles are mostly small whole numbers, so those take the shortest way. */
+static int on_number(void *context, const char *text, size_t size)
+{
+    struct packer *packer = context;
+    if (packer->unwanted_depth) {
+        return GO_ON;
+    }
+    uint32_t number = 0;
+    for (size_t i = 0; i < size; i++) {
+        if (!ppu_is_digit(text[i]) || size > DIGITS_IN_32_BITS) {
+            return on_decimal(packer, text, size);
+        }
+        number = number * 10 + (uint32_t)(text[i] - '0');
+    }
+    put_integer(packer, number);
     return GO_ON;
 }
 
@@ -376,6 +392,9 @@ ppu_status ppu_json_read(struct ppu_reader *reader, const struct ppu_json_schema
     reader->rest = ppu_bytes_skip(reader->rest, yajl_get_bytes_consumed(parser));
     while (reader->rest.size && ppu_is_space(reader->rest.data[0])) {
         ppu_scan_advance(&reader->rest, 1);
+    }
+    if (!reader->rest.size && reader->holder) {
+        ppu_buffer_free(reader->holder);
     }
     *root = (const struct ppu_json *)storage->data;
     return PPU_OK;
