@@ -15,9 +15,11 @@ from pathlib import Path
 
 LEAST_SIZE = 100_000_000
 # Small allocation buffers make many events, so that the recording takes little time to make.
+# Beside sampled allocations those events would be passed over, so the sampled ones are off.
 RECORD = ["-XX:TLABSize=2k", "-XX:-ResizeTLAB",
           "-XX:StartFlightRecording=filename=part.jfr,settings=profile,"
-          "jdk.ObjectAllocationInNewTLAB#enabled=true,jdk.ObjectAllocationOutsideTLAB#enabled=true"]
+          "jdk.ObjectAllocationSample#enabled=false,jdk.ObjectAllocationInNewTLAB#enabled=true,"
+          "jdk.ObjectAllocationOutsideTLAB#enabled=true"]
 
 
 def record(folder: Path) -> Path:
@@ -38,7 +40,7 @@ def measure(command: list[str], folder: Path) -> tuple[float, float, float]:
                        check=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
         user, system, elapsed, kibibytes = map(float, (folder / "time").read_text().split())
         runs.append((user + system, elapsed, kibibytes * 1024 / 1e6))
-    cpu, elapsed, megabytes = map(statistics.median, zip(*runs))
+    cpu, elapsed, megabytes = (statistics.median(run[i] for run in runs) for i in range(3))
     return cpu, elapsed, megabytes
 
 

@@ -6,7 +6,6 @@ Usage: bench/readers.py [PROGRAM]
 The time is the CPU time of a whole `merge -o out.pb`, the best of three.
 """
 
-import json
 import random
 import resource
 import shutil
@@ -72,27 +71,11 @@ LINE_FORMATS: dict[str, tuple[str, Callable[[Stack], str], bool]] = {
 }
 
 
-def cpuprofile() -> str:
-    count = 100_000
-    nodes = [{"id": i, "children": [child for child in (2 * i, 2 * i + 1) if child <= count],
-              "callFrame": {"functionName": name(i % FUNCTIONS), "url": "file:///app/index.js",
-                            "scriptId": "7", "lineNumber": i % FUNCTIONS, "columnNumber": 4}}
-             for i in range(1, count + 1)]
-    return json.dumps({"nodes": nodes, "samples": list(range(1, count + 1)) * 3,
-                       "timeDeltas": [1000] * count * 3}, separators=(",", ":"))
-
-
 def inputs() -> Iterator[tuple[str, str, bool]]:
     stacks = make_stacks()
     for title, (header, record, go_reads_it) in LINE_FORMATS.items():
         body = "".join(map(record, stacks))
         yield title, header + body * max(round(SIZE / len(body)), 1), go_reads_it
-    yield "V8 (JSON)", cpuprofile(), False
-    sampled = {"type": "sampled", "unit": "none", "samples": stacks * 5,
-               "weights": [1] * len(stacks) * 5}
-    frames = [{"name": name(function)} for function in range(FUNCTIONS)]
-    document = {"shared": {"frames": frames}, "profiles": [sampled]}
-    yield "speedscope (JSON)", json.dumps(document, separators=(",", ":")), False
 
 
 def cpu_seconds(command: list[str]) -> float:

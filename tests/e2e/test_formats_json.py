@@ -123,4 +123,5 @@ def test_order_layout_and_unknown_members_do_not_matter(read):
 
 def test_invalid_json_is_located(read):
     assert "line 2, column" in read.refusal(cpuprofile().replace(' "samples"', '\n"samples" x'))
+    assert "repeats its keys" in read.refusal("{" + '"head":0,' * 300 + cpuprofile()[1:])
     assert "out of range" in read.refusal(cpuprofile().replace("5100", "1e999"))

@@ -29,7 +29,8 @@ def test_a_trace_in_each_form(read, write):
 def test_every_thread_is_read_with_its_own_nodes(read):
     profile = read(json.dumps(thread_events("price", "page") + thread_events("tax", "frame", pid=2)
                               + thread_events("wrap", "worker", tid=2, profile="0x2")))
-    leaves = {(stack[0], labels[0][1]) for stack, labels in pprof.stacks(profile, True) if stack[1:]}
+    leaves = {(stack[0], labels[0][1])
+              for stack, labels in pprof.stacks(profile, True) if len(stack) > 1}
     assert leaves == {("price", "page"), ("tax", "frame"), ("wrap", "worker")}
     assert (pprof.totals(profile), profile.duration_nanos) == ([12, 12 * MS], 5 * MS)
     assert "dropped 3 (idle)" in read.notes

@@ -159,6 +159,7 @@ static ppu_status read_profile(struct trace *trace, const struct event *events, 
     if (events->kind != PROFILE_CHUNK) {
         ppu_map_get(&trace->thread_names, thread, &name);
     }
+    PPU_TRY(ppu_reader_spend_frames(reader, reader->profile->strings.items[name].size));
     int64_t nanos = 0;
     double start = -trace->changes.start_up_micros;
     PPU_TRY(ppu_v8_add_samples(reader, trace->parts.items, trace->parts.count,

@@ -18,7 +18,7 @@ enum {
 };
 
 /* Why a callback stopped the parser. */
-enum outcome { UNFINISHED, FINISHED, TOO_DEEP, OUT_OF_RANGE, CANCELLED };
+enum outcome { UNFINISHED, FINISHED, TOO_DEEP, TOO_MANY_REPEATS, OUT_OF_RANGE, CANCELLED };
 
 struct packer {
     yajl_handle parser;
@@ -28,6 +28,7 @@ struct packer {
     struct ppu_bytes keys[KEY_SLOTS]; /* By hash. */
     uint8_t key_numbers[KEY_SLOTS];
     size_t opened_at[MAX_DEPTH]; /* In `out`, for each open container that is kept. */
+    uint8_t kept_members[MAX_DEPTH];
     size_t depth;
     size_t unwanted_depth; /* Of the object whose unwanted member is being passed; else 0. */
     size_t containers;
@@ -251,10 +252,13 @@ static int on_key(void *context, const unsigned char *text, size_t size)
     }
     size_t slot = slot_of(packer, (struct ppu_bytes){(const char *)text, size});
     packer->unwanted_depth = packer->keys[slot].data ? 0 : packer->depth;
-    if (!packer->unwanted_depth) {
-        put(packer, packer->key_numbers[slot], "", 0);
+    if (packer->unwanted_depth) {
+        return GO_ON;
     }
-    return GO_ON;
+    put(packer, packer->key_numbers[slot], "", 0);
+    /* Each look-up passes over all members, and only repeated keys can make them many. */
+    return ++packer->kept_members[packer->depth - 1] < UINT8_MAX ? GO_ON
+                                                                 : stop(packer, TOO_MANY_REPEATS);
 }
 
 static int open_container(struct packer *packer, enum ppu_json_tag tag)
@@ -266,6 +270,7 @@ static int open_container(struct packer *packer, enum ppu_json_tag tag)
         ppu_cancel_requested(packer->cancel)) {
         return stop(packer, CANCELLED);
     }
+    packer->kept_members[packer->depth] = 0;
     packer->opened_at[packer->depth++] = packer->out->size;
     if (!packer->unwanted_depth) {
         put(packer, tag, &(uint32_t){0}, sizeof(uint32_t));
@@ -331,6 +336,8 @@ static ppu_status explain(const struct packer *packer, yajl_status status, struc
     case TOO_DEEP:
         return ppu_fail(err, PPU_LIMIT, NULL, "the JSON nests deeper than the limit of %d levels",
                         MAX_DEPTH);
+    case TOO_MANY_REPEATS:
+        return fail_at_position(packer, "an object repeats its keys hundreds of times", err);
     case OUT_OF_RANGE:
         return fail_at_position(packer, "a number is out of range", err);
     case CANCELLED:
