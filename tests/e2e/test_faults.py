@@ -13,8 +13,10 @@ from pathlib import Path
 
 import pytest
 
+import jfr
 import pprof
 import samples
+import traces
 from native import tool
 from profiler_server import api
 from samples import FORMATS
@@ -29,7 +31,8 @@ SCENARIOS = {
     "archive": ["merge", "-o", "out/all.folded", "in/all.tgz"],
     "subtract": ["merge", "-o", "out/all.svg", "-base=in/perf", "-focus=a", "-drop_labels",
                  "in/cpu"],
-    "info": ["info", "-json", "in/cpu", "in/heap", "in/v8", "in/ior"],
+    "info": ["info", "-json", "in/cpu", "in/heap", "in/v8", "in/ior", "in/jfr", "in/chrome",
+             "in/samply"],
     "page": ["merge", "-o", "out/all.html", "in/cpu"],
     "journal": [*UPLOAD, "-local=out/store", "-journal=out/journal", "-merge=false", "in/cpu",
                 "in/heap"],
@@ -55,7 +58,9 @@ def write_inputs(folder):
               "wide": pprof.encode(wide), "all.tgz": gzip.compress(archive),
               "perf": FORMATS["perf_script"]["clock"], "binary": FORMATS["cpu_binary"]["64-bit"],
               "heap": FORMATS["heap_text"]["gperftools"], "v8": FORMATS["json"]["v8"],
-              "ior": FORMATS["ior"]["recording"]}
+              "ior": FORMATS["ior"]["recording"], "jfr": gzip.compress(jfr.SEEDS["jdk"]),
+              "chrome": traces.SEEDS["chrome"]["array"].encode(),
+              "samply": traces.SEEDS["firefox"]["49"].encode()}
     folder.mkdir()
     for name, content in inputs.items():
         (folder / name).write_bytes(content)

@@ -37,7 +37,9 @@ static inline struct ppu_jfr_tally *tally_of(const struct event *event, enum ppu
     struct ppu_probe probe =
         ppu_index_probe(&tallies->index, site.state ? ppu_hash_pair(hash, site.state) : hash);
     for (uint32_t id; ppu_index_next(&tallies->index, &probe, &id);) {
-        if (memcmp(&tallies->list.items[id].site, &site, sizeof site) == 0) {
+        const struct ppu_jfr_site *known = &tallies->list.items[id].site;
+        if (known->stack == site.stack && known->thread == site.thread &&
+            known->state == site.state) {
             return &tallies->list.items[id];
         }
     }
@@ -46,7 +48,7 @@ static inline struct ppu_jfr_tally *tally_of(const struct event *event, enum ppu
     return &tallies->list.items[tallies->list.count++];
 }
 
-static ppu_status add(const struct event *event, double count, int64_t amount)
+static inline ppu_status add(const struct event *event, double count, int64_t amount)
 {
     struct ppu_reader *reader = event->recording->reader;
     struct ppu_jfr_tally *tally = tally_of(event, event->family);
