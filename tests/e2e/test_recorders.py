@@ -91,7 +91,8 @@ def test_pytest(record, cloud, tmp_path):
 def test_a_python_script_keeps_its_sitecustomize_and_its_language(record, cloud, tmp_path):
     write_script(tmp_path / "site/sitecustomize.py", "MARK = 'mine'\n")
     write_script(tmp_path / "tool", f"#!/usr/bin/env {PYTHON}\nimport sitecustomize, sys\n"
-                 "sum(range(10**7))\nprint(sitecustomize.MARK, sys.path[1], sys.argv[1:])\n")
+                 "[sum(range(10**6)) for _ in range(20)]\n"
+                 "print(sitecustomize.MARK, sys.path[1], sys.argv[1:])\n")
     result = record("-label=language=snake", "./tool", "a b", env={"PYTHONPATH": tmp_path / "site"})
     assert result.stdout == f"mine {tmp_path}/site ['a b']\n"
     assert cloud.uploads[0].deployment.labels["language"] == "snake"

@@ -90,6 +90,7 @@ function write(name, profile) {
 let chargedTicks = 0;
 let parts = 0;
 let isFinished = false;
+let isSaving = false;
 
 function startPart() {
   ask('Profiler.start');
@@ -127,8 +128,10 @@ function saveLater(milliseconds = SAVE_MILLISECONDS) {
     const start = now();
     if (isFinished) return;
     if (readClock().ticks > chargedTicks) {
+      isSaving = true;
       savePart();
       startPart();
+      isSaving = false;
     }
     // This keeps the saving under a fiftieth of the time.
     saveLater(Math.max(SAVE_MILLISECONDS, (50 * (now() - start)) / 1000));
@@ -144,25 +147,43 @@ function finish() {
   });
 }
 
+/** Runs in the middle of whatever a worker does. False asks for another try.
+ * @param {number} [threadId] */
+function finishOnRequest(threadId = threads.threadId) {
+  if (isSaving && !isFinished) return false;
+  if (threadId === threads.threadId) finish();
+  return true;
+}
+
 /** A worker that is terminated gets no exit event, so the inspector interrupts it to save.
  * @param {number} [threadId] All workers without it. */
 function finishWorkers(threadId) {
   /** @type {Set<string>} */
   const waiting = new Set();
+  /** @type {string[]} */
+  const toAsk = [];
   session.on('NodeWorker.attachedToWorker', (/** @type {any} */ { params }) => {
     waiting.add(params.sessionId);
+    toAsk.push(params.sessionId);
   });
-  for (const event of ['receivedMessageFromWorker', 'detachedFromWorker']) {
-    session.on(`NodeWorker.${event}`, (/** @type {any} */ { params }) => {
-      waiting.delete(params.sessionId);
-    });
-  }
+  session.on('NodeWorker.receivedMessageFromWorker', (/** @type {any} */ { params }) => {
+    const { result } = JSON.parse(params.message);
+    if (result && result.result.value === false) toAsk.push(params.sessionId);
+    else waiting.delete(params.sessionId);
+  });
+  session.on('NodeWorker.detachedFromWorker', (/** @type {any} */ { params }) => {
+    waiting.delete(params.sessionId);
+  });
   ask('NodeWorker.enable', { waitForDebuggerOnStart: false });
   const expression = `process[Symbol.for('${FINISH}')](${threadId})`;
   const message = JSON.stringify({ id: 1, method: 'Runtime.evaluate', params: { expression } });
-  for (const sessionId of waiting) ask('NodeWorker.sendMessageToWorker', { sessionId, message });
   const nap = new Int32Array(new SharedArrayBuffer(4));
-  for (let i = 0; waiting.size && i < WORKER_PATIENCE_MILLISECONDS; i++) Atomics.wait(nap, 0, 0, 1);
+  for (let i = 0; waiting.size && i < WORKER_PATIENCE_MILLISECONDS; i++) {
+    for (const sessionId of toAsk.splice(0)) {
+      ask('NodeWorker.sendMessageToWorker', { sessionId, message });
+    }
+    Atomics.wait(nap, 0, 0, 1);
+  }
   ask('NodeWorker.disable');
   session.removeAllListeners();
 }
@@ -196,7 +217,7 @@ quietly(() => {
     });
   }
   Object.defineProperty(process, Symbol.for(FINISH), {
-    value: (/** @type {number=} */ id) => (id ?? threads.threadId) === threads.threadId && finish(),
+    value: finishOnRequest,
   });
   if (threads.isMainThread) watchWorkers();
   finishAtExit();

@@ -129,7 +129,7 @@ class Sampler:
         self.native_id = get_native_id()
         start = last = saved = monotonic_ns()
         try:
-            while not self.wake.acquire(timeout=PERIOD):
+            while True:
                 now = monotonic_ns()
                 self.sample(now - last)
                 last = now
@@ -137,6 +137,8 @@ class Sampler:
                 if now - saved > min(max((now - start) / 20, 1e8), 1e10):
                     self.save()
                     saved = monotonic_ns()
+                if self.wake.acquire(timeout=PERIOD):
+                    return
         finally:
             self.done.release()
 
