@@ -17,6 +17,7 @@ struct ppu_auth {
     struct ppu_auth_setup setup;
     char *source;
     const char *quota_project;
+    const char *scope;
 
     pthread_mutex_t lock; /* Guards the credential's state, and all below. */
     struct ppu_token token;
@@ -76,6 +77,7 @@ ppu_status ppu_auth_new(const struct ppu_auth_options *options, struct ppu_auth 
         return ppu_out_of_memory(err);
     }
     pthread_mutex_init(&fresh->lock, NULL);
+    fresh->scope = options->scope ? options->scope : PPU_SCOPE_PROFILER;
     fresh->setup.notes = options->notes;
     fresh->setup.retry_for = options->retry_for;
     fresh->setup.cancel = options->cancel;
@@ -107,8 +109,7 @@ static ppu_status refresh(struct ppu_auth *auth, struct ppu_error *err)
 {
     struct ppu_credential *credential = auth->credential;
     PPU_AUTO_TOKEN fresh = {0};
-    ppu_status status =
-        credential->kind->fetch(credential, &auth->setup, PPU_SCOPE_PROFILER, &fresh, err);
+    ppu_status status = credential->kind->fetch(credential, &auth->setup, auth->scope, &fresh, err);
     int64_t now = ppu_clock_steady();
     /* A token file tells no expiry, so its token is good until the server rejects it. */
     bool is_valid = auth->token.value.size &&

@@ -13,6 +13,7 @@ struct ppu_auth_options {
     const char *impersonate_service_account;
     const char *quota_project;
     const char *ca_file;
+    const char *scope; /* NULL for that of Cloud Profiler. */
     int64_t retry_for; /* Bounds the few quick retries of each request; 0 makes none. */
     const struct ppu_notes *notes;
     const struct ppu_cancel *cancel;

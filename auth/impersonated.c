@@ -89,7 +89,7 @@ static ppu_status generate_token(const struct ppu_credential *credential,
 
     /* The expiry is by the server's clock, which ours may not match. */
     int64_t now;
-    if (!ppu_http_date(&call.reply, &now)) {
+    if (!ppu_http_time(&call.reply, "Date", &now)) {
         now = ppu_clock_now();
     }
     const char *expire_time = ppu_json_text(reply, "expireTime");

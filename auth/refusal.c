@@ -101,8 +101,9 @@ static bool is_retryable(long status, const char *words)
 static void hint_at_clock(const struct ppu_http_reply *reply, struct ppu_error *err)
 {
     int64_t server_time = 0;
-    long long ahead =
-        ppu_http_date(reply, &server_time) ? (ppu_clock_now() - server_time) / PPU_SECOND : 0;
+    long long ahead = ppu_http_time(reply, "Date", &server_time)
+                          ? (ppu_clock_now() - server_time) / PPU_SECOND
+                          : 0;
     if (llabs(ahead) < NOTABLE_SKEW_SECONDS) {
         ppu_error_hint(err, "check this machine's clock");
     } else {

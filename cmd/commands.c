@@ -16,8 +16,9 @@ const struct command commands[] = {
      command_grab},
     {"download", CMD_DOWNLOAD, "-o DIR [FLAG...]", "Save a project's profiles",
      "pprof-upload download -project_id=my-project -o archive", command_download},
-    {"doctor", CMD_DOCTOR, "[FLAG...]", "Check credentials and network, and upload nothing",
-     "pprof-upload doctor", command_doctor},
+    {"doctor", CMD_DOCTOR, "[FLAG...] [gs://BUCKET/PREFIX/...]",
+     "Check credentials, network and buckets, and upload nothing", "pprof-upload doctor",
+     command_doctor},
     {"emulator", CMD_EMULATOR, "-dir DIR [FLAG...]", "Serve as a local stand-in for Cloud Profiler",
      "pprof-upload emulator -dir store -listen 127.0.0.1:8470", command_emulator},
 };

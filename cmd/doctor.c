@@ -1,6 +1,7 @@
 #include "command/doctor.h"
 #include "base/text.h"
 #include "cli.h"
+#include "cloud/storage_api.h"
 
 static void add_line(struct ppu_buffer *out, const char *mark, const char *step, const char *text)
 {
@@ -26,8 +27,17 @@ static void show(void *context, const char *step, enum ppu_verdict verdict, cons
 int command_doctor(struct cli *cli)
 {
     struct ppu_error printing = {0};
-    size_t failures =
-        ppu_doctor(&cli->settings.stages.connection, &cli->observer.notes, show, &printing);
+    const struct ppu_names *buckets = &cli->settings.stages.sources.names;
+    for (size_t i = 0; i < buckets->count; i++) {
+        if (!ppu_is_storage_source(buckets->items[i])) {
+            PPU_AUTO_FREE char *shown = ppu_source_display_name(buckets->items[i]);
+            ppu_error_set(&printing, PPU_USAGE, NULL,
+                          "doctor takes flags and gs:// sources only, not \"%s\"",
+                          shown ? shown : "");
+            return console_conclude(cli, PPU_USAGE, &printing);
+        }
+    }
+    size_t failures = ppu_doctor(&cli->settings.stages, &cli->observer.notes, show, &printing);
     if (failures && printing.status == PPU_OK) {
         ppu_error_set(&printing, PPU_FAILED, NULL, "%zu check(s) failed", failures);
     }

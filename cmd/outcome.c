@@ -38,6 +38,16 @@ static void add_upload(const struct ppu_upload *upload, struct ppu_buffer *out)
     json_add_sources(out, &upload->sources);
     json_add_text(out, "status", states[upload->state]);
     json_add_text(out, "service", upload->deployment->service);
+    const struct ppu_pairs *labels = &upload->deployment->labels;
+    json_add_text(out, "version", ppu_pairs_get(labels, "version"));
+    ppu_buffer_puts(out, "\"labels\":{");
+    for (size_t i = 0; i < labels->count; i++) {
+        ppu_buffer_puts(out, i ? "," : "");
+        ppu_escape_json(out, ppu_bytes_of(labels->items[i].name));
+        ppu_buffer_putc(out, ':');
+        ppu_escape_json(out, ppu_bytes_of(labels->items[i].value));
+    }
+    ppu_buffer_puts(out, "},");
     json_add_text(out, "type", ppu_type_name(upload->series.type));
     json_add_text(out, "name", upload->name && *upload->name ? upload->name : NULL);
     json_add_text(out, "time", ppu_time_text_micros(upload->time_nanos).text);

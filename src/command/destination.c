@@ -1,6 +1,7 @@
 #include "command/destination.h"
 
 #include "base/file.h"
+#include "command/placing.h"
 
 #include <fcntl.h>
 
@@ -62,7 +63,8 @@ static ppu_status settle_deployment(struct ppu_destination *destination, const c
     PPU_TRY(collect_labels(options, version, &labels, err));
     destination->version = version;
     destination->deployment = ppu_deployments_intern(
-        &destination->deployments, &(struct ppu_deployment){NULL, options->service, labels.pairs});
+        &destination->deployments,
+        &(struct ppu_deployment){.service = options->service, .labels = labels.pairs});
     return destination->deployment ? PPU_OK : ppu_out_of_memory(err);
 }
 
@@ -99,6 +101,7 @@ ppu_status ppu_destination_open(struct ppu_destination *destination,
                                             .default_version = ppu_time_text(ppu_clock_now())};
     const char *given = options->deployment.version;
     PPU_TRY(settle_deployment(destination, given ? given : destination->default_version.text, err));
+    PPU_TRY(ppu_placing_check(options, &observer->notes, &destination->has_many_versions, err));
     PPU_TRY(check_locally(options, err));
     if (options->uploads) {
         PPU_TRY(ppu_connection_open(&options->connection, &observer->notes,
@@ -108,7 +111,7 @@ ppu_status ppu_destination_open(struct ppu_destination *destination,
                                &destination->deliverer, err));
     const char *version = ppu_deliverer_settle_version(
         destination->deliverer, options->deployment.service, destination->version);
-    if (given && strcmp(given, version) != 0) {
+    if (given && strcmp(given, version) != 0 && !destination->has_many_versions) {
         ppu_note(
             &observer->notes,
             "kept the version \"%s\" of the journal's first run, so that one link shows it all",
@@ -130,7 +133,8 @@ ppu_status ppu_destination_begin(const struct ppu_destination *destination,
 {
     struct ppu_connection *connection = destination->connection;
     *batch = (struct ppu_batch){.deliverer = destination->deliverer, .uploads = &report->uploads};
-    report->version = ppu_report_keep(report, destination->version);
+    report->version =
+        ppu_report_keep(report, destination->has_many_versions ? "" : destination->version);
     report->project =
         connection ? ppu_report_keep(report, ppu_connection_project(connection)) : NULL;
     return report->version && (report->project || !connection) ? PPU_OK : ppu_out_of_memory(err);

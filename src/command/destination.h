@@ -15,6 +15,7 @@ struct ppu_destination {
     struct ppu_deployments deployments;
     struct ppu_short_text default_version;
     const char *version;
+    bool has_many_versions; /* Paths or stores give them, and `version` is not used. */
 };
 
 /* Checks the options and names, opens the sinks and the journal, and starts to connect. `options`

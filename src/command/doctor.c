@@ -1,10 +1,13 @@
 #include "command/doctor.h"
 
+#include "cloud/listing.h"
 #include "net/route.h"
 
 #include <stdio.h>
 
 #define CONNECT_TIME (10 * PPU_SECOND)
+
+enum { LARGEST_TRIAL = 1024 * 1024 };
 
 struct examination {
     const struct ppu_connection_options *options;
@@ -143,9 +146,55 @@ static void check_connection(struct examination *exam, const char *step)
     conclude(exam, step, status, finding);
 }
 
-size_t ppu_doctor(const struct ppu_connection_options *options, const struct ppu_notes *notes,
+/* Lists one page, and reads the smallest object on it. */
+static ppu_status read_bucket(const struct ppu_storage_options *options, const char *source,
+                              struct ppu_buffer *finding, struct ppu_error *err)
+{
+    PPU_AUTO(ppu_listing_free) struct ppu_listing listing = {0};
+    PPU_AUTO(ppu_get_free) struct ppu_get get = {0};
+    PPU_AUTO(ppu_storage_drop) struct ppu_storage *storage = NULL;
+    PPU_TRY(ppu_object_parse(source, &listing.prefix, err));
+    PPU_TRY(ppu_storage_new(options, &storage, err));
+    ppu_status listed = ppu_listing_peek(&listing, storage, 0, &get.object, err);
+    struct ppu_object other = get.object;
+    for (size_t i = 1; listed == PPU_OK && other.name; i++) {
+        PPU_TRY(ppu_listing_peek(&listing, storage, i, &other, err));
+        get.object = other.name && other.size < get.object.size ? other : get.object;
+    }
+    /* One object can be read without the right to list. */
+    bool may_be_object = *listing.prefix.name && !ppu_bytes_ends(ppu_bytes_of(source), "/");
+    PPU_TRY(listed == PPU_REFUSED && may_be_object ? PPU_OK : listed);
+    get.object = listed == PPU_OK ? get.object : listing.prefix;
+    if (!get.object.name) {
+        return ppu_fail(err, PPU_FAILED, NULL, "it can be listed, but holds no such object");
+    }
+    /* Its description needs the same permission as its bytes. */
+    get.kind = get.object.size > LARGEST_TRIAL ? PPU_GET_DESCRIPTION : PPU_GET_BYTES;
+    PPU_TRY(ppu_storage_start(storage, &get, err));
+    PPU_TRY(ppu_storage_wait(storage, &get, err));
+    ppu_buffer_printf(finding, "%s: %sread %s", source, listed == PPU_OK ? "listed it, and " : "",
+                      get.object.name);
+    return ppu_buffer_check(finding, err);
+}
+
+static void check_bucket(struct examination *exam, struct ppu_storage_options options,
+                         const char *source, const struct ppu_notes *notes)
+{
+    options.auth.notes = notes;
+    options.auth.cancel = exam->options->cancel;
+    options.auth.retry_for = PPU_SECOND;
+    PPU_AUTO_BUFFER finding = {0};
+    ppu_status status = read_bucket(&options, source, &finding, &exam->err);
+    if (status != PPU_OK) {
+        ppu_error_prefix(&exam->err, "%s", source);
+    }
+    conclude(exam, "bucket", status, ppu_buffer_text(&finding));
+}
+
+size_t ppu_doctor(const struct ppu_stage_options *stages, const struct ppu_notes *notes,
                   ppu_finding_callback *show, void *context)
 {
+    const struct ppu_connection_options *options = &stages->connection;
     struct examination exam = {.options = options, .show = show, .context = context};
     const char *last_step = options->endpoint.plaintext ? "connection" : "TLS";
     check_identity(&exam, notes);
@@ -155,6 +204,9 @@ size_t ppu_doctor(const struct ppu_connection_options *options, const struct ppu
         check_connection(&exam, last_step);
     } else {
         skip(&exam, last_step, "needs a usable proxy");
+    }
+    for (size_t i = 0; i < stages->sources.names.count; i++) {
+        check_bucket(&exam, stages->prepare.fetch.storage, stages->sources.names.items[i], notes);
     }
     ppu_auth_free(exam.auth);
     return exam.failures;

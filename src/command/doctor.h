@@ -1,8 +1,8 @@
-/* Checks each step of the way to the API, and uploads nothing. */
+/* Checks each step of the way to the API and to buckets, and uploads nothing. */
 #ifndef PPU_COMMAND_DOCTOR_H
 #define PPU_COMMAND_DOCTOR_H
 
-#include "connection/connection.h"
+#include "command/options.h"
 
 enum ppu_verdict { PPU_PASSED, PPU_DOUBTFUL, PPU_BROKEN, PPU_NOT_CHECKED };
 
@@ -11,7 +11,7 @@ typedef void ppu_finding_callback(void *context, const char *step, enum ppu_verd
                                   const char *finding, const char *hint);
 
 /* Returns how many steps are broken. */
-size_t ppu_doctor(const struct ppu_connection_options *options, const struct ppu_notes *notes,
+size_t ppu_doctor(const struct ppu_stage_options *stages, const struct ppu_notes *notes,
                   ppu_finding_callback *show, void *context);
 
 #endif

@@ -71,7 +71,8 @@ static ppu_status prepare_reply(struct round *round, const struct ppu_grab_item 
     const struct ppu_fetch *fetch = &round->session->fetches[item->request];
     struct ppu_destination *destination = round->destination;
     struct ppu_memory_source source = {name, ppu_buffer_bytes(&fetch->body), fetch->origin};
-    struct ppu_deployment deployment = {NULL, item->service, destination->deployment->labels};
+    struct ppu_deployment deployment = {.service = item->service,
+                                        .labels = destination->deployment->labels};
     struct ppu_prepare_job job = {
         .sources = &(struct ppu_sources){.in_memory = &source},
         .deployment = ppu_deployments_intern(&destination->deployments, &deployment),

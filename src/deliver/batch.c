@@ -8,6 +8,7 @@
 void ppu_batch_free(struct ppu_batch *batch)
 {
     ppu_spool_free(&batch->spool);
+    ppu_map_free(&batch->unread_entries);
     ppu_profile_free(PPU_TAKE(batch->only_profile));
 }
 
@@ -110,7 +111,8 @@ struct ppu_receiver ppu_batch_receiver(struct ppu_batch *batch)
                                  .process = encode,
                                  .commit = enlist,
                                  .earlier_delivery =
-                                     batch->deliverer->journal ? ppu_batch_earlier_delivery : NULL};
+                                     batch->deliverer->journal ? ppu_batch_earlier_delivery : NULL,
+                                 .objects = batch->deliverer->journal ? &ppu_batch_objects : NULL};
 }
 
 ppu_status ppu_batch_add(struct ppu_batch *batch, const struct ppu_finished *finished,

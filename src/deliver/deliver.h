@@ -11,9 +11,10 @@ struct ppu_deliver_options {
     size_t max_upload_size;
     bool fit;
     bool keep_time;
-    bool sorts_by_time; /* Even without `keep_time`. */
-    bool keep_going;    /* After the server has refused one profile for what it is. */
-    bool is_bulk;       /* Says how many it will send. */
+    bool keeps_deployment; /* As in a store: no variant is set apart, and types may share a time. */
+    bool sorts_by_time;    /* Even without `keep_time`. */
+    bool keep_going;       /* After the server has refused one profile for what it is. */
+    bool is_bulk;          /* Says how many it will send. */
     bool dry_run;
     size_t parallel;
     const char *journal;
@@ -49,6 +50,7 @@ struct ppu_batch {
     bool stays_local;            /* Applies to the profiles that are added while it is set. */
 
     struct ppu_spool spool;
+    struct ppu_map unread_entries;    /* The position of the upload for each, until the plan. */
     struct ppu_profile *only_profile; /* While there is only one, so that no sink unpacks it. */
 };
 

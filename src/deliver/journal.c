@@ -4,10 +4,11 @@
 #include "deliver/journal_file.h"
 
 #include <inttypes.h>
+#include <openssl/crypto.h>
 #include <pthread.h>
 #include <stdio.h>
 
-enum { LONGEST_WORD = 2048, LONGEST_ID = 128 };
+enum { LONGEST_WORD = 4096, LONGEST_ID = 128 };
 
 /* Entries, and their positions by a keyed hash of what they are found by. */
 struct entries {
@@ -20,7 +21,10 @@ struct ppu_journal {
     struct entries sends;
     struct entries version_1;
     struct ppu_times times;
-    struct ppu_names versions; /* "DESTINATION SERVICE =VERSION" */
+    struct ppu_names versions;       /* "DESTINATION SERVICE =VERSION" */
+    PPU_ARRAY(const char *) objects; /* The parts of each, as they are written. */
+    struct ppu_map object_positions;
+    struct ppu_arena object_texts;
     pthread_mutex_t lock;
     uint32_t added;
 };
@@ -120,6 +124,19 @@ static ppu_status take_version(struct ppu_journal *journal, struct ppu_bytes res
                                                                      : ppu_out_of_memory(err);
 }
 
+/* "KEY PART..." */
+static ppu_status take_object(struct ppu_journal *journal, struct ppu_bytes rest,
+                              struct ppu_error *err)
+{
+    uint64_t key = hash_of(ppu_bytes_cut(&rest, ' '), 0);
+    const char *parts = ppu_arena_copy(&journal->object_texts, rest);
+    return parts && PPU_PUSH(journal->objects, parts) &&
+                   ppu_map_put(&journal->object_positions, key,
+                               (uint32_t)journal->objects.count - 1)
+               ? PPU_OK
+               : ppu_out_of_memory(err);
+}
+
 static ppu_status take_line(void *context, struct ppu_bytes line, struct ppu_error *err)
 {
     struct ppu_journal *journal = context;
@@ -137,6 +154,7 @@ static ppu_status take_line(void *context, struct ppu_bytes line, struct ppu_err
         return take_version_1(journal, line, ppu_bytes_is(kind, "done"), err);
     }
     return ppu_bytes_is(kind, "send")      ? take_send(journal, line, err)
+           : ppu_bytes_is(kind, "object")  ? take_object(journal, line, err)
            : ppu_bytes_is(kind, "version") ? take_version(journal, line, err)
                                            : PPU_BAD_PROFILE;
 }
@@ -163,6 +181,9 @@ void ppu_journal_close(struct ppu_journal *journal)
         ppu_map_free(&journal->version_1.positions);
         ppu_map_free(&journal->times.types);
         ppu_names_free(&journal->versions);
+        free(journal->objects.items);
+        ppu_map_free(&journal->object_positions);
+        ppu_arena_free(&journal->object_texts);
         free(journal);
     }
 }
@@ -242,6 +263,79 @@ struct ppu_journal_entry *ppu_journal_find_version_1(const struct ppu_journal *j
     uint64_t hash = hash_key(&(struct ppu_journal_key){key->destination, service, key->type});
     return entry_at(&journal->version_1,
                     hash_of(ppu_bytes_of(hex), ppu_hash_pair(hash, occurrence)));
+}
+
+/* NULL if there is no line for the object. `key` gets its word. */
+static const char *parts_of(const struct ppu_journal *journal, const struct ppu_digest *object,
+                            struct ppu_short_text *key)
+{
+    uint32_t position;
+    ppu_hex(key->text, object->bytes, sizeof object->bytes / 2);
+    return ppu_map_get(&journal->object_positions, hash_of(ppu_bytes_of(key->text), 0), &position)
+               ? journal->objects.items[position]
+               : NULL;
+}
+
+static bool parse_id(struct ppu_bytes text, struct ppu_input_id *id)
+{
+    char hex[2 * sizeof id->digest.bytes + 1];
+    snprintf(hex, sizeof hex, "%.*s", PPU_BYTES_ARG(text));
+    ppu_bytes_cut(&text, '.');
+    struct ppu_bytes occurrence = ppu_bytes_cut(&text, '.');
+    struct ppu_bytes part = ppu_bytes_cut(&text, '.');
+    id->occurrence = (uint32_t)cut_number(&occurrence);
+    id->part = (uint32_t)cut_number(&part);
+    return OPENSSL_hexstr2buf_ex(id->digest.bytes, sizeof id->digest.bytes, NULL, hex, '\0');
+}
+
+/* Each part is "IDENTITY TYPE VARIANT ALLOCATIONS TIME INPUT". */
+bool ppu_journal_find_object(const struct ppu_journal *journal, const struct ppu_digest *object,
+                             struct ppu_deployment_finder finder, struct ppu_object_parts *parts)
+{
+    const char *text = parts_of(journal, object, &(struct ppu_short_text){{0}});
+    for (struct ppu_bytes rest = ppu_bytes_of(text); rest.size;) {
+        struct ppu_object_part part = {0};
+        part.series.deployment = finder.find(finder.context, ppu_bytes_cut(&rest, ' '));
+        int64_t type = cut_number(&rest);
+        int64_t variant = cut_number(&rest);
+        part.gives_allocations = cut_number(&rest);
+        part.time_nanos = cut_number(&rest);
+        part.series.type = (enum ppu_type)type;
+        part.series.variant = (enum ppu_variant)variant;
+        if (!part.series.deployment || !type || type >= PPU_TYPE_COUNT ||
+            variant > PPU_VARIANT_GOROUTINE_LEAK ||
+            !parse_id(ppu_bytes_cut(&rest, ' '), &part.id) || !PPU_PUSH(*parts, part)) {
+            return false;
+        }
+    }
+    return text != NULL;
+}
+
+/* It is only a shortcut, so it needs no sync. */
+ppu_status ppu_journal_add_object(struct ppu_journal *journal, const struct ppu_digest *object,
+                                  const struct ppu_object_parts *parts, struct ppu_error *err)
+{
+    struct ppu_short_text key;
+    const char *known = parts_of(journal, object, &key);
+    PPU_AUTO_BUFFER text = {0};
+    ppu_buffer_printf(&text, "object %s", key.text);
+    size_t start = text.size + 1;
+    for (size_t i = 0; i < parts->count; i++) {
+        const struct ppu_object_part *part = &parts->items[i];
+        char id[LONGEST_ID];
+        ppu_buffer_printf(&text, " %s %d %d %d %" PRId64 " %s",
+                          ppu_deployment_identity(part->series.deployment), part->series.type,
+                          part->series.variant, part->gives_allocations, part->time_nanos,
+                          spell_id(&part->id, id).data);
+    }
+    if (known && !text.failed &&
+        ppu_bytes_is(ppu_bytes_skip(ppu_buffer_bytes(&text), start), known)) {
+        return PPU_OK;
+    }
+    pthread_mutex_lock(&journal->lock);
+    ppu_status status = ppu_journal_file_append(&journal->file, &text, false, err);
+    pthread_mutex_unlock(&journal->lock);
+    return status;
 }
 
 size_t ppu_journal_count_unclaimed_version_1(const struct ppu_journal *journal)

@@ -10,7 +10,7 @@ struct ppu_journal;
 /* An input is delivered once for each of these. The strings hold no spaces. */
 struct ppu_journal_key {
     const char *destination;
-    const char *service; /* Without the suffix of a variant. */
+    const char *service; /* A deployment's identity, without the suffix of a variant. */
     enum ppu_type type;
 };
 
@@ -53,6 +53,9 @@ struct ppu_journal_entry *ppu_journal_find_version_1(const struct ppu_journal *j
                                                      enum ppu_variant variant,
                                                      const struct ppu_digest *chain,
                                                      uint32_t occurrence);
+/* Appends what an earlier run found in this object. False if none did, or without memory. */
+bool ppu_journal_find_object(const struct ppu_journal *journal, const struct ppu_digest *object,
+                             struct ppu_deployment_finder finder, struct ppu_object_parts *parts);
 /* How many entries of version 1 are not claimed; 0 once a later version has added to the file. */
 size_t ppu_journal_count_unclaimed_version_1(const struct ppu_journal *journal);
 /* The caller may take more. */
@@ -65,6 +68,9 @@ struct ppu_times *ppu_journal_times(struct ppu_journal *journal);
 ppu_status ppu_journal_add(struct ppu_journal *journal, const struct ppu_journal_key *key,
                            const struct ppu_input_ids *inputs, struct ppu_journal_entry *entry,
                            struct ppu_error *err) PPU_MUST_CHECK;
+ppu_status ppu_journal_add_object(struct ppu_journal *journal, const struct ppu_digest *object,
+                                  const struct ppu_object_parts *parts, struct ppu_error *err)
+    PPU_MUST_CHECK;
 ppu_status ppu_journal_settle(struct ppu_journal *journal, uint32_t number,
                               enum ppu_outcome outcome, struct ppu_error *err) PPU_MUST_CHECK;
 

@@ -1,4 +1,4 @@
-/* What a batch tells the user: the plan, the links, the summary, and how far a failed run got. */
+/* What a batch tells the user: the links, the summary, and how far a failed run got. */
 #include "deliver/steps.h"
 
 /* GitHub drops a job summary of over 1 MiB. */
@@ -81,7 +81,7 @@ ppu_status ppu_batch_summarize(const struct ppu_batch *batch, struct ppu_buffer 
         const struct ppu_upload *upload = &batch->uploads->items[i];
         if ((has_link(upload) || upload->state == PPU_UPLOAD_LOCAL_ONLY ||
              upload->state == PPU_UPLOAD_DRY_RUN) &&
-            sections++ < MOST_SUMMARY_SECTIONS) {
+            !upload->is_unread && sections++ < MOST_SUMMARY_SECTIONS) {
             PPU_TRY(add_section(batch, upload, out, err));
         }
     }
@@ -90,29 +90,6 @@ ppu_status ppu_batch_summarize(const struct ppu_batch *batch, struct ppu_buffer 
                           sections - MOST_SUMMARY_SECTIONS);
     }
     return ppu_buffer_check(out, err);
-}
-
-void ppu_batch_tell_plan(const struct ppu_batch *batch)
-{
-    const struct ppu_uploads *uploads = batch->uploads;
-    const struct ppu_notes *notes = &batch->deliverer->observer->notes;
-    struct ppu_connection *connection = batch->deliverer->connection;
-    ppu_say(notes, "Dry run: nothing is sent%s%s", connection ? " to " : "",
-            connection ? ppu_connection_place(connection) : "");
-    ppu_say(notes, "  project %s", connection ? ppu_connection_project(connection) : "(none)");
-    const struct ppu_pairs *labels = &uploads->items[0].deployment->labels;
-    for (size_t i = 0; i < labels->count; i++) {
-        ppu_say(notes, "  label %s=%s", labels->items[i].name, labels->items[i].value);
-    }
-    for (size_t i = 0; i < uploads->count; i++) {
-        const struct ppu_upload *upload = &uploads->items[i];
-        if (upload->state == PPU_UPLOAD_DRY_RUN) {
-            ppu_say(notes, "Would upload %s as %s: service %s, time %s, duration %s, %zu bytes",
-                    ppu_sources_text(&upload->sources).text, ppu_type_name(upload->series.type),
-                    upload->deployment->service, ppu_time_text_micros(upload->time_nanos).text,
-                    ppu_amount_text(upload->duration_nanos, "ns").text, upload->size);
-        }
-    }
 }
 
 void ppu_batch_tell_failure(const struct ppu_batch *batch)
@@ -124,7 +101,8 @@ void ppu_batch_tell_failure(const struct ppu_batch *batch)
     size_t arrived = ppu_uploads_count(uploads, PPU_UPLOAD_ARRIVED) +
                      ppu_uploads_count(uploads, PPU_UPLOAD_ARRIVED_BEFORE);
     size_t in_doubt = ppu_uploads_count(uploads, PPU_UPLOAD_IN_DOUBT);
-    if (total <= 1 && !arrived && !in_doubt && !ppu_cancel_requested(observer->cancel)) {
+    if (!uploads->count ||
+        (total <= 1 && !arrived && !in_doubt && !ppu_cancel_requested(observer->cancel))) {
         return;
     }
     const char *advice =

@@ -22,12 +22,16 @@ static void sort_uploads(struct ppu_uploads *uploads, int (*compare)(const void 
     qsort(uploads->items, uploads->count, sizeof *uploads->items, compare);
 }
 
+char *ppu_variant_service(const char *service, enum ppu_variant variant)
+{
+    return ppu_format("%s%s%s", service, variant ? "-" : "", ppu_variant_name(variant));
+}
+
 static ppu_status move_to_variant_service(struct ppu_uploads *uploads, struct ppu_upload *upload,
                                           struct ppu_error *err)
 {
     struct ppu_deployment apart = *upload->deployment;
-    PPU_AUTO_FREE char *service =
-        ppu_format("%s-%s", apart.service, ppu_variant_name(upload->series.variant));
+    PPU_AUTO_FREE char *service = ppu_variant_service(apart.service, upload->series.variant);
     PPU_TRY(service ? ppu_service_check(service, err) : ppu_out_of_memory(err));
     apart.service = service;
     const struct ppu_deployment *interned = ppu_deployments_intern(&uploads->deployments, &apart);
@@ -92,7 +96,8 @@ static ppu_status verify_arrivals(struct ppu_batch *batch, struct ppu_error *err
         struct ppu_upload *upload = &batch->uploads->items[i];
         struct ppu_api_profile profile = ppu_upload_as_api_profile(upload);
         bool is_missing = false;
-        if (upload->state == PPU_UPLOAD_ARRIVED_BEFORE && remote->kind->lacks) {
+        if (upload->state == PPU_UPLOAD_ARRIVED_BEFORE && !upload->is_unread &&
+            remote->kind->lacks) {
             PPU_TRY(remote->kind->lacks(remote->state, &profile, &is_missing, err));
         }
         upload->state = is_missing ? PPU_UPLOAD_NOT_SENT : upload->state;
@@ -135,7 +140,7 @@ ppu_status ppu_batch_plan(struct ppu_batch *batch, struct ppu_error *err)
     sort_uploads(batch->uploads,
                  deliverer->options->sorts_by_time ? compare_by_time : compare_by_order);
     PPU_TRY(ppu_batch_resume(batch, err));
-    PPU_TRY(split_variants(batch, err));
+    PPU_TRY(deliverer->options->keeps_deployment ? PPU_OK : split_variants(batch, err));
     PPU_TRY(verify_arrivals(batch, err));
     PPU_TRY(ppu_batch_stamp(batch, err));
     sort_uploads(batch->uploads, compare_by_time);

@@ -146,6 +146,9 @@ ppu_status ppu_batch_resume(struct ppu_batch *batch, struct ppu_error *err)
     bool has_new_merge = false;
     for (size_t i = 0; i < batch->uploads->count; i++) {
         struct ppu_upload *upload = &batch->uploads->items[i];
+        if (upload->is_unread) {
+            continue;
+        }
         PPU_TRY(resume(deliverer, upload, &occurrences, err));
         has_new_merge |= !upload->has_old_time && upload->history->input_count > 1;
     }

@@ -180,8 +180,8 @@ static ppu_status send_upload(struct sending *sending, struct ppu_upload *upload
 {
     const struct ppu_deliverer *deliverer = sending->deliverer;
     bool has_arrived = upload->state == PPU_UPLOAD_ARRIVED_BEFORE;
-    if (has_arrived &&
-        (size_t)__builtin_popcount(upload->done_sinks) + 1 == deliverer->sinks.count) {
+    if (upload->is_unread || (has_arrived && (size_t)__builtin_popcount(upload->done_sinks) + 1 ==
+                                                 deliverer->sinks.count)) {
         return PPU_OK;
     }
     pthread_mutex_lock(&sending->lock);
@@ -279,7 +279,7 @@ static ppu_status send_all(struct sending *sending, struct ppu_error *err)
         *err = sending->upload_failure.status ? sending->upload_failure : sending->local_failure;
         return err->status;
     }
-    if (ppu_uploads_count(uploads, PPU_UPLOAD_FAILED) == uploads->count) {
+    if (uploads->count && ppu_uploads_count(uploads, PPU_UPLOAD_FAILED) == uploads->count) {
         return ppu_fail(err, PPU_REFUSED, NULL, "the server refused every profile");
     }
     /* A signal that came during the last upload stopped nothing. */
@@ -295,7 +295,8 @@ ppu_status ppu_batch_send(struct ppu_batch *batch, struct ppu_error *err)
     struct ppu_error lesser;
     ppu_status linked = ppu_batch_link(batch, status == PPU_OK ? err : &lesser);
     if (batch->deliverer->options->dry_run) {
-        ppu_batch_tell_plan(batch);
+        linked = linked == PPU_OK ? ppu_batch_tell_plan(batch, status == PPU_OK ? err : &lesser)
+                                  : linked;
     } else if (status != PPU_OK && batch->deliverer->remote) {
         ppu_batch_tell_failure(batch);
     }

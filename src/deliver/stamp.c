@@ -4,11 +4,16 @@
 /* A search goes a microsecond at a time and then in doubling strides, so it ends within 20 s. */
 enum { SHORT_STEPS = 8, MOST_STEPS = 32 };
 
+static uint64_t key_at(const struct ppu_upload *upload, int64_t time)
+{
+    return ppu_times_key(ppu_deployment_identity(upload->series.deployment), time);
+}
+
 static bool is_taken(const struct ppu_deliverer *deliverer, const struct ppu_upload *upload,
                      int64_t time)
 {
-    return ppu_times_taken(deliverer->times,
-                           ppu_times_key(upload->series.deployment->service, time)) != 0;
+    uint32_t rivals = deliverer->options->keeps_deployment ? 1u << upload->series.type : ~0u;
+    return ppu_times_taken(deliverer->times, key_at(upload, time)) & rivals;
 }
 
 static ppu_status take(struct ppu_deliverer *deliverer, struct ppu_upload *upload, int64_t time,
@@ -19,8 +24,7 @@ static ppu_status take(struct ppu_deliverer *deliverer, struct ppu_upload *uploa
         deliverer->last_fresh_time = time; /* These only rise, so they need no table. */
         return PPU_OK;
     }
-    return ppu_times_take(deliverer->times, ppu_times_key(upload->series.deployment->service, time),
-                          upload->series.type, err);
+    return ppu_times_take(deliverer->times, key_at(upload, time), upload->series.type, err);
 }
 
 static int64_t next_microsecond(int64_t time)

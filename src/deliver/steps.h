@@ -22,7 +22,8 @@ struct ppu_deliverer {
 static inline struct ppu_journal_key ppu_journal_key_for(const struct ppu_sink *sink,
                                                          const struct ppu_series *series)
 {
-    return (struct ppu_journal_key){sink->destination, series->deployment->service, series->type};
+    return (struct ppu_journal_key){sink->destination, ppu_deployment_identity(series->deployment),
+                                    series->type};
 }
 
 /* envelope.c: a spooled profile as the sinks get it. It must not move once it is made. */
@@ -54,6 +55,12 @@ ppu_status ppu_upload_record(const struct ppu_deliverer *deliverer, const struct
                              const struct ppu_upload *upload, enum ppu_outcome outcome,
                              uint32_t *number, struct ppu_error *err) PPU_MUST_CHECK;
 
+/* objects.c: for struct ppu_receiver. */
+extern const struct ppu_object_history ppu_batch_objects;
+
+/* plan.c: the service of a variant that is set apart. The caller frees it; NULL without memory. */
+char *ppu_variant_service(const char *service, enum ppu_variant variant) PPU_MUST_CHECK;
+
 /* stamp.c. One thread at a time. */
 ppu_status ppu_batch_stamp(struct ppu_batch *batch, struct ppu_error *err) PPU_MUST_CHECK;
 /* Moves an upload to a later time that is free. `*steps` starts at 0, and bounds the search. */
@@ -62,7 +69,9 @@ ppu_status ppu_upload_restamp(struct ppu_deliverer *deliverer, struct ppu_upload
 
 /* outcome.c */
 ppu_status ppu_batch_link(struct ppu_batch *batch, struct ppu_error *err) PPU_MUST_CHECK;
-void ppu_batch_tell_plan(const struct ppu_batch *batch);
 void ppu_batch_tell_failure(const struct ppu_batch *batch);
+
+/* dry_run.c */
+ppu_status ppu_batch_tell_plan(const struct ppu_batch *batch, struct ppu_error *err) PPU_MUST_CHECK;
 
 #endif

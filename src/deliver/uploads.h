@@ -34,6 +34,7 @@ struct ppu_upload {
     bool is_set_apart;   /* It goes to the service of its variant. */
     bool has_old_time;   /* The journal gave it its time. */
     bool lacks_inputs;   /* Of those that it had when it was sent before. */
+    bool is_unread;      /* Only the journal tells of it, so it has no bytes. */
     unsigned done_sinks; /* By their position, as a mask. */
     uint32_t column;
     uint32_t entry_in_doubt; /* The journal's number for the earlier attempt, or 0. */

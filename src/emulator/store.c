@@ -181,12 +181,11 @@ static bool read_pairs(json_t *object, struct ppu_pairs *pairs)
 }
 
 /* `bytes_path` may be NULL. */
-static ppu_status read_profile(const char *record_path, const char *bytes_path,
-                               struct ppu_profile_visitor visitor, struct ppu_error *err)
+static ppu_status visit_record(struct ppu_bytes text, const char *record_path,
+                               const char *bytes_path, struct ppu_profile_visitor visitor,
+                               struct ppu_error *err)
 {
-    PPU_AUTO_BUFFER text = {0};
-    PPU_TRY(ppu_file_read(record_path, LARGEST_RECORD, &text, NULL, err));
-    PPU_AUTO_JSON *record = json_loadb(ppu_buffer_text(&text), text.size, 0, NULL);
+    PPU_AUTO_JSON *record = text.size ? json_loadb(text.data, text.size, 0, NULL) : NULL;
     struct ppu_api_profile profile = {0};
     const char *type = NULL;
     json_t *deployment_labels = NULL;
@@ -197,7 +196,8 @@ static ppu_status read_profile(const char *record_path, const char *bytes_path,
                     &profile.deployment.project, "service", &profile.deployment.service, "type",
                     &type, "deployment_labels", &deployment_labels, "labels", &labels, "time_nanos",
                     &numbers[0], "duration_nanos", &numbers[1], "size", &numbers[2]) != 0) {
-        return ppu_fail(err, PPU_IO, NULL, "%s: the record is damaged", record_path);
+        return ppu_fail(err, PPU_IO, NULL, "%s%sthe record is damaged", record_path,
+                        *record_path ? ": " : "");
     }
     PPU_AUTO(drop_pairs) struct ppu_pairs deployment_pairs = {0};
     PPU_AUTO(drop_pairs) struct ppu_pairs pairs = {0};
@@ -216,6 +216,20 @@ static ppu_status read_profile(const char *record_path, const char *bytes_path,
     profile.bytes =
         bytes_path ? ppu_buffer_bytes(&bytes) : (struct ppu_bytes){NULL, (size_t)numbers[2]};
     return visitor.visit(visitor.context, &profile, err);
+}
+
+static ppu_status read_profile(const char *record_path, const char *bytes_path,
+                               struct ppu_profile_visitor visitor, struct ppu_error *err)
+{
+    PPU_AUTO_BUFFER text = {0};
+    PPU_TRY(ppu_file_read(record_path, LARGEST_RECORD, &text, NULL, err));
+    return visit_record(ppu_buffer_bytes(&text), record_path, bytes_path, visitor, err);
+}
+
+ppu_status ppu_store_parse_record(struct ppu_bytes text, struct ppu_profile_visitor visitor,
+                                  struct ppu_error *err)
+{
+    return visit_record(text, "", NULL, visitor, err);
 }
 
 ppu_status ppu_store_read(const char *folder, const char *stem, bool with_bytes,

@@ -33,6 +33,8 @@ ppu_status ppu_store_read(const char *folder, const char *stem, bool with_bytes,
 /* The same by the path of a .json file, without the bytes. */
 ppu_status ppu_store_read_record(const char *path, struct ppu_profile_visitor visitor,
                                  struct ppu_error *err) PPU_MUST_CHECK;
+ppu_status ppu_store_parse_record(struct ppu_bytes text, struct ppu_profile_visitor visitor,
+                                  struct ppu_error *err) PPU_MUST_CHECK;
 /* The name of the page that lists the store: PPU_STORE_INDEX, unless that is someone else's file.
  */
 const char *ppu_store_index_name(const char *folder);

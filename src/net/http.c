@@ -13,6 +13,7 @@ enum { POLL_MILLISECONDS = 50, CONNECT_MILLISECONDS = 15000, MOST_HEADER_BYTES =
 
 struct transfer {
     const struct ppu_http_request *request; /* NULL in a free slot. */
+    size_t index;
     CURL *easy;
     struct curl_slist *headers;
     struct ppu_proxy proxy;
@@ -21,12 +22,11 @@ struct transfer {
     char cause[CURL_ERROR_SIZE];
 };
 
-struct batch {
+struct ppu_http_pool {
     CURLM *multi;
-    const struct ppu_http_request *requests;
-    size_t count, started, finished;
     struct transfer *slots;
     size_t slot_count;
+    size_t running;
     ppu_http_done *done;
     void *context;
 };
@@ -41,7 +41,15 @@ static void set_up_curl(void)
 static size_t take_body(char *data, size_t one, size_t size, void *context)
 {
     struct transfer *transfer = context;
-    transfer->too_large = one * size > transfer->request->max_size - transfer->reply.body.size;
+    const struct ppu_http_request *request = transfer->request;
+    curl_easy_getinfo(transfer->easy, CURLINFO_RESPONSE_CODE, &transfer->reply.status);
+    if (request->sink && transfer->reply.status / 100 == 2) {
+        return request->sink(request->sink_context, &transfer->reply,
+                             (struct ppu_bytes){data, size})
+                   ? size
+                   : 0;
+    }
+    transfer->too_large = one * size > request->max_size - transfer->reply.body.size;
     if (transfer->too_large) {
         return 0;
     }
@@ -119,7 +127,8 @@ static bool set_options(struct transfer *transfer, bool tls)
              SET(POSTFIELDS, request->body.size ? request->body.data : "")));
 }
 
-static ppu_status start(struct batch *batch, struct transfer *transfer, struct ppu_error *err)
+static ppu_status start(struct ppu_http_pool *pool, struct transfer *transfer,
+                        struct ppu_error *err)
 {
     PPU_AUTO_URI uri = {0};
     PPU_TRY(ppu_uri_parse(transfer->request->url, &uri, err));
@@ -132,7 +141,7 @@ static ppu_status start(struct batch *batch, struct transfer *transfer, struct p
     PPU_TRY(add_headers(transfer, err));
     transfer->easy = curl_easy_init();
     if (!transfer->easy || !set_options(transfer, uri.tls) ||
-        curl_multi_add_handle(batch->multi, transfer->easy) != CURLM_OK) {
+        curl_multi_add_handle(pool->multi, transfer->easy) != CURLM_OK) {
         return ppu_fail(err, PPU_FAILED, NULL, "libcurl cannot set up the request");
     }
     return PPU_OK;
@@ -200,10 +209,10 @@ static ppu_status outcome(struct transfer *transfer, CURLcode code, struct ppu_e
     return status;
 }
 
-static void release(struct batch *batch, struct transfer *transfer)
+static void release(struct ppu_http_pool *pool, struct transfer *transfer)
 {
     if (transfer->easy) {
-        curl_multi_remove_handle(batch->multi, transfer->easy);
+        curl_multi_remove_handle(pool->multi, transfer->easy);
         curl_easy_cleanup(transfer->easy);
     }
     curl_slist_free_all(transfer->headers);
@@ -212,83 +221,115 @@ static void release(struct batch *batch, struct transfer *transfer)
     *transfer = (struct transfer){0};
 }
 
-static void finish(struct batch *batch, struct transfer *transfer, const struct ppu_error *failure)
+static void finish(struct ppu_http_pool *pool, struct transfer *transfer,
+                   const struct ppu_error *failure)
 {
-    batch->done(batch->context, (size_t)(transfer->request - batch->requests), &transfer->reply,
-                failure);
-    batch->finished++;
-    release(batch, transfer);
+    pool->done(pool->context, transfer->index, &transfer->reply, failure);
+    pool->running--;
+    release(pool, transfer);
 }
 
-static void fill_slots(struct batch *batch)
+bool ppu_http_pool_has_room(const struct ppu_http_pool *pool)
 {
-    for (size_t i = 0; i < batch->slot_count; i++) {
-        struct transfer *transfer = &batch->slots[i];
-        while (!transfer->request && batch->started < batch->count) {
-            struct ppu_error failure;
-            transfer->request = &batch->requests[batch->started++];
-            if (start(batch, transfer, &failure) != PPU_OK) {
-                finish(batch, transfer, &failure);
-            }
-        }
+    return pool->running < pool->slot_count;
+}
+
+void ppu_http_pool_start(struct ppu_http_pool *pool, const struct ppu_http_request *request,
+                         size_t index)
+{
+    struct transfer *transfer = pool->slots;
+    while (transfer->request) {
+        transfer++;
+    }
+    *transfer = (struct transfer){.request = request, .index = index};
+    pool->running++;
+    struct ppu_error failure;
+    if (start(pool, transfer, &failure) != PPU_OK) {
+        finish(pool, transfer, &failure);
     }
 }
 
 /* Returns whether any transfer had ended. */
-static bool collect(struct batch *batch)
+static bool collect(struct ppu_http_pool *pool)
 {
-    size_t before = batch->finished;
+    size_t before = pool->running;
     int queued;
-    for (CURLMsg *message; (message = curl_multi_info_read(batch->multi, &queued));) {
+    for (CURLMsg *message; (message = curl_multi_info_read(pool->multi, &queued));) {
         char *slot = NULL;
         curl_easy_getinfo(message->easy_handle, CURLINFO_PRIVATE, &slot);
         struct transfer *transfer = (void *)slot;
         struct ppu_error failure;
         bool replied = outcome(transfer, message->data.result, &failure) == PPU_OK;
-        finish(batch, transfer, replied ? NULL : &failure);
+        finish(pool, transfer, replied ? NULL : &failure);
     }
-    return batch->finished > before;
+    return pool->running < before;
 }
 
-static void drop_batch(struct batch *batch)
+ppu_status ppu_http_pool_advance(struct ppu_http_pool *pool, bool waits, struct ppu_error *err)
 {
-    for (size_t i = 0; batch->slots && i < batch->slot_count; i++) {
-        release(batch, &batch->slots[i]);
+    CURLMcode code = curl_multi_perform(pool->multi, &(int){0});
+    if (code == CURLM_OK && !collect(pool) && waits) {
+        code = curl_multi_poll(pool->multi, NULL, 0, POLL_MILLISECONDS, NULL);
     }
-    free(batch->slots);
-    curl_multi_cleanup(batch->multi);
+    return code == CURLM_OK
+               ? PPU_OK
+               : ppu_fail(err, PPU_FAILED, NULL, "libcurl: %s", curl_multi_strerror(code));
 }
 
-ppu_status ppu_http_send_all(const struct ppu_http_request *requests, size_t count, size_t at_once,
-                             ppu_http_done *done, void *context, struct ppu_error *err)
+void ppu_http_pool_free(struct ppu_http_pool *pool)
+{
+    if (pool) {
+        for (size_t i = 0; pool->slots && i < pool->slot_count; i++) {
+            release(pool, &pool->slots[i]);
+        }
+        free(pool->slots);
+        curl_multi_cleanup(pool->multi);
+        free(pool);
+    }
+}
+
+static void drop_pool(struct ppu_http_pool **pool)
+{
+    ppu_http_pool_free(*pool);
+}
+
+ppu_status ppu_http_pool_new(size_t at_once, ppu_http_done *done, void *context,
+                             struct ppu_http_pool **pool, struct ppu_error *err)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, set_up_curl);
     if (setup_result != CURLE_OK) {
         return ppu_fail(err, PPU_FAILED, NULL, "libcurl: %s", curl_easy_strerror(setup_result));
     }
-    PPU_AUTO(drop_batch)
-    struct batch batch = {.requests = requests,
-                          .count = count,
-                          .slot_count = PPU_MIN(count, at_once),
-                          .done = done,
-                          .context = context};
-    batch.multi = curl_multi_init();
-    batch.slots = ppu_calloc(batch.slot_count, sizeof *batch.slots);
-    if (!batch.multi || !batch.slots) {
+    PPU_AUTO(drop_pool) struct ppu_http_pool *fresh = ppu_malloc(sizeof *fresh);
+    if (fresh) {
+        *fresh = (struct ppu_http_pool){curl_multi_init(),
+                                        ppu_calloc(at_once, sizeof *fresh->slots),
+                                        at_once,
+                                        0,
+                                        done,
+                                        context};
+    }
+    if (!fresh || !fresh->multi || !fresh->slots) {
         return ppu_out_of_memory(err);
     }
-    while (batch.finished < count) {
+    /* Else idle connections are closed whenever few transfers run. */
+    curl_multi_setopt(fresh->multi, CURLMOPT_MAXCONNECTS, (long)at_once);
+    *pool = PPU_TAKE(fresh);
+    return PPU_OK;
+}
+
+ppu_status ppu_http_send_all(const struct ppu_http_request *requests, size_t count, size_t at_once,
+                             ppu_http_done *done, void *context, struct ppu_error *err)
+{
+    PPU_AUTO(drop_pool) struct ppu_http_pool *pool = NULL;
+    PPU_TRY(ppu_http_pool_new(PPU_MIN(count, at_once), done, context, &pool, err));
+    for (size_t started = 0; started < count || pool->running;) {
         PPU_TRY(ppu_cancel_check(requests[0].cancel, err));
-        fill_slots(&batch);
-        int running = 0;
-        CURLMcode code = curl_multi_perform(batch.multi, &running);
-        if (code == CURLM_OK && !collect(&batch) && running) {
-            code = curl_multi_poll(batch.multi, NULL, 0, POLL_MILLISECONDS, NULL);
+        for (; started < count && ppu_http_pool_has_room(pool); started++) {
+            ppu_http_pool_start(pool, &requests[started], started);
         }
-        if (code != CURLM_OK) {
-            return ppu_fail(err, PPU_FAILED, NULL, "libcurl: %s", curl_multi_strerror(code));
-        }
+        PPU_TRY(ppu_http_pool_advance(pool, pool->running, err));
     }
     return PPU_OK;
 }
@@ -344,9 +385,9 @@ struct ppu_bytes ppu_http_header(const struct ppu_http_reply *reply, const char 
     return (struct ppu_bytes){0};
 }
 
-bool ppu_http_date(const struct ppu_http_reply *reply, int64_t *nanos)
+bool ppu_http_time(const struct ppu_http_reply *reply, const char *name, int64_t *nanos)
 {
-    struct ppu_bytes date = ppu_http_header(reply, "Date");
+    struct ppu_bytes date = ppu_http_header(reply, name);
     if (!date.size) {
         return false;
     }

@@ -6,6 +6,12 @@
 #include "base/cancel.h"
 #include "net/source_access.h"
 
+struct ppu_http_reply;
+/* Takes a piece of the body, of a reply that has its status and headers. False ends the transfer.
+ */
+typedef bool ppu_http_sink(void *context, const struct ppu_http_reply *reply,
+                           struct ppu_bytes piece);
+
 /* Everything is borrowed until the transfer ends. */
 struct ppu_http_request {
     const char *method; /* NULL for GET. */
@@ -21,6 +27,8 @@ struct ppu_http_request {
     const char *client_cert;
     const char *client_key;
     const struct ppu_cancel *cancel;
+    ppu_http_sink *sink; /* Unless NULL, it gets the body of a 2xx reply, whatever its size. */
+    void *sink_context;
 };
 
 struct ppu_http_reply {
@@ -38,8 +46,8 @@ ppu_status ppu_http_send(const struct ppu_http_request *request, struct ppu_http
 void ppu_http_reply_free(struct ppu_http_reply *reply);
 /* The trimmed value; its `data` is NULL when there is no such header. */
 struct ppu_bytes ppu_http_header(const struct ppu_http_reply *reply, const char *name);
-/* The server's clock, from the Date header. */
-bool ppu_http_date(const struct ppu_http_reply *reply, int64_t *nanos);
+/* The time in a header such as Date. */
+bool ppu_http_time(const struct ppu_http_reply *reply, const char *name, int64_t *nanos);
 
 /* Hears how request number `index` ended: `failure` is NULL if there is a reply. It may take the
  * reply's buffers. */
@@ -49,6 +57,21 @@ typedef void ppu_http_done(void *context, size_t index, struct ppu_http_reply *r
  * share one cancel token. */
 ppu_status ppu_http_send_all(const struct ppu_http_request *requests, size_t count, size_t at_once,
                              ppu_http_done *done, void *context, struct ppu_error *err)
+    PPU_MUST_CHECK;
+
+/* Transfers that are started one by one, and reuse their connections. One thread at a time. */
+struct ppu_http_pool;
+
+ppu_status ppu_http_pool_new(size_t at_once, ppu_http_done *done, void *context,
+                             struct ppu_http_pool **pool, struct ppu_error *err) PPU_MUST_CHECK;
+/* Ends its transfers without a word to `done`. */
+void ppu_http_pool_free(struct ppu_http_pool *pool);
+bool ppu_http_pool_has_room(const struct ppu_http_pool *pool);
+/* Needs room. A failure goes to `done`, at once. */
+void ppu_http_pool_start(struct ppu_http_pool *pool, const struct ppu_http_request *request,
+                         size_t index);
+/* Moves the transfers on. With `waits`, it waits a moment unless one has ended. */
+ppu_status ppu_http_pool_advance(struct ppu_http_pool *pool, bool waits, struct ppu_error *err)
     PPU_MUST_CHECK;
 
 /* Prepares a request to a profiled server, for the caller to add the URL and the limits. `ca_pem`

@@ -93,12 +93,18 @@ static void mind_difference(const struct ppu_preparation *preparation, struct pp
     }
 }
 
+static enum ppu_type forced_type(const struct ppu_preparation *preparation,
+                                 const struct ppu_origin *origin)
+{
+    return origin->stated_type ? origin->stated_type : preparation->job->type;
+}
+
 static ppu_status settle_type(const struct ppu_preparation *preparation, struct ppu_finished *part,
                               const struct ppu_origin *origin, bool has_plain_weights,
                               const struct ppu_notes *notes, struct ppu_error *err)
 {
     struct ppu_profile *profile = part->profile;
-    enum ppu_type forced = preparation->job->type;
+    enum ppu_type forced = forced_type(preparation, origin);
     guess_type(part, origin);
     part->series.type = forced ? forced : part->guess.type;
     part->gives_allocations &= !forced;
@@ -135,6 +141,8 @@ static ppu_status apply_origin(const struct ppu_preparation *preparation,
                                const struct ppu_notes *notes, struct ppu_error *err)
 {
     profile->file_time_nanos = origin->file_time_nanos;
+    profile->time_nanos =
+        origin->stated_time_nanos ? origin->stated_time_nanos : profile->time_nanos;
     profile->variant = origin->variant ? origin->variant : profile->variant;
     if (profile->time_nanos == 0 && preparation->options->needs_times) {
         if (origin->file_time_nanos == 0) {
@@ -182,11 +190,12 @@ static ppu_status load(const struct ppu_preparation *preparation, struct ppu_inp
                        struct ppu_loaded *loaded, const struct ppu_notes *notes,
                        struct ppu_error *err)
 {
-    const struct ppu_read_options *options = &preparation->read;
+    struct ppu_read_options options = preparation->read;
+    options.type = forced_type(preparation, &input->origin);
     ppu_status status = input->has_rest
                             ? ppu_format_stream(ppu_buffer_bytes(&input->data), input->rest_fd,
-                                                options, loaded, notes, err)
-                            : ppu_format_load(&input->data, options, loaded, notes, err);
+                                                &options, loaded, notes, err)
+                            : ppu_format_load(&input->data, &options, loaded, notes, err);
     bool is_stray = !input->is_named && !ppu_is_named_like_a_profile(input->name);
     if (is_stray && loaded->content == PPU_CONTENT_EMPTY) {
         return ppu_fail(err, PPU_NOT_PROFILE, NULL, "the file is empty");
@@ -195,10 +204,14 @@ static ppu_status load(const struct ppu_preparation *preparation, struct ppu_inp
         return ppu_fail(err, PPU_NOT_PROFILE, "name it as a source to read it as folded stacks",
                         "is a list of words and numbers, with no call stack in it");
     }
+    if (status == PPU_OK && input->misplaced) {
+        *err = *input->misplaced;
+        return err->status;
+    }
     /* Of our own recording, each type has a job of its own, so nothing is left out. */
     const struct ppu_prepare_job *job = preparation->job;
     return status == PPU_OK
-               ? select_type(loaded, job->type, job->capture.duration_nanos ? NULL : notes, err)
+               ? select_type(loaded, options.type, job->capture.duration_nanos ? NULL : notes, err)
                : status;
 }
 

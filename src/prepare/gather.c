@@ -1,6 +1,6 @@
 /* Reads all sources on all cores, and passes each on in order. */
 #include "base/ordered.h"
-#include "prepare/preparation.h"
+#include "prepare/recall.h"
 #include "profile/combine.h"
 #include "profile/freeze.h"
 #include "profile/health.h"
@@ -12,7 +12,8 @@ struct gathering {
     bool is_base;
     size_t taken;
     bool walk_failed;
-    struct ppu_map occurrences; /* By content. */
+    struct ppu_recall recall;
+    const struct ppu_deployment *only_deployment; /* With a base, which suits just one. */
     size_t done;
     bool watches_growth;
     struct ppu_sketches sketches;
@@ -29,6 +30,7 @@ struct item {
     struct ppu_finished_list parts;
     struct ppu_finished_list finished;
     struct ppu_sketches sketches;
+    struct ppu_object_parts object_parts; /* Only if it is from an object. */
     bool parks;
 };
 
@@ -43,15 +45,9 @@ static ppu_status identify(struct gathering *gathering, struct item *item, struc
     for (size_t i = 0; !gathering->is_base && i < bases->count; i++) {
         id.partner += ppu_digest_start(&bases->items[i]->head.chain);
     }
-    uint64_t key =
-        ppu_hash_pair(ppu_digest_start(&id.digest), (uintptr_t)item->model.series.deployment);
-    ppu_map_get(&gathering->occurrences, key, &id.occurrence);
-    id.occurrence++;
     item->model.chain = id.digest;
-    return ppu_map_put(&gathering->occurrences, key, id.occurrence) &&
-                   PPU_PUSH(item->model.inputs, id)
-               ? PPU_OK
-               : ppu_out_of_memory(err);
+    PPU_TRY(ppu_recall_count(&gathering->recall, item->model.series.deployment, &id, err));
+    return PPU_PUSH(item->model.inputs, id) ? PPU_OK : ppu_out_of_memory(err);
 }
 
 static ppu_status open_item(struct gathering *gathering, struct item *item, struct ppu_error *err)
@@ -67,7 +63,13 @@ static ppu_status open_item(struct gathering *gathering, struct item *item, stru
     }
     PPU_TRY(status);
     item->model.order = gathering->taken++;
-    item->model.series.deployment = preparation->job->deployment;
+    if (item->input.has_arrived) {
+        item->object_parts = gathering->recall.skipped;
+        gathering->recall.skipped = (struct ppu_object_parts){0};
+        return gathering->recall.lacks_memory ? ppu_out_of_memory(err) : PPU_OK;
+    }
+    const struct ppu_deployment *own = item->input.origin.deployment;
+    item->model.series.deployment = own ? own : preparation->job->deployment;
     return preparation->receiver->earlier_delivery ? identify(gathering, item, err) : PPU_OK;
 }
 
@@ -127,6 +129,13 @@ static ppu_status read_item(struct gathering *gathering, struct item *item, stru
         struct ppu_finished *part = &item->parts.items[i];
         part->earlier_delivery =
             ppu_earlier_delivery(preparation, &part->series, part->inputs.items);
+        int64_t time = part->profile->time_nanos;
+        if (item->input.has_object &&
+            !PPU_PUSH(item->object_parts,
+                      (struct ppu_object_part){part->series, part->inputs.items[0],
+                                               PPU_MAX(time, 0), part->gives_allocations})) {
+            return ppu_out_of_memory(err);
+        }
     }
     for (size_t i = 0; i < item->parts.count && gathering->watches_growth; i++) {
         struct ppu_sketch sketch = ppu_sketch_of(&item->parts.items[i]);
@@ -156,7 +165,7 @@ static ppu_status read_item(struct gathering *gathering, struct item *item, stru
 static void work_on(void *context, void *argument)
 {
     struct item *item = argument;
-    if (item->err.status == PPU_OK && !item->input.is_executable) {
+    if (item->err.status == PPU_OK && !item->input.is_executable && !item->input.has_arrived) {
         item->err.status = read_item(context, item, &item->err);
     }
 }
@@ -175,11 +184,12 @@ static enum ppu_type family_of(enum ppu_type type)
     return type == PPU_TYPE_HEAP_ALLOC || type == PPU_TYPE_PEAK_HEAP ? PPU_TYPE_HEAP : type;
 }
 
-static ppu_status check_one_type(struct gathering *gathering, const struct ppu_finished *part,
-                                 struct ppu_error *err)
+static ppu_status check_one_type(struct gathering *gathering, const struct item *item,
+                                 const struct ppu_finished *part, struct ppu_error *err)
 {
     struct ppu_guess guess = part->guess;
-    if (!gathering->preparation->job->type || !guess.type || guess.reason == PPU_GUESS_ASSUMED) {
+    if (!gathering->preparation->job->type || item->input.origin.stated_type || !guess.type ||
+        guess.reason == PPU_GUESS_ASSUMED) {
         return PPU_OK;
     }
     if (!gathering->first_guessed_name) {
@@ -195,11 +205,26 @@ static ppu_status check_one_type(struct gathering *gathering, const struct ppu_f
                     part->sources.items[0], ppu_type_name(guess.type));
 }
 
+static ppu_status check_one_deployment(struct gathering *gathering, const struct item *item,
+                                       struct ppu_error *err)
+{
+    const struct ppu_deployment *first = gathering->only_deployment;
+    gathering->only_deployment = item->model.series.deployment;
+    return gathering->is_base || !gathering->preparation->bases.count || !first ||
+                   first == gathering->only_deployment
+               ? PPU_OK
+               : ppu_fail(err, PPU_USAGE, "run once for each, or use -aggregate=delta",
+                          "one base cannot be subtracted from several deployments, such as %.200s "
+                          "and %.200s",
+                          ppu_deployment_identity(first),
+                          ppu_deployment_identity(gathering->only_deployment));
+}
+
 static ppu_status pass_on(struct gathering *gathering, const struct item *item,
                           struct ppu_finished *part, struct ppu_error *err)
 {
     struct ppu_preparation *preparation = gathering->preparation;
-    PPU_TRY(check_one_type(gathering, part, err));
+    PPU_TRY(check_one_type(gathering, item, part, err));
     if (!gathering->sums) {
         return ppu_park(preparation, part, item->input.origin.url, err);
     }
@@ -236,6 +261,13 @@ static ppu_status commit_item(void *context, void *argument, struct ppu_error *e
     struct item *item = argument;
     struct ppu_preparation *preparation = gathering->preparation;
     ppu_observer_progress(preparation->observer, PPU_PHASE_READING, ++gathering->done, 0);
+    if (item->input.has_arrived && item->err.status == PPU_OK) {
+        return ppu_recall_commit(&gathering->recall, item->name, &item->object_parts, err);
+    }
+    bool is_used_up =
+        item->err.status == PPU_OK ? !item->input.is_executable : is_passed_over(gathering, item);
+    PPU_TRY(ppu_recall_note(&gathering->recall, &item->input,
+                            is_used_up ? &item->object_parts : NULL, err));
     if (item->err.status != PPU_OK) {
         return commit_failure(gathering, item, err);
     }
@@ -246,6 +278,7 @@ static ppu_status commit_item(void *context, void *argument, struct ppu_error *e
         return ppu_symbolizer_offer(preparation->symbolizer, item->name,
                                     ppu_buffer_bytes(&item->input.data), item->input.is_named, err);
     }
+    PPU_TRY(check_one_deployment(gathering, item, err));
     for (size_t i = 0; i < item->sketches.count; i++) {
         item->sketches.items[i].position = (uint32_t)gathering->sketches.count;
         PPU_TRY(PPU_PUSH(gathering->sketches, item->sketches.items[i]) ? PPU_OK
@@ -255,7 +288,7 @@ static ppu_status commit_item(void *context, void *argument, struct ppu_error *e
         PPU_TRY(pass_on(gathering, item, &item->parts.items[i], err));
     }
     for (size_t i = 0; i < item->finished.count; i++) {
-        PPU_TRY(check_one_type(gathering, &item->finished.items[i], err));
+        PPU_TRY(check_one_type(gathering, item, &item->finished.items[i], err));
     }
     return ppu_commit(preparation, &item->finished, err);
 }
@@ -266,6 +299,7 @@ static void drop_item(void *argument)
     ppu_input_free(&item->input);
     ppu_finished_free(&item->model);
     free(item->sketches.items);
+    free(item->object_parts.items);
     ppu_finished_list_free(&item->parts);
     ppu_finished_list_free(&item->finished);
 }
@@ -282,20 +316,26 @@ ppu_status ppu_gather(struct ppu_preparation *preparation, const struct ppu_sour
                       struct ppu_sums *sums, struct ppu_walk **walk, struct ppu_error *err)
 {
     const struct ppu_observer *observer = preparation->observer;
-    PPU_TRY(ppu_walk_new(sources, &preparation->options->fetch, observer, walk, err));
     struct gathering gathering = {.preparation = preparation,
-                                  .walk = *walk,
+                                  .recall.preparation = preparation,
                                   .sums = sums,
                                   .is_base = sums == &preparation->bases,
                                   .watches_growth = adds_inputs_up(preparation)};
+    struct ppu_walk_owner owner = {.deployment =
+                                       gathering.is_base ? NULL : preparation->job->deployment,
+                                   .deployments = &preparation->intake->deployments};
+    PPU_TRY(ppu_recall_begin(&gathering.recall, &owner, err));
+    PPU_TRY(ppu_walk_new(sources, &preparation->options->fetch, owner, observer, walk, err));
+    gathering.walk = *walk;
     struct ppu_ordered_work work = {&gathering,  sizeof(struct item), take_item,       work_on,
                                     commit_item, drop_item,           observer->cancel};
     ppu_status status = ppu_ordered_run(&work, preparation->jobs, err);
+    status = status == PPU_OK ? ppu_recall_end(&gathering.recall, err) : status;
     if (status == PPU_OK) {
         struct ppu_named_notes named;
         ppu_check_growth(&gathering.sketches, ppu_named_notes(&named, &preparation->repeats, NULL));
     }
     free(gathering.sketches.items);
-    ppu_map_free(&gathering.occurrences);
+    ppu_recall_free(&gathering.recall);
     return status == PPU_OK && sums ? ppu_sums_close(sums, &observer->notes, err) : status;
 }

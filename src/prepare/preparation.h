@@ -38,6 +38,7 @@ struct ppu_preparation {
     struct ppu_sums bases;
     struct ppu_spool parking;
     PPU_ARRAY(struct ppu_parked) parked;
+    struct ppu_map skipped_windows; /* Facts about inputs that were not fetched, by window. */
     const char *named_executable;
     size_t passed_over;
     size_t committed;
@@ -48,6 +49,15 @@ static inline bool ppu_merging_sorts_by_time(const struct ppu_merge_options *mer
 {
     return merging->window || merging->aggregate == PPU_AGGREGATE_DELTA ||
            (merging->merges && merging->aggregate >= PPU_AGGREGATE_LAST);
+}
+
+enum { PPU_HAS_DELIVERY = 1, PPU_HAS_PLAIN_HEAP = 2 };
+
+static inline uint64_t ppu_window_key(const struct ppu_preparation *preparation,
+                                      const struct ppu_series *series, int64_t time_nanos)
+{
+    int64_t width = preparation->options->merging.window;
+    return ppu_hash_pair(ppu_series_hash(series), width ? (uint64_t)(time_nanos / width) : 0);
 }
 
 static inline uint64_t ppu_earlier_delivery(const struct ppu_preparation *preparation,

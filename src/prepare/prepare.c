@@ -39,6 +39,7 @@ static void drop_preparation(struct ppu_preparation *preparation)
     ppu_sums_free(&preparation->bases);
     ppu_spool_free(&preparation->parking);
     free(preparation->parked.items);
+    ppu_map_free(&preparation->skipped_windows);
 }
 
 static ppu_status gather_bases(struct ppu_preparation *preparation, struct ppu_error *err)
@@ -84,29 +85,26 @@ static ppu_status finish_sum(struct ppu_preparation *preparation, struct ppu_sum
     return ppu_commit(preparation, &finished, err);
 }
 
-enum { HAS_PLAIN_HEAP = 1, IS_CLOSED = 2 };
-
 static ppu_status finish_sums(struct ppu_preparation *preparation, struct ppu_sums *sums,
                               struct ppu_error *err)
 {
-    PPU_AUTO(ppu_map_free) struct ppu_map facts_by_series = {0};
+    struct ppu_map *facts_by_series = &preparation->skipped_windows;
     bool can_top_up = ppu_can_top_up(preparation, preparation->options->merging.aggregate);
     for (size_t i = 0; i < sums->count; i++) {
         const struct ppu_finished *head = &sums->items[i]->head;
+        uint64_t key = ppu_window_key(preparation, &head->series, 0);
         uint32_t facts = 0;
-        ppu_map_get(&facts_by_series, ppu_series_hash(&head->series), &facts);
-        facts |= (head->gives_allocations ? 0 : HAS_PLAIN_HEAP) |
-                 (head->earlier_delivery && !can_top_up ? IS_CLOSED : 0);
-        PPU_TRY(ppu_map_put(&facts_by_series, ppu_series_hash(&head->series), facts)
-                    ? PPU_OK
-                    : ppu_out_of_memory(err));
+        ppu_map_get(facts_by_series, key, &facts);
+        facts |= (head->gives_allocations ? 0 : PPU_HAS_PLAIN_HEAP) |
+                 (head->earlier_delivery ? PPU_HAS_DELIVERY : 0);
+        PPU_TRY(ppu_map_put(facts_by_series, key, facts) ? PPU_OK : ppu_out_of_memory(err));
     }
     for (size_t i = 0; i < sums->count; i++) {
         const struct ppu_finished *head = &sums->items[i]->head;
         uint32_t facts = 0;
-        ppu_map_get(&facts_by_series, ppu_series_hash(&head->series), &facts);
-        if (head->earlier_delivery || !(facts & IS_CLOSED)) {
-            PPU_TRY(finish_sum(preparation, sums->items[i], facts & HAS_PLAIN_HEAP, err));
+        ppu_map_get(facts_by_series, ppu_window_key(preparation, &head->series, 0), &facts);
+        if (head->earlier_delivery || can_top_up || !(facts & PPU_HAS_DELIVERY)) {
+            PPU_TRY(finish_sum(preparation, sums->items[i], facts & PPU_HAS_PLAIN_HEAP, err));
             continue;
         }
         for (size_t j = 0; j < head->sources.count; j++) {
@@ -116,7 +114,8 @@ static ppu_status finish_sums(struct ppu_preparation *preparation, struct ppu_su
     return PPU_OK;
 }
 
-static ppu_status conclude(const struct ppu_preparation *preparation, struct ppu_error *err)
+static ppu_status conclude(const struct ppu_preparation *preparation, const struct ppu_walk *walk,
+                           struct ppu_error *err)
 {
     const struct ppu_sources *sources = preparation->job->sources;
     if (preparation->passed_over) {
@@ -124,6 +123,10 @@ static ppu_status conclude(const struct ppu_preparation *preparation, struct ppu
                  preparation->passed_over);
     }
     if (preparation->committed) {
+        return PPU_OK;
+    }
+    if (ppu_walk_left_any(walk)) {
+        ppu_note(&preparation->observer->notes, "no profile is in this shard's share");
         return PPU_OK;
     }
     if (sources->names.count == 1 && preparation->named_executable) {
@@ -169,5 +172,5 @@ ppu_status ppu_prepare(const struct ppu_prepare_options *options, const struct p
     PPU_TRY(ppu_gather(&preparation, job->sources, adds_up_at_once ? &sums : NULL, &walk, err));
     PPU_TRY(finish_sums(&preparation, &sums, err));
     PPU_TRY(ppu_finish_parked(&preparation, err));
-    return conclude(&preparation, err);
+    return conclude(&preparation, walk, err);
 }

@@ -70,7 +70,8 @@ struct ppu_skipped {
  * Zeroed is empty. */
 struct ppu_intake {
     PPU_ARRAY(struct ppu_skipped) skipped;
-    struct ppu_arena source_names; /* Apart from `texts`, since another thread fills it. */
+    struct ppu_arena source_names;      /* Apart from `texts`, since another thread fills it. */
+    struct ppu_deployments deployments; /* That paths and stores gave. */
     struct ppu_arena texts;
 };
 

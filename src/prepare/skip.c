@@ -6,6 +6,7 @@ void ppu_intake_free(struct ppu_intake *intake)
 {
     free(intake->skipped.items);
     ppu_arena_free(&intake->source_names);
+    ppu_deployments_free(&intake->deployments);
     ppu_arena_free(&intake->texts);
     *intake = (struct ppu_intake){0};
 }

@@ -55,10 +55,14 @@ static bool take_window(void *context, void *argument)
     window->aggregate = merging->aggregate                         ? merging->aggregate
                         : ppu_type_is_snapshot(first->series.type) ? PPU_AGGREGATE_MEAN
                                                                    : PPU_AGGREGATE_SUM;
+    bool has_delivery =
+        (merging->window || merging->merges) &&
+        ppu_map_get(&preparation->skipped_windows,
+                    ppu_window_key(preparation, &first->series, first->time_nanos), &(uint32_t){0});
     do {
-        window->is_closed |= first[window->count++].earlier_delivery &&
-                             !ppu_can_top_up(preparation, window->aggregate);
+        has_delivery |= first[window->count++].earlier_delivery != 0;
     } while (window->count < left && share_window(merging, first, &first[window->count]));
+    window->is_closed = has_delivery && !ppu_can_top_up(preparation, window->aggregate);
     schedule->next += window->count;
     return true;
 }

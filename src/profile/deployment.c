@@ -1,5 +1,7 @@
 #include "profile/deployment.h"
 
+#include "base/text.h"
+
 const char *ppu_pairs_get(const struct ppu_pairs *pairs, const char *name)
 {
     for (size_t i = 0; i < pairs->count; i++) {
@@ -21,6 +23,28 @@ int ppu_deployment_compare(const struct ppu_deployment *a, const struct ppu_depl
         order = order ? order : strcmp(a->labels.items[i].value, b->labels.items[i].value);
     }
     return order ? order : PPU_COMPARE(a->labels.count, b->labels.count);
+}
+
+void ppu_deployment_spell(const struct ppu_deployment *deployment, struct ppu_buffer *out)
+{
+    const struct ppu_pairs *labels = &deployment->labels;
+    ppu_escape_url(out, ppu_bytes_of(deployment->service), "-._");
+    const char *last = NULL;
+    for (size_t written = 0; written < labels->count; written++) {
+        const struct ppu_pair *next = NULL;
+        for (const struct ppu_pair *label = labels->items; label < labels->items + labels->count;
+             label++) {
+            bool is_due = !last || strcmp(label->name, last) > 0;
+            next = is_due && (!next || strcmp(label->name, next->name) < 0) ? label : next;
+        }
+        if (next) {
+            last = next->name;
+            ppu_buffer_putc(out, ',');
+            ppu_escape_url(out, ppu_bytes_of(next->name), "-");
+            ppu_buffer_putc(out, '=');
+            ppu_escape_url(out, ppu_bytes_of(next->value), "-._:+");
+        }
+    }
 }
 
 static uint64_t hash_text(const char *text, uint64_t salt)
@@ -59,7 +83,8 @@ static struct ppu_deployment *copy_of(const struct ppu_deployment *model, struct
     }
     copy->labels = (struct ppu_pairs){(struct ppu_pair *)(copy + 1), count, count};
     copy->service = ppu_arena_copy(texts, ppu_bytes_of(model->service));
-    bool whole = copy->service != NULL;
+    copy->identity = model->identity ? ppu_arena_copy(texts, ppu_bytes_of(model->identity)) : NULL;
+    bool whole = copy->service && (copy->identity || !model->identity);
     for (size_t i = 0; whole && i < count; i++) {
         struct ppu_pair *label = &copy->labels.items[i];
         label->name = ppu_arena_copy(texts, ppu_bytes_of(model->labels.items[i].name));
@@ -87,6 +112,65 @@ const struct ppu_deployment *ppu_deployments_intern(struct ppu_deployments *set,
         set->all.items[set->all.count++] = copy;
     }
     return copy;
+}
+
+static bool has_label(const struct ppu_pairs *labels, const char *name)
+{
+    for (size_t i = 0; i < labels->count; i++) {
+        if (strcmp(labels->items[i].name, name) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+const struct ppu_deployment *ppu_deployments_derive(struct ppu_deployments *set,
+                                                    const struct ppu_deployment *usual,
+                                                    const struct ppu_deployment *own)
+{
+    size_t inherited = usual ? usual->labels.count : 0;
+    PPU_AUTO_FREE struct ppu_pair *labels =
+        ppu_calloc(own->labels.count + inherited, sizeof *labels);
+    PPU_AUTO_BUFFER identity = {0};
+    ppu_deployment_spell(own, &identity);
+    struct ppu_deployment model = {
+        .service = own->service, .labels.items = labels, .identity = ppu_buffer_text(&identity)};
+    if (!labels || identity.failed) {
+        return NULL;
+    }
+    for (size_t i = 0; i < own->labels.count + inherited; i++) {
+        struct ppu_pair label = i < own->labels.count ? own->labels.items[i]
+                                                      : usual->labels.items[i - own->labels.count];
+        if (!has_label(&model.labels, label.name)) {
+            labels[model.labels.count++] = label;
+        }
+    }
+    return ppu_deployments_intern(set, &model);
+}
+
+static const char *unescaped(struct ppu_arena *texts, struct ppu_bytes text)
+{
+    PPU_AUTO_BUFFER plain = {0};
+    ppu_unescape_url(&plain, text);
+    return plain.failed ? NULL : ppu_arena_copy(texts, ppu_buffer_bytes(&plain));
+}
+
+const struct ppu_deployment *ppu_deployments_revive(struct ppu_deployments *set,
+                                                    const struct ppu_deployment *usual,
+                                                    struct ppu_bytes identity)
+{
+    PPU_AUTO(ppu_arena_free) struct ppu_arena texts = {0};
+    struct ppu_deployment own = {.service = unescaped(&texts, ppu_bytes_cut(&identity, ','))};
+    bool whole = own.service != NULL;
+    while (whole && identity.size) {
+        struct ppu_bytes value = ppu_bytes_cut(&identity, ',');
+        struct ppu_pair label = {.name = unescaped(&texts, ppu_bytes_cut(&value, '='))};
+        label.value = unescaped(&texts, value);
+        whole = label.name && label.value && PPU_PUSH(own.labels, label);
+    }
+    const struct ppu_deployment *revived = whole ? ppu_deployments_derive(set, usual, &own) : NULL;
+    free(own.labels.items);
+    return revived;
 }
 
 void ppu_deployments_free(struct ppu_deployments *set)

@@ -4,6 +4,7 @@
 
 #include "base/alloc.h"
 #include "base/arena.h"
+#include "base/buffer.h"
 #include "base/index.h"
 
 struct ppu_pair {
@@ -24,7 +25,18 @@ struct ppu_deployment {
     const char *project; /* Only in the API's messages. */
     const char *service;
     struct ppu_pairs labels;
+    const char *identity; /* Set by ppu_deployments_derive. */
 };
+
+/* One word that tells it from the other deployments of a run, and in a journal. Labels that flags
+ * give to all are not in it, so that a rerun with other flags repeats nothing. */
+static inline const char *ppu_deployment_identity(const struct ppu_deployment *deployment)
+{
+    return deployment->identity ? deployment->identity : deployment->service;
+}
+
+/* Appends SERVICE,NAME=VALUE,... with the labels sorted and percent-encoded. */
+void ppu_deployment_spell(const struct ppu_deployment *deployment, struct ppu_buffer *out);
 
 /* By service and then by labels. Either may be NULL, if both are. */
 int ppu_deployment_compare(const struct ppu_deployment *a, const struct ppu_deployment *b);
@@ -40,6 +52,15 @@ struct ppu_deployments {
  * set. NULL when out of memory. */
 const struct ppu_deployment *ppu_deployments_intern(struct ppu_deployments *set,
                                                     const struct ppu_deployment *model);
+/* Interns `own` with the labels of `usual` that it lacks, and with itself as the identity. `usual`
+ * may be NULL. */
+const struct ppu_deployment *ppu_deployments_derive(struct ppu_deployments *set,
+                                                    const struct ppu_deployment *usual,
+                                                    const struct ppu_deployment *own);
+/* The same from an identity. */
+const struct ppu_deployment *ppu_deployments_revive(struct ppu_deployments *set,
+                                                    const struct ppu_deployment *usual,
+                                                    struct ppu_bytes identity);
 void ppu_deployments_free(struct ppu_deployments *set);
 
 #endif

@@ -80,6 +80,37 @@ ppu_status ppu_finished_add_origins(struct ppu_finished *to, const struct ppu_fi
 ppu_status ppu_finished_copy(const struct ppu_finished *finished, struct ppu_finished *copy,
                              struct ppu_error *err) PPU_MUST_CHECK;
 
+/* One profile in an object of a bucket, as it was read. */
+struct ppu_object_part {
+    struct ppu_series series;
+    struct ppu_input_id id;
+    int64_t time_nanos;
+    bool gives_allocations;
+};
+
+struct ppu_object_parts {
+    struct ppu_object_part *items;
+    size_t count;
+    size_t capacity;
+};
+
+struct ppu_deployment_finder {
+    const struct ppu_deployment *(*find)(void *context, struct ppu_bytes identity);
+    void *context;
+};
+
+/* What a receiver's history knows of objects. Each call gets the receiver's context. */
+struct ppu_object_history {
+    /* True, with its parts, if all that is in the object has arrived. May run beside the others. */
+    bool (*find_arrived)(void *context, const struct ppu_digest *object,
+                         struct ppu_deployment_finder finder, struct ppu_object_parts *parts);
+    ppu_status (*add)(void *context, const struct ppu_digest *object,
+                      const struct ppu_object_parts *parts, struct ppu_error *err);
+    /* Takes the place of `commit` for a part that was found. */
+    ppu_status (*commit_arrived)(void *context, const struct ppu_object_part *part,
+                                 const char *source, struct ppu_error *err);
+};
+
 /* Whatever takes finished profiles. */
 struct ppu_receiver {
     void *context;
@@ -94,6 +125,7 @@ struct ppu_receiver {
      * that it shares with the inputs that it was merged with. Thread-safe. */
     uint64_t (*earlier_delivery)(void *context, const struct ppu_series *series,
                                  const struct ppu_input_id *input);
+    const struct ppu_object_history *objects; /* NULL without a history. */
 };
 
 #endif

@@ -1,5 +1,8 @@
 #include "emulator/store.h"
+#include "settings/shard.h"
 #include "settings/table.h"
+
+#include <inttypes.h>
 
 enum {
     REQUEST_OVERHEAD = 4096, /* The project, service and labels travel with the bytes. */
@@ -79,6 +82,23 @@ static void settle_for_user(struct ppu_settings *settings, unsigned user)
     }
 }
 
+static ppu_status settle_shard(struct ppu_settings *settings, struct ppu_error *err)
+{
+    struct ppu_stage_options *stages = &settings->stages;
+    const char *job = NULL;
+    PPU_TRY(settings->shard ? ppu_shard_parse(settings->shard, &stages->sources.shard, &job, err)
+                            : PPU_OK);
+    stages->deployment.version = stages->deployment.version ? stages->deployment.version : job;
+    const char *journal = stages->deliver.journal;
+    const char *mark = journal && settings->shard ? strstr(journal, "{shard}") : NULL;
+    if (mark) {
+        stages->deliver.journal = settings->journal_of_shard =
+            ppu_format("%.*s%" PRIu32 "%s", (int)(mark - journal), journal,
+                       stages->sources.shard.index, mark + strlen("{shard}"));
+    }
+    return !mark || settings->journal_of_shard ? PPU_OK : ppu_out_of_memory(err);
+}
+
 ppu_status ppu_settings_settle(struct ppu_settings *settings, unsigned user,
                                const struct ppu_cancel *cancel, struct ppu_error *err)
 {
@@ -90,9 +110,14 @@ ppu_status ppu_settings_settle(struct ppu_settings *settings, unsigned user,
     }
     PPU_TRY(settle_rounds(settings, user, err));
     settle_for_user(settings, user);
+    PPU_TRY(settle_shard(settings, err));
     list_own_outputs(settings);
     prepare->jobs = PPU_MIN(prepare->jobs, (size_t)MOST_THREADS);
     prepare->fetch.max_size = prepare->read.max_size;
+    prepare->fetch.storage.auth = stages->connection.auth;
+    prepare->fetch.storage.auth.ca_file = stages->connection.endpoint.ca_file;
+    prepare->fetch.storage.auth.retry_for = stages->connection.retry_for;
+    deliver->keeps_deployment = stages->sources.keeps_deployment;
     prepare->refine.symbolize.access = &prepare->fetch.access;
     prepare->needs_times = deliver->sorts_by_time = deliver->keep_time || prepare->merging.window;
     deliver->parallel = PPU_MIN(deliver->parallel, (size_t)MOST_THREADS);
@@ -113,4 +138,5 @@ void ppu_settings_free(struct ppu_settings *settings)
     }
     ppu_names_free(&settings->stages.sources.names);
     ppu_names_free(&settings->run.command);
+    free(settings->journal_of_shard);
 }

@@ -43,6 +43,8 @@ struct ppu_settings {
     struct ppu_repeat_options repeat;
     struct ppu_download_options download;
     const char *listen;
+    const char *shard;
+    char *journal_of_shard; /* Owned. */
     struct ppu_output_options output;
 };
 

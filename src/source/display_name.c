@@ -1,5 +1,6 @@
 /* The one place that decides what is shown of a source. */
 #include "base/file.h"
+#include "cloud/storage_api.h"
 #include "source/url.h"
 
 /* Any other part of a query may be a token or a signature. */
@@ -51,7 +52,8 @@ char *ppu_source_display_name(const char *source)
     const char *scheme_end = strstr(source, "://");
     const char *colon = source + strcspn(source, ":/");
     bool has_login = *colon == ':' && strchr(colon, '@');
-    if (!ppu_url_is_source(source) && (!(scheme_end || has_login) || ppu_file_exists(source))) {
+    if (ppu_is_storage_source(source) ||
+        (!ppu_url_is_source(source) && (!(scheme_end || has_login) || ppu_file_exists(source)))) {
         return ppu_strdup(source);
     }
     const char *authority = scheme_end == colon ? scheme_end + strlen("://") : source;

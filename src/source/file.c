@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/index.h"
 #include "source/kind.h"
+#include "source/stored.h"
 
 #include <fcntl.h>
 #include <limits.h>
@@ -120,7 +121,9 @@ static ppu_status open_folder(struct files *files, struct ppu_entry *entry, stru
     if (!folder) {
         return ppu_out_of_memory(err);
     }
-    *folder = (struct folder){{next_in_folder, free_folder, false}, .files = files};
+    *folder = (struct folder){{.next = next_in_folder, .free = free_folder}, .files = files};
+    struct ppu_bytes name = ppu_bytes_of(entry->input.name);
+    folder->container.name_size = name.size + !ppu_bytes_ends(name, "/");
     entry->container = &folder->container;
     PPU_TRY(ppu_folder_list(entry->input.name, &folder->entries, err));
     folder->name = PPU_TAKE(entry->input.name);
@@ -162,6 +165,10 @@ static ppu_status open_path(struct files *files, const char *path, struct ppu_en
     }
     if (!entry->input.is_named && !entry->has_path && (exists || lstat(path, &info) == 0)) {
         return ppu_entry_pass_over(entry, err, "not a regular file");
+    }
+    PPU_TRY(ppu_entry_find_share(entry, files->context, err));
+    if (entry->share == PPU_SHARE_THEIRS || ppu_stores_pass_over(files->context->sources, path)) {
+        return leave_out(entry);
     }
     entry->input.origin.file_time_nanos =
         entry->has_path ? info.st_mtim.tv_sec * PPU_SECOND + info.st_mtim.tv_nsec : 0;
@@ -216,4 +223,4 @@ static void end(void *state)
     free(files);
 }
 
-const struct ppu_source_kind ppu_file_kind = {claims, begin, open_file, end};
+const struct ppu_source_kind ppu_file_kind = {claims, begin, open_file, end, NULL};

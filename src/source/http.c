@@ -81,6 +81,10 @@ static ppu_status begin(const struct ppu_source_context *context, const char *co
         fetch->source = sources[urls->count];
         captures += fetch->is_due = !ppu_url_is_stored_file(fetch->source, context->options);
     }
+    if (captures && context->sources->shard.count > 1) {
+        return ppu_fail(err, PPU_USAGE, "save the profiles first, or leave out -shard",
+                        "-shard is for stored files, but a URL among the sources records live");
+    }
     PPU_TRY(fetch_due(urls, 0, count, err));
     size_t fetched = 0;
     for (size_t i = 0; i < count; i++) {
@@ -138,4 +142,10 @@ static ppu_status open_url(void *state, const char *source, struct ppu_entry *en
     return kept && entry->rest.fd < 0 ? ppu_fail_errno(err, "cannot open %s", kept) : PPU_OK;
 }
 
-const struct ppu_source_kind ppu_http_kind = {ppu_url_is_source, begin, open_url, end};
+static bool is_one_file(const char *source)
+{
+    (void)source;
+    return true;
+}
+
+const struct ppu_source_kind ppu_http_kind = {ppu_url_is_source, begin, open_url, end, is_one_file};

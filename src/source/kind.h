@@ -3,13 +3,14 @@
 #define PPU_SOURCE_KIND_H
 
 #include "source/archive.h"
-#include "source/source.h"
+#include "source/place.h"
 
 /* What every kind works with. */
 struct ppu_source_context {
     const struct ppu_sources *sources;
     const struct ppu_fetch_options *options;
     const struct ppu_observer *observer;
+    struct ppu_placer *placer;
 };
 
 /* What opening gives: bytes, or a container, or with a NULL input.name nothing at all. */
@@ -18,6 +19,7 @@ struct ppu_entry {
     struct ppu_stream rest; /* The remainder; none if it has neither a file nor an archive. */
     bool is_listed;         /* By -files_from. */
     bool has_path;          /* input.name can be opened again. */
+    enum ppu_share share;
     struct ppu_container *container;
 };
 
@@ -28,6 +30,8 @@ struct ppu_container {
                        struct ppu_error *err);
     void (*free)(struct ppu_container *container);
     bool is_archive;
+    size_t name_size; /* Of what the names of its entries start with. */
+    bool is_ours;     /* No other shard opens it. */
 };
 
 struct ppu_source_kind {
@@ -39,16 +43,16 @@ struct ppu_source_kind {
     ppu_status (*open)(void *state, const char *source, struct ppu_entry *entry,
                        struct ppu_error *err);
     void (*end)(void *state);
+    /* Whether the name alone shows it to be one file. Then only its shard begins on it. May be
+     * NULL. */
+    bool (*is_one_file)(const char *source);
 };
 
-extern const struct ppu_source_kind ppu_memory_kind, ppu_http_kind, ppu_file_kind;
+extern const struct ppu_source_kind ppu_memory_kind, ppu_bucket_kind, ppu_http_kind, ppu_file_kind;
 
 /* members.c: makes a container of an entry whose bytes are an archive, and takes them over. */
 ppu_status ppu_members_open(struct ppu_entry *entry, const struct ppu_source_context *context,
                             struct ppu_error *err) PPU_MUST_CHECK;
-
-/* stored.c: fills in the origin, if the entry is a profile of a store. */
-ppu_status ppu_entry_describe_stored(struct ppu_entry *entry, struct ppu_error *err) PPU_MUST_CHECK;
 
 /* list.c */
 ppu_status ppu_list_read(const char *path, struct ppu_names *names, const struct ppu_cancel *cancel,
@@ -61,6 +65,13 @@ static inline bool ppu_entry_is_included(const struct ppu_entry *entry,
 {
     return (entry->input.is_named && !entry->is_listed) ||
            ppu_sources_include(sources, entry->input.name);
+}
+
+PPU_MUST_CHECK static inline ppu_status
+ppu_entry_find_share(struct ppu_entry *entry, const struct ppu_source_context *context,
+                     struct ppu_error *err)
+{
+    return ppu_share_of(context->placer, entry->input.name, &entry->share, err);
 }
 
 /* Fails for an entry that is no input, whatever its name. */

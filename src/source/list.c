@@ -2,6 +2,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "source/kind.h"
+#include "source/stored.h"
 
 #include <fnmatch.h>
 #include <limits.h>
@@ -77,5 +78,9 @@ bool ppu_sources_include(const struct ppu_sources *sources, const char *path)
             return true;
         }
     }
-    return sources->include.count == 0;
+    /* A record goes with its profile, whichever of them the globs name. */
+    struct ppu_stem stem;
+    return sources->include.count == 0 ||
+           (sources->keeps_deployment && ppu_stem_parse(path, &stem) &&
+            stem.file == PPU_STORED_RECORD);
 }

@@ -5,7 +5,7 @@ struct members {
     struct ppu_container container;
     struct ppu_archive *archive;
     char *name;
-    const struct ppu_sources *sources;
+    const struct ppu_source_context *context;
 };
 
 static ppu_status next_member(struct ppu_container *container, struct ppu_entry *entry,
@@ -25,7 +25,8 @@ static ppu_status next_member(struct ppu_container *container, struct ppu_entry 
     if (!entry->input.name) {
         return ppu_out_of_memory(err);
     }
-    return member.link_target && ppu_entry_is_included(entry, members->sources)
+    PPU_TRY(ppu_entry_find_share(entry, members->context, err));
+    return member.link_target && ppu_entry_is_included(entry, members->context->sources)
                ? ppu_entry_pass_over(entry, err, "a link to %.200s", member.link_target)
                : PPU_OK;
 }
@@ -45,7 +46,9 @@ ppu_status ppu_members_open(struct ppu_entry *entry, const struct ppu_source_con
     if (!members) {
         return ppu_out_of_memory(err);
     }
-    *members = (struct members){{next_member, free_members, true}, .sources = context->sources};
+    *members = (struct members){{next_member, free_members, true, strlen(entry->input.name) + 1,
+                                 entry->share == PPU_SHARE_OURS},
+                                .context = context};
     PPU_TRY(ppu_archive_open(&entry->input.data, &entry->rest, &members->archive, err));
     members->name = PPU_TAKE(entry->input.name);
     entry->container = &PPU_TAKE(members)->container;

@@ -27,4 +27,4 @@ static ppu_status open_memory(void *state, const char *source, struct ppu_entry 
     return ppu_buffer_check(&entry->input.data, err);
 }
 
-const struct ppu_source_kind ppu_memory_kind = {claims, begin, open_memory, NULL};
+const struct ppu_source_kind ppu_memory_kind = {claims, begin, open_memory, NULL, NULL};

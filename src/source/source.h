@@ -4,8 +4,11 @@
 #define PPU_SOURCE_SOURCE_H
 
 #include "base/buffer.h"
+#include "base/digest.h"
 #include "base/observer.h"
+#include "cloud/storage.h"
 #include "net/source_access.h"
+#include "profile/deployment.h"
 #include "profile/profile.h"
 
 enum { PPU_MOST_OWN_OUTPUTS = 6 };
@@ -17,6 +20,10 @@ struct ppu_origin {
     enum ppu_type type;
     enum ppu_variant variant;
     bool is_difference; /* Of two snapshots, if it is of a type that has them. */
+    /* These win over the flags, and over the profile's own word. */
+    const struct ppu_deployment *deployment;
+    enum ppu_type stated_type;
+    int64_t stated_time_nanos;
 };
 
 /* A source that the caller holds. */
@@ -33,6 +40,12 @@ struct ppu_own_output {
     bool (*has_name)(const char *name);
 };
 
+/* A count of 0 or 1 takes everything. */
+struct ppu_shard {
+    uint32_t index;
+    uint32_t count;
+};
+
 /* Everything pointed at must outlive the walk. */
 struct ppu_sources {
     struct ppu_names names;
@@ -41,11 +54,15 @@ struct ppu_sources {
     const struct ppu_memory_source *in_memory; /* May be NULL. */
     struct ppu_own_output own_outputs[PPU_MOST_OWN_OUTPUTS];
     bool keep_going; /* A bad one is left out. */
+    const char *layout;
+    bool keeps_deployment;
+    struct ppu_shard shard;
 };
 
 /* How sources are reached. */
 struct ppu_fetch_options {
     struct ppu_source_access access;
+    struct ppu_storage_options storage;
     int64_t seconds; /* -seconds; 0 leaves a URL alone. */
     size_t max_size;
 };
@@ -61,18 +78,38 @@ struct ppu_input {
     bool is_named;        /* By the user, and not found in a folder or archive. */
     bool is_executable;   /* Then `data` is empty, unless it has no path of its own. */
     bool is_no_candidate; /* It is passed over whatever its name, as a link or our own output is. */
+    struct ppu_error *misplaced; /* Why it has no deployment, which matters if it is a profile. */
+    /* For an owner with a history: one generation of an object that it is, or is a member of. */
+    struct ppu_digest object;
+    bool has_object;
+    bool has_arrived; /* Then the object was not fetched. */
 };
 
 void ppu_input_free(struct ppu_input *input);
 /* A source as it may be shown. The caller frees it; NULL when out of memory. */
 char *ppu_source_display_name(const char *source) PPU_MUST_CHECK;
 
+enum ppu_asking {
+    PPU_ASK_AHEAD, /* Of the object's turn, so the answer may still change. */
+    PPU_ASK_NOW,
+    PPU_ASK_AND_SKIP, /* On a yes, the next input stands for the object. */
+};
+
+/* Whoever takes the inputs. Any of it may be NULL, unless the sources give deployments. */
+struct ppu_walk_owner {
+    const struct ppu_deployment *deployment; /* By the flags. */
+    struct ppu_deployments *deployments;     /* Keeps those that paths and stores give. */
+    /* Whether earlier runs delivered all that is in this object. */
+    bool (*has_arrived)(void *context, const struct ppu_digest *object, enum ppu_asking asking);
+    void *context;
+};
+
 struct ppu_walk;
 
 /* Starts all captures, at once, and waits for them. */
 ppu_status ppu_walk_new(const struct ppu_sources *sources, const struct ppu_fetch_options *options,
-                        const struct ppu_observer *observer, struct ppu_walk **walk,
-                        struct ppu_error *err) PPU_MUST_CHECK;
+                        struct ppu_walk_owner owner, const struct ppu_observer *observer,
+                        struct ppu_walk **walk, struct ppu_error *err) PPU_MUST_CHECK;
 void ppu_walk_free(struct ppu_walk *walk);
 static inline void ppu_walk_drop(struct ppu_walk **walk)
 {
@@ -80,6 +117,8 @@ static inline void ppu_walk_drop(struct ppu_walk **walk)
 }
 /* How many sources were named; a folder or archive counts as one. */
 size_t ppu_walk_source_count(const struct ppu_walk *walk);
+/* Whether anything was left to other shards. */
+bool ppu_walk_left_any(const struct ppu_walk *walk);
 /* Fills a zeroed input, which the caller frees. Its name is NULL after the last. An error is about
  * that input alone, does not name it, and the walk can go on. */
 ppu_status ppu_walk_next(struct ppu_walk *walk, struct ppu_input *input, struct ppu_error *err)

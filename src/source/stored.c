@@ -1,48 +1,185 @@
-/* What a store, as the emulator and `download` write it, tells about a profile in it. */
+#include "source/stored.h"
+
 #include "base/file.h"
 #include "emulator/store.h"
 #include "profile/type.h"
-#include "source/kind.h"
 
 #include <fnmatch.h>
 #include <limits.h>
 #include <stdio.h>
 
-#define BYTES_ENDING ".pb.gz"
+struct ppu_waiting_input {
+    char *name;
+    struct ppu_extent extent;
+};
+
+bool ppu_stem_parse(const char *name, struct ppu_stem *stem)
+{
+    static const char *const extensions[] = {
+        [PPU_STORED_BYTES] = ".pb.gz", [PPU_STORED_RECORD] = ".json", [PPU_STORED_PAGE] = ".html"};
+    const char *base = ppu_path_base(name);
+    base = strchr(base, ':') ? strrchr(base, ':') + 1 : base; /* ARCHIVE:MEMBER */
+    size_t file = 0;
+    while (file < PPU_COUNT(extensions) && !ppu_bytes_ends(ppu_bytes_of(base), extensions[file])) {
+        file++;
+    }
+    if (file == PPU_COUNT(extensions)) {
+        return false;
+    }
+    char text[NAME_MAX + 1];
+    size_t extension_size = strlen(extensions[file]);
+    snprintf(text, sizeof text, "%.*s", (int)(strlen(base) - extension_size), base);
+    if (fnmatch("[0-9]*T??????.??????Z-*-[A-Z]*-????????????????", text, 0) != 0) {
+        return false;
+    }
+    *strrchr(text, '-') = '\0';
+    size_t service = (size_t)(strstr(text, "Z-") + strlen("Z-") - text);
+    const char *type = strrchr(text, '-') + 1;
+    *stem = (struct ppu_stem){{name, strlen(name) - extension_size},
+                              {base + service, (size_t)(type - 1 - text) - service},
+                              ppu_type_parse(type),
+                              (enum ppu_stored_file)file};
+    return true;
+}
+
+void ppu_stores_free(struct ppu_stores *stores)
+{
+    for (size_t i = 0; i < stores->waiting.count; i++) {
+        free(stores->waiting.items[i].name);
+    }
+    free(stores->waiting.items);
+    free(stores->records.items);
+    ppu_map_free(&stores->positions);
+    ppu_spool_free(&stores->spool);
+}
+
+bool ppu_stores_pass_over(const struct ppu_sources *sources, const char *name)
+{
+    struct ppu_stem stem;
+    return ppu_stem_parse(name, &stem) &&
+           (stem.file == PPU_STORED_PAGE ||
+            (stem.file == PPU_STORED_RECORD && !sources->keeps_deployment));
+}
+
+struct reading {
+    const struct ppu_placer *placer;
+    struct ppu_origin *origin;
+};
 
 static ppu_status take_record(void *context, const struct ppu_api_profile *profile,
                               struct ppu_error *err)
 {
-    (void)err;
-    struct ppu_origin *origin = context;
-    origin->type = profile->type;
-    return PPU_OK;
-}
-
-/* The stem ends in TYPE-HASH. */
-static enum ppu_type type_in_stem(char *stem)
-{
-    *strrchr(stem, '-') = '\0';
-    return ppu_type_parse(strrchr(stem, '-') + 1);
-}
-
-ppu_status ppu_entry_describe_stored(struct ppu_entry *entry, struct ppu_error *err)
-{
-    const char *name = entry->input.name;
-    const char *base = ppu_path_base(name);
-    if (!ppu_bytes_ends(ppu_bytes_of(base), BYTES_ENDING)) {
+    const struct reading *reading = context;
+    reading->origin->type = profile->type;
+    if (!reading->placer->sources->keeps_deployment) {
         return PPU_OK;
     }
-    char stem[NAME_MAX + 1];
-    char record[PATH_MAX];
-    snprintf(stem, sizeof stem, "%.*s", (int)(strlen(base) - strlen(BYTES_ENDING)), base);
-    snprintf(record, sizeof record, "%.*s%s.json", (int)(base - name), name, stem);
-    bool has_stem = fnmatch("*T??????.??????Z-*-[A-Z]*-????????????????", stem, 0) == 0;
-    if (has_stem && entry->has_path && ppu_file_exists(record)) {
-        return ppu_store_read_record(
-            record, (struct ppu_profile_visitor){take_record, &entry->input.origin}, err);
-    }
-    /* In an archive the record may come later, or never. */
-    entry->input.origin.type = has_stem ? type_in_stem(stem) : entry->input.origin.type;
+    reading->origin->stated_time_nanos = profile->time_nanos;
+    return ppu_place_in(reading->placer, profile->deployment.service, &profile->deployment.labels,
+                        reading->origin, err);
+}
+
+static uint64_t key_of(const struct ppu_stem *stem)
+{
+    return ppu_hash_bytes(stem->path.data, stem->path.size, 0);
+}
+
+static ppu_status remember_record(struct ppu_stores *stores, const struct ppu_placer *placer,
+                                  const struct ppu_stem *stem, struct ppu_bytes text,
+                                  struct ppu_error *err)
+{
+    struct ppu_origin origin = {0};
+    PPU_TRY(ppu_store_parse_record(
+        text, (struct ppu_profile_visitor){take_record, &(struct reading){placer, &origin}}, err));
+    return PPU_PUSH(stores->records, origin) && ppu_map_put(&stores->positions, key_of(stem),
+                                                            (uint32_t)stores->records.count - 1)
+               ? PPU_OK
+               : ppu_out_of_memory(err);
+}
+
+static bool recall_record(const struct ppu_stores *stores, const struct ppu_stem *stem,
+                          struct ppu_origin *origin)
+{
+    uint32_t position;
+    bool is_known = ppu_map_get(&stores->positions, key_of(stem), &position);
+    *origin = is_known ? stores->records.items[position] : *origin;
+    return is_known;
+}
+
+static ppu_status lack_record(struct ppu_input *input, struct ppu_error *err)
+{
+    ppu_error_set(err, PPU_BAD_PROFILE,
+                  "name the whole folder that `download` or the emulator wrote; -layout takes "
+                  "deployments from other paths",
+                  "-keep_deployment needs its .json file of a store, and there is none");
+    return ppu_misplace(input, err);
+}
+
+static ppu_status keep_waiting(struct ppu_stores *stores, struct ppu_input *input,
+                               struct ppu_error *err)
+{
+    struct ppu_extent extent;
+    PPU_TRY(ppu_spool_add(&stores->spool, ppu_buffer_bytes(&input->data), &extent, err));
+    PPU_TRY(PPU_PUSH(stores->waiting, (struct ppu_waiting_input){input->name, extent})
+                ? PPU_OK
+                : ppu_out_of_memory(err));
+    input->name = NULL;
+    ppu_input_free(input);
     return PPU_OK;
+}
+
+ppu_status ppu_stores_resume(struct ppu_stores *stores, struct ppu_input *input,
+                             struct ppu_error *err)
+{
+    struct ppu_waiting_input *waiting = &stores->waiting.items[stores->resumed++];
+    input->name = PPU_TAKE(waiting->name);
+    PPU_TRY(ppu_spool_read(&stores->spool, waiting->extent, &input->data, err));
+    struct ppu_stem stem;
+    return ppu_stem_parse(input->name, &stem) && recall_record(stores, &stem, &input->origin)
+               ? PPU_OK
+               : lack_record(input, err);
+}
+
+static void tell_of_flag(struct ppu_stores *stores, const struct ppu_placer *placer,
+                         const char *name, const struct ppu_notes *notes)
+{
+    if (placer->owner->deployment && !placer->layout && !placer->sources->keeps_deployment &&
+        !stores->has_told) {
+        ppu_note(notes,
+                 "%s is from a store, and goes to the service %s; -keep_deployment keeps each "
+                 "profile's own service, version and labels",
+                 name, placer->owner->deployment->service);
+        stores->has_told = true;
+    }
+}
+
+ppu_status ppu_stores_describe(struct ppu_stores *stores, const struct ppu_placer *placer,
+                               struct ppu_input *input, bool has_path,
+                               const struct ppu_notes *notes, struct ppu_error *err)
+{
+    bool needs_record = placer->sources->keeps_deployment;
+    struct ppu_stem stem;
+    if (!ppu_stem_parse(input->name, &stem)) {
+        return needs_record ? lack_record(input, err) : PPU_OK;
+    }
+    if (stem.file != PPU_STORED_BYTES) {
+        PPU_TRY(has_path
+                    ? PPU_OK
+                    : remember_record(stores, placer, &stem, ppu_buffer_bytes(&input->data), err));
+        ppu_input_free(input);
+        return PPU_OK;
+    }
+    tell_of_flag(stores, placer, input->name, notes);
+    char record[PATH_MAX];
+    snprintf(record, sizeof record, "%.*s.json", (int)stem.path.size, stem.path.data);
+    if (has_path && ppu_file_exists(record)) {
+        struct reading reading = {placer, &input->origin};
+        return ppu_store_read_record(record, (struct ppu_profile_visitor){take_record, &reading},
+                                     err);
+    }
+    input->origin.type = stem.type;
+    if (!needs_record || recall_record(stores, &stem, &input->origin)) {
+        return PPU_OK;
+    }
+    return placer->archive_count ? keep_waiting(stores, input, err) : lack_record(input, err);
 }

@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "format/format.h"
 #include "source/kind.h"
+#include "source/stored.h"
 
 #include <sys/stat.h>
 
@@ -10,23 +11,34 @@
 enum { START_SIZE = 256 * 1024 };
 
 /* The first that claims a source has it. */
-static const struct ppu_source_kind *const kinds[] = {&ppu_memory_kind, &ppu_http_kind,
-                                                      &ppu_file_kind};
+static const struct ppu_source_kind *const kinds[] = {&ppu_memory_kind, &ppu_bucket_kind,
+                                                      &ppu_http_kind, &ppu_file_kind};
+
+struct source {
+    const char *text; /* NULL for one in memory. */
+    uint8_t kind;
+    bool is_listed;
+    enum ppu_share share;
+};
 
 struct ppu_walk {
     struct ppu_source_context context;
     void *states[PPU_COUNT(kinds)];
     struct ppu_names listed;
-    PPU_ARRAY(const char *) sources; /* The named, the listed, and NULL for one in memory. */
-    uint8_t *kind_of;                /* For each source. */
+    PPU_ARRAY(struct source) sources;
     size_t opened;
     PPU_ARRAY(struct ppu_container *) containers;
-    size_t open_archives;
+    struct ppu_walk_owner owner;
+    struct ppu_placer placer;
+    struct ppu_stores stores;
+    struct ppu_digest object; /* That the open archives are in. */
+    bool has_object;
 };
 
 void ppu_input_free(struct ppu_input *input)
 {
     free(input->name);
+    free(input->misplaced);
     ppu_buffer_free(&input->data);
     if (input->has_rest) {
         ppu_fd_close(&input->rest_fd);
@@ -46,7 +58,8 @@ static void drop_entry(struct ppu_entry *entry)
 static void leave_container(struct ppu_walk *walk)
 {
     struct ppu_container *container = walk->containers.items[--walk->containers.count];
-    walk->open_archives -= container->is_archive;
+    walk->placer.archive_count -= container->is_archive;
+    walk->placer.is_inside = walk->containers.count > 0;
     container->free(container);
 }
 
@@ -65,7 +78,8 @@ void ppu_walk_free(struct ppu_walk *walk)
     }
     free(walk->containers.items);
     free(walk->sources.items);
-    free(walk->kind_of);
+    ppu_layout_free(walk->placer.layout);
+    ppu_stores_free(&walk->stores);
     ppu_names_free(&walk->listed);
     free(walk);
 }
@@ -73,6 +87,26 @@ void ppu_walk_free(struct ppu_walk *walk)
 size_t ppu_walk_source_count(const struct ppu_walk *walk)
 {
     return walk->sources.count;
+}
+
+bool ppu_walk_left_any(const struct ppu_walk *walk)
+{
+    return walk->placer.foreign_count > 0;
+}
+
+static ppu_status add_source(struct ppu_walk *walk, struct source source, struct ppu_error *err)
+{
+    while (!kinds[source.kind]->claims(source.text)) {
+        source.kind++;
+    }
+    if (kinds[source.kind]->is_one_file && kinds[source.kind]->is_one_file(source.text)) {
+        PPU_AUTO_FREE char *name = ppu_source_display_name(source.text);
+        PPU_TRY(name ? ppu_share_of(&walk->placer, name, &source.share, err)
+                     : ppu_out_of_memory(err));
+    }
+    return source.share == PPU_SHARE_THEIRS || PPU_PUSH(walk->sources, source)
+               ? PPU_OK
+               : ppu_out_of_memory(err);
 }
 
 static ppu_status collect_sources(struct ppu_walk *walk, struct ppu_error *err)
@@ -83,22 +117,14 @@ static ppu_status collect_sources(struct ppu_walk *walk, struct ppu_error *err)
             ppu_list_read(sources->files_from, &walk->listed, walk->context.observer->cancel, err),
             err, "-files_from");
     }
-    size_t named = sources->names.count;
-    size_t count = named + walk->listed.count + (sources->in_memory != NULL);
-    walk->kind_of = ppu_calloc(count, sizeof *walk->kind_of);
-    if (!walk->kind_of || !PPU_RESERVE(walk->sources, count)) {
-        return ppu_out_of_memory(err);
+    for (size_t i = 0; i < sources->names.count; i++) {
+        PPU_TRY(add_source(walk, (struct source){.text = sources->names.items[i]}, err));
     }
-    for (size_t i = 0; i < count; i++) {
-        const char *source = i < named                        ? sources->names.items[i]
-                             : i - named < walk->listed.count ? walk->listed.items[i - named]
-                                                              : NULL;
-        walk->sources.items[walk->sources.count++] = source;
-        while (!kinds[walk->kind_of[i]]->claims(source)) {
-            walk->kind_of[i]++;
-        }
+    for (size_t i = 0; i < walk->listed.count; i++) {
+        PPU_TRY(add_source(walk, (struct source){.text = walk->listed.items[i], .is_listed = true},
+                           err));
     }
-    return PPU_OK;
+    return sources->in_memory ? add_source(walk, (struct source){0}, err) : PPU_OK;
 }
 
 static ppu_status begin_kinds(struct ppu_walk *walk, struct ppu_error *err)
@@ -110,8 +136,8 @@ static ppu_status begin_kinds(struct ppu_walk *walk, struct ppu_error *err)
     for (size_t kind = 0; kind < PPU_COUNT(kinds); kind++) {
         size_t count = 0;
         for (size_t i = 0; i < walk->sources.count; i++) {
-            if (walk->kind_of[i] == kind) {
-                claimed[count++] = walk->sources.items[i];
+            if (walk->sources.items[i].kind == kind) {
+                claimed[count++] = walk->sources.items[i].text;
             }
         }
         PPU_TRY(count ? kinds[kind]->begin(&walk->context, claimed, count, &walk->states[kind], err)
@@ -121,14 +147,17 @@ static ppu_status begin_kinds(struct ppu_walk *walk, struct ppu_error *err)
 }
 
 ppu_status ppu_walk_new(const struct ppu_sources *sources, const struct ppu_fetch_options *options,
-                        const struct ppu_observer *observer, struct ppu_walk **walk,
-                        struct ppu_error *err)
+                        struct ppu_walk_owner owner, const struct ppu_observer *observer,
+                        struct ppu_walk **walk, struct ppu_error *err)
 {
     PPU_AUTO(ppu_walk_drop) struct ppu_walk *fresh = ppu_calloc(1, sizeof *fresh);
     if (!fresh) {
         return ppu_out_of_memory(err);
     }
-    fresh->context = (struct ppu_source_context){sources, options, observer};
+    fresh->context = (struct ppu_source_context){sources, options, observer, &fresh->placer};
+    fresh->owner = owner;
+    fresh->placer = (struct ppu_placer){.sources = sources, .owner = &fresh->owner};
+    PPU_TRY(sources->layout ? ppu_layout_new(sources->layout, &fresh->placer.layout, err) : PPU_OK);
     PPU_TRY(collect_sources(fresh, err));
     PPU_TRY(begin_kinds(fresh, err));
     *walk = PPU_TAKE(fresh);
@@ -137,18 +166,15 @@ ppu_status ppu_walk_new(const struct ppu_sources *sources, const struct ppu_fetc
 
 static ppu_status open_source(struct ppu_walk *walk, struct ppu_entry *entry, struct ppu_error *err)
 {
-    const struct ppu_sources *sources = walk->context.sources;
-    size_t index = walk->opened++;
-    const char *source = walk->sources.items[index];
-    entry->is_listed = source && index >= sources->names.count;
+    const struct source *source = &walk->sources.items[walk->opened++];
+    entry->is_listed = source->is_listed;
+    entry->share = source->share;
     entry->input.is_named = true;
-    entry->input.name =
-        source ? ppu_source_display_name(source) : ppu_strdup(sources->in_memory->name);
-    if (!entry->input.name) {
-        return ppu_out_of_memory(err);
-    }
-    return kinds[walk->kind_of[index]]->open(walk->states[walk->kind_of[index]], source, entry,
-                                             err);
+    entry->input.name = source->text ? ppu_source_display_name(source->text)
+                                     : ppu_strdup(walk->context.sources->in_memory->name);
+    return entry->input.name
+               ? kinds[source->kind]->open(walk->states[source->kind], source->text, entry, err)
+               : ppu_out_of_memory(err);
 }
 
 static ppu_status open_next(struct ppu_walk *walk, struct ppu_entry *entry, struct ppu_error *err)
@@ -205,58 +231,112 @@ static ppu_status read_or_keep_open(const struct ppu_walk *walk, struct ppu_entr
     return PPU_OK;
 }
 
-/* Leaves an input, or a container, or nothing if the entry is not wanted. */
-static ppu_status look_inside(const struct ppu_walk *walk, struct ppu_entry *entry,
-                              struct ppu_error *err)
+/* Nobody else opens an archive that is ours, so a member that is theirs would be lost. */
+static ppu_status leave_to_others(const struct ppu_walk *walk, struct ppu_input *input,
+                                  struct ppu_error *err)
 {
+    for (size_t i = 0; i < walk->containers.count; i++) {
+        if (walk->containers.items[i]->is_ours) {
+            return ppu_fail(
+                err, PPU_USAGE, "name the archive as a source, or give it an ending such as .tar",
+                "-shard gave its archive to this task alone, by the archive's path, but "
+                "it is of another task's deployment");
+        }
+    }
+    ppu_input_free(input);
+    return PPU_OK;
+}
+
+static ppu_status take_input(struct ppu_walk *walk, struct ppu_entry *entry, struct ppu_error *err)
+{
+    struct ppu_input *input = &entry->input;
+    PPU_TRY(read_or_keep_open(walk, entry, err));
+    PPU_TRY(ppu_stores_describe(&walk->stores, &walk->placer, input, entry->has_path,
+                                &walk->context.observer->notes, err));
+    return input->name && walk->placer.layout ? ppu_place(&walk->placer, input, err) : PPU_OK;
+}
+
+/* Leaves an input, or a container, or nothing if the entry is not wanted. */
+static ppu_status look_inside(struct ppu_walk *walk, struct ppu_entry *entry, struct ppu_error *err)
+{
+    const struct ppu_sources *sources = walk->context.sources;
     struct ppu_input *input = &entry->input;
     PPU_TRY(ppu_stream_read(&entry->rest, START_SIZE, &input->data, err));
     struct ppu_bytes start = ppu_buffer_bytes(&input->data);
     bool is_archive = false;
     PPU_TRY(ppu_archive_recognize(start, input->name, &is_archive, err));
-    if (is_archive) {
-        return walk->open_archives < PPU_MAX_NESTING
-                   ? ppu_members_open(entry, &walk->context, err)
-                   : ppu_fail(err, PPU_LIMIT, NULL,
-                              "archives are nested more than the limit of %d deep",
-                              PPU_MAX_NESTING);
-    }
     input->is_executable = ppu_bytes_starts(start, "\177ELF");
     if (input->is_executable && entry->has_path) {
         ppu_buffer_free(&input->data);
-    } else if (!input->is_executable && !ppu_entry_is_included(entry, walk->context.sources)) {
+        return PPU_OK;
+    }
+    if (input->is_executable) {
+        return read_whole(walk, entry, err);
+    }
+    if (!is_archive &&
+        (!ppu_entry_is_included(entry, sources) || ppu_stores_pass_over(sources, input->name))) {
         ppu_input_free(input);
-    } else {
-        PPU_TRY(ppu_entry_describe_stored(entry, err));
-        return read_or_keep_open(walk, entry, err);
+        return PPU_OK;
+    }
+    if (entry->share == PPU_SHARE_THEIRS) {
+        return leave_to_others(walk, input, err);
+    }
+    if (!is_archive) {
+        return take_input(walk, entry, err);
+    }
+    return walk->placer.archive_count < PPU_MAX_NESTING
+               ? ppu_members_open(entry, &walk->context, err)
+               : ppu_fail(err, PPU_LIMIT, NULL,
+                          "archives are nested more than the limit of %d deep", PPU_MAX_NESTING);
+}
+
+static ppu_status enter_container(struct ppu_walk *walk, struct ppu_entry *entry,
+                                  struct ppu_error *err)
+{
+    struct ppu_placer *placer = &walk->placer;
+    if (!PPU_PUSH(walk->containers, entry->container)) {
+        return ppu_out_of_memory(err);
+    }
+    const struct ppu_container *container = PPU_TAKE(entry->container);
+    placer->root = placer->is_inside ? placer->root : container->name_size;
+    placer->is_inside = true;
+    if (container->is_archive) {
+        placer->archive_ends[placer->archive_count++] = container->name_size - 1;
     }
     return PPU_OK;
 }
 
 static ppu_status step(struct ppu_walk *walk, struct ppu_entry *entry, struct ppu_error *err)
 {
+    struct ppu_input *input = &entry->input;
     PPU_TRY(ppu_cancel_check(walk->context.observer->cancel, err));
-    PPU_TRY(open_next(walk, entry, err));
-    PPU_TRY(entry->input.name ? look_inside(walk, entry, err) : PPU_OK);
-    if (entry->container) {
-        if (!PPU_PUSH(walk->containers, entry->container)) {
-            return ppu_out_of_memory(err);
-        }
-        walk->open_archives += PPU_TAKE(entry->container)->is_archive;
+    bool is_in_archive = walk->placer.archive_count > 0;
+    if (!is_in_archive && ppu_stores_have_waiting(&walk->stores)) {
+        return ppu_stores_resume(&walk->stores, input, err);
     }
-    return PPU_OK;
+    ppu_status status = open_next(walk, entry, err);
+    if (!is_in_archive) {
+        walk->object = input->object;
+        walk->has_object = input->has_object;
+    }
+    PPU_TRY(status);
+    PPU_TRY(input->name && !input->has_arrived ? look_inside(walk, entry, err) : PPU_OK);
+    return entry->container ? enter_container(walk, entry, err) : PPU_OK;
 }
 
 ppu_status ppu_walk_next(struct ppu_walk *walk, struct ppu_input *input, struct ppu_error *err)
 {
     ppu_status status = PPU_OK;
     while (status == PPU_OK && !input->name &&
-           (walk->containers.count || walk->opened < walk->sources.count)) {
+           (walk->containers.count || walk->opened < walk->sources.count ||
+            ppu_stores_have_waiting(&walk->stores))) {
         PPU_AUTO(drop_entry)
         struct ppu_entry entry = {.rest = {.fd = -1, .cancel = walk->context.observer->cancel}};
         status = step(walk, &entry, err);
         if (entry.input.name) {
             *input = entry.input;
+            input->object = walk->object;
+            input->has_object = walk->has_object;
             entry.input = (struct ppu_input){0};
         }
     }

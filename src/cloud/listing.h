@@ -1,0 +1,23 @@
+/* The objects under a prefix, a page at a time. */
+#ifndef PPU_CLOUD_LISTING_H
+#define PPU_CLOUD_LISTING_H
+
+#include "cloud/storage_api.h"
+
+/* Set `prefix`, and zero the rest. */
+struct ppu_listing {
+    struct ppu_object prefix;
+    json_t *page;
+    size_t next;
+};
+
+/* The object after the `ahead` next ones; its name is NULL after the last. Only the very next one
+ * is looked for on further pages. It is valid until then. */
+ppu_status ppu_listing_peek(struct ppu_listing *listing, struct ppu_storage *storage, size_t ahead,
+                            struct ppu_object *object, struct ppu_error *err) PPU_MUST_CHECK;
+static inline void ppu_listing_free(struct ppu_listing *listing)
+{
+    ppu_json_drop(&listing->page);
+}
+
+#endif

@@ -1,0 +1,82 @@
+/* Reads from Cloud Storage: many requests at once on one thread, each retried and resumed. */
+#ifndef PPU_CLOUD_STORAGE_H
+#define PPU_CLOUD_STORAGE_H
+
+#include "auth/auth.h"
+#include "net/http.h"
+
+#define PPU_STORAGE_URL "https://storage.googleapis.com"
+
+struct ppu_storage_options {
+    const char *url; /* NULL for STORAGE_EMULATOR_HOST, else PPU_STORAGE_URL. */
+    struct ppu_auth_options auth;
+};
+
+/* Borrows its strings. What is not known is zero. */
+struct ppu_object {
+    struct ppu_bytes bucket;
+    const char *name;
+    int64_t generation;
+    int64_t size;
+    int64_t time_nanos;
+    uint32_t crc32c;
+    bool has_crc32c;
+};
+
+enum ppu_get_kind { PPU_GET_BYTES, PPU_GET_DESCRIPTION, PPU_GET_LIST };
+
+/* Fill in the first three fields and zero the rest. It must not move until it has ended. */
+struct ppu_get {
+    enum ppu_get_kind kind;
+    struct ppu_object object; /* For a list, its name is the prefix. */
+    const char *page_token;
+
+    bool has_ended;
+    struct ppu_error err;
+    long status;
+    struct ppu_buffer body; /* Unless it is in the file. */
+    bool has_file;
+    int fd;
+    bool is_gzip_encoded;
+
+    /* For the requests. */
+    bool is_running;
+    bool has_body;
+    bool has_new_token;
+    int64_t received;
+    int64_t furthest; /* That any attempt got. */
+    uint32_t crc32c;
+    unsigned failures;
+    unsigned bad_checksums;
+    int64_t failing_since;
+    int64_t due_at;
+    struct ppu_buffer url;
+    struct ppu_buffer token;
+    struct ppu_names headers;
+    struct ppu_http_request request;
+};
+
+/* Only once it has ended, or its storage is freed. */
+void ppu_get_free(struct ppu_get *get);
+
+struct ppu_storage;
+
+/* Without any credential it goes on anonymously, since a bucket may be public. What `options`
+ * points at must outlive the storage. */
+ppu_status ppu_storage_new(const struct ppu_storage_options *options, struct ppu_storage **storage,
+                           struct ppu_error *err) PPU_MUST_CHECK;
+void ppu_storage_free(struct ppu_storage *storage);
+static inline void ppu_storage_drop(struct ppu_storage **storage)
+{
+    ppu_storage_free(*storage);
+}
+/* Ends every get, and all later ones, with this error. */
+void ppu_storage_abandon(struct ppu_storage *storage, const struct ppu_error *why);
+ppu_status ppu_storage_start(struct ppu_storage *storage, struct ppu_get *get,
+                             struct ppu_error *err) PPU_MUST_CHECK;
+/* Moves all on until `get` has ended, and gives its error. After a failure of the storage itself,
+ * all have ended. */
+ppu_status ppu_storage_wait(struct ppu_storage *storage, struct ppu_get *get, struct ppu_error *err)
+    PPU_MUST_CHECK;
+
+#endif

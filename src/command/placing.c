@@ -1,0 +1,57 @@
+#include "command/placing.h"
+
+#include "source/layout.h"
+
+static ppu_status find_traits(const struct ppu_sources *sources, struct ppu_layout_traits *traits,
+                              struct ppu_error *err)
+{
+    PPU_AUTO(ppu_layout_drop) struct ppu_layout *layout = NULL;
+    PPU_TRY(sources->layout ? ppu_layout_new(sources->layout, &layout, err) : PPU_OK);
+    *traits = layout ? ppu_layout_traits(layout)
+                     : (struct ppu_layout_traits){.has_deployment = sources->keeps_deployment,
+                                                  .has_version = sources->keeps_deployment};
+    return PPU_OK;
+}
+
+static ppu_status check_shard(const struct ppu_stage_options *options,
+                              struct ppu_layout_traits traits, struct ppu_error *err)
+{
+    if (!traits.has_deployment) {
+        return ppu_fail(err, PPU_USAGE,
+                        "capture {service} or a label with -layout, or use -keep_deployment; for "
+                        "one deployment, -parallel sends faster",
+                        "-shard shares out deployments, but here all profiles have the same one");
+    }
+    if (!traits.has_version && !options->deployment.version) {
+        return ppu_fail(err, PPU_USAGE, "give every task the same -service_version",
+                        "-shard needs a version, since each task would take its own starting time");
+    }
+    for (size_t i = 0; i < options->sources.names.count; i++) {
+        if (strcmp(options->sources.names.items[i], "-") == 0) {
+            return ppu_fail(err, PPU_USAGE, "name the file or the archive instead",
+                            "-shard cannot know that every task reads the same stdin");
+        }
+    }
+    return options->prepare.refine.base.count
+               ? ppu_fail(err, PPU_USAGE, NULL, "-shard is for many deployments, and -base for one")
+               : PPU_OK;
+}
+
+ppu_status ppu_placing_check(const struct ppu_stage_options *options, const struct ppu_notes *notes,
+                             bool *gives_versions, struct ppu_error *err)
+{
+    const struct ppu_sources *sources = &options->sources;
+    if (sources->layout && sources->keeps_deployment) {
+        return ppu_fail(err, PPU_USAGE, NULL,
+                        "-layout and -keep_deployment cannot be used together");
+    }
+    struct ppu_layout_traits traits;
+    PPU_TRY(find_traits(sources, &traits, err));
+    PPU_TRY(sources->shard.count > 1 ? check_shard(options, traits, err) : PPU_OK);
+    if (traits.has_time && !options->deliver.keep_time) {
+        ppu_note(notes, "without -keep_time, profiles are uploaded with the current time, and not "
+                        "with the {time} of their paths");
+    }
+    *gives_versions = traits.has_version;
+    return PPU_OK;
+}

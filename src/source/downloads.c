@@ -1,0 +1,203 @@
+#include "source/downloads.h"
+
+#include "base/decompress.h"
+#include "cloud/storage_api.h"
+
+#include <inttypes.h>
+
+/* Large objects wait in temporary files. */
+enum { MOST_BYTES_AHEAD = 256 * 1024 * 1024 };
+
+static void free_download(struct ppu_download *download)
+{
+    ppu_get_free(&download->get);
+    free(download->source);
+    *download = (struct ppu_download){0};
+}
+
+void ppu_downloads_free(struct ppu_downloads *downloads)
+{
+    if (downloads->taken < downloads->added) {
+        struct ppu_error why;
+        ppu_error_set(&why, PPU_FAILED, NULL, "Cloud Storage is no longer read");
+        ppu_storage_abandon(downloads->storage, &why);
+    }
+    for (; downloads->taken < downloads->added; downloads->taken++) {
+        free_download(&downloads->ring[downloads->taken % PPU_MOST_DOWNLOADS]);
+    }
+}
+
+bool ppu_downloads_have_room(const struct ppu_downloads *downloads)
+{
+    int64_t bytes = 0;
+    for (size_t i = downloads->taken; i < downloads->added && bytes < MOST_BYTES_AHEAD; i++) {
+        const struct ppu_get *get = &downloads->ring[i % PPU_MOST_DOWNLOADS].get;
+        bytes += PPU_MIN(PPU_MAX(get->object.size, get->received), (int64_t)MOST_BYTES_AHEAD);
+    }
+    return downloads->added - downloads->taken < PPU_MOST_DOWNLOADS && bytes < MOST_BYTES_AHEAD;
+}
+
+static bool has_arrived(const struct ppu_downloads *downloads, const struct ppu_download *download,
+                        enum ppu_asking asking)
+{
+    const struct ppu_walk_owner *owner = downloads->context->placer->owner;
+    return download->has_key && owner->has_arrived(owner->context, &download->key, asking);
+}
+
+/* Starts on the bytes, unless the journal has what is in this generation of `deciding`. */
+static ppu_status start_or_hold(struct ppu_downloads *downloads, struct ppu_download *download,
+                                const struct ppu_object *deciding, size_t root,
+                                struct ppu_error *err)
+{
+    download->has_key = downloads->context->placer->owner->has_arrived && deciding->generation;
+    if (download->has_key) {
+        PPU_AUTO_BUFFER words = {0};
+        ppu_buffer_printf(&words, "%zu %" PRId64 " %.*s/%s", root, deciding->generation,
+                          (int)deciding->bucket.size, deciding->bucket.data, deciding->name);
+        PPU_TRY(ppu_buffer_check(&words, err));
+        PPU_TRY(ppu_digest_extend(&download->key, ppu_buffer_bytes(&words), err));
+    }
+    download->is_held = has_arrived(downloads, download, PPU_ASK_AHEAD);
+    return download->is_held ? PPU_OK : ppu_storage_start(downloads->storage, &download->get, err);
+}
+
+/* A bad name is the download's own failure, which comes out at its turn. */
+static struct ppu_download *add(struct ppu_downloads *downloads, const char *source)
+{
+    struct ppu_download *download = &downloads->ring[downloads->added % PPU_MOST_DOWNLOADS];
+    download->source = ppu_strdup(source);
+    if (!download->source) {
+        return NULL;
+    }
+    downloads->added++;
+    download->get.has_ended =
+        ppu_object_parse(download->source, &download->get.object, &download->get.err) != PPU_OK;
+    return download;
+}
+
+ppu_status ppu_downloads_add_named(struct ppu_downloads *downloads, const char *source,
+                                   struct ppu_error *err)
+{
+    struct ppu_download *download = add(downloads, source);
+    if (!download || download->get.has_ended) {
+        return download ? PPU_OK : ppu_out_of_memory(err);
+    }
+    /* To be looked up in a journal, it needs its generation first. */
+    download->get.kind =
+        downloads->context->placer->owner->has_arrived ? PPU_GET_DESCRIPTION : PPU_GET_BYTES;
+    return ppu_storage_start(downloads->storage, &download->get, err);
+}
+
+/* Keeps the object's own strings. */
+static void describe(struct ppu_get *get, const struct ppu_object *description)
+{
+    struct ppu_object named = get->object;
+    get->object = *description;
+    get->object.bucket = named.bucket;
+    get->object.name = named.name;
+}
+
+ppu_status ppu_downloads_add_listed(struct ppu_downloads *downloads, const char *source,
+                                    const struct ppu_object *object,
+                                    const struct ppu_object *profile, struct ppu_error *err)
+{
+    struct ppu_download *download = add(downloads, source);
+    if (!download) {
+        return ppu_out_of_memory(err);
+    }
+    describe(&download->get, object);
+    download->is_record = profile != NULL;
+    size_t limit = downloads->context->options->max_size;
+    bool is_streamed = ppu_is_named_like_an_archive(source) || ppu_bytes_ends(ppu_bytes_of(source), ".jfr");
+    if ((uint64_t)object->size > limit && !is_streamed) {
+        ppu_error_set(&download->get.err, PPU_LIMIT,
+                      "raise -max_input_size, or leave it out with -include",
+                      "it is larger than the limit of %zu bytes", limit);
+        download->get.has_ended = true;
+        return PPU_OK;
+    }
+    return start_or_hold(downloads, download, profile ? profile : object,
+                         downloads->context->placer->root, err);
+}
+
+/* Without a description the bytes are asked for all the same, and their reply tells what is wrong.
+ */
+static ppu_status follow_description(struct ppu_downloads *downloads, struct ppu_download *download,
+                                     struct ppu_error *err)
+{
+    struct ppu_get *get = &download->get;
+    struct ppu_object object = get->object;
+    struct ppu_object description = {0};
+    PPU_AUTO_JSON *json = NULL;
+    if (get->err.status != PPU_OK || ppu_get_json(get, &json, &get->err) != PPU_OK ||
+        !ppu_object_read(json, &description)) {
+        description = object;
+    }
+    ppu_get_free(get);
+    get->object = object;
+    describe(get, &description);
+    return start_or_hold(downloads, download, &get->object, 0, err);
+}
+
+static ppu_status wait_for_bytes(struct ppu_downloads *downloads, struct ppu_download *download,
+                                 struct ppu_error *err)
+{
+    if (download->get.kind == PPU_GET_DESCRIPTION) {
+        ppu_status status = ppu_storage_wait(downloads->storage, &download->get, err);
+        PPU_TRY(status == PPU_TRANSIENT ? status : PPU_OK);
+    }
+    for (size_t i = downloads->taken; i < downloads->added; i++) {
+        struct ppu_download *other = &downloads->ring[i % PPU_MOST_DOWNLOADS];
+        if (other->get.kind == PPU_GET_DESCRIPTION && other->get.has_ended) {
+            PPU_TRY(follow_description(downloads, other, err));
+        }
+    }
+    if (download->is_held) {
+        if (has_arrived(downloads, download,
+                        download->is_record ? PPU_ASK_NOW : PPU_ASK_AND_SKIP)) {
+            return PPU_OK;
+        }
+        download->is_held = false;
+        PPU_TRY(ppu_storage_start(downloads->storage, &download->get, err));
+    }
+    return ppu_storage_wait(downloads->storage, &download->get, err);
+}
+
+static ppu_status hand_out(const struct ppu_downloads *downloads, struct ppu_download *download,
+                           struct ppu_entry *entry, struct ppu_error *err)
+{
+    struct ppu_get *get = &download->get;
+    entry->input.origin.file_time_nanos = get->object.time_nanos;
+    entry->input.has_arrived = download->is_held;
+    if (download->is_held && download->is_record) {
+        ppu_input_free(&entry->input);
+    } else if (get->has_file) {
+        entry->rest.fd = get->fd;
+        get->has_file = false;
+    } else if (get->is_gzip_encoded) {
+        return ppu_decompress(ppu_buffer_bytes(&get->body), downloads->context->options->max_size,
+                              &entry->input.data, NULL, downloads->context->observer->cancel, err);
+    } else {
+        entry->input.data = ppu_buffer_take(&get->body);
+    }
+    return PPU_OK;
+}
+
+ppu_status ppu_downloads_take(struct ppu_downloads *downloads, struct ppu_entry *entry,
+                              bool *is_absent, struct ppu_error *err)
+{
+    struct ppu_download *download = &downloads->ring[downloads->taken % PPU_MOST_DOWNLOADS];
+    ppu_status status = wait_for_bytes(downloads, download, err);
+    if (status != PPU_OK && !download->get.has_ended) {
+        ppu_storage_abandon(downloads->storage, err);
+    }
+    *is_absent = download->get.status == 404 && !download->get.object.generation;
+    free(entry->input.name);
+    entry->input.name = PPU_TAKE(download->source);
+    entry->input.object = download->key;
+    entry->input.has_object = download->has_key && !download->is_record;
+    status = status == PPU_OK ? hand_out(downloads, download, entry, err) : status;
+    free_download(download);
+    downloads->taken++;
+    return status;
+}

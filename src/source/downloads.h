@@ -1,0 +1,43 @@
+/* Objects that are fetched ahead of their turn, and handed out in order. */
+#ifndef PPU_SOURCE_DOWNLOADS_H
+#define PPU_SOURCE_DOWNLOADS_H
+
+#include "cloud/storage.h"
+#include "source/kind.h"
+
+enum { PPU_MOST_DOWNLOADS = 64 };
+
+struct ppu_download {
+    char *source; /* gs://BUCKET/NAME, which get.object points into. */
+    struct ppu_get get;
+    struct ppu_digest key;
+    bool has_key;
+    bool is_held;   /* The journal seems to have it, so it waits for its turn. */
+    bool is_record; /* Of a store. Then the key is that of its profile. */
+};
+
+/* Set the first two fields, and zero the rest. */
+struct ppu_downloads {
+    struct ppu_storage *storage;
+    const struct ppu_source_context *context;
+    struct ppu_download ring[PPU_MOST_DOWNLOADS];
+    size_t added;
+    size_t taken;
+};
+
+/* Ends the storage's work if any of it is ours. */
+void ppu_downloads_free(struct ppu_downloads *downloads);
+bool ppu_downloads_have_room(const struct ppu_downloads *downloads);
+/* Adds an object that the user named, or else one that was listed. `profile` is NULL unless the
+ * object is its record. */
+ppu_status ppu_downloads_add_named(struct ppu_downloads *downloads, const char *source,
+                                   struct ppu_error *err) PPU_MUST_CHECK;
+ppu_status ppu_downloads_add_listed(struct ppu_downloads *downloads, const char *source,
+                                    const struct ppu_object *object,
+                                    const struct ppu_object *profile, struct ppu_error *err)
+    PPU_MUST_CHECK;
+/* Waits for the oldest. `*is_absent` tells of a named object that is not there. */
+ppu_status ppu_downloads_take(struct ppu_downloads *downloads, struct ppu_entry *entry,
+                              bool *is_absent, struct ppu_error *err) PPU_MUST_CHECK;
+
+#endif

@@ -1,0 +1,121 @@
+#include "source/place.h"
+
+#include "base/digest.h"
+#include "base/file.h"
+#include "cloud/api.h"
+#include "source/stored.h"
+
+static ppu_status match(const struct ppu_placer *placer, const char *name,
+                        struct ppu_captures *captures, struct ppu_error *err)
+{
+    PPU_AUTO_FREE char *path = ppu_strdup(name);
+    if (!path) {
+        return ppu_out_of_memory(err);
+    }
+    for (size_t i = 0; i < placer->archive_count; i++) {
+        path[placer->archive_ends[i]] = PPU_MEMBER_MARK;
+    }
+    const char *host = strstr(name, "://");
+    size_t root = placer->is_inside ? placer->root
+                  : host            ? (size_t)(strchrnul(host + strlen("://"), '/') - name)
+                                    : 0;
+    while (ppu_bytes_starts(ppu_bytes_of(name + root), "./")) {
+        root += strlen("./");
+    }
+    return ppu_layout_match(placer->layout, (struct ppu_bytes){path, strlen(name)}, root, captures,
+                            err);
+}
+
+ppu_status ppu_misplace(struct ppu_input *input, struct ppu_error *why)
+{
+    if (why->status == PPU_NO_MEMORY || !(input->misplaced = ppu_malloc(sizeof *why))) {
+        return ppu_out_of_memory(why);
+    }
+    *input->misplaced = *why;
+    return PPU_OK;
+}
+
+static ppu_status check_names(const struct ppu_deployment *deployment, struct ppu_error *err)
+{
+    if (ppu_service_check(deployment->service, err) == PPU_OK &&
+        ppu_labels_check(&deployment->labels, err) == PPU_OK) {
+        return PPU_OK;
+    }
+    return ppu_fail(err, PPU_BAD_PROFILE, "rename it, or leave it out with -include or -keep_going",
+                    "%s", err->message);
+}
+
+ppu_status ppu_place_in(const struct ppu_placer *placer, const char *service,
+                        const struct ppu_pairs *labels, struct ppu_origin *origin,
+                        struct ppu_error *err)
+{
+    const struct ppu_deployment *usual = placer->owner->deployment;
+    origin->deployment = ppu_deployments_derive(
+        placer->owner->deployments, placer->sources->keeps_deployment ? NULL : usual,
+        &(struct ppu_deployment){.service = service ? service : usual->service, .labels = *labels});
+    return origin->deployment ? check_names(origin->deployment, err) : ppu_out_of_memory(err);
+}
+
+ppu_status ppu_place(const struct ppu_placer *placer, struct ppu_input *input,
+                     struct ppu_error *err)
+{
+    struct ppu_captures captures;
+    if (match(placer, input->name, &captures, err) != PPU_OK ||
+        ppu_place_in(placer, captures.service, &captures.labels, &input->origin, err) != PPU_OK) {
+        return ppu_misplace(input, err);
+    }
+    input->origin.stated_type = captures.type;
+    input->origin.variant = captures.variant ? captures.variant : input->origin.variant;
+    input->origin.stated_time_nanos = captures.time_nanos;
+    return PPU_OK;
+}
+
+bool ppu_is_named_like_an_archive(const char *name)
+{
+    static const char *const endings[] = {".tar", ".tgz", ".tbz2", ".txz", ".tzst", ".zip"};
+    bool is_archive = strcasestr(ppu_path_base(name), ".tar.") != NULL;
+    for (size_t i = 0; i < PPU_COUNT(endings); i++) {
+        is_archive |= ppu_bytes_ends(ppu_bytes_of(name), endings[i]);
+    }
+    return is_archive;
+}
+
+/* Leaves `word` empty where the path does not tell. */
+static ppu_status spell_deployment(const struct ppu_placer *placer, const char *name,
+                                   struct ppu_buffer *word, struct ppu_error *err)
+{
+    struct ppu_stem stem;
+    struct ppu_captures captures;
+    if (!placer->layout) {
+        ppu_buffer_add(word, ppu_stem_parse(name, &stem) ? stem.service : PPU_LITERAL(""));
+    } else if (ppu_is_named_like_an_archive(name) &&
+               !(placer->is_inside && ppu_layout_traits(placer->layout).has_open_end)) {
+        return PPU_OK;
+    } else if (match(placer, name, &captures, err) == PPU_OK) {
+        ppu_deployment_spell(
+            &(struct ppu_deployment){.service = captures.service ? captures.service : "",
+                                     .labels = captures.labels},
+            word);
+    } else if (err->status == PPU_NO_MEMORY) {
+        return err->status;
+    }
+    return ppu_buffer_check(word, err);
+}
+
+ppu_status ppu_share_of(struct ppu_placer *placer, const char *name, enum ppu_share *share,
+                        struct ppu_error *err)
+{
+    const struct ppu_shard *shard = &placer->sources->shard;
+    PPU_AUTO_BUFFER word = {0};
+    *share = PPU_SHARE_COMMON;
+    PPU_TRY(shard->count > 1 ? spell_deployment(placer, name, &word, err) : PPU_OK);
+    if (word.size) {
+        /* Journals depend on this staying the same, on every machine and in every release. */
+        struct ppu_digest digest = {{0}};
+        PPU_TRY(ppu_digest_extend(&digest, ppu_buffer_bytes(&word), err));
+        bool is_ours = ppu_digest_start(&digest) % shard->count == shard->index;
+        *share = is_ours ? PPU_SHARE_OURS : PPU_SHARE_THEIRS;
+        placer->foreign_count += !is_ours;
+    }
+    return PPU_OK;
+}
