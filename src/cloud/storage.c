@@ -125,7 +125,8 @@ static ppu_status verify(struct ppu_get *get, const struct ppu_http_reply *reply
     }
     if (object->has_crc32c && object->crc32c != get->crc32c) {
         forget_body(get);
-        return ppu_fail(err, ++get->bad_checksums < MOST_BAD_CHECKSUMS ? PPU_TRANSIENT : PPU_FAILED,
+        get->bad_checksums++;
+        return ppu_fail(err, get->bad_checksums < MOST_BAD_CHECKSUMS ? PPU_TRANSIENT : PPU_FAILED,
                         "something on the way damages it; check the proxy",
                         "its bytes do not match its CRC32C checksum");
     }

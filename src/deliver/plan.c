@@ -6,7 +6,8 @@ static int compare_by_order(const void *left, const void *right)
     const struct ppu_upload *a = left;
     const struct ppu_upload *b = right;
     int order = PPU_COMPARE(a->order, b->order);
-    return order ? order : PPU_COMPARE(a->extent.offset, b->extent.offset);
+    order = order ? order : PPU_COMPARE(a->extent.offset, b->extent.offset);
+    return order ? order : ppu_series_compare(&a->series, &b->series);
 }
 
 static int compare_by_time(const void *left, const void *right)

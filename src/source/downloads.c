@@ -108,7 +108,8 @@ ppu_status ppu_downloads_add_listed(struct ppu_downloads *downloads, const char 
     describe(&download->get, object);
     download->is_record = profile != NULL;
     size_t limit = downloads->context->options->max_size;
-    bool is_streamed = ppu_is_named_like_an_archive(source) || ppu_bytes_ends(ppu_bytes_of(source), ".jfr");
+    bool is_streamed =
+        ppu_is_named_like_an_archive(source) || ppu_bytes_ends(ppu_bytes_of(source), ".jfr");
     if ((uint64_t)object->size > limit && !is_streamed) {
         ppu_error_set(&download->get.err, PPU_LIMIT,
                       "raise -max_input_size, or leave it out with -include",

@@ -107,8 +107,10 @@ def test_the_search_for_a_free_time_ends(run, cloud, add):
 def test_six_jobs_at_once_store_every_profile(start, add, tmp_path, flags):
     for number in range(1, 241):
         add(f"{number % 6}/{number}", number, function="f")
-    jobs = [start("-local=store", "-service_version=v1", "-merge=false", "-quiet", *flags, f"in/{job}")
-            for job in range(6)]
+    jobs = [
+        start("-local=store", "-service_version=v1", "-merge=false", "-quiet", *flags, f"in/{job}")
+        for job in range(6)
+    ]
     assert [job.wait(120) for job in jobs] == [0] * 6
     assert stored(tmp_path / "store") == list(range(1, 241))
 
@@ -261,7 +263,10 @@ def test_a_model_of_faults_kills_renames_and_added_files(start, cloud, service, 
              f"-parallel={rng.choice([1, 3])}", f"-keep_time={rng.random() < 0.5}"]
     expected, running = {}, []
     stops = [lambda: running[-1].kill(), lambda: running[-1].send_signal(signal.SIGTERM)]
-    faults = [None] * 6 + ["lost", QUOTA, Refusal("UNAVAILABLE"), Refusal("INVALID_ARGUMENT"), *stops]
+    faults = [None] * 6 + [
+        "lost", QUOTA, Refusal("UNAVAILABLE"),
+        Refusal("INVALID_ARGUMENT"), *stops
+    ]
     for turn in range(12):
         for _ in range(rng.randrange(turn == 0, 4)):
             # Functions, weights and times repeat, so some files are equal.

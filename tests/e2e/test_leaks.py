@@ -58,7 +58,8 @@ def test_grab_hides_them_too(run, web, tmp_path):
 def test_a_name_is_no_command_to_a_ci_runner(run, tmp_path, name):
     write(tmp_path / name, make_profile({(name,): [1]}, ["samples/count"]))
     (tmp_path / (name + "-bad")).write_bytes(b"\x1f\x8b\x08")
-    for flags in ["info"], ["info", "-json"], ["-local=store", "-json"], ["-local=store", "-dry_run"]:
+    for flags in ["info"], ["info", "-json"], ["-local=store",
+                                               "-json"], ["-local=store", "-dry_run"]:
         result = run(*flags, "-verbose", "-keep_going", name, name + "-bad", status=3)
         assert not re.search(r"^\s*::|##\w*\[", result.stdout + result.stderr, re.MULTILINE)
         assert "-json" not in flags or json.loads(result.stdout)["skipped"][0]["source"] == (

@@ -201,7 +201,8 @@ def test_allocs_and_heap_of_one_process(run, cloud, web):
     assert sent(cloud) == [("HEAP_ALLOC", [1, 1]), ("HEAP_ALLOC", [1, 1]), heap,
                            ("HEAP_ALLOC", [9, 90]), heap]
     run("merge", "-o=out", web.url + "/allocs", web.url + "/heap", status=1)
-    assert codes(run(*cloud.flags, "-json", web.url + "/heap?seconds=4", status=0)) == ["difference"]
+    assert codes(run(*cloud.flags, "-json", web.url + "/heap?seconds=4",
+                     status=0)) == ["difference"]
 
 
 @pytest.mark.parametrize("columns, expected", [

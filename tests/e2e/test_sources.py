@@ -164,7 +164,8 @@ def test_a_word_and_a_number_is_a_profile_only_if_named(run, cloud, folder):
     ("x.pb.gz", bytes(4096), "zero"),
     ("cpu.pprof", b"<html><title>502 Bad Gateway</title></html>", "HTML"),
     ("x.pb.xz", lzma.compress(numbered(9)), "xz"),
-    ("server.log", b"a line of the log\n" * 1001 + b"goroutine profile: total 1\n1 @ 0x1\n", "1000"),
+    ("server.log", b"a line of the log\n" * 1001 + b"goroutine profile: total 1\n1 @ 0x1\n",
+     "1000"),
 ], ids=["zeros", "502", "xz", "deep in a log"])
 def test_what_was_meant_as_a_profile_is_skipped_by_name(run, cloud, folder, name, data, cause):
     (folder / name).write_bytes(data)
