@@ -40,12 +40,12 @@ fib(int(sys.argv[1]))""",
 }
 # The command, and the argument that gives it a second or two of work.
 COMMANDS = {
-    "perf": (["./fib"], 43),
-    "gperftools": (["./fib"], 43),
+    "perf": (["./fib"], 41),
+    "gperftools": (["./fib"], 41),
     "go": (["go", "test", "-vet=off", "-count=1", ".", "-args"], 42),
-    "node": (["node", "fib.js"], 41),
+    "node": (["node", "fib.js"], 39),
     "python": ([sys.executable, "fib.py"], 35),
-    "java": (["java", "Fib"], 44),
+    "java": (["java", "Fib"], 43),
     "cargo": (["cargo", "run", "--offline", "--quiet"], 42),
 }
 
