@@ -17,10 +17,10 @@ static void collect(void *context, const struct ppu_note *note)
     struct ppu_report *report = context;
     if (note->flaw) {
         pthread_mutex_lock(&report->lock);
-        if (report->warning_count++ < MOST_WARNINGS_KEPT && PPU_RESERVE(report->warnings, 1)) {
+        if (report->warning_count++ < MOST_WARNINGS_KEPT) {
             const char *text = ppu_arena_copy(&report->texts, ppu_bytes_of(note->text));
-            report->warnings.items[report->warnings.count++] =
-                (struct ppu_warning){note->flaw, text ? text : "out of memory"};
+            report->lost_a_warning |=
+                !text || !PPU_PUSH(report->warnings, (struct ppu_warning){note->flaw, text});
         }
         pthread_mutex_unlock(&report->lock);
     }
@@ -61,6 +61,9 @@ bool ppu_report_is_partial(const struct ppu_report *report)
 ppu_status ppu_report_check_strictly(const struct ppu_report *report, bool strict,
                                      struct ppu_error *err)
 {
+    if (report->lost_a_warning) {
+        return ppu_out_of_memory(err);
+    }
     return strict && report->warning_count
                ? ppu_fail(err, PPU_FAILED, "mend what they name, or leave out -strict",
                           "-strict stops at %zu warning(s) about the data", report->warning_count)

@@ -18,6 +18,7 @@ struct ppu_report {
     const char *version;
     PPU_ARRAY(struct ppu_warning) warnings; /* About the data; the first thousand. */
     size_t warning_count;
+    bool lost_a_warning; /* For lack of memory. */
 
     /* Work is done under this one, which collects the warnings and passes everything on. */
     struct ppu_observer observer;
@@ -33,7 +34,7 @@ void ppu_report_free(struct ppu_report *report);
 const char *ppu_report_keep(struct ppu_report *report, const char *text);
 /* Whether -keep_going passed over an error. */
 bool ppu_report_is_partial(const struct ppu_report *report);
-/* Under -strict, fails if there was a warning about the data. */
+/* Fails if a warning about the data could not be kept, and under -strict if there was any. */
 ppu_status ppu_report_check_strictly(const struct ppu_report *report, bool strict,
                                      struct ppu_error *err) PPU_MUST_CHECK;
 /* Appends the warnings as Markdown. */

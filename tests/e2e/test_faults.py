@@ -135,6 +135,16 @@ def test_an_error_or_the_right_result(run, with_fault, tmp_path, scenario, kind,
     assert failures
 
 
+def test_a_warning_is_listed_or_the_run_fails(with_fault, tmp_path):
+    (tmp_path / "below").write_bytes(pprof.encode(pprof.make_profile({("f",): [-1, -1]})))
+    arguments = ["info", "-json", "-jobs=1", "below"]
+    sound, count = with_fault(arguments, "allocation", 0, 0)
+    assert json.loads(sound.stdout)["warnings"]
+    for first in sweep(count, 0):
+        result, _ = with_fault(arguments, "allocation", first, 1)
+        assert result.stdout == sound.stdout or (result.returncode and CAUSE.search(result.stderr))
+
+
 @pytest.mark.parametrize("length", [1, FOREVER])
 def test_an_upload_with_a_key_and_a_url(with_fault, cloud, web, length):
     web.routes["/profile"] = FORMATS["pprof"]["cpu"]
