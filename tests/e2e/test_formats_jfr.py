@@ -176,6 +176,19 @@ def test_allocation_families_are_never_added(read):
     assert "1 TLAB events are not added" in read.notes
 
 
+@pytest.mark.parametrize("lesser, used", [
+    (PRICE, event("datadog.ExecutionSample", "tax")),
+    (event("jdk.ObjectAllocationInNewTLAB", "wrap", allocationSize=16, tlabSize=1600),
+     event("jdk.ObjectAllocationSample", "wrap", weight=900))], ids=["cpu", "allocations"])
+def test_chunks_with_only_an_unused_family_are_not_lost_in_silence(read, lesser, used):
+    for chunks in (1, -1):
+        profile = read(b"".join([chunk(PERIOD, lesser, seconds=9), chunk(used, start=9)][::chunks]))
+        assert re.search("Warning: .*covers only 1s of 10s", read.notes)
+        assert (profile.time_nanos, profile.duration_nanos) == (jfr.START + 9 * 10**9, 10**9)
+    profile = read(chunk(PERIOD, lesser, used) + chunk(PERIOD, start=1, seconds=9))
+    assert "covers only" not in read.notes and profile.duration_nanos == 10 * 10**9
+
+
 def test_blocks_that_were_never_freed(read):
     recording = (chunk(event("profiler.Free", startTime=2, address=16),
                        event("profiler.Malloc", "brief", startTime=1, address=16, size=1),

@@ -97,17 +97,22 @@ static ppu_status read_chunk(struct ppu_jfr_recording *recording, struct ppu_byt
     PPU_AUTO(ppu_jfr_chunk_free)
     struct ppu_jfr_chunk chunk = {.bytes = bytes, .header = ppu_jfr_header_parse(bytes)};
     PPU_TRY(ppu_jfr_chunk_open(&chunk, err));
-    int64_t start = chunk.header.start_nanos;
-    if (!PPU_PUSH(recording->spans,
-                  (struct ppu_jfr_span){start, start + chunk.header.duration_nanos})) {
-        return ppu_out_of_memory(err);
+    int64_t events_before[PPU_JFR_FAMILY_COUNT];
+    for (size_t i = 0; i < PPU_JFR_FAMILY_COUNT; i++) {
+        events_before[i] = recording->results[i].events;
     }
     recording->chunk = &chunk;
     ppu_status status = ppu_jfr_events_read(recording);
     status = status == PPU_OK ? ppu_jfr_samples_add(recording) : status;
     recording->chunk = NULL;
     forget_tallies(recording);
-    return status;
+    PPU_TRY(status);
+    int64_t start = chunk.header.start_nanos;
+    struct ppu_jfr_span span = {start, start + chunk.header.duration_nanos, 0};
+    for (size_t i = 0; i < PPU_JFR_FAMILY_COUNT; i++) {
+        span.families |= recording->results[i].events > events_before[i] ? 1u << i : 0;
+    }
+    return PPU_PUSH(recording->spans, span) ? PPU_OK : ppu_out_of_memory(err);
 }
 
 static ppu_status tell_of_unfinished(const struct ppu_reader *reader, enum arrival arrival,

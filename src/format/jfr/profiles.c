@@ -8,6 +8,7 @@
 enum {
     COUNT,
     AMOUNT,
+    EVERY_CHUNK = 0,
     JDK_THREADS_PER_PERIOD = 5,
     /* What a JVM loses and allocates while it starts. */
     ORDINARY_LOST_SAMPLES = 50,
@@ -60,19 +61,59 @@ static int compare_spans(const void *left, const void *right)
     return (a->start > b->start) - (a->start < b->start);
 }
 
-/* Chunks of two producers overlap, and those of joined recordings leave gaps. */
-static void set_times(struct ppu_jfr_recording *recording, struct ppu_profile *profile)
+struct coverage {
+    int64_t start, end, nanos;
+};
+
+/* Of the chunks with events of the `wanted` families, or with EVERY_CHUNK of all. Chunks of two
+ * producers overlap, and those of joined recordings leave gaps. */
+static struct coverage coverage_of(const struct ppu_jfr_recording *recording, unsigned wanted)
 {
-    struct ppu_jfr_span *spans = recording->spans.items;
-    qsort(spans, recording->spans.count, sizeof *spans, compare_spans);
-    int64_t reached = 0, covered = 0;
+    struct coverage covered = {INT64_MAX, 0, 0};
     for (size_t i = 0; i < recording->spans.count; i++) {
-        covered += PPU_MAX(spans[i].end - PPU_MAX(spans[i].start, reached), 0);
-        reached = PPU_MAX(reached, spans[i].end);
+        const struct ppu_jfr_span *span = &recording->spans.items[i];
+        if (wanted == EVERY_CHUNK || (span->families & wanted)) {
+            covered.nanos += PPU_MAX(span->end - PPU_MAX(span->start, covered.end), 0);
+            covered.start = PPU_MIN(covered.start, span->start);
+            covered.end = PPU_MAX(covered.end, span->end);
+        }
     }
-    bool is_snapshot = ppu_type_is_snapshot(profile->declared_type);
-    profile->time_nanos = is_snapshot ? reached : spans[0].start;
-    profile->duration_nanos = is_snapshot ? 0 : covered;
+    return covered;
+}
+
+/* Where settings changed, or recordings were joined, some chunks have only a family that is not
+ * used. The profile then stands for the other chunks alone. */
+static struct coverage time_measured_by(const struct ppu_jfr_recording *recording,
+                                        enum ppu_jfr_family family, const struct ppu_notes *notes)
+{
+    unsigned of_its_type = 0;
+    for (size_t i = 0; i < PPU_JFR_FAMILY_COUNT; i++) {
+        of_its_type |= families[i].type == families[family].type ? 1u << i : 0;
+    }
+    struct coverage own = coverage_of(recording, 1u << family);
+    int64_t sampled = coverage_of(recording, of_its_type).nanos;
+    if (sampled - own.nanos <= sampled / 10) {
+        return coverage_of(recording, EVERY_CHUNK);
+    }
+    ppu_warn_of(notes, PPU_FLAW_LOST_SAMPLES,
+                "%s covers only %s of %s, since the other chunks have no %s events; split the "
+                "recording with `jfr disassemble --max-chunks 1`, and give the parts",
+                ppu_type_name(families[family].type), ppu_amount_text(own.nanos, "ns").text,
+                ppu_amount_text(sampled, "ns").text, families[family].events);
+    return own;
+}
+
+static void set_times(const struct ppu_jfr_recording *recording, enum ppu_jfr_family family,
+                      const struct ppu_notes *notes)
+{
+    struct ppu_profile *profile = recording->results[family].profile;
+    if (ppu_type_is_snapshot(profile->declared_type)) {
+        profile->time_nanos = coverage_of(recording, EVERY_CHUNK).end;
+        return;
+    }
+    struct coverage measured = time_measured_by(recording, family, notes);
+    profile->time_nanos = measured.start;
+    profile->duration_nanos = measured.nanos;
 }
 
 static double total_amount(const struct ppu_profile *profile)
@@ -191,7 +232,7 @@ static ppu_status emit(struct ppu_jfr_recording *recording, enum ppu_jfr_family 
     if (family == PPU_JFR_UNFREED) {
         ppu_jfr_native_heap_add_samples(&recording->native_heap, profile);
     }
-    set_times(recording, profile);
+    set_times(recording, family, notes);
     check_family(recording, family, notes);
     if (result->untimed) {
         warn_of_missing_time(recording, notes);
@@ -241,6 +282,8 @@ ppu_status ppu_jfr_profiles_emit(struct ppu_jfr_recording *recording)
         ppu_profile_free(PPU_TAKE(recording->results[PPU_JFR_UNFREED].profile));
         recording->results[PPU_JFR_UNFREED].events = 0;
     }
+    qsort(recording->spans.items, recording->spans.count, sizeof *recording->spans.items,
+          compare_spans);
     unsigned held = 0;
     enum ppu_jfr_family used = 0;
     for (enum ppu_jfr_family family = 0; family < PPU_JFR_FAMILY_COUNT; family++) {

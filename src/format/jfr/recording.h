@@ -84,6 +84,7 @@ struct ppu_jfr_native_heap {
 struct ppu_jfr_span {
     int64_t start;
     int64_t end;
+    unsigned families; /* A bit for each that has events in it. */
 };
 
 struct ppu_jfr_first_allocation {
