@@ -13,17 +13,27 @@ static const struct interpreter {
     const char *language;
     const char *loops[2]; /* The functions that run its programs. */
     const char *script;   /* In the name or the file of a function of such a program. */
+    const char *binary;   /* Starts the name of its own file, after any "lib". */
     const char *cure;
 } interpreters[] = {
     {"Python",
      {"_PyEval_EvalFrameDefault", "PyEval_EvalFrameEx"},
      ".py",
+     "python",
      "record with `pprof-upload run -profiler=python`, or with py-spy"},
-    {"Ruby", {"vm_exec_core", "rb_vm_exec"}, ".rb", "record with rbspy"},
-    {"PHP", {"execute_ex", "zend_execute"}, ".php", "record with a PHP profiler, such as Excimer"},
-    {"Perl", {"Perl_runops_standard", "Perl_runops_debug"}, ".pl", "record with Devel::NYTProf"},
-    {"Lua", {"luaV_execute", "lj_vm_call"}, ".lua", "record with a Lua profiler"},
-    {"R", {"bcEval", "bcEval_loop"}, ".R", "record with Rprof"},
+    {"Ruby", {"vm_exec_core", "rb_vm_exec"}, ".rb", "ruby", "record with rbspy"},
+    {"PHP",
+     {"execute_ex", "zend_execute"},
+     ".php",
+     "php",
+     "record with a PHP profiler, such as Excimer"},
+    {"Perl",
+     {"Perl_runops_standard", "Perl_runops_debug"},
+     ".pl",
+     "perl",
+     "record with Devel::NYTProf"},
+    {"Lua", {"luaV_execute", "lj_vm_call"}, ".lua", "lua", "record with a Lua profiler"},
+    {"R", {"bcEval", "bcEval_loop"}, ".R", "R.so", "record with Rprof"},
 };
 
 /* By the name of the file that holds most of the unnamed weight. The first match wins. */
@@ -66,8 +76,21 @@ static bool find_roles(const struct ppu_profile *profile, const struct interpret
     return has_loop;
 }
 
-/* Under the loop, in the loop's own binary, and with no frame of the program in sight. */
-static bool is_internal(const struct ppu_profile *profile, size_t sample, const uint8_t *roles)
+static bool is_in_own_binary(const struct ppu_profile *profile, size_t sample,
+                             const struct interpreter *interpreter)
+{
+    uint32_t leaf =
+        profile->samples.items[sample].depth ? ppu_sample_frames(profile, sample)[0] : 0;
+    uint32_t file = profile->mappings.items[profile->locations.items[leaf].mapping].file;
+    struct ppu_bytes name = ppu_bytes_of(ppu_path_base(ppu_profile_text(profile, file)));
+    return ppu_bytes_starts(ppu_bytes_skip(name, ppu_bytes_starts(name, "lib") ? 3 : 0),
+                            interpreter->binary);
+}
+
+/* Under the loop and in the loop's binary, or, as stacks often break off before the loop, in the
+ * interpreter's own binary. Either way with no frame of the program in sight. */
+static bool is_internal(const struct ppu_profile *profile, size_t sample,
+                        const struct interpreter *interpreter, const uint8_t *roles)
 {
     const uint32_t *frames = ppu_sample_frames(profile, sample);
     bool is_under_loop = false;
@@ -82,17 +105,18 @@ static bool is_internal(const struct ppu_profile *profile, size_t sample, const 
                              location->mapping == profile->locations.items[frames[0]].mapping;
         }
     }
-    return is_under_loop;
+    return is_under_loop || is_in_own_binary(profile, sample, interpreter);
 }
 
-static double internal_share(const struct ppu_profile *profile, size_t column, const uint8_t *roles)
+static double internal_share(const struct ppu_profile *profile, size_t column,
+                             const struct interpreter *interpreter, const uint8_t *roles)
 {
     double all = 0;
     double internal = 0;
     for (size_t i = 0; i < profile->samples.count; i++) {
         double weight = fabs((double)ppu_sample_values(profile, i)[column]);
         all += weight;
-        internal += is_internal(profile, i, roles) ? weight : 0;
+        internal += is_internal(profile, i, interpreter, roles) ? weight : 0;
     }
     return all > 0 ? internal / all : 0;
 }
@@ -120,8 +144,9 @@ ppu_status ppu_check_names(const struct ppu_profile *profile, size_t column,
     }
     for (size_t i = 0; i < PPU_COUNT(interpreters); i++) {
         const struct interpreter *interpreter = &interpreters[i];
-        double share =
-            find_roles(profile, interpreter, roles) ? internal_share(profile, column, roles) : 0;
+        double share = find_roles(profile, interpreter, roles)
+                           ? internal_share(profile, column, interpreter, roles)
+                           : 0;
         if (share >= NEARLY_ALL) {
             ppu_warn_of(
                 notes, PPU_FLAW_INTERPRETER,

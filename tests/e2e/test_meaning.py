@@ -100,6 +100,15 @@ def test_a_profile_of_the_interpreter(run, loop, cure):
     assert codes(result) == ["interpreter"] and "95%" in result.stderr and cure in result.stderr
 
 
+@pytest.mark.parametrize("file, expected", [
+    ("/usr/bin/python3.11", ["interpreter"]), ("/lib/libpython3.so", ["interpreter"]),
+    ("/opt/editor", [])])
+def test_the_interpreter_without_call_graphs(upload, file, expected):
+    profile = make_profile({("_PyEval_EvalFrameDefault",): [4, 4], ("PyObject_Free",): [6, 6]},
+                           mappings=binary_of(file))
+    assert upload(profile).codes == expected
+
+
 def snapshots(rows, columns=CONTENTION, **fields):
     return [make_profile({(f"f{'x' * i}", "main"): [value] * len(columns)
                           for i, value in enumerate(values)}, columns,
