@@ -269,10 +269,15 @@ static void search_perf_cache(struct search *search)
     }
 }
 
+static bool is_newer_than_its_file(const struct ppu_elf *elf, const struct ppu_profile *profile)
+{
+    return profile->file_time_nanos > 0 && elf->modified_nanos > profile->file_time_nanos;
+}
+
 static bool is_newer_than(const struct ppu_elf *elf, const struct ppu_profile *profile)
 {
     /* Some formats round their time down to the second. */
-    return (profile->file_time_nanos > 0 && elf->modified_nanos > profile->file_time_nanos) ||
+    return is_newer_than_its_file(elf, profile) ||
            (profile->time_nanos > 0 && elf->modified_nanos - PPU_SECOND > profile->time_nanos);
 }
 
@@ -301,6 +306,7 @@ static void search_recorded_path(struct search *search)
                    remedy);
     } else if (is_unproven && is_newer_than(elf, search->profile)) {
         rule_out(search, elf, "it is newer than the profile, which has no build id; %s", remedy);
+        search->found.was_replaced = is_newer_than_its_file(elf, search->profile);
     } else {
         consider(search, elf);
     }

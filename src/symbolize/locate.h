@@ -27,10 +27,11 @@ struct ppu_binaries {
     const struct ppu_cancel *cancel;
 };
 
-/* Both are NULL when nothing is found, and may be the same file. */
+/* The files are NULL when nothing is found, and may be the same file. */
 struct ppu_binary {
     struct ppu_elf *code;  /* Translates addresses. */
     struct ppu_elf *debug; /* Names them. */
+    bool was_replaced;     /* The file at the recorded path was written after the recording. */
 };
 
 void ppu_binaries_free(struct ppu_binaries *binaries);

@@ -235,6 +235,15 @@ static ppu_status set_frames(struct pass *pass, uint32_t mapping_id, uint32_t lo
     return ppu_buffer_check(&pass->scratch, err);
 }
 
+/* Without a build id to check, perf names addresses from whatever is at the path now. */
+static void drop_stand_in_names(struct pass *pass, uint32_t mapping_id)
+{
+    for (uint32_t id = pass->first_wanted[mapping_id]; id; id = pass->next_wanted[id]) {
+        pass->profile->locations.items[id].line_count = 0;
+    }
+    ppu_profile_forget_indexes(pass->profile);
+}
+
 /* Takes the locations that it names off the mapping's list. */
 static ppu_status name_locally(struct pass *pass, uint32_t mapping_id, struct ppu_error *err)
 {
@@ -244,6 +253,9 @@ static ppu_status name_locally(struct pass *pass, uint32_t mapping_id, struct pp
     PPU_TRY(ppu_binaries_locate(&pass->symbolizer->binaries, profile, mapping_id, &binary,
                                 pass->notes, err));
     if (!binary.code) {
+        if (binary.was_replaced && mapping->has_stand_in_names) {
+            drop_stand_in_names(pass, mapping_id);
+        }
         ppu_detail(pass->notes, "no local binary for \"%s\"",
                    ppu_profile_text(profile, mapping->file));
         return PPU_OK;

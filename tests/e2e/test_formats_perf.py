@@ -1,5 +1,7 @@
 """The output of `perf script`, and perf.data."""
 
+import os
+import struct
 import subprocess
 
 import pytest
@@ -74,6 +76,16 @@ def test_perf_data_goes_through_perf_to_profile(read, tmp_path):
     assert pprof.stacks(read(data, env=env)) == {("work", "main"): [1, 1]}
 
 
+def test_a_piped_recording_that_is_cut_gets_a_warning(read, tmp_path):
+    env = install(tmp_path, "perf", f"printf 'a 1 1.5: 9 cpu-clock:\\n{FRAMES}'")
+    sample = struct.pack("=IHH24x", 9, 0, 32)
+    tracing_data = struct.pack("=IHHI", 66, 0, 12, 8) + bytes(8)
+    whole = b"PERFILE2" + struct.pack("=Q", 16) + tracing_data + sample * 2
+    for missing in (0, 1, 28, 66):
+        assert pprof.stacks(read(whole[:len(whole) - missing], env=env)) == {STACK: [1, 9]}
+        assert ("it is truncated" in read.notes) == bool(missing)
+
+
 def test_perf_data_that_perf_refuses(read, tmp_path):
     env = install(tmp_path, "perf", "echo incompatible file format >&2; exit 1")
     assert "incompatible file format" in read.refusal("PERFILE2", env=env)
@@ -94,3 +106,15 @@ def test_perf_data_is_named_from_a_binary_that_has_moved(read, tmp_path, base):
             f"r-xp /gone/app\na 1 1.5: 9 cpu-clock:\n\t{base + main:16x} [unknown] (/gone/app)\n")
     (name, file, line), = next(iter(pprof.lines(read(data, "-binary", "moved", env=env)).values()))
     assert (name, file.rpartition("/")[2], line) == ("main", "a.c", 1)
+
+
+def test_perfs_names_from_a_rebuilt_binary_are_not_kept(read, tmp_path):
+    (tmp_path / "a.c").write_text("int main(void) { return 0; }\n")
+    subprocess.run(["cc", "-o", "app", "a.c"], cwd=tmp_path, check=True)
+    app = tmp_path / "app"
+    env = install(tmp_path, "perf", "/usr/bin/tail -c +9 /dev/stdin")
+    data = ("PERFILE2a 1 1.0: PERF_RECORD_MMAP2 1/1: [0x7f0000000000(0x100000) @ 0 00:00 0 0]: "
+            f"r-xp {app}\na 1 1.5: 9 cpu-clock:\n\t{0x90000:16x} by_perf ({app})\n")
+    assert list(pprof.stacks(read(data, env=env))) == [("by_perf",)]
+    os.utime(app, (app.stat().st_mtime + 3600,) * 2)
+    assert not read(data, env=env).function and "is newer than the profile" in read.notes

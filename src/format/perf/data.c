@@ -14,6 +14,34 @@ static bool starts(struct ppu_bytes input)
            ppu_bytes_starts(input, "PERFFILE");
 }
 
+/* What `perf record -o -` writes states no length, and perf reads a cut one without a word. */
+static bool is_cut_stream(struct ppu_bytes data)
+{
+    enum { STREAM_HEADER_SIZE = 16, TRACING_DATA = 66, AUXTRACE = 71 };
+    struct {
+        uint32_t type;
+        uint16_t misc, size;
+        uint64_t payload; /* For those two types, the bytes that follow the record. */
+    } record;
+    uint64_t header[2] = {0};
+    memcpy(header, data.data, PPU_MIN(data.size, sizeof header));
+    if (header[1] != STREAM_HEADER_SIZE) {
+        return false;
+    }
+    for (data = ppu_bytes_skip(data, STREAM_HEADER_SIZE); data.size;) {
+        memset(&record, 0, sizeof record);
+        memcpy(&record, data.data, PPU_MIN(data.size, sizeof record));
+        uint64_t payload = record.type == TRACING_DATA ? (uint32_t)record.payload
+                           : record.type == AUXTRACE   ? record.payload
+                                                       : 0;
+        if (!record.size || record.size > data.size || payload > data.size - record.size) {
+            return true;
+        }
+        data = ppu_bytes_skip(data, record.size + (size_t)payload);
+    }
+    return false;
+}
+
 struct conversion {
     struct ppu_reader *reader;
     int fd; /* The converters seek, so a pipe does not do. */
@@ -131,6 +159,11 @@ static ppu_status read_perf_data(struct ppu_reader *reader)
     PPU_TRY(ppu_file_open_unlinked(&conversion.fd, reader->err));
     PPU_TRY_AT(ppu_fd_write(conversion.fd, reader->rest, reader->err), reader->err,
                "writing a temporary file");
+    if (is_cut_stream(reader->rest)) {
+        ppu_warn_of(reader->notes, PPU_FLAW_TRUNCATED,
+                    "the recording ends inside a record, so it is truncated and samples are "
+                    "missing; copy or record it again");
+    }
     reader->rest.size = 0;
     if (has_perf) {
         return read_with_perf(&conversion);
