@@ -43,6 +43,15 @@ def test_a_thread_that_two_profilers_sampled_counts_once(read):
     assert "sampled twice" in read.notes
 
 
+@pytest.mark.parametrize("delay, samples, words", [
+    (100, 4, "sampled twice"), (2500, 8, "2.5 ms, which count twice"), (5000, 8, None)])
+def test_profilers_that_do_not_name_themselves_are_told_by_their_times(read, delay, samples, words):
+    later = [{**event, "ts": event.get("ts", 0) + delay}
+             for event in thread_events("price", "page", profile="0x2")]
+    assert pprof.totals(read(json.dumps(thread_events("price", "page") + later)))[0] == samples
+    assert words in read.notes if words else "twice" not in read.notes
+
+
 def test_a_whole_profile_in_a_trace_reads_as_a_cpuprofile(read):
     whole = {"nodes": [node(1, "(root)"), node(2, "price", 1)], "startTime": 0, "endTime": 90_300,
              "samples": [2] * 4, "timeDeltas": [90_000, 100, 100, 100]}

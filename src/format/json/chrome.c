@@ -4,6 +4,8 @@
 
 #include <math.h>
 
+#define NEARLY_ALL 0.9
+
 enum { BYTES_TO_JUDGE = 4096 };
 
 /* In the order in which one profile's events are used. */
@@ -16,12 +18,18 @@ struct event {
     double micros;
 };
 
+struct span {
+    double start, end;
+};
+
 struct trace {
     struct ppu_reader *reader;
     PPU_ARRAY(struct event) events;
     struct ppu_map profiles;     /* From a hash of process and id to the profile's number. */
     struct ppu_map thread_names; /* From a hash of process and thread to a string of the profile. */
     struct ppu_map best_sources; /* From the same to the best source_rank among its profiles. */
+    struct ppu_map latest_spans; /* From the same to the place in `spans` of its last profile. */
+    PPU_ARRAY(struct span) spans;
     PPU_ARRAY(struct ppu_v8_part) parts;
     struct ppu_v8_changes changes;
     size_t repeats;
@@ -35,6 +43,8 @@ static void free_trace(struct trace *trace)
     ppu_map_free(&trace->profiles);
     ppu_map_free(&trace->thread_names);
     ppu_map_free(&trace->best_sources);
+    ppu_map_free(&trace->latest_spans);
+    free(trace->spans.items);
 }
 
 static bool is_bare_array(struct ppu_bytes input)
@@ -142,13 +152,44 @@ static ppu_status list_parts(struct trace *trace, const struct event *events, si
     return PPU_OK;
 }
 
+/* Older V8 does not say which profiler a profile is from, so only the times show a repeat. */
+static ppu_status check_for_repeat(struct trace *trace, uint64_t thread, struct span span,
+                                   bool *is_repeat)
+{
+    uint32_t latest;
+    double shared = 0, length = span.end - span.start;
+    if (ppu_map_get(&trace->latest_spans, thread, &latest)) {
+        const struct span *before = &trace->spans.items[latest];
+        shared = PPU_MIN(span.end, before->end) - PPU_MAX(span.start, before->start);
+    }
+    *is_repeat = shared > NEARLY_ALL * length;
+    if (*is_repeat) {
+        return PPU_OK;
+    }
+    if (shared > (1 - NEARLY_ALL) * length) {
+        ppu_warn_of(trace->reader->notes, PPU_FLAW_COUNTED_TWICE,
+                    "two profilers sampled one thread at once for %.1f ms, which count twice; "
+                    "record with one profiler at a time",
+                    shared / 1e3);
+    }
+    return ppu_map_put(&trace->latest_spans, thread, (uint32_t)trace->spans.count) &&
+                   PPU_PUSH(trace->spans, span)
+               ? PPU_OK
+               : ppu_out_of_memory(trace->reader->err);
+}
+
 static ppu_status read_profile(struct trace *trace, const struct event *events, size_t count)
 {
     struct ppu_reader *reader = trace->reader;
     uint64_t thread = key_in_process(events->json, PPU_V8_TID);
     uint32_t best = 0, name = 0;
     ppu_map_get(&trace->best_sources, thread, &best);
-    if (events->kind == PROFILE_START && source_rank(events->json) > best) {
+    bool is_repeat = events->kind == PROFILE_START && source_rank(events->json) > best;
+    if (events->kind == PROFILE_START && !is_repeat) {
+        PPU_TRY(check_for_repeat(
+            trace, thread, (struct span){events->micros, events[count - 1].micros}, &is_repeat));
+    }
+    if (is_repeat) {
         trace->repeats++;
         return PPU_OK;
     }
