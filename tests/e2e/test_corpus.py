@@ -59,10 +59,12 @@ def test_only_flawed_files_get_a_warning(run, corpus):
     unnamed = ("ebpf/parca-partly", "go-text/block-", "go-text/gobench-", "go-text/godoc-",
                "gperftools/", "jemalloc/", "perf-data/", "quirks/cpu-without-", "r/")
     others = {"go-cpu/no-samples.pb.gz": ["empty"],
+              # Its 15 lines hold 659 of the 47 million allocations that its header counts.
+              "go-text/gobench-heap.txt": ["truncated", "unnamed"],
               "go-heap/conprof-diff.pb.gz": ["negative_values"],
               "go-heap/parca-alloc-delta.pb.gz": ["negative_values"]}
     files = [row["file"] for row in expected_rows(corpus) if row["type"] != "refused"]
     for file in [*files, "series-parca-heap", "series-profefe-cpu", "go-other"]:
         report = json.loads(run("-local=store", "-dry_run", "-json", corpus / file).stdout)
-        expected = ["unnamed"] if file.startswith(unnamed) else others.get(file, [])
+        expected = others.get(file, ["unnamed"] if file.startswith(unnamed) else [])
         assert [warning["code"] for warning in report["warnings"]] == expected, file

@@ -193,3 +193,11 @@ def test_a_shared_caller_with_a_name_is_dropped_only_if_it_is_a_handler(read, na
     table = f"--- symbol\n0x1100 hot\n0x7776 {name}\n---\n--- profile\n".encode()
     profile = read(table + cpu_profile([(1, [0x1100, 0x7777, 0x1201])]))
     assert len(profile.sample[0].location_id) == depth
+
+
+def test_go_heap_text_that_is_cut_between_lines(read):
+    start = "heap profile: 2: 16 [5: 40] @ heap/2\n1: 8 [3: 24] @ 0x11\n"
+    read(start + "1: 8 [2: 16] @ 0x21\n")
+    assert "truncated" not in read.notes
+    read(start)
+    assert "lack 2 of the 5 allocations" in read.notes

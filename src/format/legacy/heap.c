@@ -1,11 +1,14 @@
 /* The heap and growth text of gperftools, and Go's heap profile with debug=1. */
 #include "format/legacy/legacy.h"
 
+#include <inttypes.h>
+
 struct header {
     struct ppu_heap_counts totals;
     int64_t period;
     bool is_sampled;
     bool has_allocated;
+    int64_t allocations_unseen; /* Go's totals are the sum of its lines, so they show a cut. */
 };
 
 static bool starts(struct ppu_bytes input)
@@ -40,6 +43,7 @@ static bool parse_header(struct ppu_bytes line, struct header *header)
     header->is_sampled = true;
     if (ppu_bytes_is(kind, "heap")) {
         header->period /= 2; /* This version states twice the mean distance between samples. */
+        header->allocations_unseen = header->totals.allocated[0];
         return true;
     }
     return ppu_bytes_is(kind, "heap_v2") || ppu_bytes_is(kind, "heapz_v2");
@@ -47,12 +51,14 @@ static bool parse_header(struct ppu_bytes line, struct header *header)
 
 static ppu_status read_sample(struct ppu_reader *reader, void *context)
 {
-    const struct header *header = context;
+    struct header *header = context;
     struct ppu_bytes line = reader->line;
     struct ppu_heap_counts counts;
     if (!ppu_legacy_scan_heap_counts(&line, &counts)) {
         return ppu_reader_expected(reader, "\"COUNT: BYTES [COUNT: BYTES] @ STACK\"");
     }
+    header->allocations_unseen -=
+        PPU_MIN(PPU_MAX(counts.allocated[0], 0), header->allocations_unseen);
     int64_t values[4] = {counts.allocated[0], counts.allocated[1], counts.inuse[0],
                          counts.inuse[1]};
     size_t first = header->has_allocated ? 0 : 2;
@@ -84,7 +90,14 @@ static ppu_status read_heap(struct ppu_reader *reader)
     PPU_TRY(ppu_reader_columns(reader, header.has_allocated ? both : plain));
     ppu_legacy_declare(reader->profile, PPU_TYPE_HEAP);
     ppu_legacy_set_period(reader->profile, "space", "bytes", header.period);
-    return ppu_legacy_read_body(reader, &ppu_heap_format, read_sample, &header);
+    PPU_TRY(ppu_legacy_read_body(reader, &ppu_heap_format, read_sample, &header));
+    if (header.allocations_unseen > 0) {
+        ppu_warn_of(reader->notes, PPU_FLAW_TRUNCATED,
+                    "the stacks lack %" PRId64 " of the %" PRId64 " allocations that the header "
+                    "counts, so the profile is probably truncated; fetch it again",
+                    header.allocations_unseen, header.totals.allocated[0]);
+    }
+    return PPU_OK;
 }
 
 const struct ppu_input_format ppu_heap_format = {"heap text", starts, read_heap};
