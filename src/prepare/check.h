@@ -12,6 +12,9 @@ void ppu_check_header(struct ppu_profile *profile, enum ppu_type type, double hz
 /* Warns of more time than fits into the duration. */
 void ppu_check_time_fits(const struct ppu_profile *profile, enum ppu_type type,
                          const struct ppu_notes *notes);
+enum ppu_likelihood { PPU_UNLIKELY, PPU_LIKELY, PPU_CERTAIN };
+/* Whether it is Go's difference of two heap snapshots, which bears no mark but its duration. */
+enum ppu_likelihood ppu_check_heap_difference(const struct ppu_profile *profile);
 
 /* check_names.c, for each finished profile. */
 ppu_status ppu_check_names(const struct ppu_profile *profile, size_t column,

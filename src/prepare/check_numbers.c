@@ -138,3 +138,24 @@ void ppu_check_time_fits(const struct ppu_profile *profile, enum ppu_type type,
                     type == PPU_TYPE_CPU ? "cores" : "threads");
     }
 }
+
+enum ppu_likelihood ppu_check_heap_difference(const struct ppu_profile *profile)
+{
+    size_t allocated = ppu_column_find(profile, "alloc_space");
+    size_t in_use = ppu_column_find(profile, "inuse_space");
+    if (profile->duration_nanos <= 0 || allocated == PPU_NO_COLUMN || in_use == PPU_NO_COLUMN) {
+        return PPU_UNLIKELY;
+    }
+    bool grows = false;
+    bool shrinks = false;
+    for (size_t i = 0; i < profile->samples.count; i++) {
+        const int64_t *values = ppu_sample_values(profile, i);
+        /* Some agents put all that is in use beside the allocations of an interval. */
+        if (values[in_use] > values[allocated] || values[allocated] < 0) {
+            return PPU_UNLIKELY;
+        }
+        grows |= values[in_use] > 0;
+        shrinks |= values[in_use] < 0;
+    }
+    return grows && !shrinks ? PPU_LIKELY : PPU_CERTAIN;
+}

@@ -69,8 +69,15 @@ static void guess_type(struct ppu_finished *part, const struct ppu_origin *origi
     profile->declared_type = recorded ? recorded : profile->declared_type;
     part->guess = ppu_type_guess(profile);
     part->guess.reason = recorded ? PPU_GUESS_RECORDED : part->guess.reason;
-    part->gives_allocations = !recorded && part->guess.type == PPU_TYPE_HEAP &&
-                              ppu_profile_defaults_to_allocations(profile);
+    part->gives_allocations =
+        !recorded && part->guess.type == PPU_TYPE_HEAP &&
+        (origin->is_of_allocations || ppu_profile_defaults_to_allocations(profile));
+}
+
+static enum ppu_type forced_type(const struct ppu_preparation *preparation,
+                                 const struct ppu_origin *origin)
+{
+    return origin->stated_type ? origin->stated_type : preparation->job->type;
 }
 
 /* Asked for some seconds, Go answers with the difference of two snapshots, and states its length.
@@ -78,25 +85,29 @@ static void guess_type(struct ppu_finished *part, const struct ppu_origin *origi
 static void mind_difference(const struct ppu_preparation *preparation, struct ppu_finished *part,
                             const struct ppu_origin *origin, const struct ppu_notes *notes)
 {
-    if (part->gives_allocations && (origin->is_difference || part->profile->duration_nanos)) {
+    bool uploads = preparation->receiver->uploads;
+    bool is_unmarked_heap = uploads && part->series.type == PPU_TYPE_HEAP &&
+                            part->guess.reason != PPU_GUESS_RECORDED && !origin->is_difference;
+    enum ppu_likelihood saved =
+        is_unmarked_heap ? ppu_check_heap_difference(part->profile) : PPU_UNLIKELY;
+    if ((part->gives_allocations && (origin->is_difference || part->profile->duration_nanos)) ||
+        (saved == PPU_CERTAIN && !forced_type(preparation, origin))) {
         ppu_become_allocations(part);
         part->guess = ppu_type_guess(part->profile);
         ppu_note(notes,
                  "it holds the allocations of an interval, so it is HEAP_ALLOC; left out its "
                  "in-use columns, which only tell how much those changed");
-    } else if (origin->is_difference && ppu_type_is_snapshot(part->series.type) &&
-               preparation->receiver->uploads) {
+    } else if (origin->is_difference && ppu_type_is_snapshot(part->series.type) && uploads) {
         ppu_warn_of(
             notes, PPU_FLAW_DIFFERENCE,
             "with seconds= it is the difference of two snapshots, which the console would show "
             "as what there is; leave seconds out of the URL");
+    } else if (saved == PPU_CERTAIN || (saved == PPU_LIKELY && !forced_type(preparation, origin))) {
+        ppu_warn_of(notes, PPU_FLAW_DIFFERENCE,
+                    "it has a duration, as Go's answer to seconds= has, so its in-use columns "
+                    "probably tell how much they changed, which the console would show as what "
+                    "there is; -type=heap_alloc sends its allocations");
     }
-}
-
-static enum ppu_type forced_type(const struct ppu_preparation *preparation,
-                                 const struct ppu_origin *origin)
-{
-    return origin->stated_type ? origin->stated_type : preparation->job->type;
 }
 
 static ppu_status settle_type(const struct ppu_preparation *preparation, struct ppu_finished *part,

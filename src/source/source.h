@@ -19,7 +19,8 @@ struct ppu_origin {
     const char *url; /* Where it was fetched, for remote symbols. */
     enum ppu_type type;
     enum ppu_variant variant;
-    bool is_difference; /* Of two snapshots, if it is of a type that has them. */
+    bool is_difference;     /* Of two snapshots, if it is of a type that has them. */
+    bool is_of_allocations; /* Go's allocs, whose difference no longer says so itself. */
     /* These win over the flags, and over the profile's own word. */
     const struct ppu_deployment *deployment;
     enum ppu_type stated_type;

@@ -112,11 +112,12 @@ static ppu_status resolve(struct ppu_fetch *fetch, int64_t seconds, int64_t *dur
     ppu_fetch_free(fetch);
     fetch->url = url.failed ? NULL : ppu_strdup(ppu_buffer_text(&url));
     fetch->shown = fetch->url ? ppu_source_display_name(fetch->url) : NULL;
-    fetch->origin = (struct ppu_origin){
-        .url = fetch->url,
-        .variant = endpoint->variant,
-        .is_difference = *duration > 0 &&
-                         (endpoint->is_snapshot || ppu_bytes_ends(ppu_bytes_of(path), "/allocs"))};
+    bool is_allocs = ppu_bytes_ends(ppu_bytes_of(path), "/allocs");
+    fetch->origin =
+        (struct ppu_origin){.url = fetch->url,
+                            .variant = endpoint->variant,
+                            .is_difference = *duration > 0 && (endpoint->is_snapshot || is_allocs),
+                            .is_of_allocations = is_allocs};
     return fetch->shown ? PPU_OK : ppu_out_of_memory(err);
 }
 

@@ -198,9 +198,11 @@ def api_profile(kind, profile):
 
 def test_allocs_and_heap_of_one_process(run, cloud, web):
     def allocs(request):
-        interval = "seconds" in request.target
-        return pprof.encode(make_profile({("f",): [1, 1, 1, 1] if interval else [9, 90, 6, 64]},
-                                         HEAP, default_sample_type="alloc_space"))
+        if "seconds" in request.target:  # Go's difference has no default column.
+            return pprof.encode(make_profile({("f",): [1, 1, 1, 1]}, HEAP,
+                                             duration_nanos=4 * SECOND))
+        return pprof.encode(make_profile({("f",): [9, 90, 6, 64]}, HEAP,
+                                         default_sample_type="alloc_space"))
     web.routes.update({"/allocs": allocs,
                        "/heap": pprof.encode(make_profile({("f",): [9, 90, 6, 64]}, HEAP))})
     run(*cloud.flags, "-seconds=4", web.url + "/allocs", status=0)
@@ -212,6 +214,19 @@ def test_allocs_and_heap_of_one_process(run, cloud, web):
     run("merge", "-o=out", web.url + "/allocs", web.url + "/heap", status=1)
     assert codes(run(*cloud.flags, "-json", web.url + "/heap?seconds=4",
                      status=0)) == ["difference"]
+
+
+@pytest.mark.parametrize("in_use, flags, expected, warnings", [
+    ([0, 0], [], ("HEAP_ALLOC", [9, 90]), []),
+    ([-1, -10], [], ("HEAP_ALLOC", [9, 90]), []),
+    ([0, 0], ["-type=heap"], ("HEAP", [9, 90, 0, 0]), ["difference"]),
+    ([1, 10], [], ("HEAP", [9, 90, 1, 10]), ["difference"]),
+    ([1, 10], ["-type=heap"], ("HEAP", [9, 90, 1, 10]), []),
+    ([20, 200], [], ("HEAP", [9, 90, 20, 200]), [])])
+def test_a_saved_difference_of_heaps(upload, cloud, in_use, flags, expected, warnings):
+    profile = make_profile({("f",): [9, 90, *in_use]}, HEAP, duration_nanos=2 * SECOND)
+    assert upload(profile, flags=flags).codes == warnings
+    assert sent(cloud) == [expected]
 
 
 @pytest.mark.parametrize("columns, expected", [
