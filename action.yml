@@ -1,11 +1,20 @@
 name: pprof-upload
-description: Upload performance profiles to Google Cloud Profiler
+description: Record performance profiles, upload them to Google Cloud Profiler, and compare them
 branding: {icon: activity, color: blue}
 
 inputs:
   sources:
-    description: Files, folders, archives or URLs, one a line
-    required: true
+    description: Files, globs, folders, archives or URLs, one a line
+  run:
+    description: A command to profile, instead of sources; it may have quotes, but no shell runs it
+  runs:
+    description: How often to run it
+    default: "1"
+  run-flags:
+    description: Flags for recording, such as -heap
+  upload:
+    description: Whether to upload
+    default: "true"
   project-id:
     description: The Google Cloud project (default, that of the credentials)
   service:
@@ -14,7 +23,13 @@ inputs:
     description: Its version
     default: ${{ github.sha }}
   flags:
-    description: Further flags, one a line, such as -type=cpu
+    description: Further flags for the upload, one a line, such as -type cpu
+  baseline:
+    description: The folder or gs:// prefix to compare with
+  fail-over:
+    description: Fail if something grew by more than this, such as 10%
+  compare-flags:
+    description: Further flags for the comparison, such as -min_share 2%
   program:
     description: A pprof-upload program to use instead of building one
 
@@ -22,10 +37,32 @@ outputs:
   links:
     description: The links to the uploaded profiles, one a line
     value: ${{ steps.upload.outputs.links }}
+  profiles:
+    description: The folder that `run` wrote, which can serve as a baseline
+    value: ${{ steps.upload.outputs.profiles }}
 
 runs:
   using: composite
   steps:
+    - id: key
+      if: inputs.program == ''
+      shell: bash
+      run: '"$GITHUB_ACTION_PATH/scripts/action-build.sh" key >>"$GITHUB_OUTPUT"'
+    - id: cache
+      if: inputs.program == ''
+      uses: actions/cache/restore@v4
+      with:
+        path: ${{ runner.temp }}/pprof-upload-program
+        key: ${{ steps.key.outputs.key }}
+    - if: inputs.program == ''
+      shell: bash
+      run: '"$GITHUB_ACTION_PATH/scripts/action-build.sh"'
+    # Saved here, since a regression fails the job before the usual saving at its end.
+    - if: inputs.program == '' && steps.cache.outputs.cache-hit != 'true'
+      uses: actions/cache/save@v4
+      with:
+        path: ${{ runner.temp }}/pprof-upload-program
+        key: ${{ steps.key.outputs.key }}
     - id: upload
       shell: bash
       run: '"$GITHUB_ACTION_PATH/scripts/action.sh"'
@@ -35,4 +72,11 @@ runs:
         INPUT_SERVICE: ${{ inputs.service }}
         INPUT_SERVICE_VERSION: ${{ inputs.service-version }}
         INPUT_FLAGS: ${{ inputs.flags }}
+        INPUT_RUN: ${{ inputs.run }}
+        INPUT_RUNS: ${{ inputs.runs }}
+        INPUT_RUN_FLAGS: ${{ inputs.run-flags }}
+        INPUT_UPLOAD: ${{ inputs.upload }}
+        INPUT_BASELINE: ${{ inputs.baseline }}
+        INPUT_FAIL_OVER: ${{ inputs.fail-over }}
+        INPUT_COMPARE_FLAGS: ${{ inputs.compare-flags }}
         INPUT_PROGRAM: ${{ inputs.program }}

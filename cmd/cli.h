@@ -4,7 +4,7 @@
 
 #include "settings/table.h"
 
-enum { EXIT_DONE = 0, EXIT_FAILED = 1, EXIT_USAGE = 2, EXIT_PARTLY_DONE = 3 };
+enum { EXIT_DONE = 0, EXIT_FAILED = 1, EXIT_USAGE = 2, EXIT_PARTLY_DONE = 3, EXIT_REGRESSION = 4 };
 /* `run` leaves the low numbers to its command, as env and timeout do. */
 enum { EXIT_RUN_FAILED = 125 };
 
@@ -32,6 +32,7 @@ extern const size_t command_count;
 int command_upload(struct cli *cli);
 int command_merge(struct cli *cli);
 int command_info(struct cli *cli);
+int command_compare(struct cli *cli);
 int command_run(struct cli *cli);
 int command_grab(struct cli *cli);
 int command_download(struct cli *cli);

@@ -79,7 +79,9 @@ void outcome_add_json_tail(const struct ppu_report *report, const struct ppu_err
     ppu_buffer_puts(out, "],");
     json_add_text(out, "error", err ? err->message : NULL);
     json_add_text(out, "hint", err && *err->hint ? err->hint : NULL);
-    ppu_buffer_printf(out, "\"ok\":%s}\n", err || ppu_report_is_partial(report) ? "false" : "true");
+    ppu_buffer_printf(out, "\"ok\":%s}\n",
+                      err || report->has_regression || ppu_report_is_partial(report) ? "false"
+                                                                                     : "true");
 }
 
 static ppu_status flush(int fd, struct ppu_buffer *text, struct ppu_error *err)

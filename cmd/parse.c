@@ -148,7 +148,8 @@ ppu_status cli_parse(struct cli *cli, int argc, char **argv, struct ppu_error *e
     PPU_TRY(take_arguments(cli, argc, argv, first, err));
     PPU_TRY(take_environment(cli, true, err));
     const struct ppu_names *sources = &cli->settings.stages.sources.names;
-    if (sources->count && !(cli->command->bit & (CMD_UPLOAD | CMD_MERGE | CMD_INFO | CMD_DOCTOR))) {
+    if (sources->count &&
+        !(cli->command->bit & (CMD_UPLOAD | CMD_MERGE | CMD_INFO | CMD_COMPARE | CMD_DOCTOR))) {
         PPU_AUTO_FREE char *shown = ppu_source_display_name(sources->items[0]);
         return ppu_fail(err, PPU_USAGE, NULL, "%s takes flags only, not \"%s\"", cli->command->name,
                         shown ? shown : "");

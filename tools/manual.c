@@ -11,6 +11,7 @@ static const struct term exit_codes[] = {
     {"1", "Failed"},
     {"2", "Wrong usage"},
     {"3", "Done in part, only under -keep_going"},
+    {"4", "For compare: something grew by more than -fail_over"},
     {"125", "For run: the program succeeded, but profiling or uploading it failed"},
 };
 

@@ -35,6 +35,8 @@ enum ppu_flaw {
     PPU_FLAW_MIXED_PROGRAMS,
     PPU_FLAW_DIFFERENCE,
     PPU_FLAW_IMPOSSIBLE_TIME,
+    PPU_FLAW_TIME_BOUND,
+    PPU_FLAW_ONE_SIDED,
 };
 
 struct ppu_note {

@@ -3,8 +3,6 @@
 #include "base/file.h"
 #include "command/placing.h"
 
-#include <fcntl.h>
-
 struct labels {
     struct ppu_pairs pairs;
     struct ppu_arena names;
@@ -68,16 +66,6 @@ static ppu_status settle_deployment(struct ppu_destination *destination, const c
     return destination->deployment ? PPU_OK : ppu_out_of_memory(err);
 }
 
-static ppu_status append_to_summary(const char *path, struct ppu_bytes text, struct ppu_error *err)
-{
-    PPU_AUTO_FD fd = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
-    if (fd < 0) {
-        return ppu_fail_errno(err, "-summary: cannot open %s", path);
-    }
-    PPU_TRY_AT(ppu_fd_write(fd, text, err), err, "-summary: %s", path);
-    return PPU_OK;
-}
-
 static ppu_status check_locally(const struct ppu_stage_options *options, struct ppu_error *err)
 {
     PPU_TRY(ppu_prepare_check(&options->prepare, &options->sources, err));
@@ -88,7 +76,7 @@ static ppu_status check_locally(const struct ppu_stage_options *options, struct 
                         "-diff_base is for local outputs only, since the console would add the "
                         "base's samples in");
     }
-    return options->summary_file ? append_to_summary(options->summary_file, PPU_LITERAL(""), err)
+    return options->summary_file ? ppu_summary_append(options->summary_file, PPU_LITERAL(""), err)
                                  : PPU_OK;
 }
 
@@ -146,7 +134,7 @@ static ppu_status summarize(const struct ppu_batch *batch, const struct ppu_repo
     PPU_AUTO_BUFFER text = {0};
     ppu_report_add_warnings(report, &text);
     PPU_TRY(ppu_batch_summarize(batch, &text, err));
-    return append_to_summary(path, ppu_buffer_bytes(&text), err);
+    return ppu_summary_append(path, ppu_buffer_bytes(&text), err);
 }
 
 ppu_status ppu_destination_send(const struct ppu_destination *destination, struct ppu_batch *batch,

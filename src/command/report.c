@@ -1,6 +1,9 @@
 #include "command/report.h"
 
+#include "base/file.h"
 #include "render/words.h"
+
+#include <fcntl.h>
 
 enum { MOST_WARNINGS_KEPT = 1000, MOST_WARNINGS_IN_SUMMARY = 20 };
 
@@ -82,4 +85,14 @@ void ppu_report_add_warnings(const struct ppu_report *report, struct ppu_buffer 
     if (shown < report->warning_count) {
         ppu_buffer_printf(out, "- and %zu more\n", report->warning_count - shown);
     }
+}
+
+ppu_status ppu_summary_append(const char *path, struct ppu_bytes text, struct ppu_error *err)
+{
+    PPU_AUTO_FD fd = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
+    if (fd < 0) {
+        return ppu_fail_errno(err, "-summary: cannot open %s", path);
+    }
+    PPU_TRY_AT(ppu_fd_write(fd, text, err), err, "-summary: %s", path);
+    return PPU_OK;
 }

@@ -18,6 +18,7 @@ struct ppu_report {
     const char *version;
     PPU_ARRAY(struct ppu_warning) warnings; /* About the data; the first thousand. */
     size_t warning_count;
+    bool has_regression;
     bool lost_a_warning; /* For lack of memory. */
 
     /* Work is done under this one, which collects the warnings and passes everything on. */
@@ -39,5 +40,8 @@ ppu_status ppu_report_check_strictly(const struct ppu_report *report, bool stric
                                      struct ppu_error *err) PPU_MUST_CHECK;
 /* Appends the warnings as Markdown. */
 void ppu_report_add_warnings(const struct ppu_report *report, struct ppu_buffer *out);
+/* Creates the file of -summary if need be. */
+ppu_status ppu_summary_append(const char *path, struct ppu_bytes text, struct ppu_error *err)
+    PPU_MUST_CHECK;
 
 #endif

@@ -21,6 +21,7 @@ struct ppu_settings ppu_settings_default(void)
                    .deliver = {.max_upload_size = PPU_MOST_REQUEST_BYTES - REQUEST_OVERHEAD,
                                .fit = true,
                                .parallel = 1}},
+        .compare = {.fail_over = -1, .min_share = 0.05},
         .grab = {.tunnel.remote_port = USUAL_REMOTE_PORT, .wait = PPU_MINUTE},
     };
 }

@@ -4,6 +4,7 @@
 
 #include "command/capture.h"
 #include "command/download.h"
+#include "compare/compare.h"
 
 /* One bit for each user of settings: the commands, and the library's hooks and its send. */
 enum {
@@ -15,6 +16,7 @@ enum {
     CMD_DOWNLOAD = 1 << 5,
     CMD_DOCTOR = 1 << 6,
     CMD_EMULATOR = 1 << 7,
+    CMD_COMPARE = 1 << 8,
     CMD_ANY = (1 << 16) - 1,
     HOOK_UPLOAD = 1 << 16,
     HOOK_SAVE = 1 << 17,
@@ -42,6 +44,7 @@ struct ppu_settings {
     struct ppu_grab_options grab;
     struct ppu_repeat_options repeat;
     struct ppu_download_options download;
+    struct ppu_compare_options compare;
     const char *listen;
     const char *shard;
     char *journal_of_shard; /* Owned. */

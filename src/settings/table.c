@@ -12,7 +12,8 @@
 #define DELIVER(field) STAGES(deliver.field)
 
 enum {
-    READS = CMD_UPLOAD | CMD_MERGE | CMD_INFO,
+    MERGES = CMD_UPLOAD | CMD_MERGE | CMD_INFO,
+    READS = MERGES | CMD_COMPARE,
     DELIVERS = CMD_UPLOAD | CMD_RUN | CMD_GRAB,
     REFINES = READS | DELIVERS,
     FETCHES = READS | CMD_GRAB,
@@ -64,6 +65,20 @@ static const struct ppu_setting destination[] = {
     {"dir", SETTING_TEXT, DELIVER(sinks.save_folder), HOOK_SAVE, "DIR", "", 0},
     {"format", SETTING_TEXT, DELIVER(sinks.save_picture), HOOK_SAVE, "html|svg|dot|pdf", "", 0},
     {"command", SETTING_TEXT, DELIVER(sinks.exec_command), HOOK_EXEC, "COMMAND", "", 0},
+};
+
+static const struct ppu_setting comparing[] = {
+    {"base", SETTING_LIST, REFINE(base), CMD_COMPARE, "SOURCE", "The runs before the change; repeatable", 0},
+    {"fail_over", SETTING_PERCENT, AT(compare.fail_over), CMD_COMPARE, "PERCENT",
+     "Exit 4 if the total or a function grew by more than this, beyond noise", 0},
+    {"min_share", SETTING_PERCENT, AT(compare.min_share), CMD_COMPARE, "PERCENT",
+     "The share that a function needs, on either side, to fail the job (default 5%)", 0},
+    {"bench", SETTING_LIST, AT(compare.benchmark_sources[PPU_AFTER]), CMD_COMPARE, "FILE",
+     "The output of go test -bench, to compare the cost of one operation; repeatable", 0},
+    {"base_bench", SETTING_LIST, AT(compare.benchmark_sources[PPU_BEFORE]), CMD_COMPARE, "FILE", "The same for the base", 0},
+    {"ops", SETTING_RATE, AT(compare.ops[PPU_AFTER]), CMD_COMPARE, "N", "How many operations each run did, for any other harness", 0},
+    {"base_ops", SETTING_RATE, AT(compare.ops[PPU_BEFORE]), CMD_COMPARE, "N", "The same for the base", 0},
+    {"o", SETTING_TEXT, AT(output.path), CMD_COMPARE, "FILE", "Draw the difference, as in diff.html", 0},
 };
 
 static const struct ppu_setting recording[] = {
@@ -138,11 +153,11 @@ static const struct ppu_setting shaping[] = {
     {"merge", SETTING_BOOL, PREPARE(merging.merges), CMD_UPLOAD, NULL, "Merge the inputs of each type into one upload (default true)", 0},
     {"merge_window", SETTING_DURATION, PREPARE(merging.window), CMD_UPLOAD, "DURATION",
      "Merge by the profiles' own times into one upload per window, such as 1h", 0},
-    {"aggregate", SETTING_CHOICE, PREPARE(merging.aggregate), READS, "sum|mean|last|peak|delta",
+    {"aggregate", SETTING_CHOICE, PREPARE(merging.aggregate), MERGES, "sum|mean|last|peak|delta",
      "How inputs combine (default sum; mean for snapshots in a window)", 0},
-    {"base", SETTING_LIST, REFINE(base), READS, "SOURCE", "Subtract this profile; repeatable", 0},
-    {"diff_base", SETTING_LIST, REFINE(diff_base), READS, "SOURCE", "Compare with this profile, in local outputs; repeatable", 0},
-    {"normalize", SETTING_BOOL, REFINE(normalize), READS, NULL, "Scale to the base's totals before subtracting", 0},
+    {"base", SETTING_LIST, REFINE(base), MERGES, "SOURCE", "Subtract this profile; repeatable", 0},
+    {"diff_base", SETTING_LIST, REFINE(diff_base), MERGES, "SOURCE", "Compare with this profile, in local outputs; repeatable", 0},
+    {"normalize", SETTING_BOOL, REFINE(normalize), MERGES, NULL, "Scale to the base's totals before subtracting", 0},
     {"symbolize", SETTING_SYMBOLIZE, REFINE(symbolize.mode), REFINES, "none|local|remote|force",
      "Where names come from (default: local, then remote, for what lacks them)", 0},
     {"binary", SETTING_TEXT, REFINE(symbolize.binary), REFINES, "FILE", "The executable of the main mapping", 0},
@@ -151,7 +166,7 @@ static const struct ppu_setting shaping[] = {
     {"ignore", SETTING_TEXT, REFINE(filter.ignore), REFINES, "REGEX", "Drop such samples", 0},
     {"drop_labels", SETTING_OPTIONAL_TEXT, REFINE(filter.drop_labels), REFINES, "REGEX",
      "Remove all sample labels, or those whose whole key matches", 0},
-    {"add_comment", SETTING_LIST, REFINE(comments), REFINES, "TEXT", "Add a comment to the profile; repeatable", 0},
+    {"add_comment", SETTING_LIST, REFINE(comments), MERGES | DELIVERS, "TEXT", "Add a comment to the profile; repeatable", 0},
     {"strict", SETTING_BOOL, STAGES(strict), REFINES | LIBRARY, NULL,
      "Fail on any warning about the data, before anything is sent or written", 0},
     {"sample_index", SETTING_TEXT, STAGES(column), READS, "COLUMN",
@@ -188,10 +203,10 @@ static const struct ppu_setting network[] = {
 };
 
 static const struct ppu_setting telling[] = {
-    {"json", SETTING_BOOL, AT(output.json), DELIVERS | CMD_INFO, NULL, "Print one JSON object instead, on failure too", 0},
-    {"summary", SETTING_TEXT, STAGES(summary_file), DELIVERS, "FILE", "Append Markdown for a CI job page to FILE", 0},
-    {"open", SETTING_BOOL, AT(output.open), DELIVERS | CMD_MERGE, NULL, "Open the result in a browser", 0},
-    {"top", SETTING_COUNT, AT(output.top), CMD_INFO, "N", "List N functions (default 10)", 0},
+    {"json", SETTING_BOOL, AT(output.json), DELIVERS | CMD_INFO | CMD_COMPARE, NULL, "Print one JSON object instead, on failure too", 0},
+    {"summary", SETTING_TEXT, STAGES(summary_file), DELIVERS | CMD_COMPARE, "FILE", "Append Markdown for a CI job page to FILE", 0},
+    {"open", SETTING_BOOL, AT(output.open), DELIVERS | CMD_MERGE | CMD_COMPARE, NULL, "Open the result in a browser", 0},
+    {"top", SETTING_COUNT, AT(output.top), CMD_INFO | CMD_COMPARE, "N", "List N functions (default 10)", 0},
     {"quiet", SETTING_BOOL, AT(output.quiet), EVERY_COMMAND, NULL, "Print no progress; changes to the data and warnings still show", 0},
     {"verbose", SETTING_BOOL, AT(output.verbose), EVERY_COMMAND, NULL, "Print each step", 0},
     {"version", SETTING_BOOL, AT(output.version), EVERY_COMMAND, NULL, "Print the version of pprof-upload", 0},
@@ -201,6 +216,7 @@ static const struct ppu_setting telling[] = {
 
 #define GROUP(title, settings) {title, settings, PPU_COUNT(settings)}
 const struct ppu_setting_group ppu_setting_groups[] = {
+    GROUP("Comparing", comparing),
     GROUP("Recording", recording),
     GROUP("Components", reaching),
     GROUP("Profiles", views),

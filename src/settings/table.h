@@ -18,6 +18,7 @@ enum ppu_setting_kind {
     SETTING_SIZE,          /* size_t, with an optional unit */
     SETTING_DURATION,      /* int64_t, nanoseconds */
     SETTING_RATE,          /* double */
+    SETTING_PERCENT,       /* double, as a fraction */
     SETTING_CHOICE,        /* An enum: the position among the choices, from 1; 0 if empty. */
     SETTING_TYPE,          /* enum ppu_type */
     SETTING_SYMBOLIZE,     /* struct ppu_symbolize_mode */

@@ -107,6 +107,12 @@ static const char *parse_value(const struct ppu_setting *setting, const char *te
         *(double *)field = number;
         return is_number && (number == 0 || number >= 0.001) ? NULL
                                                              : "a number that is not negative";
+    case SETTING_PERCENT:
+        *(double *)field = number / 100;
+        /* A bare 0.1 may well be meant as a tenth. */
+        return rest && (strcmp(rest, "%") == 0 || (is_number && (number == 0 || number >= 1)))
+                   ? NULL
+                   : "a percentage such as 10% or 0.5%";
     case SETTING_CHOICE:
         return parse_choice(text, setting->value, field) ? NULL : setting->value;
     case SETTING_TYPE:

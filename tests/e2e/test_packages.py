@@ -122,16 +122,3 @@ def test_completions(complete, environment, tmp_path):
                           "info cpu.p": "cpu.pprof", "-journal cpu.p": "cpu.pprof"}.items():
         offered = complete(f"pprof-upload {typed}", cwd=tmp_path, env=environment).split()
         assert len(offered) == 1 and offered[0].rstrip("=").endswith(wanted), (typed, offered)
-
-
-def test_the_action_passes_its_inputs_on_unevaluated(binary, cloud, environment, tmp_path):
-    name = "-a b $(touch evaluated).pprof"
-    pprof.write(tmp_path / name)
-    inputs = {"INPUT_PROGRAM": str(binary), "INPUT_SOURCES": f"{name}\r\n\n", "INPUT_SERVICE": "ci",
-              "INPUT_SERVICE_VERSION": "`v1`", "INPUT_FLAGS": "\n".join(cloud.flags),
-              "GITHUB_OUTPUT": "outputs", "GITHUB_STEP_SUMMARY": "summary"}
-    link = output(REPOSITORY / "scripts/action.sh", cwd=tmp_path, env={**environment, **inputs})
-    assert re.fullmatch(rf"links<<(.+)\n{re.escape(link)}\1\n", (tmp_path / "outputs").read_text())
-    assert "work" in (tmp_path / "summary").read_text() and not (tmp_path / "evaluated").exists()
-    deployment = cloud.uploads[0].deployment
-    assert (deployment.target, deployment.labels["version"]) == ("ci", "`v1`")

@@ -1,0 +1,21 @@
+#!/usr/bin/env bash
+# For the GitHub Action: builds the program unless the cache has restored one that runs. With `key`,
+# prints the cache's key instead, which follows the sources and the system.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+if [[ ${1:-} == key ]]; then
+    digest=$(find CMakeLists.txt auth cmake cmd include proto src /etc/os-release -xtype f -print0 |
+        LC_ALL=C sort -z | xargs -0 sha256sum | sha256sum)
+    echo "key=pprof-upload-$(uname -m)-${digest:0:32}"
+    exit
+fi
+
+program=$RUNNER_TEMP/pprof-upload-program/pprof-upload
+if ! "$program" -version >/dev/null 2>&1; then
+    build=$RUNNER_TEMP/pprof-upload-build
+    scripts/install-packages.sh build
+    cmake -B "$build" >/dev/null
+    cmake --build "$build" --parallel "$(nproc)" --target pprof-upload >/dev/null
+    install -Ds "$build/pprof-upload" "$program"
+fi

@@ -1,0 +1,113 @@
+/* Two sets of profiles to a verdict: did it get slower, and where? */
+#ifndef PPU_COMPARE_COMPARE_H
+#define PPU_COMPARE_COMPARE_H
+
+#include "compare/benchmarks.h"
+#include "profile/finished.h"
+#include "profile/merge.h"
+
+enum ppu_side { PPU_BEFORE, PPU_AFTER, PPU_SIDE_COUNT };
+
+struct ppu_compare_options {
+    double fail_over; /* A fraction; negative never fails. */
+    double min_share;
+    double ops[PPU_SIDE_COUNT]; /* In each run; 0 if unknown. */
+    struct ppu_names benchmark_sources[PPU_SIDE_COUNT];
+};
+
+enum ppu_basis { PPU_BASIS_TOTALS, PPU_BASIS_SHARES, PPU_BASIS_PER_OP };
+enum ppu_trend { PPU_CANNOT_TELL, PPU_SLOWER, PPU_FASTER };
+
+/* One quantity on both sides. */
+struct ppu_test {
+    struct ppu_estimate sides[PPU_SIDE_COUNT];
+    struct ppu_change change;
+    enum ppu_trend trend;
+    bool is_major; /* It holds -min_share on a side. */
+    bool fails;
+};
+
+static inline double ppu_test_growth(const struct ppu_test *test)
+{
+    return test->sides[PPU_AFTER].mean - test->sides[PPU_BEFORE].mean;
+}
+
+struct ppu_compared_function {
+    const char *name;
+    uint32_t id;
+    struct ppu_test self;
+    struct ppu_test cumulative;
+    double own_change;     /* What no callee with a verdict explains. */
+    bool shows_cumulative; /* Its change is in what it calls. */
+    bool is_only_caller;   /* Of others that changed. */
+    bool is_listed;
+};
+
+static inline const struct ppu_test *ppu_shown_test(const struct ppu_compared_function *function)
+{
+    return function->shows_cumulative ? &function->cumulative : &function->self;
+}
+
+/* The result for one type, or for one benchmark of it. */
+struct ppu_section {
+    const struct ppu_track *track;
+    const char *benchmark; /* May be NULL. */
+    bool is_part;          /* A sub-benchmark, whose stacks cannot be told from its siblings'. */
+    enum ppu_basis basis;
+    const char *unit; /* Of the figures: nanoseconds, bytes, or the column's own. */
+    size_t runs[PPU_SIDE_COUNT];
+    double samples[PPU_SIDE_COUNT];
+    bool knows_spread;
+    double record_longer; /* By this factor, if over 1. */
+    struct ppu_test total;
+    PPU_ARRAY(struct ppu_compared_function) functions; /* Causes first. */
+    bool fails;
+};
+
+/* Set the first three fields, and zero the rest. */
+struct ppu_comparison {
+    const struct ppu_compare_options *options;
+    const struct ppu_notes *notes;
+    bool keeps_profiles; /* For ppu_comparison_difference. */
+
+    struct ppu_benchmarks benchmarks[PPU_SIDE_COUNT];
+    enum ppu_side side; /* That is being read. */
+    struct ppu_source_names sources[PPU_SIDE_COUNT];
+    PPU_ARRAY(struct ppu_track *) tracks;
+    PPU_ARRAY(const char *) functions; /* Their names. */
+    struct ppu_map function_ids;
+    struct ppu_arena texts;
+    PPU_ARRAY(struct ppu_section) sections;
+    bool fails;
+};
+
+void ppu_comparison_free(struct ppu_comparison *comparison);
+/* Takes each profile as one run of a side. Read the benchmarks first. */
+struct ppu_receiver ppu_comparison_receiver(struct ppu_comparison *comparison, enum ppu_side side);
+/* Fills in the sections. An error if there is nothing to compare. */
+ppu_status ppu_comparison_judge(struct ppu_comparison *comparison, struct ppu_error *err)
+    PPU_MUST_CHECK;
+
+/* These append; check `out` afterwards. `most` bounds the functions listed in a section. */
+void ppu_comparison_write_text(const struct ppu_comparison *comparison, size_t most,
+                               struct ppu_buffer *out);
+void ppu_comparison_write_markdown(const struct ppu_comparison *comparison, size_t most,
+                                   struct ppu_buffer *out);
+/* Members of an object, each followed by a comma. */
+void ppu_comparison_write_json(const struct ppu_comparison *comparison, struct ppu_buffer *out);
+
+/* Both sides of one type in one column, scaled as in the table, with the base's samples labelled.
+ */
+struct ppu_difference {
+    struct ppu_profile *profile;
+    const char *type;
+    struct ppu_buffer words; /* Name the sides and the scale. */
+};
+
+/* Of the first type that fails, else the first. Only once. */
+ppu_status ppu_comparison_difference(struct ppu_comparison *comparison,
+                                     struct ppu_difference *difference, struct ppu_error *err)
+    PPU_MUST_CHECK;
+void ppu_difference_free(struct ppu_difference *difference);
+
+#endif

@@ -1,0 +1,103 @@
+/* The two sides in one profile, for a picture that agrees with the table. */
+#include "compare/track.h"
+#include "profile/subtract.h"
+
+#include <math.h>
+
+/* Weights are whole numbers, so small ones are shown for many operations or runs. */
+#define LEAST_TOTAL 1000
+
+void ppu_difference_free(struct ppu_difference *difference)
+{
+    ppu_profile_free(difference->profile);
+    ppu_buffer_free(&difference->words);
+}
+
+static const struct ppu_section *section_of(const struct ppu_comparison *comparison,
+                                            const struct ppu_lane *lane)
+{
+    for (size_t i = 0; lane && i < comparison->sections.count; i++) {
+        if (ppu_section_lane(&comparison->sections.items[i]) == lane) {
+            return &comparison->sections.items[i];
+        }
+    }
+    return NULL;
+}
+
+/* Shares are drawn as parts of the new side's total. */
+static double factor_for(const struct ppu_section *section, const struct ppu_lane *lane,
+                         enum ppu_side side)
+{
+    double weight = section ? ppu_lane_weight(lane, side) : 0;
+    return weight
+               ? section->total.sides[section->basis == PPU_BASIS_SHARES ? PPU_AFTER : side].mean /
+                     weight
+               : 0;
+}
+
+static ppu_status scale_side(const struct ppu_comparison *comparison,
+                             const struct ppu_section *shown, enum ppu_side side, double multiple,
+                             struct ppu_error *err)
+{
+    const struct ppu_track *track = shown->track;
+    struct ppu_profile *profile = track->merges[side].result;
+    PPU_AUTO(ppu_symbols_free) struct ppu_symbols symbols = {0};
+    PPU_AUTO_FREE double *factors = ppu_calloc(track->lanes.count, sizeof *factors);
+    PPU_TRY(factors ? ppu_symbols_collect(&symbols, profile, PPU_ADDRESSES_BY_FILE, err)
+                    : ppu_out_of_memory(err));
+    for (size_t i = 0; i < track->lanes.count; i++) {
+        const struct ppu_lane *lane = &track->lanes.items[i];
+        factors[i] = multiple * factor_for(section_of(comparison, lane), lane, side);
+    }
+    double carried = 0;
+    for (size_t i = 0; i < profile->samples.count; i++) {
+        PPU_TRY(ppu_symbols_spell_out(&symbols, profile, i, err));
+        const struct ppu_lane *lane = ppu_track_lane(track, &symbols);
+        int64_t *value = ppu_sample_values(profile, i);
+        double exact = lane ? (double)*value * factors[lane - track->lanes.items] + carried : 0;
+        *value = (int64_t)fmax(0, fmin(round(exact), 0x1p62));
+        carried = lane ? exact - (double)*value : carried;
+    }
+    profile->columns[0].unit = ppu_profile_cstring(profile, shown->unit);
+    profile->duration_nanos = 0;
+    return ppu_profile_check(profile, err);
+}
+
+ppu_status ppu_comparison_difference(struct ppu_comparison *comparison,
+                                     struct ppu_difference *difference, struct ppu_error *err)
+{
+    const struct ppu_section *sections = comparison->sections.items;
+    const struct ppu_section *shown = sections;
+    while (comparison->fails && !shown->fails) {
+        shown++;
+    }
+    const struct ppu_track *track = shown->track;
+    if (sections[0].track != sections[comparison->sections.count - 1].track) {
+        ppu_note(comparison->notes, "-o shows only %s; -include selects the files of another type",
+                 ppu_track_title(track).text);
+    }
+    double total = fmax(shown->total.sides[PPU_BEFORE].mean, shown->total.sides[PPU_AFTER].mean);
+    double multiple = 1;
+    while (shown->basis == PPU_BASIS_PER_OP && total > 0 && total * multiple < LEAST_TOTAL) {
+        multiple *= 1000;
+    }
+    PPU_TRY(scale_side(comparison, shown, PPU_BEFORE, multiple, err));
+    PPU_TRY(scale_side(comparison, shown, PPU_AFTER, multiple, err));
+    struct ppu_sources_text before = ppu_sources_text(&comparison->sources[PPU_BEFORE]);
+    struct ppu_sources_text after = ppu_sources_text(&comparison->sources[PPU_AFTER]);
+    difference->type = track->type ? ppu_type_name(track->type) : NULL;
+    ppu_buffer_printf(&difference->words, "%s (after) against %s (before), ", after.text,
+                      before.text);
+    if (shown->basis == PPU_BASIS_PER_OP) {
+        ppu_buffer_printf(&difference->words, "for %.0f operation(s)", multiple);
+    } else {
+        ppu_buffer_puts(&difference->words,
+                        shown->basis == PPU_BASIS_SHARES ? "scaled to one total" : "per run");
+    }
+    PPU_TRY(ppu_buffer_check(&difference->words, err));
+    struct ppu_subtraction how = {.name = after.text, .base_name = before.text, .label_base = true};
+    PPU_TRY(ppu_profile_subtract(track->merges[PPU_AFTER].result, track->merges[PPU_BEFORE].result,
+                                 &how, &difference->profile, NULL, err));
+    difference->profile->duration_nanos = 0;
+    return PPU_OK;
+}

@@ -1,0 +1,78 @@
+/* Every figure of the result, as docs/compare.md lists them. */
+#include "base/json.h"
+#include "compare/track.h"
+
+#include <math.h>
+
+static json_t *number(double value)
+{
+    return isfinite(value) ? json_real(value) : json_null();
+}
+
+static json_t *text(const char *value)
+{
+    return value ? ppu_json_string(ppu_bytes_of(value)) : json_null();
+}
+
+static json_t *json_of_test(const struct ppu_test *test, bool has_interval)
+{
+    double before = test->sides[PPU_BEFORE].mean;
+    double after = test->sides[PPU_AFTER].mean;
+    double none = has_interval ? 0 : NAN;
+    return json_pack("{so so so s[oo] so s[oo] ss sb}", "before", number(before), "after",
+                     number(after), "change", number(after - before), "change_interval",
+                     number(none + test->change.low), number(none + test->change.high), "percent",
+                     number(before ? 100 * (after / before - 1) : NAN), "percent_interval",
+                     number(none + 100 * (test->change.lowest_ratio - 1)),
+                     number(none + 100 * (test->change.highest_ratio - 1)), "verdict",
+                     ppu_trend_word(test->trend), "fails", test->fails);
+}
+
+static json_t *json_of_function(const struct ppu_compared_function *function)
+{
+    const struct ppu_estimate *sides = function->cumulative.sides;
+    return json_pack("{so ss sb so so}", "name", text(function->name), "presence",
+                     !sides[PPU_BEFORE].mean  ? "new"
+                     : !sides[PPU_AFTER].mean ? "vanished"
+                                              : "both",
+                     "is_only_caller", function->is_only_caller, "self",
+                     json_of_test(&function->self, true), "cumulative",
+                     json_of_test(&function->cumulative, true));
+}
+
+/* NULL when out of memory, here and above. */
+static json_t *json_of_section(const struct ppu_section *section)
+{
+    static const char *const bases[] = {"totals", "shares", "per_op"};
+    PPU_AUTO_JSON *functions = json_array();
+    for (size_t i = 0; i < section->functions.count; i++) {
+        if (json_array_append_new(functions, json_of_function(&section->functions.items[i])) != 0) {
+            return NULL;
+        }
+    }
+    const struct ppu_track *track = section->track;
+    return json_pack(
+        "{so so so so ss so s[II] s[oo] sb so sb so so}", "type",
+        text(track->type ? ppu_type_name(track->type) : NULL), "variant",
+        text(track->variant ? ppu_variant_name(track->variant) : NULL), "column",
+        text(track->column), "benchmark", text(section->benchmark), "basis", bases[section->basis],
+        "unit", text(section->unit), "runs", (json_int_t)section->runs[PPU_BEFORE],
+        (json_int_t)section->runs[PPU_AFTER], "samples",
+        number(round(section->samples[PPU_BEFORE])), number(round(section->samples[PPU_AFTER])),
+        "knows_run_noise", section->knows_spread, "record_longer",
+        number(section->record_longer > 1 ? ceil(section->record_longer) : NAN), "regression",
+        section->fails, "total", json_of_test(&section->total, section->basis != PPU_BASIS_SHARES),
+        "functions", PPU_TAKE(functions));
+}
+
+void ppu_comparison_write_json(const struct ppu_comparison *comparison, struct ppu_buffer *out)
+{
+    ppu_buffer_printf(out, "\"regression\":%s,\"comparisons\":[",
+                      comparison->fails ? "true" : "false");
+    for (size_t i = 0; i < comparison->sections.count; i++) {
+        PPU_AUTO_JSON *section = json_of_section(&comparison->sections.items[i]);
+        ppu_buffer_puts(out, i ? ",\n" : "\n");
+        ppu_json_write(out, section, JSON_COMPACT | JSON_REAL_PRECISION(10));
+    }
+    ppu_buffer_puts(out, "],");
+}

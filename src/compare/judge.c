@@ -1,0 +1,228 @@
+/* Tests all estimates together, and finds the functions that cause the changes. */
+#include "compare/track.h"
+
+#include <math.h>
+
+/* The 5% chance of any wrong interval is shared out by Bonferroni's rule. Most of it goes to the
+ * few tests that can fail a job, so that thousands of small functions do not blunt them. */
+#define MAJOR_RISK 0.045
+#define MINOR_RISK 0.005
+#define USUAL_THRESHOLD 0.1
+#define LEAST_SHARE_LISTED 0.01
+
+struct judging {
+    const struct ppu_compare_options *options;
+    struct ppu_map distinct; /* A chain of callers with the same weights is one test. */
+    size_t counts[2];        /* Of minor and of major ones. */
+    bool lacks_memory;
+};
+
+static void drop_judging(struct judging *judging)
+{
+    ppu_map_free(&judging->distinct);
+}
+
+typedef void test_step(struct judging *judging, const struct ppu_section *section,
+                       struct ppu_test *test);
+
+static void for_each_test(struct ppu_comparison *comparison, struct judging *judging,
+                          test_step *step)
+{
+    for (size_t i = 0; i < comparison->sections.count; i++) {
+        struct ppu_section *section = &comparison->sections.items[i];
+        if (section->basis != PPU_BASIS_SHARES) {
+            step(judging, section, &section->total);
+        }
+        for (size_t j = 0; j < section->functions.count; j++) {
+            step(judging, section, &section->functions.items[j].self);
+            step(judging, section, &section->functions.items[j].cumulative);
+        }
+    }
+}
+
+static bool holds(const struct ppu_section *section, const struct ppu_test *test, double share)
+{
+    bool does = false;
+    for (enum ppu_side side = 0; side < PPU_SIDE_COUNT; side++) {
+        double mean = test->sides[side].mean;
+        does |= mean > 0 && mean >= share * ppu_section_whole(section, side);
+    }
+    return does;
+}
+
+static void count_test(struct judging *judging, const struct ppu_section *section,
+                       struct ppu_test *test)
+{
+    test->is_major = test == &section->total || holds(section, test, judging->options->min_share);
+    float means[] = {(float)test->sides[PPU_BEFORE].mean, (float)test->sides[PPU_AFTER].mean};
+    uint64_t key = ppu_hash_bytes(means, sizeof means, (uintptr_t)section + test->is_major);
+    judging->counts[test->is_major] += !ppu_map_get(&judging->distinct, key, &(uint32_t){0});
+    judging->lacks_memory |= !ppu_map_put(&judging->distinct, key, 1);
+}
+
+static void run_test(struct judging *judging, const struct ppu_section *section,
+                     struct ppu_test *test)
+{
+    (void)section;
+    double risk =
+        (test->is_major ? MAJOR_RISK : MINOR_RISK) / (double)judging->counts[test->is_major];
+    test->change = ppu_change_between(test->sides[PPU_BEFORE], test->sides[PPU_AFTER], risk);
+    /* Exact results, such as B/op, differ only by rounding if they are equal. */
+    double least = 1e-9 * test->sides[PPU_BEFORE].mean;
+    test->trend = test->change.low > least     ? PPU_SLOWER
+                  : test->change.high < -least ? PPU_FASTER
+                                               : PPU_CANNOT_TELL;
+    if (judging->options->fail_over >= 0 && test->is_major && test->trend == PPU_SLOWER) {
+        /* Only one end of the interval can fail a job wrongly, so that end gets all the risk. */
+        struct ppu_change one_sided =
+            ppu_change_between(test->sides[PPU_BEFORE], test->sides[PPU_AFTER], 2 * risk);
+        test->fails = one_sided.lowest_ratio > 1 + judging->options->fail_over;
+    }
+}
+
+static int compare_ids(const void *key, const void *function)
+{
+    return PPU_COMPARE(*(const uint32_t *)key,
+                       ((const struct ppu_compared_function *)function)->id);
+}
+
+static struct ppu_compared_function *function_of(const struct ppu_section *section, uint32_t id)
+{
+    return bsearch(&id, section->functions.items, section->functions.count,
+                   sizeof *section->functions.items, compare_ids);
+}
+
+static void subtract_callees(struct ppu_section *section, const struct ppu_lane *lane)
+{
+    double scales[PPU_SIDE_COUNT];
+    for (enum ppu_side side = 0; side < PPU_SIDE_COUNT; side++) {
+        double weight = ppu_lane_weight(lane, side);
+        scales[side] = weight ? ppu_section_whole(section, side) / weight : 0;
+    }
+    for (size_t i = 0; i < section->functions.count; i++) {
+        struct ppu_compared_function *function = &section->functions.items[i];
+        function->own_change = ppu_test_growth(&function->cumulative);
+    }
+    for (const struct ppu_call *call = lane->calls.items;
+         call < lane->calls.items + lane->calls.count; call++) {
+        struct ppu_compared_function *caller = function_of(section, call->caller);
+        const struct ppu_compared_function *callee = function_of(section, call->callee);
+        if (caller && callee && (callee->cumulative.trend || callee->self.trend)) {
+            caller->own_change -= call->sums[PPU_AFTER] * scales[PPU_AFTER] -
+                                  call->sums[PPU_BEFORE] * scales[PPU_BEFORE];
+        }
+    }
+}
+
+static void describe(const struct ppu_section *section, struct ppu_compared_function *function)
+{
+    double growth = ppu_test_growth(&function->cumulative);
+    double own_growth = ppu_test_growth(&function->self);
+    bool is_cause = function->cumulative.trend && function->own_change / growth >= 0.5;
+    function->shows_cumulative =
+        function->cumulative.trend &&
+        !(function->self.trend && (!is_cause || own_growth / growth >= 0.5));
+    function->is_only_caller = function->shows_cumulative && !is_cause;
+    function->own_change = function->shows_cumulative ? function->own_change : own_growth;
+    const struct ppu_test *shown = ppu_shown_test(function);
+    bool is_on_one_side =
+        !function->cumulative.sides[PPU_BEFORE].mean || !function->cumulative.sides[PPU_AFTER].mean;
+    function->is_listed = !function->is_only_caller &&
+                          (shown->trend || shown->is_major ||
+                           (is_on_one_side && holds(section, shown, LEAST_SHARE_LISTED)));
+}
+
+static int rank_of(const struct ppu_compared_function *function)
+{
+    const struct ppu_test *shown = ppu_shown_test(function);
+    return function->is_only_caller ? 0 : 1 + (shown->trend != PPU_CANNOT_TELL) + shown->fails;
+}
+
+/* Of two equal changes, as between two shares, the growth comes first. */
+static double size_of(const struct ppu_compared_function *function)
+{
+    return fabs(function->own_change) * (function->own_change > 0 ? 1.001 : 1);
+}
+
+static int compare_functions(const void *left, const void *right)
+{
+    const struct ppu_compared_function *a = left;
+    const struct ppu_compared_function *b = right;
+    int order = PPU_COMPARE(b->is_listed, a->is_listed);
+    order = order ? order : PPU_COMPARE(rank_of(b), rank_of(a));
+    order = order ? order : PPU_COMPARE(size_of(b), size_of(a));
+    return order ? order : strcmp(a->name, b->name);
+}
+
+/* What fails the job is always listed: if no cause does, then the innermost caller that does. */
+static void settle_failure(struct ppu_section *section)
+{
+    struct ppu_compared_function *innermost = NULL;
+    section->fails = section->total.fails;
+    for (size_t i = 0; i < section->functions.count; i++) {
+        struct ppu_compared_function *function = &section->functions.items[i];
+        section->fails |= function->is_listed && ppu_shown_test(function)->fails;
+        if ((function->self.fails || function->cumulative.fails) &&
+            (!innermost || function->cumulative.sides[PPU_AFTER].mean <
+                               innermost->cumulative.sides[PPU_AFTER].mean)) {
+            innermost = function;
+        }
+    }
+    if (innermost && !section->fails) {
+        innermost->is_listed = section->fails = true;
+        innermost->shows_cumulative = innermost->cumulative.fails;
+    }
+}
+
+/* Sampling error shrinks with the root of the time. It should let the total show a change of the
+ * threshold's size, and a function show a larger one that it seems to have. */
+static double time_needed(const struct ppu_section *section, double threshold)
+{
+    const double width = 3; /* About that of a major test, in standard errors. */
+    double variance =
+        1 / fmax(1, section->samples[PPU_BEFORE]) + 1 / fmax(1, section->samples[PPU_AFTER]);
+    double factor = variance * width * width / (threshold * threshold);
+    bool has_verdict = section->total.trend;
+    double for_suspect = 0;
+    for (size_t i = 0; i < section->functions.count; i++) {
+        const struct ppu_test *self = &section->functions.items[i].self;
+        double growth = ppu_test_growth(self);
+        double margin = self->change.high - growth;
+        has_verdict |= self->trend != PPU_CANNOT_TELL;
+        if (self->is_major && growth > 2 * threshold * self->sides[PPU_BEFORE].mean &&
+            growth > 2 * margin / self->change.width) {
+            for_suspect = fmax(for_suspect, 2 * margin * margin / (growth * growth));
+        }
+    }
+    return has_verdict ? factor : fmax(factor, for_suspect);
+}
+
+ppu_status ppu_comparison_judge(struct ppu_comparison *comparison, struct ppu_error *err)
+{
+    PPU_TRY(ppu_comparison_estimate(comparison, err));
+    PPU_AUTO(drop_judging) struct judging judging = {.options = comparison->options};
+    for_each_test(comparison, &judging, count_test);
+    PPU_TRY(judging.lacks_memory ? ppu_out_of_memory(err) : PPU_OK);
+    for_each_test(comparison, &judging, run_test);
+    double threshold =
+        comparison->options->fail_over > 0 ? comparison->options->fail_over : USUAL_THRESHOLD;
+    for (size_t i = 0; i < comparison->sections.count; i++) {
+        struct ppu_section *section = &comparison->sections.items[i];
+        if (section->functions.count) {
+            subtract_callees(section, ppu_section_lane(section));
+        }
+        for (size_t j = 0; j < section->functions.count; j++) {
+            describe(section, &section->functions.items[j]);
+        }
+        settle_failure(section);
+        if (section->functions.count) {
+            qsort(section->functions.items, section->functions.count,
+                  sizeof *section->functions.items, compare_functions);
+        }
+        bool is_sampled = !section->is_part && section->track->type != PPU_TYPE_THREADS &&
+                          (section->functions.count || section->track->type == PPU_TYPE_CPU);
+        section->record_longer = is_sampled ? time_needed(section, threshold) : 0;
+        comparison->fails |= section->fails;
+    }
+    return PPU_OK;
+}

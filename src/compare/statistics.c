@@ -1,0 +1,83 @@
+#include "compare/statistics.h"
+
+#include <math.h>
+
+enum { MOST_FREEDOM = 120, BISECTIONS = 50 };
+
+double ppu_moments_spread(const struct ppu_moments *moments, size_t runs)
+{
+    double count = (double)runs;
+    return runs > 1 ? fmax(0, moments->squares - moments->sum * moments->sum / count) / (count - 1)
+                    : 0;
+}
+
+struct ppu_estimate ppu_estimate_of(const struct ppu_moments *moments, size_t runs,
+                                    const struct ppu_noise *noise)
+{
+    double count = (double)runs;
+    double mean = moments->sum / count;
+    double sampling = fmax(moments->sampling, noise->sample_weight * noise->sample_weight) / count;
+    /* A few runs often agree by luck, so their spread never counts for less than is known. */
+    double of_one_run =
+        fmax(ppu_moments_spread(moments, runs), sampling + noise->relative_variance * mean * mean);
+    double doubtful = fmax(of_one_run - sampling, runs > 1 ? of_one_run / 2 : 0) / count;
+    size_t freedom = runs > 1 ? runs - 1 : noise->freedom;
+    return (struct ppu_estimate){mean, of_one_run / count,
+                                 freedom ? doubtful * doubtful / (double)freedom : 0};
+}
+
+struct ppu_estimate ppu_estimate_product(struct ppu_estimate a, struct ppu_estimate b)
+{
+    double a_squared = a.mean * a.mean;
+    double b_squared = b.mean * b.mean;
+    return (struct ppu_estimate){a.mean * b.mean, b_squared * a.variance + a_squared * b.variance,
+                                 b_squared * b_squared * a.doubt + a_squared * a_squared * b.doubt};
+}
+
+/* The chance that |t| is under sqrt(freedom) * tan(angle), by the finite series for whole degrees
+ * (Abramowitz and Stegun, 26.7.3 and 26.7.4). The C libraries that have this are under the GPL. */
+static double chance_within(unsigned freedom, double angle)
+{
+    double cosine = cos(angle);
+    bool is_odd = freedom % 2;
+    double term = is_odd ? cosine : 1;
+    double sum = 0;
+    for (unsigned power = is_odd; power + 2 <= freedom; power += 2) {
+        sum += term;
+        term *= cosine * cosine * (power + 1) / (power + 2);
+    }
+    return is_odd ? (angle + sin(angle) * sum) / M_PI_2 : sin(angle) * sum;
+}
+
+double ppu_student_t(unsigned freedom, double risk)
+{
+    double low = 0;
+    double high = M_PI_2;
+    for (int i = 0; i < BISECTIONS; i++) {
+        double middle = (low + high) / 2;
+        *(chance_within(freedom, middle) < 1 - risk ? &low : &high) = middle;
+    }
+    return sqrt(freedom) * tan(high);
+}
+
+struct ppu_change ppu_change_between(struct ppu_estimate before, struct ppu_estimate after,
+                                     double risk)
+{
+    double variance = before.variance + after.variance;
+    double doubt = before.doubt + after.doubt;
+    double freedom = doubt > 0 ? variance * variance / doubt : MOST_FREEDOM;
+    double t = ppu_student_t((unsigned)fmax(1, fmin(freedom + 1e-9, MOST_FREEDOM)), risk);
+    double difference = after.mean - before.mean;
+    /* The ratios k for which (after - k * before)^2 = t^2 * (its variance). */
+    double square = before.mean * before.mean - t * t * before.variance;
+    double constant = after.mean * after.mean - t * t * after.variance;
+    double half = before.mean * after.mean;
+    double root = sqrt(fmax(0, half * half - square * constant));
+    return (struct ppu_change){.low = difference - t * sqrt(variance),
+                               .high = difference + t * sqrt(variance),
+                               .lowest_ratio = constant <= 0     ? 0
+                                               : half + root > 0 ? constant / (half + root)
+                                                                 : INFINITY,
+                               .highest_ratio = square > 0 ? (half + root) / square : INFINITY,
+                               .width = t};
+}

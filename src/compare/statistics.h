@@ -1,0 +1,56 @@
+/* Welch's comparison of two noisy means (docs/compare.md has the method). */
+#ifndef PPU_COMPARE_STATISTICS_H
+#define PPU_COMPARE_STATISTICS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/* Sums over the runs of one side. Zeroed is empty. */
+struct ppu_moments {
+    double sum;
+    double squares;
+    double sampling; /* Variances that the sample counts alone would give. */
+};
+
+static inline void ppu_moments_add(struct ppu_moments *moments, double value, double variance)
+{
+    moments->sum += value;
+    moments->squares += value * value;
+    moments->sampling += variance;
+}
+
+/* The variance between the runs; 0 for one. */
+double ppu_moments_spread(const struct ppu_moments *moments, size_t runs);
+
+struct ppu_estimate {
+    double mean;
+    double variance; /* Of the mean. */
+    double doubt;    /* About that variance: its term in Satterthwaite's degrees of freedom. */
+};
+
+/* What is known of the noise beyond one quantity's own runs. */
+struct ppu_noise {
+    double relative_variance; /* Between runs, over all functions and both sides. */
+    size_t freedom;           /* The degrees that this has. */
+    double sample_weight;     /* Of one sample. Not seeing any is as doubtful as seeing one. */
+};
+
+struct ppu_estimate ppu_estimate_of(const struct ppu_moments *moments, size_t runs,
+                                    const struct ppu_noise *noise);
+/* For independent estimates. */
+struct ppu_estimate ppu_estimate_product(struct ppu_estimate a, struct ppu_estimate b);
+
+/* Intervals for after - before, and by Fieller's method for after / before. */
+struct ppu_change {
+    double low, high;
+    double lowest_ratio, highest_ratio; /* Either may be infinite. */
+    double width;                       /* In standard errors, to each side. */
+};
+
+/* `risk` is the chance that an interval misses the truth. */
+struct ppu_change ppu_change_between(struct ppu_estimate before, struct ppu_estimate after,
+                                     double risk);
+/* The t that Student's distribution exceeds in size with this chance. */
+double ppu_student_t(unsigned freedom, double risk);
+
+#endif

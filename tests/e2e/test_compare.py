@@ -1,0 +1,243 @@
+"""compare: did it get slower, and where?"""
+
+import json
+import random
+import re
+
+import pytest
+
+import pprof
+from simulation import sample, write_run
+
+HARNESS = ("testing.(*B).runN",)
+
+
+@pytest.fixture
+def sides(tmp_path):
+    """Writes main/ and pr/, with runs that are all as given."""
+    def write(before, after, runs=5, **fields):
+        for folder, counts in (("main", before), ("pr", after)):
+            for i in range(runs):
+                write_run(tmp_path / folder / f"{i}.pprof", counts, **fields)
+    return write
+
+
+@pytest.fixture
+def compare(run):
+    """Returns the list of comparisons."""
+    def compare_sides(*flags, status=0):
+        result = json.loads(
+            run("compare", "-base=main", "pr", "-json", *flags, status=status).stdout)
+        assert (result["ok"], result["regression"]) == (status == 0, status == 4)
+        return result["comparisons"]
+    return compare_sides
+
+
+def rows(text):
+    return [re.split(r"  +", line.strip()) for line in text.splitlines()
+            if re.search("slower|faster|cannot tell", line)]
+
+
+def verdicts(text):
+    return [(row[-1], row[-2]) for row in rows(text)]
+
+
+@pytest.mark.parametrize("kind", ["fixed work", "fixed time", "fixed time, unstated"])
+def test_false_alarms_and_catches(run, tmp_path, kind):
+    rng = random.Random(18)
+    fields = {"duration_nanos": 10 * 10**9} if kind == "fixed time" else {}
+
+    def trial(growth):
+        for folder in ("main", "pr"):
+            for i in range(5):
+                counts = sample(rng, growth if folder == "pr" else {}, kind != "fixed work")
+                write_run(tmp_path / folder / f"{i}.pprof", counts, **fields)
+        result = run("compare", "-base=main", "pr", "-fail_over=10%")
+        assert result.returncode in (0, 4), result.stderr
+        return result.returncode == 4, verdicts(result.stdout)
+
+    equal = [trial({}) for _ in range(100)]
+    alarms = sum(fails for fails, _ in equal)
+    claims = sum(any(verdict != "cannot tell" for _, verdict in found) for _, found in equal)
+    caught = sum(fails and found[1][0] == "hot"
+                 for fails, found in (trial({"hot": 1.5}) for _ in range(100)))
+    print(f"{kind}: {alarms} false alarms, {claims} wrong verdicts, {caught} caught")
+    assert alarms <= 1 and claims <= 8 and caught >= 95
+
+
+def test_the_interval_is_welch_s_for_runs_that_differ_widely(compare, tmp_path):
+    """By hand: the standard error is 1e6 samples, with 8 degrees, and t is 2.3735 at 4.5%."""
+    for i in range(5):
+        write_run(tmp_path / f"main/{i}.pprof", {("f",): (8 + i) * 10**6})
+        write_run(tmp_path / f"pr/{i}.pprof", {("f",): (8 + i) * 10**6})
+    low, high = compare()[0]["total"]["change_interval"]
+    assert (low, high) == pytest.approx((-2.3735e13, 2.3735e13), rel=1e-3)
+
+
+def test_the_cause_leads_and_its_callers_are_left_out(run, sides):
+    same = {("other", "main"): 500}
+    sides(same | {("hot", "b", "a", "main"): 500}, same | {("hot", "b", "a", "main"): 1000})
+    result = run("compare", "-base", "main", "pr", status=0)
+    assert verdicts(result.stdout) == [("(total)", "slower"), ("hot", "slower"),
+                                       ("other", "cannot tell")]
+    assert rows(result.stdout)[1][:3] == ["5s", "10s", "+100.0%"]
+    assert "unknown" not in result.stdout and "Too few" not in result.stdout
+
+
+def test_a_caller_is_the_cause_when_its_growth_is_spread_thin(run, sides):
+    def program(each):
+        return {("other", "main"): 5000, **{(f"f{i}", "loop", "main"): each for i in range(200)}}
+    sides(program(2), program(4))
+    result = run("compare", "-base=main", "pr", "-fail_over=20%", status=4)
+    assert verdicts(result.stdout)[1] == ("loop (with callees)", "slower, FAIL")
+
+
+@pytest.mark.parametrize("before, after, flags, status", [
+    (20000, 21500, [], 0), (20000, 22100, [], 0), (20000, 24000, [], 4), (20000, 10000, [], 0),
+    (1000, 3000, [], 0), (1000, 3000, ["-min_share=2%"], 4), (0, 6000, [], 4), (6000, 0, [], 0)])
+def test_what_fails(compare, sides, before, after, flags, status):
+    same = {("other",): 80000}
+    sides(same | {("f",): before}, same | {("f",): after})
+    function, = (f for f in compare("-fail_over=10%", *flags, status=status)[0]["functions"]
+                 if f["name"] == "f")
+    assert function["presence"] == ("new" if not before else "both" if after else "vanished")
+    assert function["self"]["verdict"] == ("slower" if after > before else "faster")
+    compare(*flags)
+
+
+def test_a_moved_line_is_no_change(compare, tmp_path):
+    for folder, line in (("main", 6), ("pr", 7)):
+        (tmp_path / folder).write_text(f"main (app.py:{line + 2});hot (app.py:{line}) 9000\n")
+    assert [(f["name"], f["cumulative"]["change"]) for f in compare()[0]["functions"]] == [
+        ("hot", 0), ("main", 0)]
+
+
+def test_one_short_run_says_what_is_missing(run, sides, compare):
+    sides({("f",): 100}, {("f",): 120}, runs=1)
+    result = run("compare", "-base=main", "pr", "-fail_over=10%", status=0)
+    assert "run-to-run noise is unknown" in result.stdout
+    factor = int(re.search(r"record (\d+) times longer", result.stdout)[1])
+    sides({("f",): 100 * factor}, {("f",): 120 * factor}, runs=1)
+    comparison, = compare()
+    assert (comparison["total"]["verdict"], comparison["record_longer"]) == ("slower", None)
+
+
+def benchmark(name, **counts):
+    return {(leaf, f"example.com/p.{name}.func1", *HARNESS): count
+            for leaf, count in counts.items()}
+
+
+def output(**results):
+    return "goos: linux\npkg: example.com/p\n" + "".join(
+        f"{name.replace('_', '/')}-8   \t 1000\t {value + i} ns/op\t {value * 2} B/op\t 3 allocs/op\n"
+        for name, value in results.items() for i in (-1, 0, 1)) + "PASS\nok  \tp\t3.2s\n"
+
+
+@pytest.fixture
+def go_sides(sides, tmp_path):
+    """Both run for the same time. Work's `hot` has doubled, from 160 to 320 µs."""
+    same = benchmark("BenchmarkTiny", other=1000) | {("runtime.gcBgMarkWorker",): 300}
+    sides(same | benchmark("BenchmarkWork", hot=600, other=600),
+          same | benchmark("BenchmarkWork", hot=800, other=400))
+    (tmp_path / "main/bench.txt").write_text(output(BenchmarkWork=320000, BenchmarkTiny=50))
+    (tmp_path / "pr/bench.txt").write_text(output(BenchmarkWork=480000, BenchmarkTiny=50))
+
+
+BENCH = ("-base_bench=main/bench.txt", "-bench=pr/bench.txt")
+
+
+def test_benchmarks_are_compared_per_operation(go_sides, compare, run, tmp_path):
+    work, tiny = compare(*BENCH, "-fail_over=10%", "-o=diff.pb.gz", status=4)
+    assert (work["benchmark"], work["basis"], tiny["regression"]) == ("BenchmarkWork", "per_op",
+                                                                      False)
+    hot, other = work["functions"][:2]
+    assert [(f["name"], f["self"]["before"], f["self"]["after"], f["self"]["verdict"])
+            for f in (hot, other)] == [("hot", 160000, 320000, "slower"),
+                                       ("other", 160000, 160000, "cannot tell")]
+    changes = {
+        stack[:2]: values
+        for stack, values in pprof.stacks(pprof.read(tmp_path / "diff.pb.gz")).items()
+    }
+    assert changes["hot", "example.com/p.BenchmarkWork.func1"] == [160000]
+    assert "left out the 12%" in run("compare", "-base=main", "pr", *BENCH, status=0).stderr
+
+
+@pytest.mark.parametrize("change", [
+    lambda text: text.replace("\n", "\r\n").encode("utf-16"),
+    lambda text: text.replace("-8 ", "-4 ").encode(),
+    lambda text: text.replace("-8   \t", "-8   \tsome log line\n").encode(),
+    lambda text: "".join(json.dumps({"Action": "output", "Output": piece}) + "\n"
+                         for piece in re.split("(?<=\t)", text)).encode()])
+def test_benchmark_output_as_it_is_saved(go_sides, compare, tmp_path, change):
+    expected = compare(*BENCH)
+    (tmp_path / "saved").write_bytes(change((tmp_path / "pr/bench.txt").read_text()))
+    assert compare("-base_bench=main", "-bench=saved") == expected
+
+
+def test_a_small_sub_benchmark_can_fail(go_sides, compare, tmp_path):
+    (tmp_path / "main/bench.txt").write_text(output(BenchmarkTiny_a=9000, BenchmarkTiny_b=100))
+    (tmp_path / "pr/bench.txt").write_text(output(BenchmarkTiny_a=9000, BenchmarkTiny_b=200))
+    assert [(c["benchmark"], c["regression"])
+            for c in compare(*BENCH, "-fail_over=10", status=4)] == [("BenchmarkTiny", False),
+                                                                     ("BenchmarkTiny/a-8", False),
+                                                                     ("BenchmarkTiny/b-8", True)]
+
+
+def test_each_type_by_itself_and_allocations_per_operation(go_sides, compare, tmp_path):
+    stack = ("grow", "example.com/p.BenchmarkWork", *HARNESS)
+    for folder in ("main", "pr"):
+        pprof.write(tmp_path / folder / "mem.pprof", pprof.make_profile(
+            {stack: [10**7, 10**10, 0, 0]}, pprof.HEAP, period=512 << 10, period_type="space/bytes",
+            default_sample_type="alloc_space"))
+    memory = compare(*BENCH)[2]
+    assert (memory["type"], memory["unit"], memory["samples"]) == ("HEAP_ALLOC", "bytes",
+                                                                   [19073] * 2)
+    grow = memory["functions"][0]
+    assert (grow["name"], grow["self"]["before"], grow["self"]["after"]) == ("grow", 640000, 960000)
+
+
+def test_time_bound_profiles_are_compared_as_shares(go_sides, run, compare):
+    result = run("compare", "-base=main", "pr", status=0)
+    assert "totals mean nothing" in result.stderr and "-bench" in result.stderr
+    assert rows(result.stdout)[1][:2] == ["24.0%", "32.0%"] and verdicts(
+        result.stdout)[1][0] == "hot"
+    assert compare()[0]["total"]["change_interval"] == [None, None]
+    run("compare", "-base=main", "pr", "-strict", status=1)
+
+
+def test_ops_make_the_work_equal(sides, compare):
+    sides({("f", *HARNESS): 1000}, {("f", *HARNESS): 1000})
+    total = compare("-base_ops=2e6", "-ops=1000000", "-fail_over=50%", status=4)[0]["total"]
+    assert (total["before"], total["after"]) == (5000, 10000)
+
+
+def test_the_summary_and_the_page(run, sides, tmp_path):
+    name = "a|b<i>`x`"
+    sides({(name,): 1000}, {(name,): 2000})
+    (tmp_path / "summary").write_text("earlier\n")
+    run("compare", "-base=main", "pr", "-fail_over=10%", "-summary=summary", "-o=diff.html",
+        status=4)
+    summary, page = (tmp_path / "summary").read_text(), (tmp_path / "diff.html").read_text()
+    assert summary.startswith("earlier\n") and "**Regression:**" in summary and "<i>" not in summary
+    assert [line.count("|") for line in summary.splitlines() if line.startswith("|")] == [7] * 4
+    assert "pr/0.pprof and 4 more (after) against main/0.pprof and 4 more (before)" in page
+
+
+@pytest.mark.parametrize("flags, status, words", [
+    (["pr"], 2, "needs -base"), (["-base=main"], 2, "no profile is given"),
+    (["-base=main", "pr", "-ops=1"], 2, "-base_ops"),
+    (["-base=main", "pr", "-fail_over=0.1"], 2, "percentage"),
+    (["-base=gone", "pr", "-fail_over=1%"], 1, "-base: gone"),
+    (["-base=mem.pprof", "pr"], 1, "the base has HEAP, and the new side CPU"),
+    (["-base=counts", "pr"], 1, "cannot compare pr/0.pprof"),
+    (["-base=main", "pr", "-bench=counts", "-base_bench=counts"], 1, "found no line"),
+    (["-base=main", "pr", "-bench=other", "-base_bench=other"], 1, "no CPU stack is in a benchmark")
+])
+def test_errors_keep_their_codes(run, sides, tmp_path, flags, status, words):
+    sides({("f",): 10}, {("f",): 1000})
+    pprof.write(tmp_path / "mem.pprof", pprof.make_profile({("f",): [1] * 4}, pprof.HEAP))
+    (tmp_path / "counts").write_text("main;f 10\n")
+    (tmp_path / "other").write_text(output(BenchmarkOther=5))
+    result = run("compare", *flags, status=status)
+    assert words in result.stderr and not result.stdout
+    assert not json.loads(run("compare", "-json", *flags, status=status).stdout)["ok"]
