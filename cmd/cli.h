@@ -22,12 +22,15 @@ struct command {
     unsigned bit;
     const char *arguments; /* For the usage line. */
     const char *summary;
-    const char *example;
+    const char *examples;        /* One a line. */
+    const char *usual_flags;     /* What most people need, with spaces between. */
     int (*run)(struct cli *cli); /* Returns the exit status, having printed any error. */
 };
 
 extern const struct command commands[];
 extern const size_t command_count;
+/* NULL if there is none. */
+const struct command *command_named(const char *name);
 
 int command_upload(struct cli *cli);
 int command_merge(struct cli *cli);
@@ -42,6 +45,13 @@ int command_emulator(struct cli *cli);
 /* parse.c. `cli->command` is set even when this fails. */
 ppu_status cli_parse(struct cli *cli, int argc, char **argv, struct ppu_error *err) PPU_MUST_CHECK;
 ppu_status cli_need_sources(const struct cli *cli, struct ppu_error *err) PPU_MUST_CHECK;
+
+/* suggest.c */
+/* Refuses a flag that the command does not have. */
+ppu_status suggest_flag(const struct command *command, struct ppu_bytes name,
+                        struct ppu_error *err);
+/* NULL if none is near. */
+const char *suggest_command(const char *word);
 
 /* help.c */
 void help_write(const struct command *command, struct ppu_buffer *out);

@@ -83,9 +83,10 @@ static void progress(void *context, enum ppu_phase phase, size_t done, size_t to
 {
     const struct cli *cli = context;
     bool has_bar = is_fancy();
-    bool has_line =
-        phase == PPU_PHASE_UPLOADING &&
-        (done == total || (!has_bar && (total <= MOST_UPLOAD_LINES || done % 100 == 0)));
+    /* Scripts written for the Go tool may read these lines. */
+    bool has_line = phase == PPU_PHASE_UPLOADING &&
+                    (done == total ||
+                     (!isatty(STDERR_FILENO) && (total <= MOST_UPLOAD_LINES || done % 100 == 0)));
     if (has_line) {
         ppu_say(&cli->observer.notes, "Uploaded %zu profile(s)", done);
     }
@@ -123,9 +124,10 @@ int console_fail(const struct cli *cli, const struct ppu_error *err)
     PPU_AUTO_BUFFER usage = {0};
     help_write_usage(cli->command, &usage);
     bool is_default = cli->command == &commands[0];
-    fprintf(stderr, "%s  for example: %s\n  `pprof-upload %s%s-help` lists the flags.\n",
-            ppu_buffer_text(&usage), cli->command->example, is_default ? "" : cli->command->name,
-            is_default ? "" : " ");
+    const char *examples = cli->command->examples;
+    fprintf(stderr, "%s  for example: %.*s\n  `pprof-upload %s%s-help` lists the flags.\n",
+            ppu_buffer_text(&usage), (int)strcspn(examples, "\n"), examples,
+            is_default ? "" : cli->command->name, is_default ? "" : " ");
     return EXIT_USAGE;
 }
 

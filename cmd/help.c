@@ -39,14 +39,33 @@ static void write_flag(const struct ppu_setting *flag, struct ppu_buffer *out)
     write_wrapped(flag->help, column + 1 < HELP_COLUMN ? column : WIDTH, out);
 }
 
+static bool is_usual(const struct command *command, const struct ppu_setting *flag)
+{
+    for (struct ppu_bytes rest = ppu_bytes_of(command->usual_flags); rest.size;) {
+        if (ppu_bytes_is(ppu_bytes_cut(&rest, ' '), flag->name)) {
+            return true;
+        }
+    }
+    return false;
+}
+
 void help_write(const struct command *command, struct ppu_buffer *out)
 {
     help_write_usage(command, out);
-    ppu_buffer_printf(out, "\n%s.\n\n  %s\n", command->summary, command->example);
+    ppu_buffer_printf(out, "\n%s.\n\n", command->summary);
+    for (struct ppu_bytes rest = ppu_bytes_of(command->examples); rest.size;) {
+        struct ppu_bytes line = ppu_bytes_cut(&rest, '\n');
+        ppu_buffer_printf(out, "  %.*s\n", PPU_BYTES_ARG(line));
+    }
+    ppu_buffer_puts(out, "\nThe usual flags:\n");
+    for (struct ppu_bytes rest = ppu_bytes_of(command->usual_flags); rest.size;) {
+        write_flag(ppu_setting_find(ppu_bytes_cut(&rest, ' '), command->bit), out);
+    }
     if (command == &commands[0]) {
         ppu_buffer_puts(
-            out, "\nA SOURCE is a file, a folder, a tar or zip archive, a URL, or - for stdin.\n"
-                 "\nOther commands, each with its own -help:\n");
+            out,
+            "\nA SOURCE is a file, a folder, a tar or zip archive, a URL, gs://…, or - for stdin.\n"
+            "\nOther commands, which `pprof-upload help COMMAND` explains:\n");
         for (size_t i = 1; i < command_count; i++) {
             ppu_buffer_printf(out, "  %-10s%s\n", commands[i].name, commands[i].summary);
         }
@@ -55,12 +74,15 @@ void help_write(const struct command *command, struct ppu_buffer *out)
     size_t group = SIZE_MAX;
     bool any_from_env = false;
     for (const struct ppu_setting *flag; (flag = ppu_setting_next(&cursor, command->bit));) {
+        any_from_env |= (flag->users & FROM_ENV) != 0;
+        if (is_usual(command, flag)) {
+            continue;
+        }
         if (cursor.group != group) {
             group = cursor.group;
             ppu_buffer_printf(out, "\n%s:\n", ppu_setting_groups[group].title);
         }
         write_flag(flag, out);
-        any_from_env |= (flag->users & FROM_ENV) != 0;
     }
     ppu_buffer_puts(out, any_from_env
                              ? "\n* A variable such as PPROF_UPLOAD_PROJECT_ID sets the default.\n"

@@ -129,15 +129,15 @@ static void write_text(struct facts *facts, size_t most, struct ppu_buffer *out)
         }
         ppu_buffer_putc(out, '\n');
     }
-    ppu_buffer_printf(out,
-                      "  time         %s\n  duration     %s\n  samples      %zu\n  symbolized   "
-                      "%.1f%% of the frames, %.1f%% of the self weight\n  upload size  %s\n",
-                      profile->time_nanos ? ppu_time_text(profile->time_nanos).text : "none",
-                      profile->duration_nanos ? ppu_amount_text(profile->duration_nanos, "ns").text
-                                              : "none",
-                      facts->health.samples, 100 * (1 - facts->naming.unnamed_frames),
-                      100 * (1 - facts->naming.unnamed_leaves),
-                      ppu_amount_text((int64_t)facts->upload_size, "bytes").text);
+    ppu_buffer_printf(
+        out,
+        "  time         %s\n  duration     %s\n  stacks       %zu distinct\n  symbolized   "
+        "%.1f%% of the frames, %.1f%% of the self weight\n  upload size  %s\n",
+        profile->time_nanos ? ppu_time_text(profile->time_nanos).text : "none",
+        profile->duration_nanos ? ppu_amount_text(profile->duration_nanos, "ns").text : "none",
+        facts->health.samples, 100 * (1 - facts->naming.unnamed_frames),
+        100 * (1 - facts->naming.unnamed_leaves),
+        ppu_amount_text((int64_t)facts->upload_size, "bytes").text);
     for (int cumulative = 0; cumulative < 2 && facts->top.count; cumulative++) {
         ppu_top_sort(&facts->top, cumulative ? PPU_TOP_BY_CUMULATIVE : PPU_TOP_BY_FLAT);
         ppu_buffer_printf(out, "\n%s by %s",

@@ -1,57 +1,6 @@
 /* Parses flags as Go does, and is kinder about their order and spelling. */
+#include "base/file.h"
 #include "cli.h"
-
-enum { LONGEST_NAME = 40 };
-
-static size_t edit_distance(struct ppu_bytes typed, struct ppu_bytes name)
-{
-    size_t row[LONGEST_NAME + 1];
-    size_t size = PPU_MIN(name.size, (size_t)LONGEST_NAME);
-    for (size_t j = 0; j <= size; j++) {
-        row[j] = j;
-    }
-    for (size_t i = 0; i < typed.size; i++) {
-        size_t diagonal = row[0]++;
-        for (size_t j = 1; j <= size; j++) {
-            size_t replaced =
-                diagonal + ((typed.data[i] == '-' ? '_' : typed.data[i]) != name.data[j - 1]);
-            diagonal = row[j];
-            row[j] = PPU_MIN(replaced, PPU_MIN(row[j], row[j - 1]) + 1);
-        }
-    }
-    return row[size];
-}
-
-static ppu_status refuse_unknown(const struct cli *cli, struct ppu_bytes name,
-                                 struct ppu_error *err)
-{
-    ppu_error_set(err, PPU_USAGE, NULL, "flag provided but not defined: -%.*s",
-                  PPU_BYTES_ARG(name));
-    for (size_t i = 0; i < command_count && name.size > 0; i++) {
-        if (ppu_setting_find(name, commands[i].bit)) {
-            ppu_error_hint(err,
-                           "it belongs to `pprof-upload %s`; a command must be the first argument",
-                           commands[i].name);
-            return PPU_USAGE;
-        }
-    }
-    size_t best = name.size / 3 + 2;
-    struct ppu_setting_cursor cursor = {0};
-    for (const struct ppu_setting *flag; (flag = ppu_setting_next(&cursor, cli->command->bit));) {
-        /* The start of a name counts too, so that -projct finds -project_id. */
-        size_t distance = edit_distance(name, ppu_bytes_of(flag->name));
-        if (name.size > 3) {
-            struct ppu_bytes rest = ppu_bytes_of(flag->name);
-            size_t to_first_word = edit_distance(name, ppu_bytes_cut(&rest, '_')) + 1;
-            distance = PPU_MIN(distance, to_first_word);
-        }
-        if (distance < best) {
-            best = distance;
-            ppu_error_hint(err, "did you mean -%s?", flag->name);
-        }
-    }
-    return PPU_USAGE;
-}
 
 /* `origin` is the flag or the variable, for the message. */
 static ppu_status store(struct cli *cli, const struct ppu_setting *flag, const char *text,
@@ -81,6 +30,21 @@ static ppu_status take_environment(struct cli *cli, bool lists, struct ppu_error
     return PPU_OK;
 }
 
+static bool takes_a_path(const struct ppu_setting *flag)
+{
+    struct ppu_bytes value = ppu_bytes_of(flag->value);
+    return ppu_bytes_is(value, "FILE") || ppu_bytes_is(value, "DIR") ||
+           ppu_bytes_is(value, "SOURCE");
+}
+
+static bool is_our_flag(const char *word)
+{
+    const char *name = word + strspn(word, "-");
+    struct ppu_bytes whole = {name, strcspn(name, "=")};
+    return strcmp(word, "--") == 0 ||
+           (name > word && whole.size && ppu_setting_find(whole, CMD_ANY));
+}
+
 /* Takes the flag at argv[*at], and its value. */
 static ppu_status take_flag(struct cli *cli, int argc, char **argv, int *at, struct ppu_error *err)
 {
@@ -88,7 +52,13 @@ static ppu_status take_flag(struct cli *cli, int argc, char **argv, int *at, str
     struct ppu_bytes name = {text, strcspn(text, "=")};
     const struct ppu_setting *flag = ppu_setting_find(name, cli->command->bit);
     if (!flag) {
-        return refuse_unknown(cli, name, err);
+        return suggest_flag(cli->command, name, err);
+    }
+    const char *next = *at + 1 < argc ? argv[*at + 1] : "";
+    if (!text[name.size] && takes_a_path(flag) && is_our_flag(next)) {
+        return ppu_fail(err, PPU_USAGE, "a path that starts with a dash can follow an equals sign",
+                        "-%s needs a %s, but is followed by the flag %.*s", flag->name, flag->value,
+                        (int)strcspn(next, "="), next);
     }
     const char *value = text[name.size]                       ? text + name.size + 1
                         : flag->kind == SETTING_BOOL          ? "true"
@@ -98,7 +68,6 @@ static ppu_status take_flag(struct cli *cli, int argc, char **argv, int *at, str
     if (!value) {
         return ppu_fail(err, PPU_USAGE, NULL, "flag needs an argument: -%s", flag->name);
     }
-    const char *next = *at + 1 < argc ? argv[*at + 1] : "";
     if (flag->kind == SETTING_BOOL && !text[name.size] && strcmp(next, "false") == 0) {
         return ppu_fail(err, PPU_USAGE, "a source of that name is ./false",
                         "write -%s=false, with an equals sign", flag->name);
@@ -134,18 +103,62 @@ static ppu_status take_arguments(struct cli *cli, int argc, char **argv, int fir
     return status;
 }
 
-ppu_status cli_parse(struct cli *cli, int argc, char **argv, struct ppu_error *err)
+static bool has_flag(int argc, char **argv, const char *name)
 {
-    int first = 1;
-    cli->command = &commands[0];
-    for (size_t i = 0; i < command_count && argc > 1; i++) {
-        if (strcmp(argv[1], commands[i].name) == 0) {
-            cli->command = &commands[i];
-            first = 2;
+    for (int i = 1; i < argc; i++) {
+        const char *word = argv[i] + strspn(argv[i], "-");
+        if (word > argv[i] && ppu_bytes_is((struct ppu_bytes){word, strcspn(word, "=")}, name)) {
+            return true;
         }
     }
+    return false;
+}
+
+/* Returns how many words name the command. A script may have a source called compare or help. */
+static int take_command(struct cli *cli, int argc, char **argv)
+{
+    const struct command *first = argc > 1 ? command_named(argv[1]) : NULL;
+    const struct command *second = argc > 2 ? command_named(argv[2]) : NULL;
+    if (argc > 1 && strcmp(argv[1], "help") == 0 && (second || !ppu_file_exists("help"))) {
+        cli->settings.output.help = true;
+        cli->command = second ? second : commands;
+        return second ? 2 : 1;
+    }
+    if (first && first->bit == CMD_COMPARE && ppu_file_exists(first->name) && argc > 2 &&
+        !has_flag(argc, argv, "base") && !has_flag(argc, argv, "help")) {
+        first = NULL;
+    }
+    cli->command = first ? first : commands;
+    return first != NULL;
+}
+
+/* Looks at a first source that is no file, of a line that names no command or asks for help. */
+static ppu_status check_first_word(const struct cli *cli, bool is_help, ppu_status status,
+                                   struct ppu_error *err)
+{
+    const struct ppu_names *sources = &cli->settings.stages.sources.names;
+    const char *word = sources->count ? sources->items[0] : "";
+    if (is_help && *word) {
+        const char *near = suggest_command(word);
+        ppu_error_set(err, PPU_USAGE, NULL, "there is no command \"%.100s\"", word);
+        ppu_error_hint(err, near ? "did you mean %s?" : "`pprof-upload help` lists them%s",
+                       near ? near : "");
+        return PPU_USAGE;
+    }
+    return command_named(word) && !ppu_file_exists(word)
+               ? ppu_fail(err, PPU_USAGE, NULL,
+                          "the command goes first, before any flag: pprof-upload %s FLAG...", word)
+               : status;
+}
+
+ppu_status cli_parse(struct cli *cli, int argc, char **argv, struct ppu_error *err)
+{
+    int words = take_command(cli, argc, argv);
+    bool is_help = cli->settings.output.help;
     PPU_TRY(take_environment(cli, false, err));
-    PPU_TRY(take_arguments(cli, argc, argv, first, err));
+    ppu_status status = take_arguments(cli, argc, argv, 1 + words, err);
+    PPU_TRY(!words || (is_help && words == 1) ? check_first_word(cli, is_help, status, err)
+                                              : status);
     PPU_TRY(take_environment(cli, true, err));
     const struct ppu_names *sources = &cli->settings.stages.sources.names;
     if (sources->count &&

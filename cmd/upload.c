@@ -1,3 +1,4 @@
+#include "base/file.h"
 #include "cli.h"
 #include "command/destination.h"
 
@@ -10,5 +11,9 @@ int command_upload(struct cli *cli)
     ppu_status status = cli_need_sources(cli, &err);
     status =
         status == PPU_OK ? ppu_upload(options, ppu_named_job(options), &cli->report, &err) : status;
+    const char *first = options->sources.names.count ? options->sources.names.items[0] : NULL;
+    if (status == PPU_IO && first && !ppu_file_exists(first) && suggest_command(first)) {
+        ppu_error_hint(&err, "did you mean `pprof-upload %s`?", suggest_command(first));
+    }
     return outcome_tell(cli, STDOUT_FILENO, status, &err);
 }

@@ -18,6 +18,7 @@ static const struct term exit_codes[] = {
 /* clang-format off */
 static const struct term variables[] = {
     {"GOOGLE_CLOUD_PROJECT, GCLOUD_PROJECT, CLOUDSDK_CORE_PROJECT", "The project, unless -project_id is given"},
+    {"STORAGE_EMULATOR_HOST", "Stands in for Cloud Storage, and gets no credentials"},
     {"GOOGLE_APPLICATION_CREDENTIALS", "A credential file, unless -credentials is given"},
     {"GOOGLE_CLOUD_QUOTA_PROJECT", "The project whose quota is charged"},
     {"GOOGLE_CLOUD_UNIVERSE_DOMAIN", "Must be googleapis.com, if set"},
@@ -141,9 +142,41 @@ static void write_commands(const struct markup *markup, struct ppu_buffer *out)
         markup->heading(out, 3, commands[i].name);
         markup->code(out, ppu_buffer_text(&usage));
         markup->paragraph(out, ppu_buffer_text(&summary));
-        markup->code(out, commands[i].example);
+        for (struct ppu_bytes rest = ppu_bytes_of(commands[i].examples); rest.size;) {
+            usage.size = 0;
+            ppu_buffer_add(&usage, ppu_bytes_cut(&rest, '\n'));
+            markup->code(out, ppu_buffer_text(&usage));
+        }
         out->failed |= usage.failed || summary.failed;
     }
+}
+
+static void add_meaning(const struct ppu_setting *flag, struct ppu_buffer *out)
+{
+    const char *separator = out->size ? ". For " : "For ";
+    for (size_t i = 0; i < command_count; i++) {
+        if (flag->users & commands[i].bit) {
+            ppu_buffer_printf(out, "%s%s", separator, commands[i].name);
+            separator = ", ";
+        }
+    }
+    ppu_buffer_printf(out, ": %s", flag->help);
+    if (flag->letter) {
+        ppu_buffer_printf(out, "; also -%c", flag->letter);
+    }
+    if (flag->users & FROM_ENV) {
+        ppu_buffer_printf(out, "; also %s", ppu_setting_variable(flag).text);
+    }
+}
+
+/* A name may have a row for each meaning. It is listed with that of its first command. */
+static bool is_main_row(const struct ppu_setting *flag)
+{
+    const struct ppu_setting *main_row = NULL;
+    for (size_t i = 0; i < command_count && !main_row; i++) {
+        main_row = ppu_setting_find(ppu_bytes_of(flag->name), commands[i].bit);
+    }
+    return flag == main_row;
 }
 
 static void write_flag(const struct markup *markup, const struct ppu_setting *flag,
@@ -151,24 +184,21 @@ static void write_flag(const struct markup *markup, const struct ppu_setting *fl
 {
     PPU_AUTO_BUFFER name = {0};
     PPU_AUTO_BUFFER meaning = {0};
-    if (flag->letter) {
-        ppu_buffer_printf(&name, "-%c, ", flag->letter);
-    }
     ppu_buffer_printf(&name, "-%s", flag->name);
     if (flag->value) {
         ppu_buffer_printf(&name, flag->kind == SETTING_OPTIONAL_TEXT ? "[=%s]" : " %s",
                           flag->value);
     }
-    ppu_buffer_puts(&meaning, flag->help);
-    const char *separator = ". For ";
-    for (size_t i = 0; i < command_count; i++) {
-        if (flag->users & commands[i].bit) {
-            ppu_buffer_printf(&meaning, "%s%s", separator, commands[i].name);
-            separator = ", ";
+    add_meaning(flag, &meaning);
+    struct ppu_setting_cursor cursor = {0};
+    for (const struct ppu_setting *other; (other = ppu_setting_next(&cursor, CMD_ANY));) {
+        if (other == flag || strcmp(other->name, flag->name) != 0) {
+            continue;
         }
-    }
-    if (flag->users & FROM_ENV) {
-        ppu_buffer_printf(&meaning, ". Also %s", ppu_setting_variable(flag).text);
+        add_meaning(other, &meaning);
+        if (!ppu_bytes_equal(ppu_bytes_of(other->value), ppu_bytes_of(flag->value))) {
+            ppu_buffer_printf(&meaning, "; takes %s", other->value ? other->value : "no value");
+        }
     }
     markup->row(out, (struct term){ppu_buffer_text(&name), ppu_buffer_text(&meaning)});
     out->failed |= name.failed || meaning.failed;
@@ -185,7 +215,7 @@ static void write_flags(const struct markup *markup, struct ppu_buffer *out)
         start_table(markup, out, "flag");
         for (size_t i = 0; i < ppu_setting_groups[group].count; i++) {
             const struct ppu_setting *flag = &ppu_setting_groups[group].settings[i];
-            if (flag->users & CMD_ANY) {
+            if (is_main_row(flag)) {
                 write_flag(markup, flag, out);
             }
         }
@@ -194,10 +224,12 @@ static void write_flags(const struct markup *markup, struct ppu_buffer *out)
 
 static void write_body(const struct markup *markup, struct ppu_buffer *out)
 {
-    markup->paragraph(out, "pprof-upload reads profiles, merges them and uploads them to Google "
-                           "Cloud Profiler. A SOURCE is a file, a folder, a tar or zip archive, a "
-                           "URL, or - for stdin. The result goes to stdout; progress, notes and "
-                           "errors go to stderr.");
+    markup->paragraph(out,
+                      "pprof-upload reads profiles, merges them and uploads them to Google "
+                      "Cloud Profiler. A SOURCE is a file, a folder, a tar or zip archive, a "
+                      "URL, gs://BUCKET/NAME, or - for stdin. `pprof-upload help COMMAND` lists a "
+                      "command's flags. The result goes to stdout; progress, notes and "
+                      "errors go to stderr.");
     write_commands(markup, out);
     write_flags(markup, out);
     markup->heading(out, 2, "Exit status");
@@ -228,7 +260,8 @@ void write_reference(struct ppu_buffer *out)
 {
     static const struct markup markdown = {markdown_heading, markdown_paragraph, markdown_code,
                                            markdown_table, markdown_row};
-    ppu_buffer_puts(out, "<!-- Generated from cmd/flags.c: cmake --build build --target reference "
-                         "-->\n# Reference\n");
+    ppu_buffer_puts(
+        out, "<!-- Generated from src/settings/table.c: cmake --build build --target reference "
+             "-->\n# Reference\n");
     write_body(&markdown, out);
 }

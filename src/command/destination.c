@@ -91,6 +91,9 @@ ppu_status ppu_destination_open(struct ppu_destination *destination,
     PPU_TRY(settle_deployment(destination, given ? given : destination->default_version.text, err));
     PPU_TRY(ppu_placing_check(options, &observer->notes, &destination->has_many_versions, err));
     PPU_TRY(check_locally(options, err));
+    /* Without a project the credentials are sought at once, and their lack would hide a typo. */
+    bool has_project = options->connection.project || options->connection.local_folder;
+    PPU_TRY(has_project ? PPU_OK : ppu_sources_check_present(&options->sources, err));
     if (options->uploads) {
         PPU_TRY(ppu_connection_open(&options->connection, &observer->notes,
                                     &destination->connection, err));

@@ -38,6 +38,7 @@ struct ppu_compared_function {
     struct ppu_test self;
     struct ppu_test cumulative;
     double own_change;     /* What no callee with a verdict explains. */
+    double rerouted;       /* Calls that only moved here, as to a new wrapper. */
     bool shows_cumulative; /* Its change is in what it calls. */
     bool is_only_caller;   /* Of others that changed. */
     bool is_listed;

@@ -107,10 +107,17 @@ static void subtract_callees(struct ppu_section *section, const struct ppu_lane 
          call < lane->calls.items + lane->calls.count; call++) {
         struct ppu_compared_function *caller = function_of(section, call->caller);
         const struct ppu_compared_function *callee = function_of(section, call->callee);
-        if (caller && callee && (callee->cumulative.trend || callee->self.trend)) {
-            caller->own_change -= call->sums[PPU_AFTER] * scales[PPU_AFTER] -
-                                  call->sums[PPU_BEFORE] * scales[PPU_BEFORE];
+        if (!caller || !callee) {
+            continue;
         }
+        double growth =
+            call->sums[PPU_AFTER] * scales[PPU_AFTER] - call->sums[PPU_BEFORE] * scales[PPU_BEFORE];
+        /* What the callee did not gain or lose itself only came to it another way. */
+        double real =
+            fmax(fmin(0, growth), fmin(fmax(0, growth), ppu_test_growth(&callee->cumulative)));
+        caller->rerouted += growth - real;
+        caller->own_change -=
+            callee->cumulative.trend || callee->self.trend ? growth : growth - real;
     }
 }
 
@@ -118,6 +125,7 @@ static void describe(const struct ppu_section *section, struct ppu_compared_func
 {
     double growth = ppu_test_growth(&function->cumulative);
     double own_growth = ppu_test_growth(&function->self);
+    function->cumulative.fails &= function->rerouted < growth / 2;
     bool is_cause = function->cumulative.trend && function->own_change / growth >= 0.5;
     function->shows_cumulative =
         function->cumulative.trend &&

@@ -86,17 +86,12 @@ static void write_name(struct writer writer, const char *name)
     }
 }
 
-/* "µ" takes two bytes and one column. */
 static void write_cells(struct writer writer, const char *const cells[5])
 {
     static const int widths[] = {10, 10, 9, 23, -12};
     for (size_t i = 0; i < PPU_COUNT(widths); i++) {
-        int width = widths[i];
-        for (const char *c = cells[i]; (c = strstr(c, "µ")); c++) {
-            width++;
-        }
         ppu_buffer_printf(writer.out, writer.is_markdown ? "| %*s " : "%*s  ",
-                          writer.is_markdown ? 0 : width, cells[i]);
+                          writer.is_markdown ? 0 : widths[i], cells[i]);
     }
     ppu_buffer_puts(writer.out, writer.is_markdown ? "| " : "");
 }
@@ -148,6 +143,10 @@ static void write_remarks(struct writer writer, const struct ppu_section *sectio
     if (unlisted) {
         ppu_buffer_printf(writer.out, "%s%zu more changed; -top or -json lists them.\n", before,
                           unlisted);
+    }
+    if (section->basis == PPU_BASIS_SHARES) {
+        ppu_buffer_printf(writer.out, "%sThese are shares: when one rises, the others fall.\n",
+                          before);
     }
     if (!section->knows_spread) {
         ppu_buffer_printf(

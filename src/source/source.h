@@ -87,6 +87,10 @@ struct ppu_input {
 };
 
 void ppu_input_free(struct ppu_input *input);
+/* A quick look, before any slow work: fails for a named file that is not there, unless the run can
+ * do without it. */
+ppu_status ppu_sources_check_present(const struct ppu_sources *sources, struct ppu_error *err)
+    PPU_MUST_CHECK;
 /* A source as it may be shown. The caller frees it; NULL when out of memory. */
 char *ppu_source_display_name(const char *source) PPU_MUST_CHECK;
 

@@ -92,6 +92,12 @@ def test_a_caller_is_the_cause_when_its_growth_is_spread_thin(run, sides):
     assert verdicts(result.stdout)[1] == ("loop (with callees)", "slower, FAIL")
 
 
+def test_a_new_wrapper_is_no_regression(run, sides):
+    sides({("f", "main"): 5000}, {("f", "wrapper", "main"): 5000})
+    result = run("compare", "-base=main", "pr", "-fail_over=10%", status=0)
+    assert verdicts(result.stdout) == [("(total)", "cannot tell"), ("f", "cannot tell")]
+
+
 @pytest.mark.parametrize("before, after, flags, status", [
     (20000, 21500, [], 0), (20000, 22100, [], 0), (20000, 24000, [], 4), (20000, 10000, [], 0),
     (1000, 3000, [], 0), (1000, 3000, ["-min_share=2%"], 4), (0, 6000, [], 4), (6000, 0, [], 0)])
@@ -129,7 +135,7 @@ def benchmark(name, **counts):
 
 def output(**results):
     return "goos: linux\npkg: example.com/p\n" + "".join(
-        f"{name.replace('_', '/')}-8   \t 1000\t {value + i} ns/op\t {value * 2} B/op\t 3 allocs/op\n"
+        f"{name.replace('_', '/')}-8   \t 9\t {value + i} ns/op\t {value * 2} B/op\t 3 allocs/op\n"
         for name, value in results.items() for i in (-1, 0, 1)) + "PASS\nok  \tp\t3.2s\n"
 
 
