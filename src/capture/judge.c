@@ -17,7 +17,7 @@ ppu_status ppu_recording_refuse_empty(const struct ppu_recording *recording, boo
     bool was_brief = ppu_recording_was_idle(recording);
     return ppu_fail(err, PPU_FAILED,
                     was_brief ? "that is too little for the rate: give it more work, or raise -hz"
-                    : is_filtered ? "check -focus and -ignore"
+                    : is_filtered ? "check -focus and -ignore, -hide and the tag filters"
                                   : recording->recorder->blind_spots,
                     "the profile has no samples, so nothing is uploaded; %s used %s of CPU time%s",
                     recording->argv.items[0], ppu_amount_text(used, "ns").text,

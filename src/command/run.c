@@ -95,7 +95,7 @@ static ppu_status record_and_deliver(void *context, bool *is_last, struct ppu_er
     }
     const struct ppu_filter *filter = &session->options.prepare.refine.filter;
     struct judge judge = {.recording = &recording,
-                          .is_filtered = filter->focus || filter->ignore,
+                          .is_filtered = ppu_filter_drops_samples(filter),
                           .found_it_empty = status == PPU_OK && !recording.files.count};
     status = status == PPU_OK && !judge.found_it_empty ? deliver(session, &judge, err) : status;
     if (judge.found_it_empty && session->repeats && ppu_recording_was_idle(&recording)) {

@@ -1,20 +1,27 @@
 #include "base/pattern.h"
 #include "profile/combine.h"
+#include "profile/label_test.h"
 #include "profile/trim.h"
 
-enum { FOCUSED = 1, IGNORED = 2, JUDGED = 4, DROPPED = 8 };
+enum { FOCUSED = 1, IGNORED = 2, JUDGED = 4, DROPPED = 8, HIDDEN = 16 };
 
 struct patterns {
     struct ppu_pattern focus;
     struct ppu_pattern ignore;
+    struct ppu_pattern hide;
     struct ppu_pattern labels;
+    struct ppu_label_test tag_focus;
+    struct ppu_label_test tag_ignore;
 };
 
 static void drop_patterns(struct patterns *patterns)
 {
     ppu_pattern_free(&patterns->focus);
     ppu_pattern_free(&patterns->ignore);
+    ppu_pattern_free(&patterns->hide);
     ppu_pattern_free(&patterns->labels);
+    ppu_label_test_free(&patterns->tag_focus);
+    ppu_label_test_free(&patterns->tag_ignore);
 }
 
 static ppu_status compile(const struct ppu_filter *filter, struct patterns *patterns,
@@ -22,6 +29,11 @@ static ppu_status compile(const struct ppu_filter *filter, struct patterns *patt
 {
     PPU_TRY_AT(ppu_pattern_compile(filter->focus, false, &patterns->focus, err), err, "-focus");
     PPU_TRY_AT(ppu_pattern_compile(filter->ignore, false, &patterns->ignore, err), err, "-ignore");
+    PPU_TRY_AT(ppu_pattern_compile(filter->hide, false, &patterns->hide, err), err, "-hide");
+    PPU_TRY_AT(ppu_label_test_compile(filter->tag_focus, &patterns->tag_focus, err), err,
+               "-tagfocus");
+    PPU_TRY_AT(ppu_label_test_compile(filter->tag_ignore, &patterns->tag_ignore, err), err,
+               "-tagignore");
     PPU_TRY_AT(ppu_pattern_compile(filter->drop_labels, true, &patterns->labels, err), err,
                "-drop_labels");
     return PPU_OK;
@@ -44,6 +56,11 @@ static uint8_t judge_string(const struct ppu_profile *profile, struct patterns *
                       (ppu_pattern_matches(&patterns->ignore, text) ? IGNORED : 0));
     }
     return verdicts[id];
+}
+
+static void zero_sample(struct ppu_profile *profile, size_t sample)
+{
+    memset(ppu_sample_values(profile, sample), 0, profile->column_count * sizeof(int64_t));
 }
 
 /* Zeroes the samples that are filtered out. */
@@ -75,7 +92,7 @@ static ppu_status filter_samples(struct ppu_profile *profile, struct patterns *p
             verdict |= locations[ppu_sample_frames(profile, i)[j]];
         }
         if ((verdict & (FOCUSED | IGNORED)) != FOCUSED) {
-            memset(ppu_sample_values(profile, i), 0, profile->column_count * sizeof(int64_t));
+            zero_sample(profile, i);
             removed++;
         }
     }
@@ -84,6 +101,99 @@ static ppu_status filter_samples(struct ppu_profile *profile, struct patterns *p
              : patterns->focus.code ? "-focus and -ignore"
                                     : "-ignore",
              removed, profile->samples.count);
+    return PPU_OK;
+}
+
+/* Zeroes the samples for which the test does not give `keeps`. */
+static ppu_status filter_by_label(struct ppu_profile *profile, struct ppu_label_test *test,
+                                  bool keeps, const struct ppu_cancel *cancel,
+                                  const struct ppu_notes *notes, struct ppu_error *err)
+{
+    const char *flag = keeps ? "-tagfocus" : "-tagignore";
+    PPU_AUTO_FREE bool *passes = ppu_calloc(profile->label_sets.count, sizeof *passes);
+    if (!passes) {
+        return ppu_out_of_memory(err);
+    }
+    PPU_TRY_AT(ppu_label_test_run(test, profile, cancel, passes, err), err, "%s", flag);
+    size_t removed = 0, left = 0;
+    for (size_t i = 0; i < profile->samples.count; i++) {
+        if (ppu_sample_is_zero(profile, i)) {
+            continue;
+        }
+        left++;
+        if (passes[profile->samples.items[i].label_set] != keeps) {
+            zero_sample(profile, i);
+            removed++;
+        }
+    }
+    ppu_note(notes, "%s removed %zu of %zu samples", flag, removed, left);
+    return PPU_OK;
+}
+
+static bool is_hidden(const struct ppu_profile *profile, struct ppu_pattern *hide,
+                      uint8_t *verdicts, uint32_t id)
+{
+    if (!verdicts[id] && id) {
+        verdicts[id] = ppu_pattern_matches(hide, profile->strings.items[id]) ? HIDDEN : JUDGED;
+    }
+    return verdicts[id] == HIDDEN;
+}
+
+/* Takes out the inlined functions that match. True if the whole location is to go. */
+static bool hide_lines(struct ppu_profile *profile, uint32_t id, struct ppu_pattern *hide,
+                       uint8_t *verdicts, size_t *matched)
+{
+    struct ppu_location *location = &profile->locations.items[id];
+    if (is_hidden(profile, hide, verdicts, profile->mappings.items[location->mapping].file)) {
+        ++*matched;
+        return true;
+    }
+    uint32_t kept = 0;
+    for (uint32_t i = 0; i < location->line_count; i++) {
+        struct ppu_line *lines = ppu_location_lines(profile, id);
+        struct ppu_function function = profile->functions.items[lines[i].function];
+        if (!is_hidden(profile, hide, verdicts, function.name) &&
+            !is_hidden(profile, hide, verdicts, function.file)) {
+            lines[kept++] = lines[i];
+        }
+    }
+    bool has_lost = kept < location->line_count;
+    *matched += has_lost;
+    location->line_count = kept;
+    return has_lost && !kept;
+}
+
+/* As in pprof, a sample that loses every frame goes too. */
+static ppu_status hide_frames(struct ppu_profile *profile, struct ppu_pattern *hide,
+                              const struct ppu_notes *notes, struct ppu_error *err)
+{
+    PPU_AUTO_FREE uint8_t *verdicts = ppu_calloc(profile->strings.count, 1);
+    PPU_AUTO_FREE bool *goes = ppu_calloc(profile->locations.count, sizeof *goes);
+    if (!verdicts || !goes) {
+        return ppu_out_of_memory(err);
+    }
+    size_t matched = 0, emptied = 0;
+    for (uint32_t id = 1; id < profile->locations.count; id++) {
+        goes[id] = hide_lines(profile, id, hide, verdicts, &matched);
+    }
+    PPU_TRY_AT(ppu_pattern_check(hide, err), err, "-hide");
+    for (size_t i = 0; i < profile->samples.count; i++) {
+        struct ppu_sample *sample = &profile->samples.items[i];
+        uint32_t kept = 0;
+        for (uint32_t j = 0; j < sample->depth; j++) {
+            uint32_t *frames = ppu_sample_frames(profile, i);
+            if (!goes[frames[j]]) {
+                frames[kept++] = frames[j];
+            }
+        }
+        if (sample->depth && !kept && !ppu_sample_is_zero(profile, i)) {
+            zero_sample(profile, i);
+            emptied++;
+        }
+        sample->depth = kept;
+    }
+    ppu_note(notes, "-hide removed frames at %zu location(s), and %zu sample(s) that had no others",
+             matched, emptied);
     return PPU_OK;
 }
 
@@ -118,14 +228,25 @@ ppu_status ppu_profile_filter(struct ppu_profile **profile, const struct ppu_fil
                               struct ppu_error *err)
 {
     PPU_AUTO(drop_patterns) struct patterns patterns = {0};
-    patterns.focus.cancel = patterns.ignore.cancel = patterns.labels.cancel = cancel;
+    patterns.focus.cancel = patterns.ignore.cancel = patterns.hide.cancel = patterns.labels.cancel =
+        cancel;
     PPU_TRY(compile(filter, &patterns, err));
-    bool by_frames = patterns.focus.code || patterns.ignore.code;
-    if (by_frames) {
+    if (patterns.focus.code || patterns.ignore.code) {
         PPU_TRY(filter_samples(*profile, &patterns, notes, err));
+    }
+    if (filter->tag_focus) {
+        PPU_TRY(filter_by_label(*profile, &patterns.tag_focus, true, cancel, notes, err));
+    }
+    if (filter->tag_ignore) {
+        PPU_TRY(filter_by_label(*profile, &patterns.tag_ignore, false, cancel, notes, err));
+    }
+    if (patterns.hide.code) {
+        PPU_TRY(hide_frames(*profile, &patterns.hide, notes, err));
     }
     if (patterns.labels.code) {
         PPU_TRY(filter_labels(*profile, &patterns.labels, notes, err));
     }
-    return by_frames || patterns.labels.code ? ppu_profile_compact(profile, err) : PPU_OK;
+    return ppu_filter_drops_samples(filter) || patterns.labels.code
+               ? ppu_profile_compact(profile, err)
+               : PPU_OK;
 }

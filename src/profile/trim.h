@@ -14,8 +14,17 @@ ppu_status ppu_profile_prune(struct ppu_profile **profile, const struct ppu_canc
 struct ppu_filter {
     const char *focus;       /* Keeps samples with a function, file or binary that matches. */
     const char *ignore;      /* Drops those. */
+    const char *hide;        /* Takes such frames out of the stacks. */
+    const char *tag_focus;   /* Keeps samples by their labels; see label_test.h. */
+    const char *tag_ignore;  /* Drops those. */
     const char *drop_labels; /* Removes labels whose whole key matches. */
 };
+
+static inline bool ppu_filter_drops_samples(const struct ppu_filter *filter)
+{
+    return filter->focus || filter->ignore || filter->hide || filter->tag_focus ||
+           filter->tag_ignore;
+}
 
 /* PPU_USAGE if one does not compile. */
 ppu_status ppu_filter_check(const struct ppu_filter *filter, struct ppu_error *err) PPU_MUST_CHECK;
