@@ -8,6 +8,8 @@
 #include "profile/profile.h"
 
 #define PPU_API_ADDRESS "cloudprofiler.googleapis.com:443"
+/* Ours, not the API's: tells the emulator of -local which inputs a profile came from. */
+#define PPU_SOURCES_HEADER "pprof-upload-sources-bin"
 #define PPU_CREATE_METHOD "/google.devtools.cloudprofiler.v2.ProfilerService/CreateOfflineProfile"
 #define PPU_LIST_METHOD "/google.devtools.cloudprofiler.v2.ExportService/ListProfiles"
 #define PPU_RETENTION (30 * PPU_DAY)
@@ -27,6 +29,7 @@ struct ppu_api_profile {
     int64_t duration_nanos;
     int64_t time_nanos; /* Only in a listing. */
     struct ppu_bytes bytes;
+    const char *sources; /* Only in a store, for its index; may be NULL. */
 };
 
 /* Each gives PPU_USAGE for what the API would refuse. */

@@ -75,6 +75,8 @@ static ppu_status attempt(const struct ppu_client *client, struct ppu_call *call
         rpc.headers[1] = (struct ppu_pair){"authorization", ppu_buffer_text(&bearer)};
         rpc.headers[2] =
             (struct ppu_pair){quota_project ? "x-goog-user-project" : NULL, quota_project};
+    } else if (call->local_sources) {
+        rpc.headers[1] = (struct ppu_pair){PPU_SOURCES_HEADER, call->local_sources};
     }
     call->attempts++;
     call->reply.size = 0;

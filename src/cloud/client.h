@@ -22,9 +22,10 @@ struct ppu_client {
 
 struct ppu_call {
     const char *method;
-    struct ppu_bytes request; /* Every attempt sends these same bytes. */
-    bool sent_before;         /* By an earlier run, so ALREADY_EXISTS means that it arrived. */
-    bool ends_at_timeout;     /* Instead of retrying, so that the caller can ask for less. */
+    struct ppu_bytes request;  /* Every attempt sends these same bytes. */
+    bool sent_before;          /* By an earlier run, so ALREADY_EXISTS means that it arrived. */
+    bool ends_at_timeout;      /* Instead of retrying, so that the caller can ask for less. */
+    const char *local_sources; /* For PPU_SOURCES_HEADER; NULL unless under -local. */
     /* The results. */
     struct ppu_buffer reply;
     unsigned attempts;

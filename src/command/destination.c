@@ -159,16 +159,8 @@ ppu_status ppu_destination_send(const struct ppu_destination *destination, struc
 ppu_status ppu_upload(const struct ppu_stage_options *options, struct ppu_prepare_job job,
                       struct ppu_report *report, struct ppu_error *err)
 {
-    const struct ppu_names *names = &job.sources->names;
-    PPU_AUTO_FREE char *first = ppu_source_display_name(names->count ? names->items[0] : "");
-    struct ppu_sources_text sources = ppu_sources_text(
-        &(struct ppu_source_names){(const char *[]){first}, first ? names->count : 0, 0});
     PPU_AUTO(ppu_destination_close) struct ppu_destination destination = {0};
-    PPU_TRY(first ? ppu_destination_open(&destination, options, &report->observer, err)
-                  : ppu_out_of_memory(err));
-    if (destination.connection && options->prepare.merging.merges) {
-        ppu_connection_name_sources(destination.connection, sources.text);
-    }
+    PPU_TRY(ppu_destination_open(&destination, options, &report->observer, err));
     PPU_AUTO(ppu_batch_free) struct ppu_batch batch = {0};
     PPU_TRY(ppu_destination_begin(&destination, report, &batch, err));
     struct ppu_receiver receiver = ppu_batch_receiver(&batch);

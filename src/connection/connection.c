@@ -165,6 +165,11 @@ bool ppu_connection_is_emulated(const struct ppu_connection *connection)
     return connection->options.endpoint.plaintext;
 }
 
+bool ppu_connection_is_local(const struct ppu_connection *connection)
+{
+    return connection->options.local_folder != NULL;
+}
+
 const char *ppu_connection_place(const struct ppu_connection *connection)
 {
     const struct ppu_connection_options *options = &connection->options;

@@ -74,6 +74,17 @@ static bool receive(struct served_call *served)
     return grpc_call_start_batch(served->call, &step, 1, served, NULL) == GRPC_CALL_OK;
 }
 
+static struct ppu_bytes sources_of(const struct served_call *served)
+{
+    for (size_t i = 0; i < served->headers.count; i++) {
+        const grpc_metadata *header = &served->headers.metadata[i];
+        if (ppu_bytes_is(ppu_rpc_slice_bytes(&header->key), PPU_SOURCES_HEADER)) {
+            return ppu_rpc_slice_bytes(&header->value);
+        }
+    }
+    return PPU_LITERAL("");
+}
+
 static bool answer(struct ppu_emulator *emulator, struct served_call *served)
 {
     PPU_AUTO_BUFFER request = {0};
@@ -85,7 +96,7 @@ static bool answer(struct ppu_emulator *emulator, struct served_call *served)
         ppu_buffer_check(&request, &err) != PPU_OK
             ? PPU_RPC_INTERNAL
             : ppu_service_answer(&emulator->service, ppu_rpc_slice_bytes(&served->details.method),
-                                 ppu_buffer_bytes(&request), &reply, &err);
+                                 sources_of(served), ppu_buffer_bytes(&request), &reply, &err);
     ppu_escape_terminal(&words, ppu_bytes_of(code == PPU_RPC_OK ? "" : err.message));
     served->words =
         grpc_slice_from_copied_string(words.failed ? "out of memory" : ppu_buffer_text(&words));

@@ -15,6 +15,7 @@ enum { MOST_SYNCED_SINGLY = 16 };
 struct exchange {
     struct ppu_service *service;
     struct ppu_buffer *reply;
+    struct ppu_bytes sources;
     bool duplicate;
     const char *project; /* The one being listed. */
     size_t listed;
@@ -36,13 +37,18 @@ static ppu_status write_page(const struct ppu_service *service, const char *stem
 {
     content->declared_type = stored->type;
     size_t column = ppu_type_guess(content).column;
+    PPU_AUTO_FREE char *index_path = ppu_format("../%s", ppu_store_index_name(service->folder));
+    if (!index_path) {
+        return ppu_out_of_memory(err);
+    }
     struct ppu_view view = {
         .profile = content,
         .column = stored->type == PPU_TYPE_HEAP ? column : ppu_column_default(content, column),
         .service = stored->deployment.service,
         .version = ppu_pairs_get(&stored->deployment.labels, "version"),
         .type = ppu_type_name(stored->type),
-        .sources = service->sources};
+        .sources = stored->sources,
+        .index_path = index_path};
     PPU_AUTO_BUFFER page = {0};
     PPU_TRY(ppu_render_page(&view, &page, err));
     return ppu_store_add_page(service->folder, stem, ppu_buffer_bytes(&page), err);
@@ -98,10 +104,13 @@ static ppu_status create(void *context, const struct ppu_api_profile *profile,
     PPU_TRY(ppu_store_stem(&stored, false, &stem, err));
     PPU_AUTO_FREE char *name =
         ppu_format("projects/%s/profiles/%s", profile->deployment.project, ppu_buffer_text(&stem));
-    if (!name) {
+    PPU_AUTO_FREE char *sources =
+        ppu_format("%.*s", (int)exchange->sources.size, exchange->sources.data);
+    if (!name || !sources) {
         return ppu_out_of_memory(err);
     }
     stored.name = name;
+    stored.sources = service->sources ? service->sources : sources;
     bool added = false;
     PPU_TRY(store(service, ppu_buffer_text(&stem), &stored, &added, err));
     exchange->duplicate = !added;
@@ -171,10 +180,10 @@ static ppu_status list(struct exchange *exchange, struct ppu_bytes request, stru
 }
 
 enum ppu_rpc_code ppu_service_answer(struct ppu_service *service, struct ppu_bytes method,
-                                     struct ppu_bytes request, struct ppu_buffer *reply,
-                                     struct ppu_error *err)
+                                     struct ppu_bytes sources, struct ppu_bytes request,
+                                     struct ppu_buffer *reply, struct ppu_error *err)
 {
-    struct exchange exchange = {.service = service, .reply = reply};
+    struct exchange exchange = {.service = service, .reply = reply, .sources = sources};
     ppu_status status;
     if (ppu_bytes_is(method, PPU_CREATE_METHOD)) {
         status = ppu_create_request_unpack(request, (struct ppu_profile_visitor){create, &exchange},

@@ -63,6 +63,10 @@ static void write_record(const struct ppu_api_profile *profile, struct ppu_buffe
                   json_of_pairs(&deployment->labels), "labels", json_of_pairs(&profile->labels),
                   "time_nanos", (json_int_t)profile->time_nanos, "duration_nanos",
                   (json_int_t)profile->duration_nanos, "size", (json_int_t)profile->bytes.size);
+    if (profile->sources && *profile->sources &&
+        json_object_set_new(record, "sources", json_of_text(profile->sources)) != 0) {
+        out->failed = true;
+    }
     ppu_json_write(out, record, JSON_INDENT(2));
     ppu_buffer_putc(out, '\n');
 }
@@ -211,6 +215,7 @@ static ppu_status visit_record(struct ppu_bytes text, const char *record_path,
     profile.type = ppu_type_parse(type);
     profile.deployment.labels = deployment_pairs;
     profile.labels = pairs;
+    profile.sources = json_string_value(json_object_get(record, "sources"));
     profile.time_nanos = numbers[0];
     profile.duration_nanos = numbers[1];
     profile.bytes =

@@ -40,6 +40,22 @@ static const char *keep_path(struct listing *listing, const char *extension)
     return keep(listing, path);
 }
 
+/* All but the version, which has a column of its own. */
+static const char *keep_labels(struct listing *listing, const struct ppu_api_profile *profile)
+{
+    const struct ppu_pairs *sets[] = {&profile->deployment.labels, &profile->labels};
+    PPU_AUTO_BUFFER text = {0};
+    for (size_t set = 0; set < PPU_COUNT(sets); set++) {
+        for (size_t i = 0; i < sets[set]->count; i++) {
+            struct ppu_pair label = sets[set]->items[i];
+            if (sets[set] == &profile->labels || strcmp(label.name, "version") != 0) {
+                ppu_buffer_printf(&text, "%s%s=%s", text.size ? ", " : "", label.name, label.value);
+            }
+        }
+    }
+    return text.failed ? NULL : keep(listing, ppu_buffer_text(&text));
+}
+
 static ppu_status add_row(void *context, const struct ppu_api_profile *profile,
                           struct ppu_error *err)
 {
@@ -48,11 +64,15 @@ static ppu_status add_row(void *context, const struct ppu_api_profile *profile,
         .service = keep(listing, profile->deployment.service),
         .version = keep(listing, ppu_pairs_get(&profile->deployment.labels, "version")),
         .type = ppu_type_name(profile->type),
+        .project = keep(listing, profile->deployment.project),
+        .labels = keep_labels(listing, profile),
+        .sources = keep(listing, profile->sources),
         .time_nanos = profile->time_nanos,
         .size = profile->bytes.size,
         .profile_path = keep_path(listing, ".pb.gz"),
         .page_path = keep_path(listing, ".html")};
-    if (!row.service || !row.version || !row.profile_path || !row.page_path) {
+    if (!row.service || !row.version || !row.project || !row.labels || !row.sources ||
+        !row.profile_path || !row.page_path) {
         return ppu_out_of_memory(err);
     }
     char page[PATH_MAX];
@@ -90,15 +110,16 @@ ppu_status ppu_store_write_index(const char *folder, struct ppu_error *err)
     PPU_AUTO(ppu_names_free) struct ppu_names stems = {0};
     PPU_AUTO(drop_listing) struct listing listing = {.folder = folder};
     PPU_TRY(ppu_store_list(folder, &stems, err));
-    for (size_t i = stems.count; i-- > 0 && listing.rows.count < MOST_ROWS;) {
-        listing.stem = stems.items[i];
+    size_t unread = stems.count;
+    while (unread && listing.rows.count < MOST_ROWS) {
+        listing.stem = stems.items[--unread];
         if (ppu_store_read(folder, listing.stem, false,
                            (struct ppu_profile_visitor){add_row, &listing}, err) == PPU_NO_MEMORY) {
             return PPU_NO_MEMORY;
         }
     }
     PPU_AUTO_BUFFER page = {0};
-    PPU_TRY(ppu_render_index(listing.rows.items, listing.rows.count, &page, err));
+    PPU_TRY(ppu_render_index(listing.rows.items, listing.rows.count, unread, &page, err));
     const char *name = ppu_store_index_name(folder);
     if (is_someone_elses(folder, name)) {
         return ppu_fail(err, PPU_IO, "move it away, or use another folder",

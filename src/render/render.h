@@ -16,6 +16,7 @@ struct ppu_view {
     const char *type;
     const char *sources; /* Such as "cpu.out and 4 more". */
     const struct ppu_cancel *cancel;
+    const char *index_path; /* The list that the page links back to, relative to the page. */
 };
 
 ppu_status ppu_render_page(const struct ppu_view *view, struct ppu_buffer *out,
@@ -37,13 +38,16 @@ struct ppu_listed_profile {
     const char *service;
     const char *version;
     const char *type;
+    const char *project;
+    const char *labels; /* Such as "zone=us-east1-b, instance=a". */
+    const char *sources;
     int64_t time_nanos;
     size_t size;
     const char *profile_path;
     const char *page_path; /* NULL when it has no page. */
 };
 
-ppu_status ppu_render_index(const struct ppu_listed_profile *rows, size_t count,
+ppu_status ppu_render_index(const struct ppu_listed_profile *rows, size_t count, size_t left_out,
                             struct ppu_buffer *out, struct ppu_error *err) PPU_MUST_CHECK;
 /* Whether a file that starts with `head` was written by ppu_render_index. */
 bool ppu_render_is_index(struct ppu_bytes head);

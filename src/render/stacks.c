@@ -3,6 +3,7 @@
 void ppu_stacks_free(struct ppu_stacks *stacks)
 {
     ppu_symbols_free(&stacks->symbols);
+    ppu_sites_free(&stacks->sites);
     free(stacks->frames.items);
     free(stacks->rows.items);
 }
@@ -33,23 +34,37 @@ static int compare_stacks(const void *left, const void *right, void *context)
     return (a->sample > b->sample) - (a->sample < b->sample);
 }
 
+static bool add_stack(struct ppu_stacks *stacks, const struct ppu_profile *profile, size_t sample,
+                      const uint32_t *ids)
+{
+    const size_t *first_id = stacks->symbols.first_id;
+    struct ppu_stack row = {.sample = sample, .first = stacks->frames.count};
+    for (size_t i = profile->samples.items[sample].depth; i-- > 0;) {
+        uint32_t location = ppu_sample_frames(profile, sample)[i];
+        for (size_t at = first_id[location + 1]; at-- > first_id[location];) {
+            if (!PPU_PUSH(stacks->frames, ids[at])) {
+                return false;
+            }
+        }
+    }
+    row.depth = stacks->frames.count - row.first;
+    return PPU_PUSH(stacks->rows, row);
+}
+
 ppu_status ppu_stacks_collect(struct ppu_stacks *stacks, const struct ppu_profile *profile,
-                              struct ppu_error *err)
+                              enum ppu_stack_frames kind, struct ppu_error *err)
 {
     struct ppu_symbols *symbols = &stacks->symbols;
-    PPU_TRY(ppu_symbols_collect(symbols, profile, PPU_ADDRESSES_APART, err));
+    bool by_site = kind == PPU_FRAMES_ARE_SITES;
+    PPU_TRY(ppu_symbols_collect(symbols, profile,
+                                by_site ? PPU_ADDRESSES_BY_FILE : PPU_ADDRESSES_APART, err));
+    if (by_site) {
+        PPU_TRY(ppu_sites_collect(&stacks->sites, symbols, profile, err));
+    }
+    const uint32_t *ids = by_site ? stacks->sites.ids : symbols->ids.items;
     for (size_t sample = 0; sample < profile->samples.count; sample++) {
-        if (ppu_sample_is_zero(profile, sample)) {
-            continue;
-        }
-        PPU_TRY(ppu_symbols_spell_out(symbols, profile, sample, err));
-        struct ppu_stack row = {
-            .sample = sample, .first = stacks->frames.count, .depth = symbols->stack.count};
-        if (!PPU_RESERVE(stacks->frames, row.depth + 1) || !PPU_PUSH(stacks->rows, row)) {
+        if (!ppu_sample_is_zero(profile, sample) && !add_stack(stacks, profile, sample, ids)) {
             return ppu_out_of_memory(err);
-        }
-        for (size_t i = row.depth; i-- > 0;) {
-            stacks->frames.items[stacks->frames.count++] = symbols->stack.items[i];
         }
     }
     struct ppu_stack *rows = stacks->rows.items;

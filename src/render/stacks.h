@@ -3,7 +3,12 @@
 #ifndef PPU_RENDER_STACKS_H
 #define PPU_RENDER_STACKS_H
 
-#include "render/symbols.h"
+#include "render/sites.h"
+
+enum ppu_stack_frames {
+    PPU_FRAMES_ARE_SYMBOLS, /* Each bare address is a symbol. */
+    PPU_FRAMES_ARE_SITES,   /* The symbols are those of the tables of top functions. */
+};
 
 struct ppu_stack {
     size_t sample;
@@ -15,12 +20,13 @@ struct ppu_stack {
 /* Zeroed is empty. It borrows from the profile. */
 struct ppu_stacks {
     struct ppu_symbols symbols;
+    struct ppu_sites sites;
     PPU_ARRAY(uint32_t) frames;
     PPU_ARRAY(struct ppu_stack) rows;
 };
 
 ppu_status ppu_stacks_collect(struct ppu_stacks *stacks, const struct ppu_profile *profile,
-                              struct ppu_error *err) PPU_MUST_CHECK;
+                              enum ppu_stack_frames kind, struct ppu_error *err) PPU_MUST_CHECK;
 void ppu_stacks_free(struct ppu_stacks *stacks);
 
 #endif

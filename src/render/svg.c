@@ -1,6 +1,8 @@
 /* A flame graph without scripts, callers on top. */
 #include "profile/columns.h"
+#include "render/names.h"
 #include "render/stacks.h"
+#include "render/top.h"
 #include "render/words.h"
 
 #include <math.h>
@@ -21,6 +23,8 @@ struct drawing {
     struct position total, now;
     struct position starts[MAX_ROWS]; /* Of the boxes that are open, by depth. */
     size_t row_count;
+    double whole; /* What shares refer to, as in ppu_top. */
+    bool is_change;
 };
 
 static void free_drawing(struct drawing *drawing)
@@ -77,16 +81,15 @@ static void draw_box(struct drawing *drawing, struct ppu_bytes name, size_t row,
         return;
     }
     name = ppu_bytes_head(name, LONGEST_NAME);
-    bool is_change = drawing->total.loss > 0;
+    bool is_change = drawing->is_change;
     const char *unit = ppu_column_unit(drawing->view->profile, drawing->view->column);
     size_t y = HEADER_HEIGHT + row * ROW_HEIGHT;
     drawing->row_count = PPU_MAX(drawing->row_count, row + 1);
     ppu_buffer_puts(out, "<g><title>");
     ppu_escape_shortened(out, name, 500, PPU_MARKUP_XML);
-    ppu_buffer_printf(
-        out, " (%s, %s)</title>",
-        ppu_weight_text(saturate(size.gain - size.loss), unit, is_change).text,
-        ppu_share_text(size.gain - size.loss, is_change ? drawing->total.loss : total).text);
+    ppu_buffer_printf(out, " (%s, %s)</title>",
+                      ppu_weight_text(saturate(size.gain - size.loss), unit, is_change).text,
+                      ppu_share_text(size.gain - size.loss, drawing->whole).text);
     ppu_buffer_printf(
         out, "<rect x=\"%.1f\" y=\"%zu\" width=\"%.1f\" height=\"%d\" rx=\"2\" fill=\"#%06x\"/>", x,
         y, width > 2 ? width - 0.7 : width, ROW_HEIGHT - 1,
@@ -94,19 +97,34 @@ static void draw_box(struct drawing *drawing, struct ppu_bytes name, size_t row,
     size_t room = (size_t)(fmax(width - 6, 0) / char_width);
     if (room >= 3) {
         ppu_buffer_printf(out, "<text x=\"%.1f\" y=\"%zu\">", x + 3, y + ROW_HEIGHT - 6);
-        ppu_escape_shortened(out, name.size > room ? ppu_name_without_path(name) : name, room,
-                             PPU_MARKUP_XML);
+        PPU_AUTO_BUFFER fitted = {0};
+        ppu_name_fit(&fitted, name, room);
+        out->failed |= fitted.failed;
+        ppu_escape_markup(out, ppu_buffer_bytes(&fitted), PPU_MARKUP_XML);
         ppu_buffer_puts(out, "</text>");
     }
     ppu_buffer_puts(out, "</g>\n");
 }
 
+static void add_up(struct drawing *drawing)
+{
+    struct position base = {0};
+    for (size_t i = 0; i < drawing->stacks.rows.count; i++) {
+        const struct ppu_stack *row = &drawing->stacks.rows.items[i];
+        advance(&drawing->total, drawing, row);
+        if (ppu_sample_is_base(drawing->view->profile, row->sample)) {
+            advance(&base, drawing, row);
+            drawing->is_change = true;
+        }
+    }
+    struct position whole = base.gain + base.loss > 0 ? base : drawing->total;
+    drawing->whole = whole.gain + whole.loss;
+    drawing->is_change |= drawing->total.loss > 0;
+}
+
 static void draw_boxes(struct drawing *drawing)
 {
     const struct ppu_stacks *stacks = &drawing->stacks;
-    for (size_t i = 0; i < stacks->rows.count; i++) {
-        advance(&drawing->total, drawing, &stacks->rows.items[i]);
-    }
     for (size_t i = 0; i < stacks->rows.count; i++) {
         const struct ppu_stack *row = &stacks->rows.items[i];
         size_t depth = PPU_MIN(row->depth, MAX_ROWS);
@@ -128,7 +146,8 @@ ppu_status ppu_render_svg(const struct ppu_view *view, struct ppu_buffer *out,
                           struct ppu_error *err)
 {
     PPU_AUTO(free_drawing) struct drawing drawing = {.view = view};
-    PPU_TRY(ppu_stacks_collect(&drawing.stacks, view->profile, err));
+    PPU_TRY(ppu_stacks_collect(&drawing.stacks, view->profile, PPU_FRAMES_ARE_SYMBOLS, err));
+    add_up(&drawing);
     draw_boxes(&drawing);
     PPU_TRY(ppu_buffer_check(&drawing.boxes, err));
     size_t height = HEADER_HEIGHT + drawing.row_count * ROW_HEIGHT + MARGIN;
@@ -144,9 +163,9 @@ ppu_status ppu_render_svg(const struct ppu_view *view, struct ppu_buffer *out,
     ppu_buffer_puts(out, ": ");
     ppu_escape_markup(out, ppu_bytes_of(ppu_column_name(view->profile, view->column)),
                       PPU_MARKUP_XML);
-    ppu_buffer_puts(out, drawing.total.loss > 0 ? " (red grew, blue shrank)"
-                         : drawing.row_count    ? ""
-                                                : " (no samples)");
+    ppu_buffer_puts(out, drawing.is_change   ? " (red grew, blue shrank)"
+                         : drawing.row_count ? ""
+                                             : " (no samples)");
     ppu_buffer_printf(out,
                       "</text>\n<text x=\"%d\" y=\"43\" font-family=\"sans-serif\" "
                       "font-size=\"12\" fill=\"#5c6470\">",

@@ -51,7 +51,10 @@ static bool add_nameless(struct ppu_symbols *symbols, const struct ppu_profile *
     }
     if (file.size) {
         const char *tail = file.data + file.size - PPU_MIN(file.size, LONGEST_FILE_NAME);
-        ppu_buffer_printf(&name, "[%s]", ppu_path_base(tail));
+        const char *base = ppu_path_base(tail);
+        /* As in "[vdso]" and "[kernel.kallsyms]_text". */
+        bool has_brackets = base[0] == '[' && strchr(base, ']');
+        ppu_buffer_printf(&name, has_brackets ? "%s" : "[%s]", base);
     } else if (!name.size) {
         ppu_buffer_puts(&name, "<unknown>");
     }
@@ -68,7 +71,7 @@ static bool add_location(struct ppu_symbols *symbols, const struct ppu_profile *
     for (size_t i = 0; added && i < location->line_count; i++) {
         const struct ppu_line *line = &ppu_location_lines(profile, id)[i];
         const struct ppu_function *function = &profile->functions.items[line->function];
-        uint32_t name = function->name ? function->name : function->system_name;
+        uint32_t name = ppu_function_shown_name(function);
         struct ppu_symbol symbol = {
             .name = profile->strings.items[name],
             .file = profile->strings.items[function->file],

@@ -21,9 +21,10 @@ struct ppu_symbols {
     PPU_ARRAY(struct ppu_symbol) table; /* Sorted by name. */
     PPU_ARRAY(uint32_t) stack;          /* Filled by ppu_symbols_spell_out. */
 
-    /* Private. */
     PPU_ARRAY(uint32_t) ids; /* Each location's symbols, innermost first. */
-    size_t *first_id;
+    size_t *first_id;        /* By location, and one more: where its `ids` start. */
+
+    /* Private. */
     struct ppu_index index;
     struct ppu_arena arena;
 };
@@ -34,5 +35,10 @@ ppu_status ppu_symbols_collect(struct ppu_symbols *symbols, const struct ppu_pro
 ppu_status ppu_symbols_spell_out(struct ppu_symbols *symbols, const struct ppu_profile *profile,
                                  size_t sample, struct ppu_error *err) PPU_MUST_CHECK;
 void ppu_symbols_free(struct ppu_symbols *symbols);
+
+static inline uint32_t ppu_function_shown_name(const struct ppu_function *function)
+{
+    return function->name ? function->name : function->system_name;
+}
 
 #endif

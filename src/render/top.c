@@ -6,7 +6,7 @@
 
 #include <inttypes.h>
 
-static bool is_base(const struct ppu_profile *profile, size_t sample)
+bool ppu_sample_is_base(const struct ppu_profile *profile, size_t sample)
 {
     struct ppu_label_set set = profile->label_sets.items[profile->samples.items[sample].label_set];
     for (size_t i = 0; i < set.count; i++) {
@@ -21,7 +21,7 @@ static bool is_base(const struct ppu_profile *profile, size_t sample)
 bool ppu_profile_is_comparison(const struct ppu_profile *profile)
 {
     for (size_t i = 0; i < profile->samples.count; i++) {
-        if (is_base(profile, i)) {
+        if (ppu_sample_is_base(profile, i)) {
             return true;
         }
     }
@@ -40,7 +40,7 @@ static ppu_status add_up(struct ppu_top *top, const struct ppu_profile *profile,
                             ppu_column_name(profile, column));
         }
         top->sum += value;
-        if (is_base(profile, i)) {
+        if (ppu_sample_is_base(profile, i)) {
             top->is_comparison = true;
             base_total += (int64_t)ppu_magnitude(value);
         }

@@ -2,13 +2,9 @@
 
 #include "base/text.h"
 #include "profile/units.h"
+#include "render/names.h"
 
 #include <stdio.h>
-
-static bool is_word_byte(char c)
-{
-    return (c >= '0' && c <= '9') || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');
-}
 
 static bool is_special(const char *text, size_t at, enum ppu_markup markup)
 {
@@ -18,7 +14,7 @@ static bool is_special(const char *text, size_t at, enum ppu_markup markup)
         [PPU_MARKUP_DOT] = "<>&\"\\",
     };
     bool is_inner_underscore =
-        text[at] == '_' && at && is_word_byte(text[at - 1]) && is_word_byte(text[at + 1]);
+        text[at] == '_' && at && ppu_is_word_byte(text[at - 1]) && ppu_is_word_byte(text[at + 1]);
     return !is_inner_underscore && strchr(special[markup], text[at]);
 }
 
@@ -43,28 +39,11 @@ void ppu_escape_markup(struct ppu_buffer *out, struct ppu_bytes text, enum ppu_m
     }
 }
 
-/* False when the brackets do not pair up, as in operator<. */
-static bool drop_template_arguments(struct ppu_buffer *out, struct ppu_bytes name)
-{
-    size_t open = 0;
-    for (size_t i = 0; i < name.size; i++) {
-        char c = name.data[i];
-        if (c == '<' && (open || (i && is_word_byte(name.data[i - 1])))) {
-            open++;
-        } else if (open) {
-            open -= c == '>';
-        } else {
-            ppu_buffer_putc(out, c);
-        }
-    }
-    return open == 0;
-}
-
 void ppu_escape_shortened(struct ppu_buffer *out, struct ppu_bytes text, size_t most,
                           enum ppu_markup markup)
 {
     PPU_AUTO_BUFFER plain = {0};
-    if (text.size > most && drop_template_arguments(&plain, text)) {
+    if (text.size > most && ppu_name_drop_template_arguments(&plain, text)) {
         text = ppu_buffer_bytes(&plain);
     }
     out->failed |= plain.failed;

@@ -66,6 +66,7 @@ static ppu_status deliver(void *state, const struct ppu_delivery *delivery,
     struct ppu_call call = {.method = PPU_CREATE_METHOD,
                             .request = ppu_buffer_bytes(&request),
                             .sent_before = delivery->was_sent_before};
+    call.local_sources = ppu_connection_is_local(upload->connection) ? delivery->sources : NULL;
     ppu_status status = ppu_client_call(&upload->client, &call, err);
     PPU_AUTO_BUFFER name = {0};
     ppu_api_profile_name(ppu_buffer_bytes(&call.reply), &name);

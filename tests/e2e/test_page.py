@@ -1,7 +1,9 @@
 """The flame graph page, in headless Chromium."""
 
+import json
 import os
 import shutil
+from xml.etree import ElementTree
 
 import pytest
 
@@ -58,6 +60,27 @@ class Page:
         return self.browser.execute_script(
             "return [...document.querySelectorAll('#rows .name')].map(td => td.textContent)")
 
+    def cells(self, body):
+        return self.browser.execute_script(
+            "return [...document.querySelector(arguments[0]).rows]"
+            ".map(row => [...row.cells].map(cell => cell.textContent))", body)
+
+    def type(self, *keys):
+        """Into whatever has the focus."""
+        self.focused().send_keys(*(getattr(webdriver.Keys, key, key) for key in keys))
+
+    def focused(self):
+        return self.browser.switch_to.active_element
+
+    def filter_by(self, key, value):
+        options = self.browser.find_elements("css selector", f"optgroup[label={key}] option")
+        next(option for option in options if option.text.startswith(f"{value} (")).click()
+
+    def be_a_phone(self):
+        self.browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", {
+            "width": 390, "height": 800, "deviceScaleFactor": 1, "mobile": False})
+        self.browser.refresh()
+
 
 @pytest.fixture(scope="module")
 def browser(tmp_path_factory):
@@ -88,6 +111,8 @@ def show(browser, run, tmp_path):
         return Page(browser)
 
     yield open_page
+    browser.execute_script("localStorage.clear()")
+    browser.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})
     assert browser.get_log("browser") == []
 
 
@@ -112,7 +137,11 @@ def test_tooltip_gives_file_line_and_units(show, tmp_path):
 
 @pytest.mark.parametrize("query, share, rows", [
     ("PARSE", "80.00%", ["parse"]),
-    ("^(write|load)$", "50.00%", ["write", "load"]),
+    ("^(write|load)$", "0.00%", []),
+    ("[main]", "0.00%", []),
+    ("parse||", "0.00%", []),
+    ('"pars"', "0.00%", []),
+    ('"parse"', "80.00%", ["parse"]),
     ("(*", "0.00%", []),
 ])
 def test_search_counts_each_stack_once(show, query, share, rows):
@@ -180,3 +209,246 @@ def test_a_hundred_thousand_stacks(show, tmp_path):
     page = show("big.folded")
     page.click_box(0.55, 1)
     assert page.text("#status").startswith("f0_5 · samples: 10,000 (10.00%)")
+
+
+def test_a_pattern_is_asked_for(show):
+    page = show(STACKS)
+    page.find("#pattern").click()
+    page.find("#search").send_keys("^(write|load")
+    assert page.text("#matched") == "Not a regular expression"
+    page.type(")$")
+    assert page.text("#matched").startswith("Matched 50.00%")
+    assert page.table() == ["write", "load"]
+
+
+def test_menu_and_figures_agree_after_back_and_forward(show, browser, tmp_path):
+    heap = pprof.make_profile({("f",): [1, 4096, 1, 1024]}, pprof.HEAP)
+    page = show(pprof.write(tmp_path / "heap.pb.gz", heap))
+
+    def shown():
+        return page.find("#column").get_attribute("value"), page.cells("#rows")[0][0]
+
+    page.find("#column option:nth-child(2)").click()
+    browser.get("about:blank")
+    browser.back()
+    assert shown() == ("alloc_space", "4kB")
+    browser.back()
+    assert shown() == ("inuse_space", "1kB")
+    browser.forward()
+    assert shown() == ("alloc_space", "4kB")
+
+
+def test_the_address_holds_the_view(show, browser):
+    page = show(STACKS)
+    page.press("c", "i", "DOWN", "RIGHT", "ENTER", "/", "s&e #%")
+    link = browser.current_url
+    browser.get("about:blank")
+    browser.get(link)
+    assert page.text("#status").startswith("parse · samples: 4 (40.00%)")
+    assert page.find("#search").get_attribute("value") == "s&e #%"
+    assert page.find("#callees").get_attribute("aria-pressed") == "true"
+
+
+def test_the_browsers_back_undoes_a_zoom(show, browser):
+    page = show(STACKS)
+    page.click_box(0.9, 2)
+    page.click_box(0.5, 4)
+    browser.back()
+    assert page.text("#status").startswith("load")
+    browser.back()
+    assert page.text("#status").startswith("all")
+
+
+def test_a_stale_link_shows_what_still_exists(show, browser):
+    page = show(STACKS)
+    browser.get(browser.current_url + "#column=gone&zoom=main&zoom=gone&function=gone&x=%")
+    assert page.text("#status").startswith("main · cpu: 100ms")
+
+
+def test_page_and_info_agree_on_addresses_and_rounding(show, run, tmp_path):
+    stacks = {(0x1001,): [1, 1125], (0x1002,): [1, 1500], ("f",): [1, 2125], ("g",): [1, 125],
+              ("h",): [1, 95_125]}
+    source = pprof.write(tmp_path / "p.pb.gz", pprof.make_profile(
+        stacks, mappings=[(0x1000, 0x2000, 0, "[vdso]", "")]))
+    page = show(source, "-symbolize=none")
+    printed = run("info", "-symbolize=none", source, status=0).stdout.partition("function\n")[2]
+    rows = [row[:5] for row in page.cells("#rows")]
+    assert rows == [line.split() for line in printed.splitlines()[:4]]
+    assert rows[1] == ["2.62us", "2.62%", "2.62us", "2.62%", "[vdso]"]
+    page.find("#search").send_keys("0x1001")
+    page.type("ENTER")
+    assert page.text("#status").startswith("0x1001 [vdso] · cpu: 1.12us")
+
+
+def test_page_svg_and_info_agree_after_subtracting(show, run, tmp_path):
+    pprof.write(tmp_path / "base.pb.gz", pprof.make_profile({("up",): [1, 10], ("gone",): [1, 10]}))
+    page = show({("up",): [5, 50]}, "-base", "base.pb.gz")
+    assert page.tooltip(0.5, 1)[1] == "cpu: +40ns (80.00%)"
+    assert "80.00%" in run("info", "-base", "base.pb.gz", "cpu.pb.gz", status=0).stdout
+    run("merge", "-o", "out.svg", "-base", "base.pb.gz", "cpu.pb.gz", status=0)
+    assert "up (+40ns, 80.00%)" in ElementTree.parse(tmp_path / "out.svg").getroot().itertext()
+
+
+def test_a_comparison_shows_both_sides(show, tmp_path):
+    pprof.write(tmp_path / "base.pb.gz", pprof.make_profile(
+        {("up", "main"): [1, 10], ("same", "main"): [1, 30]}))
+    page = show({("up", "main"): [3, 30], ("same", "main"): [1, 30]}, "-diff_base", "base.pb.gz")
+    assert page.text("#totals") == "cpu: before 40ns, after 60ns, change +20ns (50.00%)"
+    assert [row[:9] for row in page.cells("#rows")] == [
+        ["+20ns", "50.00%", "10ns", "30ns", "+20ns", "50.00%", "10ns", "30ns", "up"],
+        ["0", "0.00%", "0", "0", "+20ns", "50.00%", "40ns", "60ns", "main"],
+        ["0", "0.00%", "30ns", "30ns", "0", "0.00%", "30ns", "30ns", "same"]]
+    page.find("[data-order=flatBefore]").click()
+    assert page.table() == ["same", "up", "main"]
+    assert not page.find("#labels").is_displayed()
+    page.be_a_phone()
+    assert page.find("#rows tr").text.split() == ["+20ns", "10ns", "30ns"] * 2 + ["up"]
+
+
+def test_enter_goes_to_each_match_however_thin(show):
+    page = show({("big", "main"): [1, 10**9], ("needle", "a", "main"): [1, 2],
+                 ("needle", "needle", "b", "main"): [1, 1]})
+    page.find("#search").send_keys("needle")
+    page.type("ENTER")
+    assert page.text("#position") == "· 1 of 2"
+    assert page.tooltip(0.5, 3)[:2] == ["needle", "cpu: 2ns (0.00%)"]
+    page.type("ENTER")
+    assert page.tooltip(0.5, 2)[0] == "b"
+    page.find("#previous").click()
+    assert page.text("#status").startswith("needle · cpu: 2ns")
+
+
+def test_choosing_a_row_shows_its_callers_and_callees(show):
+    page = show(STACKS)
+    page.find("#search").send_keys("se")
+    page.find("#rows tr").click()
+    assert page.table() == ["parse", "serve"]
+    assert page.text("#rows [aria-current=true] .name") == "parse"
+    assert page.cells("#caller-rows") == [["50ms", "50.00%", "serve"], ["30ms", "30.00%", "load"]]
+    page.find("#caller-rows tr").click()
+    assert page.text("#chosen-name") == "serve"
+    assert page.cells("#callee-rows") == [["50ms", "50.00%", "parse"], ["20ms", "20.00%", "write"]]
+
+
+def test_hottest_lines(show, tmp_path):
+    profile = pprof.make_profile({("f",): [1, 10], ("g", "f again", "f again"): [1, 30]})
+    profile.function[0].filename = pprof.intern(profile, "f.go")
+    for location, line in [(0, 7), (2, 9)]:
+        profile.location[location].line[0].function_id = 1
+        profile.location[location].line[0].line = line
+    page = show(pprof.write(tmp_path / "p.pb.gz", profile))
+    page.find("#rows tr:nth-child(2)").click()
+    assert page.cells("#line-rows") == [["30ns", "75.00%", "0", "f.go:9"],
+                                        ["10ns", "25.00%", "10ns", "f.go:7"]]
+
+
+def test_labels_filter_the_samples(show, browser, tmp_path):
+    page = show(pprof.write(tmp_path / "p.pb.gz", pprof.make_profile([
+        (("a",), [1, 10], {"comm": "web", "tid": 1}), (("b",), [1, 20], {"comm": "web", "tid": 2}),
+        (("c",), [1, 30], {"comm": "db", "tid": 3}), (("d",), [1, 40])])))
+    page.filter_by("comm", "web")
+    assert (page.table(), page.text("#totals")) == (["b", "a"], "cpu: 30ns of 100ns")
+    page.filter_by("comm", "db")
+    assert page.table() == ["c", "b", "a"]
+    page.filter_by("tid", "1")
+    browser.refresh()
+    assert page.tooltip(0.9, 1)[:2] == ["a", "cpu: 10ns (100.00%)"]
+    page.find("#chosen-labels button:last-child").click()
+    assert page.table() == ["c", "b", "a"]
+
+
+def test_a_narrow_row_keeps_the_telling_end(show, browser):
+    page = show({("cmd/compile/internal/ssagen/deep/down/below.(*state).stmt",): [1, 3],
+                 ("store::Table<std::string, int>::lookup(std::string const&, Options*, int) const",): [1, 2],
+                 ("界" * 60 + "end",): [1, 1]})
+    page.be_a_phone()
+    go, cpp, wide = page.table()
+    assert (go, cpp) == ("below.(*state).stmt", "store::Table::lookup")
+    assert wide.endswith("界end")
+    assert browser.execute_script("return [...document.querySelectorAll('html, #rows td')]"
+                                  ".every(each => each.scrollWidth <= each.clientWidth)")
+
+
+def test_keys_stay_in_the_table(show):
+    page = show(STACKS)
+    page.find("#rows tr").send_keys(webdriver.Keys.DOWN)
+    page.type("ENTER")
+    assert page.text("#chosen-name") == "write"
+    assert page.focused() == page.find("#rows tr:nth-child(2)")
+    page.type("UP", "LEFT")
+    assert page.focused() == page.find("#rows tr")
+
+
+def test_focus_shows_and_slash_works_from_the_menu(show):
+    page = show(STACKS)
+    page.press("DOWN")
+    assert page.find("#graph").value_of_css_property("outline-style") == "solid"
+    page.find("#column").send_keys("/")
+    assert page.focused() == page.find("#search")
+
+
+def test_sorting_starts_at_the_top(show, browser):
+    page = show({(f"f{number}",): [1, number] for number in range(1, 99)})
+    browser.execute_script("document.getElementById('functions').scrollTop = 500")
+    browser.execute_script("document.querySelector('[data-order=name]').click()")
+    assert page.find("#functions").get_property("scrollTop") == 0
+
+
+def test_reset_clears_the_search(show):
+    page = show(STACKS)
+    page.find("#search").send_keys("load")
+    page.find("#reset").click()
+    assert page.find("#search").get_attribute("value") == page.text("#matched") == ""
+    assert len(page.table()) == 5
+
+
+def test_the_theme_outlasts_a_reload(show, browser):
+    page = show(STACKS)
+    page.find("#theme").click()
+    browser.refresh()
+    assert page.find("html").get_attribute("class") == "dark"
+
+
+def test_svg_names_stay_in_their_boxes(browser, run, tmp_path):
+    names = ["界" * 90 + "end", "🔥" * 90, "\x1b" * 90, "a/b/pkg.(*" + "T" * 90 + ").method"]
+    source = pprof.write(tmp_path / "p", pprof.make_profile({(name,): [1, 1] for name in names}))
+    run("merge", "-o", "out.svg", source, status=0)
+    browser.get((tmp_path / "out.svg").as_uri())
+    room = dict(browser.execute_script(
+        "return [...document.querySelectorAll('g text')].map(text => [text.textContent,"
+        " text.previousSibling.getBBox().width - text.getBBox().width])"))
+    assert len(room) == 5 and min(room.values()) > 0
+    assert "method" in room and any(text.endswith("界end") for text in room)
+
+
+def test_the_index_tells_rows_apart_and_suits_a_phone(show, browser, run, tmp_path):
+    page = show(STACKS)
+    for number, name in enumerate(["one.pb.gz", "two.pb.gz"], 1):
+        pprof.write(tmp_path / name, pprof.make_profile({(name[:3],): [number, number]}))
+    run("-local=store", "-merge=false", "-project_id=shop-prod", "-zone=us-east1-b",
+        "-label=team=" + "x" * 60, "one.pb.gz", "two.pb.gz", status=0)
+    browser.get((tmp_path / "store/index.html").as_uri())
+    rows = page.cells("tbody")
+    assert sorted(row[6] for row in rows) == ["one.pb.gz", "two.pb.gz"]
+    assert rows[0][4] == "shop-prod" and "zone=us-east1-b" in rows[0][5] and "team=x" in rows[0][5]
+    page.be_a_phone()
+    assert page.find("html").get_property("scrollWidth") <= 390
+    page.find("tbody a").click()
+    assert page.table() == [rows[0][6][:3]] and page.text("#facts").endswith(rows[0][6])
+    page.find("header a").click()
+    assert page.text("header p") == "2 in this folder"
+
+
+def test_the_index_says_what_it_leaves_out(browser, run, tmp_path):
+    source = pprof.write(tmp_path / "p")
+    run("-local=store", source, status=0)
+    [stored] = (tmp_path / "store/profiles").glob("*.json")
+    record = json.loads(stored.read_text())
+    del record["sources"]
+    for number in range(2000):
+        stored.with_name(f"1999-{number}.json").write_text(json.dumps(record))
+    run("-local=store", "-service=other", source, status=0)
+    browser.get((tmp_path / "store/index.html").as_uri())
+    assert Page(browser).text("header p") == (
+        "2,002 in this folder. The newest 2,000 are listed; the files of the other 2 are in "
+        "profiles/.")

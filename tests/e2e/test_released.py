@@ -73,7 +73,7 @@ def test_a_store_is_laid_out_as_its_store(run, released, tmp_path):
 def test_its_store_takes_more(run, released, tmp_path):
     shutil.copytree(released / "store", tmp_path / "store")
     run("-local=store", "heap.pb.gz", status=0)
-    assert (tmp_path / "store/index.html").read_text().count(".pb.gz") == 2
+    assert (tmp_path / "store/index.html").read_text().count('.pb.gz">') == 2
 
 
 def test_symbols(binary, released):

@@ -5,6 +5,8 @@
 
 const ROW_HEIGHT = 20;
 const NARROWEST_BOX = 0.6;
+const NARROWEST_NAMED_BOX = 29;
+const READABLE_BOX = 80;
 const HUES = [28, 40, 14, 52, 92, 160, 205, 262, 338, 184];
 
 /**
@@ -50,13 +52,14 @@ class Flame {
     this.focus = root;
     /** @type {Box | null} */
     this.selected = null;
-    /** @type {Uint8Array | null} By symbol, during a search. */
+    /** @type {Uint8Array | null} By title, during a search. */
     this.matches = null;
+    /** The symbol whose row is chosen, or -1. */
+    this.chosen = -1;
     this.dark = false;
     /** @type {Box[][]} Those wide enough to show, by depth and from the left. */
     this.rows = [];
     this.width = 0;
-    this.letterWidth = 0;
   }
 
   layOut() {
@@ -93,6 +96,32 @@ class Flame {
     });
   }
 
+  /**
+   * The box's outermost caller that, at the full width, leaves it wide enough to read.
+   * @param {Box} box
+   */
+  focusFor(box) {
+    let focus = box;
+    while (focus.parent && (box.size / focus.parent.size) * this.width >= READABLE_BOX) {
+      focus = focus.parent;
+    }
+    return focus;
+  }
+
+  /** @param {Box} box */
+  below(box) {
+    return (this.rows[box.depth + 1] || []).find((other) => other.parent === box);
+  }
+
+  /**
+   * @param {Box} box
+   * @param {number} step
+   */
+  beside(box, step) {
+    const row = this.rows[box.depth] || [];
+    return row[row.indexOf(box) + step];
+  }
+
   /** @param {Box} box */
   reveal(box) {
     const top = box.depth * ROW_HEIGHT;
@@ -112,21 +141,23 @@ class Flame {
     context.scale(devicePixelRatio, devicePixelRatio);
     context.font = `11.5px ${getComputedStyle(canvas).getPropertyValue("--mono")}`;
     context.textBaseline = "middle";
-    this.letterWidth = context.measureText("m").width;
     const first = Math.max(Math.floor(scrollTop / ROW_HEIGHT), 0);
     for (const row of this.rows.slice(first, first + Math.ceil(clientHeight / ROW_HEIGHT) + 1)) {
       for (const box of row) this.drawBox(box, box.depth * ROW_HEIGHT - scrollTop);
     }
     if (!this.rows.length) {
       context.fillStyle = "#888";
-      context.fillText("This column has no samples.", 0, ROW_HEIGHT);
+      context.fillText("No samples to show.", 0, ROW_HEIGHT);
     }
   }
 
   /** @param {Box} box */
   color(box) {
-    if (this.matches && !this.matches[box.symbol]) return this.dark ? "#262a32" : "#eceef1";
+    const isChosen = box.symbol >= 0 && box.symbol === this.chosen;
+    const isDimmed = this.matches && !this.matches[box.title] && !isChosen;
+    if (isDimmed) return this.dark ? "#262a32" : "#eceef1";
     if (box.weights.isChange) return changeColor(box, this.dark);
+    if (isChosen) return this.dark ? "#2f66b8" : "#8fbcff";
     if (this.matches) return this.dark ? "#9a3fa8" : "#e79bf0";
     if (box.symbol < 0) return this.dark ? "#3a404c" : "#d9dde3";
     return packageColor(box.name, this.dark);
@@ -143,15 +174,17 @@ class Flame {
     context.globalAlpha = box.depth < this.focus.depth ? 0.5 : 1;
     context.fillStyle = this.color(box);
     context.fillRect(left, top, width > 2.5 ? width - 1 : width, ROW_HEIGHT - 1);
-    const room = Math.floor((width - 8) / this.letterWidth);
-    if (room >= 3) {
+    if (width >= NARROWEST_NAMED_BOX) {
       context.fillStyle = ink;
-      context.fillText(shorten(box.name, room), left + 4, top + ROW_HEIGHT / 2, width - 6);
+      context.fillText(shorten(box.name, width - 8, context), left + 4, top + ROW_HEIGHT / 2);
     }
-    if (box === this.selected) {
+    // In a comparison the colour is taken, so the chosen function gets an outline.
+    const isMarked = box.weights.isChange && box.symbol >= 0 && box.symbol === this.chosen;
+    if (box === this.selected || isMarked) {
       context.globalAlpha = 1;
       context.strokeStyle = ink;
-      context.strokeRect(left + 0.5, top + 0.5, Math.max(width - 2, 1), ROW_HEIGHT - 2);
+      context.lineWidth = box === this.selected ? 2 : 1;
+      context.strokeRect(left + 1, top + 1, Math.max(width - 3, 1), ROW_HEIGHT - 3);
     }
   }
 }

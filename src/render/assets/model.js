@@ -1,5 +1,5 @@
 // @ts-check
-/* exported Profile, Weights, Box */
+/* exported BASE_KEY, Profile, Weights */
 "use strict";
 
 /**
@@ -11,22 +11,46 @@
  */
 
 /**
- * @typedef {object} PageData What page.c writes.
+ * @typedef {object} PageData What page_data.c writes. Files, keys and values are ids in `texts`.
  * @property {number} column
- * @property {boolean} hasBase
- * @property {[name: string, file: string, line: number][]} symbols Sorted by name.
+ * @property {[name: string, file: string, line: number][]} symbols The functions, sorted by name.
+ * @property {[symbol: number, file: number, line: number, address?: string][]} sites
  * @property {number} stackCount
  * @property {number} frameCount
- * @property {number[]} stacks
+ * @property {number[]} stacks Their frames are sites.
+ * @property {[key: number, valueOrUnit: number, number?: string][][]} labelSets
+ * @property {number[]} labelSetOf By stack.
+ * @property {Record<number, string>} texts
  * @property {Column[]} columns
  */
+
+/** @typedef {[key: string, value: string]} Label */
+
+const BASE_KEY = "pprof::base";
 
 /** The stacks, which every column shares. */
 class Profile {
   /** @param {PageData} data */
   constructor(data) {
-    this.symbols = data.symbols;
-    this.hasBase = data.hasBase;
+    const { symbols, sites, texts } = data;
+    this.symbols = symbols;
+    this.sites = sites;
+    this.texts = texts;
+    this.symbolOf = Uint32Array.from(sites, ([symbol]) => symbol);
+    /** What boxes are called: each function, then each bare address, with its symbol. */
+    this.titles = symbols.map(([name], symbol) => ({ name, symbol }));
+    this.titleOf = Uint32Array.from(sites, ([symbol, , , address]) => {
+      if (!address) return symbol;
+      const [name, file] = symbols[symbol];
+      return this.titles.push({ name: file ? `${address} ${name}` : address, symbol }) - 1;
+    });
+    /** @type {Label[][]} */
+    this.labelSets = data.labelSets.map((set) => set.map(([key, text, number]) =>
+      [texts[key], number ? `${number} ${texts[text]}`.trim() : texts[text]]));
+    this.labelSetOf = data.labelSetOf;
+    const isBaseSet = this.labelSets.map((set) => set.some(([key]) => key === BASE_KEY));
+    this.isBase = data.labelSetOf.map((set) => isBaseSet[set]);
+    this.hasBase = this.isBase.includes(true);
     /** Stack `i` is frames[starts[i]] up to frames[starts[i + 1]], root first. */
     this.starts = new Uint32Array(data.stackCount + 1);
     this.frames = new Uint32Array(data.frameCount);
@@ -45,137 +69,71 @@ class Profile {
   }
 
   /**
-   * The symbol that is `level` calls away from one end of a stack, or -1 beyond the other end.
+   * The title that is `level` calls away from one end of a stack, or -1 beyond the other end.
    * @param {number} stack
    * @param {number} level
    * @param {boolean} leafFirst
    */
-  frameAt(stack, level, leafFirst) {
+  titleAt(stack, level, leafFirst) {
     const start = this.starts[stack];
     const end = this.starts[stack + 1];
-    return level < end - start ? this.frames[leafFirst ? end - 1 - level : start + level] : -1;
+    if (level >= end - start) return -1;
+    return this.titleOf[this.frames[leafFirst ? end - 1 - level : start + level]];
+  }
+
+  /**
+   * The stacks that have, for each key among `labels`, one of the values given for it.
+   * @param {Label[]} labels
+   */
+  stacksWith(labels) {
+    const passes = this.labelSets.map((set) => labels.every(([wanted]) => set.some(([key, value]) =>
+      key === wanted && labels.some((label) => label[0] === key && label[1] === value))));
+    return Array.from(this.labelSetOf.keys()).filter((stack) => passes[this.labelSetOf[stack]]);
+  }
+
+  /**
+   * Flat and cumulative weights by function. Recursion counts once.
+   * @param {number[]} stacks
+   * @param {number[]} values By stack.
+   */
+  weigh(stacks, values) {
+    const { starts, frames, symbolOf } = this;
+    const flat = new Float64Array(this.symbols.length);
+    const cumulative = new Float64Array(this.symbols.length);
+    const countedIn = new Int32Array(this.symbols.length).fill(-1);
+    for (const stack of stacks) {
+      const end = starts[stack + 1];
+      for (let at = starts[stack]; at < end; at++) {
+        const symbol = symbolOf[frames[at]];
+        if (countedIn[symbol] !== stack) cumulative[symbol] += values[stack];
+        countedIn[symbol] = stack;
+      }
+      if (end > starts[stack]) flat[symbolOf[frames[end - 1]]] += values[stack];
+    }
+    return { flat, cumulative };
   }
 }
 
-/** One column's totals, by function. */
+/** One column's totals, over the samples that pass the label filter. */
 class Weights {
   /**
    * @param {Profile} profile
    * @param {Column} column
+   * @param {Label[]} labels
    */
-  constructor(profile, column) {
-    const { starts, frames, symbols } = profile;
+  constructor(profile, column, labels) {
+    const { values } = column;
     this.profile = profile;
     this.column = column;
-    this.flat = new Float64Array(symbols.length);
-    this.cumulative = new Float64Array(symbols.length);
-    /** @type {number[]} Those that have any weight. */
-    this.stacks = [];
-    const countedIn = new Int32Array(symbols.length).fill(-1);
-    let gain = 0;
-    let loss = 0;
-    column.values.forEach((value, stack) => {
-      if (!value) return;
-      this.stacks.push(stack);
-      gain += Math.max(value, 0);
-      loss += Math.max(-value, 0);
-      const end = starts[stack + 1];
-      for (let at = starts[stack]; at < end; at++) {
-        if (countedIn[frames[at]] !== stack) this.cumulative[frames[at]] += value;
-        countedIn[frames[at]] = stack;
-      }
-      if (end > starts[stack]) this.flat[frames[end - 1]] += value;
-    });
-    this.isChange = loss > 0 || profile.hasBase;
+    /** Those that have any weight. */
+    this.stacks = profile.stacksWith(labels).filter((stack) => values[stack]);
+    this.functions = profile.weigh(this.stacks, values);
+    const base = this.stacks.filter((stack) => profile.isBase[stack]);
+    /** The base's part of `functions`, and so negative. */
+    this.baseFunctions = profile.weigh(base, values);
+    this.isChange = profile.hasBase || values.some((value) => value < 0);
     /** What shares refer to. As in pprof, a comparison's are shares of its base. */
-    this.total = profile.hasBase && loss ? loss : gain + loss;
-  }
-
-  /**
-   * The weight of the stacks that hold any of these symbols, each stack counted once.
-   * @param {Uint8Array} matches By symbol.
-   */
-  matched(matches) {
-    const { starts, frames } = this.profile;
-    let sum = 0;
-    for (const stack of this.stacks) {
-      let at = starts[stack];
-      while (at < starts[stack + 1] && !matches[frames[at]]) at++;
-      if (at < starts[stack + 1]) sum += this.column.values[stack];
-    }
-    return sum;
-  }
-}
-
-/** A box of the flame graph. Its children are worked out when it is first wide enough to show. */
-class Box {
-  /**
-   * @param {Weights} weights
-   * @param {boolean} leafFirst
-   * @param {Box | null} parent
-   * @param {number} symbol -1 for the root.
-   * @param {number[]} stacks Those that pass through it.
-   */
-  constructor(weights, leafFirst, parent, symbol, stacks) {
-    this.weights = weights;
-    this.leafFirst = leafFirst;
-    this.parent = parent;
-    this.symbol = symbol;
-    this.stacks = stacks;
-    /** @type {number} */
-    this.depth = parent ? parent.depth + 1 : 0;
-    this.gain = 0;
-    this.loss = 0;
-    for (const stack of stacks) {
-      const value = weights.column.values[stack];
-      if (value < 0) this.loss -= value;
-      else this.gain += value;
-    }
-    /** Where it starts, in the unit of `size`. */
-    this.offset = 0;
-    /** @type {Box[] | null} */
-    this.knownChildren = null;
-  }
-
-  /** Both sides of a comparison take up room, so that what is gone still shows. */
-  get size() {
-    return this.gain + this.loss;
-  }
-
-  get value() {
-    return this.gain - this.loss;
-  }
-
-  get name() {
-    return this.symbol < 0 ? "all" : this.weights.profile.symbols[this.symbol][0];
-  }
-
-  /** @returns {Box[]} The heaviest first. */
-  get children() {
-    if (this.knownChildren) return this.knownChildren;
-    /** @type {Map<number, number[]>} */
-    const groups = new Map();
-    for (const stack of this.stacks) {
-      const symbol = this.weights.profile.frameAt(stack, this.depth, this.leafFirst);
-      const group = groups.get(symbol);
-      if (group) group.push(stack);
-      else if (symbol >= 0) groups.set(symbol, [stack]);
-    }
-    const children = Array.from(groups, ([symbol, stacks]) =>
-      new Box(this.weights, this.leafFirst, this, symbol, stacks));
-    children.sort((a, b) => b.size - a.size || a.symbol - b.symbol);
-    let offset = this.offset;
-    for (const child of children) {
-      child.offset = offset;
-      offset += child.size;
-    }
-    this.stacks = [];
-    this.knownChildren = children;
-    return children;
-  }
-
-  /** The weight of the stacks that end here. */
-  get ownValue() {
-    return this.children.reduce((rest, child) => rest - child.value, this.value);
+    this.total = (base.length ? base : this.stacks)
+      .reduce((sum, stack) => sum + Math.abs(values[stack]), 0);
   }
 }

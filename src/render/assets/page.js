@@ -1,253 +1,165 @@
 // @ts-check
-/* global Box, Flame, FunctionTable, Profile, Weights */
-/* global describeBox, element, make, shareText, weightText */
+/* global Address, Box, Controls, Details, Flame, FunctionTable, LabelFilter, Profile, Search */
+/* global Weights, describeBox, describeTotals, element, make, shareText, weightText */
 "use strict";
 
-/**
- * Names are full of brackets and stars, so a query matches as plain text and as a pattern.
- * Quotes ask for one whole name.
- * @param {string} query
- * @returns {(name: string) => boolean}
- */
-function matcher(query) {
-  if (/^".*"$/s.test(query)) return (name) => name === query.slice(1, -1);
-  const lower = query.toLowerCase();
-  const contains = (/** @type {string} */ name) => name.toLowerCase().includes(lower);
-  try {
-    const pattern = new RegExp(query, "i");
-    return (name) => contains(name) || pattern.test(name);
-  } catch {
-    return contains;
-  }
-}
-
-/** Joins the controls, the graph and the table. */
+/** Shows a view. Every change goes through show(), so the controls and the figures agree. */
 class Page {
   /** @param {PageData} data */
   constructor(data) {
     this.columns = data.columns;
     this.profile = new Profile(data);
-    this.weights = new Weights(this.profile, data.columns[data.column]);
-    this.leafFirst = false;
-    /** @type {Box[]} Earlier zooms. */
-    this.history = [];
+    this.address = new Address(data);
+    this.view = this.address.read();
+    /** @type {string[][]} For the page's own Back button. */
+    this.earlierZooms = [];
     this.columnMenu = /** @type {HTMLSelectElement} */ (element("column"));
+    this.columnMenu.append(...data.columns.map((column) => make("option", column.name)));
     this.searchField = /** @type {HTMLInputElement} */ (element("search"));
+    this.weights = this.makeWeights();
     this.root = this.makeRoot();
+    this.search = new Search(this.root, this.view);
     const canvas = /** @type {HTMLCanvasElement} */ (element("canvas"));
     this.flame = new Flame(element("graph"), canvas, this.root);
-    this.table = new FunctionTable(this.weights, (name) =>
-      this.searchFor(this.searchField.value === `"${name}"` ? "" : `"${name}"`));
-    this.columnMenu.append(...data.columns.map((column) => make("option", column.name)));
-    this.columnMenu.selectedIndex = data.column;
-    this.listenToControls();
-    this.listenToGraph();
-    this.setDark(matchMedia("(prefers-color-scheme: dark)").matches);
-    this.search();
-    this.show(this.root);
+    this.table = new FunctionTable(this.weights, (symbol) => this.choose(symbol));
+    this.details = new Details((symbol) => this.choose(symbol));
+    this.labelFilter = new LabelFilter((labels) => this.go({ labels }));
+    document.body.classList.toggle("comparison", this.profile.hasBase);
+    this.draw(() => true);
+    addEventListener("popstate", () => {
+      this.earlierZooms = [];
+      this.show(this.address.read());
+    });
+    // A browser may put old values back into the controls when it returns to the page.
+    addEventListener("pageshow", () => this.drawControls());
+  }
+
+  makeWeights() {
+    return new Weights(this.profile, this.columns[this.view.column], this.view.labels);
   }
 
   makeRoot() {
-    return new Box(this.weights, this.leafFirst, null, -1, this.weights.stacks);
-  }
-
-  listenToControls() {
-    /** @type {Record<string, () => void>} */
-    const clicks = {
-      "callers": () => this.setDirection(false),
-      "callees": () => this.setDirection(true),
-      "back": () => this.back(),
-      "reset": () => this.zoom(this.root),
-      "toggle-table": () => this.toggleTable(),
-      "theme": () => this.setDark(!this.flame.dark),
-    };
-    for (const [id, action] of Object.entries(clicks)) {
-      element(id).addEventListener("click", action);
-    }
-    this.columnMenu.addEventListener("change", () => this.setColumn(this.columnMenu.selectedIndex));
-    this.searchField.addEventListener("input", () => this.search());
-    document.addEventListener("keydown", (event) => this.onKey(event));
-    matchMedia("(prefers-color-scheme: dark)")
-      .addEventListener("change", (event) => this.setDark(event.matches));
-  }
-
-  listenToGraph() {
-    const { flame } = this;
-    flame.canvas.addEventListener("mousemove", (event) => this.hover(event));
-    flame.canvas.addEventListener("mouseleave", () => (element("tooltip").hidden = true));
-    flame.canvas.addEventListener("click", (event) => {
-      const box = flame.boxAt(event);
-      if (box) this.zoom(box);
-    });
-    flame.scroller.addEventListener("scroll", () => flame.draw());
-    new ResizeObserver(() => flame.layOut()).observe(flame.scroller);
-  }
-
-  /** @param {KeyboardEvent} event */
-  onKey(event) {
-    const target = /** @type {HTMLElement} */ (event.target);
-    if (event.ctrlKey || event.metaKey || event.altKey || target === this.columnMenu) return;
-    if (target === this.searchField) {
-      if (event.key === "Escape") this.searchFor("");
-      if (event.key === "Escape" || event.key === "Enter") this.flame.scroller.focus();
-      return;
-    }
-    const selected = this.flame.selected || this.flame.focus;
-    /** @type {Record<string, (() => void) | undefined>} */
-    const actions = {
-      "/": () => this.searchField.select(),
-      "c": () => this.setColumn((this.columnMenu.selectedIndex + 1) % this.columns.length),
-      "i": () => this.setDirection(!this.leafFirst),
-      "f": () => this.toggleTable(),
-      "t": () => this.setDark(!this.flame.dark),
-      "Backspace": () => this.back(),
-      "Escape": () => (this.flame.focus === this.root ? this.searchFor("") : this.zoom(this.root)),
-      "Enter": target.matches("button, tr") ? undefined : () => this.zoom(selected),
-      "ArrowUp": () => this.select(selected.parent),
-      "ArrowDown": () => this.select(this.below(selected)),
-      "ArrowLeft": () => this.select(this.beside(selected, -1)),
-      "ArrowRight": () => this.select(this.beside(selected, 1)),
-    };
-    const action = actions[event.key];
-    if (action) {
-      event.preventDefault();
-      action();
-    }
-  }
-
-  /** @param {Box} box */
-  below(box) {
-    return (this.flame.rows[box.depth + 1] || []).find((other) => other.parent === box);
+    return new Box(this.weights, this.view.leafFirst, null, -1, this.weights.stacks);
   }
 
   /**
-   * @param {Box} box
-   * @param {number} step
+   * @param {Partial<View>} change
+   * @param {boolean} [isStep] Whether the browser's Back should undo it.
    */
-  beside(box, step) {
-    const row = this.flame.rows[box.depth] || [];
-    return row[row.indexOf(box) + step];
+  go(change, isStep = true) {
+    this.show({ ...this.view, ...change });
+    this.address.write(this.view, isStep);
   }
 
-  /** @param {Box | null | undefined} box */
-  select(box) {
-    if (!box) return;
-    this.flame.selected = box;
-    this.flame.scroller.focus();
-    this.flame.reveal(box);
-    this.flame.draw();
-    this.tell(box);
+  /** @param {View} view */
+  show(view) {
+    const old = this.view;
+    const changed = (/** @type {(keyof View)[]} */ ...fields) =>
+      fields.some((field) => JSON.stringify(old[field]) !== JSON.stringify(view[field]));
+    this.view = view;
+    if (changed("column", "labels")) this.weights = this.makeWeights();
+    if (changed("column", "labels", "leafFirst")) this.root = this.makeRoot();
+    if (this.search.root !== this.root || changed("search", "isPattern", "chosen")) {
+      this.search = new Search(this.root, view);
+    }
+    this.draw(changed);
+  }
+
+  /** @param {(...fields: (keyof View)[]) => boolean} changed */
+  draw(changed) {
+    const { view, weights, search, flame, table } = this;
+    const chosen = this.profile.symbols.findIndex(([name]) => name === view.chosen);
+    if (changed("column", "labels")) this.labelFilter.show(weights, view.labels);
+    if (changed("column", "labels", "chosen")) {
+      this.details.show(weights, chosen);
+      table.mark(chosen);
+    }
+    if (changed("column", "labels", "search", "isPattern")) {
+      table.weights = weights;
+      table.matches = view.search && search.isValid ? search.symbols : null;
+      table.draw();
+    }
+    flame.matches = search.isActive ? search.titles : null;
+    flame.chosen = chosen;
+    if (changed("column", "labels", "leafFirst", "zoom")) {
+      flame.focus = this.root.descend(view.zoom);
+      flame.layOut();
+      this.select(flame.focus);
+      element("tooltip").hidden = true;
+    }
+    flame.draw();
+    this.drawControls();
+  }
+
+  drawControls() {
+    const { view, weights, search } = this;
+    const isZoomed = this.flame.focus !== this.root;
+    this.columnMenu.selectedIndex = view.column;
+    if (this.searchField.value !== view.search) this.searchField.value = view.search;
+    element("callers").setAttribute("aria-pressed", String(!view.leafFirst));
+    element("callees").setAttribute("aria-pressed", String(view.leafFirst));
+    element("pattern").setAttribute("aria-pressed", String(view.isPattern));
+    element("back").toggleAttribute("disabled", !this.earlierZooms.length && !isZoomed);
+    element("reset").toggleAttribute("disabled",
+      !isZoomed && !view.search && !view.chosen && !view.labels.length);
+    element("previous").toggleAttribute("disabled", !search.stacks.length);
+    element("next").toggleAttribute("disabled", !search.stacks.length);
+    element("legend").hidden = !weights.isChange;
+    element("totals").textContent = describeTotals(this.root, view.labels.length > 0);
+    const problem = search.isValid ? "" : "Not a regular expression";
+    element("matched").textContent = search.isActive
+      ? `Matched ${shareText(weights, search.weight)} (${weightText(weights, search.weight)})`
+      : problem;
+    element("position").textContent =
+      search.position < 0 ? "" : `· ${search.position + 1} of ${search.boxes.length}`;
   }
 
   /** @param {Box} box */
-  tell(box) {
+  select(box) {
+    this.flame.selected = box === this.root ? null : box;
+    this.flame.reveal(box);
+    this.flame.draw();
     const [name, place, ...weights] = describeBox(box);
     element("status").textContent = [name, ...weights, place].filter(Boolean).join(" · ");
   }
 
-  /** @param {MouseEvent} event */
-  hover(event) {
-    const box = this.flame.boxAt(event);
-    const tooltip = element("tooltip");
-    tooltip.hidden = !box;
-    this.flame.canvas.style.cursor = box ? "pointer" : "";
-    if (!box) return;
-    tooltip.replaceChildren(...describeBox(box).map((line) => make("div", line.slice(0, 1000))));
-    tooltip.style.left = "0";
-    const { offsetWidth, offsetHeight } = tooltip;
-    const fitsBelow = event.clientY + 18 + offsetHeight < innerHeight;
-    tooltip.style.left = `${Math.min(event.clientX + 12, innerWidth - offsetWidth - 8)}px`;
-    tooltip.style.top = `${event.clientY + (fitsBelow ? 18 : -offsetHeight - 8)}px`;
-  }
-
   /** @param {Box} box */
   zoom(box) {
-    if (box !== this.flame.focus) this.history.push(this.flame.focus);
-    this.show(box);
+    if (box === this.flame.focus) return;
+    this.earlierZooms.push(this.view.zoom);
+    this.go({ zoom: box.path });
   }
 
   back() {
-    this.show(this.history.pop() || this.root);
+    this.go({ zoom: this.earlierZooms.pop() || [] });
   }
 
-  /** @param {Box} box */
-  show(box) {
-    this.flame.focus = box;
-    this.flame.selected = box === this.root ? null : box;
-    this.flame.layOut();
-    this.flame.reveal(box);
-    this.tell(box);
-    element("tooltip").hidden = true;
-    element("legend").hidden = !this.weights.isChange;
-    element("back").toggleAttribute("disabled", !this.history.length && box === this.root);
-    element("reset").toggleAttribute("disabled", box === this.root);
-  }
-
-  /** @param {number[]} path The symbols that lead to the box to zoom to, as far as they exist. */
-  rebuild(path) {
-    this.root = this.makeRoot();
-    this.history = [];
-    let box = this.root;
-    for (const symbol of path) {
-      const child = box.children.find((other) => other.symbol === symbol);
-      if (!child) break;
-      box = child;
-    }
-    this.show(box);
-  }
-
-  /** @param {number} index */
-  setColumn(index) {
-    const path = [];
-    for (let box = this.flame.focus; box.parent; box = box.parent) path.push(box.symbol);
-    this.columnMenu.selectedIndex = index;
-    this.weights = new Weights(this.profile, this.columns[index]);
-    this.table.weights = this.weights;
-    this.rebuild(path.reverse());
-    this.search();
+  reset() {
+    if (this.view.zoom.length) this.earlierZooms.push(this.view.zoom);
+    this.go({ zoom: [], search: "", chosen: "", labels: [] });
   }
 
   /** @param {boolean} leafFirst */
   setDirection(leafFirst) {
-    this.leafFirst = leafFirst;
-    element("callers").setAttribute("aria-pressed", String(!leafFirst));
-    element("callees").setAttribute("aria-pressed", String(leafFirst));
-    this.rebuild([]);
+    if (leafFirst === this.view.leafFirst) return;
+    this.earlierZooms = [];
+    this.go({ leafFirst, zoom: [] });
   }
 
-  /** @param {boolean} dark */
-  setDark(dark) {
-    document.documentElement.classList.toggle("dark", dark);
-    this.flame.dark = dark;
-    this.flame.draw();
+  /** @param {number} symbol Choosing it again lets go of it. */
+  choose(symbol) {
+    const [name] = this.profile.symbols[symbol];
+    this.go({ chosen: name === this.view.chosen ? "" : name });
   }
 
-  toggleTable() {
-    const section = element("functions");
-    section.hidden = !section.hidden;
-    element("toggle-table").setAttribute("aria-pressed", String(!section.hidden));
-  }
-
-  /** @param {string} query */
-  searchFor(query) {
-    this.searchField.value = query;
-    this.search();
-  }
-
-  search() {
-    const query = this.searchField.value;
-    const test = matcher(query);
-    const matches = query ? Uint8Array.from(this.profile.symbols, ([name]) => +test(name)) : null;
-    const weight = matches ? this.weights.matched(matches) : 0;
-    element("matched").textContent = matches
-      ? `Matched ${shareText(this.weights, weight)} (${weightText(this.weights, weight)})`
-      : "";
-    this.flame.matches = matches;
-    // Choosing a row searches for its name, and should not empty the table around it.
-    this.table.matches = query.startsWith('"') ? null : matches;
-    this.flame.draw();
-    this.table.draw();
+  /** @param {1 | -1} step */
+  goToMatch(step) {
+    const box = this.search.advance(step);
+    if (!box) return;
+    this.zoom(this.flame.focusFor(box));
+    this.select(box);
+    this.drawControls();
   }
 }
 
-new Page(JSON.parse(element("data").textContent || ""));
+new Controls(new Page(JSON.parse(element("data").textContent || "")));

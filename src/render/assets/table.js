@@ -1,28 +1,79 @@
 // @ts-check
-/* global element, make, placeText, shareText, shorten, weightText */
-/* exported FunctionTable */
+/* global amountText, element, make, nameCell, placeText, shortenIn, weightCells */
+/* exported FunctionTable, listenToRows */
 "use strict";
 
 const MOST_ROWS = 200;
-const LONGEST_NAME = 120;
+/** @type {Record<string, number | undefined>} */
+const ROW_STEPS = {
+  ArrowUp: -1, ArrowDown: 1, PageUp: -10, PageDown: 10, Home: -Infinity, End: Infinity,
+  ArrowLeft: 0, ArrowRight: 0,
+};
+
+/**
+ * Lets the mouse and the keys move among rows that name a function, and choose one.
+ * @param {HTMLElement} body
+ * @param {(symbol: number) => void} onChoose
+ */
+function listenToRows(body, onChoose) {
+  const rowOf = (/** @type {Event} */ event) => /** @type {HTMLElement | null} */ (
+    /** @type {HTMLElement} */ (event.target).closest("[data-symbol]"));
+  body.addEventListener("click", (event) => {
+    const row = rowOf(event);
+    if (row) onChoose(Number(row.dataset.symbol));
+  });
+  body.addEventListener("keydown", (event) => {
+    const row = rowOf(event);
+    const step = ROW_STEPS[event.key];
+    if (!row || event.ctrlKey || event.metaKey || event.altKey) return;
+    if (event.key === "Enter" || event.key === " ") {
+      onChoose(Number(row.dataset.symbol));
+    } else if (step !== undefined) {
+      const rows = Array.from(body.querySelectorAll("tr")).filter((each) => each.dataset.symbol);
+      const at = rows.findIndex((each) => each === row);
+      rows[Math.max(0, Math.min(at + step, rows.length - 1))].focus();
+    } else {
+      return;
+    }
+    event.preventDefault();
+  });
+}
+
+/**
+ * @param {Weights} weights
+ * @returns {Record<string, (symbol: number) => number>} By the `data-order` of a heading.
+ */
+function figuresOf({ functions, baseFunctions }) {
+  return {
+    flat: (symbol) => functions.flat[symbol],
+    flatBefore: (symbol) => -baseFunctions.flat[symbol],
+    flatAfter: (symbol) => functions.flat[symbol] - baseFunctions.flat[symbol],
+    cumulative: (symbol) => functions.cumulative[symbol],
+    cumulativeBefore: (symbol) => -baseFunctions.cumulative[symbol],
+    cumulativeAfter: (symbol) => functions.cumulative[symbol] - baseFunctions.cumulative[symbol],
+  };
+}
 
 /** The top functions, or those that a search matches. */
 class FunctionTable {
   /**
    * @param {Weights} weights
-   * @param {(name: string) => void} onChoose
+   * @param {(symbol: number) => void} onChoose
    */
   constructor(weights, onChoose) {
     this.weights = weights;
-    this.onChoose = onChoose;
-    /** @type {Uint8Array | null} */
+    /** @type {Uint8Array | null} By symbol. */
     this.matches = null;
+    this.chosen = -1;
     this.order = "flat";
     this.reversed = false;
+    this.body = element("rows");
     this.headings = Array.from(document.querySelectorAll("th")).filter((th) => th.dataset.order);
     for (const heading of this.headings) {
       heading.addEventListener("click", () => this.sortBy(heading.dataset.order || ""));
     }
+    listenToRows(this.body, onChoose);
+    new ResizeObserver(() => shortenIn(this.body)).observe(element("functions"));
   }
 
   /** @param {string} order */
@@ -33,39 +84,54 @@ class FunctionTable {
   }
 
   sortedSymbols() {
-    const { flat, cumulative } = this.weights;
-    const symbols = Array.from(flat.keys()).filter((symbol) =>
-      (flat[symbol] || cumulative[symbol]) && (!this.matches || this.matches[symbol]));
-    if (this.order !== "name") {
-      const key = this.order === "flat" ? flat : cumulative;
-      symbols.sort((a, b) => Math.abs(key[b]) - Math.abs(key[a]));
-    }
+    const figures = figuresOf(this.weights);
+    const symbols = Array.from(this.weights.profile.symbols.keys()).filter((symbol) =>
+      (!this.matches || this.matches[symbol]) &&
+      (figures.flat(symbol) || figures.cumulative(symbol) || figures.cumulativeBefore(symbol)));
+    const figure = figures[this.order];
+    if (figure) symbols.sort((a, b) => Math.abs(figure(b)) - Math.abs(figure(a)));
     return this.reversed ? symbols.reverse() : symbols;
   }
 
   /** @param {number} symbol */
   makeRow(symbol) {
     const { weights } = this;
-    const [name] = weights.profile.symbols[symbol];
-    const place = placeText(weights.profile.symbols[symbol]);
+    const { symbols, hasBase } = weights.profile;
+    const figures = figuresOf(weights);
     const row = make("tr", "");
-    for (const value of [weights.flat[symbol], weights.cumulative[symbol]]) {
-      const share = make("td", shareText(weights, value), "share");
-      share.style.setProperty("--part", shareText(weights, Math.abs(value)));
-      row.append(make("td", weightText(weights, value), "number"), share);
+    for (const kind of ["flat", "cumulative"]) {
+      row.append(...weightCells(weights, figures[kind](symbol)));
+      for (const side of hasBase ? ["Before", "After"] : []) {
+        const amount = amountText(weights.column, figures[kind + side](symbol));
+        row.append(make("td", amount, "number side"));
+      }
     }
-    row.append(make("td", shorten(name, LONGEST_NAME), "name"));
-    row.append(make("td", place.split("/").slice(-2).join("/"), "place"));
-    row.title = `${name}\n${place}`;
-    row.tabIndex = 0;
-    row.addEventListener("click", () => this.onChoose(name));
-    row.addEventListener("keydown", (event) => event.key === "Enter" && this.onChoose(name));
+    const place = placeText(symbols[symbol]);
+    const placeCell = make("td", place.split("/").slice(-2).join("/"), "place");
+    row.append(nameCell(symbols[symbol][0]), Object.assign(placeCell, { title: place }));
+    row.dataset.symbol = String(symbol);
     return row;
+  }
+
+  /**
+   * Marks a row without making the rows anew, which would lose the focus and the scroll position.
+   * @param {number} symbol
+   */
+  mark(symbol) {
+    this.chosen = symbol;
+    const rows = Array.from(this.body.querySelectorAll("tr"));
+    const chosen = rows.find((row) => row.dataset.symbol === String(symbol));
+    for (const row of rows) {
+      row.setAttribute("aria-current", String(row === chosen));
+      row.tabIndex = row === (chosen || rows[0]) ? 0 : -1;
+    }
+    chosen?.scrollIntoView({ block: "nearest" });
   }
 
   draw() {
     const symbols = this.sortedSymbols();
-    element("rows").replaceChildren(...symbols.slice(0, MOST_ROWS).map((id) => this.makeRow(id)));
+    const hadFocus = this.body.contains(document.activeElement);
+    this.body.replaceChildren(...symbols.slice(0, MOST_ROWS).map((id) => this.makeRow(id)));
     element("more").textContent =
       symbols.length > MOST_ROWS ? `${symbols.length - MOST_ROWS} more: search to find them.` : "";
     const ascending = (this.order === "name") !== this.reversed;
@@ -75,5 +141,9 @@ class FunctionTable {
         heading.setAttribute("aria-sort", ascending ? "ascending" : "descending");
       }
     }
+    this.mark(this.chosen);
+    shortenIn(this.body);
+    element("functions").scrollTop = 0;
+    if (hadFocus) this.body.querySelector("tr")?.focus();
   }
 }

@@ -1,14 +1,15 @@
 // @ts-check
-/* exported element, make, weightText, shareText, placeText, withoutPath, shorten, describeBox */
+/* exported element, make, nameCell, weightCells */
+/* exported amountText, weightText, shareText, placeText, describeBox, describeTotals */
 "use strict";
 
 /** @type {Record<Column["dimension"], [number, string][]>} From the largest. */
 const UNITS = {
-  time: [[3600e9, "h"], [1e9, "s"], [1e6, "ms"], [1e3, "µs"], [1, "ns"]],
+  time: [[3600e9, "h"], [1e9, "s"], [1e6, "ms"], [1e3, "us"], [1, "ns"]],
   size: [[2 ** 40, "TB"], [2 ** 30, "GB"], [2 ** 20, "MB"], [2 ** 10, "kB"], [1, "B"]],
   count: [],
 };
-const NUMBER = new Intl.NumberFormat("en-US", { maximumFractionDigits: 2 });
+const GROUPED = new Intl.NumberFormat("en-US");
 
 /** @param {string} id */
 function element(id) {
@@ -26,6 +27,33 @@ function make(tag, text, className = "") {
 }
 
 /**
+ * shortenIn() fits its text to its width.
+ * @param {string} name
+ */
+function nameCell(name) {
+  return Object.assign(make("td", name.slice(0, 200), "name"), { title: name });
+}
+
+/**
+ * @param {Weights} weights
+ * @param {number} value
+ */
+function weightCells(weights, value) {
+  const share = make("td", shareText(weights, value), "share");
+  share.style.setProperty("--part", shareText(weights, Math.abs(value)));
+  return [make("td", weightText(weights, value), "number"), share];
+}
+
+/**
+ * Rounds as printf does in the other views: an exact tie goes to the even digit, where toFixed
+ * goes up. The two differ only at .125 and .625.
+ * @param {number} number
+ */
+function twoDecimals(number) {
+  return (Math.abs(number) % 0.5 === 0.125 ? Math.trunc(number * 100) / 100 : number).toFixed(2);
+}
+
+/**
  * @param {Column} column
  * @param {number} value
  */
@@ -33,7 +61,7 @@ function amountText(column, value) {
   const amount = value * column.scale;
   const units = UNITS[column.dimension];
   const [size, unit] = units.find(([least]) => Math.abs(amount) >= least) || [1, ""];
-  return NUMBER.format(amount / size) + unit;
+  return unit ? Number(twoDecimals(amount / size)) + unit : GROUPED.format(amount || 0);
 }
 
 /**
@@ -49,7 +77,7 @@ function weightText(weights, value) {
  * @param {number} value
  */
 function shareText(weights, value) {
-  return `${(weights.total ? (100 * value) / weights.total : 0).toFixed(2)}%`;
+  return `${twoDecimals(weights.total ? (100 * value) / weights.total : 0)}%`;
 }
 
 /** @param {PageData["symbols"][number]} symbol */
@@ -57,37 +85,25 @@ function placeText([, file, line]) {
   return file && line > 0 ? `${file}:${line}` : file;
 }
 
-/**
- * "http.(*conn).serve" for "net/http.(*conn).serve".
- * @param {string} name
- */
-function withoutPath(name) {
-  return name.replace(/^[^([< :]*\/(?=.)/, "");
+/** @param {Box} box Of a comparison. */
+function describeSides({ weights: { column }, before, value }) {
+  return `before ${amountText(column, before)}, after ${amountText(column, before + value)}`;
 }
 
 /**
- * "std::map::find" for "std::map<int, std::vector<int> >::find".
- * @param {string} name
+ * @param {Box} root
+ * @param {boolean} isFiltered
  */
-function withoutTemplateArguments(name) {
-  for (let before = ""; name !== before;) {
-    before = name;
-    name = name.replace(/(\w)<[^<>]*>/g, "$1");
+function describeTotals(root, isFiltered) {
+  const { weights, value } = root;
+  const { column, profile } = weights;
+  const amount = weightText(weights, value);
+  if (profile.hasBase) {
+    const share = root.before ? ` (${shareText(weights, value)})` : "";
+    return `${column.name}: ${describeSides(root)}, change ${amount}${share}`;
   }
-  return name;
-}
-
-/**
- * Gives up what tells least first: the path, then template arguments, then packages and classes.
- * @param {string} name
- * @param {number} room In letters.
- */
-function shorten(name, room) {
-  if (name.length > room) name = withoutPath(name.slice(0, 4000));
-  if (name.length > room) name = withoutTemplateArguments(name);
-  const scope = /^(?:[\w$/-]+|\(\*?[\w[\].]+\))(?:\.|::)(?!func\d|\d|py\b|js\b|so\b)(?=.)/;
-  while (name.length > room && scope.test(name)) name = name.replace(scope, "");
-  return name.length > room ? `${name.slice(0, room - 1)}…` : name;
+  const whole = weightText(weights, column.values.reduce((sum, each) => sum + each, 0));
+  return `${column.name}: ${isFiltered ? `${amount} of ${whole}` : amount}`;
 }
 
 /**
@@ -105,7 +121,7 @@ function describeBox(box) {
     `${column.name}: ${amount(box.value)}`,
   ];
   if (profile.hasBase) {
-    lines.push(`before ${amountText(column, box.loss)}, after ${amountText(column, box.gain)}`);
+    lines.push(describeSides(box));
   } else if (!box.leafFirst && box.symbol >= 0) {
     lines.push(`itself: ${amount(box.ownValue)}`);
   }

@@ -1,0 +1,173 @@
+// @ts-check
+/* global describeBox, element, make */
+/* exported Controls */
+"use strict";
+
+const THEME_KEY = "pprof-upload-theme";
+
+/**
+ * A browser may forbid storage; the choice then lasts until the page is closed.
+ * @param {string} [theme] Stored first, if given.
+ */
+function storedTheme(theme) {
+  try {
+    if (theme) localStorage.setItem(THEME_KEY, theme);
+    return localStorage.getItem(THEME_KEY);
+  } catch {
+    return null;
+  }
+}
+
+/** Turns clicks and keys into changes of the page. */
+class Controls {
+  /** @param {Page} page */
+  constructor(page) {
+    this.page = page;
+    this.listenToButtons();
+    this.listenToGraph();
+    const { columnMenu, searchField } = page;
+    columnMenu.addEventListener("change", () => page.go({ column: columnMenu.selectedIndex }));
+    searchField.addEventListener("input", () => page.go({ search: searchField.value }, false));
+    document.addEventListener("keydown", (event) => this.onKey(event));
+    const system = matchMedia("(prefers-color-scheme: dark)");
+    const followTheme = () => {
+      const theme = storedTheme();
+      this.setDark(theme ? theme === "dark" : system.matches);
+    };
+    system.addEventListener("change", followTheme);
+    followTheme();
+  }
+
+  listenToButtons() {
+    const { page } = this;
+    /** @type {Record<string, () => void>} */
+    const clicks = {
+      "callers": () => page.setDirection(false),
+      "callees": () => page.setDirection(true),
+      "back": () => page.back(),
+      "reset": () => page.reset(),
+      "pattern": () => page.go({ isPattern: !page.view.isPattern }, false),
+      "previous": () => page.goToMatch(-1),
+      "next": () => page.goToMatch(1),
+      "close-details": () => page.go({ chosen: "" }),
+      "toggle-table": () => this.toggleTable(),
+      "theme": () => this.toggleTheme(),
+    };
+    for (const [id, action] of Object.entries(clicks)) {
+      element(id).addEventListener("click", action);
+    }
+  }
+
+  listenToGraph() {
+    const { flame } = this.page;
+    flame.canvas.addEventListener("mousemove", (event) => this.hover(event));
+    flame.canvas.addEventListener("mouseleave", () => (element("tooltip").hidden = true));
+    flame.canvas.addEventListener("click", (event) => {
+      const box = flame.boxAt(event);
+      if (box) this.page.zoom(box);
+    });
+    flame.scroller.addEventListener("scroll", () => flame.draw());
+    new ResizeObserver(() => flame.layOut()).observe(flame.scroller);
+  }
+
+  /** @typedef {Record<string, (() => void) | undefined>} KeyActions */
+
+  /**
+   * @param {KeyboardEvent} event
+   * @returns {KeyActions}
+   */
+  actionsFor(event) {
+    const { page } = this;
+    const target = /** @type {HTMLElement} */ (event.target);
+    if (target === page.searchField) {
+      return {
+        Enter: () => page.goToMatch(event.shiftKey ? -1 : 1),
+        Escape: () => {
+          page.go({ search: "" }, false);
+          page.flame.scroller.focus();
+        },
+      };
+    }
+    const search = { "/": () => page.searchField.select() };
+    if (target.matches("select")) return search;
+    return {
+      ...search,
+      ...(target.closest("#tables") ? {} : this.graphActions(target)),
+      c: () => page.go({ column: (page.view.column + 1) % page.columns.length }),
+      i: () => page.setDirection(!page.view.leafFirst),
+      r: () => element("pattern").click(),
+      n: () => page.goToMatch(1),
+      N: () => page.goToMatch(-1),
+      f: () => this.toggleTable(),
+      t: () => this.toggleTheme(),
+      Backspace: () => page.back(),
+      Escape: () => (page.flame.focus === page.root ? page.reset() : page.zoom(page.root)),
+    };
+  }
+
+  /**
+   * @param {HTMLElement} target
+   * @returns {KeyActions}
+   */
+  graphActions(target) {
+    const { flame } = this.page;
+    const selected = flame.selected || flame.focus;
+    const move = (/** @type {Box | null | undefined} */ box) => {
+      flame.scroller.focus();
+      this.page.select(box || selected);
+    };
+    return {
+      Enter: target.matches("button, a") ? undefined : () => this.page.zoom(selected),
+      ArrowUp: () => move(selected.parent),
+      ArrowDown: () => move(flame.below(selected)),
+      ArrowLeft: () => move(flame.beside(selected, -1)),
+      ArrowRight: () => move(flame.beside(selected, 1)),
+    };
+  }
+
+  /** @param {KeyboardEvent} event */
+  onKey(event) {
+    if (event.ctrlKey || event.metaKey || event.altKey) return;
+    if (event.defaultPrevented || event.isComposing) return;
+    const action = this.actionsFor(event)[event.key];
+    if (action) {
+      event.preventDefault();
+      action();
+    }
+  }
+
+  /** @param {MouseEvent} event */
+  hover(event) {
+    const { flame } = this.page;
+    const box = flame.boxAt(event);
+    const tooltip = element("tooltip");
+    tooltip.hidden = !box;
+    flame.canvas.style.cursor = box ? "pointer" : "";
+    if (!box) return;
+    tooltip.replaceChildren(...describeBox(box).map((line) => make("div", line.slice(0, 1000))));
+    tooltip.style.left = "0";
+    const { offsetWidth, offsetHeight } = tooltip;
+    const fitsBelow = event.clientY + 18 + offsetHeight < innerHeight;
+    tooltip.style.left = `${Math.min(event.clientX + 12, innerWidth - offsetWidth - 8)}px`;
+    tooltip.style.top = `${event.clientY + (fitsBelow ? 18 : -offsetHeight - 8)}px`;
+  }
+
+  /** @param {boolean} dark */
+  setDark(dark) {
+    document.documentElement.classList.toggle("dark", dark);
+    this.page.flame.dark = dark;
+    this.page.flame.draw();
+  }
+
+  toggleTheme() {
+    const dark = !this.page.flame.dark;
+    this.setDark(dark);
+    storedTheme(dark ? "dark" : "light");
+  }
+
+  toggleTable() {
+    const tables = element("tables");
+    tables.hidden = !tables.hidden;
+    element("toggle-table").setAttribute("aria-pressed", String(!tables.hidden));
+  }
+}

@@ -1,0 +1,125 @@
+// @ts-check
+/* global element, listenToRows, make, nameCell, placeText, shortenIn, weightCells, weightText */
+/* exported Details */
+"use strict";
+
+const MOST_DETAILS = 50;
+
+/** Sums to which a stack adds once, however often recursion repeats a key in it. */
+class Tally {
+  constructor() {
+    /** @type {Map<number, {weight: number, stack: number}>} */
+    this.entries = new Map();
+  }
+
+  /**
+   * @param {number} key
+   * @param {number} stack
+   * @param {number} value
+   */
+  add(key, stack, value) {
+    const entry = this.entries.get(key);
+    if (entry?.stack !== stack) this.entries.set(key, { weight: this.get(key) + value, stack });
+  }
+
+  /** @param {number} key */
+  get(key) {
+    return this.entries.get(key)?.weight || 0;
+  }
+
+  heaviestKeys() {
+    return Array.from(this.entries.keys())
+      .sort((a, b) => Math.abs(this.get(b)) - Math.abs(this.get(a)) || a - b);
+  }
+}
+
+/**
+ * As in pprof, a function is not its own caller.
+ * @param {Weights} weights
+ * @param {number} symbol
+ */
+function weighSurroundings({ profile, stacks, column }, symbol) {
+  const { starts, frames, symbolOf, sites } = profile;
+  const [callers, callees, lines, flatLines] = [new Tally(), new Tally(), new Tally(), new Tally()];
+  for (const stack of stacks) {
+    const value = column.values[stack];
+    const [first, last] = [starts[stack], starts[stack + 1] - 1];
+    for (let at = first; at <= last; at++) {
+      const site = frames[at];
+      if (symbolOf[site] !== symbol) continue;
+      const caller = at > first ? symbolOf[frames[at - 1]] : symbol;
+      const callee = at < last ? symbolOf[frames[at + 1]] : symbol;
+      if (caller !== symbol) callers.add(caller, stack, value);
+      if (callee !== symbol) callees.add(callee, stack, value);
+      const [, , line, address] = sites[site];
+      if (line > 0 || address) lines.add(site, stack, value);
+      if (at === last) flatLines.add(site, stack, value);
+    }
+  }
+  return { callers, callees, lines, flatLines };
+}
+
+/**
+ * @param {string} id
+ * @param {Tally} tally
+ * @param {string} none
+ * @param {(key: number) => HTMLElement} makeRow
+ */
+function fillDetails(id, tally, none, makeRow) {
+  const keys = tally.heaviestKeys();
+  const rows = keys.slice(0, MOST_DETAILS).map(makeRow);
+  if (!keys.length || keys.length > rows.length) {
+    const text = keys.length ? `${keys.length - rows.length} more` : none;
+    const note = make("tr", "");
+    note.append(Object.assign(make("td", text, "note"), { colSpan: 3 }));
+    rows.push(note);
+  }
+  element(id).replaceChildren(...rows);
+}
+
+/** The chosen function's callers, callees and hottest lines. */
+class Details {
+  /** @param {(symbol: number) => void} onChoose */
+  constructor(onChoose) {
+    this.panel = element("details");
+    for (const id of ["caller-rows", "callee-rows"]) {
+      listenToRows(element(id), (symbol) => {
+        onChoose(symbol);
+        // The row that had the focus is gone.
+        (element(id).querySelector("tr[tabindex]") ? element(id).querySelectorAll("tr")[0]
+          : element("close-details")).focus({ preventScroll: true });
+      });
+    }
+    new ResizeObserver(() => shortenIn(this.panel)).observe(this.panel);
+  }
+
+  /**
+   * @param {Weights} weights
+   * @param {number} symbol -1 hides the panel.
+   */
+  show(weights, symbol) {
+    this.panel.hidden = symbol < 0;
+    if (symbol < 0) return;
+    const { symbols, sites, texts } = weights.profile;
+    const { callers, callees, lines, flatLines } = weighSurroundings(weights, symbol);
+    const functionRow = (/** @type {Tally} */ tally) => (/** @type {number} */ other) => {
+      const row = Object.assign(make("tr", ""), { tabIndex: 0 });
+      row.dataset.symbol = String(other);
+      row.append(...weightCells(weights, tally.get(other)), nameCell(symbols[other][0]));
+      return row;
+    };
+    element("chosen-name").textContent = symbols[symbol][0].slice(0, 1000);
+    fillDetails("caller-rows", callers, "None", functionRow(callers));
+    fillDetails("callee-rows", callees, "None", functionRow(callees));
+    fillDetails("line-rows", lines, "The profile has no line numbers for it.", (site) => {
+      const [, file, line, address] = sites[site];
+      const row = make("tr", "");
+      row.append(...weightCells(weights, lines.get(site)),
+        make("td", weightText(weights, flatLines.get(site)), "number"),
+        nameCell(address || placeText(["", texts[file], line]) || `line ${line}`));
+      return row;
+    });
+    this.panel.scrollTop = 0;
+    shortenIn(this.panel);
+  }
+}

@@ -1,0 +1,102 @@
+// @ts-check
+/* exported Search */
+"use strict";
+
+/**
+ * Names are full of brackets and bars, so a query is plain text unless a pattern is asked for.
+ * Quotes ask for one whole name.
+ * @param {View} view
+ * @returns {((name: string) => boolean) | null} Null for a pattern that does not compile.
+ */
+function matcher({ search, isPattern, chosen }) {
+  if (!search) return (name) => name === chosen;
+  if (isPattern) {
+    try {
+      const pattern = new RegExp(search, "i");
+      return (name) => pattern.test(name);
+    } catch {
+      return null;
+    }
+  }
+  if (/^".*"$/s.test(search)) return (name) => name === search.slice(1, -1) || name === search;
+  const lower = search.toLowerCase();
+  return (name) => name.toLowerCase().includes(lower);
+}
+
+/** The boxes that the query matches or, without a query, those of the chosen function. */
+class Search {
+  /**
+   * @param {Box} root
+   * @param {View} view
+   */
+  constructor(root, view) {
+    const { profile, stacks, column } = root.weights;
+    const test = matcher(view);
+    this.root = root;
+    this.isValid = Boolean(test);
+    this.isActive = this.isValid && Boolean(view.search || view.chosen);
+    this.titles = new Uint8Array(profile.titles.length);
+    this.symbols = new Uint8Array(profile.symbols.length);
+    /** @type {number[]} Those with a match. */
+    this.stacks = [];
+    if (test && this.isActive) {
+      // A function's own title comes before those of its addresses, which match with it.
+      profile.titles.forEach(({ name, symbol }, title) => {
+        if (this.titles[symbol] || test(name)) this.titles[title] = this.symbols[symbol] = 1;
+      });
+      this.stacks = stacks.filter((stack) => this.firstMatchIn(stack) >= 0);
+    }
+    this.weight = this.stacks.reduce((sum, stack) => sum + column.values[stack], 0);
+    /** @type {Box[] | null} */
+    this.knownBoxes = null;
+    /** In `boxes`. */
+    this.position = -1;
+  }
+
+  /**
+   * @param {number} stack
+   * @returns {number} Its level, or -1.
+   */
+  firstMatchIn(stack) {
+    const { weights, leafFirst } = this.root;
+    for (let level = 0; ; level++) {
+      const title = weights.profile.titleAt(stack, level, leafFirst);
+      if (title < 0) return -1;
+      if (this.titles[title]) return level;
+    }
+  }
+
+  /** The matches that lie within no other, however thin, the heaviest first. */
+  get boxes() {
+    if (this.knownBoxes) return this.knownBoxes;
+    const { weights, leafFirst } = this.root;
+    /** @type {Map<Box, Map<number, Box>>} */
+    const childrenOf = new Map();
+    /** @type {Set<Box>} */
+    const found = new Set();
+    for (const stack of this.stacks) {
+      let box = this.root;
+      while (!this.titles[box.title]) {
+        const children =
+          childrenOf.get(box) || new Map(box.children.map((child) => [child.title, child]));
+        childrenOf.set(box, children);
+        const title = weights.profile.titleAt(stack, box.depth, leafFirst);
+        box = /** @type {Box} */ (children.get(title));
+      }
+      found.add(box);
+    }
+    this.knownBoxes = Array.from(found).sort((a, b) => b.size - a.size || a.offset - b.offset);
+    return this.knownBoxes;
+  }
+
+  /**
+   * @param {1 | -1} step
+   * @returns {Box | undefined}
+   */
+  advance(step) {
+    const count = this.boxes.length;
+    if (!count) return undefined;
+    this.position = (Math.max(this.position, step < 0 ? 0 : -1) + step + count) % count;
+    return this.boxes[this.position];
+  }
+}
