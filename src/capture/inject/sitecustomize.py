@@ -13,8 +13,9 @@ import os
 import sys
 # By name, because gevent and mocks replace these later.
 from _thread import allocate_lock, get_ident, get_native_id, start_new_thread
+from gc import disable, enable, isenabled
 from io import open as open_file
-from itertools import chain, starmap, tee
+from itertools import chain, compress, starmap, tee
 from os import replace
 from time import clock_gettime_ns, monotonic_ns, pthread_getcpuclockid, sleep
 
@@ -53,7 +54,11 @@ def look_at_threads() -> dict[int, tuple[FrameType, int]]:
     # Asking for the clock of a thread that has ended can crash. These iterators run no bytecode
     # between listing the threads and asking, so no thread gets the chance to end.
     listing, for_clocks = tee(starmap(sys._current_frames, [()]))
-    clocks = list(map(pthread_getcpuclockid, chain.from_iterable(for_clocks)))
+    # A collection would run some, and in 3.11 then deadlocks on the list of threads.
+    collects, collected = tee(starmap(isenabled, [()]))
+    clocks = list(chain(collects, filter(None, starmap(disable, [()])),
+                        map(pthread_getcpuclockid, chain.from_iterable(for_clocks)),
+                        filter(None, starmap(enable, compress([()], collected)))))[1:]
     found = {}
     for clock, (thread, frame) in zip(clocks, next(listing).items()):
         try:
