@@ -1,6 +1,6 @@
 /* Records Node with V8's profiler, started by a script that each thread preloads. V8 samples by
- * the wall clock, even in a thread that is blocked. So we log each thread's CPU time from outside,
- * and the script weighs its samples by that log. */
+ * the wall clock, even in a thread that is blocked. So we log each thread's state and CPU time from
+ * outside, and the script weighs its samples by that log. */
 #include "base/clock.h"
 #include "base/file.h"
 #include "capture/inject.h"
@@ -28,7 +28,7 @@ static ppu_status start(struct ppu_recording *recording, struct ppu_error *err)
 }
 
 /* In hundredths of a second. False once the thread is gone. */
-static bool read_cpu_time(const char *thread, unsigned long *ticks)
+static bool read_cpu_time(const char *thread, unsigned long *ticks, bool *is_blocked)
 {
     enum { FIELDS_BEFORE_TIMES = 12 };
     char text[512];
@@ -37,6 +37,7 @@ static bool read_cpu_time(const char *thread, unsigned long *ticks)
     ssize_t size = read(stat, text, sizeof text - 1);
     text[PPU_MAX(size, 0)] = '\0';
     char *field = strrchr(text, ')');
+    *is_blocked = field && !ppu_bytes_starts(ppu_bytes_of(field), ") R");
     for (int i = 0; field && i < FIELDS_BEFORE_TIMES; i++) {
         field = strchr(field + 1, ' ');
     }
@@ -59,9 +60,11 @@ static void log_cpu_times(void *context)
     PPU_AUTO_FD folder = open(path, O_PATH | O_CLOEXEC);
     for (size_t i = 0; i < threads.count; i++) {
         unsigned long ticks = 0;
-        if (read_cpu_time(threads.items[i], &ticks)) {
+        bool is_blocked = false;
+        if (read_cpu_time(threads.items[i], &ticks, &is_blocked)) {
             PPU_AUTO_FD log = openat(folder, threads.items[i], O_WRONLY | O_APPEND | O_CLOEXEC);
-            dprintf(log, "%lld %lu\n", (long long)(ppu_clock_steady() / PPU_MICROSECOND), ticks);
+            dprintf(log, "%lld %lu %d\n", (long long)(ppu_clock_steady() / PPU_MICROSECOND), ticks,
+                    is_blocked);
         } else {
             unlinkat(folder, threads.items[i], 0);
         }

@@ -95,8 +95,9 @@ static ppu_status run_to_the_end(struct ppu_recording *recording, struct ppu_err
         return ppu_target_wait(recording->target, recording->options->seconds * PPU_SECOND,
                                &recording->outcome, recording->cancel, err);
     }
+    /* Several looks a period, so that one is near each sample. */
     struct ppu_child_watch watch = {recording->recorder->watch, recording,
-                                    PPU_SECOND / (int64_t)recording->hz};
+                                    PPU_SECOND / (3 * (int64_t)recording->hz)};
     return ppu_child_run(&recording->child, watch, &recording->outcome, recording->cancel, err);
 }
 

@@ -80,6 +80,18 @@ def test_python(record, cloud, mode):
     check_known(*cloud.uploads, "python", others=0.2)
 
 
+def test_python_collects_garbage_while_threads_come_and_go(run, cloud):
+    program = ("import gc, threading, time\n"
+               "gc.set_threshold(1, 10**6, 10**6)\n"
+               "gc.callbacks.append(lambda *_: time.sleep(1e-5))\n"
+               "for _ in range(300):\n"
+               "    threading.Thread(target=lambda: sum(range(10**5))).start()\n"
+               "print(gc.isenabled())\n")
+    result = run("run", *cloud.flags, "-hz=1000", "-profiler=python", "timeout", "20", PYTHON, "-c",
+                 program, status=0)
+    assert result.stdout == "True\n"
+
+
 def test_pytest(record, cloud, tmp_path):
     shutil.copy(KNOWN / "app.py", tmp_path)
     result = record(sys.executable, "-m", "pytest", "-q", "app.py",
@@ -98,11 +110,17 @@ def test_a_python_script_keeps_its_sitecustomize_and_its_language(record, cloud,
     assert cloud.uploads[0].deployment.labels["language"] == "snake"
 
 
-@pytest.mark.parametrize("mode", ["exit", "child", "terminate", "abandon", "serve"])
+@pytest.mark.parametrize("mode", ["exit", "child", "terminate", "abandon", "serve", "listener",
+                                  "listener_exits"])
 def test_node(record, cloud, mode):
     result = record("node", KNOWN / "app.js", mode, status={"exit": 7, "serve": 143}.get(mode, 0))
     assert result.stdout == "done\n" and "debugger" not in result.stderr
     check_known(*cloud.uploads, "nodejs", others=0.1)
+
+
+def test_node_charges_little_to_short_waits(record, cloud):
+    record("node", KNOWN / "app.js", "bursts")
+    assert weight(cloud.uploads[0].profile, "nap") < weight(cloud.uploads[0].profile, "light") / 4
 
 
 def test_npm_is_left_out_and_node_options_are_kept(record, cloud, tmp_path):

@@ -9,7 +9,7 @@ const threads = require('worker_threads');
 /** @typedef {{id: number, callFrame: {functionName: string}}} CallNode */
 /** @typedef {{nodes: CallNode[], startTime: number, endTime: number, samples: number[],
  *             timeDeltas: number[]}} Profile */
-/** @typedef {{time: number, ticks: number}} Reading Of a thread's CPU time. */
+/** @typedef {{time: number, ticks: number, isBlocked?: boolean}} Reading Of a thread's CPU time. */
 
 const MICROS_PER_TICK = 10000;
 const SAVE_MILLISECONDS = 1000;
@@ -51,19 +51,31 @@ function readClock() {
 function takeReadings() {
   const lines = readFileSync(clockLog, 'latin1').split('\n').slice(0, -1);
   writeFileSync(clockLog, '');
-  const pairs = lines.map((line) => line.split(' ').map(Number));
-  return pairs.map(([time, ticks]) => ({ time, ticks }));
+  const rows = lines.map((line) => line.split(' ').map(Number));
+  return rows.map(([time, ticks, blocked]) => ({ time, ticks, isBlocked: Boolean(blocked) }));
 }
 
-/** Shares the CPU time between two readings among the samples between them that are not idle, and
+/** The clock is too coarse to tell work from a short wait beside it, but the nearest state does.
+ * @template {{time: number}} Sample
+ * @param {Sample[]} samples @param {Reading[]} readings */
+function withoutBlocked(samples, readings) {
+  let at = 0;
+  return samples.filter(({ time }) => {
+    while (readings[at + 1] && readings[at + 1].time - time < time - readings[at].time) at++;
+    return !readings[at].isBlocked;
+  });
+}
+
+/** Shares the CPU time between two readings among the samples between them that were running, and
  * makes each share its sample's time delta. Returns the ticks that found no sample.
  * @param {Profile} profile @param {number} ticks @param {Reading[]} readings */
 function weighByCpuTime(profile, ticks, readings) {
   const idle = profile.nodes.find((node) => node.callFrame.functionName === '(idle)');
   let time = profile.startTime;
-  const busy = profile.samples
+  const active = profile.samples
     .map((node, i) => ({ node, time: (time += profile.timeDeltas[i]) }))
     .filter(({ node }) => !idle || node !== idle.id);
+  const busy = withoutBlocked(active, readings);
   // A first delta above zero could be taken for start-up, and be cut.
   profile.samples = [profile.nodes[0].id];
   profile.timeDeltas = [0];
@@ -196,11 +208,29 @@ function watchWorkers() {
   };
 }
 
+/** A listener of ours would come before the program's own, and miss their work. */
 function finishAtExit() {
-  process.on('exit', () => {
+  let hasExited = false;
+  const finishAll = () => {
+    if (hasExited) return;
+    hasExited = true;
     finish();
     if (threads.isMainThread) quietly(() => finishWorkers());
-  });
+  };
+  const host = /** @type {any} */ (process);
+  const { reallyExit } = host;
+  // An exit listener that calls process.exit never returns.
+  host.reallyExit = function (/** @type {unknown[]} */ ...rest) {
+    finishAll();
+    return reallyExit.apply(this, rest);
+  };
+  host.emit = function (/** @type {unknown[]} */ ...rest) {
+    try {
+      return Object.getPrototypeOf(process).emit.apply(this, rest);
+    } finally {
+      if (rest[0] === 'exit') finishAll();
+    }
+  };
 }
 
 quietly(() => {

@@ -5,8 +5,9 @@ const { Worker, isMainThread, parentPort } = require('worker_threads');
 
 let kept = [];
 
+const used = () => process.cpuUsage().user + process.cpuUsage().system;
+
 function burn(seconds) {
-  const used = () => process.cpuUsage().user + process.cpuUsage().system;
   for (const end = used() + seconds * 1e6; used() < end;) {
     let sum = 0;
     for (let i = 0; i < 1e6; i++) sum = (sum * 31 + i) | 0;
@@ -15,13 +16,13 @@ function burn(seconds) {
 }
 
 function heavy() { burn(0.6); }
-function light() { burn(0.3); }
-function nap() { Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 300); }
+function light(seconds = 0.3) { burn(seconds); }
+function nap(millis = 300) { Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, millis); }
 
 const mode = process.argv[2];
 if (!isMainThread) {
   light();
-  parentPort.on('message', nap).postMessage(kept.length);
+  parentPort.on('message', () => nap()).postMessage(kept.length);
 } else if (mode === 'light') {
   light();
 } else {
@@ -33,6 +34,12 @@ if (!isMainThread) {
     worker.on('message', () => (mode === 'abandon' ? process.exit(0) : worker.terminate()));
   } else if (mode === 'child') {
     execFileSync(process.execPath, [__filename, 'light']);
+  } else if (mode === 'listener') {
+    process.on('exit', () => light());
+  } else if (mode === 'listener_exits') {
+    process.on('exit', () => process.exit(light()));
+  } else if (mode === 'bursts') {
+    for (const end = used() + 6e5; used() < end; nap(17)) light(0.012);
   } else {
     light();
     if (mode === 'exit') process.exit(7);
