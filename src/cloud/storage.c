@@ -144,8 +144,8 @@ static bool plan_retry(struct ppu_storage *storage, struct ppu_get *get, bool ha
         get->failures = 0;
     }
     int64_t deadline = get->failing_since + storage->options.retry_for;
-    get->due_at = PPU_MIN(deadline, now + ppu_backoff(++get->failures, PPU_SECOND / 4,
-                                                      30 * PPU_SECOND, ppu_random()));
+    int64_t wait = ppu_backoff(++get->failures, PPU_SECOND / 4, 30 * PPU_SECOND, ppu_random());
+    get->due_at = PPU_MIN(deadline, now + wait);
     /* Only a known generation can be resumed safely. */
     if (get->kind != PPU_GET_BYTES || !get->object.generation) {
         forget_body(get);

@@ -12,11 +12,11 @@ static ppu_status check_flags(const struct ppu_stage_options *options,
                         "compare needs -base");
     }
     if (!benchmarks[PPU_BEFORE].count != !benchmarks[PPU_AFTER].count ||
-        !compare->ops[PPU_BEFORE] != !compare->ops[PPU_AFTER]) {
+        (compare->ops[PPU_BEFORE] > 0) != (compare->ops[PPU_AFTER] > 0)) {
         return ppu_fail(err, PPU_USAGE, NULL,
                         "-bench needs -base_bench, -ops needs -base_ops, and the reverse");
     }
-    if (benchmarks[PPU_AFTER].count && compare->ops[PPU_AFTER]) {
+    if (benchmarks[PPU_AFTER].count && compare->ops[PPU_AFTER] > 0) {
         return ppu_fail(err, PPU_USAGE, NULL, "-bench and -ops cannot be used together");
     }
     PPU_TRY(ppu_prepare_check(&options->prepare, &options->sources, err));

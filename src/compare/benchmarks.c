@@ -149,8 +149,9 @@ static const struct ppu_benchmark *find(const struct ppu_benchmarks *benchmarks,
                                         const struct ppu_benchmark *like)
 {
     uint32_t position;
-    return ppu_map_get(&benchmarks->positions, key_of(like->package, ppu_bytes_of(like->name)),
-                       &position)
+    return benchmarks->all.count &&
+                   ppu_map_get(&benchmarks->positions,
+                               key_of(like->package, ppu_bytes_of(like->name)), &position)
                ? &benchmarks->all.items[position]
                : NULL;
 }

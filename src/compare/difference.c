@@ -16,7 +16,7 @@ void ppu_difference_free(struct ppu_difference *difference)
 static const struct ppu_section *section_of(const struct ppu_comparison *comparison,
                                             const struct ppu_lane *lane)
 {
-    for (size_t i = 0; lane && i < comparison->sections.count; i++) {
+    for (size_t i = 0; i < comparison->sections.count; i++) {
         if (ppu_section_lane(&comparison->sections.items[i]) == lane) {
             return &comparison->sections.items[i];
         }
@@ -28,11 +28,12 @@ static const struct ppu_section *section_of(const struct ppu_comparison *compari
 static double factor_for(const struct ppu_section *section, const struct ppu_lane *lane,
                          enum ppu_side side)
 {
-    double weight = section ? ppu_lane_weight(lane, side) : 0;
-    return weight
-               ? section->total.sides[section->basis == PPU_BASIS_SHARES ? PPU_AFTER : side].mean /
-                     weight
-               : 0;
+    double weight = ppu_lane_weight(lane, side);
+    if (!section || weight <= 0) {
+        return 0;
+    }
+    return section->total.sides[section->basis == PPU_BASIS_SHARES ? PPU_AFTER : side].mean /
+           weight;
 }
 
 static ppu_status scale_side(const struct ppu_comparison *comparison,

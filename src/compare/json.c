@@ -22,7 +22,7 @@ static json_t *json_of_test(const struct ppu_test *test, bool has_interval)
     return json_pack("{so so so s[oo] so s[oo] ss sb}", "before", number(before), "after",
                      number(after), "change", number(after - before), "change_interval",
                      number(none + test->change.low), number(none + test->change.high), "percent",
-                     number(before ? 100 * (after / before - 1) : NAN), "percent_interval",
+                     number(before > 0 ? 100 * (after / before - 1) : NAN), "percent_interval",
                      number(none + 100 * (test->change.lowest_ratio - 1)),
                      number(none + 100 * (test->change.highest_ratio - 1)), "verdict",
                      ppu_trend_word(test->trend), "fails", test->fails);
@@ -32,9 +32,9 @@ static json_t *json_of_function(const struct ppu_compared_function *function)
 {
     const struct ppu_estimate *sides = function->cumulative.sides;
     return json_pack("{so ss sb so so}", "name", text(function->name), "presence",
-                     !sides[PPU_BEFORE].mean  ? "new"
-                     : !sides[PPU_AFTER].mean ? "vanished"
-                                              : "both",
+                     sides[PPU_BEFORE].mean <= 0  ? "new"
+                     : sides[PPU_AFTER].mean <= 0 ? "vanished"
+                                                  : "both",
                      "is_only_caller", function->is_only_caller, "self",
                      json_of_test(&function->self, true), "cumulative",
                      json_of_test(&function->cumulative, true));

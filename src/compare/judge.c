@@ -97,7 +97,7 @@ static void subtract_callees(struct ppu_section *section, const struct ppu_lane 
     double scales[PPU_SIDE_COUNT];
     for (enum ppu_side side = 0; side < PPU_SIDE_COUNT; side++) {
         double weight = ppu_lane_weight(lane, side);
-        scales[side] = weight ? ppu_section_whole(section, side) / weight : 0;
+        scales[side] = weight > 0 ? ppu_section_whole(section, side) / weight : 0;
     }
     for (size_t i = 0; i < section->functions.count; i++) {
         struct ppu_compared_function *function = &section->functions.items[i];
@@ -133,8 +133,8 @@ static void describe(const struct ppu_section *section, struct ppu_compared_func
     function->is_only_caller = function->shows_cumulative && !is_cause;
     function->own_change = function->shows_cumulative ? function->own_change : own_growth;
     const struct ppu_test *shown = ppu_shown_test(function);
-    bool is_on_one_side =
-        !function->cumulative.sides[PPU_BEFORE].mean || !function->cumulative.sides[PPU_AFTER].mean;
+    bool is_on_one_side = function->cumulative.sides[PPU_BEFORE].mean <= 0 ||
+                          function->cumulative.sides[PPU_AFTER].mean <= 0;
     function->is_listed = !function->is_only_caller &&
                           (shown->trend || shown->is_major ||
                            (is_on_one_side && holds(section, shown, LEAST_SHARE_LISTED)));

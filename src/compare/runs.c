@@ -89,7 +89,7 @@ static double count_samples(const struct counter *counter, const struct ppu_prof
     bool counts_objects = column == counter->count_column && column + 1 < profile->column_count &&
                           profile->period > 1 &&
                           strcmp(ppu_column_unit(profile, column + 1), "bytes") == 0;
-    double by_weight = counter->weight_per_sample ? weight / counter->weight_per_sample
+    double by_weight = counter->weight_per_sample > 0 ? weight / counter->weight_per_sample
                        : counts_objects ? (double)values[column + 1] / (double)profile->period
                                         : INFINITY;
     return fmax(1, fmin(count, by_weight));

@@ -59,7 +59,7 @@ static bool looks_time_bound(const struct ppu_track *track)
 static void add_scaled(struct ppu_moments *moments, struct ppu_weight weight,
                        const struct ppu_run *run, double scale)
 {
-    if (scale) {
+    if (scale > 0) {
         ppu_moments_add(moments, weight.sum * scale, weight.variance * scale * scale);
         return;
     }
@@ -76,7 +76,7 @@ static void tally_side(struct tally *tally, const struct ppu_lane *lane, enum pp
 {
     for (const struct ppu_run *run = lane->runs[side].items;
          run < lane->runs[side].items + lane->runs[side].count; run++) {
-        if (!scale && !run->total.sum) {
+        if (scale <= 0 && run->total.sum <= 0) {
             continue;
         }
         tally->runs[side]++;
@@ -111,7 +111,7 @@ static void pool_noise(struct tally *tally, size_t function_count)
         noise->relative_variance = excess > 0 ? excess / squares : 0;
         noise->freedom = freedom;
         noise->sample_weight =
-            noise->sample_weight ? noise->sample_weight : tally->noises[!side].sample_weight;
+            noise->sample_weight > 0 ? noise->sample_weight : tally->noises[!side].sample_weight;
     }
 }
 
@@ -123,7 +123,7 @@ static ppu_status estimate_functions(const struct ppu_comparison *comparison,
          id++) {
         const struct function_moments *moments = &tally->functions[id];
         struct ppu_compared_function function = {.name = comparison->functions.items[id], .id = id};
-        if (!moments->cumulative[PPU_BEFORE].sum && !moments->cumulative[PPU_AFTER].sum) {
+        if (moments->cumulative[PPU_BEFORE].sum <= 0 && moments->cumulative[PPU_AFTER].sum <= 0) {
             continue;
         }
         for (enum ppu_side side = 0; side < PPU_SIDE_COUNT; side++) {
@@ -239,7 +239,7 @@ static ppu_status add_benchmark(struct ppu_comparison *comparison, const struct 
 static ppu_status add_benchmarks(struct ppu_comparison *comparison, const struct ppu_track *track,
                                  struct ppu_error *err)
 {
-    if (!track->weight_in_lanes && track->metric == PPU_NS_PER_OP) {
+    if (track->weight_in_lanes <= 0 && track->metric == PPU_NS_PER_OP) {
         return ppu_fail(err, PPU_FAILED, "give the output of the runs that wrote these profiles",
                         "no %s stack is in a benchmark of -bench, such as %s",
                         ppu_track_title(track).text, track->lanes.items[0].benchmark);
@@ -263,7 +263,7 @@ static ppu_status add_whole_track(struct ppu_comparison *comparison, const struc
 {
     struct ppu_section *section = add_section(comparison, track, track->lanes.items);
     PPU_TRY(section ? PPU_OK : ppu_out_of_memory(err));
-    bool has_ops = comparison->options->ops[PPU_AFTER] && !ppu_type_is_snapshot(track->type);
+    bool has_ops = comparison->options->ops[PPU_AFTER] > 0 && !ppu_type_is_snapshot(track->type);
     section->basis = has_ops                   ? PPU_BASIS_PER_OP
                      : looks_time_bound(track) ? PPU_BASIS_SHARES
                                                : PPU_BASIS_TOTALS;

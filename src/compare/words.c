@@ -33,7 +33,8 @@ static struct ppu_short_text amount(double value, const char *unit)
     enum ppu_dimension dimension = ppu_unit_parse(unit ? unit : "").dimension;
     if (!unit) {
         snprintf(text.text, sizeof text.text, "%.1f%%", 100 * value);
-    } else if (fabs(value) < 100 && value) { /* The cost of one operation has fractions. */
+    } else if (fabs(value) < 100 &&
+               fabs(value) > 0) { /* The cost of one operation has fractions. */
         snprintf(text.text, sizeof text.text, "%.3g%s", value,
                  dimension == PPU_UNIT_TIME   ? "ns"
                  : dimension == PPU_UNIT_SIZE ? "B"
@@ -49,9 +50,10 @@ static struct ppu_short_text change_text(const struct ppu_test *test)
     double before = test->sides[PPU_BEFORE].mean;
     double after = test->sides[PPU_AFTER].mean;
     struct ppu_short_text text;
-    snprintf(text.text, sizeof text.text, "%s", !after ? "vanished" : "new");
-    if (!before == !after) {
-        snprintf(text.text, sizeof text.text, "%+.1f%%", before ? 100 * (after / before - 1) : 0);
+    snprintf(text.text, sizeof text.text, "%s", after <= 0 ? "vanished" : "new");
+    if ((before > 0) == (after > 0)) {
+        snprintf(text.text, sizeof text.text, "%+.1f%%",
+                 before > 0 ? 100 * (after / before - 1) : 0);
     }
     return text;
 }

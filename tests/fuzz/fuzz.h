@@ -32,5 +32,9 @@ bool fuzz_files(struct ppu_bytes input);
 bool fuzz_rpc(struct ppu_bytes input);
 bool fuzz_words(struct ppu_bytes input);
 bool fuzz_symbols(struct ppu_bytes input);
+bool fuzz_layout(struct ppu_bytes input);
+bool fuzz_list(struct ppu_bytes input);
+bool fuzz_storage(struct ppu_bytes input);
+bool fuzz_benchmarks(struct ppu_bytes input);
 
 #endif

@@ -34,6 +34,20 @@ bool fuzz_credential(struct ppu_bytes input)
     return status == PPU_OK;
 }
 
+static const struct ppu_deployment *revive(void *set, struct ppu_bytes identity)
+{
+    return ppu_deployments_revive(set, NULL, identity);
+}
+
+static void find_object(const struct ppu_journal *journal)
+{
+    PPU_AUTO(ppu_deployments_free) struct ppu_deployments set = {0};
+    struct ppu_object_parts parts = {0};
+    ppu_journal_find_object(journal, &(struct ppu_digest){{0}},
+                            (struct ppu_deployment_finder){revive, &set}, &parts);
+    free(parts.items);
+}
+
 static bool parse_journal(struct ppu_bytes content)
 {
     struct ppu_journal *journal = NULL;
@@ -52,6 +66,7 @@ static bool parse_journal(struct ppu_bytes content)
     struct ppu_input_id input = {.occurrence = 1, .part = 1};
     struct ppu_journal_entry entry = {.time_nanos = 1, .outcome = PPU_OUTCOME_ARRIVED};
     ppu_journal_version(journal, "p", "s");
+    find_object(journal);
     REQUIRE(!ppu_journal_add(journal, &key, &(struct ppu_input_ids){&input, 1, 1}, &entry, &err));
     ppu_journal_close(journal);
     REQUIRE(ppu_journal_open(path, true, &journal, &err) == PPU_OK);

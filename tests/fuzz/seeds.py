@@ -108,7 +108,21 @@ def all_seeds():
         **samples.FORMATS, **traces.SEEDS, "jfr": jfr.SEEDS,
         "compression": compression(), "archive": archive(),
         "credential": credential(), "rpc": rpc(), "symbols": symbols(),
-        "journal": {"stored": (E2E / "stored/journal-1/journal").read_bytes()},
+        "journal": {"stored": (E2E / "stored/journal-1/journal").read_bytes(),
+                    "objects": "pprof-upload journal 2\n0 send 1 p s,a=b CPU - 00.1.1.0\n"
+                               f"0 arrived 1\n0 object {'0' * 32} s 1 0 0 1 {'0' * 64}.1.1.0\n"},
+        "layout": {"dated": "{service}/{time:%Y-%m-%d/%H%M}-*\nin/api/2026-01-02/0304-cpu.pb",
+                   "labels": "**/{version}.tar:{label:a}-[!0-9]?/{type}.{time:%s}\n"
+                             "x/1.tar\0b c-de/heap.1700000000",
+                   "stored": "{zone}/*\np/20260102T030405.000006Z-api-CPU-3fe3f52ee5c430c1.json"},
+        "list": {"lines": "a.pb\r\n gs://b/c \nhttp://u:p@h/x?y\n", "zeros": "a\0b\0"},
+        "storage": {"page": '{"items": [{"name": "a/b", "generation": "1", "size": "2", "crc32c": '
+                            '"4waSgw==", "updated": "2026-01-02T03:04:05.678Z"}], '
+                            '"error": {"message": "requester pays"}}',
+                    "headers": "x-goog-hash: crc32c=4waSgw==\r\nx-goog-generation: 7\r\n"
+                               "Last-Modified: Fri, 02 Jan 2026 03:04:05 GMT\r\n"},
+        "benchmarks": {"text": "pkg: p\nBenchmarkA/b-8 \t 10 \t 3.5 ns/op \t 8 B/op\n",
+                       "json": '{"Output": "BenchmarkA\\t"}\n{"Output": "1 2 ns/op\\n"}\n'},
         "files": {"record": next(E2E.glob("stored/store-1/profiles/*.json")).read_bytes(),
                   "gcloud": "[other]\nproject = a\n[core]\nproject = b\n",
                   "subject": '{"token": "t"}', "ior": "5 enter_read\r\n790 exit_read\n"},

@@ -24,6 +24,10 @@ static const struct fuzz_target targets[] = {
     {"rpc", fuzz_rpc},
     {"words", fuzz_words},
     {"symbols", fuzz_symbols},
+    {"layout", fuzz_layout},
+    {"list", fuzz_list},
+    {"storage", fuzz_storage},
+    {"benchmarks", fuzz_benchmarks},
 };
 
 const struct fuzz_target *fuzz_target_prepare(const char *name)
