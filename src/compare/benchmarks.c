@@ -145,17 +145,6 @@ ppu_status ppu_benchmarks_read(struct ppu_benchmarks *benchmarks, struct ppu_byt
     return PPU_OK;
 }
 
-static const struct ppu_benchmark *find(const struct ppu_benchmarks *benchmarks,
-                                        const struct ppu_benchmark *like)
-{
-    uint32_t position;
-    return benchmarks->all.count &&
-                   ppu_map_get(&benchmarks->positions,
-                               key_of(like->package, ppu_bytes_of(like->name)), &position)
-               ? &benchmarks->all.items[position]
-               : NULL;
-}
-
 /* The only one that has this name but for its cores. */
 static const struct ppu_benchmark *find_loosely(const struct ppu_benchmarks *benchmarks,
                                                 const struct ppu_benchmark *like)
@@ -177,8 +166,12 @@ const struct ppu_benchmark *ppu_benchmark_partner(const struct ppu_benchmark *be
                                                   const struct ppu_benchmarks *own,
                                                   const struct ppu_benchmarks *others)
 {
-    const struct ppu_benchmark *exact = find(others, benchmark);
-    return exact ? exact : find_loosely(own, benchmark) ? find_loosely(others, benchmark) : NULL;
+    uint32_t position;
+    if (ppu_map_get(&others->positions, key_of(benchmark->package, ppu_bytes_of(benchmark->name)),
+                    &position)) {
+        return &others->all.items[position];
+    }
+    return find_loosely(own, benchmark) ? find_loosely(others, benchmark) : NULL;
 }
 
 struct ppu_bytes ppu_benchmark_in_frame(struct ppu_bytes frame)

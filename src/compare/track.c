@@ -83,15 +83,14 @@ static ppu_status add_lanes(struct ppu_comparison *comparison, struct ppu_track 
         const struct ppu_benchmark *own = &after->all.items[i];
         const struct ppu_benchmark *other =
             ppu_benchmark_partner(own, after, &comparison->benchmarks[PPU_BEFORE]);
+        uint64_t key = ppu_hash_bytes(own->function.data, own->function.size, 0);
         if (!other || !other->counts[track->metric] || !own->counts[track->metric] ||
-            lane_named(track, own->function)) {
+            ppu_map_get(&track->lane_positions, key, &(uint32_t){0})) {
             continue;
         }
         struct ppu_lane lane = {.benchmark = ppu_arena_copy(&comparison->texts, own->function)};
         if (!lane.benchmark || !PPU_PUSH(track->lanes, lane) ||
-            !ppu_map_put(&track->lane_positions,
-                         ppu_hash_bytes(own->function.data, own->function.size, 0),
-                         (uint32_t)track->lanes.count - 1)) {
+            !ppu_map_put(&track->lane_positions, key, (uint32_t)track->lanes.count - 1)) {
             return ppu_out_of_memory(err);
         }
     }

@@ -215,10 +215,13 @@ void ppu_comparison_write_markdown(const struct ppu_comparison *comparison, size
     ppu_buffer_putc(out, '\n');
     write_verdict(writer, comparison);
     size_t count = comparison->sections.count;
-    for (size_t i = 0, written = 0; i < 2 * count && written < MOST_SECTIONS_IN_MARKDOWN; i++) {
-        if (comparison->sections.items[i % count].fails == (i < count)) {
-            write_section(writer, &comparison->sections.items[i % count], most);
-            written++;
+    size_t written = 0;
+    for (int fails = 1; fails >= 0; fails--) {
+        for (size_t i = 0; i < count && written < MOST_SECTIONS_IN_MARKDOWN; i++) {
+            if (comparison->sections.items[i].fails == fails) {
+                write_section(writer, &comparison->sections.items[i], most);
+                written++;
+            }
         }
     }
     if (count > MOST_SECTIONS_IN_MARKDOWN) {

@@ -33,6 +33,9 @@ static ppu_status fill_table(const struct ppu_uploads *uploads, struct table *ta
                              struct ppu_error *err)
 {
     PPU_AUTO(ppu_map_free) struct ppu_map positions = {0};
+    if (!PPU_RESERVE(*table, 1)) {
+        return ppu_out_of_memory(err);
+    }
     for (size_t i = 0; i < uploads->count; i++) {
         const struct ppu_upload *upload = &uploads->items[i];
         uint32_t position = (uint32_t)table->count;
@@ -45,9 +48,7 @@ static ppu_status fill_table(const struct ppu_uploads *uploads, struct table *ta
         table->items[position].sent_before += upload->state == PPU_UPLOAD_ARRIVED_BEFORE;
         table->items[position].last_time = upload->time_nanos;
     }
-    if (table->count) {
-        qsort(table->items, table->count, sizeof *table->items, compare_rows);
-    }
+    qsort(table->items, table->count, sizeof *table->items, compare_rows);
     return PPU_OK;
 }
 

@@ -103,7 +103,7 @@ static ppu_status take_version_1(struct ppu_journal *journal, struct ppu_bytes r
     uint64_t occurrence = (uint64_t)cut_number(&rest);
     PPU_TRY(fresh.time_nanos ? PPU_OK : PPU_BAD_PROFILE);
     uint64_t key = hash_of(chain, ppu_hash_pair(cut_key(&rest, &fresh), occurrence));
-    if (!entry_at(entries, key) &&
+    if (!ppu_map_get(&entries->positions, key, &(uint32_t){0}) &&
         !(PPU_PUSH(entries->all, fresh) &&
           ppu_map_put(&entries->positions, key, (uint32_t)entries->all.count - 1))) {
         return ppu_out_of_memory(err);

@@ -84,7 +84,7 @@ static void check_plan(bool merges, const char *expected)
 static void write_inputs(void)
 {
     base_time = ppu_clock_now() / PPU_SECOND * PPU_SECOND;
-    for (char letter = 'a'; letter <= 'd'; letter++) {
+    for (int letter = 'a'; letter <= 'd'; letter++) {
         write_profile((char[]){letter, '\0'}, "cpu", base_time, letter);
     }
 }
