@@ -359,7 +359,8 @@ def test_labels_filter_the_samples(show, browser, tmp_path):
 
 def test_a_narrow_row_keeps_the_telling_end(show, browser):
     page = show({("cmd/compile/internal/ssagen/deep/down/below.(*state).stmt",): [1, 3],
-                 ("store::Table<std::string, int>::lookup(std::string const&, Options*, int) const",): [1, 2],
+                 ("store::Table<std::string, int>::lookup(std::string const&, Options*) const",):
+                 [1, 2],
                  ("界" * 60 + "end",): [1, 1]})
     page.be_a_phone()
     go, cpp, wide = page.table()
