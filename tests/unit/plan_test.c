@@ -85,7 +85,7 @@ static void write_inputs(void)
 {
     base_time = ppu_clock_now() / PPU_SECOND * PPU_SECOND;
     for (int letter = 'a'; letter <= 'd'; letter++) {
-        write_profile((char[]){letter, '\0'}, "cpu", base_time, letter);
+        write_profile((char[]){(char)letter, '\0'}, "cpu", base_time, letter);
     }
 }
 
