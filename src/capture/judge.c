@@ -55,7 +55,9 @@ bool ppu_recording_judge(const struct ppu_recording *recording, const struct ppu
             100 * shallow / recorded, recording->unwinding_advice);
     }
     double used = (double)recording->outcome.cpu_nanos;
-    if (recorded < recording->recorder->least_share * used && !is_filtered) {
+    if (recorded <
+            recording->recorder->least_share * (used - (double)recording->recorder->tool_nanos) &&
+        !is_filtered) {
         ppu_warn_of(recording->notes, PPU_FLAW_MISSING_TIME,
                     "the profile holds only %.0f%% of the command's CPU time (%s of %s); %s",
                     100 * recorded / used, ppu_amount_text((int64_t)recorded, "ns").text,

@@ -103,6 +103,8 @@ const struct ppu_recorder ppu_node_recorder = {
     .name = "node",
     .language = "nodejs",
     .has_heap = true,
+    .least_share = 0.25, /* V8 compiles and collects on threads that it does not sample. */
+    .tool_nanos = PPU_SECOND,
     .blind_spots = "the node recorder misses other programs, a Node with its own NODE_OPTIONS, and "
                    "one that a signal ends before its event loop has turned",
     .claims = claims,

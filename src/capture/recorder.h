@@ -48,6 +48,7 @@ struct ppu_recorder {
     bool has_heap;
     /* Of the command's CPU time that a sound profile holds. 0 if tools are left out by design. */
     double least_share;
+    int64_t tool_nanos;      /* Taken off first, for start-up and launchers. */
     const char *blind_spots; /* Why it may hold less. */
     /* Whether auto chooses it. NULL for those that take any command. */
     bool (*claims)(const struct ppu_invocation *invocation);

@@ -123,6 +123,15 @@ def test_node_charges_little_to_short_waits(record, cloud):
     assert weight(cloud.uploads[0].profile, "nap") < weight(cloud.uploads[0].profile, "light") / 4
 
 
+def test_a_node_child_that_escapes_is_warned_of(run):
+    spin = ("const used = () => process.cpuUsage().user + process.cpuUsage().system;"
+            "const spin = (ms) => { while (used() < ms * 1000); };")
+    script = (f"{spin} spin(150); child_process.execFileSync(process.execPath, "
+              f"['-e', '{spin} spin(2500)'], {{env: {{}}}})")
+    result = run("run", "-local=out", "--", "node", "-e", script, status=0)
+    assert "the profile holds only" in result.stderr
+
+
 def test_npm_is_left_out_and_node_options_are_kept(record, cloud, tmp_path):
     scripts = {"test": f"node {KNOWN}/app.js && node -p process.title"}
     (tmp_path / "package.json").write_text(json.dumps({"scripts": scripts}))
