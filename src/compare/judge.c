@@ -60,13 +60,31 @@ static void count_test(struct judging *judging, const struct ppu_section *sectio
     judging->lacks_memory |= !ppu_map_put(&judging->distinct, key, 1);
 }
 
+/* Each sub-benchmark runs for the same time whatever it costs, so a function's share does not
+ * follow their sum. Its interval must hold whichever of them it belongs to. */
+static struct ppu_change change_of(const struct ppu_section *section, const struct ppu_test *test,
+                                   double risk)
+{
+    if (test == &section->total || section->part_ratios[0] <= 0) {
+        return ppu_change_between(test->sides[PPU_BEFORE], test->sides[PPU_AFTER], risk);
+    }
+    struct ppu_change ends[2];
+    for (size_t i = 0; i < PPU_COUNT(ends); i++) {
+        struct ppu_estimate factor = {section->part_ratios[i], 0, 0};
+        ends[i] = ppu_change_between(test->sides[PPU_BEFORE],
+                                     ppu_estimate_product(test->sides[PPU_AFTER], factor), risk);
+    }
+    ends[0].high = ends[1].high;
+    ends[0].highest_ratio = ends[1].highest_ratio;
+    return ends[0];
+}
+
 static void run_test(struct judging *judging, const struct ppu_section *section,
                      struct ppu_test *test)
 {
-    (void)section;
     double risk =
         (test->is_major ? MAJOR_RISK : MINOR_RISK) / (double)judging->counts[test->is_major];
-    test->change = ppu_change_between(test->sides[PPU_BEFORE], test->sides[PPU_AFTER], risk);
+    test->change = change_of(section, test, risk);
     /* Exact results, such as B/op, differ only by rounding if they are equal. */
     double least = 1e-9 * test->sides[PPU_BEFORE].mean;
     test->trend = test->change.low > least     ? PPU_SLOWER
@@ -74,8 +92,7 @@ static void run_test(struct judging *judging, const struct ppu_section *section,
                                                : PPU_CANNOT_TELL;
     if (judging->options->fail_over >= 0 && test->is_major && test->trend == PPU_SLOWER) {
         /* Only one end of the interval can fail a job wrongly, so that end gets all the risk. */
-        struct ppu_change one_sided =
-            ppu_change_between(test->sides[PPU_BEFORE], test->sides[PPU_AFTER], 2 * risk);
+        struct ppu_change one_sided = change_of(section, test, 2 * risk);
         test->fails = one_sided.lowest_ratio > 1 + judging->options->fail_over;
     }
 }

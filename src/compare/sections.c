@@ -202,6 +202,25 @@ static void add_result(struct ppu_section *section, const struct ppu_benchmark *
     section->knows_spread = section->runs[PPU_BEFORE] > 1 && section->runs[PPU_AFTER] > 1;
 }
 
+static double ratio_of(const struct ppu_section *section)
+{
+    const struct ppu_estimate *sides = section->total.sides;
+    return sides[PPU_BEFORE].mean > 0 ? sides[PPU_AFTER].mean / sides[PPU_BEFORE].mean : 0;
+}
+
+/* The parts follow their sum. */
+static void measure_parts(struct ppu_section *sum, size_t count)
+{
+    for (const struct ppu_section *part = sum + 1; part <= sum + count; part++) {
+        if (ratio_of(part) > 0) {
+            double ratio = ratio_of(part) / ratio_of(sum);
+            double *ratios = sum->part_ratios;
+            ratios[0] = ratios[0] > 0 ? fmin(ratios[0], ratio) : ratio;
+            ratios[1] = fmax(ratios[1], ratio);
+        }
+    }
+}
+
 static ppu_status add_benchmark(struct ppu_comparison *comparison, const struct ppu_track *track,
                                 const struct ppu_lane *lane, struct ppu_error *err)
 {
@@ -227,6 +246,7 @@ static ppu_status add_benchmark(struct ppu_comparison *comparison, const struct 
     if (comparison->sections.count == whole + 2) {
         comparison->sections.count--;
     } else {
+        measure_parts(&comparison->sections.items[whole], comparison->sections.count - whole - 1);
         ppu_note(
             comparison->notes,
             "%s stands for the sum of its %zu sub-benchmarks; its stacks do not tell them apart, "

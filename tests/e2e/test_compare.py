@@ -247,3 +247,16 @@ def test_errors_keep_their_codes(run, sides, tmp_path, flags, status, words):
     result = run("compare", *flags, status=status)
     assert words in result.stderr and not result.stdout
     assert not json.loads(run("compare", "-json", *flags, status=status).stdout)["ok"]
+
+
+@pytest.mark.parametrize("after, small, large, status", [
+    ({"same": 1000, "big": 1000}, 100, 9000, 0),
+    ({"same": 500, "gone": 500, "big": 1000}, 200, 18000, 4)])
+def test_a_function_is_not_blamed_for_another_sub_benchmark(
+        sides, compare, tmp_path, after, small, large, status):
+    """The small one calls `same` and `gone`, and the large one `big`, each for the same time."""
+    sides(benchmark("BenchmarkX", same=500, gone=500, big=1000), benchmark("BenchmarkX", **after))
+    (tmp_path / "main/bench.txt").write_text(output(BenchmarkX_s=200, BenchmarkX_l=9000))
+    (tmp_path / "pr/bench.txt").write_text(output(BenchmarkX_s=small, BenchmarkX_l=large))
+    functions = compare(*BENCH, "-fail_over=10%", status=status)[0]["functions"]
+    assert [f["self"]["verdict"] for f in functions if f["name"] == "same"] == ["cannot tell"]
