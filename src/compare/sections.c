@@ -119,14 +119,22 @@ static ppu_status estimate_functions(const struct ppu_comparison *comparison,
                                      struct ppu_section *section, const struct tally *tally,
                                      struct ppu_error *err)
 {
-    for (uint32_t id = 0; id < comparison->functions.count && tally->runs[0] && tally->runs[1];
-         id++) {
+    /* A side without samples tells nothing of its functions, unless it is known to cost nothing. */
+    for (enum ppu_side side = 0; side < PPU_SIDE_COUNT; side++) {
+        if (!tally->runs[side] && !(section->benchmark && section->total.sides[side].mean <= 0)) {
+            return PPU_OK;
+        }
+    }
+    for (uint32_t id = 0; id < comparison->functions.count; id++) {
         const struct function_moments *moments = &tally->functions[id];
         struct ppu_compared_function function = {.name = comparison->functions.items[id], .id = id};
         if (moments->cumulative[PPU_BEFORE].sum <= 0 && moments->cumulative[PPU_AFTER].sum <= 0) {
             continue;
         }
         for (enum ppu_side side = 0; side < PPU_SIDE_COUNT; side++) {
+            if (!tally->runs[side]) {
+                continue;
+            }
             struct ppu_estimate whole =
                 section->benchmark ? section->total.sides[side] : (struct ppu_estimate){1, 0, 0};
             function.self.sides[side] = ppu_estimate_product(

@@ -260,3 +260,14 @@ def test_a_function_is_not_blamed_for_another_sub_benchmark(
     (tmp_path / "pr/bench.txt").write_text(output(BenchmarkX_s=small, BenchmarkX_l=large))
     functions = compare(*BENCH, "-fail_over=10%", status=status)[0]["functions"]
     assert [f["self"]["verdict"] for f in functions if f["name"] == "same"] == ["cannot tell"]
+
+
+def test_the_first_allocation_of_a_benchmark_is_named(compare, tmp_path):
+    grow = {("grow", "example.com/p.BenchmarkX", *HARNESS): [10**7, 10**9, 0, 0]}
+    for folder, stacks, size in (("main", {}, 0), ("pr", grow, 64)):
+        pprof.write(tmp_path / folder / "mem.pprof", pprof.make_profile(
+            stacks | {("init",): [1, 10**6, 0, 0]}, pprof.HEAP, period=512 << 10,
+            period_type="space/bytes", default_sample_type="alloc_space"))
+        (tmp_path / folder / "bench.txt").write_text(f"BenchmarkX 9 5 ns/op {size} B/op\n" * 3)
+    first = compare(*BENCH, "-fail_over=10%", "-o=diff.html", status=4)[0]["functions"][0]
+    assert (first["name"], first["presence"], first["self"]["after"]) == ("grow", "new", 64)
