@@ -119,6 +119,7 @@ static ppu_status number_functions(struct adding *adding, struct ppu_track *trac
         uint64_t key = ppu_hash_bytes(name.data, name.size, 0);
         uint32_t *id = &adding->states[i].function;
         track->has_harness |= is_harness(name);
+        track->has_benchmark_frame |= ppu_benchmark_in_frame(name).size > 0;
         if (!ppu_map_get(&comparison->function_ids, key, id)) {
             *id = (uint32_t)comparison->functions.count;
             const char *copy = ppu_arena_copy(&comparison->texts, name);

@@ -267,7 +267,9 @@ static ppu_status add_benchmark(struct ppu_comparison *comparison, const struct 
 static ppu_status add_benchmarks(struct ppu_comparison *comparison, const struct ppu_track *track,
                                  struct ppu_error *err)
 {
-    if (track->weight_in_lanes <= 0 && track->metric == PPU_NS_PER_OP) {
+    /* The stacks of b.Run(name, helper()) do not name their benchmark, but its results count. */
+    bool is_unnamed = track->has_harness && !track->has_benchmark_frame;
+    if (track->weight_in_lanes <= 0 && track->metric == PPU_NS_PER_OP && !is_unnamed) {
         return ppu_fail(err, PPU_FAILED, "give the output of the runs that wrote these profiles",
                         "no %s stack is in a benchmark of -bench, such as %s",
                         ppu_track_title(track).text, track->lanes.items[0].benchmark);

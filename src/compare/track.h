@@ -50,6 +50,7 @@ struct ppu_track {
     struct ppu_map lane_positions;
     size_t run_counts[PPU_SIDE_COUNT];
     double weight_in_lanes, weight_outside;
+    bool has_benchmark_frame;
     bool has_harness; /* That runs its benchmarks for a fixed time. */
     bool guesses_counts;
     struct ppu_merge merges[PPU_SIDE_COUNT]; /* Of its column alone. */

@@ -271,3 +271,11 @@ def test_the_first_allocation_of_a_benchmark_is_named(compare, tmp_path):
         (tmp_path / folder / "bench.txt").write_text(f"BenchmarkX 9 5 ns/op {size} B/op\n" * 3)
     first = compare(*BENCH, "-fail_over=10%", "-o=diff.html", status=4)[0]["functions"][0]
     assert (first["name"], first["presence"], first["self"]["after"]) == ("grow", "new", 64)
+
+
+def test_results_are_compared_when_no_stack_names_its_benchmark(sides, compare, tmp_path):
+    stacks = benchmark("helper", hot=1000)
+    sides(stacks, stacks)
+    (tmp_path / "main/bench.txt").write_text(output(BenchmarkX_a=100))
+    (tmp_path / "pr/bench.txt").write_text(output(BenchmarkX_a=200))
+    assert compare(*BENCH, "-fail_over=10%", "-o=diff.html", status=4)[0]["total"]["percent"] == 100
