@@ -75,6 +75,10 @@ static struct counter counter_for(struct ppu_track *track, const struct ppu_prof
     if (counter.count_column == PPU_NO_COLUMN && !has_period) {
         counter.weight_per_sample = guess_sample_weight(profile, column);
         track->guesses_counts = true;
+    } else if (unit.dimension == PPU_UNIT_SIZE && !has_period &&
+               counter.count_column != ppu_column_find(profile, "samples")) {
+        /* Its objects may have been scaled up from far fewer samples, as in Java's heapz. */
+        counter.weight_per_sample = guess_sample_weight(profile, column);
     }
     return counter;
 }

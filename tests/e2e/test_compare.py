@@ -279,3 +279,10 @@ def test_results_are_compared_when_no_stack_names_its_benchmark(sides, compare, 
     (tmp_path / "main/bench.txt").write_text(output(BenchmarkX_a=100))
     (tmp_path / "pr/bench.txt").write_text(output(BenchmarkX_a=200))
     assert compare(*BENCH, "-fail_over=10%", "-o=diff.html", status=4)[0]["total"]["percent"] == 100
+
+
+def test_objects_of_a_heap_without_a_period_are_not_taken_for_samples(compare, tmp_path):
+    for folder, samples in (("main", 2), ("pr", 3)):
+        pprof.write(tmp_path / folder / "heap.pprof", pprof.make_profile(
+            {("grow",): [samples << 15, samples << 19] * 2}, pprof.HEAP, period=0))
+    assert compare("-fail_over=10%")[0]["samples"] == [2, 3]
