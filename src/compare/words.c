@@ -182,6 +182,28 @@ static void write_section(struct writer writer, const struct ppu_section *sectio
     write_remarks(writer, section, unlisted);
 }
 
+/* A job that passes for lack of evidence should not read as a clean one. */
+static void write_doubts(struct writer writer, const struct ppu_comparison *comparison)
+{
+    size_t suspects = 0;
+    bool has_shares = false;
+    for (size_t i = 0; i < comparison->sections.count; i++) {
+        const struct ppu_section *section = &comparison->sections.items[i];
+        double allowed = comparison->options->fail_over * section->total.sides[PPU_BEFORE].mean;
+        has_shares |= section->basis == PPU_BASIS_SHARES;
+        suspects +=
+            section->basis != PPU_BASIS_SHARES && ppu_test_growth(&section->total) > allowed;
+    }
+    if (suspects) {
+        ppu_buffer_printf(writer.out,
+                          "But %zu total(s) seem to have; more or longer runs would settle it.\n",
+                          suspects);
+    }
+    if (has_shares) {
+        ppu_buffer_puts(writer.out, "But shares do not show it when everything slows alike.\n");
+    }
+}
+
 static void write_verdict(struct writer writer, const struct ppu_comparison *comparison)
 {
     if (comparison->options->fail_over >= 0) {
@@ -190,6 +212,9 @@ static void write_verdict(struct writer writer, const struct ppu_comparison *com
                           : writer.is_markdown ? "**Regression:** what is marked grew"
                                                : "Regression: what is marked FAIL grew",
                           100 * comparison->options->fail_over);
+        if (!comparison->fails) {
+            write_doubts(writer, comparison);
+        }
     }
 }
 

@@ -286,3 +286,11 @@ def test_objects_of_a_heap_without_a_period_are_not_taken_for_samples(compare, t
         pprof.write(tmp_path / folder / "heap.pprof", pprof.make_profile(
             {("grow",): [samples << 15, samples << 19] * 2}, pprof.HEAP, period=0))
     assert compare("-fail_over=10%")[0]["samples"] == [2, 3]
+
+
+@pytest.mark.parametrize("callers, after, doubts", [
+    ((), 10, []), ((), 20, ["But 1 total(s)"]), (HARNESS, 10, ["But shares do"])])
+def test_a_pass_says_what_it_could_not_see(run, sides, callers, after, doubts):
+    sides({("f", *callers): 10}, {("f", *callers): after}, runs=1)
+    text = run("compare", "-base=main", "pr", "-fail_over=10%", status=0).stdout
+    assert re.findall(r"^But \S+ \S+", text, re.M) == doubts
