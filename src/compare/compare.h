@@ -59,8 +59,8 @@ struct ppu_section {
     size_t runs[PPU_SIDE_COUNT];
     double samples[PPU_SIDE_COUNT];
     bool knows_spread;
-    /* The least and the greatest after/before of its sub-benchmarks, over that of their sum. Both
-     * are 0 if it has none. */
+    /* The least and the greatest factor by which scaling to the sum of sub-benchmarks may miss a
+     * function's growth. Both are 0 if it has none. */
     double part_ratios[2];
     double record_longer; /* By this factor, if over 1. */
     struct ppu_test total;

@@ -210,22 +210,33 @@ static void add_result(struct ppu_section *section, const struct ppu_benchmark *
     section->knows_spread = section->runs[PPU_BEFORE] > 1 && section->runs[PPU_AFTER] > 1;
 }
 
-static double ratio_of(const struct ppu_section *section)
+/* Sub-benchmarks run for equal times, so each weighs in the profile by its cost per nanosecond. */
+struct parts {
+    double rates[PPU_SIDE_COUNT];
+    double least_ratio, greatest_ratio; /* Of ns/op, after to before. */
+};
+
+static void add_part(struct parts *parts, enum ppu_metric metric,
+                     const struct ppu_benchmark *const pair[2])
 {
-    const struct ppu_estimate *sides = section->total.sides;
-    return sides[PPU_BEFORE].mean > 0 ? sides[PPU_AFTER].mean / sides[PPU_BEFORE].mean : 0;
+    double times[PPU_SIDE_COUNT];
+    for (enum ppu_side side = 0; side < PPU_SIDE_COUNT; side++) {
+        const struct ppu_benchmark *own = pair[side];
+        double time = own->metrics[PPU_NS_PER_OP].sum;
+        times[side] = time > 0 ? time / (double)own->counts[PPU_NS_PER_OP] : 1;
+        parts->rates[side] += own->metrics[metric].sum / (double)own->counts[metric] / times[side];
+    }
+    parts->least_ratio = fmin(parts->least_ratio, times[PPU_AFTER] / times[PPU_BEFORE]);
+    parts->greatest_ratio = fmax(parts->greatest_ratio, times[PPU_AFTER] / times[PPU_BEFORE]);
 }
 
-/* The parts follow their sum. */
-static void measure_parts(struct ppu_section *sum, size_t count)
+static void bound_scaling(struct ppu_section *sum, const struct parts *parts)
 {
-    for (const struct ppu_section *part = sum + 1; part <= sum + count; part++) {
-        if (ratio_of(part) > 0) {
-            double ratio = ratio_of(part) / ratio_of(sum);
-            double *ratios = sum->part_ratios;
-            ratios[0] = ratios[0] > 0 ? fmin(ratios[0], ratio) : ratio;
-            ratios[1] = fmax(ratios[1], ratio);
-        }
+    double before = parts->rates[PPU_BEFORE] * sum->total.sides[PPU_AFTER].mean;
+    double after = parts->rates[PPU_AFTER] * sum->total.sides[PPU_BEFORE].mean;
+    if (before > 0 && after > 0) {
+        sum->part_ratios[0] = fmin(1, parts->least_ratio * after / before);
+        sum->part_ratios[1] = fmax(1, parts->greatest_ratio * after / before);
     }
 }
 
@@ -234,6 +245,7 @@ static ppu_status add_benchmark(struct ppu_comparison *comparison, const struct 
 {
     const struct ppu_benchmarks *after = &comparison->benchmarks[PPU_AFTER];
     size_t whole = comparison->sections.count;
+    struct parts parts = {.least_ratio = INFINITY};
     PPU_TRY(add_section(comparison, track, lane) ? PPU_OK : ppu_out_of_memory(err));
     for (const struct ppu_benchmark *own = after->all.items;
          own < after->all.items + after->all.count; own++) {
@@ -246,15 +258,16 @@ static ppu_status add_benchmark(struct ppu_comparison *comparison, const struct 
             PPU_TRY(part ? PPU_OK : ppu_out_of_memory(err));
             part->is_part = true;
             part->benchmark = own->name;
-            add_result(part, (const struct ppu_benchmark *[]){other, own});
-            add_result(&comparison->sections.items[whole],
-                       (const struct ppu_benchmark *[]){other, own});
+            const struct ppu_benchmark *pair[] = {other, own};
+            add_result(part, pair);
+            add_result(&comparison->sections.items[whole], pair);
+            add_part(&parts, track->metric, pair);
         }
     }
     if (comparison->sections.count == whole + 2) {
         comparison->sections.count--;
     } else {
-        measure_parts(&comparison->sections.items[whole], comparison->sections.count - whole - 1);
+        bound_scaling(&comparison->sections.items[whole], &parts);
         ppu_note(
             comparison->notes,
             "%s stands for the sum of its %zu sub-benchmarks; its stacks do not tell them apart, "

@@ -294,3 +294,17 @@ def test_a_pass_says_what_it_could_not_see(run, sides, callers, after, doubts):
     sides({("f", *callers): 10}, {("f", *callers): after}, runs=1)
     text = run("compare", "-base=main", "pr", "-fail_over=10%", status=0).stdout
     assert re.findall(r"^But \S+ \S+", text, re.M) == doubts
+
+
+def test_a_faster_sub_benchmark_does_not_seem_to_allocate_more(compare, tmp_path):
+    """It does twice the operations in its time, and so has more of the profile."""
+    for folder, speed in (("main", 1), ("pr", 2)):
+        stacks = {(leaf, "example.com/p.BenchmarkX", *HARNESS): [n * 10**8, n * 10**10, 0, 0]
+                  for leaf, n in (("a", speed), ("b", 1))}
+        pprof.write(tmp_path / folder / "mem.pprof", pprof.make_profile(
+            stacks, pprof.HEAP, period=512 << 10, period_type="space/bytes",
+            default_sample_type="alloc_space"))
+        (tmp_path / folder / "bench.txt").write_text(3 * (
+            f"BenchmarkX/a 9 {100 / speed} ns/op 100 B/op\nBenchmarkX/b 9 100 ns/op 100 B/op\n"))
+    functions = compare(*BENCH, "-fail_over=10%")[0]["functions"]
+    assert {f["self"]["verdict"] for f in functions} == {"cannot tell"}
