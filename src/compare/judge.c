@@ -204,8 +204,11 @@ static void settle_failure(struct ppu_section *section)
 static double time_needed(const struct ppu_section *section, double threshold)
 {
     const double width = 3; /* About that of a major test, in standard errors. */
-    double variance =
-        1 / fmax(1, section->samples[PPU_BEFORE]) + 1 / fmax(1, section->samples[PPU_AFTER]);
+    double variance = 0;
+    for (enum ppu_side side = 0; side < PPU_SIDE_COUNT; side++) {
+        bool is_free = section->benchmark && section->total.sides[side].mean <= 0;
+        variance += is_free ? 0 : 1 / fmax(1, section->samples[side]);
+    }
     double factor = variance * width * width / (threshold * threshold);
     bool has_verdict = section->total.trend;
     double for_suspect = 0;

@@ -269,7 +269,9 @@ def test_the_first_allocation_of_a_benchmark_is_named(compare, tmp_path):
             stacks | {("init",): [1, 10**6, 0, 0]}, pprof.HEAP, period=512 << 10,
             period_type="space/bytes", default_sample_type="alloc_space"))
         (tmp_path / folder / "bench.txt").write_text(f"BenchmarkX 9 5 ns/op {size} B/op\n" * 3)
-    first = compare(*BENCH, "-fail_over=10%", "-o=diff.html", status=4)[0]["functions"][0]
+    memory, = compare(*BENCH, "-fail_over=10%", "-o=diff.html", status=4)
+    first = memory["functions"][0]
+    assert memory["record_longer"] is None
     assert (first["name"], first["presence"], first["self"]["after"]) == ("grow", "new", 64)
 
 
