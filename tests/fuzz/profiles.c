@@ -196,5 +196,8 @@ bool fuzz_reader(struct ppu_bytes input)
         REQUIRE(recognized);
         fuzz_check_profile(PPU_TAKE(loaded.profiles.items[i]));
     }
-    return status == PPU_OK;
+    /* Good input may lack the type that its size happens to ask for. */
+    PPU_AUTO(ppu_loaded_free) struct ppu_loaded plain = {0};
+    return status == PPU_OK || (choices[input.size % PPU_COUNT(choices)].type &&
+                                ppu_format_read(input, choices, &plain, NULL, &err) == PPU_OK);
 }
