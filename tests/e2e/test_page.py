@@ -330,6 +330,18 @@ def test_choosing_a_row_shows_its_callers_and_callees(show):
     assert page.cells("#callee-rows") == [["50ms", "50.00%", "parse"], ["20ms", "20.00%", "write"]]
 
 
+def test_long_numbers_stay_on_one_line(show, tmp_path):
+    (tmp_path / "cycles.folded").write_text("long;f 987654321012\nshort;f 1\n")
+    page = show("cycles.folded")
+    page.find("#rows tr").click()
+    assert page.text("#caller-rows .number") == "987,654,321,012"
+    for body in ["#caller-rows", "#rows"]:
+        assert page.browser.execute_script(
+            "const range = new Range();"
+            "range.selectNodeContents(document.querySelector(arguments[0]));"
+            "return range.getClientRects().length", f"{body} .number") == 1, body
+
+
 def test_hottest_lines(show, tmp_path):
     profile = pprof.make_profile({("f",): [1, 10], ("g", "f again", "f again"): [1, 30]})
     profile.function[0].filename = pprof.intern(profile, "f.go")

@@ -1,5 +1,6 @@
 // @ts-check
-/* global element, listenToRows, make, nameCell, placeText, shortenIn, weightCells, weightText */
+/* global element, fitNumbersIn, listenToRows, make, nameCell, placeText, shortenIn */
+/* global weightCells, weightText */
 /* exported Details */
 "use strict";
 
@@ -120,6 +121,7 @@ class Details {
       return row;
     });
     this.panel.scrollTop = 0;
+    fitNumbersIn(this.panel);
     shortenIn(this.panel);
   }
 }

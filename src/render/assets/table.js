@@ -1,5 +1,5 @@
 // @ts-check
-/* global amountText, element, make, nameCell, placeText, shortenIn, weightCells */
+/* global amountText, element, fitNumbersIn, make, nameCell, placeText, shortenIn, weightCells */
 /* exported FunctionTable, listenToRows */
 "use strict";
 
@@ -141,6 +141,7 @@ class FunctionTable {
         heading.setAttribute("aria-sort", ascending ? "ascending" : "descending");
       }
     }
+    fitNumbersIn(element("functions"));
     this.mark(this.chosen);
     shortenIn(this.body);
     element("functions").scrollTop = 0;

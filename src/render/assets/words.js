@@ -1,5 +1,5 @@
 // @ts-check
-/* exported element, make, nameCell, weightCells */
+/* exported element, fitNumbersIn, make, nameCell, weightCells */
 /* exported amountText, weightText, shareText, placeText, describeBox, describeTotals */
 "use strict";
 
@@ -42,6 +42,16 @@ function weightCells(weights, value) {
   const share = make("td", shareText(weights, value), "share");
   share.style.setProperty("--part", shareText(weights, Math.abs(value)));
   return [make("td", weightText(weights, value), "number"), share];
+}
+
+/**
+ * Tells the style sheet how long the numbers are, since one that wraps reads as two.
+ * @param {HTMLElement} parent
+ */
+function fitNumbersIn(parent) {
+  const cells = Array.from(parent.querySelectorAll("td.number"));
+  const longest = Math.max(0, ...cells.map((cell) => String(cell.textContent).length));
+  parent.style.setProperty("--digits", String(longest));
 }
 
 /**
