@@ -34,6 +34,22 @@ static ppu_status keep_first(void *context, struct ppu_finished *finished, struc
                   : ppu_type_name(finished->series.type));
 }
 
+/* A difference names both of its sides. */
+static ppu_status name_sources(struct ppu_buffer *out, const struct ppu_source_names *sources,
+                               const struct ppu_refine_options *refine, struct ppu_error *err)
+{
+    const struct ppu_names *base = refine->diff_base.count ? &refine->diff_base : &refine->base;
+    struct ppu_source_names base_names = {.items = (const char **)base->items,
+                                          .count = base->count};
+    ppu_buffer_puts(out, ppu_sources_text(sources).text);
+    if (refine->diff_base.count) {
+        ppu_buffer_printf(out, " (after) against %s (before)", ppu_sources_text(&base_names).text);
+    } else if (refine->base.count) {
+        ppu_buffer_printf(out, " minus %s", ppu_sources_text(&base_names).text);
+    }
+    return ppu_buffer_check(out, err);
+}
+
 ppu_status ppu_merge_sources(const struct ppu_stage_options *options,
                              const struct ppu_output_format *format, struct ppu_report *report,
                              struct ppu_buffer *out, struct ppu_error *err)
@@ -50,12 +66,13 @@ ppu_status ppu_merge_sources(const struct ppu_stage_options *options,
                         finished->sources.items[0], ppu_types_text(merged.types).text);
     }
     PPU_TRY(ppu_report_check_strictly(report, options->strict, err));
-    struct ppu_sources_text sources = ppu_sources_text(&finished->sources);
+    PPU_AUTO_BUFFER sources = {0};
+    PPU_TRY(name_sources(&sources, &finished->sources, &options->prepare.refine, err));
     enum ppu_type type = finished->series.type;
     struct ppu_view view = {.profile = finished->profile,
                             .column = finished->column,
                             .type = type ? ppu_type_name(type) : NULL,
-                            .sources = sources.text,
+                            .sources = ppu_buffer_text(&sources),
                             .cancel = report->observer.cancel};
     return ppu_output_write(format, &view, out, err);
 }

@@ -82,12 +82,15 @@ struct ppu_short_text ppu_share_text(double part, double total)
     return result;
 }
 
+/* Has room for both sides of a comparison. */
+#define LONGEST_PART 600
+
 static void add_part(struct ppu_buffer *out, size_t start, const char *lead, const char *text,
                      enum ppu_markup markup)
 {
     if (text && text[0]) {
         ppu_buffer_printf(out, "%s%s", out->size > start ? " · " : "", lead);
-        ppu_escape_shortened(out, ppu_bytes_of(text), 200, markup);
+        ppu_escape_shortened(out, ppu_bytes_of(text), LONGEST_PART, markup);
     }
 }
 

@@ -342,6 +342,15 @@ def test_long_numbers_stay_on_one_line(show, tmp_path):
             "return range.getClientRects().length", f"{body} .number") == 1, body
 
 
+@pytest.mark.parametrize("flag, words", [("-diff_base", "{} (after) against {} (before)"),
+                                         ("-base", "{} minus {}")])
+def test_a_difference_names_both_sides_however_long(show, tmp_path, flag, words):
+    new, old = "new" * 50, "old" * 50
+    for count, name in enumerate([old, new], 1):
+        pprof.write(tmp_path / name, pprof.make_profile({("f",): [count, count]}))
+    assert show(new, flag, old).text("#facts").endswith(words.format(new, old))
+
+
 def test_hottest_lines(show, tmp_path):
     profile = pprof.make_profile({("f",): [1, 10], ("g", "f again", "f again"): [1, 30]})
     profile.function[0].filename = pprof.intern(profile, "f.go")
