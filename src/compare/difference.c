@@ -7,6 +7,43 @@
 /* Weights are whole numbers, so small ones are shown for many operations or runs. */
 #define LEAST_TOTAL 1000
 
+/* What a lane's stacks add up to in each run, in the column of shares. */
+#define WHOLE_SHARE 1e12
+
+enum { WEIGHTS, SHARES };
+
+ppu_status ppu_track_keep_profile(struct ppu_track *track, enum ppu_side side,
+                                  struct ppu_finished *finished, struct ppu_error *err)
+{
+    struct ppu_profile *profile = finished->profile;
+    ppu_column_multiply(profile, finished->column,
+                        ppu_unit_parse(ppu_column_unit(profile, finished->column)).scale);
+    ppu_columns_select(profile, &finished->column, 1);
+    profile->columns[WEIGHTS] = (struct ppu_column){ppu_profile_cstring(profile, track->column),
+                                                    ppu_profile_cstring(profile, track->unit)};
+    profile->period = 0;
+    profile->period_type = (struct ppu_column){0};
+    ppu_profile_add_column(profile, "share of its run", "parts");
+    PPU_TRY(ppu_profile_check(profile, err));
+    PPU_AUTO(ppu_symbols_free) struct ppu_symbols symbols = {0};
+    PPU_TRY(ppu_symbols_collect(&symbols, profile, PPU_ADDRESSES_BY_FILE, err));
+    for (size_t i = 0; i < profile->samples.count; i++) {
+        PPU_TRY(ppu_symbols_spell_out(&symbols, profile, i, err));
+        const struct ppu_lane *lane = ppu_track_lane(track, &symbols);
+        int64_t *values = ppu_sample_values(profile, i);
+        if (lane && values[WEIGHTS]) {
+            const struct ppu_run *run = &lane->runs[side].items[lane->runs[side].count - 1];
+            values[SHARES] = llround(WHOLE_SHARE * (double)values[WEIGHTS] / run->total.sum);
+        }
+    }
+    return ppu_merge_add(&track->merges[side], profile, finished->sources.items[0], NULL, err);
+}
+
+static bool takes_shares(const struct ppu_section *section)
+{
+    return section->benchmark || section->basis == PPU_BASIS_SHARES;
+}
+
 void ppu_difference_free(struct ppu_difference *difference)
 {
     ppu_profile_free(difference->profile);
@@ -32,6 +69,12 @@ static double factor_for(const struct ppu_section *section, const struct ppu_lan
     if (!section || weight <= 0) {
         return 0;
     }
+    if (takes_shares(section)) {
+        weight = 0;
+        for (size_t i = 0; i < lane->runs[side].count; i++) {
+            weight += lane->runs[side].items[i].total.sum > 0 ? WHOLE_SHARE : 0;
+        }
+    }
     return section->total.sides[section->basis == PPU_BASIS_SHARES ? PPU_AFTER : side].mean /
            weight;
 }
@@ -55,11 +98,15 @@ static ppu_status scale_side(const struct ppu_comparison *comparison,
         PPU_TRY(ppu_symbols_spell_out(&symbols, profile, i, err));
         const struct ppu_lane *lane = ppu_track_lane(track, &symbols);
         int64_t *value = ppu_sample_values(profile, i);
-        double exact = lane ? (double)*value * factors[lane - track->lanes.items] + carried : 0;
+        double exact = lane ? (double)value[takes_shares(shown) ? SHARES : WEIGHTS] *
+                                      factors[lane - track->lanes.items] +
+                                  carried
+                            : 0;
         *value = (int64_t)fmax(0, fmin(round(exact), 0x1p62));
         carried = lane ? exact - (double)*value : carried;
     }
-    profile->columns[0].unit = ppu_profile_cstring(profile, shown->unit);
+    ppu_columns_select(profile, (size_t[]){WEIGHTS}, 1);
+    profile->columns[WEIGHTS].unit = ppu_profile_cstring(profile, shown->unit);
     profile->duration_nanos = 0;
     return ppu_profile_check(profile, err);
 }

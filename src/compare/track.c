@@ -163,22 +163,6 @@ static ppu_status match_column(const struct ppu_track *track, struct ppu_finishe
     return PPU_OK;
 }
 
-static ppu_status keep_profile(struct ppu_comparison *comparison, struct ppu_track *track,
-                               struct ppu_finished *finished, struct ppu_error *err)
-{
-    struct ppu_profile *profile = finished->profile;
-    ppu_column_multiply(profile, finished->column,
-                        ppu_unit_parse(ppu_column_unit(profile, finished->column)).scale);
-    ppu_columns_select(profile, &finished->column, 1);
-    profile->columns[0] = (struct ppu_column){ppu_profile_cstring(profile, track->column),
-                                              ppu_profile_cstring(profile, track->unit)};
-    profile->period = 0;
-    profile->period_type = (struct ppu_column){0};
-    PPU_TRY(ppu_profile_check(profile, err));
-    return ppu_merge_add(&track->merges[comparison->side], profile, finished->sources.items[0],
-                         NULL, err);
-}
-
 static ppu_status take_run(void *context, struct ppu_finished *finished, struct ppu_error *err)
 {
     struct ppu_comparison *comparison = context;
@@ -201,7 +185,9 @@ static ppu_status take_run(void *context, struct ppu_finished *finished, struct 
         !PPU_PUSH(*sources, source)) {
         return ppu_out_of_memory(err);
     }
-    return comparison->keeps_profiles ? keep_profile(comparison, track, finished, err) : PPU_OK;
+    return comparison->keeps_profiles
+               ? ppu_track_keep_profile(track, comparison->side, finished, err)
+               : PPU_OK;
 }
 
 struct ppu_receiver ppu_comparison_receiver(struct ppu_comparison *comparison, enum ppu_side side)

@@ -53,7 +53,7 @@ struct ppu_track {
     bool has_benchmark_frame;
     bool has_harness; /* That runs its benchmarks for a fixed time. */
     bool guesses_counts;
-    struct ppu_merge merges[PPU_SIDE_COUNT]; /* Of its column alone. */
+    struct ppu_merge merges[PPU_SIDE_COUNT]; /* Of its column, and of that as shares of each run. */
 };
 
 void ppu_track_free(struct ppu_track *track);
@@ -64,6 +64,11 @@ struct ppu_lane *ppu_track_lane(const struct ppu_track *track, const struct ppu_
 ppu_status ppu_track_add_run(struct ppu_comparison *comparison, struct ppu_track *track,
                              const struct ppu_profile *profile, size_t column,
                              struct ppu_error *err) PPU_MUST_CHECK;
+
+/* difference.c: after the profile's run is added. */
+ppu_status ppu_track_keep_profile(struct ppu_track *track, enum ppu_side side,
+                                  struct ppu_finished *finished, struct ppu_error *err)
+    PPU_MUST_CHECK;
 
 /* sections.c: makes the estimates. judge.c then tests them all together. */
 ppu_status ppu_comparison_estimate(struct ppu_comparison *comparison, struct ppu_error *err)

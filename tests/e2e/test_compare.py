@@ -168,6 +168,14 @@ def test_benchmarks_are_compared_per_operation(go_sides, compare, run, tmp_path)
     assert "left out the 12%" in run("compare", "-base=main", "pr", *BENCH, status=0).stderr
 
 
+def test_the_picture_agrees_with_the_table_when_runs_differ_in_size(go_sides, compare, tmp_path):
+    write_run(tmp_path / "pr/large.pprof", benchmark("BenchmarkWork", hot=9000, other=1000))
+    hot = compare(*BENCH, "-o=diff.pb.gz")[0]["functions"][0]
+    drawn = pprof.stacks(pprof.read(tmp_path / "diff.pb.gz"))
+    assert (hot["name"], hot["self"]["change"]) == ("hot", pytest.approx(
+        drawn[next(iter(benchmark("BenchmarkWork", hot=0)))][0], abs=2))
+
+
 @pytest.mark.parametrize("change", [
     lambda text: text.replace("\n", "\r\n").encode("utf-16"),
     lambda text: text.replace("-8 ", "-4 ").encode(),

@@ -208,7 +208,7 @@ def test_json_with_bad_bytes_and_lone_surrogates(merge):
             b'"profiles":[{"type":"sampled","unit":"none","samples":[[0,1]],"weights":[2]}]}')
     merged, notes = merge(data)
     assert pprof.stacks(merged) == {("\\ud83d \U0001f600 \\ud800", "a\\xff"): [2]}
-    assert "escaped 2 " in notes
+    assert "escaped 1 lone surrogate" in notes and "not valid UTF-8 in 1 string" in notes
 
 
 def test_an_empty_result_gets_a_warning(merge):
