@@ -146,16 +146,14 @@ enum ppu_likelihood ppu_check_heap_difference(const struct ppu_profile *profile)
     if (profile->duration_nanos <= 0 || allocated == PPU_NO_COLUMN || in_use == PPU_NO_COLUMN) {
         return PPU_UNLIKELY;
     }
-    bool grows = false;
-    bool shrinks = false;
+    bool has_any_in_use = false;
     for (size_t i = 0; i < profile->samples.count; i++) {
         const int64_t *values = ppu_sample_values(profile, i);
         /* Some agents put all that is in use beside the allocations of an interval. */
         if (values[in_use] > values[allocated] || values[allocated] < 0) {
             return PPU_UNLIKELY;
         }
-        grows |= values[in_use] > 0;
-        shrinks |= values[in_use] < 0;
+        has_any_in_use |= values[in_use] != 0;
     }
-    return grows && !shrinks ? PPU_LIKELY : PPU_CERTAIN;
+    return has_any_in_use ? PPU_LIKELY : PPU_CERTAIN;
 }

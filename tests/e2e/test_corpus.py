@@ -62,7 +62,7 @@ def test_only_flawed_files_get_a_warning(run, corpus):
               # Its 15 lines hold 659 of the 47 million allocations that its header counts.
               "go-text/gobench-heap.txt": ["truncated", "unnamed"],
               "go-heap/conprof-diff.pb.gz": ["negative_values"],
-              "go-heap/parca-alloc-delta.pb.gz": ["negative_values"]}
+              "go-heap/parca-alloc-delta.pb.gz": ["difference", "negative_values"]}
     files = [row["file"] for row in expected_rows(corpus) if row["type"] != "refused"]
     for file in [*files, "series-parca-heap", "series-profefe-cpu", "go-other"]:
         report = json.loads(run("-local=store", "-dry_run", "-json", corpus / file).stdout)

@@ -218,7 +218,7 @@ def test_allocs_and_heap_of_one_process(run, cloud, web):
 
 @pytest.mark.parametrize("in_use, flags, expected, warnings", [
     ([0, 0], [], ("HEAP_ALLOC", [9, 90]), []),
-    ([-1, -10], [], ("HEAP_ALLOC", [9, 90]), []),
+    ([-1, -10], [], ("HEAP", [9, 90, -1, -10]), ["difference", "negative_values"]),
     ([0, 0], ["-type=heap"], ("HEAP", [9, 90, 0, 0]), ["difference"]),
     ([1, 10], [], ("HEAP", [9, 90, 1, 10]), ["difference"]),
     ([1, 10], ["-type=heap"], ("HEAP", [9, 90, 1, 10]), []),
