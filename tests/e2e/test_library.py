@@ -142,6 +142,8 @@ def test_each_unit_has_only_its_own_samples(steps, tmp_path):
 
 
 def test_a_fork_does_not_count_twice(steps, tmp_path):
+    if holds_signals_back():
+        pytest.skip("TSan merges the signals that it holds back")
     assert steps("enable,profile,save,dir=.", "begin,1", "spin", "spin", "fork", "end,1") == []
     assert pprof.totals(pprof.read(tmp_path / "prof1.pb.gz"))[1] == pytest.approx(250e6, rel=0.3)
 

@@ -92,7 +92,7 @@ static int churn_on_threads(void)
 
 static int send_file(const char *const *words, struct pprof_upload_error *error)
 {
-    static char data[1 << 16];
+    char data[1 << 16];
     char link[4096];
     FILE *file = fopen(words[1], "r");
     if (!file) {
