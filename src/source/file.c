@@ -167,7 +167,10 @@ static ppu_status open_path(struct files *files, const char *path, struct ppu_en
         return ppu_entry_pass_over(entry, err, "not a regular file");
     }
     PPU_TRY(ppu_entry_find_share(entry, files->context, err));
-    if (entry->share == PPU_SHARE_THEIRS || ppu_stores_pass_over(files->context->sources, path)) {
+    /* A store's record on disk is read with its profile. */
+    struct ppu_stem stem;
+    if (entry->share == PPU_SHARE_THEIRS ||
+        (ppu_stem_parse(path, &stem) && stem.file != PPU_STORED_BYTES)) {
         return leave_out(entry);
     }
     entry->input.origin.file_time_nanos =

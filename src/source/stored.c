@@ -163,9 +163,7 @@ ppu_status ppu_stores_describe(struct ppu_stores *stores, const struct ppu_place
         return needs_record ? lack_record(input, err) : PPU_OK;
     }
     if (stem.file != PPU_STORED_BYTES) {
-        PPU_TRY(has_path
-                    ? PPU_OK
-                    : remember_record(stores, placer, &stem, ppu_buffer_bytes(&input->data), err));
+        PPU_TRY(remember_record(stores, placer, &stem, ppu_buffer_bytes(&input->data), err));
         ppu_input_free(input);
         return PPU_OK;
     }
