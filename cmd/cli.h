@@ -86,5 +86,6 @@ void outcome_add_json_tail(const struct ppu_report *report, const struct ppu_err
 void json_add_text(struct ppu_buffer *out, const char *key, const char *text);
 void json_add_sources(struct ppu_buffer *out, const struct ppu_source_names *sources);
 void browser_open(const struct cli *cli, const char *link);
+void browser_open_file(const struct cli *cli, const char *path);
 
 #endif

@@ -1,5 +1,4 @@
 #include "command/compare.h"
-#include "base/file.h"
 #include "cli.h"
 
 enum { USUAL_TOP = 10 };
@@ -29,9 +28,7 @@ int command_compare(struct cli *cli)
         return console_fail(cli, &printing);
     }
     if (status == PPU_OK && output->open && output->path) {
-        PPU_AUTO_BUFFER link = {0};
-        ppu_path_add_link(&link, output->path);
-        browser_open(cli, ppu_buffer_text(&link));
+        browser_open_file(cli, output->path);
     }
     return status == PPU_OK && comparison.fails ? EXIT_REGRESSION
                                                 : console_conclude(cli, status, &err);

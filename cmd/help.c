@@ -39,16 +39,6 @@ static void write_flag(const struct ppu_setting *flag, struct ppu_buffer *out)
     write_wrapped(flag->help, column + 1 < HELP_COLUMN ? column : WIDTH, out);
 }
 
-static bool is_usual(const struct command *command, const struct ppu_setting *flag)
-{
-    for (struct ppu_bytes rest = ppu_bytes_of(command->usual_flags); rest.size;) {
-        if (ppu_bytes_is(ppu_bytes_cut(&rest, ' '), flag->name)) {
-            return true;
-        }
-    }
-    return false;
-}
-
 void help_write(const struct command *command, struct ppu_buffer *out)
 {
     help_write_usage(command, out);
@@ -75,7 +65,7 @@ void help_write(const struct command *command, struct ppu_buffer *out)
     bool any_from_env = false;
     for (const struct ppu_setting *flag; (flag = ppu_setting_next(&cursor, command->bit));) {
         any_from_env |= (flag->users & FROM_ENV) != 0;
-        if (is_usual(command, flag)) {
+        if (ppu_is_one_of(ppu_bytes_of(flag->name), command->usual_flags)) {
             continue;
         }
         if (cursor.group != group) {

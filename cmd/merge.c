@@ -25,9 +25,7 @@ static ppu_status merge(struct cli *cli, struct ppu_error *err)
     }
     PPU_TRY(ppu_file_write(output->path, ppu_buffer_bytes(&bytes), err));
     if (output->open) {
-        PPU_AUTO_BUFFER link = {0};
-        ppu_path_add_link(&link, output->path);
-        browser_open(cli, ppu_buffer_text(&link));
+        browser_open_file(cli, output->path);
     }
     return PPU_OK;
 }

@@ -140,6 +140,13 @@ void browser_open(const struct cli *cli, const char *link)
     ppu_warn(&cli->observer.notes, "-open found no browser; set BROWSER, or install xdg-utils");
 }
 
+void browser_open_file(const struct cli *cli, const char *path)
+{
+    PPU_AUTO_BUFFER link = {0};
+    ppu_path_add_link(&link, path);
+    browser_open(cli, ppu_buffer_text(&link));
+}
+
 int outcome_tell(const struct cli *cli, int fd, ppu_status status, const struct ppu_error *err)
 {
     const struct ppu_report *report = &cli->report;

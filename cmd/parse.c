@@ -30,19 +30,17 @@ static ppu_status take_environment(struct cli *cli, bool lists, struct ppu_error
     return PPU_OK;
 }
 
-static bool takes_a_path(const struct ppu_setting *flag)
+/* "base" for --base=x; empty for a word that is no flag. */
+static struct ppu_bytes flag_name_in(const char *word)
 {
-    struct ppu_bytes value = ppu_bytes_of(flag->value);
-    return ppu_bytes_is(value, "FILE") || ppu_bytes_is(value, "DIR") ||
-           ppu_bytes_is(value, "SOURCE");
+    const char *name = word + strspn(word, "-");
+    return (struct ppu_bytes){name, name > word ? strcspn(name, "=") : 0};
 }
 
 static bool is_our_flag(const char *word)
 {
-    const char *name = word + strspn(word, "-");
-    struct ppu_bytes whole = {name, strcspn(name, "=")};
-    return strcmp(word, "--") == 0 ||
-           (name > word && whole.size && ppu_setting_find(whole, CMD_ANY));
+    struct ppu_bytes name = flag_name_in(word);
+    return strcmp(word, "--") == 0 || (name.size && ppu_setting_find(name, CMD_ANY));
 }
 
 /* Takes the flag at argv[*at], and its value. */
@@ -55,7 +53,8 @@ static ppu_status take_flag(struct cli *cli, int argc, char **argv, int *at, str
         return suggest_flag(cli->command, name, err);
     }
     const char *next = *at + 1 < argc ? argv[*at + 1] : "";
-    if (!text[name.size] && takes_a_path(flag) && is_our_flag(next)) {
+    bool takes_a_path = ppu_is_one_of(ppu_bytes_of(flag->value), "FILE DIR SOURCE");
+    if (!text[name.size] && takes_a_path && is_our_flag(next)) {
         return ppu_fail(err, PPU_USAGE, "a path that starts with a dash can follow an equals sign",
                         "-%s needs a %s, but is followed by the flag %.*s", flag->name, flag->value,
                         (int)strcspn(next, "="), next);
@@ -106,8 +105,7 @@ static ppu_status take_arguments(struct cli *cli, int argc, char **argv, int fir
 static bool has_flag(int argc, char **argv, const char *name)
 {
     for (int i = 1; i < argc; i++) {
-        const char *word = argv[i] + strspn(argv[i], "-");
-        if (word > argv[i] && ppu_bytes_is((struct ppu_bytes){word, strcspn(word, "=")}, name)) {
+        if (ppu_bytes_is(flag_name_in(argv[i]), name)) {
             return true;
         }
     }

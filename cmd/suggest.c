@@ -1,5 +1,4 @@
 /* What the user may have meant by a word that we do not know. */
-#include "base/file.h"
 #include "cli.h"
 
 enum { LONGEST_NAME = 40, TOO_FAR = 99 };

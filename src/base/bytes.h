@@ -93,4 +93,15 @@ static inline struct ppu_bytes ppu_bytes_cut(struct ppu_bytes *rest, char separa
     return piece;
 }
 
+/* Whether `word` is among the `words`, which spaces separate. */
+static inline bool ppu_is_one_of(struct ppu_bytes word, const char *words)
+{
+    for (struct ppu_bytes rest = ppu_bytes_of(words); rest.size;) {
+        if (ppu_bytes_equal(ppu_bytes_cut(&rest, ' '), word)) {
+            return true;
+        }
+    }
+    return false;
+}
+
 #endif

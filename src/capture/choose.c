@@ -18,16 +18,6 @@ static const struct ppu_recorder *const recorders[] = {
     [PPU_PROFILER_CARGO] = &ppu_cargo_recorder,
 };
 
-bool ppu_is_one_of(struct ppu_bytes word, const char *words)
-{
-    for (struct ppu_bytes rest = ppu_bytes_of(words); rest.size;) {
-        if (ppu_bytes_equal(ppu_bytes_cut(&rest, ' '), word)) {
-            return true;
-        }
-    }
-    return false;
-}
-
 struct ppu_invocation ppu_invocation_of(const struct ppu_names *command)
 {
     char *const *words = command->items;

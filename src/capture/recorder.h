@@ -75,8 +75,6 @@ ppu_status ppu_recorder_choose(const struct ppu_run_options *run,
     PPU_MUST_CHECK;
 /* Scripts are not looked into. */
 struct ppu_invocation ppu_invocation_of(const struct ppu_names *command);
-/* Whether `word` is among the `words`, which spaces separate. */
-bool ppu_is_one_of(struct ppu_bytes word, const char *words);
 
 /* run.c */
 

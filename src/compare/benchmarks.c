@@ -2,6 +2,7 @@
 
 #include "base/json.h"
 #include "base/text.h"
+#include "format/scan.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -24,13 +25,7 @@ void ppu_benchmarks_free(struct ppu_benchmarks *benchmarks)
 static struct ppu_bytes cut_word(struct ppu_bytes *rest)
 {
     *rest = ppu_bytes_trim(*rest);
-    size_t size = 0;
-    while (size < rest->size && !ppu_is_space(rest->data[size])) {
-        size++;
-    }
-    struct ppu_bytes word = ppu_bytes_head(*rest, size);
-    *rest = ppu_bytes_skip(*rest, size);
-    return word;
+    return ppu_scan_word(rest);
 }
 
 static bool cut_number(struct ppu_bytes *rest, double *number)

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "deliver/journal_file.h"
+#include "format/scan.h"
 
 #include <inttypes.h>
 #include <openssl/crypto.h>
@@ -50,14 +51,8 @@ static int64_t cut_number(struct ppu_bytes *rest)
 {
     struct ppu_bytes digits = ppu_bytes_cut(rest, ' ');
     int64_t number = 0;
-    for (size_t i = 0; i < digits.size; i++) {
-        int digit = digits.data[i] - '0';
-        if (digit < 0 || digit > 9 || __builtin_mul_overflow(number, 10, &number) ||
-            __builtin_add_overflow(number, digit, &number)) {
-            return 0;
-        }
-    }
-    return number;
+    bool starts_well = digits.size && ppu_is_digit(digits.data[0]);
+    return starts_well && ppu_scan_count(&digits, &number) && !digits.size ? number : 0;
 }
 
 /* Cuts "DESTINATION SERVICE TYPE" off `rest`, and gives the hash of that key. */

@@ -18,16 +18,6 @@ bool ppu_sample_is_base(const struct ppu_profile *profile, size_t sample)
     return false;
 }
 
-bool ppu_profile_is_comparison(const struct ppu_profile *profile)
-{
-    for (size_t i = 0; i < profile->samples.count; i++) {
-        if (ppu_sample_is_base(profile, i)) {
-            return true;
-        }
-    }
-    return false;
-}
-
 /* Once the sum of all sizes is known to fit, so does every other sum. */
 static ppu_status add_up(struct ppu_top *top, const struct ppu_profile *profile, size_t column,
                          struct ppu_error *err)

@@ -41,8 +41,6 @@ void ppu_top_write_json(const struct ppu_top *top, size_t most, struct ppu_buffe
 
 /* Whether it is labelled pprof::base. */
 bool ppu_sample_is_base(const struct ppu_profile *profile, size_t sample);
-/* Whether any sample is. */
-bool ppu_profile_is_comparison(const struct ppu_profile *profile);
 
 static inline uint64_t ppu_magnitude(int64_t value)
 {

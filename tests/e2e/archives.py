@@ -1,10 +1,10 @@
 """An archive of several services, and what should arrive of it."""
 
-import io
-import tarfile
+import gzip
 import time
 
 import pprof
+import samples
 
 MINUTE = 60 * 10**9
 START = (time.time_ns() // (1440 * MINUTE) - 2) * 1440 * MINUTE
@@ -34,13 +34,7 @@ def write_all(folder, files):
 
 
 def tar(files):
-    stream = io.BytesIO()
-    with tarfile.open(fileobj=stream, mode="w:gz") as archive:
-        for name, data in files.items():
-            member = tarfile.TarInfo(name)
-            member.size = len(data)
-            archive.addfile(member, io.BytesIO(data))
-    return stream.getvalue()
+    return gzip.compress(samples.tar(files))
 
 
 def arrivals(calls):
