@@ -30,7 +30,7 @@ void ppu_token_free(struct ppu_token *token)
     ppu_secret_free(&token->value);
 }
 
-static void add_secret(struct ppu_auth_call *call, const char *secret)
+void ppu_auth_call_hide(struct ppu_auth_call *call, const char *secret)
 {
     call->failed |= !ppu_names_add(&call->secrets, secret);
 }
@@ -45,7 +45,7 @@ void ppu_auth_call_header(struct ppu_auth_call *call, const char *name, const ch
 void ppu_auth_call_secret_header(struct ppu_auth_call *call, const char *name, const char *value)
 {
     const char *after_scheme = strrchr(value, ' ');
-    add_secret(call, after_scheme ? after_scheme + 1 : value);
+    ppu_auth_call_hide(call, after_scheme ? after_scheme + 1 : value);
     ppu_auth_call_header(call, name, value);
 }
 
@@ -57,7 +57,7 @@ void ppu_auth_call_basic_login(struct ppu_auth_call *call, const char *user, con
     ppu_buffer_puts(&value, "Basic ");
     ppu_base64_encode(&value, ppu_buffer_bytes(&login));
     call->failed |= login.failed || value.failed;
-    add_secret(call, password);
+    ppu_auth_call_hide(call, password);
     ppu_auth_call_secret_header(call, "Authorization", ppu_buffer_text(&value));
 }
 
@@ -75,8 +75,8 @@ void ppu_auth_call_secret_field(struct ppu_auth_call *call, const char *name, co
 {
     ppu_auth_call_field(call, name, value);
     const char *before_encoded = strrchr(ppu_buffer_text(&call->body), '=');
-    add_secret(call, value);
-    add_secret(call, before_encoded ? before_encoded + 1 : "");
+    ppu_auth_call_hide(call, value);
+    ppu_auth_call_hide(call, before_encoded ? before_encoded + 1 : "");
 }
 
 ppu_status ppu_auth_call_check_url(const char *url, const char *field, enum ppu_auth_peer peer,

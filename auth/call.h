@@ -47,6 +47,8 @@ struct ppu_auth_call {
 void ppu_auth_call_free(struct ppu_auth_call *call);
 void ppu_token_free(struct ppu_token *token);
 
+/* For a secret that the call carries inside another value. */
+void ppu_auth_call_hide(struct ppu_auth_call *call, const char *secret);
 void ppu_auth_call_header(struct ppu_auth_call *call, const char *name, const char *value);
 void ppu_auth_call_secret_header(struct ppu_auth_call *call, const char *name, const char *value);
 void ppu_auth_call_basic_login(struct ppu_auth_call *call, const char *user, const char *password);

@@ -74,15 +74,14 @@ static ppu_status exchange(const struct ppu_credential *credential,
     const json_t *source = json_object_get(json, "credential_source");
     const struct ppu_subject_source *chosen;
     PPU_TRY(choose_source(source, &chosen, err));
-    PPU_AUTO_SECRET subject = {0};
-    PPU_TRY(chosen->fetch(json, source, setup, &subject, err));
-
     PPU_AUTO_AUTH_CALL call = {
         .setup = setup,
         .purpose = "exchanging the subject token",
         .hint = "check the provider's issuer, allowed audiences and attribute mapping",
         .url = ppu_credential_url(credential, "token_url", PPU_DEFAULT_STS_URL),
     };
+    PPU_AUTO_SECRET subject = {0};
+    PPU_TRY(chosen->fetch(json, source, &call, &subject, err));
     ppu_auth_call_field(&call, "grant_type", "urn:ietf:params:oauth:grant-type:token-exchange");
     ppu_auth_call_field(&call, "requested_token_type",
                         "urn:ietf:params:oauth:token-type:access_token");

@@ -75,6 +75,14 @@ static ppu_status ask_metadata(struct aws *aws, const char *method, const char *
                         : ppu_fail(err, PPU_AUTH, call.hint, "%s: an empty reply", call.purpose);
 }
 
+/* The reply is not quoted, since it may be a secret. */
+static ppu_status refuse_reply(const char *what, struct ppu_error *err)
+{
+    return ppu_fail(err, PPU_AUTH,
+                    "check the URLs in credential_source: another server may be answering",
+                    "the AWS metadata server's reply holds no usable %s", what);
+}
+
 static ppu_status set_keys(struct aws *aws, const char *id, const char *secret, const char *token,
                            struct ppu_error *err)
 {
@@ -92,16 +100,40 @@ static ppu_status fetch_role_keys(struct aws *aws, struct ppu_error *err)
     const char *roles_url = ppu_json_text(aws->source, "url");
     PPU_AUTO_SECRET answer = {0};
     PPU_TRY(ask_metadata(aws, NULL, roles_url, &answer, err));
-    PPU_AUTO_FREE char *role_url = ppu_format("%s/%s", roles_url, ppu_buffer_text(&answer));
-    if (!role_url) {
-        return ppu_out_of_memory(err);
+    if (!ppu_is_header_word(ppu_buffer_bytes(&answer))) {
+        return refuse_reply("role name", err);
     }
-    PPU_TRY(ask_metadata(aws, NULL, role_url, &answer, err));
+    PPU_AUTO_BUFFER role_url = {0};
+    ppu_buffer_printf(&role_url, "%s/", roles_url);
+    ppu_escape_url(&role_url, ppu_buffer_bytes(&answer), "-._~+=,@:/");
+    PPU_TRY(ppu_buffer_check(&role_url, err));
+    PPU_TRY(ask_metadata(aws, NULL, ppu_buffer_text(&role_url), &answer, err));
     PPU_AUTO_JSON *keys = NULL;
     PPU_TRY_AT(ppu_json_parse(ppu_buffer_bytes(&answer), &keys, err), err, "the AWS role's keys");
     PPU_REQUIRE(keys, err, "AccessKeyId", "SecretAccessKey");
-    return set_keys(aws, ppu_json_text(keys, "AccessKeyId"), ppu_json_text(keys, "SecretAccessKey"),
-                    ppu_json_text(keys, "Token"), err);
+    const char *id = ppu_json_text(keys, "AccessKeyId");
+    const char *token = ppu_json_text(keys, "Token");
+    if (!ppu_is_header_word(ppu_bytes_of(id))) {
+        return refuse_reply("AccessKeyId", err);
+    }
+    if (token && !ppu_is_header_word(ppu_bytes_of(token))) {
+        return refuse_reply("Token", err);
+    }
+    return set_keys(aws, id, ppu_json_text(keys, "SecretAccessKey"), token, err);
+}
+
+/* The answer is a zone, such as us-east-2b. Its region becomes part of a host's name. */
+static ppu_status fetch_region(struct aws *aws, struct ppu_error *err)
+{
+    static const char allowed[] = "abcdefghijklmnopqrstuvwxyz0123456789-";
+    PPU_REQUIRE(aws->source, err, "region_url");
+    struct ppu_buffer *zone = &aws->region;
+    PPU_TRY(ask_metadata(aws, NULL, ppu_json_text(aws->source, "region_url"), zone, err));
+    if (zone->size < 2 || strspn(ppu_buffer_text(zone), allowed) != zone->size) {
+        return refuse_reply("availability zone", err);
+    }
+    zone->size--;
+    return PPU_OK;
 }
 
 static ppu_status find_region_and_keys(struct aws *aws, struct ppu_error *err)
@@ -112,15 +144,15 @@ static ppu_status find_region_and_keys(struct aws *aws, struct ppu_error *err)
     const char *session_url = ppu_json_text(aws->source, "imdsv2_session_token_url");
     if (session_url && !(region && id && secret)) {
         PPU_TRY(ask_metadata(aws, "PUT", session_url, &aws->metadata_session, err));
+        if (!ppu_is_header_word(ppu_buffer_bytes(&aws->metadata_session))) {
+            return refuse_reply("session token", err);
+        }
     }
     if (region) {
         ppu_buffer_puts(&aws->region, region);
         PPU_TRY(ppu_buffer_check(&aws->region, err));
     } else {
-        PPU_REQUIRE(aws->source, err, "region_url");
-        PPU_TRY(
-            ask_metadata(aws, NULL, ppu_json_text(aws->source, "region_url"), &aws->region, err));
-        aws->region.size--; /* The answer is a zone, such as us-east-2b. */
+        PPU_TRY(fetch_region(aws, err));
     }
     return id && secret ? set_keys(aws, id, secret, ppu_env("AWS_SESSION_TOKEN"), err)
                         : fetch_role_keys(aws, err);
@@ -245,12 +277,13 @@ static void drop_request(struct signed_request *request)
     ppu_uri_free(&request->uri);
 }
 
-static ppu_status fetch(const json_t *account, const json_t *source,
-                        const struct ppu_auth_setup *setup, struct ppu_buffer *subject,
-                        struct ppu_error *err)
+static ppu_status fetch(const json_t *account, const json_t *source, struct ppu_auth_call *sts_call,
+                        struct ppu_buffer *subject, struct ppu_error *err)
 {
-    PPU_AUTO(drop_aws) struct aws aws = {.source = source, .setup = setup};
+    PPU_AUTO(drop_aws) struct aws aws = {.source = source, .setup = sts_call->setup};
     PPU_TRY(find_region_and_keys(&aws, err));
+    /* A refusal may quote the signed request's headers. */
+    ppu_auth_call_hide(sts_call, ppu_buffer_text(&aws.session_token));
     PPU_AUTO_BUFFER url = {0};
     const char *rest = ppu_json_text(source, VERIFICATION_URL);
     for (const char *mark; (mark = strstr(rest, "{region}")); rest = mark + strlen("{region}")) {

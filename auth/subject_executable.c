@@ -145,9 +145,8 @@ static ppu_status run(const json_t *account, const json_t *executable, struct pp
     return status;
 }
 
-static ppu_status fetch(const json_t *account, const json_t *source,
-                        const struct ppu_auth_setup *setup, struct ppu_buffer *subject,
-                        struct ppu_error *err)
+static ppu_status fetch(const json_t *account, const json_t *source, struct ppu_auth_call *sts_call,
+                        struct ppu_buffer *subject, struct ppu_error *err)
 {
     if (!ppu_bytes_is(ppu_bytes_of(ppu_env(VARIABLE "ALLOW_EXECUTABLES")), "1")) {
         return ppu_fail(err, PPU_AUTH, "if you trust the file, set " VARIABLE "ALLOW_EXECUTABLES=1",
@@ -158,7 +157,7 @@ static ppu_status fetch(const json_t *account, const json_t *source,
     if (saved) {
         PPU_TRY_AT(read_saved(saved, subject, err), err, "the output_file %s", saved);
     }
-    return subject->size ? PPU_OK : run(account, executable, subject, setup->cancel, err);
+    return subject->size ? PPU_OK : run(account, executable, subject, sts_call->setup->cancel, err);
 }
 
 const struct ppu_subject_source ppu_executable_subject = {"executable", check, fetch};

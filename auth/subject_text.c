@@ -39,13 +39,13 @@ static ppu_status extract(const json_t *source, struct ppu_bytes content,
 }
 
 static ppu_status fetch_file(const json_t *account, const json_t *source,
-                             const struct ppu_auth_setup *setup, struct ppu_buffer *subject,
+                             struct ppu_auth_call *sts_call, struct ppu_buffer *subject,
                              struct ppu_error *err)
 {
     (void)account;
     const char *path = ppu_json_text(source, "file");
     PPU_AUTO_SECRET content = {0};
-    ppu_status status = ppu_secret_read(path, &content, setup->cancel, err);
+    ppu_status status = ppu_secret_read(path, &content, sts_call->setup->cancel, err);
     if (status == PPU_OK) {
         status = extract(source, ppu_buffer_bytes(&content), subject, err);
     }
@@ -63,7 +63,7 @@ static ppu_status check_url(const json_t *source, struct ppu_error *err)
 }
 
 static ppu_status fetch_url(const json_t *account, const json_t *source,
-                            const struct ppu_auth_setup *setup, struct ppu_buffer *subject,
+                            struct ppu_auth_call *sts_call, struct ppu_buffer *subject,
                             struct ppu_error *err)
 {
     (void)account;
@@ -71,7 +71,7 @@ static ppu_status fetch_url(const json_t *account, const json_t *source,
     /* Azure's tokens come from its metadata server, which no proxy can reach. */
     bool link_local = ppu_bytes_starts(ppu_bytes_of(url), "http://169.254.");
     PPU_AUTO_AUTH_CALL call = {
-        .setup = setup,
+        .setup = sts_call->setup,
         .purpose = "fetching the subject token",
         .hint = "the credential file may be stale: create it in the job that uses it",
         .url = url,

@@ -88,8 +88,9 @@ static bool read_subject(void)
     PPU_AUTO_SECRET subject = {0};
     struct ppu_error err;
     REQUIRE(source);
-    return ppu_file_subject.fetch(NULL, source, &(struct ppu_auth_setup){0}, &subject, &err) ==
-           PPU_OK;
+    const struct ppu_auth_setup setup = {0};
+    struct ppu_auth_call call = {.setup = &setup};
+    return ppu_file_subject.fetch(NULL, source, &call, &subject, &err) == PPU_OK;
 }
 
 bool fuzz_files(struct ppu_bytes input)
