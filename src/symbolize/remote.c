@@ -5,6 +5,7 @@
 #include "net/http.h"
 #include "net/uri.h"
 
+#include <errno.h>
 #include <inttypes.h>
 
 /* Servers and proxies commonly stop at a request line of 8 KiB. */
@@ -65,19 +66,20 @@ const char *ppu_symbol_server_name(const struct ppu_symbol_server *server, uint6
 }
 
 /* Each line is "0xADDRESS NAME". */
-static ppu_status read_names(struct ppu_symbol_server *server, const char *reply,
+static ppu_status read_names(struct ppu_symbol_server *server, struct ppu_buffer *reply,
                              struct ppu_error *err)
 {
-    for (struct ppu_bytes rest = ppu_bytes_of(reply); rest.size;) {
+    for (struct ppu_bytes rest = {ppu_buffer_text(reply), reply->size}; rest.size;) {
         struct ppu_bytes line = ppu_bytes_cut(&rest, '\n');
-        if (!ppu_bytes_starts(line, "0x")) {
+        if (!ppu_bytes_starts(line, "0x") || memchr(line.data, '\0', line.size)) {
             continue;
         }
         char *end;
+        errno = 0;
         uint64_t address = strtoull(line.data, &end, 16);
         struct ppu_bytes name = ppu_bytes_trim(ppu_bytes_skip(line, (size_t)(end - line.data)));
         /* gperftools repeats the address, or gives ??, where it knows no name. */
-        if (!ppu_is_space(*end) || !name.size || ppu_bytes_is(name, "??") ||
+        if (errno == ERANGE || !ppu_is_space(*end) || !name.size || ppu_bytes_is(name, "??") ||
             ppu_bytes_starts(name, "0x")) {
             continue;
         }
@@ -128,7 +130,7 @@ static ppu_status ask(struct ppu_symbol_server *server, const struct ppu_source_
         } else if (reply.status != 200) {
             return ppu_fail(err, PPU_REFUSED, NULL, "the server answered HTTP %ld", reply.status);
         } else {
-            PPU_TRY(read_names(server, ppu_buffer_text(&reply.body), err));
+            PPU_TRY(read_names(server, &reply.body, err));
             done += size;
         }
     }
