@@ -6,7 +6,7 @@
 
 #include "base/buffer.h"
 
-enum { FUZZ_MOST_UNPACKED = 1 << 20 };
+enum { FUZZ_MOST_UNPACKED = 1 << 20, FUZZ_PATH_SIZE = sizeof "/proc/self/fd/2147483647" };
 
 struct fuzz_target {
     const char *name;
@@ -20,6 +20,8 @@ const struct fuzz_target *fuzz_target_prepare(const char *name);
 #define REQUIRE(condition) ((condition) ? (void)0 : fuzz_fail(__FILE__, __LINE__, #condition))
 _Noreturn void fuzz_fail(const char *file, int line, const char *condition);
 
+/* Returns the descriptor of a file with this content, which `path` names until it is closed. */
+int fuzz_file_in_memory(struct ppu_bytes content, char path[FUZZ_PATH_SIZE]);
 /* Passes a profile that a reader accepted through the later stages, and frees it. */
 void fuzz_check_profile(struct ppu_profile *profile);
 
@@ -36,5 +38,10 @@ bool fuzz_layout(struct ppu_bytes input);
 bool fuzz_list(struct ppu_bytes input);
 bool fuzz_storage(struct ppu_bytes input);
 bool fuzz_benchmarks(struct ppu_bytes input);
+bool fuzz_symbolz(struct ppu_bytes input);
+bool fuzz_debuginfod(struct ppu_bytes input);
+bool fuzz_token(struct ppu_bytes input);
+bool fuzz_aws(struct ppu_bytes input);
+bool fuzz_executable(struct ppu_bytes input);
 
 #endif

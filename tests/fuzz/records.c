@@ -8,8 +8,6 @@
 #include "deliver/journal.h"
 
 #include <libdeflate.h>
-#include <stdio.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 #define SECRET "SECRET"
@@ -52,10 +50,8 @@ static bool parse_journal(struct ppu_bytes content)
 {
     struct ppu_journal *journal = NULL;
     struct ppu_error err;
-    char path[sizeof "/proc/self/fd/2147483647"];
-    PPU_AUTO_FD fd = memfd_create("journal", MFD_CLOEXEC);
-    REQUIRE(fd >= 0 && ppu_fd_write(fd, content, &err) == PPU_OK);
-    snprintf(path, sizeof path, "/proc/self/fd/%d", fd);
+    char path[FUZZ_PATH_SIZE];
+    PPU_AUTO_FD fd = fuzz_file_in_memory(content, path);
     if (ppu_journal_open(path, false, &journal, &err) != PPU_OK) {
         REQUIRE(lseek(fd, 0, SEEK_END) == (off_t)content.size);
         return false;
@@ -67,6 +63,8 @@ static bool parse_journal(struct ppu_bytes content)
     struct ppu_journal_entry entry = {.time_nanos = 1, .outcome = PPU_OUTCOME_ARRIVED};
     ppu_journal_version(journal, "p", "s");
     find_object(journal);
+    ppu_journal_find_version_1(journal, &key, 0, &(struct ppu_digest){{0}}, 1);
+    ppu_journal_count_unclaimed_version_1(journal);
     REQUIRE(!ppu_journal_add(journal, &key, &(struct ppu_input_ids){&input, 1, 1}, &entry, &err));
     ppu_journal_close(journal);
     REQUIRE(ppu_journal_open(path, true, &journal, &err) == PPU_OK);

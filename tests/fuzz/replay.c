@@ -1,5 +1,5 @@
 /* Runs the targets without libFuzzer: fuzz_replay SEEDS FINDINGS, each with a folder per target.
- * Seeds must be accepted; findings must only do no harm. */
+ * Seeds must be accepted, but those named bad-* refused; findings must only do no harm. */
 #include "fuzz.h"
 
 #include "base/file.h"
@@ -24,7 +24,7 @@ static void list(const char *folder, struct ppu_names *names)
     REQUIRE(ppu_folder_list(folder, names, &err) == PPU_OK && names->count > 0);
 }
 
-static void replay_target(const char *root, const char *name, bool must_accept)
+static void replay_target(const char *root, const char *name, bool are_seeds)
 {
     const struct fuzz_target *target = fuzz_target_prepare(name);
     PPU_AUTO_FREE char *folder = ppu_format("%s/%s", root, name);
@@ -33,7 +33,8 @@ static void replay_target(const char *root, const char *name, bool must_accept)
     list(folder, &files);
     for (size_t i = 0; i < files.count; i++) {
         PPU_AUTO_FREE char *path = ppu_format("%s/%s", folder, files.items[i]);
-        REQUIRE(path && (replay_file(target, path) || !must_accept));
+        bool is_good = !ppu_bytes_starts(ppu_bytes_of(files.items[i]), "bad-");
+        REQUIRE(path && (replay_file(target, path) == is_good || !are_seeds));
     }
 }
 

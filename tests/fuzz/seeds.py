@@ -16,6 +16,7 @@ from cryptography.hazmat.primitives import serialization  # noqa: E402
 
 import jfr  # noqa: E402
 import keys  # noqa: E402
+import replies  # noqa: E402
 import samples  # noqa: E402
 import traces  # noqa: E402
 
@@ -93,21 +94,25 @@ def rpc():
             "list": field(1, profile) + field(2, "token") + b"\x18\x01"}
 
 
-def symbols():
+def library(build_id):
     with tempfile.TemporaryDirectory() as folder:
         subprocess.run(["cc", "-xc", "-", "-g", "-O1", "-shared", "-nostdlib", "-o", "out",
-                        "-Wl,-z,noseparate-code,-z,max-page-size=64,-z,norelro,-Ttext-segment=0"],
+                        "-Wl,-z,noseparate-code,-z,max-page-size=64,-z,norelro,-Ttext-segment=0",
+                        f"-Wl,--build-id=0x{build_id}"],
                        input=PROGRAM.encode(), cwd=folder, check=True)
-        return {"library": (Path(folder) / "out").read_bytes(),
-                "c++": "_ZNSt6vectorIiSaIiEE9push_backERKi",
-                "rust": "_ZN4core3fmt5write17h0123456789abcdefE"}
+        return (Path(folder) / "out").read_bytes()
 
 
 def all_seeds():
+    elf = library("0123456789abcdef")
     return {
         **samples.FORMATS, **traces.SEEDS, "jfr": jfr.SEEDS,
         "compression": compression(), "archive": archive(),
-        "credential": credential(), "rpc": rpc(), "symbols": symbols(),
+        "credential": credential(), "rpc": rpc(),
+        "symbols": {"library": elf, "c++": "_ZNSt6vectorIiSaIiEE9push_backERKi",
+                    "rust": "_ZN4core3fmt5write17h0123456789abcdefE"},
+        "symbolz": replies.symbolz(), "debuginfod": replies.debuginfod(elf, library("ff" * 8)),
+        "token": replies.token(), "aws": replies.aws(), "executable": replies.executable(),
         "journal": {"stored": (E2E / "stored/journal-1/journal").read_bytes(),
                     "objects": "pprof-upload journal 2\n0 send 1 p s,a=b CPU - 00.1.1.0\n"
                                f"0 arrived 1\n0 object {'0' * 32} s 1 0 0 1 {'0' * 64}.1.1.0\n"},
@@ -115,10 +120,11 @@ def all_seeds():
                    "labels": "**/{version}.tar:{label:a}-[!0-9]?/{type}.{time:%s}\n"
                              "x/1.tar\0b c-de/heap.1700000000",
                    "stored": "{zone}/*\np/20260102T030405.000006Z-api-CPU-3fe3f52ee5c430c1.json"},
-        "list": {"lines": "a.pb\r\n gs://b/c \nhttp://u:p@h/x?y\n", "zeros": "a\0b\0"},
+        "list": {"lines": "a.pb\r\n gs://b/c \nhttp://u:p@h/x?y\n", "zeros": "a\0b\0",
+                 "utf-16": "a.pb\r\n".encode("utf-16"), "bad-utf-16": b"\xff\xfea\0\0\xd8"},
         "storage": {"page": '{"items": [{"name": "a/b", "generation": "1", "size": "2", "crc32c": '
                             '"4waSgw==", "updated": "2026-01-02T03:04:05.678Z"}], '
-                            '"error": {"message": "requester pays"}}',
+                            '"nextPageToken": "+/2", "error": {"message": "requester pays"}}',
                     "headers": "x-goog-hash: crc32c=4waSgw==\r\nx-goog-generation: 7\r\n"
                                "Last-Modified: Fri, 02 Jan 2026 03:04:05 GMT\r\n"},
         "benchmarks": {"text": "pkg: p\nBenchmarkA/b-8 \t 10 \t 3.5 ns/op \t 8 B/op\n",

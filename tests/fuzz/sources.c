@@ -9,8 +9,6 @@
 #include "source/stored.h"
 
 #include <math.h>
-#include <stdio.h>
-#include <sys/mman.h>
 
 static void check_identity(const struct ppu_captures *captures)
 {
@@ -51,10 +49,9 @@ bool fuzz_layout(struct ppu_bytes input)
 bool fuzz_list(struct ppu_bytes input)
 {
     struct ppu_error err;
-    char path[sizeof "/proc/self/fd/2147483647"];
-    PPU_AUTO_FD fd = memfd_create("list", MFD_CLOEXEC);
-    REQUIRE(fd >= 0 && ppu_fd_write(fd, input, &err) == PPU_OK);
-    snprintf(path, sizeof path, "/proc/self/fd/%d", fd);
+    char path[FUZZ_PATH_SIZE];
+    PPU_AUTO_FD fd = fuzz_file_in_memory(input, path);
+    (void)fd;
     PPU_AUTO(ppu_names_free) struct ppu_names names = {0};
     ppu_status status = ppu_list_read(path, &names, NULL, &err);
     for (size_t i = 0; i < names.count; i++) {
@@ -64,6 +61,17 @@ bool fuzz_list(struct ppu_bytes input)
     return status == PPU_OK && names.count;
 }
 
+static void check_next_page(const json_t *page)
+{
+    PPU_AUTO_BUFFER url = {0};
+    const struct ppu_get next = {.kind = PPU_GET_LIST,
+                                 .object = {.bucket = PPU_LITERAL("b"), .name = "o"},
+                                 .page_token =
+                                     json_string_value(json_object_get(page, "nextPageToken"))};
+    ppu_get_add_path(&next, NULL, &url);
+    REQUIRE(!strpbrk(ppu_buffer_text(&url) + strlen("b/b/o?"), "/?# \r\n"));
+}
+
 /* The same bytes as a page of a list, as headers, and as a refusal. */
 bool fuzz_storage(struct ppu_bytes input)
 {
@@ -71,6 +79,7 @@ bool fuzz_storage(struct ppu_bytes input)
     PPU_AUTO(ppu_get_free)
     struct ppu_get get = {.object = {.bucket = PPU_LITERAL("b"), .name = "o"}};
     PPU_AUTO_REPLY reply = {.status = 400 + (long)(input.size % 200)};
+    get.status = reply.status;
     ppu_buffer_add(&get.body, input);
     ppu_buffer_add(&reply.body, input);
     ppu_buffer_add(&reply.headers, input);
@@ -88,6 +97,7 @@ bool fuzz_storage(struct ppu_bytes input)
             has_object = true;
         }
     }
+    check_next_page(page);
     return has_object;
 }
 

@@ -1,6 +1,9 @@
 #include "fuzz.h"
 
+#include "base/file.h"
+
 #include <stdio.h>
+#include <sys/mman.h>
 
 /* Formats are told by content, so the readers' targets differ only in their seeds. */
 static const struct fuzz_target targets[] = {
@@ -28,6 +31,11 @@ static const struct fuzz_target targets[] = {
     {"list", fuzz_list},
     {"storage", fuzz_storage},
     {"benchmarks", fuzz_benchmarks},
+    {"symbolz", fuzz_symbolz},
+    {"debuginfod", fuzz_debuginfod},
+    {"token", fuzz_token},
+    {"aws", fuzz_aws},
+    {"executable", fuzz_executable},
 };
 
 const struct fuzz_target *fuzz_target_prepare(const char *name)
@@ -39,6 +47,15 @@ const struct fuzz_target *fuzz_target_prepare(const char *name)
         }
     }
     return NULL;
+}
+
+int fuzz_file_in_memory(struct ppu_bytes content, char path[FUZZ_PATH_SIZE])
+{
+    struct ppu_error err;
+    int fd = memfd_create("input", MFD_CLOEXEC);
+    REQUIRE(fd >= 0 && ppu_fd_write(fd, content, &err) == PPU_OK);
+    snprintf(path, FUZZ_PATH_SIZE, "/proc/self/fd/%d", fd);
+    return fd;
 }
 
 void fuzz_fail(const char *file, int line, const char *condition)
