@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.18)
-project(pprof-upload VERSION 1.1.0 LANGUAGES C
+project(pprof-upload VERSION 1.1.0 LANGUAGES C CXX
         DESCRIPTION "Upload performance profiles to Google Cloud Profiler")
 
 option(PPU_TESTS "Build the tests" OFF)
@@ -13,13 +13,20 @@ endif()
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_C_FLAGS_RELEASE "-O2 -g1 -DNDEBUG -D_FORTIFY_SOURCE=2 -fstack-protector-strong")
 set(CMAKE_C_VISIBILITY_PRESET hidden)
+# One file is C++, for RapidJSON. It needs nothing of the C++ library, so all is linked as C.
+set(CMAKE_CXX_STANDARD 17)
+set(CMAKE_CXX_FLAGS_RELEASE ${CMAKE_C_FLAGS_RELEASE})
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_CXX_LINKER_PREFERENCE_PROPAGATES OFF)
+set(CMAKE_CXX_IMPLICIT_LINK_LIBRARIES "")
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 add_compile_definitions(_GNU_SOURCE _FILE_OFFSET_BITS=64)
-add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wundef -Wvla
-                    -Wstrict-prototypes -Wmissing-prototypes -Wwrite-strings
-                    $<$<C_COMPILER_ID:GNU>:-Wno-format-truncation>
+add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wundef -Wvla -Wwrite-strings
+                    "$<$<COMPILE_LANGUAGE:C>:-Wstrict-prototypes;-Wmissing-prototypes>"
+                    "$<$<COMPILE_LANGUAGE:CXX>:-Wmissing-declarations;-fno-exceptions;-fno-rtti>"
+                    $<$<COMPILE_LANG_AND_ID:C,GNU>:-Wno-format-truncation>
                     $<$<BOOL:${PPU_WERROR}>:-Werror>)
 if(PPU_SANITIZE)
   add_compile_options(-fsanitize=${PPU_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
@@ -29,7 +36,7 @@ endif()
 include(cmake/dependencies.cmake)
 include(cmake/generated.cmake)
 
-file(GLOB core_sources CONFIGURE_DEPENDS src/*/*.c src/format/*/*.c auth/*.c)
+file(GLOB core_sources CONFIGURE_DEPENDS src/*/*.c src/format/*/*.c src/format/*/*.cc auth/*.c)
 add_library(ppu_core STATIC ${core_sources} ${generated_sources})
 target_include_directories(ppu_core PUBLIC src include .)
 target_include_directories(ppu_core SYSTEM PUBLIC ${generated_dir})

@@ -4,9 +4,10 @@ find_package(Threads REQUIRED)
 # These two get their security updates from the system, so they are never linked in.
 pkg_check_modules(NETWORK REQUIRED IMPORTED_TARGET libcrypto>=3 libcurl)
 pkg_check_modules(LIBS REQUIRED IMPORTED_TARGET
-                  libprotobuf-c jansson yajl libdeflate zlib libpcre2-8 libzstd liblz4 libarchive
+                  libprotobuf-c jansson libdeflate zlib libpcre2-8 libzstd liblz4 libarchive
                   libdw libelf)
 pkg_check_modules(XXHASH REQUIRED libxxhash)
+pkg_check_modules(RAPIDJSON REQUIRED RapidJSON>=1.1)
 pkg_check_modules(GRPC REQUIRED grpc)
 find_library(IBERTY_LIBRARY iberty REQUIRED)
 find_library(GRPC_LIBRARY grpc HINTS ${GRPC_LIBRARY_DIRS} REQUIRED)
@@ -32,7 +33,7 @@ if(PPU_STATIC AND NOT PPU_SANITIZE)
   file(GLOB upb_archives ${library_dir}/libupb*.a)
   ppu_find_archives(grpc_archives ${library_dir} grpc gpr address_sorting re2 cares)
   ppu_find_archives(other_archives ${library_dir}
-                    protobuf-c jansson yajl deflate pcre2-8 archive dw elf zstd lz4
+                    protobuf-c jansson deflate pcre2-8 archive dw elf zstd lz4
                     lzma bz2 nettle z)
 endif()
 
@@ -56,7 +57,8 @@ endif()
 
 add_library(ppu_dependencies INTERFACE)
 target_include_directories(ppu_dependencies SYSTEM INTERFACE
-                           ${LIBS_INCLUDE_DIRS} ${GRPC_INCLUDE_DIRS} ${XXHASH_INCLUDE_DIRS})
+                           ${LIBS_INCLUDE_DIRS} ${GRPC_INCLUDE_DIRS} ${XXHASH_INCLUDE_DIRS}
+                           ${RAPIDJSON_INCLUDE_DIRS})
 target_link_options(ppu_dependencies INTERFACE -Wl,--as-needed)
 if(other_archives)
   set(is_program "$<STREQUAL:$<TARGET_PROPERTY:NAME>,pprof-upload>")

@@ -30,13 +30,13 @@ endforeach()
 install(FILES ${PROJECT_SOURCE_DIR}/LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR} RENAME copyright)
 
 # The notices of the libraries that are linked in, as Debian keeps them.
-set(linked_in libiberty-dev libxxhash-dev)
+set(linked_in libiberty-dev libxxhash-dev rapidjson-dev)
 if(PPU_GRPC_IS_STATIC)
   list(APPEND linked_in libgrpc-dev libabsl-dev libre2-dev libc-ares-dev)
 endif()
 if(other_archives)
   list(APPEND linked_in libprotobuf-c-dev libjansson-dev libdeflate-dev libpcre2-dev libarchive-dev
-       libdw-dev libzstd-dev liblz4-dev liblzma-dev libbz2-dev nettle-dev zlib1g-dev libyajl-dev)
+       libdw-dev libzstd-dev liblz4-dev liblzma-dev libbz2-dev nettle-dev zlib1g-dev)
 endif()
 foreach(package ${linked_in})
   get_filename_component(notice /usr/share/doc/${package}/copyright REALPATH)

@@ -39,7 +39,7 @@ def faults(graph: dict[Path, list[Path]]) -> list[str]:
 
 
 def main() -> int:
-    patterns = [f"{top}/*.[ch]" for top in ("cmd", "lib", "src", "auth", "include")]
+    patterns = [f"{top}/*.[ch]" for top in ("cmd", "lib", "src", "auth", "include")] + ["src/*.cc"]
     names = subprocess.check_output(["git", "ls-files", *patterns], text=True).splitlines()
     found = faults({Path(name): includes_of(Path(name)) for name in names})
     print(*found, sep="\n", end="\n" if found else "", file=sys.stderr)

@@ -5,7 +5,8 @@ set -euo pipefail
 build=(build-essential cmake ninja-build pkg-config ca-certificates libgrpc-dev libabsl-dev
     libc-ares-dev libre2-dev libprotobuf-c-dev protobuf-c-compiler libssl-dev libcurl4-openssl-dev
     libjansson-dev libdeflate-dev zlib1g-dev libpcre2-dev libzstd-dev liblz4-dev libarchive-dev
-    libxxhash-dev libdw-dev libiberty-dev liblzma-dev libbz2-dev nettle-dev libyajl-dev dpkg-dev file)
+    libxxhash-dev libdw-dev libiberty-dev liblzma-dev libbz2-dev nettle-dev rapidjson-dev dpkg-dev
+    file)
 tests=(libcmocka-dev python3-pytest python3-pytest-xdist python3-grpcio python3-protobuf
     python3-cryptography python3-botocore tinyproxy-bin golang-go llvm strace libgoogle-perftools-dev
     graphviz openssh-server openssh-client zstd lz4 git man-db zsh fish default-jdk-headless)

@@ -5,10 +5,12 @@ cd "$(dirname "$0")/.."
 
 scripts/install-packages.sh lint
 
-for compiler in gcc clang; do
+for compilers in gcc:g++ clang:clang++; do
+    compiler=${compilers%:*}
     echo "-Werror with $compiler"
-    cmake -B "build-$compiler" -G Ninja -DCMAKE_C_COMPILER="$compiler" -DPPU_WERROR=ON \
-        -DPPU_TESTS=ON -DPPU_STATIC=OFF >/dev/null
+    cmake -B "build-$compiler" -G Ninja -DCMAKE_C_COMPILER="$compiler" \
+        -DCMAKE_CXX_COMPILER="${compilers#*:}" -DPPU_WERROR=ON -DPPU_TESTS=ON \
+        -DPPU_STATIC=OFF >/dev/null
     cmake --build "build-$compiler" -- --quiet
 done
 
@@ -17,7 +19,8 @@ echo "layers"
 echo "clang-format"
 git ls-files -z '*.c' '*.h' '*.cc' | xargs -0 clang-format --dry-run --Werror
 echo "clang-tidy"
-git ls-files -z '*.c' | xargs -0 -P "$(nproc)" -n 8 clang-tidy -p build-clang --quiet 2>&1 |
+git ls-files -z '*.c' 'src/*.cc' |
+    xargs -0 -P "$(nproc)" -n 8 clang-tidy -p build-clang --quiet 2>&1 |
     { grep -v ' warnings\? generated\.$' || true; }
 echo "shellcheck"
 git ls-files -z '*.sh' .ci/run | xargs -0 shellcheck

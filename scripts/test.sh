@@ -11,8 +11,8 @@ pytest=(/usr/bin/python3 -m pytest -q -rfEs -n "$(($(nproc) + 1))")
 
 cmake -B build >/dev/null
 cmake --build build --parallel "$(nproc)" >/dev/null
-cmake -B build-asan -G Ninja -DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_FLAGS=-O1 -DPPU_TESTS=ON \
-    -DPPU_SANITIZE=address,undefined >/dev/null
+cmake -B build-asan -G Ninja -DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_FLAGS=-O1 -DCMAKE_CXX_FLAGS=-O1 \
+    -DPPU_TESTS=ON -DPPU_SANITIZE=address,undefined >/dev/null
 cmake --build build-asan -- --quiet
 (cd build-asan && ctest --output-on-failure --parallel "$(nproc)")
 PPU_BINARY=build-asan/pprof-upload "${pytest[@]}" tests/e2e "$@"

@@ -179,9 +179,12 @@ ppu_status ppu_format_choose(struct ppu_choice *choice, struct ppu_buffer *stora
         choice->format = &pprof_format;
         return PPU_OK;
     }
+    if (choose_json(choice)) {
+        return is_decoded ? PPU_OK : refuse_encoding(err);
+    }
     PPU_TRY(mend_line_ends(&choice->input, storage, err));
     input = choice->input;
-    if (choose_json(choice) || find_header(choice, false)) {
+    if (find_header(choice, false)) {
         return is_decoded ? PPU_OK : refuse_encoding(err);
     }
     if (!memchr(input.data, 0, PPU_MIN(input.size, BYTES_TO_JUDGE)) &&

@@ -218,23 +218,10 @@ int64_t ppu_reader_multiply(struct ppu_reader *reader, int64_t a, int64_t b)
                : product;
 }
 
-int64_t ppu_reader_sum(struct ppu_reader *reader, int64_t a, int64_t b)
-{
-    int64_t sum;
-    return __builtin_add_overflow(a, b, &sum)
-               ? ppu_profile_fail(reader->profile, PPU_PROFILE_OVERFLOW)
-               : sum;
-}
-
 int64_t ppu_reader_truncate(struct ppu_reader *reader, double value)
 {
     return fabs(value) < 0x1p63 ? (int64_t)value
                                 : ppu_profile_fail(reader->profile, PPU_PROFILE_OVERFLOW);
-}
-
-int64_t ppu_reader_round(struct ppu_reader *reader, double value)
-{
-    return ppu_reader_truncate(reader, round(value));
 }
 
 int64_t ppu_reader_round_weight(struct ppu_reader *reader, double weight)

@@ -12,7 +12,7 @@ struct ppu_reader {
     struct ppu_bytes line;  /* The current line, trimmed. */
     const char *line_start; /* Where it starts, before its indentation. */
     size_t line_number;
-    struct ppu_buffer *holder; /* If not NULL, it has the input, and may be freed at its end. */
+    struct ppu_buffer *holder; /* If not NULL, it has the input, and what is read may be freed. */
     struct ppu_feed *feed;     /* If not NULL, it gives the input, and the above are empty. */
     size_t fed_size;           /* How much of it has been taken. */
     const struct ppu_read_options *options;
@@ -102,9 +102,23 @@ ppu_status ppu_reader_spend_frames(struct ppu_reader *reader, size_t count) PPU_
 
 /* These record an overflow in the profile. */
 int64_t ppu_reader_multiply(struct ppu_reader *reader, int64_t a, int64_t b);
-int64_t ppu_reader_sum(struct ppu_reader *reader, int64_t a, int64_t b);
 int64_t ppu_reader_truncate(struct ppu_reader *reader, double value);
-int64_t ppu_reader_round(struct ppu_reader *reader, double value);
+
+static inline int64_t ppu_reader_sum(struct ppu_reader *reader, int64_t a, int64_t b)
+{
+    int64_t sum;
+    return __builtin_add_overflow(a, b, &sum)
+               ? ppu_profile_fail(reader->profile, PPU_PROFILE_OVERFLOW)
+               : sum;
+}
+
+static inline int64_t ppu_reader_round(struct ppu_reader *reader, double value)
+{
+    /* Most are whole already, and round() is a call. */
+    bool is_whole = __builtin_fabs(value) < 0x1p63 && (double)(int64_t)value == value;
+    return is_whole ? (int64_t)value : ppu_reader_truncate(reader, __builtin_round(value));
+}
+
 /* Rounds, and carries the difference to the next call so that the total holds. */
 int64_t ppu_reader_round_weight(struct ppu_reader *reader, double weight);
 

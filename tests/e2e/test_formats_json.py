@@ -107,11 +107,43 @@ def test_names_keep_their_text(read, spelling, name):
 
 
 @pytest.mark.parametrize("number", [
-    "127", "128", "28671", "28672", "2147483648", "9007199254740992", "1.5e3", "2E+2", "0.25e2",
-    "12.000000000000000000001", "3.0"])
+    "127", "128", "65536", "7340031", "7340032", "99999999", "100000000", "2147483648",
+    "9007199254740992", "1.5e3", "2E+2", "0.25e2", "12.000000000000000000001", "3.0"])
 def test_numbers_in_every_spelling(read, number):
     text = speedscope({"type": "sampled", "samples": [[1], [0]], "weights": [777, 1]})
     assert pprof.stacks(read(text.replace("777", number)))["b", ] == [int(float(number))]
+
+
+def test_escapes_are_found_at_every_place_in_a_name(read):
+    names = [f"{'é' * (i % 3)}{'n' * i}{mark}{'m' * 9}" for i in range(20) for mark in '"\\\t']
+    sampled = {"type": "sampled", "unit": "none", "weights": [1] * len(names),
+               "samples": [[i] for i in range(len(names))]}
+    text = json.dumps({"shared": {"frames": [{"name": name} for name in names]},
+                       "profiles": [sampled]}, ensure_ascii=False)
+    profile = read(text.replace('"name"', r'"n\u0061me"').encode())
+    assert set(pprof.stacks(profile)) == {(name,) for name in names}
+
+
+def test_a_vanishing_number_is_zero(read):
+    text = speedscope({"type": "sampled", "samples": [[1], [0]], "weights": [777, 1]})
+    assert pprof.totals(read(text.replace("777", "0.00000000000000000001e-2147483639"))) == [1]
+
+
+@pytest.mark.parametrize("end", [
+    '"a', '"a\\', '"\\ud8', '"\\ud83d\\', "-", "1.", "1e", "tru", "[1,"])
+def test_a_cut_inside_any_token_is_a_truncation(read, end):
+    assert "truncated" in read.refusal(cpuprofile()[:-1] + ', "x": ' + end)
+
+
+@pytest.mark.parametrize("spelling", [b"long enough\n to pass", b"a\0b", rb"\q", rb"\ud8zz"])
+def test_a_misspelled_string_is_invalid(read, spelling):
+    assert "invalid JSON" in read.refusal(named(spelling).replace(b"{", b"{" + b" " * 1024, 1))
+
+
+def test_a_fault_is_located_after_the_text_before_it_is_given_back(read):
+    lines, wide = '"padding",\n' * 500_000, "12345," * 900_000
+    text = cpuprofile()[:-1] + f', "x": [{lines}{wide}?]}}'
+    assert f"line 500001, column {len(wide) + 1}:" in read.refusal(text)
 
 
 def test_order_layout_and_unknown_members_do_not_matter(read):

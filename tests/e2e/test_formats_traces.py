@@ -92,6 +92,15 @@ def test_a_clock_that_is_missing_is_not_made_up(read):
     assert "waiting is missing" in read.notes
 
 
+@pytest.mark.parametrize("version", [49, 60])
+def test_each_thread_has_its_own_totals(read, version):
+    root = firefox(version)
+    root["threads"].append({**firefox(version, stack=[2, None, 2, 0])["threads"][0], "name": "b"})
+    assert pprof.stacks(read(json.dumps(root), "-type=wall")) == {
+        ("price", "main"): [2, 2 * MS], ("nap", "main"): [10, 10 * MS], ("main",): [7, 7 * MS],
+        ("[unknown]",): [1, MS]}
+
+
 def test_tracks_of_cpus_are_not_counted_again(read):
     root = firefox()
     root["threads"].append({**root["threads"][0], "processName": "CPU", "pid": "0"})
@@ -117,8 +126,9 @@ def test_addresses_count_from_the_start_of_the_binary(read, tmp_path, version, l
 
 @pytest.mark.parametrize("root, words", [
     (firefox(stack=[1, 1, 9, 2]), "stack 9 is not defined"),
+    (firefox(stack=[1, 1, -2, 2]), "stack -2 is not defined"),
     (firefox(weight=[1]), "4 samples but 1 of weight"),
     (firefox(weightType="bytes"), "weigh bytes"),
-], ids=range(3))
+], ids=range(4))
 def test_damaged_samply_profiles(read, root, words):
     assert words in read.refusal(json.dumps(root))

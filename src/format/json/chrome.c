@@ -203,8 +203,12 @@ static ppu_status read_profile(struct trace *trace, const struct event *events, 
     PPU_TRY(ppu_reader_spend_frames(reader, reader->profile->strings.items[name].size));
     int64_t nanos = 0;
     double start = -trace->changes.start_up_micros;
-    PPU_TRY(ppu_v8_add_samples(reader, trace->parts.items, trace->parts.count,
-                               reader->profile->strings.items[name], &trace->changes, &nanos));
+    PPU_AUTO(ppu_call_tree_free) struct ppu_call_tree tree = {0};
+    PPU_TRY(ppu_v8_read_tree(reader, trace->parts.items, trace->parts.count, &tree, &trace->changes,
+                             &nanos));
+    uint32_t label_set =
+        ppu_reader_thread_label(reader->profile, reader->profile->strings.items[name]);
+    PPU_TRY(ppu_call_tree_add_samples(&tree, reader, label_set));
     /* A whole profile's event comes at its end. */
     start = events->kind == WHOLE_PROFILE ? events->micros - (double)nanos / 1e3
                                           : start + events->micros + trace->changes.start_up_micros;

@@ -1,49 +1,48 @@
 #include "format/json/document.h"
 
+#include "format/json/parser.h"
+
+#include <endian.h>
 #include <limits.h>
 #include <locale.h>
 #include <math.h>
-#include <yajl/yajl_parse.h>
+#include <sys/mman.h>
 
 enum {
     MAX_DEPTH = 2048,
     KEY_SLOTS = 256,
     LONG_HEAD_SIZE = 1 + sizeof(uint32_t),
-    SMALL_LIMIT = (PPU_JSON_INT32 - PPU_JSON_SMALL) << 8,
-    DIGITS_IN_32_BITS = 9,
+    SMALL_LIMIT = (PPU_JSON_INT32 - PPU_JSON_SMALL) << 16,
     MOST_EXACT_DIGITS = 18,
-    CONTAINERS_BETWEEN_CANCEL_CHECKS = 1 << 16,
-    STOP = 0,
-    GO_ON = 1,
+    STRETCH = 2 << 20, /* Of text, between pauses. It is the size of a huge page. */
 };
 
-/* Why a callback stopped the parser. */
-enum outcome { UNFINISHED, FINISHED, TOO_DEEP, TOO_MANY_REPEATS, OUT_OF_RANGE, CANCELLED };
+/* Why a handler stopped the parser, unless memory ran out. */
+enum objection { TOO_DEEP, TOO_MANY_REPEATS, OUT_OF_RANGE, CANCELLED };
+
+struct position {
+    const char *at;
+    size_t lines_before;
+    size_t column;
+};
 
 struct packer {
-    yajl_handle parser;
-    struct ppu_bytes text;
-    const struct ppu_cancel *cancel;
-    struct ppu_buffer *out;
+    struct ppu_buffer out;
+    size_t depth;
+    size_t unwanted_depth;     /* Of the object whose unwanted member is being passed; else 0. */
+    uintptr_t next_pause;      /* Before this place in the text, a whole word can be read. */
+    struct position kept_from; /* The text before it is given back. */
+    const struct ppu_reader *reader;
+    struct ppu_buffer unescaped;
+    size_t lone_surrogates;
+    enum objection objection;
     struct ppu_bytes keys[KEY_SLOTS]; /* By hash. */
     uint8_t key_numbers[KEY_SLOTS];
     size_t opened_at[MAX_DEPTH]; /* In `out`, for each open container that is kept. */
     uint8_t kept_members[MAX_DEPTH];
-    size_t depth;
-    size_t unwanted_depth; /* Of the object whose unwanted member is being passed; else 0. */
-    size_t containers;
-    size_t lone_surrogates;
-    enum outcome outcome;
 };
 
-static void free_parser(yajl_handle *parser)
-{
-    if (*parser) {
-        yajl_free(*parser);
-    }
-}
-
-static size_t slot_of(const struct packer *packer, struct ppu_bytes key)
+static inline size_t slot_of(const struct packer *packer, struct ppu_bytes key)
 {
     size_t slot = key.size ? key.size * 29 + (size_t)(uint8_t)key.data[0] * 7 +
                                  (uint8_t)key.data[key.size - 1]
@@ -54,62 +53,116 @@ static size_t slot_of(const struct packer *packer, struct ppu_bytes key)
     return slot;
 }
 
-static inline void put(struct packer *packer, unsigned tag, const void *content, size_t size)
+static bool object_to(struct packer *packer, enum objection objection)
 {
-    struct ppu_buffer *out = packer->out;
-    if (ppu_buffer_reserve(out, 1 + size)) {
-        char *at = out->data + out->size;
-        out->size += 1 + size;
-        *at = (char)tag;
-        memcpy(at + 1, content, size);
-    }
+    packer->objection = objection;
+    return false;
 }
 
-static inline void put_integer(struct packer *packer, int64_t number)
+static struct position position_of(struct position known, const char *at)
+{
+    for (const char *end; (end = memchr(known.at, '\n', (size_t)(at - known.at)));) {
+        known = (struct position){end + 1, known.lines_before + 1, 0};
+    }
+    return (struct position){at, known.lines_before, known.column + (size_t)(at - known.at)};
+}
+
+static void plan_pause(struct packer *packer, const char *at)
+{
+    struct ppu_bytes text = packer->reader->rest;
+    uintptr_t last_word = (uintptr_t)text.data + text.size - sizeof(uint64_t);
+    packer->next_pause = PPU_MIN(((uintptr_t)at | (STRETCH - 1)) + 1, last_word);
+}
+
+/* Gives back the pages of text before `at`, so that the text and its packed form are never both
+ * held whole. */
+__attribute__((noinline)) static bool pause_at(struct packer *packer, const char *at)
+{
+    const struct ppu_buffer *holder = packer->reader->holder;
+    uintptr_t kept = (uintptr_t)packer->kept_from.at;
+    uintptr_t from = kept + -kept % STRETCH, to = (uintptr_t)at - (uintptr_t)at % STRETCH;
+    if (from < to && holder && kept - (uintptr_t)holder->data < holder->size) {
+        packer->kept_from = position_of(packer->kept_from, (const char *)to);
+        madvise((void *)from, to - from, MADV_DONTNEED);
+    }
+    plan_pause(packer, at);
+    return !ppu_cancel_requested(packer->reader->options->cancel) || object_to(packer, CANCELLED);
+}
+
+static inline bool reach(struct packer *packer, const char *at)
+{
+    return (uintptr_t)at < packer->next_pause || pause_at(packer, at);
+}
+
+/* `out` has the room. */
+static inline void write_value(struct ppu_buffer *out, unsigned tag, const void *content,
+                               size_t size)
+{
+    char *at = out->data + out->size;
+    out->size += 1 + size;
+    *at = (char)tag;
+    memcpy(at + 1, content, size);
+}
+
+static inline void write_int32(struct ppu_buffer *out, int32_t number)
 {
     if (number >= 0 && number < PPU_JSON_SMALL) {
-        put(packer, (unsigned)number, "", 0);
+        write_value(out, (unsigned)number, "", 0);
     } else if (number >= 0 && number < SMALL_LIMIT) {
-        put(packer, PPU_JSON_SMALL + (unsigned)(number >> 8), &(uint8_t){(uint8_t)number}, 1);
-    } else if (number == (int32_t)number) {
-        put(packer, PPU_JSON_INT32, &(int32_t){(int32_t)number}, sizeof(int32_t));
+        write_value(out, PPU_JSON_SMALL + (unsigned)(number >> 16), &(uint16_t){(uint16_t)number},
+                    sizeof(uint16_t));
     } else {
-        put(packer, PPU_JSON_INT64, &number, sizeof number);
+        write_value(out, PPU_JSON_INT32, &number, sizeof number);
     }
 }
 
-static int stop(struct packer *packer, enum outcome outcome)
+/* This and the handlers give false when out of memory. */
+static inline bool put(struct packer *packer, unsigned tag, const void *content, size_t size)
 {
-    packer->outcome = outcome;
-    return STOP;
+    if (!ppu_buffer_reserve(&packer->out, 1 + size)) {
+        return false;
+    }
+    write_value(&packer->out, tag, content, size);
+    return true;
 }
 
-__attribute__((noinline)) static int on_unusual_number(struct packer *packer, const char *text,
-                                                       size_t size)
+static bool put_integer(struct packer *packer, int64_t number)
+{
+    if (number != (int32_t)number) {
+        return put(packer, PPU_JSON_INT64, &number, sizeof number);
+    }
+    if (!ppu_buffer_reserve(&packer->out, 1 + sizeof(int32_t))) {
+        return false;
+    }
+    write_int32(&packer->out, (int32_t)number);
+    return true;
+}
+
+__attribute__((noinline)) static bool put_unusual_number(struct packer *packer, const char *text,
+                                                         size_t size)
 {
     PPU_AUTO_FREE char *copy = ppu_strndup(text, size);
     locale_t plain = copy ? newlocale(LC_ALL_MASK, "C", NULL) : NULL;
     if (!plain) {
-        packer->out->failed = true;
-        return STOP;
+        packer->out.failed = true;
+        return false;
     }
     double number = strtod_l(copy, NULL, plain);
     freelocale(plain);
     struct ppu_bytes rest = {copy, size};
     int64_t integer;
     if (ppu_scan_integer(&rest, &integer) && !rest.size) {
-        put_integer(packer, integer);
-    } else {
-        put(packer, PPU_JSON_DOUBLE, &number, sizeof number);
+        return put_integer(packer, integer);
     }
-    return isfinite(number) ? GO_ON : stop(packer, OUT_OF_RANGE);
+    return isfinite(number) ? put(packer, PPU_JSON_DOUBLE, &number, sizeof number)
+                            : object_to(packer, OUT_OF_RANGE);
 }
 
-__attribute__((noinline)) static int on_decimal(struct packer *packer, const char *text,
-                                                size_t size)
+__attribute__((noinline)) static bool put_decimal(struct packer *packer, const char *text,
+                                                  size_t size)
 {
     if (size > MOST_EXACT_DIGITS + 1) {
-        return on_unusual_number(packer, text, size);
+        return put_unusual_number(packer, text, size);
     }
     bool is_negative = text[0] == '-';
     uint64_t digits = 0, divisor = 1;
@@ -118,8 +171,7 @@ __attribute__((noinline)) static int on_decimal(struct packer *packer, const cha
         digits = digits * 10 + (uint64_t)(text[at] - '0');
     }
     if (at == size && digits <= INT64_MAX) {
-        put_integer(packer, is_negative ? -(int64_t)digits : (int64_t)digits);
-        return GO_ON;
+        return put_integer(packer, is_negative ? -(int64_t)digits : (int64_t)digits);
     }
     bool has_fraction = at < size && text[at] == '.';
     for (at += has_fraction; has_fraction && at < size && ppu_is_digit(text[at]); at++) {
@@ -128,178 +180,133 @@ __attribute__((noinline)) static int on_decimal(struct packer *packer, const cha
     }
     /* Up to 2^53 both are exact, so the quotient is the nearest double. */
     if (at < size || digits > UINT64_C(1) << 53) {
-        return on_unusual_number(packer, text, size);
+        return put_unusual_number(packer, text, size);
     }
     double number = (is_negative ? -(double)digits : (double)digits) / (double)divisor;
-    put(packer, PPU_JSON_DOUBLE, &number, sizeof number);
-    return GO_ON;
+    return put(packer, PPU_JSON_DOUBLE, &number, sizeof number);
 }
 
-/* Profiles are mostly small whole numbers, so those take the shortest way. */
-static int on_number(void *context, const char *text, size_t size)
+__attribute__((noinline)) static bool on_any_number(struct packer *packer, const char *text,
+                                                    size_t size)
+{
+    return reach(packer, text) && (packer->unwanted_depth || put_decimal(packer, text, size));
+}
+
+/* Profiles are mostly whole numbers of up to eight digits. Those are converted in one word, by
+ * pairs, fours and eights, so that no branch depends on their length. */
+static bool on_number(void *context, const char *text, size_t size)
 {
     struct packer *packer = context;
+    uint64_t word;
+    if (size > sizeof word || (uintptr_t)text >= packer->next_pause || packer->unwanted_depth ||
+        packer->out.capacity - packer->out.size < 1 + sizeof(int32_t)) {
+        return on_any_number(packer, text, size);
+    }
+    memcpy(&word, text, sizeof word);
+    word = (le64toh(word) ^ 0x3030303030303030) << 8 * (sizeof word - size);
+    if (word & 0xf0f0f0f0f0f0f0f0) {
+        return put_decimal(packer, text, size);
+    }
+    word = (word * (10 << 8 | 1) >> 8) & 0x00ff00ff00ff00ff;
+    word = (word * (100 << 16 | 1) >> 16) & 0x0000ffff0000ffff;
+    write_int32(&packer->out, (int32_t)(word * (UINT64_C(10000) << 32 | 1) >> 32));
+    return true;
+}
+
+static bool on_literal(void *context)
+{
+    struct packer *packer = context;
+    return packer->unwanted_depth || put(packer, PPU_JSON_OTHER, "", 0);
+}
+
+static bool unescape(struct packer *packer, struct ppu_bytes *text, size_t *lone_surrogates)
+{
+    if (!ppu_buffer_reserve(&packer->unescaped, text->size)) {
+        packer->out.failed = true;
+        return false;
+    }
+    char *room = packer->unescaped.data;
+    *text =
+        (struct ppu_bytes){room, ppu_json_unescape(text->data, text->size, room, lone_surrogates)};
+    return true;
+}
+
+/* Bytes that are not UTF-8 are escaped later, as in any profile. */
+static bool on_string(void *context, const char *spelling, size_t size, bool has_escapes)
+{
+    struct packer *packer = context;
+    struct ppu_bytes text = {spelling, size};
+    if (!reach(packer, spelling)) {
+        return false;
+    }
     if (packer->unwanted_depth) {
-        return GO_ON;
+        return true;
     }
-    uint32_t number = 0;
-    for (size_t i = 0; i < size; i++) {
-        if (!ppu_is_digit(text[i]) || size > DIGITS_IN_32_BITS) {
-            return on_decimal(packer, text, size);
-        }
-        number = number * 10 + (uint32_t)(text[i] - '0');
+    if (has_escapes && !unescape(packer, &text, &packer->lone_surrogates)) {
+        return false;
     }
-    put_integer(packer, number);
-    return GO_ON;
-}
-
-static int on_null(void *context)
-{
-    struct packer *packer = context;
-    if (!packer->unwanted_depth) {
-        put(packer, PPU_JSON_OTHER, "", 0);
-    }
-    return GO_ON;
-}
-
-static int on_boolean(void *context, int value)
-{
-    (void)value;
-    return on_null(context);
-}
-
-static int put_string(void *context, const unsigned char *text, size_t size)
-{
-    struct packer *packer = context;
-    if (size <= UINT8_MAX) {
-        put(packer, PPU_JSON_STRING, &(uint8_t){(uint8_t)size}, 1);
+    if (text.size <= UINT8_MAX) {
+        put(packer, PPU_JSON_STRING, &(uint8_t){(uint8_t)text.size}, 1);
     } else {
-        put(packer, PPU_JSON_STRING + PPU_JSON_LONG, &(uint32_t){(uint32_t)size}, sizeof(uint32_t));
+        put(packer, PPU_JSON_STRING + PPU_JSON_LONG, &(uint32_t){(uint32_t)text.size},
+            sizeof(uint32_t));
     }
-    ppu_buffer_append(packer->out, text, size);
-    return GO_ON;
+    ppu_buffer_add(&packer->out, text);
+    return !packer->out.failed;
 }
 
-/* The string that the parser has just passed, with its quotes and escapes. */
-static struct ppu_bytes last_string(const struct packer *packer)
-{
-    size_t end = yajl_get_bytes_consumed(packer->parser), start = end - 2;
-    while (packer->text.data[start] != '"' || packer->text.data[start - 1] == '\\') {
-        start--;
-    }
-    return (struct ppu_bytes){packer->text.data + start, end - start};
-}
-
-/* Whether `text` starts with the escape of a surrogate whose second digit is among `digits`. */
-static bool starts_surrogate(struct ppu_bytes text, const char *digits)
-{
-    return text.size >= 6 && ppu_bytes_starts(text, "\\u") && (text.data[2] | 0x20) == 'd' &&
-           text.data[3] && strchr(digits, text.data[3]);
-}
-
-/* JavaScript allows half a surrogate pair, which yajl garbles with the text after it. This escapes
- * the backslash of each, and returns how many there were. */
-static size_t spell_out_lone_surrogates(struct ppu_bytes text, struct ppu_buffer *out)
-{
-    size_t count = 0;
-    while (text.size) {
-        bool high = starts_surrogate(text, "89abAB");
-        bool paired = high && starts_surrogate(ppu_bytes_skip(text, 6), "cdefCDEF");
-        if (!paired && (high || starts_surrogate(text, "cdefCDEF"))) {
-            ppu_buffer_putc(out, '\\');
-            count++;
-        }
-        size_t size = paired ? 12 : text.data[0] == '\\' ? 2 : 1;
-        ppu_buffer_append(out, text.data, size);
-        text = ppu_bytes_skip(text, size);
-    }
-    return count;
-}
-
-static yajl_handle new_parser(const yajl_callbacks *callbacks, struct packer *packer)
-{
-    yajl_handle parser = yajl_alloc(callbacks, NULL, packer);
-    /* Bytes that are not UTF-8 are escaped later, as in any profile. */
-    yajl_config(parser, yajl_dont_validate_strings, 1);
-    return parser;
-}
-
-static int on_string(void *context, const unsigned char *text, size_t size)
-{
-    static const yajl_callbacks string_only = {.yajl_string = put_string};
-    struct packer *packer = context;
-    if (packer->unwanted_depth) {
-        return GO_ON;
-    }
-    /* yajl hands a string without escapes over in place. */
-    bool has_escapes = (uintptr_t)text - (uintptr_t)packer->text.data >= packer->text.size;
-    if (!has_escapes || !ppu_bytes_contains(last_string(packer), "\\u")) {
-        return put_string(packer, text, size);
-    }
-    PPU_AUTO_BUFFER spelled = {0};
-    packer->lone_surrogates += spell_out_lone_surrogates(last_string(packer), &spelled);
-    PPU_AUTO(free_parser) yajl_handle parser = new_parser(&string_only, packer);
-    packer->out->failed |= spelled.failed;
-    return yajl_parse(parser, (const unsigned char *)ppu_buffer_text(&spelled), spelled.size) ==
-           yajl_status_ok;
-}
-
-static int on_key(void *context, const unsigned char *text, size_t size)
+static bool on_key(void *context, const char *spelling, size_t size, bool has_escapes)
 {
     struct packer *packer = context;
+    struct ppu_bytes text = {spelling, size};
     if (packer->unwanted_depth && packer->unwanted_depth < packer->depth) {
-        return GO_ON;
+        return true;
     }
-    size_t slot = slot_of(packer, (struct ppu_bytes){(const char *)text, size});
+    if (has_escapes && !unescape(packer, &text, &(size_t){0})) {
+        return false;
+    }
+    size_t slot = slot_of(packer, text);
     packer->unwanted_depth = packer->keys[slot].data ? 0 : packer->depth;
     if (packer->unwanted_depth) {
-        return GO_ON;
+        return true;
     }
-    put(packer, packer->key_numbers[slot], "", 0);
     /* Each look-up passes over all members, and only repeated keys can make them many. */
-    return ++packer->kept_members[packer->depth - 1] < UINT8_MAX ? GO_ON
-                                                                 : stop(packer, TOO_MANY_REPEATS);
+    return ++packer->kept_members[packer->depth - 1] < UINT8_MAX
+               ? put(packer, packer->key_numbers[slot], "", 0)
+               : object_to(packer, TOO_MANY_REPEATS);
 }
 
-static int open_container(struct packer *packer, enum ppu_json_tag tag)
+static bool open_container(struct packer *packer, enum ppu_json_tag tag)
 {
     if (packer->depth == MAX_DEPTH) {
-        return stop(packer, TOO_DEEP);
-    }
-    if (++packer->containers % CONTAINERS_BETWEEN_CANCEL_CHECKS == 0 &&
-        ppu_cancel_requested(packer->cancel)) {
-        return stop(packer, CANCELLED);
+        return object_to(packer, TOO_DEEP);
     }
     packer->kept_members[packer->depth] = 0;
-    packer->opened_at[packer->depth++] = packer->out->size;
-    if (!packer->unwanted_depth) {
-        put(packer, tag, &(uint32_t){0}, sizeof(uint32_t));
-    }
-    return GO_ON;
+    packer->opened_at[packer->depth++] = packer->out.size;
+    return packer->unwanted_depth || put(packer, tag, &(uint32_t){0}, sizeof(uint32_t));
 }
 
-static int on_object(void *context)
+static bool on_object(void *context)
 {
     return open_container(context, PPU_JSON_OBJECT);
 }
 
-static int on_array(void *context)
+static bool on_array(void *context)
 {
     return open_container(context, PPU_JSON_ARRAY);
 }
 
-static int on_close(void *context)
+static bool on_close(void *context)
 {
     struct packer *packer = context;
-    struct ppu_buffer *out = packer->out;
+    struct ppu_buffer *out = &packer->out;
     if (packer->unwanted_depth && packer->unwanted_depth < packer->depth) {
         packer->depth--;
-        return GO_ON;
+        return true;
     }
     packer->unwanted_depth = 0;
-    put(packer, PPU_JSON_END, "", 0);
-    if (out->failed) {
-        return STOP;
+    if (!put(packer, PPU_JSON_END, "", 0)) {
+        return false;
     }
     size_t start = packer->opened_at[--packer->depth];
     char *head = out->data + start;
@@ -312,91 +319,99 @@ static int on_close(void *context)
         head[0] = (char)(head[0] | PPU_JSON_LONG);
         memcpy(head + 1, &size, sizeof size);
     }
-    return packer->depth ? GO_ON : stop(packer, FINISHED);
+    return true;
 }
 
-static ppu_status fail_at_position(const struct packer *packer, const char *fault,
-                                   struct ppu_error *err)
+static ppu_status fail_at(const struct packer *packer, size_t offset, const char *fault)
 {
-    struct ppu_bytes before = ppu_bytes_head(packer->text, yajl_get_bytes_consumed(packer->parser));
-    size_t line = 1;
-    for (size_t i = 0; i < before.size; i++) {
-        line += before.data[i] == '\n';
-    }
-    return ppu_fail(err, PPU_BAD_PROFILE, NULL, "line %zu, column %zu: invalid JSON: %.*s", line,
-                    ppu_unended_line(before).size,
-                    PPU_BYTES_ARG(ppu_bytes_trim(ppu_bytes_of(fault))));
+    struct position position = position_of(packer->kept_from, packer->reader->rest.data + offset);
+    return ppu_fail(packer->reader->err, PPU_BAD_PROFILE, NULL,
+                    "line %zu, column %zu: invalid JSON: %s", position.lines_before + 1,
+                    position.column + 1, fault);
 }
 
-static ppu_status explain(const struct packer *packer, yajl_status status, struct ppu_error *err)
+static ppu_status explain(const struct packer *packer, struct ppu_json_parsed parsed)
 {
-    switch (packer->outcome) {
-    case FINISHED:
+    struct ppu_error *err = packer->reader->err;
+    switch (parsed.ending) {
+    case PPU_JSON_COMPLETE:
         return PPU_OK;
+    case PPU_JSON_TRUNCATED:
+        return ppu_fail(err, PPU_BAD_PROFILE, NULL, "the JSON is truncated after %zu bytes",
+                        parsed.size);
+    case PPU_JSON_INVALID:
+        return fail_at(packer, parsed.size, parsed.fault);
+    case PPU_JSON_HUGE_NUMBER:
+    case PPU_JSON_STOPPED:
+        break;
+    }
+    switch (parsed.ending == PPU_JSON_HUGE_NUMBER ? OUT_OF_RANGE : packer->objection) {
     case TOO_DEEP:
         return ppu_fail(err, PPU_LIMIT, NULL, "the JSON nests deeper than the limit of %d levels",
                         MAX_DEPTH);
     case TOO_MANY_REPEATS:
-        return fail_at_position(packer, "an object repeats its keys hundreds of times", err);
+        return fail_at(packer, parsed.size - 1, "an object repeats its keys hundreds of times");
     case OUT_OF_RANGE:
-        return fail_at_position(packer, "a number is out of range", err);
+        return fail_at(packer, parsed.size - 1, "a number is out of range");
     case CANCELLED:
-        return ppu_cancel_check(packer->cancel, err);
-    case UNFINISHED:
         break;
     }
-    if (status == yajl_status_ok) {
-        return ppu_fail(err, PPU_BAD_PROFILE, NULL, "the JSON is truncated after %zu bytes",
-                        packer->text.size);
-    }
-    unsigned char *fault = yajl_get_error(packer->parser, 0, NULL, 0);
-    ppu_status failure = fail_at_position(packer, (const char *)fault, err);
-    yajl_free_error(packer->parser, fault);
-    return failure;
+    return ppu_cancel_check(packer->reader->options->cancel, err);
 }
 
-ppu_status ppu_json_read(struct ppu_reader *reader, const struct ppu_json_schema *schema,
-                         struct ppu_buffer *storage, const struct ppu_json **root)
+static struct packer *new_packer(const struct ppu_reader *reader,
+                                 const struct ppu_json_schema *schema)
 {
-    static const yajl_callbacks callbacks = {
-        .yajl_null = on_null,
-        .yajl_boolean = on_boolean,
-        .yajl_number = on_number,
-        .yajl_string = on_string,
-        .yajl_start_map = on_object,
-        .yajl_map_key = on_key,
-        .yajl_end_map = on_close,
-        .yajl_start_array = on_array,
-        .yajl_end_array = on_close,
-    };
-    if (reader->rest.size > INT_MAX) {
-        return ppu_fail(reader->err, PPU_LIMIT, NULL, "the JSON is larger than the limit of 2 GiB");
-    }
-    PPU_AUTO_FREE struct packer *packer = ppu_calloc(1, sizeof *packer);
+    struct packer *packer = ppu_calloc(1, sizeof *packer);
     if (!packer) {
-        return ppu_out_of_memory(reader->err);
+        return NULL;
     }
-    PPU_AUTO(free_parser) yajl_handle parser = packer->parser = new_parser(&callbacks, packer);
-    packer->text = reader->rest;
-    packer->cancel = reader->options->cancel;
-    packer->out = storage;
+    packer->reader = reader;
+    packer->kept_from.at = reader->rest.data;
+    plan_pause(packer, reader->rest.data);
     for (size_t i = 0; i < schema->key_count; i++) {
         size_t slot = slot_of(packer, ppu_bytes_of(schema->keys[i]));
         packer->keys[slot] = ppu_bytes_of(schema->keys[i]);
         packer->key_numbers[slot] = (uint8_t)i;
     }
-    yajl_status status =
-        yajl_parse(parser, (const unsigned char *)packer->text.data, packer->text.size);
-    if (status == yajl_status_ok && packer->depth == 1 && schema->may_lack_last_bracket) {
-        on_close(packer);
+    /* Most profiles pack to less. Growing step by step would copy, and unused pages cost nothing.
+     */
+    ppu_buffer_reserve(&packer->out, reader->rest.size / 4 * 3);
+    return packer;
+}
+
+ppu_status ppu_json_read(struct ppu_reader *reader, const struct ppu_json_schema *schema,
+                         struct ppu_buffer *storage, const struct ppu_json **root)
+{
+    static const struct ppu_json_handlers handlers = {.literal = on_literal,
+                                                      .number = on_number,
+                                                      .string = on_string,
+                                                      .key = on_key,
+                                                      .open_array = on_array,
+                                                      .open_object = on_object,
+                                                      .close = on_close};
+    if (reader->rest.size > INT_MAX) {
+        return ppu_fail(reader->err, PPU_LIMIT, NULL, "the JSON is larger than the limit of 2 GiB");
     }
+    PPU_AUTO_FREE struct packer *packer = new_packer(reader, schema);
+    if (!packer) {
+        return ppu_out_of_memory(reader->err);
+    }
+    struct ppu_json_parsed parsed =
+        ppu_json_scan(reader->rest.data, reader->rest.size, &handlers, packer);
+    if (parsed.ending == PPU_JSON_TRUNCATED && packer->depth == 1 &&
+        schema->may_lack_last_bracket && on_close(packer)) {
+        parsed.ending = PPU_JSON_COMPLETE;
+    }
+    ppu_buffer_free(&packer->unescaped);
+    *storage = packer->out;
     PPU_TRY(ppu_buffer_check(storage, reader->err));
-    PPU_TRY(explain(packer, status, reader->err));
+    PPU_TRY(explain(packer, parsed));
     if (packer->lone_surrogates) {
         ppu_note(reader->notes, "escaped %zu lone surrogate(s) that are not valid UTF-8",
                  packer->lone_surrogates);
     }
-    reader->rest = ppu_bytes_skip(reader->rest, yajl_get_bytes_consumed(parser));
+    reader->rest = ppu_bytes_skip(reader->rest, parsed.size);
     while (reader->rest.size && ppu_is_space(reader->rest.data[0])) {
         ppu_scan_advance(&reader->rest, 1);
     }

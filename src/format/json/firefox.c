@@ -9,7 +9,7 @@
 #include <inttypes.h>
 #include <math.h>
 
-enum { COUNT, NANOS, NO_STACK = -1 };
+enum { COUNT, NANOS, NO_STACK = -1, SAMPLES_AHEAD = 16 };
 
 static const char *const keys[PPU_FX_KEY_COUNT] = {
     [PPU_FX_META] = "meta",
@@ -49,17 +49,18 @@ static const char *const keys[PPU_FX_KEY_COUNT] = {
 };
 
 struct total {
-    int64_t stack;
     int64_t values[2];
+    bool is_listed;
 };
 
 struct document {
     struct ppu_reader *reader;
     struct ppu_firefox_stacks stacks;
     double interval_nanos;
-    double nanos_per_cpu_unit;      /* 0 to weigh by the clock. */
-    PPU_ARRAY(struct total) totals; /* Of the thread being read. */
-    struct ppu_map total_by_stack;
+    double nanos_per_cpu_unit; /* 0 to weigh by the clock. */
+    /* Of the thread being read: one for NO_STACK and for each stack, and the stacks in use. */
+    PPU_ARRAY(struct total) totals;
+    PPU_ARRAY(int32_t) sampled_stacks;
     double first_millis, last_millis;
     double sampled_nanos, spanned_nanos; /* Over all threads. */
 };
@@ -68,7 +69,7 @@ static void free_document(struct document *document)
 {
     ppu_firefox_stacks_free(&document->stacks);
     free(document->totals.items);
-    ppu_map_free(&document->total_by_stack);
+    free(document->sampled_stacks.items);
 }
 
 static bool starts(struct ppu_bytes input)
@@ -133,16 +134,37 @@ static ppu_status choose_clock(struct document *document, const struct ppu_json 
     return ppu_reader_columns(reader, columns);
 }
 
-static ppu_status add_to_total(struct document *document, int64_t stack, double count, double nanos)
+static struct total *total_of(const struct document *document, int64_t stack)
+{
+    return &document->totals.items[stack - NO_STACK];
+}
+
+/* Called at a thread's first sample that weighs anything. Totals are zero between threads. */
+static ppu_status start_totals(struct document *document, const struct ppu_json *thread)
+{
+    PPU_TRY(ppu_firefox_stacks_use(&document->stacks, thread));
+    while (document->totals.count <= document->stacks.columns[PPU_FX_STACK_FRAMES].count) {
+        if (!PPU_PUSH(document->totals, (struct total){0})) {
+            return ppu_out_of_memory(document->reader->err);
+        }
+    }
+    return PPU_OK;
+}
+
+static inline ppu_status add_to_total(struct document *document, int64_t stack, double count,
+                                      double nanos)
 {
     struct ppu_reader *reader = document->reader;
-    uint32_t position = (uint32_t)document->totals.count;
-    if (!ppu_map_get(&document->total_by_stack, (uint64_t)stack, &position) &&
-        !(PPU_PUSH(document->totals, (struct total){.stack = stack}) &&
-          ppu_map_put(&document->total_by_stack, (uint64_t)stack, position))) {
+    if (stack < NO_STACK || stack >= (int64_t)document->totals.count + NO_STACK) {
+        return ppu_fail(reader->err, PPU_BAD_PROFILE, NULL, "stack %" PRId64 " is not defined",
+                        stack);
+    }
+    struct total *total = total_of(document, stack);
+    if (!total->is_listed && !PPU_PUSH(document->sampled_stacks, (int32_t)stack)) {
         return ppu_out_of_memory(reader->err);
     }
-    int64_t *values = document->totals.items[position].values;
+    total->is_listed = true;
+    int64_t *values = total->values;
     values[COUNT] = ppu_reader_sum(reader, values[COUNT], ppu_reader_round(reader, count));
     values[NANOS] = ppu_reader_sum(reader, values[NANOS], ppu_reader_round(reader, nanos));
     return PPU_OK;
@@ -175,7 +197,15 @@ static ppu_status weigh_samples(struct document *document, const struct ppu_json
     }
     const struct ppu_json *weight = ppu_json_first(samples_column(thread, PPU_FX_WEIGHT));
     const struct ppu_json *cpu = ppu_json_first(samples_column(thread, PPU_FX_CPU_DELTA));
+    const struct ppu_json *coming = ppu_json_first(samples_column(thread, PPU_FX_STACK));
+    for (int i = 0; i < SAMPLES_AHEAD; i++) {
+        coming = ppu_json_next(coming);
+    }
     PPU_JSON_EACH (stack, samples_column(thread, PPU_FX_STACK)) {
+        if ((uint64_t)ppu_json_integer(coming) < document->totals.count) {
+            __builtin_prefetch(total_of(document, ppu_json_integer(coming)));
+        }
+        coming = ppu_json_next(coming);
         double amount = ppu_json_is_number(weight) ? ppu_json_number(weight) : 1;
         double count = in_millis ? 1 : amount;
         double nanos = amount * (in_millis ? PPU_MILLISECOND : document->interval_nanos);
@@ -185,6 +215,7 @@ static ppu_status weigh_samples(struct document *document, const struct ppu_json
             count = 1;
         }
         if (nanos != 0) {
+            PPU_TRY(document->sampled_stacks.count ? PPU_OK : start_totals(document, thread));
             PPU_TRY(add_to_total(document,
                                  ppu_json_is_number(stack) ? ppu_json_integer(stack) : NO_STACK,
                                  count, nanos));
@@ -212,22 +243,22 @@ static void measure_span(struct document *document, const struct ppu_json *threa
 static ppu_status read_thread(struct document *document, const struct ppu_json *thread)
 {
     struct ppu_reader *reader = document->reader;
-    document->totals.count = 0;
-    ppu_map_free(&document->total_by_stack);
+    document->sampled_stacks.count = 0;
     PPU_TRY(check_columns(document, thread));
     PPU_TRY(weigh_samples(document, thread));
     measure_span(document, thread);
-    PPU_TRY(document->totals.count ? ppu_firefox_stacks_use(&document->stacks, thread) : PPU_OK);
     uint32_t label_set =
         ppu_reader_thread_label(reader->profile, ppu_json_text_at(thread, PPU_FX_NAME));
-    for (size_t i = 0; i < document->totals.count; i++) {
-        const struct total *total = &document->totals.items[i];
-        if (total->stack == NO_STACK) {
+    for (size_t i = 0; i < document->sampled_stacks.count; i++) {
+        int32_t stack = document->sampled_stacks.items[i];
+        struct total *total = total_of(document, stack);
+        if (stack == NO_STACK) {
             ppu_reader_push_name(reader, PPU_LITERAL("[unknown]"));
         } else {
-            PPU_TRY(ppu_firefox_stacks_push(&document->stacks, total->stack));
+            PPU_TRY(ppu_firefox_stacks_push(&document->stacks, stack));
         }
         ppu_reader_add_labelled_sample(reader, label_set, total->values);
+        *total = (struct total){0};
     }
     return PPU_OK;
 }

@@ -65,14 +65,21 @@ enum ppu_firefox_column_name {
     PPU_FX_COLUMN_COUNT,
 };
 
+/* A row of the stack table. */
+struct ppu_firefox_call {
+    uint32_t location; /* 0 until the row is looked up. */
+    int32_t caller;    /* Negative if it has none. */
+};
+
 /* Turns a thread's stack numbers into frames. Set the first three, and zero the rest. */
 struct ppu_firefox_stacks {
     struct ppu_reader *reader;
     const struct ppu_json *shared;
     const struct ppu_json *libraries; /* Unless each thread has its own. */
     struct ppu_firefox_column columns[PPU_FX_COLUMN_COUNT];
-    struct ppu_map locations; /* By frame number. */
-    struct ppu_map mappings;  /* By a hash of path and build id. */
+    struct ppu_firefox_call *calls; /* By stack number; NULL until it is needed. */
+    struct ppu_map locations;       /* By frame number. */
+    struct ppu_map mappings;        /* By a hash of path and build id. */
     size_t libraries_without_id;
 };
 

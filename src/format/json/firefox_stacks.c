@@ -7,6 +7,7 @@ void ppu_firefox_stacks_free(struct ppu_firefox_stacks *stacks)
     for (size_t i = 0; i < PPU_FX_COLUMN_COUNT; i++) {
         free(stacks->columns[i].offsets);
     }
+    free(stacks->calls);
     ppu_map_free(&stacks->locations);
     ppu_map_free(&stacks->mappings);
 }
@@ -25,6 +26,7 @@ static ppu_status use_column(struct ppu_firefox_stacks *stacks, enum ppu_firefox
     if (column->array == array) {
         return PPU_OK;
     }
+    free(PPU_TAKE(stacks->calls));
     ppu_map_free(&stacks->locations);
     free(column->offsets);
     *column =
@@ -60,7 +62,14 @@ ppu_status ppu_firefox_stacks_use(struct ppu_firefox_stacks *stacks, const struc
     const struct ppu_json *strings = table_of(stacks, thread, PPU_FX_STRING_ARRAY);
     PPU_TRY(use_column(stacks, PPU_FX_STRINGS,
                        strings ? strings : table_of(stacks, thread, PPU_FX_STRING_TABLE)));
-    return use_column(stacks, PPU_FX_LIBRARIES, table_of(stacks, thread, PPU_FX_LIBS));
+    PPU_TRY(use_column(stacks, PPU_FX_LIBRARIES, table_of(stacks, thread, PPU_FX_LIBS)));
+    if (stacks->calls) {
+        return PPU_OK;
+    }
+    size_t count = stacks->columns[PPU_FX_STACK_FRAMES].count;
+    stacks->calls = ppu_calloc(count, sizeof *stacks->calls);
+    return stacks->calls ? ppu_reader_spend_frames(stacks->reader, count)
+                         : ppu_out_of_memory(stacks->reader->err);
 }
 
 static const struct ppu_json *cell_at(const struct ppu_firefox_stacks *stacks,
@@ -141,24 +150,31 @@ static ppu_status add_location(struct ppu_firefox_stacks *stacks, const struct p
                : ppu_out_of_memory(reader->err);
 }
 
+static ppu_status look_up_call(struct ppu_firefox_stacks *stacks, int64_t stack)
+{
+    const struct ppu_json *frame = cell_at(stacks, PPU_FX_STACK_FRAMES, stack);
+    const struct ppu_json *prefix = cell_at(stacks, PPU_FX_STACK_PREFIXES, stack);
+    int64_t caller = ppu_json_is_integer(prefix) ? PPU_MAX(ppu_json_integer(prefix), -1) : -1;
+    if (!ppu_json_is_integer(frame) || !prefix || caller >= stack) {
+        return ppu_fail(stacks->reader->err, PPU_BAD_PROFILE, NULL,
+                        "stack %" PRId64 " is not defined, or comes before its caller", stack);
+    }
+    struct ppu_firefox_call *call = &stacks->calls[stack];
+    call->caller = (int32_t)caller;
+    return ppu_map_get(&stacks->locations, (uint64_t)ppu_json_integer(frame), &call->location)
+               ? PPU_OK
+               : add_location(stacks, frame, &call->location);
+}
+
 ppu_status ppu_firefox_stacks_push(struct ppu_firefox_stacks *stacks, int64_t stack)
 {
     struct ppu_reader *reader = stacks->reader;
-    for (bool has_caller = true; has_caller;) {
-        const struct ppu_json *frame = cell_at(stacks, PPU_FX_STACK_FRAMES, stack);
-        const struct ppu_json *prefix = cell_at(stacks, PPU_FX_STACK_PREFIXES, stack);
-        has_caller = ppu_json_is_integer(prefix) && ppu_json_integer(prefix) >= 0;
-        if (!ppu_json_is_integer(frame) || !prefix ||
-            (has_caller && ppu_json_integer(prefix) >= stack)) {
-            return ppu_fail(reader->err, PPU_BAD_PROFILE, NULL,
-                            "stack %" PRId64 " is not defined, or comes before its caller", stack);
+    for (; stack >= 0; stack = stacks->calls[stack].caller) {
+        if ((size_t)stack >= stacks->columns[PPU_FX_STACK_FRAMES].count ||
+            !stacks->calls[stack].location) {
+            PPU_TRY(look_up_call(stacks, stack));
         }
-        uint32_t location = 0;
-        if (!ppu_map_get(&stacks->locations, (uint64_t)ppu_json_integer(frame), &location)) {
-            PPU_TRY(add_location(stacks, frame, &location));
-        }
-        ppu_reader_push(reader, location);
-        stack = ppu_json_integer(prefix);
+        ppu_reader_push(reader, stacks->calls[stack].location);
     }
     return ppu_reader_spend_frames(reader, reader->stack.count);
 }

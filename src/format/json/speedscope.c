@@ -83,8 +83,8 @@ static ppu_status read_frames(struct document *document, const struct ppu_json *
     return PPU_OK;
 }
 
-static bool find_location(const struct document *document, const struct ppu_json *frame,
-                          uint32_t *location)
+static inline bool find_location(const struct document *document, const struct ppu_json *frame,
+                                 uint32_t *location)
 {
     int64_t index = ppu_json_integer(frame);
     if (!ppu_json_is_integer(frame) || index < 0 || (uint64_t)index >= document->locations.count) {
@@ -119,19 +119,22 @@ static ppu_status read_sampled(struct document *document, const struct ppu_json 
         if (!ppu_json_is(stack, PPU_JSON_ARRAY) || !ppu_json_is_number(weight)) {
             return malformed(document, "sample", i, "lacks a stack or a weight");
         }
+        /* A frame takes at least a byte. The root comes first, so the room fills from its end. */
+        size_t room = ppu_json_content(stack).size;
+        if (!PPU_RESERVE(reader->stack, room)) {
+            return ppu_out_of_memory(reader->err);
+        }
+        uint32_t *end = reader->stack.items + room, *leaf = end;
         PPU_JSON_EACH (frame, stack) {
-            uint32_t location;
-            if (!find_location(document, frame, &location)) {
+            if (!find_location(document, frame, --leaf)) {
                 return malformed(document, "sample", i, "uses a frame that is not defined");
             }
-            ppu_reader_push(reader, location);
         }
-        ppu_reader_reverse_stack(reader);
         int64_t values[2] = {document->counts_samples};
         values[document->column] =
             scale_weight(document, document->repair.weight > 0 ? document->repair.weight
                                                                : ppu_json_number(weight));
-        ppu_reader_add_sample(reader, values);
+        ppu_profile_add_sample(reader->profile, leaf, (size_t)(end - leaf), 0, values);
     }
     return PPU_OK;
 }
@@ -141,7 +144,7 @@ static ppu_status enter_call(struct ppu_call_tree *tree, uint32_t *current, uint
 {
     uint64_t key = (uint64_t)*current << 32 | location;
     struct ppu_call call = {.parent = *current, .location = location};
-    if (ppu_map_get(&tree->ids, key, current)) {
+    if (ppu_call_tree_find(tree, key, current)) {
         return PPU_OK;
     }
     *current = (uint32_t)tree->calls.count;

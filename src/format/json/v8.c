@@ -1,7 +1,6 @@
 /* V8's .cpuprofile (a list of nodes, or the older nested "head") and .heapprofile. */
 #include "format/json/v8.h"
 
-#include "format/json/call_tree.h"
 #include "format/json/producers.h"
 
 #include <inttypes.h>
@@ -42,15 +41,16 @@ struct v8 {
     const struct ppu_v8_part *parts;
     size_t part_count;
     struct ppu_v8_changes *changes;
-    struct ppu_call_tree tree;
-    PPU_ARRAY(const struct ppu_json *) nodes; /* In step with tree.calls. */
-    double start_up_gap;                      /* In microseconds. */
+    struct ppu_call_tree *tree;
+    PPU_ARRAY(const struct ppu_json *) nodes; /* In step with tree->calls. */
+    struct ppu_map locations; /* By a hash of a callFrame, which many nodes share. */
+    double start_up_gap;      /* In microseconds. */
 };
 
 static void free_v8(struct v8 *v8)
 {
-    ppu_call_tree_free(&v8->tree);
     free(v8->nodes.items);
+    ppu_map_free(&v8->locations);
 }
 
 static bool starts(struct ppu_bytes input)
@@ -61,23 +61,16 @@ static bool starts(struct ppu_bytes input)
             ppu_bytes_contains(input, "\"timeDeltas\""));
 }
 
-static const struct ppu_json *frame_of(const struct ppu_json *node)
+static uint32_t add_location(struct ppu_reader *reader, const struct ppu_json *frame,
+                             int first_line)
 {
-    const struct ppu_json *frame = ppu_json_get(node, PPU_V8_CALL_FRAME);
-    return frame ? frame : node;
-}
-
-static uint32_t add_location(struct ppu_reader *reader, const struct ppu_json *node)
-{
-    const struct ppu_json *frame = frame_of(node);
     struct ppu_bytes name = ppu_json_text_at(frame, PPU_V8_FUNCTION_NAME),
                      url = ppu_json_text_at(frame, PPU_V8_URL);
     if (ppu_bytes_is(name, "(root)") && !url.size) {
         return 0;
     }
-    /* A callFrame counts lines from 0, the older form from 1. */
     int64_t line = ppu_reader_truncate(reader, ppu_json_number_at(frame, PPU_V8_LINE_NUMBER) +
-                                                   (frame != node));
+                                                   (1 - first_line));
     line = PPU_MAX(line, 0);
     url = ppu_bytes_starts(url, "file:///") ? ppu_bytes_skip(url, strlen("file://")) : url;
     PPU_AUTO_BUFFER anonymous = {0};
@@ -97,13 +90,32 @@ static uint32_t add_location(struct ppu_reader *reader, const struct ppu_json *n
                             : ppu_profile_frame(reader->profile, name, url, line);
 }
 
+/* A callFrame counts lines from 0. In the older form the node is the frame, and counts from 1. */
+static uint32_t location_of(struct v8 *v8, const struct ppu_json *node)
+{
+    const struct ppu_json *frame = ppu_json_get(node, PPU_V8_CALL_FRAME);
+    if (!ppu_json_is(frame, PPU_JSON_OBJECT)) {
+        return frame ? add_location(v8->reader, frame, 0) : add_location(v8->reader, node, 1);
+    }
+    struct ppu_bytes packed = ppu_json_content(frame);
+    uint64_t key = ppu_hash_bytes(packed.data, packed.size, 0);
+    uint32_t location;
+    if (ppu_map_get(&v8->locations, key, &location)) {
+        return location;
+    }
+    location = add_location(v8->reader, frame, 0);
+    return ppu_map_put(&v8->locations, key, location)
+               ? location
+               : ppu_profile_fail(v8->reader->profile, PPU_PROFILE_NO_MEMORY);
+}
+
 static ppu_status add_node(struct v8 *v8, const struct ppu_json *node, uint32_t parent)
 {
     struct ppu_error *err = v8->reader->err;
     const struct ppu_json *id = ppu_json_get(node, PPU_V8_ID);
     uint64_t key = id ? (uint64_t)ppu_json_integer(id) : ~(uint64_t)v8->nodes.count;
     uint32_t known;
-    if (!ppu_json_is(node, PPU_JSON_OBJECT) || ppu_map_get(&v8->tree.ids, key, &known)) {
+    if (!ppu_json_is(node, PPU_JSON_OBJECT) || ppu_call_tree_find(v8->tree, key, &known)) {
         return ppu_fail(err, PPU_BAD_PROFILE, NULL, "node %zu is no object, or repeats an id",
                         v8->nodes.count);
     }
@@ -111,14 +123,14 @@ static ppu_status add_node(struct v8 *v8, const struct ppu_json *node, uint32_t 
         return ppu_out_of_memory(err);
     }
     return ppu_call_tree_add(
-        &v8->tree, key,
-        (struct ppu_call){.parent = parent, .location = add_location(v8->reader, node)}, err);
+        v8->tree, key, (struct ppu_call){.parent = parent, .location = location_of(v8, node)}, err);
 }
 
-static ppu_status find_node(const struct v8 *v8, const struct ppu_json *id, uint32_t *position)
+static inline ppu_status find_node(const struct v8 *v8, const struct ppu_json *id,
+                                   uint32_t *position)
 {
     if (!ppu_json_is_integer(id) ||
-        !ppu_map_get(&v8->tree.ids, (uint64_t)ppu_json_integer(id), position)) {
+        !ppu_call_tree_find(v8->tree, (uint64_t)ppu_json_integer(id), position)) {
         return ppu_fail(v8->reader->err, PPU_BAD_PROFILE, NULL, "node %lld is used but not defined",
                         (long long)ppu_json_integer(id));
     }
@@ -138,6 +150,11 @@ static ppu_status read_nested_nodes(struct v8 *v8, const struct ppu_json *head)
 
 static ppu_status read_listed_nodes(struct v8 *v8)
 {
+    size_t count = 0;
+    for (size_t i = 0; i < v8->part_count; i++) {
+        count += ppu_json_count(ppu_json_get(v8->parts[i].profile, PPU_V8_NODES));
+    }
+    PPU_TRY(ppu_call_tree_expect(v8->tree, count, v8->reader->err));
     for (size_t i = 0; i < v8->part_count; i++) {
         PPU_JSON_EACH (node, ppu_json_get(v8->parts[i].profile, PPU_V8_NODES)) {
             PPU_TRY(add_node(v8, node, PPU_NO_PARENT));
@@ -147,12 +164,12 @@ static ppu_status read_listed_nodes(struct v8 *v8)
         const struct ppu_json *children = ppu_json_get(v8->nodes.items[node], PPU_V8_CHILDREN);
         const struct ppu_json *parent = ppu_json_get(v8->nodes.items[node], PPU_V8_PARENT);
         if (ppu_json_integer(parent) > 0) {
-            PPU_TRY(find_node(v8, parent, &v8->tree.calls.items[node].parent));
+            PPU_TRY(find_node(v8, parent, &v8->tree->calls.items[node].parent));
         }
         PPU_JSON_EACH (id, children) {
             uint32_t child = 0;
             PPU_TRY(find_node(v8, id, &child));
-            v8->tree.calls.items[child].parent = node;
+            v8->tree->calls.items[child].parent = node;
         }
     }
     return PPU_OK;
@@ -163,6 +180,7 @@ struct timeline {
     const struct v8 *v8;
     size_t next_part;
     const struct ppu_json *sample, *time;
+    bool has_deltas;
     double origin; /* Of timestamps. */
     double now;
 };
@@ -172,24 +190,32 @@ static const struct ppu_json *times_of(const struct ppu_v8_part *part)
     return part->deltas ? part->deltas : ppu_json_get(part->profile, PPU_V8_TIMESTAMPS);
 }
 
-static bool advance(struct timeline *line)
+/* Goes on to the first sample of the next part that has any. */
+static void enter_part(struct timeline *line)
 {
-    line->sample = ppu_json_next(line->sample);
-    line->time = ppu_json_next(line->time);
     while (!line->sample && line->next_part < line->v8->part_count) {
         const struct ppu_v8_part *part = &line->v8->parts[line->next_part++];
         const struct ppu_json *samples = ppu_json_get(part->profile, PPU_V8_SAMPLES);
         line->sample = ppu_json_first(samples);
         line->time = ppu_json_first(times_of(part));
         line->origin = ppu_json_number(line->time);
+        line->has_deltas = part->deltas != NULL;
         /* The older form may put the start of the recording before the samples' times. */
         if (!part->deltas && ppu_json_count(times_of(part)) > ppu_json_count(samples)) {
             line->time = ppu_json_next(line->time);
         }
     }
+}
+
+static inline bool advance(struct timeline *line)
+{
+    line->sample = ppu_json_next(line->sample);
+    line->time = ppu_json_next(line->time);
+    if (!line->sample) {
+        enter_part(line);
+    }
     if (line->sample) {
-        bool are_deltas = line->v8->parts[line->next_part - 1].deltas != NULL;
-        line->now = ppu_json_number(line->time) + (are_deltas ? line->now : -line->origin);
+        line->now = ppu_json_number(line->time) + (line->has_deltas ? line->now : -line->origin);
     }
     return line->sample != NULL;
 }
@@ -234,7 +260,7 @@ static ppu_status weigh_samples(struct v8 *v8)
             return ppu_fail(reader->err, PPU_BAD_PROFILE, NULL,
                             "the time of sample %zu is no number", i);
         }
-        int64_t *values = v8->tree.calls.items[node].values;
+        int64_t *values = v8->tree->calls.items[node].values;
         values[COUNT]++;
         v8->changes->out_of_order += line.now < reached;
         if (line.now > reached) {
@@ -255,10 +281,16 @@ static void weigh_hits(struct v8 *v8, double duration_nanos)
     }
     for (size_t i = 0; hits > 0 && i < v8->nodes.count; i++) {
         double count = ppu_json_number_at(v8->nodes.items[i], PPU_V8_HIT_COUNT);
-        v8->tree.calls.items[i].values[COUNT] = ppu_reader_round(v8->reader, count);
-        v8->tree.calls.items[i].values[NANOS] =
+        v8->tree->calls.items[i].values[COUNT] = ppu_reader_round(v8->reader, count);
+        v8->tree->calls.items[i].values[NANOS] =
             ppu_reader_round(v8->reader, duration_nanos * count / hits);
     }
+}
+
+static bool is_idle(const struct ppu_profile *profile, uint32_t location)
+{
+    uint32_t function = location ? ppu_location_lines(profile, location)->function : 0;
+    return ppu_bytes_is(profile->strings.items[profile->functions.items[function].name], "(idle)");
 }
 
 /* Returns the time of all samples, the idle ones too. */
@@ -266,10 +298,9 @@ static int64_t drop_idle(struct v8 *v8)
 {
     int64_t idle = 0, nanos = 0;
     for (size_t i = 0; i < v8->nodes.count; i++) {
-        int64_t *values = v8->tree.calls.items[i].values;
+        int64_t *values = v8->tree->calls.items[i].values;
         nanos = ppu_reader_sum(v8->reader, nanos, values[NANOS]);
-        if (ppu_bytes_is(ppu_json_text_at(frame_of(v8->nodes.items[i]), PPU_V8_FUNCTION_NAME),
-                         "(idle)")) {
+        if (is_idle(v8->reader->profile, v8->tree->calls.items[i].location)) {
             idle = ppu_reader_sum(v8->reader, idle, values[COUNT]);
             values[COUNT] = values[NANOS] = 0;
         }
@@ -284,13 +315,17 @@ static ppu_status read_nodes(struct v8 *v8)
     return head ? read_nested_nodes(v8, head) : read_listed_nodes(v8);
 }
 
-ppu_status ppu_v8_add_samples(struct ppu_reader *reader, const struct ppu_v8_part *parts,
-                              size_t part_count, struct ppu_bytes thread,
-                              struct ppu_v8_changes *changes, int64_t *duration_nanos)
+ppu_status ppu_v8_read_tree(struct ppu_reader *reader, const struct ppu_v8_part *parts,
+                            size_t part_count, struct ppu_call_tree *tree,
+                            struct ppu_v8_changes *changes, int64_t *duration_nanos)
 {
     static const char *const columns[] = {"samples", "count", "wall", "nanoseconds", NULL};
     PPU_AUTO(free_v8)
-    struct v8 v8 = {.reader = reader, .parts = parts, .part_count = part_count, .changes = changes};
+    struct v8 v8 = {.reader = reader,
+                    .parts = parts,
+                    .part_count = part_count,
+                    .changes = changes,
+                    .tree = tree};
     PPU_TRY(read_nodes(&v8));
     PPU_TRY(ppu_reader_columns(reader, columns));
     reader->profile->declared_type = PPU_TYPE_WALL;
@@ -307,8 +342,7 @@ ppu_status ppu_v8_add_samples(struct ppu_reader *reader, const struct ppu_v8_par
     int64_t sampled = drop_idle(&v8),
             stated = ppu_reader_round(reader, duration - v8.start_up_gap * 1e3);
     *duration_nanos = PPU_MAX(stated, sampled);
-    return ppu_call_tree_add_samples(&v8.tree, reader,
-                                     ppu_reader_thread_label(reader->profile, thread));
+    return PPU_OK;
 }
 
 void ppu_v8_note_changes(const struct ppu_notes *notes, const struct ppu_v8_changes *changes)
@@ -329,15 +363,17 @@ void ppu_v8_note_changes(const struct ppu_notes *notes, const struct ppu_v8_chan
 /* V8 has already scaled selfSize up from its samples, and gives no count of objects. */
 static ppu_status read_memory(struct ppu_reader *reader, const struct ppu_v8_part *whole)
 {
-    PPU_AUTO(free_v8) struct v8 v8 = {.reader = reader, .parts = whole, .part_count = 1};
+    PPU_AUTO(ppu_call_tree_free) struct ppu_call_tree tree = {0};
+    PPU_AUTO(free_v8)
+    struct v8 v8 = {.reader = reader, .parts = whole, .part_count = 1, .tree = &tree};
     PPU_TRY(read_nodes(&v8));
     PPU_TRY(ppu_reader_columns(reader, (const char *const[]){"inuse_space", "bytes", NULL}));
     reader->profile->declared_type = PPU_TYPE_HEAP;
     for (size_t i = 0; i < v8.nodes.count; i++) {
-        v8.tree.calls.items[i].values[0] =
+        tree.calls.items[i].values[0] =
             ppu_reader_round(reader, ppu_json_number_at(v8.nodes.items[i], PPU_V8_SELF_SIZE));
     }
-    return ppu_call_tree_add_samples(&v8.tree, reader, 0);
+    return ppu_call_tree_add_samples(&tree, reader, 0);
 }
 
 static ppu_status read_v8(struct ppu_reader *reader)
@@ -362,7 +398,11 @@ static ppu_status read_v8(struct ppu_reader *reader)
     }
     struct ppu_v8_changes changes = {0};
     int64_t nanos = 0;
-    PPU_TRY(ppu_v8_add_samples(reader, &whole, 1, PPU_LITERAL(""), &changes, &nanos));
+    PPU_AUTO(ppu_call_tree_free) struct ppu_call_tree tree = {0};
+    PPU_TRY(ppu_v8_read_tree(reader, &whole, 1, &tree, &changes, &nanos));
+    /* Spelled out, the stacks take about as much memory again. */
+    ppu_buffer_free(&storage);
+    PPU_TRY(ppu_call_tree_add_samples(&tree, reader, 0));
     reader->profile->duration_nanos =
         ppu_reader_sum(reader, reader->profile->duration_nanos, nanos);
     ppu_v8_note_changes(reader->notes, &changes);

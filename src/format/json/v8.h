@@ -2,6 +2,7 @@
 #ifndef PPU_FORMAT_JSON_V8_H
 #define PPU_FORMAT_JSON_V8_H
 
+#include "format/json/call_tree.h"
 #include "format/json/document.h"
 
 enum ppu_v8_key {
@@ -50,11 +51,11 @@ struct ppu_v8_changes {
     double start_up_micros;
 };
 
-/* Gives the time that the samples span, idle ones too. `thread` may be empty. */
-ppu_status ppu_v8_add_samples(struct ppu_reader *reader, const struct ppu_v8_part *parts,
-                              size_t part_count, struct ppu_bytes thread,
-                              struct ppu_v8_changes *changes, int64_t *duration_nanos)
-    PPU_MUST_CHECK;
+/* Fills an empty tree, which does not refer to the parts. Gives the time that the samples span,
+ * idle ones too. */
+ppu_status ppu_v8_read_tree(struct ppu_reader *reader, const struct ppu_v8_part *parts,
+                            size_t part_count, struct ppu_call_tree *tree,
+                            struct ppu_v8_changes *changes, int64_t *duration_nanos) PPU_MUST_CHECK;
 void ppu_v8_note_changes(const struct ppu_notes *notes, const struct ppu_v8_changes *changes);
 
 #endif

@@ -13,8 +13,10 @@ struct ppu_json {
 /* A string, array or object has its size after the tag: in one byte, or in four for the LONG kind.
  * The items of an array or object are followed by END. A member starts with its key's number. */
 enum ppu_json_tag {
-    PPU_JSON_TINY = 0,     /* A number below 0x80 is its own tag. */
-    PPU_JSON_SMALL = 0x80, /* With the high bits of a number below 0x7000; the low byte follows. */
+    PPU_JSON_TINY = 0, /* A number below 0x80 is its own tag. */
+    /* With the high bits of a number below 0x700000; the low 16 follow. The range is wide so that a
+     * column's items have one size, which spares mispredicted branches. */
+    PPU_JSON_SMALL = 0x80,
     PPU_JSON_INT32 = 0xf0,
     PPU_JSON_INT64,
     PPU_JSON_DOUBLE,
@@ -50,9 +52,13 @@ static inline int64_t ppu_json_integer(const struct ppu_json *value)
     if (!ppu_json_is_integer(value)) {
         return 0;
     }
+    if (value->tag < PPU_JSON_SMALL) {
+        return value->tag;
+    }
     if (value->tag < PPU_JSON_INT32) {
-        return value->tag < PPU_JSON_SMALL ? value->tag
-                                           : (value->tag - PPU_JSON_SMALL) << 8 | value[1].tag;
+        uint16_t low;
+        memcpy(&low, value + 1, sizeof low);
+        return (value->tag - PPU_JSON_SMALL) << 16 | low;
     }
     if (value->tag == PPU_JSON_INT32) {
         int32_t narrow;
@@ -107,8 +113,11 @@ static inline const struct ppu_json *ppu_json_next(const struct ppu_json *item)
     if (!item) {
         return NULL;
     }
+    if (item->tag < PPU_JSON_SMALL) {
+        return ppu_json_unless_end(item + 1);
+    }
     if (item->tag < PPU_JSON_INT32) {
-        return ppu_json_unless_end(item + 1 + (item->tag >= PPU_JSON_SMALL));
+        return ppu_json_unless_end(item + 1 + sizeof(uint16_t));
     }
     if (item->tag >= PPU_JSON_STRING) {
         struct ppu_bytes content = ppu_json_content(item);
