@@ -30,6 +30,23 @@ static ppu_status refill(struct ppu_feed *feed, struct ppu_error *err)
     return PPU_OK;
 }
 
+/* Stored bytes go from the file straight to `out`. */
+static ppu_status read_plain(struct ppu_feed *feed, size_t most, struct ppu_buffer *out,
+                             struct ppu_error *err)
+{
+    struct ppu_bytes taken = ppu_bytes_head(feed->pending, most - out->size);
+    ppu_buffer_add(out, taken);
+    feed->pending = ppu_bytes_skip(feed->pending, taken.size);
+    PPU_TRY(ppu_buffer_check(out, err));
+    if (out->size == most || feed->fd < 0) {
+        return ppu_cancel_check(feed->cancel, err);
+    }
+    size_t size_before = out->size;
+    ppu_status status = ppu_fd_read_up_to(feed->fd, most, out, feed->cancel, err);
+    feed->stored_read += out->size - size_before;
+    return status;
+}
+
 /* Fills `room` as far as one step goes. */
 static ppu_status unpack(struct ppu_feed *feed, struct ppu_buffer *room, struct ppu_error *err)
 {
@@ -49,6 +66,9 @@ static ppu_status unpack(struct ppu_feed *feed, struct ppu_buffer *room, struct 
 ppu_status ppu_feed_read(struct ppu_feed *feed, size_t most, struct ppu_buffer *out,
                          struct ppu_error *err)
 {
+    if (!feed->is_compressed && out->size < most) {
+        return read_plain(feed, most, out, err);
+    }
     for (bool moved = true; moved && out->size < most;) {
         PPU_TRY(ppu_cancel_check(feed->cancel, err));
         PPU_TRY(refill(feed, err));
@@ -58,12 +78,7 @@ ppu_status ppu_feed_read(struct ppu_feed *feed, size_t most, struct ppu_buffer *
         }
         struct ppu_buffer room = {.data = out->data + out->size, .capacity = wanted};
         moved = feed->pending.size != 0;
-        if (feed->is_compressed) {
-            PPU_TRY(unpack(feed, &room, err));
-        } else {
-            ppu_buffer_add(&room, ppu_bytes_head(feed->pending, wanted));
-            feed->pending = ppu_bytes_skip(feed->pending, room.size);
-        }
+        PPU_TRY(unpack(feed, &room, err));
         out->size += room.size;
         moved |= room.size != 0;
     }

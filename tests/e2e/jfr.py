@@ -75,9 +75,10 @@ def setting(kind, name, value):
 
 
 class Writer:
-    def __init__(self, reverse):
+    def __init__(self, reverse, short_keys):
         self.fields = {name: [field.split(":") for field in text.split()][::-1 if reverse else 1]
                        for name, text in TYPES.items()}
+        self.key_shift = 0 if short_keys else 57
         self.pools = {}
         self.strings = {}
 
@@ -88,7 +89,7 @@ class Writer:
             if value is None:
                 return varint(0)
             encoded, pool = self.value(kind[:-1], value), self.pools.setdefault(kind[:-1], {})
-            return varint(pool.setdefault(encoded, len(pool) + 1 << 57))
+            return varint(pool.setdefault(encoded, len(pool) + 1 << self.key_shift))
         if kind in PRIMITIVES:
             return (string(value or "") if kind == "java.lang.String" else
                     struct.pack(">f", value) if kind == "float" else varint(int(value or 0)))
@@ -118,9 +119,10 @@ class Writer:
             for kind, pool in self.pools.items()]))
 
 
-def chunk(*events, start=0, seconds=1, ticks=10**9, version=(2, 1), state=0, reverse=False):
+def chunk(*events, start=0, seconds=1, ticks=10**9, version=(2, 1), state=0, reverse=False,
+          short_keys=False):
     """`start` is in seconds after START. `reverse` turns the order of all fields round."""
-    writer = Writer(reverse)
+    writer = Writer(reverse, short_keys)
     body = b"".join(framed(varint(IDS[kind]) + writer.value(kind, values))
                     for kind, values in events)
     checkpoint, metadata = writer.checkpoint(), writer.metadata()
@@ -135,6 +137,8 @@ SEEDS = {
     "jdk": chunk(PERIOD, event("jdk.ExecutionSample", ("a/B$$Lambda$1/2", "run", "([IJLa/B;)V")),
                  event("jdk.ObjectAllocationSample", "wrap", "main", weight=9),
                  event("jdk.JavaMonitorEnter", "pay", duration=5)) * 2,
+    "repeats": chunk(*(event("jdk.ObjectAllocationInNewTLAB", "wrap", startTime=9**i, tlabSize=64,
+                             allocationSize=8 << i % 2) for i in range(8)), short_keys=True),
     "async": chunk(setting("jdk.ActiveRecording", "event", "cpu"),
                    setting("jdk.ExecutionSample", "wall", 0),
                    event("jdk.ExecutionSample", "nap", state={"name": "STATE_SLEEPING"}),

@@ -189,6 +189,24 @@ def test_chunks_with_only_an_unused_family_are_not_lost_in_silence(read, lesser,
     assert "covers only" not in read.notes and profile.duration_nanos == 10 * 10**9
 
 
+@pytest.mark.parametrize("reverse", [False, True])
+def test_events_that_differ_in_anything_but_their_time_are_kept_apart(read, reverse):
+    # The sizes take from one to nine bytes, and so do the times. There are more distinct events
+    # than the reader remembers.
+    sizes = [*range(1, 10_000), *(3 << shift for shift in range(14, 57, 7)), 1 << 56]
+    events = [event("jdk.ObjectAllocationInNewTLAB", name, startTime=1 << (size + time) % 63,
+                    allocationSize=size, tlabSize=size)
+              for size in sizes for time, name in enumerate(("wrap", "wrap", "tax"))]
+    other = event("profiler.WallClockSample", "wrap", samples=5)
+    same_bytes = event("profiler.LiveObject", "wrap", allocationSize=5)
+    recording = chunk(*events, other, same_bytes, other, short_keys=True, reverse=reverse)
+    assert pprof.stacks(read(recording, "-type=heap_alloc")) == {
+        ("Shop.wrap()",): [2 * len(sizes), 2 * sum(sizes)],
+        ("Shop.tax()",): [len(sizes), sum(sizes)]}
+    assert pprof.totals(read(recording, "-type=wall")) == [10]
+    assert pprof.totals(read(recording, "-type=heap")) == [1, 5]
+
+
 def test_blocks_that_were_never_freed(read):
     recording = (chunk(event("profiler.Free", startTime=2, address=16),
                        event("profiler.Malloc", "brief", startTime=1, address=16, size=1),

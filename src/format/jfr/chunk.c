@@ -1,11 +1,8 @@
 #include "format/jfr/chunk.h"
 
-#include <endian.h>
 #include <inttypes.h>
 
 enum { MAX_STRUCT_DEPTH = 16, MAX_REFERENCES_TO_TEXT = 4, WINDOW_SIZE = 32 };
-
-#define HIGH_BITS UINT64_C(0x8080808080808080)
 
 struct ppu_jfr_header ppu_jfr_header_parse(struct ppu_bytes bytes)
 {
@@ -48,22 +45,16 @@ static uint64_t offset_of(const struct ppu_jfr_chunk *chunk, const struct ppu_jf
     return (uint64_t)((const char *)cursor->at - chunk->bytes.data);
 }
 
-static inline uint64_t word_at(const uint8_t *at)
-{
-    uint64_t word;
-    memcpy(&word, at, sizeof word);
-    return le64toh(word);
-}
-
 /* Passes eight bytes at a time, counting those that end a varint. One of nine bytes, whose last
  * may have its high bit set, shows as a word without an end. */
 static void pass_varints(struct ppu_jfr_cursor *cursor, size_t count)
 {
     while (count && !cursor->failed) {
-        uint64_t ends =
-            count >= 8 && ppu_jfr_left(cursor) >= 8 ? ~word_at(cursor->at) & HIGH_BITS : 0;
+        uint64_t ends = count >= 8 && ppu_jfr_left(cursor) >= 8
+                            ? ~ppu_jfr_word(cursor->at) & PPU_JFR_HIGH_BITS
+                            : 0;
         if (ends) {
-            count -= (size_t)((ends >> 7) * (HIGH_BITS >> 7) >> 56);
+            count -= (size_t)((ends >> 7) * (PPU_JFR_HIGH_BITS >> 7) >> 56);
             cursor->at += 8 - __builtin_clzll(ends) / 8;
         } else {
             ppu_jfr_varint(cursor);
@@ -79,7 +70,9 @@ static inline bool read_short_varints(struct ppu_jfr_cursor *cursor, struct ppu_
     const uint8_t *start = cursor->at;
     uint64_t ends = UINT64_C(1) << 63;
     for (unsigned i = 0; i < WINDOW_SIZE; i += 8) {
-        ends |= ((~word_at(start + i) & HIGH_BITS) * UINT64_C(0x0002040810204081) >> 56) << i;
+        ends |=
+            ((~ppu_jfr_word(start + i) & PPU_JFR_HIGH_BITS) * UINT64_C(0x0002040810204081) >> 56)
+            << i;
     }
     const struct ppu_jfr_field *field = record->type->fields.items;
     unsigned from = 0;
@@ -89,7 +82,8 @@ static inline bool read_short_varints(struct ppu_jfr_cursor *cursor, struct ppu_
             return false;
         }
         if (field->role) {
-            uint64_t bits = word_at(start + from) & ~HIGH_BITS >> (64 - 8 * (to - from));
+            uint64_t bits =
+                ppu_jfr_word(start + from) & ~PPU_JFR_HIGH_BITS >> (64 - 8 * (to - from));
             bits = (bits & 0x007f007f007f007f) | (bits & 0x7f007f007f007f00) >> 1;
             bits = (bits & 0x00003fff00003fff) | (bits & 0x3fff00003fff0000) >> 2;
             record->values[field->role] = (bits & 0x0fffffff) | (bits >> 32) << 28;
@@ -163,8 +157,9 @@ static bool is_number(const struct ppu_jfr_field *field)
            field->encoding != PPU_JFR_STRUCT;
 }
 
-void ppu_jfr_record_read(const struct ppu_jfr_chunk *chunk, struct ppu_jfr_cursor *cursor,
-                         struct ppu_jfr_record *record)
+/* A last field that is an array, such as a stack's frames, is passed only if `to_end`. */
+static inline void read_record(const struct ppu_jfr_chunk *chunk, struct ppu_jfr_cursor *cursor,
+                               struct ppu_jfr_record *record, bool to_end)
 {
     bool has_window =
         chunk->bytes.size - offset_of(chunk, cursor) >= WINDOW_SIZE + sizeof(uint64_t);
@@ -179,9 +174,17 @@ void ppu_jfr_record_read(const struct ppu_jfr_chunk *chunk, struct ppu_jfr_curso
             record->values[field->role] = read_value(cursor, field->encoding, field->type, 0);
         } else {
             record->values[field->role] = offset_of(chunk, cursor);
-            pass_field(cursor, field, 0);
+            if (to_end || left > 1 || !field->is_array) {
+                pass_field(cursor, field, 0);
+            }
         }
     }
+}
+
+void ppu_jfr_record_read(const struct ppu_jfr_chunk *chunk, struct ppu_jfr_cursor *cursor,
+                         struct ppu_jfr_record *record)
+{
+    read_record(chunk, cursor, record, true);
 }
 
 static ppu_status read_pool(struct ppu_jfr_chunk *chunk, struct ppu_jfr_cursor *cursor,
@@ -222,7 +225,7 @@ static struct ppu_jfr_record record_at(struct ppu_jfr_chunk *chunk, const struct
 {
     struct ppu_jfr_record record = {.type = type};
     struct ppu_jfr_cursor cursor = ppu_jfr_cursor_at(chunk->bytes, offset);
-    ppu_jfr_record_read(chunk, &cursor, &record);
+    read_record(chunk, &cursor, &record, false);
     chunk->bytes_looked_up += offset_of(chunk, &cursor) - offset;
     return record;
 }

@@ -1,21 +1,24 @@
 /* Adds up a chunk's events by stack and thread. */
 #include "base/clock.h"
 #include "format/jfr/recording.h"
+#include "format/jfr/repeats.h"
 
-enum { METADATA_ID, CHECKPOINT_ID };
+enum { CHECKPOINT_ID = 1 }; /* 0 is the metadata, which is read already. */
 
 struct event {
     struct ppu_jfr_recording *recording;
     enum ppu_jfr_family family;
     struct ppu_jfr_record record;
-    uint64_t type_id;
     const uint8_t *start; /* Of its fields. */
+    struct ppu_jfr_repeats *repeats;
 };
 
 struct ppu_jfr_event_kind {
     const char *name;
-    ppu_status (*read)(const struct event *event);
     enum ppu_jfr_family family;
+    /* One is set. `weigh` is for events that only add to their tally, whatever their time. */
+    struct ppu_jfr_weight (*weigh)(const struct event *event);
+    ppu_status (*read)(const struct event *event);
 };
 
 /* A negative size or duration is a fault of the JVM's counters or clock. */
@@ -48,16 +51,22 @@ static inline struct ppu_jfr_tally *tally_of(const struct event *event, enum ppu
     return &tallies->list.items[tallies->list.count++];
 }
 
-static inline ppu_status add(const struct event *event, double count, int64_t amount)
+static inline void add_to(struct ppu_reader *reader, struct ppu_jfr_tally *tally,
+                          struct ppu_jfr_weight weight)
+{
+    tally->events++;
+    tally->count += weight.count;
+    tally->amount = ppu_reader_sum(reader, tally->amount, weight.amount);
+}
+
+static ppu_status add(const struct event *event, struct ppu_jfr_weight weight)
 {
     struct ppu_reader *reader = event->recording->reader;
     struct ppu_jfr_tally *tally = tally_of(event, event->family);
     if (!tally) {
         return ppu_out_of_memory(reader->err);
     }
-    tally->events++;
-    tally->count += count;
-    tally->amount = ppu_reader_sum(reader, tally->amount, amount);
+    add_to(reader, tally, weight);
     return PPU_OK;
 }
 
@@ -68,14 +77,14 @@ static ppu_status count_up(const struct event *event, int64_t *counter, int64_t 
 }
 
 /* An idle thread's samples may come as one event with their number. */
-static ppu_status read_sample(const struct event *event)
+static struct ppu_jfr_weight weigh_sample(const struct event *event)
 {
-    return add(event, (double)PPU_MAX(number(event, PPU_JFR_WEIGHT), 1), 0);
+    return (struct ppu_jfr_weight){(double)PPU_MAX(number(event, PPU_JFR_WEIGHT), 1), 0};
 }
 
-static ppu_status read_cpu_time(const struct event *event)
+static struct ppu_jfr_weight weigh_cpu_time(const struct event *event)
 {
-    return add(event, 1, number(event, PPU_JFR_SAMPLING_PERIOD));
+    return (struct ppu_jfr_weight){1, number(event, PPU_JFR_SAMPLING_PERIOD)};
 }
 
 static ppu_status remember_if_first(const struct event *event)
@@ -99,29 +108,29 @@ static ppu_status remember_if_first(const struct event *event)
 static ppu_status read_sampled_allocation(const struct event *event)
 {
     PPU_TRY(remember_if_first(event));
-    return add(event, 0, number(event, PPU_JFR_WEIGHT));
+    return add(event, (struct ppu_jfr_weight){0, number(event, PPU_JFR_WEIGHT)});
 }
 
 /* The object that needed a new buffer stands for all that will fill it. */
-static ppu_status read_new_buffer(const struct event *event)
+static struct ppu_jfr_weight weigh_new_buffer(const struct event *event)
 {
     int64_t buffer = number(event, PPU_JFR_TLAB_SIZE), object = number(event, PPU_JFR_SIZE);
-    return add(event, object && buffer > object ? (double)buffer / (double)object : 1,
-               buffer ? buffer : object);
+    return (struct ppu_jfr_weight){object && buffer > object ? (double)buffer / (double)object : 1,
+                                   buffer ? buffer : object};
 }
 
-static ppu_status read_object(const struct event *event)
+static struct ppu_jfr_weight weigh_object(const struct event *event)
 {
-    return add(event, 1, number(event, PPU_JFR_SIZE));
+    return (struct ppu_jfr_weight){1, number(event, PPU_JFR_SIZE)};
 }
 
-static ppu_status read_weighted_object(const struct event *event)
+static struct ppu_jfr_weight weigh_weighted_object(const struct event *event)
 {
     double weight = ppu_jfr_real(&event->record, PPU_JFR_WEIGHT);
     weight = weight > 0 ? weight : 1;
-    return add(
-        event, weight,
-        ppu_reader_round(event->recording->reader, weight * (double)number(event, PPU_JFR_SIZE)));
+    return (struct ppu_jfr_weight){
+        weight,
+        ppu_reader_round(event->recording->reader, weight * (double)number(event, PPU_JFR_SIZE))};
 }
 
 /* Following each block takes memory, so it is done only on request. */
@@ -149,7 +158,7 @@ static ppu_status follow_block(const struct event *event, int64_t size)
 static ppu_status read_malloc(const struct event *event)
 {
     PPU_TRY(follow_block(event, number(event, PPU_JFR_SIZE)));
-    return read_object(event);
+    return add(event, weigh_object(event));
 }
 
 static ppu_status read_free(const struct event *event)
@@ -160,7 +169,7 @@ static ppu_status read_free(const struct event *event)
 
 static ppu_status read_wait(const struct event *event)
 {
-    return add(event, 1, number(event, PPU_JFR_DURATION));
+    return add(event, (struct ppu_jfr_weight){1, number(event, PPU_JFR_DURATION)});
 }
 
 static ppu_status read_park(const struct event *event)
@@ -207,21 +216,21 @@ static ppu_status read_datadog_settings(const struct event *event)
 }
 
 static const struct ppu_jfr_event_kind kinds[] = {
-    {"jdk.CPUTimeSample", read_cpu_time, PPU_JFR_CPU_TIME},
-    {"jdk.ExecutionSample", read_sample, PPU_JFR_EXECUTION},
-    {"jdk.ObjectAllocationSample", read_sampled_allocation, PPU_JFR_SAMPLED_ALLOC},
-    {"jdk.ObjectAllocationInNewTLAB", read_new_buffer, PPU_JFR_TLAB_ALLOC},
-    {"jdk.ObjectAllocationOutsideTLAB", read_object, PPU_JFR_TLAB_ALLOC},
-    {"jdk.JavaMonitorEnter", read_wait, PPU_JFR_LOCKS},
-    {"jdk.ThreadPark", read_park, PPU_JFR_LOCKS},
-    {"profiler.WallClockSample", read_sample, PPU_JFR_WALL},
-    {"profiler.LiveObject", read_object, PPU_JFR_LIVE},
-    {"profiler.Malloc", read_malloc, PPU_JFR_MALLOC},
-    {"profiler.Free", read_free, PPU_JFR_UNFREED},
-    {"datadog.ExecutionSample", read_sample, PPU_JFR_DATADOG_CPU},
-    {"datadog.MethodSample", read_sample, PPU_JFR_DATADOG_WALL},
-    {"datadog.ObjectSample", read_weighted_object, PPU_JFR_DATADOG_ALLOC},
-    {"datadog.HeapLiveObject", read_weighted_object, PPU_JFR_DATADOG_LIVE},
+    {"jdk.CPUTimeSample", PPU_JFR_CPU_TIME, .weigh = weigh_cpu_time},
+    {"jdk.ExecutionSample", PPU_JFR_EXECUTION, .weigh = weigh_sample},
+    {"jdk.ObjectAllocationSample", PPU_JFR_SAMPLED_ALLOC, .read = read_sampled_allocation},
+    {"jdk.ObjectAllocationInNewTLAB", PPU_JFR_TLAB_ALLOC, .weigh = weigh_new_buffer},
+    {"jdk.ObjectAllocationOutsideTLAB", PPU_JFR_TLAB_ALLOC, .weigh = weigh_object},
+    {"jdk.JavaMonitorEnter", PPU_JFR_LOCKS, .read = read_wait},
+    {"jdk.ThreadPark", PPU_JFR_LOCKS, .read = read_park},
+    {"profiler.WallClockSample", PPU_JFR_WALL, .weigh = weigh_sample},
+    {"profiler.LiveObject", PPU_JFR_LIVE, .weigh = weigh_object},
+    {"profiler.Malloc", PPU_JFR_MALLOC, .read = read_malloc},
+    {"profiler.Free", PPU_JFR_UNFREED, .read = read_free},
+    {"datadog.ExecutionSample", PPU_JFR_DATADOG_CPU, .weigh = weigh_sample},
+    {"datadog.MethodSample", PPU_JFR_DATADOG_WALL, .weigh = weigh_sample},
+    {"datadog.ObjectSample", PPU_JFR_DATADOG_ALLOC, .weigh = weigh_weighted_object},
+    {"datadog.HeapLiveObject", PPU_JFR_DATADOG_LIVE, .weigh = weigh_weighted_object},
     {.name = "datadog.DatadogProfilerConfig", .read = read_datadog_settings},
     {.name = "jdk.ActiveSetting", .read = put_setting_off},
     {.name = "jdk.NativeMethodSample", .read = read_native_sample},
@@ -229,52 +238,95 @@ static const struct ppu_jfr_event_kind kinds[] = {
     {.name = "jdk.DataLoss", .read = read_data_loss},
 };
 
-static ppu_status read_event(struct event *event, uint64_t id, struct ppu_jfr_cursor *cursor)
+/* `repeat` is where to remember what the event adds, or NULL. */
+static ppu_status decode_event(struct event *event, const struct ppu_jfr_type *type,
+                               struct ppu_jfr_cursor *cursor, struct ppu_jfr_repeat *repeat)
 {
-    struct ppu_jfr_chunk *chunk = event->recording->chunk;
-    if (id == METADATA_ID || id == CHECKPOINT_ID) {
-        return id == METADATA_ID
-                   ? PPU_OK
-                   : ppu_jfr_checkpoint_read(chunk, cursor, event->recording->reader->err);
-    }
-    /* Most events have the type of the one before. */
-    if (id != event->type_id) {
-        event->record = (struct ppu_jfr_record){.type = ppu_jfr_type_by_id(&chunk->metadata, id)};
-        event->type_id = id;
-    }
-    const struct ppu_jfr_type *type = event->record.type;
-    if (!type || !type->reader) {
-        return PPU_OK;
+    struct ppu_jfr_recording *recording = event->recording;
+    if (type != event->record.type) {
+        event->record = (struct ppu_jfr_record){.type = type};
     }
     event->family = type->reader->family;
-    /* These can be most of a recording, and are not used beside the sampled ones. */
-    if (event->family == PPU_JFR_TLAB_ALLOC && event->recording->first_allocations.count) {
-        event->recording->results[event->family].events++;
+    event->start = cursor->at;
+    ppu_jfr_record_read(recording->chunk, cursor, &event->record);
+    if (cursor->failed) {
         return PPU_OK;
     }
-    event->start = cursor->at;
-    ppu_jfr_record_read(chunk, cursor, &event->record);
-    return cursor->failed ? PPU_OK : type->reader->read(event);
+    if (type->reader->read) {
+        return type->reader->read(event);
+    }
+    struct ppu_jfr_tally *tally = tally_of(event, event->family);
+    if (!tally) {
+        return ppu_out_of_memory(recording->reader->err);
+    }
+    struct ppu_jfr_weight weight = type->reader->weigh(event);
+    add_to(recording->reader, tally, weight);
+    if (repeat) {
+        repeat->tally = (size_t)(tally - recording->tallies[event->family].list.items);
+        repeat->weight = weight;
+    }
+    return PPU_OK;
 }
 
-static ppu_status read_all(struct ppu_jfr_recording *recording)
+/* Deals with the events that need no decoding, which are nearly all of a large recording. Else
+ * gives false, and perhaps a place for decode_event to fill. */
+static inline bool read_undecoded(const struct event *event, const struct ppu_jfr_type *type,
+                                  struct ppu_jfr_cursor fields, struct ppu_jfr_repeat **repeat)
 {
-    struct ppu_bytes bytes = recording->chunk->bytes;
-    struct event event = {.recording = recording};
-    for (size_t offset = PPU_JFR_HEADER_SIZE; offset < bytes.size;) {
-        struct ppu_jfr_cursor cursor = ppu_jfr_cursor_at(bytes, offset);
-        const uint8_t *start = cursor.at;
-        uint64_t size = ppu_jfr_varint(&cursor);
-        bool fits = size > (uint64_t)(cursor.at - start) && size <= bytes.size - offset;
-        if (fits) {
-            cursor.end = start + size;
-            PPU_TRY(read_event(&event, ppu_jfr_varint(&cursor), &cursor));
+    struct ppu_jfr_recording *recording = event->recording;
+    if (!type || !type->reader) {
+        return true;
+    }
+    enum ppu_jfr_family family = type->reader->family;
+    /* These are not used beside the sampled ones. */
+    if (family == PPU_JFR_TLAB_ALLOC && recording->first_allocations.count) {
+        recording->results[family].events++;
+        return true;
+    }
+    if (!type->reader->weigh || !ppu_jfr_repeats_find(event->repeats, type, fields, repeat)) {
+        return false;
+    }
+    add_to(recording->reader, &recording->tallies[family].list.items[(*repeat)->tally],
+           (*repeat)->weight);
+    return true;
+}
+
+static ppu_status refuse_event(const struct ppu_jfr_recording *recording, uint64_t offset)
+{
+    return ppu_fail(recording->reader->err, PPU_BAD_PROFILE, PPU_JFR_DAMAGE_HINT,
+                    "the event at byte %zu is damaged", (size_t)offset);
+}
+
+static ppu_status read_all(struct ppu_jfr_recording *recording, struct ppu_jfr_repeats *repeats)
+{
+    struct ppu_jfr_chunk *chunk = recording->chunk;
+    struct ppu_bytes bytes = chunk->bytes;
+    struct event event = {.recording = recording, .repeats = repeats};
+    for (uint64_t offset = PPU_JFR_HEADER_SIZE, size; offset < bytes.size; offset += size) {
+        struct ppu_jfr_cursor head = ppu_jfr_cursor_at(bytes, offset);
+        const uint8_t *start = head.at;
+        size = ppu_jfr_varint(&head);
+        if (size <= (size_t)(head.at - start) || size > bytes.size - offset) {
+            return refuse_event(recording, offset);
         }
-        if (!fits || cursor.failed) {
-            return ppu_fail(recording->reader->err, PPU_BAD_PROFILE, PPU_JFR_DAMAGE_HINT,
-                            "the event at byte %zu is damaged", offset);
+        head.end = start + size;
+        uint64_t id = ppu_jfr_varint(&head);
+        const struct ppu_jfr_type *type =
+            id > CHECKPOINT_ID ? ppu_jfr_type_by_id(&chunk->metadata, id) : NULL;
+        struct ppu_jfr_repeat *repeat = NULL;
+        if (head.failed) {
+            return refuse_event(recording, offset);
         }
-        offset += size;
+        if (id != CHECKPOINT_ID && read_undecoded(&event, type, head, &repeat)) {
+            continue;
+        }
+        /* A copy, so that `head` can stay in registers. */
+        struct ppu_jfr_cursor fields = head;
+        PPU_TRY(type ? decode_event(&event, type, &fields, repeat)
+                     : ppu_jfr_checkpoint_read(chunk, &fields, recording->reader->err));
+        if (fields.failed) {
+            return refuse_event(recording, offset);
+        }
     }
     return PPU_OK;
 }
@@ -289,6 +341,10 @@ ppu_status ppu_jfr_events_read(struct ppu_jfr_recording *recording)
         }
     }
     recording->setting_offsets.count = 0;
-    PPU_TRY(read_all(recording));
+    PPU_AUTO_FREE struct ppu_jfr_repeats *repeats = ppu_jfr_repeats_new(recording->chunk->bytes);
+    if (!repeats) {
+        return ppu_out_of_memory(recording->reader->err);
+    }
+    PPU_TRY(read_all(recording, repeats));
     return ppu_jfr_settings_read(recording);
 }

@@ -7,7 +7,7 @@
 #define MAGIC PPU_LITERAL("FLR\0")
 
 /* Offsets into a chunk are kept in 32 bits. */
-enum { MAX_CHUNK_SIZE = INT32_MAX, VERSION_END = 8 };
+enum { MAX_CHUNK_SIZE = INT32_MAX, VERSION_END = 8, LARGEST_USUAL_CHUNK = 32 << 20 };
 
 enum arrival { WHOLE_CHUNK, FLUSHED_PART, UNFINISHED_CHUNK, END };
 
@@ -55,6 +55,18 @@ static ppu_status check_version(const struct ppu_jfr_header *header, struct ppu_
                                          : "");
 }
 
+/* Growing step by step would take more than a chunk needs. But the stated size may be wrong. */
+static ppu_status make_room(struct ppu_buffer *bytes, uint64_t stated_size, struct ppu_error *err)
+{
+    size_t size = (size_t)PPU_MIN(stated_size, LARGEST_USUAL_CHUNK);
+    if (size > bytes->capacity) {
+        PPU_AUTO_BUFFER smaller = ppu_buffer_take(bytes);
+        ppu_buffer_reserve(bytes, size);
+        ppu_buffer_add(bytes, ppu_buffer_bytes(&smaller));
+    }
+    return ppu_buffer_check(bytes, err);
+}
+
 /* Reads the next chunk into `bytes`. On entry `*arrival` tells of the one before. */
 static ppu_status fetch_chunk(struct ppu_reader *reader, struct ppu_feed *feed,
                               struct ppu_buffer *bytes, enum arrival *arrival)
@@ -84,6 +96,7 @@ static ppu_status fetch_chunk(struct ppu_reader *reader, struct ppu_feed *feed,
                         "record with a smaller chunk size, or raise -max_input_size, up to 2 GiB",
                         "it is larger than the limit of %zu bytes", limit);
     }
+    PPU_TRY(make_room(bytes, header.size, reader->err));
     PPU_TRY(ppu_feed_read(feed, (size_t)header.size, bytes, reader->err));
     if (bytes->size >= header.size) {
         *arrival = header.is_being_written ? FLUSHED_PART : WHOLE_CHUNK;

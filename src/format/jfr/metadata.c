@@ -117,7 +117,7 @@ static struct element read_attributes(struct parser *parser)
 static ppu_status add_type(struct parser *parser, const struct element *element)
 {
     struct ppu_jfr_metadata *metadata = parser->metadata;
-    struct ppu_jfr_type type = {.name = element->name};
+    struct ppu_jfr_type type = {.id = element->id, .name = element->name};
     for (size_t i = 0; i < PPU_COUNT(primitives); i++) {
         if (strcmp(type.name, primitives[i].name) == 0) {
             type.encoding = primitives[i].encoding;
@@ -184,6 +184,8 @@ static ppu_status link_fields(struct ppu_jfr_metadata *metadata, struct ppu_erro
             }
             field->encoding = field->is_pooled ? PPU_JFR_VARINT : field->type->encoding;
             type->has_only_varints &= field->encoding == PPU_JFR_VARINT && !field->is_array;
+            type->starts_with_time |=
+                j == 0 && field->role == PPU_JFR_START_TIME && type->has_only_varints;
         }
     }
     return PPU_OK;
@@ -207,6 +209,12 @@ ppu_status ppu_jfr_metadata_read(struct ppu_jfr_metadata *metadata, struct ppu_j
     if (parser.cursor.failed) {
         return ppu_fail(err, PPU_BAD_PROFILE, PPU_JFR_DAMAGE_HINT, "its metadata is damaged");
     }
+    for (size_t i = 0; i < metadata->types.count; i++) {
+        struct ppu_jfr_type *type = &metadata->types.items[i];
+        if (type->id < PPU_JFR_LOW_IDS) {
+            metadata->by_low_id[type->id] = type;
+        }
+    }
     return link_fields(metadata, err);
 }
 
@@ -219,12 +227,6 @@ void ppu_jfr_metadata_free(struct ppu_jfr_metadata *metadata)
     free(metadata->types.items);
     ppu_map_free(&metadata->ids);
     ppu_arena_free(&metadata->names);
-}
-
-struct ppu_jfr_type *ppu_jfr_type_by_id(const struct ppu_jfr_metadata *metadata, uint64_t id)
-{
-    uint32_t position;
-    return ppu_map_get(&metadata->ids, id, &position) ? &metadata->types.items[position] : NULL;
 }
 
 struct ppu_jfr_type *ppu_jfr_type_by_name(const struct ppu_jfr_metadata *metadata, const char *name)

@@ -56,18 +56,23 @@ struct ppu_jfr_field {
 };
 
 struct ppu_jfr_type {
+    uint64_t id;
     const char *name;
     enum ppu_jfr_encoding encoding;
     PPU_ARRAY(struct ppu_jfr_field) fields;
+    bool starts_with_time;                   /* As a varint. */
     bool has_only_varints;                   /* As the commonest types do. */
     struct ppu_map pool;                     /* From a key to its value's offset in the chunk. */
     const struct ppu_jfr_event_kind *reader; /* For an event that is used. */
 };
 
+enum { PPU_JFR_LOW_IDS = 512 };
+
 /* Zeroed is empty. */
 struct ppu_jfr_metadata {
     PPU_ARRAY(struct ppu_jfr_type) types;
-    struct ppu_map ids; /* To positions in `types`. */
+    struct ppu_map ids;                              /* To positions in `types`. */
+    struct ppu_jfr_type *by_low_id[PPU_JFR_LOW_IDS]; /* The same, for the ids of most events. */
     struct ppu_arena names;
 };
 
@@ -76,11 +81,20 @@ ppu_status ppu_jfr_metadata_read(struct ppu_jfr_metadata *metadata, struct ppu_j
                                  struct ppu_error *err) PPU_MUST_CHECK;
 void ppu_jfr_metadata_free(struct ppu_jfr_metadata *metadata);
 /* These give NULL if there is none. */
-struct ppu_jfr_type *ppu_jfr_type_by_id(const struct ppu_jfr_metadata *metadata, uint64_t id);
 struct ppu_jfr_type *ppu_jfr_type_by_name(const struct ppu_jfr_metadata *metadata,
                                           const char *name);
 const struct ppu_jfr_field *ppu_jfr_field_of(const struct ppu_jfr_type *type,
                                              enum ppu_jfr_role role);
+
+static inline struct ppu_jfr_type *ppu_jfr_type_by_id(const struct ppu_jfr_metadata *metadata,
+                                                      uint64_t id)
+{
+    if (id < PPU_JFR_LOW_IDS) {
+        return metadata->by_low_id[id];
+    }
+    uint32_t position;
+    return ppu_map_get(&metadata->ids, id, &position) ? &metadata->types.items[position] : NULL;
+}
 
 #define PPU_JFR_DAMAGE_HINT "the file was damaged after it was written; copy it again, as binary"
 
