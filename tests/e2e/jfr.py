@@ -5,6 +5,7 @@ import struct
 PRIMITIVES = ("boolean", "int", "long", "float", "java.lang.String")
 # A field is NAME:TYPE. After it, * marks a key in a pool and [] an array.
 WHERE = "startTime:long eventThread:java.lang.Thread* stackTrace:jdk.types.StackTrace*"
+SLEEP = "profiler.WallClockSleeping"
 TYPES = {
     **{name: "" for name in PRIMITIVES},
     "jdk.types.Symbol": "string:java.lang.String",
@@ -30,6 +31,7 @@ TYPES = {
     "datadog.ObjectSample": f"{WHERE} size:long weight:float",
     "datadog.HeapLiveObject": f"{WHERE} size:long weight:float",
     "datadog.DatadogProfilerConfig": "cpuInterval:long wallInterval:long allocInterval:long",
+    SLEEP: f"{WHERE} duration:long samplesCount:int",
 }
 IDS = {name: number for number, name in enumerate(TYPES, 4)}
 START = 1_700_000_000 * 10**9
@@ -75,9 +77,9 @@ def setting(kind, name, value):
 
 
 class Writer:
-    def __init__(self, reverse, short_keys):
+    def __init__(self, reverse, short_keys, sleeps):
         self.fields = {name: [field.split(":") for field in text.split()][::-1 if reverse else 1]
-                       for name, text in TYPES.items()}
+                       for name, text in TYPES.items() if sleeps or name != SLEEP}
         self.key_shift = 0 if short_keys else 57
         self.pools = {}
         self.strings = {}
@@ -122,7 +124,7 @@ class Writer:
 def chunk(*events, start=0, seconds=1, ticks=10**9, version=(2, 1), state=0, reverse=False,
           short_keys=False):
     """`start` is in seconds after START. `reverse` turns the order of all fields round."""
-    writer = Writer(reverse, short_keys)
+    writer = Writer(reverse, short_keys, any(kind == SLEEP for kind, _ in events))
     body = b"".join(framed(varint(IDS[kind]) + writer.value(kind, values))
                     for kind, values in events)
     checkpoint, metadata = writer.checkpoint(), writer.metadata()
@@ -144,6 +146,10 @@ SEEDS = {
                    event("jdk.ExecutionSample", "nap", state={"name": "STATE_SLEEPING"}),
                    event("profiler.Malloc", ("libc.so", "malloc", "()L;"), address=1, size=8),
                    event("profiler.Free", address=2)),
+    "intellij": chunk(setting("jdk.ActiveRecording", "event", "wall"),
+                      event("jdk.ExecutionSample", "price", state={"name": "STATE_RUNNABLE"}),
+                      event("jdk.ExecutionSample", "nap", state={"name": "STATE_SLEEPING"}),
+                      event(SLEEP, "nap", samplesCount=8)),
     "datadog": chunk(("datadog.DatadogProfilerConfig", {"cpuInterval": 10}),
                      event("datadog.ExecutionSample", "price", weight=2),
                      event("datadog.HeapLiveObject", "wrap", size=8, weight=1.5), reverse=True),

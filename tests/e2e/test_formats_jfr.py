@@ -168,6 +168,14 @@ def test_async_profilers_wall_clock_is_not_cpu(read):
     assert pprof.stacks(read(both, "-type=wall")) == {("Shop.nap()",): [1, 200 * MS]}
 
 
+def test_intellij_tells_running_threads_from_waiting_ones(read):
+    running = {("Shop.price()",): [1, 50 * MS]}
+    assert pprof.stacks(read(jfr.SEEDS["intellij"], "-type=cpu")) == running
+    assert "wall-clock samples of running threads" in read.notes
+    assert pprof.stacks(read(jfr.SEEDS["intellij"], "-type=wall")) == {
+        **running, ("Shop.nap()",): [9, 450 * MS]}
+
+
 def test_allocation_families_are_never_added(read):
     buffer = event("jdk.ObjectAllocationInNewTLAB", "wrap", allocationSize=16, tlabSize=1600)
     assert pprof.totals(read(chunk(buffer))) == [100, 1600]
@@ -303,7 +311,8 @@ def test_the_journal_tells_long_recordings_apart_by_their_ends(run, tmp_path):
     ("cpool-uint64-constant-index", "cpu", [88, 792 * MS]),
     ("cpool-uint64-constant-index", "heap_alloc", [1075719696]),
     ("nativemem", "heap_alloc", [57, 34861]),
-    ("FastSlow_2024_01_16_180855", "wall", [1012, 10120 * MS]),
+    ("FastSlow_2024_01_16_180855", "cpu", [1012, 10120 * MS]),
+    ("FastSlow_2024_01_16_180855", "wall", [10554, 105540 * MS]),
 ])
 def test_public_recordings(read, corpus, name, kind, totals):
     profile = read((corpus.parent / f"cases/jfr/{name}.jfr.gz").read_bytes(), f"-type={kind}")

@@ -224,6 +224,7 @@ static const struct ppu_jfr_event_kind kinds[] = {
     {"jdk.JavaMonitorEnter", PPU_JFR_LOCKS, .read = read_wait},
     {"jdk.ThreadPark", PPU_JFR_LOCKS, .read = read_park},
     {"profiler.WallClockSample", PPU_JFR_WALL, .weigh = weigh_sample},
+    {PPU_JFR_SLEEP_EVENT, PPU_JFR_WALL, .weigh = weigh_sample},
     {"profiler.LiveObject", PPU_JFR_LIVE, .weigh = weigh_object},
     {"profiler.Malloc", PPU_JFR_MALLOC, .read = read_malloc},
     {"profiler.Free", PPU_JFR_UNFREED, .read = read_free},

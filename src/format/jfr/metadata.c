@@ -16,6 +16,7 @@ static const struct {
     {"state", PPU_JFR_STATE},
     {"weight", PPU_JFR_WEIGHT},
     {"samples", PPU_JFR_WEIGHT},
+    {"samplesCount", PPU_JFR_WEIGHT},
     {"lostSamples", PPU_JFR_WEIGHT},
     {"size", PPU_JFR_SIZE},
     {"allocationSize", PPU_JFR_SIZE},

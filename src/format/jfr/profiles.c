@@ -135,6 +135,10 @@ static void check_execution_samples(const struct ppu_jfr_recording *recording,
                  "takes whether they run or wait",
                  recording->native_samples);
     }
+    if (recording->has_cpu_by_wall_clock) {
+        ppu_note(notes, "CPU is the wall-clock samples of running threads, so it includes any wait "
+                        "for a core; WALL has all samples");
+    }
     double most = JDK_THREADS_PER_PERIOD * (double)profile->duration_nanos;
     if (!recording->settings.is_async_profiler && most > 0 && total_amount(profile) > 0.9 * most) {
         ppu_warn_of(notes, PPU_FLAW_LOST_SAMPLES,

@@ -6,6 +6,9 @@
 #include "format/jfr/chunk.h"
 #include "format/reader.h"
 
+/* IntelliJ's build of async-profiler writes the wall-clock samples of waiting threads as these. */
+#define PPU_JFR_SLEEP_EVENT "profiler.WallClockSleeping"
+
 /* Events that can be added up. Families of one profile type measure the same thing, so only one
  * is used: the first here. */
 enum ppu_jfr_family {
@@ -107,6 +110,7 @@ struct ppu_jfr_recording {
     PPU_ARRAY(struct ppu_jfr_span) spans; /* Of the chunks. */
     PPU_ARRAY(struct ppu_jfr_first_allocation) first_allocations;
     struct ppu_map first_allocation_by_thread;
+    bool has_cpu_by_wall_clock;
     int64_t parks_left_out;
     int64_t native_samples;
     int64_t lost_samples;
@@ -131,6 +135,7 @@ ppu_status ppu_jfr_settings_read(struct ppu_jfr_recording *recording) PPU_MUST_C
 int64_t ppu_jfr_period(const struct ppu_jfr_recording *recording, enum ppu_jfr_family family);
 /* Whether async-profiler sampled on something other than a clock, such as cache misses. */
 bool ppu_jfr_counts_no_time(const struct ppu_jfr_settings *settings);
+bool ppu_jfr_samples_wall_only(const struct ppu_jfr_settings *settings);
 
 /* samples.c */
 ppu_status ppu_jfr_samples_add(struct ppu_jfr_recording *recording) PPU_MUST_CHECK;

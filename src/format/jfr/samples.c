@@ -22,7 +22,7 @@ struct ids {
 struct namer {
     struct ppu_jfr_recording *recording;
     struct ppu_jfr_chunk *chunk;
-    const struct ppu_jfr_type *stack_type, *thread_type, *state_type;
+    const struct ppu_jfr_type *stack_type, *thread_type, *state_type, *sleep_type;
     struct ids ids_by_family[PPU_JFR_FAMILY_COUNT];
     struct ids *ids;             /* Of the family at hand, */
     struct ppu_profile *profile; /* and its profile. */
@@ -140,22 +140,13 @@ static uint32_t thread_label(struct namer *namer, uint64_t key)
     return remember(namer, &namer->ids->label_sets, key, label_set);
 }
 
-/* async-profiler may write wall-clock samples as execution samples. Beside CPU samples, they are
- * those that tell the thread's state. */
-static bool is_wall_sample(struct namer *namer, const struct ppu_jfr_tally *tally)
+static struct ppu_bytes state_of(struct namer *namer, const struct ppu_jfr_tally *tally)
 {
-    const struct ppu_jfr_settings *settings = &namer->recording->settings;
-    if (strcmp(settings->event, "wall") == 0) {
-        return true;
-    }
-    if (!settings->has_wall_sampler) {
-        return false;
-    }
     struct ppu_jfr_record state =
         ppu_jfr_look_up(namer->chunk, namer->state_type, tally->site.state);
     namer->name.size = 0;
     ppu_jfr_add_text(namer->chunk, &state, PPU_JFR_NAME, &namer->name);
-    return namer->name.size && !ppu_bytes_is(ppu_buffer_bytes(&namer->name), "STATE_DEFAULT");
+    return ppu_buffer_bytes(&namer->name);
 }
 
 /* Fills in the count and the amount. */
@@ -237,6 +228,25 @@ static ppu_status add_tally(struct namer *namer, enum ppu_jfr_family family,
     return ppu_profile_check(namer->profile, reader->err);
 }
 
+/* async-profiler may write wall-clock samples as execution samples. Beside CPU samples, they are
+ * those that tell the thread's state. Where waiting threads have an event of their own, they are
+ * the samples of running threads, as the JDK's are, and count for both types. */
+static ppu_status add_execution_tally(struct namer *namer, const struct ppu_jfr_tally *tally)
+{
+    const struct ppu_jfr_settings *settings = &namer->recording->settings;
+    if (!ppu_jfr_samples_wall_only(settings)) {
+        struct ppu_bytes state =
+            settings->has_wall_sampler ? state_of(namer, tally) : PPU_LITERAL("");
+        bool is_wall = state.size && !ppu_bytes_is(state, "STATE_DEFAULT");
+        return add_tally(namer, is_wall ? PPU_JFR_WALL : PPU_JFR_EXECUTION, tally);
+    }
+    if (namer->sleep_type && ppu_bytes_is(state_of(namer, tally), "STATE_RUNNABLE")) {
+        namer->recording->has_cpu_by_wall_clock = true;
+        PPU_TRY(add_tally(namer, PPU_JFR_EXECUTION, tally));
+    }
+    return add_tally(namer, PPU_JFR_WALL, tally);
+}
+
 /* Each chunk lists the live objects anew, so the last list is the one that holds. */
 static void forget_older_snapshot(struct ppu_jfr_recording *recording, enum ppu_jfr_family family)
 {
@@ -255,7 +265,8 @@ ppu_status ppu_jfr_samples_add(struct ppu_jfr_recording *recording)
                           .chunk = recording->chunk,
                           .stack_type = ppu_jfr_type_by_name(metadata, "jdk.types.StackTrace"),
                           .thread_type = ppu_jfr_type_by_name(metadata, "java.lang.Thread"),
-                          .state_type = ppu_jfr_type_by_name(metadata, "jdk.types.ThreadState")};
+                          .state_type = ppu_jfr_type_by_name(metadata, "jdk.types.ThreadState"),
+                          .sleep_type = ppu_jfr_type_by_name(metadata, PPU_JFR_SLEEP_EVENT)};
     namer.recent = ppu_calloc(RECENT_FRAMES, sizeof *namer.recent);
     if (!namer.recent) {
         return ppu_out_of_memory(err);
@@ -266,8 +277,8 @@ ppu_status ppu_jfr_samples_add(struct ppu_jfr_recording *recording)
         const struct ppu_jfr_tallies *tallies = &recording->tallies[family];
         for (size_t i = 0; i < tallies->list.count; i++) {
             const struct ppu_jfr_tally *tally = &tallies->list.items[i];
-            bool is_wall = family == PPU_JFR_EXECUTION && is_wall_sample(&namer, tally);
-            PPU_TRY(add_tally(&namer, is_wall ? PPU_JFR_WALL : family, tally));
+            PPU_TRY(family == PPU_JFR_EXECUTION ? add_execution_tally(&namer, tally)
+                                                : add_tally(&namer, family, tally));
         }
     }
     ppu_jfr_native_heap_settle(&recording->native_heap);

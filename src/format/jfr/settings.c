@@ -104,18 +104,24 @@ bool ppu_jfr_counts_no_time(const struct ppu_jfr_settings *settings)
     return true;
 }
 
-static int64_t execution_period(const struct ppu_jfr_settings *settings)
+bool ppu_jfr_samples_wall_only(const struct ppu_jfr_settings *settings)
 {
-    return !settings->is_async_profiler       ? settings->jdk_period
-           : ppu_jfr_counts_no_time(settings) ? 0
-           : settings->interval               ? settings->interval
-                                              : DEFAULT_CPU_INTERVAL;
+    return strcmp(settings->event, "wall") == 0;
 }
 
 static int64_t wall_period(const struct ppu_jfr_settings *settings)
 {
     int64_t interval = settings->has_wall_sampler ? settings->wall_interval : settings->interval;
     return interval ? interval : settings->is_async_profiler ? DEFAULT_WALL_INTERVAL : 0;
+}
+
+static int64_t execution_period(const struct ppu_jfr_settings *settings)
+{
+    return !settings->is_async_profiler          ? settings->jdk_period
+           : ppu_jfr_counts_no_time(settings)    ? 0
+           : ppu_jfr_samples_wall_only(settings) ? wall_period(settings)
+           : settings->interval                  ? settings->interval
+                                                 : DEFAULT_CPU_INTERVAL;
 }
 
 int64_t ppu_jfr_period(const struct ppu_jfr_recording *recording, enum ppu_jfr_family family)
