@@ -31,6 +31,8 @@ add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wundef -Wvla
 if(PPU_SANITIZE)
   add_compile_options(-fsanitize=${PPU_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${PPU_SANITIZE})
+  # This check needs the sanitizer's C++ library.
+  add_compile_options($<$<COMPILE_LANG_AND_ID:CXX,Clang>:-fno-sanitize=function>)
 endif()
 
 include(cmake/dependencies.cmake)
