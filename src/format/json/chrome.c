@@ -259,7 +259,7 @@ static ppu_status read_trace(struct ppu_reader *reader)
         reader->is_unread_kind = true;
         return ppu_fail(reader->err, PPU_NOT_PROFILE,
                         "record with JavaScript samples enabled, or with the category "
-                        "disabled-by-default-v8.cpu_profiler",
+                        "disabled-by-default-v8.cpu_profiler; for node, use --cpu-prof",
                         "is a Chrome trace that holds no JavaScript samples");
     }
     profile->duration_nanos =
