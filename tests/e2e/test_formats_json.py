@@ -98,20 +98,31 @@ def named(spelling):
 @pytest.mark.parametrize("spelling, name", [
     (rb'\"caf\u00e9\" \ud83d\uded2\\', '"café" 🛒\\'),
     (rb"a\ud83dbc\ud83d\u0041\ude00", r"a\ud83dbc\ud83dA\ude00"),
+    (rb"12\u00311234\u12345678", "1211234\u12345678"),
     (rb"\\ud83d", r"\ud83d"),
     (b"caf\xe9", r"caf\xe9"),
     (b"n" * 70000, "n" * 70000),
-], ids=range(5))
+], ids=range(6))
 def test_names_keep_their_text(read, spelling, name):
     assert list(pprof.stacks(read(named(spelling)))) == [(name,)]
 
 
 @pytest.mark.parametrize("number", [
     "127", "128", "65536", "7340031", "7340032", "99999999", "100000000", "2147483648",
-    "9007199254740992", "1.5e3", "2E+2", "0.25e2", "12.000000000000000000001", "3.0"])
+    "9007199254740992", "1.5e3", "2E+2", "0.25e2", "12.000000000000000000001", "3.0",
+    "123456789012.00000", "12345678.0"])
 def test_numbers_in_every_spelling(read, number):
     text = speedscope({"type": "sampled", "samples": [[1], [0]], "weights": [777, 1]})
-    assert pprof.stacks(read(text.replace("777", number)))["b", ] == [int(float(number))]
+    # A number near the end of the text is converted in another way.
+    for padding in ("", " " * 40):
+        profile = read(text.replace("777", number) + padding)
+        assert pprof.stacks(profile)["b", ] == [int(float(number))]
+
+
+@pytest.mark.parametrize("number", ["01", "-01234", "1.", "12345.e3", "1234567e", "12-3", "1.2.3"])
+def test_a_misspelled_number_is_invalid(read, number):
+    text = speedscope({"type": "sampled", "samples": [[1], [0]], "weights": [777, 1]})
+    assert "invalid JSON" in read.refusal(text.replace("777", number) + " " * 40)
 
 
 def test_escapes_are_found_at_every_place_in_a_name(read):
@@ -135,7 +146,8 @@ def test_a_cut_inside_any_token_is_a_truncation(read, end):
     assert "truncated" in read.refusal(cpuprofile()[:-1] + ', "x": ' + end)
 
 
-@pytest.mark.parametrize("spelling", [b"long enough\n to pass", b"a\0b", rb"\q", rb"\ud8zz"])
+@pytest.mark.parametrize("spelling", [b"long enough\n to pass", b"a\0b", rb"\q", rb"\ud8zz",
+                                      rb"\u123 and more"])
 def test_a_misspelled_string_is_invalid(read, spelling):
     assert "invalid JSON" in read.refusal(named(spelling).replace(b"{", b"{" + b" " * 1024, 1))
 

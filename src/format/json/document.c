@@ -14,8 +14,28 @@ enum {
     LONG_HEAD_SIZE = 1 + sizeof(uint32_t),
     SMALL_LIMIT = (PPU_JSON_INT32 - PPU_JSON_SMALL) << 16,
     MOST_EXACT_DIGITS = 18,
+    READ_AHEAD = MOST_EXACT_DIGITS + sizeof(uint64_t),
     STRETCH = 2 << 20, /* Of text, between pauses. It is the size of a huge page. */
 };
+
+static const uint64_t powers_of_ten[MOST_EXACT_DIGITS] = {1,
+                                                          10,
+                                                          100,
+                                                          1000,
+                                                          10000,
+                                                          100000,
+                                                          1000000,
+                                                          10000000,
+                                                          100000000,
+                                                          1000000000,
+                                                          10000000000,
+                                                          100000000000,
+                                                          1000000000000,
+                                                          10000000000000,
+                                                          100000000000000,
+                                                          1000000000000000,
+                                                          10000000000000000,
+                                                          100000000000000000};
 
 /* Why a handler stopped the parser, unless memory ran out. */
 enum objection { TOO_DEEP, TOO_MANY_REPEATS, OUT_OF_RANGE, CANCELLED };
@@ -30,7 +50,7 @@ struct packer {
     struct ppu_buffer out;
     size_t depth;
     size_t unwanted_depth;     /* Of the object whose unwanted member is being passed; else 0. */
-    uintptr_t next_pause;      /* Before this place in the text, a whole word can be read. */
+    uintptr_t next_pause;      /* A number that starts before it has READ_AHEAD bytes to read. */
     struct position kept_from; /* The text before it is given back. */
     const struct ppu_reader *reader;
     struct ppu_buffer unescaped;
@@ -70,8 +90,8 @@ static struct position position_of(struct position known, const char *at)
 static void plan_pause(struct packer *packer, const char *at)
 {
     struct ppu_bytes text = packer->reader->rest;
-    uintptr_t last_word = (uintptr_t)text.data + text.size - sizeof(uint64_t);
-    packer->next_pause = PPU_MIN(((uintptr_t)at | (STRETCH - 1)) + 1, last_word);
+    uintptr_t near_end = (uintptr_t)text.data + text.size - READ_AHEAD;
+    packer->next_pause = PPU_MIN(((uintptr_t)at | (STRETCH - 1)) + 1, near_end);
 }
 
 /* Gives back the pages of text before `at`, so that the text and its packed form are never both
@@ -87,11 +107,6 @@ __attribute__((noinline)) static bool pause_at(struct packer *packer, const char
     }
     plan_pause(packer, at);
     return !ppu_cancel_requested(packer->reader->options->cancel) || object_to(packer, CANCELLED);
-}
-
-static inline bool reach(struct packer *packer, const char *at)
-{
-    return (uintptr_t)at < packer->next_pause || pause_at(packer, at);
 }
 
 /* `out` has the room. */
@@ -158,58 +173,79 @@ __attribute__((noinline)) static bool put_unusual_number(struct packer *packer, 
                             : object_to(packer, OUT_OF_RANGE);
 }
 
-__attribute__((noinline)) static bool put_decimal(struct packer *packer, const char *text,
-                                                  size_t size)
+/* Of `size` digits, from one to eight, or -1 if one is no digit. It reads a whole word, and adds up
+ * pairs, fours and eights, so that no branch depends on the length. */
+static inline int32_t value_of_digits(const char *text, size_t size)
 {
-    if (size > MOST_EXACT_DIGITS + 1) {
-        return put_unusual_number(packer, text, size);
-    }
-    bool is_negative = text[0] == '-';
-    uint64_t digits = 0, divisor = 1;
-    size_t at = is_negative;
-    for (; at < size && ppu_is_digit(text[at]); at++) {
-        digits = digits * 10 + (uint64_t)(text[at] - '0');
-    }
-    if (at == size && digits <= INT64_MAX) {
-        return put_integer(packer, is_negative ? -(int64_t)digits : (int64_t)digits);
-    }
-    bool has_fraction = at < size && text[at] == '.';
-    for (at += has_fraction; has_fraction && at < size && ppu_is_digit(text[at]); at++) {
-        digits = digits * 10 + (uint64_t)(text[at] - '0');
-        divisor *= 10;
-    }
-    /* Up to 2^53 both are exact, so the quotient is the nearest double. */
-    if (at < size || digits > UINT64_C(1) << 53) {
-        return put_unusual_number(packer, text, size);
-    }
-    double number = (is_negative ? -(double)digits : (double)digits) / (double)divisor;
-    return put(packer, PPU_JSON_DOUBLE, &number, sizeof number);
-}
-
-__attribute__((noinline)) static bool on_any_number(struct packer *packer, const char *text,
-                                                    size_t size)
-{
-    return reach(packer, text) && (packer->unwanted_depth || put_decimal(packer, text, size));
-}
-
-/* Profiles are mostly whole numbers of up to eight digits. Those are converted in one word, by
- * pairs, fours and eights, so that no branch depends on their length. */
-static bool on_number(void *context, const char *text, size_t size)
-{
-    struct packer *packer = context;
     uint64_t word;
-    if (size > sizeof word || (uintptr_t)text >= packer->next_pause || packer->unwanted_depth ||
-        packer->out.capacity - packer->out.size < 1 + sizeof(int32_t)) {
-        return on_any_number(packer, text, size);
-    }
     memcpy(&word, text, sizeof word);
     word = (le64toh(word) ^ 0x3030303030303030) << 8 * (sizeof word - size);
     if (word & 0xf0f0f0f0f0f0f0f0) {
-        return put_decimal(packer, text, size);
+        return -1;
     }
     word = (word * (10 << 8 | 1) >> 8) & 0x00ff00ff00ff00ff;
     word = (word * (100 << 16 | 1) >> 16) & 0x0000ffff0000ffff;
-    write_int32(&packer->out, (int32_t)(word * (UINT64_C(10000) << 32 | 1) >> 32));
+    return (int32_t)(word * (UINT64_C(10000) << 32 | 1) >> 32);
+}
+
+/* False if there is anything but digits. */
+static inline bool append_digits(uint64_t *number, const char *text, const char *end)
+{
+    for (size_t size; text < end; text += size) {
+        size = PPU_MIN((size_t)(end - text), sizeof(uint64_t));
+        int32_t value = value_of_digits(text, size);
+        if (value < 0) {
+            return false;
+        }
+        *number = *number * powers_of_ten[size] + (uint64_t)value;
+    }
+    return true;
+}
+
+__attribute__((noinline)) static bool put_decimal(struct packer *packer, const char *text,
+                                                  size_t size)
+{
+    bool is_negative = text[0] == '-';
+    const char *end = text + size, *point = memchr(text, '.', size);
+    uint64_t digits = 0;
+    if (size > MOST_EXACT_DIGITS ||
+        !append_digits(&digits, text + is_negative, point ? point : end)) {
+        return put_unusual_number(packer, text, size);
+    }
+    if (!point) {
+        return put_integer(packer, is_negative ? -(int64_t)digits : (int64_t)digits);
+    }
+    /* Up to 2^53 both are exact, so the quotient is the nearest double. */
+    if (!append_digits(&digits, point + 1, end) || digits > UINT64_C(1) << 53) {
+        return put_unusual_number(packer, text, size);
+    }
+    double number =
+        (is_negative ? -(double)digits : (double)digits) / (double)powers_of_ten[end - point - 1];
+    return put(packer, PPU_JSON_DOUBLE, &number, sizeof number);
+}
+
+__attribute__((noinline)) static bool on_number_at_pause(struct packer *packer, const char *text,
+                                                         size_t size)
+{
+    return pause_at(packer, text) &&
+           (packer->unwanted_depth || put_unusual_number(packer, text, size));
+}
+
+static bool on_number(void *context, const char *text, size_t size)
+{
+    struct packer *packer = context;
+    if ((uintptr_t)text >= packer->next_pause) {
+        return on_number_at_pause(packer, text, size);
+    }
+    if (packer->unwanted_depth) {
+        return true;
+    }
+    /* Profiles are mostly short whole numbers. */
+    int32_t number = size <= sizeof(uint64_t) ? value_of_digits(text, size) : -1;
+    if (number < 0 || packer->out.capacity - packer->out.size < 1 + sizeof number) {
+        return put_decimal(packer, text, size);
+    }
+    write_int32(&packer->out, number);
     return true;
 }
 
@@ -236,7 +272,7 @@ static bool on_string(void *context, const char *spelling, size_t size, bool has
 {
     struct packer *packer = context;
     struct ppu_bytes text = {spelling, size};
-    if (!reach(packer, spelling)) {
+    if ((uintptr_t)spelling >= packer->next_pause && !pause_at(packer, spelling)) {
         return false;
     }
     if (packer->unwanted_depth) {

@@ -43,40 +43,44 @@ __attribute__((noinline)) bool repeats_backslash(Escapes *escapes, const char *a
     return is_lone;
 }
 
+constexpr uint64_t EACH_BYTE = 0x0101010101010101;
+
+inline uint64_t word_at(const char *at)
+{
+    uint64_t word;
+    memcpy(&word, at, sizeof word);
+    return le64toh(word);
+}
+
 /* Stops at a quote, a backslash or a control character, or near the end. */
 inline const char *pass_plain_bytes(const char *at, const char *end)
 {
-    constexpr uint64_t EACH = 0x0101010101010101;
-    for (uint64_t word; end - at >= 8; at += 8) {
-        memcpy(&word, at, sizeof word);
-        word = le64toh(word);
-        uint64_t borrows =
-            ((word ^ '"' * EACH) - EACH) | ((word ^ '\\' * EACH) - EACH) | (word - ' ' * EACH);
-        if (uint64_t found = borrows & ~word & 0x80 * EACH) {
+    for (; end - at >= 8; at += 8) {
+        uint64_t word = word_at(at);
+        uint64_t borrows = ((word ^ '"' * EACH_BYTE) - EACH_BYTE) |
+                           ((word ^ '\\' * EACH_BYTE) - EACH_BYTE) | (word - ' ' * EACH_BYTE);
+        if (uint64_t found = borrows & ~word & 0x80 * EACH_BYTE) {
             return at + __builtin_ctzll(found) / 8;
         }
     }
     return at;
 }
 
-/* A RapidJSON stream that drops what strings decode to, so that handlers get them in place. */
+/* Passes up to seven. There are eight bytes to read. */
+inline const char *pass_digits(const char *at)
+{
+    uint64_t values = word_at(at) ^ '0' * EACH_BYTE;
+    uint64_t above_nine = (values | (values + 6 * EACH_BYTE)) & 0xf0 * EACH_BYTE;
+    return at + __builtin_ctzll(above_nine | UINT64_C(1) << 63) / 8;
+}
+
+/* What the two streams for RapidJSON share. A token's text starts at PutBegin. */
 struct Text {
     using Ch = char;
     const char *at;
     const char *const end;
     Escapes *const escapes;
 
-    Text(const char *start, size_t size, Escapes *found)
-        : at(start), end(start + size), escapes(found)
-    {
-    }
-    Text(const Text &) = default;
-    /* The parser reads each token from a copy, and assigns that back.
-     * NOLINTNEXTLINE(bugprone-unhandled-self-assignment) */
-    void operator=(const Text &copy)
-    {
-        at = copy.at;
-    }
     char Peek() const
     {
         return at < end ? *at : '\0';
@@ -98,26 +102,50 @@ struct Text {
     {
         return const_cast<char *>(at);
     }
-    /* Within a string, goes on to the next byte that the parser has to judge. */
-    void Put(char c)
-    {
-        at = c ? pass_plain_bytes(at, end) : at;
-    }
     size_t PutEnd(const char *start) const
     {
         return static_cast<size_t>(at - start);
     }
 };
 
+/* Handlers get tokens in place, so the parser only has to check them. This spares it the runs of
+ * bytes within a token that cannot be wrong. */
+struct SkimmedText : Text {
+    explicit SkimmedText(Text text) : Text(text)
+    {
+    }
+    SkimmedText(const SkimmedText &) = default;
+    /* The parser reads each token from a copy, and assigns that back.
+     * NOLINTNEXTLINE(bugprone-unhandled-self-assignment) */
+    void operator=(const SkimmedText &copy)
+    {
+        at = copy.at;
+    }
+    /* Any number of digits may follow one that is not 0, except in the four of an escape. */
+    char Take()
+    {
+        char c = Text::Take();
+        if (c >= '1' && c <= '9' && at - escapes->judged_to > 4 && end - at >= 8) {
+            at = pass_digits(at);
+        }
+        return c;
+    }
+    /* Called for each byte that a string decodes to, and with a zero byte after its end. */
+    void Put(char c)
+    {
+        at = c ? pass_plain_bytes(at, end) : at;
+    }
+};
+
 /* RapidJSON takes this over its own, which costs a call even where there is no space. */
-__attribute__((always_inline)) inline void SkipWhitespace(Text &text)
+__attribute__((always_inline)) inline void SkipWhitespace(SkimmedText &text)
 {
     if (__builtin_expect(text.Peek() <= ' ', 0)) {
         rapidjson::SkipWhitespace(text);
     }
 }
 
-/* Keeps what a string decodes to. RapidJSON ends it with a zero byte, which is left out. */
+/* Keeps what a string decodes to. RapidJSON ends it with a zero byte, which may not fit. */
 struct DecodedText : Text {
     char *out;
     const char *out_end;
@@ -173,15 +201,21 @@ struct Relay : rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Relay> {
 } // namespace
 
 /* Lets the parser hold the stream in registers while it reads a token. */
-template <> struct rapidjson::StreamTraits<Text> {
+template <> struct rapidjson::StreamTraits<SkimmedText> {
     enum { copyOptimization = 1 };
 };
+
+/* Puts the code for all tokens into these two loops, which are then the only calls. */
+template __attribute__((noinline, flatten)) void rapidjson::Reader::ParseArray<FLAGS>(SkimmedText &,
+                                                                                      Relay &);
+template __attribute__((noinline, flatten)) void
+rapidjson::Reader::ParseObject<FLAGS>(SkimmedText &, Relay &);
 
 ppu_json_parsed ppu_json_scan(const char *text, size_t size, const ppu_json_handlers *handlers,
                               void *context)
 {
     Relay relay = {{}, *handlers, context, {text, 0}};
-    Text stream(text, size, &relay.escapes);
+    SkimmedText stream({text, text + size, &relay.escapes});
     rapidjson::ParseErrorCode code = rapidjson::Reader().Parse<FLAGS>(stream, relay).Code();
     ppu_json_ending ending = code == rapidjson::kParseErrorNone           ? PPU_JSON_COMPLETE
                              : code == rapidjson::kParseErrorTermination  ? PPU_JSON_STOPPED
@@ -194,7 +228,7 @@ ppu_json_parsed ppu_json_scan(const char *text, size_t size, const ppu_json_hand
 size_t ppu_json_unescape(const char *text, size_t size, char *out, size_t *lone_surrogates)
 {
     Escapes escapes = {text, 0};
-    DecodedText quoted = {{text - 1, size + 2, &escapes}, out, out + size};
+    DecodedText quoted = {{text - 1, text + size + 1, &escapes}, out, out + size};
     rapidjson::BaseReaderHandler<> nobody;
     rapidjson::Reader().Parse<FLAGS>(quoted, nobody);
     *lone_surrogates += escapes.lone_surrogates;
