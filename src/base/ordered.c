@@ -6,12 +6,17 @@
 #include <sched.h>
 #include <string.h>
 
+struct progress {
+    enum { STAGE_BUSY, STAGE_WORKED, STAGE_READY } stage;
+    const void *thread; /* Tells the one that had the item last. */
+};
+
 struct queue {
     const struct ppu_ordered_work *work;
     pthread_mutex_t lock;
     pthread_cond_t changed;
-    char *items;        /* A ring of `window` items. */
-    const void **ready; /* For each item: NULL, or what tells the thread that worked on it. */
+    char *items;               /* A ring of `window` items. */
+    struct progress *progress; /* For each of them. */
     size_t window;
     size_t taken;
     size_t committed;
@@ -27,8 +32,14 @@ static void *item_at(const struct queue *queue, size_t number)
     return queue->items + number % queue->window * queue->work->item_size;
 }
 
-/* This and the next are called with the lock held, and release it while they work. */
-static void commit_oldest(struct queue *queue)
+static struct progress *progress_at(const struct queue *queue, size_t number)
+{
+    return &queue->progress[number % queue->window];
+}
+
+/* The functions from here to `serve` are called with the lock held, and release it while they work.
+ * `spare` takes the item, so that it can be dropped while the next is committed. */
+static void commit_oldest(struct queue *queue, void *spare)
 {
     const struct ppu_ordered_work *work = queue->work;
     void *item = item_at(queue, queue->committed);
@@ -38,14 +49,42 @@ static void commit_oldest(struct queue *queue)
     if (status == PPU_OK && work->commit) {
         status = work->commit(work->context, item, queue->err);
     }
-    if (work->drop) {
-        work->drop(item);
-    }
+    memcpy(spare, item, work->item_size);
     memset(item, 0, work->item_size);
     pthread_mutex_lock(&queue->lock);
     queue->status = status;
-    queue->ready[queue->committed++ % queue->window] = NULL;
+    *progress_at(queue, queue->committed++) = (struct progress){0};
     queue->committing = false;
+    if (work->drop) {
+        pthread_cond_broadcast(&queue->changed);
+        pthread_mutex_unlock(&queue->lock);
+        work->drop(spare);
+        pthread_mutex_lock(&queue->lock);
+    }
+}
+
+static bool can_preview(const struct queue *queue, size_t number)
+{
+    return number < queue->taken && progress_at(queue, number)->stage == STAGE_WORKED &&
+           number <= 2 * queue->committed;
+}
+
+static void preview(struct queue *queue, size_t number, const void *thread)
+{
+    progress_at(queue, number)->stage = STAGE_BUSY;
+    pthread_mutex_unlock(&queue->lock);
+    queue->work->preview(queue->work->context, item_at(queue, number));
+    pthread_mutex_lock(&queue->lock);
+    *progress_at(queue, number) = (struct progress){STAGE_READY, thread};
+}
+
+static size_t first_to_preview(const struct queue *queue)
+{
+    size_t number = queue->committed;
+    while (number < queue->taken && !can_preview(queue, number)) {
+        number++;
+    }
+    return number;
 }
 
 static void take_and_work(struct queue *queue, const void *thread)
@@ -66,21 +105,31 @@ static void take_and_work(struct queue *queue, const void *thread)
     pthread_mutex_unlock(&queue->lock);
     work->work(work->context, item_at(queue, number));
     pthread_mutex_lock(&queue->lock);
-    queue->ready[number % queue->window] = thread;
+    *progress_at(queue, number) =
+        (struct progress){work->preview ? STAGE_WORKED : STAGE_READY, thread};
 }
+
+struct worker {
+    pthread_t thread;
+    struct queue *queue;
+    void *spare_item;
+};
 
 static void *serve(void *argument)
 {
-    struct queue *queue = argument;
-    const void *self = &queue; /* On this thread's stack, so it differs from any other's. */
+    const struct worker *self = argument;
+    struct queue *queue = self->queue;
     pthread_mutex_lock(&queue->lock);
     while (queue->status == PPU_OK && !(queue->exhausted && queue->committed == queue->taken)) {
-        size_t oldest = queue->committed % queue->window;
+        const struct progress *oldest = progress_at(queue, queue->committed);
         bool can_take = !queue->exhausted && queue->taken - queue->committed < queue->window;
+        size_t unseen = first_to_preview(queue);
         /* An item is best committed by the thread that has it in its cache. */
-        if (!queue->committing && queue->ready[oldest] &&
-            (queue->ready[oldest] == self || !can_take)) {
-            commit_oldest(queue);
+        if (!queue->committing && oldest->stage == STAGE_READY &&
+            (oldest->thread == self || !can_take)) {
+            commit_oldest(queue, self->spare_item);
+        } else if (unseen < queue->taken) {
+            preview(queue, unseen, self);
         } else if (!queue->taking && can_take) {
             take_and_work(queue, self);
         } else {
@@ -96,27 +145,32 @@ static void *serve(void *argument)
 ppu_status ppu_ordered_run(const struct ppu_ordered_work *work, size_t jobs, struct ppu_error *err)
 {
     jobs = PPU_MAX(jobs, (size_t)1);
-    PPU_AUTO_FREE char *items = ppu_calloc(2 * jobs, work->item_size);
-    PPU_AUTO_FREE const void **ready = ppu_calloc(2 * jobs, sizeof *ready);
-    PPU_AUTO_FREE pthread_t *threads = ppu_calloc(jobs, sizeof *threads);
-    if (!items || !ready || !threads) {
+    PPU_AUTO_FREE char *items = ppu_calloc(3 * jobs, work->item_size);
+    PPU_AUTO_FREE struct progress *progress = ppu_calloc(2 * jobs, sizeof *progress);
+    PPU_AUTO_FREE struct worker *workers = ppu_calloc(jobs, sizeof *workers);
+    if (!items || !progress || !workers) {
         return ppu_out_of_memory(err);
     }
     struct queue queue = {.work = work,
                           .lock = PTHREAD_MUTEX_INITIALIZER,
                           .changed = PTHREAD_COND_INITIALIZER,
                           .items = items,
-                          .ready = ready,
+                          .progress = progress,
                           .window = 2 * jobs,
                           .err = err};
-    /* A thread that cannot start only makes the work slower. */
-    size_t started = 0;
-    while (started + 1 < jobs && pthread_create(&threads[started], NULL, serve, &queue) == 0) {
-        started++;
+    for (size_t i = 0; i < jobs; i++) {
+        workers[i].queue = &queue;
+        workers[i].spare_item = items + (queue.window + i) * work->item_size;
     }
-    serve(&queue);
-    for (size_t i = 0; i < started; i++) {
-        pthread_join(threads[i], NULL);
+    /* A thread that cannot start only makes the work slower. */
+    size_t count = 1;
+    while (count < jobs &&
+           pthread_create(&workers[count].thread, NULL, serve, &workers[count]) == 0) {
+        count++;
+    }
+    serve(&workers[0]);
+    for (size_t i = 1; i < count; i++) {
+        pthread_join(workers[i].thread, NULL);
     }
     for (size_t i = 0; i < queue.window && work->drop; i++) {
         work->drop(item_at(&queue, i));

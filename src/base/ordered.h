@@ -9,8 +9,8 @@
 #include <stddef.h>
 
 /* `next` runs on one thread at a time, and so does `commit`, but the two can overlap. An item
- * starts zeroed, and is dropped whether or not it was committed. `commit` and `drop` may be NULL.
- */
+ * starts zeroed, and is dropped whether or not it was committed; `drop` may get it at another
+ * address. `commit`, `drop` and `preview` may be NULL. */
 struct ppu_ordered_work {
     void *context;
     size_t item_size;
@@ -19,6 +19,9 @@ struct ppu_ordered_work {
     ppu_status (*commit)(void *context, void *item, struct ppu_error *err);
     void (*drop)(void *item);
     const struct ppu_cancel *cancel;
+    /* For work that gains from what earlier commits made. It runs on any thread between `work` and
+     * `commit`, but not before half of the earlier items are committed. */
+    void (*preview)(void *context, void *item);
 };
 
 /* Uses the calling thread and up to `jobs` - 1 more, and holds at most 2 * `jobs` items. Stops at

@@ -42,6 +42,9 @@ static ppu_status read_benchmarks(const struct ppu_fetch_options *fetch,
                                   "found no line such as \"BenchmarkName 100 320 ns/op\"");
         }
         status = status == PPU_OK
+                     ? ppu_input_read_rest(&input, fetch->max_size, observer->cancel, err)
+                     : status;
+        status = status == PPU_OK
                      ? ppu_benchmarks_read(benchmarks, ppu_buffer_bytes(&input.data), err)
                      : status;
         PPU_TRY_AT(input.is_no_candidate ? PPU_OK : status, err, "%s", input.name);

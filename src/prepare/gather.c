@@ -9,6 +9,7 @@ struct gathering {
     struct ppu_preparation *preparation;
     struct ppu_walk *walk;
     struct ppu_sums *sums;
+    pthread_rwlock_t sums_lock;
     bool is_base;
     size_t taken;
     bool walk_failed;
@@ -34,12 +35,20 @@ struct item {
     bool parks;
 };
 
+static ppu_status read_rest(const struct ppu_preparation *preparation, struct item *item,
+                            struct ppu_error *err)
+{
+    return ppu_input_read_rest(&item->input, preparation->options->fetch.max_size,
+                               preparation->observer->cancel, err);
+}
+
 /* Equal files are numbered here, where they still come in order. */
 static ppu_status identify(struct gathering *gathering, struct item *item, struct ppu_error *err)
 {
     const struct ppu_sums *bases = &gathering->preparation->bases;
     struct ppu_input_id id = {0};
     const struct ppu_input *input = &item->input;
+    PPU_TRY(read_rest(gathering->preparation, item, err));
     PPU_TRY(ppu_digest_extend_with_file(&id.digest, ppu_buffer_bytes(&input->data),
                                         input->has_rest ? input->rest_fd : -1, err));
     for (size_t i = 0; !gathering->is_base && i < bases->count; i++) {
@@ -122,6 +131,7 @@ static ppu_status merge_appended(struct ppu_preparation *preparation, struct ite
 static ppu_status read_item(struct gathering *gathering, struct item *item, struct ppu_error *err)
 {
     struct ppu_preparation *preparation = gathering->preparation;
+    PPU_TRY(read_rest(preparation, item, err));
     PPU_TRY(
         ppu_classify(preparation, &item->input, &item->model, &item->parts, &item->content, err));
     for (size_t i = 0; i < item->parts.count && item->model.inputs.count && !gathering->is_base;
@@ -167,6 +177,15 @@ static void work_on(void *context, void *argument)
     struct item *item = argument;
     if (item->err.status == PPU_OK && !item->input.is_executable && !item->input.has_arrived) {
         item->err.status = read_item(context, item, &item->err);
+    }
+}
+
+static void match_item(void *context, void *argument)
+{
+    struct gathering *gathering = context;
+    struct item *item = argument;
+    for (size_t i = 0; i < item->parts.count && item->err.status == PPU_OK; i++) {
+        ppu_sums_match(gathering->sums, &gathering->sums_lock, &item->parts.items[i]);
     }
 }
 
@@ -229,11 +248,13 @@ static ppu_status pass_on(struct gathering *gathering, const struct item *item,
         return ppu_park(preparation, part, item->input.origin.url, err);
     }
     struct ppu_named_notes named;
+    pthread_rwlock_wrlock(&gathering->sums_lock);
     gathering->sums->keeps_allocations_apart |=
         !gathering->is_base && (preparation->receiver->uploads || item->input.origin.url) &&
         !gathering->sums->count;
     ppu_status status = ppu_sums_add(gathering->sums, part,
                                      ppu_named_notes(&named, &preparation->repeats, NULL), err);
+    pthread_rwlock_unlock(&gathering->sums_lock);
     bool may_skip = preparation->job->sources->keep_going && !gathering->is_base;
     return status == PPU_BAD_PROFILE && may_skip ? ppu_skip_failed(preparation, item->name, err)
                                                  : status;
@@ -319,6 +340,7 @@ ppu_status ppu_gather(struct ppu_preparation *preparation, const struct ppu_sour
     struct gathering gathering = {.preparation = preparation,
                                   .recall.preparation = preparation,
                                   .sums = sums,
+                                  .sums_lock = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP,
                                   .is_base = sums == &preparation->bases,
                                   .watches_growth = adds_inputs_up(preparation)};
     struct ppu_walk_owner owner = {.deployment =
@@ -327,8 +349,14 @@ ppu_status ppu_gather(struct ppu_preparation *preparation, const struct ppu_sour
     PPU_TRY(ppu_recall_begin(&gathering.recall, &owner, err));
     PPU_TRY(ppu_walk_new(sources, &preparation->options->fetch, owner, observer, walk, err));
     gathering.walk = *walk;
-    struct ppu_ordered_work work = {&gathering,  sizeof(struct item), take_item,       work_on,
-                                    commit_item, drop_item,           observer->cancel};
+    struct ppu_ordered_work work = {.context = &gathering,
+                                    .item_size = sizeof(struct item),
+                                    .next = take_item,
+                                    .work = work_on,
+                                    .preview = sums ? match_item : NULL,
+                                    .commit = commit_item,
+                                    .drop = drop_item,
+                                    .cancel = observer->cancel};
     ppu_status status = ppu_ordered_run(&work, preparation->jobs, err);
     status = status == PPU_OK ? ppu_recall_end(&gathering.recall, err) : status;
     if (status == PPU_OK) {

@@ -66,11 +66,29 @@ static uint64_t type_key(const struct ppu_series *series)
     return ppu_hash_pair((uintptr_t)series->deployment, series->type);
 }
 
+static uint64_t sum_key(const struct ppu_sums *sums, const struct ppu_finished *part)
+{
+    bool is_apart = sums->keeps_allocations_apart && part->gives_allocations;
+    return ppu_hash_pair(ppu_series_hash(&part->series) + is_apart, part->earlier_delivery);
+}
+
+void ppu_sums_match(const struct ppu_sums *sums, pthread_rwlock_t *lock, struct ppu_finished *part)
+{
+    uint32_t position;
+    pthread_rwlock_rdlock(lock);
+    const struct ppu_profile *result = ppu_map_get(&sums->positions, sum_key(sums, part), &position)
+                                           ? sums->items[position]->merge.result
+                                           : NULL;
+    pthread_rwlock_unlock(lock);
+    if (result) {
+        ppu_profile_match(part->profile, result, lock);
+    }
+}
+
 /* Adds an empty sum if there is none. NULL when out of memory. */
 static struct ppu_sum *sum_for(struct ppu_sums *sums, const struct ppu_finished *part)
 {
-    bool is_apart = sums->keeps_allocations_apart && part->gives_allocations;
-    uint64_t key = ppu_hash_pair(ppu_series_hash(&part->series) + is_apart, part->earlier_delivery);
+    uint64_t key = sum_key(sums, part);
     uint32_t position;
     if (ppu_map_get(&sums->positions, key, &position)) {
         return sums->items[position];

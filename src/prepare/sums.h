@@ -3,6 +3,7 @@
 #define PPU_PREPARE_SUMS_H
 
 #include "profile/finished.h"
+#include "profile/match.h"
 #include "profile/merge.h"
 
 struct ppu_finished_list {
@@ -38,6 +39,8 @@ struct ppu_sums {
     bool keeps_allocations_apart; /* From the other heap profiles. */
 };
 
+/* Does the look-ups for a later ppu_sums_add. Others may add meanwhile, under the write lock. */
+void ppu_sums_match(const struct ppu_sums *sums, pthread_rwlock_t *lock, struct ppu_finished *part);
 ppu_status ppu_sums_add(struct ppu_sums *sums, struct ppu_finished *part,
                         const struct ppu_notes *notes, struct ppu_error *err) PPU_MUST_CHECK;
 /* Settles the variants, after the last addition. */

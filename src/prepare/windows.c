@@ -237,8 +237,12 @@ ppu_status ppu_finish_parked(struct ppu_preparation *preparation, struct ppu_err
         PPU_TRY(sort_into_series(preparation, err));
     }
     struct schedule schedule = {.preparation = preparation};
-    struct ppu_ordered_work work = {
-        &schedule,   sizeof(struct window),        take_window, work_on, commit_window,
-        drop_window, preparation->observer->cancel};
+    struct ppu_ordered_work work = {.context = &schedule,
+                                    .item_size = sizeof(struct window),
+                                    .next = take_window,
+                                    .work = work_on,
+                                    .commit = commit_window,
+                                    .drop = drop_window,
+                                    .cancel = preparation->observer->cancel};
     return ppu_ordered_run(&work, preparation->jobs, err);
 }

@@ -1,6 +1,11 @@
 #include "profile/combine.h"
 
-enum { PAGE_SIZE = 4096, BATCH = 32 };
+#include "profile/keys.h"
+#include "profile/match.h"
+
+enum { BATCH = 32 };
+/* A location that is listed to be moved. */
+#define LISTED (PPU_UNMATCHED - 1)
 
 #define SWAP(a, b)                                                                                 \
     do {                                                                                           \
@@ -9,12 +14,11 @@ enum { PAGE_SIZE = 4096, BATCH = 32 };
         (b) = swapped;                                                                             \
     } while (0)
 
-/* For each table of `from`, the id in `into`; 0 until it is known. */
 struct transfer {
     struct ppu_profile *into;
     const struct ppu_profile *from;
-    uint32_t *strings, *mappings, *functions, *locations;
-    struct ppu_index mapping_index;
+    struct ppu_match *match; /* Whatever is moved is entered here. */
+    PPU_ARRAY(uint32_t) due_locations;
     PPU_ARRAY(struct ppu_line) lines;
     PPU_ARRAY(struct ppu_label) labels;
     PPU_ARRAY(uint32_t) frames;
@@ -22,8 +26,8 @@ struct transfer {
 
 static void drop_transfer(struct transfer *transfer)
 {
-    free(transfer->strings);
-    ppu_index_free(&transfer->mapping_index);
+    free(transfer->match);
+    free(transfer->due_locations.items);
     free(transfer->lines.items);
     free(transfer->labels.items);
     free(transfer->frames.items);
@@ -37,67 +41,37 @@ static uint32_t no_memory(struct transfer *transfer)
 
 static inline uint32_t move_string(struct transfer *transfer, uint32_t id)
 {
-    if (!transfer->strings[id] && id) {
-        transfer->strings[id] = ppu_profile_import_string(transfer->into, transfer->from, id);
+    uint32_t *moved = &transfer->match->strings[id];
+    if (*moved == PPU_UNMATCHED) {
+        *moved = ppu_profile_import_string(transfer->into, transfer->from, id);
     }
-    return transfer->strings[id];
+    return *moved;
 }
 
-/* Leaves out the load address, which changes from run to run. */
-struct mapping_key {
-    uint64_t pages;
-    uint64_t offset;
-    uint64_t name;
-};
-
-static struct mapping_key key_of(const struct ppu_mapping *mapping)
+static inline uint32_t move_mapping(struct transfer *transfer, uint32_t id)
 {
-    uint32_t name = mapping->build_id ? mapping->build_id
-                    : mapping->file   ? mapping->file
-                                      : mapping->source_url;
-    return (struct mapping_key){(mapping->limit - mapping->start + PAGE_SIZE - 1) / PAGE_SIZE,
-                                mapping->offset, name};
-}
-
-static uint64_t hash_key(struct mapping_key key)
-{
-    return ppu_hash_pair(ppu_hash_pair(key.pages, key.offset), key.name);
-}
-
-static uint32_t move_mapping(struct transfer *transfer, uint32_t id)
-{
-    if (transfer->mappings[id] || !id) {
-        return transfer->mappings[id];
+    uint32_t *moved = &transfer->match->mappings[id];
+    if (*moved == PPU_UNMATCHED) {
+        struct ppu_mapping mapping = transfer->from->mappings.items[id];
+        mapping.file = move_string(transfer, mapping.file);
+        mapping.build_id = move_string(transfer, mapping.build_id);
+        mapping.source_url = move_string(transfer, mapping.source_url);
+        *moved = ppu_profile_mapping(transfer->into, mapping);
     }
-    struct ppu_mapping mapping = transfer->from->mappings.items[id];
-    mapping.file = move_string(transfer, mapping.file);
-    mapping.build_id = move_string(transfer, mapping.build_id);
-    mapping.source_url = move_string(transfer, mapping.source_url);
-    struct mapping_key key = key_of(&mapping);
-    struct ppu_probe probe = ppu_index_probe(&transfer->mapping_index, hash_key(key));
-    for (uint32_t known; ppu_index_next(&transfer->mapping_index, &probe, &known);) {
-        struct mapping_key other = key_of(&transfer->into->mappings.items[known]);
-        if (other.pages == key.pages && other.offset == key.offset && other.name == key.name) {
-            return transfer->mappings[id] = known;
-        }
-    }
-    transfer->mappings[id] = ppu_profile_add_mapping(transfer->into, mapping);
-    if (transfer->mappings[id]) {
-        ppu_index_insert(&transfer->mapping_index, &probe, transfer->mappings[id]);
-    }
-    return transfer->mappings[id];
+    return *moved;
 }
 
 static inline uint32_t move_function(struct transfer *transfer, uint32_t id)
 {
-    if (!transfer->functions[id]) {
+    uint32_t *moved = &transfer->match->functions[id];
+    if (*moved == PPU_UNMATCHED) {
         struct ppu_function function = transfer->from->functions.items[id];
         function.name = move_string(transfer, function.name);
         function.system_name = move_string(transfer, function.system_name);
         function.file = move_string(transfer, function.file);
-        transfer->functions[id] = ppu_profile_function(transfer->into, function);
+        *moved = ppu_profile_function(transfer->into, function);
     }
-    return transfer->functions[id];
+    return *moved;
 }
 
 struct moved_location {
@@ -114,9 +88,7 @@ static inline bool translate_location(struct transfer *transfer, uint32_t id,
         return no_memory(transfer);
     }
     location.address -= from->mappings.items[location.mapping].start;
-    location.mapping = transfer->mappings[location.mapping]
-                           ? transfer->mappings[location.mapping]
-                           : move_mapping(transfer, location.mapping);
+    location.mapping = move_mapping(transfer, location.mapping);
     location.address += transfer->into->mappings.items[location.mapping].start;
     const struct ppu_line *old = from->lines.items + location.first_line;
     struct ppu_line *lines = transfer->lines.items + transfer->lines.count;
@@ -133,35 +105,45 @@ static inline bool translate_location(struct transfer *transfer, uint32_t id,
     return true;
 }
 
-/* Lists the locations that count, in order of first use, which decides whose mapping is kept. */
-static size_t list_used_locations(const struct ppu_profile *from, uint32_t *seen, uint32_t *used)
+/* In order of first use, which decides whose mapping is kept. */
+static void list_due_locations(struct transfer *transfer)
 {
+    const struct ppu_profile *from = transfer->from;
+    uint32_t *moved = transfer->match->locations;
+    uint32_t *due = transfer->due_locations.items;
+    size_t unmatched = 0;
+    for (size_t id = 1; id < from->locations.count; id++) {
+        unmatched += moved[id] == PPU_UNMATCHED;
+    }
     size_t count = 0;
-    for (size_t i = 0; i < from->samples.count && count + 1 < from->locations.count; i++) {
+    for (size_t i = 0; i < from->samples.count && count < unmatched; i++) {
+        if (transfer->match->samples[i] != PPU_UNMATCHED || ppu_sample_is_zero(from, i)) {
+            continue;
+        }
         const uint32_t *frames = ppu_sample_frames(from, i);
-        size_t depth = ppu_sample_is_zero(from, i) ? 0 : from->samples.items[i].depth;
-        for (size_t j = 0; j < depth; j++) {
-            uint32_t id = frames[j];
-            used[count] = id;
-            count += !seen[id];
-            seen[id] = 1;
+        for (size_t j = 0, depth = from->samples.items[i].depth; j < depth; j++) {
+            if (moved[frames[j]] == PPU_UNMATCHED) {
+                moved[frames[j]] = LISTED;
+                due[count++] = frames[j];
+            }
         }
     }
-    return count;
+    transfer->due_locations.count = count;
 }
 
 /* This and move_samples work in batches, so that the table's slots are on their way from memory
  * before they are needed. */
-static void move_locations(struct transfer *transfer, uint32_t *used)
+static void move_locations(struct transfer *transfer)
 {
     struct ppu_profile *into = transfer->into;
-    size_t total = list_used_locations(transfer->from, transfer->locations, used);
+    const uint32_t *due = transfer->due_locations.items;
+    size_t total = transfer->due_locations.count;
     for (size_t done = 0; done < total && !into->fault; done += BATCH) {
         struct moved_location batch[BATCH];
         size_t count = 0;
         transfer->lines.count = 0;
         while (count < BATCH && done + count < total &&
-               translate_location(transfer, used[done + count], &batch[count])) {
+               translate_location(transfer, due[done + count], &batch[count])) {
             ppu_index_prefetch(&into->location_index, batch[count++].hash);
         }
         for (size_t i = 0; i < count; i++) {
@@ -169,7 +151,7 @@ static void move_locations(struct transfer *transfer, uint32_t *used)
             __builtin_prefetch(&into->locations.items[likely]);
         }
         for (size_t i = 0; i < count; i++) {
-            transfer->locations[used[done + i]] =
+            transfer->match->locations[due[done + i]] =
                 ppu_profile_hashed_location(into, batch[i].hash, &batch[i].location,
                                             transfer->lines.items + batch[i].location.first_line);
         }
@@ -178,6 +160,10 @@ static void move_locations(struct transfer *transfer, uint32_t *used)
 
 static uint32_t move_labels(struct transfer *transfer, uint32_t id)
 {
+    uint32_t *moved = &transfer->match->label_sets[id];
+    if (*moved != PPU_UNMATCHED) {
+        return *moved;
+    }
     struct ppu_label_set set = transfer->from->label_sets.items[id];
     if (!PPU_RESERVE(transfer->labels, set.count)) {
         return no_memory(transfer);
@@ -188,13 +174,11 @@ static uint32_t move_labels(struct transfer *transfer, uint32_t id)
         label.key = move_string(transfer, label.key);
         label.text = move_string(transfer, label.text);
         label.unit = label.text ? 0 : move_string(transfer, label.unit);
-        label.number = label.text ? 0 : label.number;
-        /* To every pprof reader, a key with no text, number or unit is no label. */
-        if (label.text || label.number || label.unit) {
+        if (ppu_label_settle(&label)) {
             transfer->labels.items[count++] = label;
         }
     }
-    return ppu_profile_label_set(transfer->into, transfer->labels.items, count);
+    return *moved = ppu_profile_label_set(transfer->into, transfer->labels.items, count);
 }
 
 struct moved_sample {
@@ -210,15 +194,12 @@ static bool translate_sample(struct transfer *transfer, size_t source, struct mo
     if (!PPU_RESERVE(transfer->frames, (size_t)sample.depth + 1)) {
         return no_memory(transfer);
     }
-    const uint32_t *old = ppu_sample_frames(transfer->from, source);
-    const uint32_t *known = transfer->locations;
     uint32_t *frames = transfer->frames.items + transfer->frames.count;
-    for (size_t i = 0; i < sample.depth; i++) {
-        frames[i] = known[old[i]];
-    }
+    ppu_match_frames(transfer->match, ppu_sample_frames(transfer->from, source), sample.depth,
+                     frames);
     moved->source = source;
     moved->first_frame = transfer->frames.count;
-    moved->label_set = sample.label_set ? move_labels(transfer, sample.label_set) : 0;
+    moved->label_set = move_labels(transfer, sample.label_set);
     moved->hash = ppu_sample_hash(frames, sample.depth, moved->label_set);
     transfer->frames.count += sample.depth;
     return true;
@@ -233,8 +214,11 @@ static void move_samples(struct transfer *transfer)
         size_t count = 0;
         transfer->frames.count = 0;
         for (; next < from->samples.count && count < BATCH; next++) {
-            if (!ppu_sample_is_zero(from, next) &&
-                translate_sample(transfer, next, &batch[count])) {
+            uint32_t known = transfer->match->samples[next];
+            if (known != PPU_UNMATCHED) {
+                ppu_sample_add(into, known, ppu_sample_values(from, next));
+            } else if (!ppu_sample_is_zero(from, next) &&
+                       translate_sample(transfer, next, &batch[count])) {
                 ppu_index_prefetch(&into->sample_index, batch[count++].hash);
             }
         }
@@ -247,31 +231,37 @@ static void move_samples(struct transfer *transfer)
     }
 }
 
-void ppu_profile_add_samples(struct ppu_profile *into, const struct ppu_profile *from)
+/* Most entries of a first input are distinct, so this spares the tables their growing. */
+static bool make_room(struct ppu_profile *into, const struct ppu_profile *from, size_t locations)
 {
-    PPU_AUTO(drop_transfer) struct transfer transfer = {.into = into, .from = from};
-    transfer.strings = ppu_calloc(from->strings.count + from->mappings.count +
-                                      from->functions.count + 2 * from->locations.count + 1,
-                                  sizeof(uint32_t));
-    if (!transfer.strings ||
-        !ppu_index_reserve(&transfer.mapping_index, into->mappings.count + from->mappings.count)) {
+    size_t functions = PPU_MIN(from->functions.count, 2 * locations);
+    size_t strings = PPU_MIN(from->strings.count, 2 * functions);
+    return PPU_RESERVE(into->strings, strings) && PPU_RESERVE(into->functions, functions) &&
+           PPU_RESERVE(into->locations, locations) && PPU_RESERVE(into->lines, locations) &&
+           ppu_index_reserve(&into->string_index, strings) &&
+           ppu_index_reserve(&into->function_index, functions) &&
+           ppu_index_reserve(&into->location_index, locations) &&
+           ppu_index_reserve(&into->sample_index, from->samples.count);
+}
+
+/* Takes `match` over; it may be NULL. */
+static void transfer_samples(struct ppu_profile *into, const struct ppu_profile *from,
+                             struct ppu_match *match)
+{
+    PPU_AUTO(drop_transfer)
+    struct transfer transfer = {into, from, .match = match ? match : ppu_match_new(from, into)};
+    if (!transfer.match || !PPU_RESERVE(transfer.due_locations, from->locations.count)) {
         no_memory(&transfer);
         return;
-    }
-    transfer.mappings = transfer.strings + from->strings.count;
-    transfer.functions = transfer.mappings + from->mappings.count;
-    transfer.locations = transfer.functions + from->functions.count;
-    for (uint32_t id = 1; id < into->mappings.count; id++) {
-        ppu_index_add(&transfer.mapping_index, hash_key(key_of(&into->mappings.items[id])), id);
     }
     if (into->mappings.count == 1 && from->mappings.count > 1) {
         move_mapping(&transfer, 1);
     }
-    move_locations(&transfer, transfer.locations + from->locations.count);
-    /* Most of the first input's samples are distinct, so spare its index the growing. */
-    if (into->samples.count == 0 && !ppu_index_reserve(&into->sample_index, from->samples.count)) {
+    list_due_locations(&transfer);
+    if (into->samples.count == 0 && !make_room(into, from, transfer.due_locations.count)) {
         no_memory(&transfer);
     }
+    move_locations(&transfer);
     move_samples(&transfer);
 }
 
@@ -286,7 +276,8 @@ void ppu_profile_move_samples(struct ppu_profile *into, struct ppu_profile *from
         SWAP(into->values, from->values);
         into->frames.count = into->samples.count = into->values.count = 0;
     }
-    ppu_profile_add_samples(into, &view);
+    bool is_matched = from->match && from->match->target == into;
+    transfer_samples(into, &view, is_matched ? PPU_TAKE(from->match) : NULL);
 }
 
 static struct ppu_column import_column(struct ppu_profile *into, const struct ppu_profile *from,
@@ -334,7 +325,7 @@ ppu_status ppu_profile_copy(const struct ppu_profile *profile, struct ppu_profil
     if (!fresh) {
         return ppu_out_of_memory(err);
     }
-    ppu_profile_add_samples(fresh, profile);
+    transfer_samples(fresh, profile, NULL);
     PPU_TRY(ppu_profile_check(fresh, err));
     *copy = PPU_TAKE(fresh);
     return PPU_OK;

@@ -1,5 +1,7 @@
 #include "profile/profile.h"
 
+#include "profile/keys.h"
+
 struct ppu_profile *ppu_profile_new(void)
 {
     struct ppu_profile *profile = ppu_calloc(1, sizeof *profile);
@@ -24,6 +26,8 @@ struct ppu_profile *ppu_profile_new(void)
 void ppu_profile_forget_indexes(struct ppu_profile *profile)
 {
     ppu_index_free(&profile->string_index);
+    free(PPU_TAKE(profile->match));
+    ppu_index_free(&profile->mapping_index);
     ppu_index_free(&profile->function_index);
     ppu_index_free(&profile->location_index);
     ppu_index_free(&profile->label_set_index);
@@ -96,6 +100,11 @@ static bool index_the_rest(struct ppu_profile *profile, struct ppu_index *index,
     while (index->count < count) {
         enum { MOST_WITH_ONE_HASH = 4 };
         uint32_t id = (uint32_t)index->count;
+        /* A blank means "none", which no entry equals. */
+        if (id == 0 && index != &profile->sample_index) {
+            index->count++;
+            continue;
+        }
         struct ppu_probe probe = ppu_index_probe(index, hash_of(profile, id));
         size_t alike = 0;
         for (uint32_t other; ppu_index_next(index, &probe, &other);) {
@@ -119,7 +128,7 @@ static inline bool catch_up(struct ppu_profile *profile, struct ppu_index *index
 
 static uint64_t hash_string_at(const struct ppu_profile *profile, uint32_t id)
 {
-    return ppu_hash_bytes(profile->strings.items[id].data, profile->strings.items[id].size, 0);
+    return ppu_string_hash(profile->strings.items[id]);
 }
 
 uint32_t ppu_profile_string(struct ppu_profile *profile, struct ppu_bytes text)
@@ -131,7 +140,7 @@ uint32_t ppu_profile_string(struct ppu_profile *profile, struct ppu_bytes text)
     if (!catch_up(profile, index, profile->strings.count, hash_string_at)) {
         return no_memory(profile);
     }
-    struct ppu_probe probe = ppu_index_probe(index, ppu_hash_bytes(text.data, text.size, 0));
+    struct ppu_probe probe = ppu_index_probe(index, ppu_string_hash(text));
     uint32_t id;
     while (ppu_index_next(index, &probe, &id)) {
         if (ppu_bytes_equal(profile->strings.items[id], text)) {
@@ -186,20 +195,34 @@ uint32_t ppu_profile_add_mapping(struct ppu_profile *profile, struct ppu_mapping
                                                 : no_memory(profile);
 }
 
-static uint64_t join(uint32_t high, uint32_t low)
+static uint64_t hash_mapping_at(const struct ppu_profile *profile, uint32_t id)
 {
-    return (uint64_t)high << 32 | low;
+    return ppu_mapping_hash(&profile->mappings.items[id]);
 }
 
-static uint64_t hash_function(const struct ppu_function *function)
+uint32_t ppu_profile_mapping(struct ppu_profile *profile, struct ppu_mapping mapping)
 {
-    return ppu_hash_pair(ppu_hash_pair(join(function->name, function->system_name), function->file),
-                         (uint64_t)function->start_line);
+    struct ppu_index *index = &profile->mapping_index;
+    if (!catch_up(profile, index, profile->mappings.count, hash_mapping_at)) {
+        return no_memory(profile);
+    }
+    struct ppu_probe probe = ppu_index_probe(index, ppu_mapping_hash(&mapping));
+    uint32_t id;
+    while (ppu_index_next(index, &probe, &id)) {
+        if (ppu_same_mapping(&profile->mappings.items[id], &mapping)) {
+            return id;
+        }
+    }
+    id = ppu_profile_add_mapping(profile, mapping);
+    if (id) {
+        ppu_index_insert(index, &probe, id);
+    }
+    return id;
 }
 
 static uint64_t hash_function_at(const struct ppu_profile *profile, uint32_t id)
 {
-    return hash_function(&profile->functions.items[id]);
+    return ppu_function_hash(&profile->functions.items[id]);
 }
 
 uint32_t ppu_profile_function(struct ppu_profile *profile, struct ppu_function function)
@@ -208,12 +231,10 @@ uint32_t ppu_profile_function(struct ppu_profile *profile, struct ppu_function f
     if (!catch_up(profile, index, profile->functions.count, hash_function_at)) {
         return no_memory(profile);
     }
-    struct ppu_probe probe = ppu_index_probe(index, hash_function(&function));
+    struct ppu_probe probe = ppu_index_probe(index, ppu_function_hash(&function));
     uint32_t id;
     while (ppu_index_next(index, &probe, &id)) {
-        const struct ppu_function *known = &profile->functions.items[id];
-        if (id && known->name == function.name && known->system_name == function.system_name &&
-            known->file == function.file && known->start_line == function.start_line) {
+        if (ppu_same_function(&profile->functions.items[id], &function)) {
             return id;
         }
     }
@@ -237,17 +258,6 @@ static uint64_t hash_location(const struct ppu_location *location, const struct 
 static uint64_t hash_location_at(const struct ppu_profile *profile, uint32_t id)
 {
     return hash_location(&profile->locations.items[id], ppu_location_lines(profile, id));
-}
-
-static bool same_lines(const struct ppu_line *a, const struct ppu_line *b, size_t count)
-{
-    for (size_t i = 0; i < count; i++) {
-        if (a[i].function != b[i].function || a[i].line != b[i].line ||
-            a[i].column != b[i].column) {
-            return false;
-        }
-    }
-    return true;
 }
 
 static bool store_lines(struct ppu_profile *profile, struct ppu_location *location,
@@ -281,10 +291,8 @@ uint32_t ppu_profile_hashed_location(struct ppu_profile *profile, uint64_t hash,
     struct ppu_probe probe = ppu_index_probe(index, hash);
     uint32_t id;
     while (ppu_index_next(index, &probe, &id)) {
-        const struct ppu_location *known = &profile->locations.items[id];
-        if (id && known->address == location->address && known->mapping == location->mapping &&
-            known->is_folded == location->is_folded && known->line_count == location->line_count &&
-            same_lines(ppu_location_lines(profile, id), lines, location->line_count)) {
+        if (ppu_same_location(&profile->locations.items[id], ppu_location_lines(profile, id),
+                              location, lines)) {
             return id;
         }
     }
@@ -321,9 +329,8 @@ static uint64_t hash_labels(const struct ppu_label *labels, size_t count)
 {
     uint64_t hash = count;
     for (size_t i = 0; i < count; i++) {
-        hash =
-            ppu_hash_pair(ppu_hash_pair(hash, join(labels[i].key, labels[i].text)) + labels[i].unit,
-                          (uint64_t)labels[i].number);
+        hash = ppu_hash_pair(hash, (uint64_t)labels[i].key << 32 | labels[i].text);
+        hash = ppu_hash_pair(hash + labels[i].unit, (uint64_t)labels[i].number);
     }
     return hash;
 }
@@ -374,41 +381,46 @@ static void sort_labels(const struct ppu_profile *profile, struct ppu_label *lab
     }
 }
 
-uint32_t ppu_profile_label_set(struct ppu_profile *profile, struct ppu_label *labels, size_t count)
+bool ppu_profile_find_label_set(const struct ppu_profile *profile, struct ppu_label *labels,
+                                size_t count, struct ppu_label *spare, uint32_t *id)
 {
     if (count == 0) {
-        return 0;
+        *id = 0;
+        return true;
     }
+    sort_labels(profile, labels, count, spare);
+    struct ppu_probe probe = ppu_index_probe(&profile->label_set_index, hash_labels(labels, count));
+    for (uint32_t other; ppu_index_next(&profile->label_set_index, &probe, &other);) {
+        struct ppu_label_set known = profile->label_sets.items[other];
+        if (known.count == count &&
+            same_labels(profile->labels.items + known.first, labels, count)) {
+            *id = other;
+            return true;
+        }
+    }
+    return false;
+}
+
+uint32_t ppu_profile_label_set(struct ppu_profile *profile, struct ppu_label *labels, size_t count)
+{
     struct ppu_index *index = &profile->label_set_index;
     if (count >= UINT32_MAX - profile->labels.count || !PPU_RESERVE(profile->labels, count) ||
         !catch_up(profile, index, profile->label_sets.count, hash_label_set_at)) {
         return no_memory(profile);
     }
     struct ppu_label *room = profile->labels.items + profile->labels.count;
-    sort_labels(profile, labels, count, room);
-    struct ppu_probe probe = ppu_index_probe(index, hash_labels(labels, count));
-    uint32_t id;
-    while (ppu_index_next(index, &probe, &id)) {
-        struct ppu_label_set known = profile->label_sets.items[id];
-        if (known.count == count &&
-            same_labels(profile->labels.items + known.first, labels, count)) {
-            return id;
-        }
+    uint32_t id = (uint32_t)profile->label_sets.count;
+    if (ppu_profile_find_label_set(profile, labels, count, room, &id)) {
+        return id;
     }
-    id = (uint32_t)profile->label_sets.count;
     struct ppu_label_set set = {(uint32_t)profile->labels.count, (uint32_t)count};
     if (!PPU_PUSH(profile->label_sets, set)) {
         return no_memory(profile);
     }
     memcpy(room, labels, count * sizeof *labels);
     profile->labels.count += count;
-    ppu_index_insert(index, &probe, id);
+    ppu_index_add(index, hash_labels(labels, count), id);
     return id;
-}
-
-uint64_t ppu_sample_hash(const uint32_t *frames, size_t depth, uint32_t label_set)
-{
-    return ppu_hash_bytes(frames, depth * sizeof *frames, label_set);
 }
 
 static uint64_t hash_sample_at(const struct ppu_profile *profile, uint32_t id)
@@ -451,19 +463,10 @@ void ppu_profile_add_hashed_sample(struct ppu_profile *profile, uint64_t hash,
     }
     struct ppu_probe probe = ppu_index_probe(index, hash);
     for (uint32_t id; ppu_index_next(index, &probe, &id);) {
-        const struct ppu_sample *known = &profile->samples.items[id];
-        if (known->depth != depth || known->label_set != label_set ||
-            (depth &&
-             memcmp(ppu_sample_frames(profile, id), frames, depth * sizeof *frames) != 0)) {
-            continue;
+        if (ppu_is_sample(profile, id, frames, depth, label_set)) {
+            ppu_sample_add(profile, id, values);
+            return;
         }
-        int64_t *sums = ppu_sample_values(profile, id);
-        for (size_t i = 0; i < profile->column_count; i++) {
-            if (__builtin_add_overflow(sums[i], values[i], &sums[i])) {
-                ppu_profile_fail(profile, PPU_PROFILE_OVERFLOW);
-            }
-        }
-        return;
     }
     if (append_sample(profile, frames, depth, label_set, values)) {
         ppu_index_insert(index, &probe, (uint32_t)profile->samples.count - 1);

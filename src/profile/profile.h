@@ -135,7 +135,9 @@ struct ppu_profile {
 
     /* Private. An index catches up with its table when it is next used. */
     struct ppu_arena arena;
-    struct ppu_index string_index, function_index, location_index, label_set_index, sample_index;
+    struct ppu_index string_index, mapping_index, function_index, location_index, label_set_index,
+        sample_index;
+    struct ppu_match *match; /* Its entries in another profile; forgotten with the indexes. */
     enum ppu_profile_fault {
         PPU_PROFILE_SOUND,
         PPU_PROFILE_NO_MEMORY,
@@ -169,6 +171,8 @@ void ppu_profile_set_period(struct ppu_profile *profile, const char *name, const
                             int64_t period);
 /* Always appends. */
 uint32_t ppu_profile_add_mapping(struct ppu_profile *profile, struct ppu_mapping mapping);
+/* Gives the first mapping of the same piece of a binary, wherever that was loaded. */
+uint32_t ppu_profile_mapping(struct ppu_profile *profile, struct ppu_mapping mapping);
 uint32_t ppu_profile_function(struct ppu_profile *profile, struct ppu_function function);
 /* Reads address, mapping, is_folded and line_count from `location`. `lines` may not point into
  * the profile, here and below; nor may `labels`, `frames` or `values`. */
@@ -186,27 +190,19 @@ void ppu_profile_set_lines(struct ppu_profile *profile, uint32_t location,
                            const struct ppu_line *lines, size_t count);
 /* Sorts `labels` into the order that makes equal sets equal. */
 uint32_t ppu_profile_label_set(struct ppu_profile *profile, struct ppu_label *labels, size_t count);
+/* The same without adding, so it is false for a new set. `spare` is room for `count` labels. */
+bool ppu_profile_find_label_set(const struct ppu_profile *profile, struct ppu_label *labels,
+                                size_t count, struct ppu_label *spare, uint32_t *id);
 /* Adds `values` to the sample with this stack (leaf first) and these labels. */
 void ppu_profile_add_sample(struct ppu_profile *profile, const uint32_t *frames, size_t depth,
                             uint32_t label_set, const int64_t *values);
-/* The same in two steps, so that a caller can prefetch sample_index in between. */
-uint64_t ppu_sample_hash(const uint32_t *frames, size_t depth, uint32_t label_set);
+/* The same with the hash in hand, so that a caller can prefetch sample_index first. */
 void ppu_profile_add_hashed_sample(struct ppu_profile *profile, uint64_t hash,
                                    const uint32_t *frames, size_t depth, uint32_t label_set,
                                    const int64_t *values);
 void ppu_profile_add_comment(struct ppu_profile *profile, struct ppu_bytes text);
 /* Call this after editing table entries in place, and before adding again. Frees memory too. */
 void ppu_profile_forget_indexes(struct ppu_profile *profile);
-
-static inline uint64_t ppu_location_hash_start(const struct ppu_location *location)
-{
-    return ppu_hash_pair(location->address, (uint64_t)location->mapping << 1 | location->is_folded);
-}
-
-static inline uint64_t ppu_location_hash_line(uint64_t hash, struct ppu_line line)
-{
-    return ppu_hash_pair(hash + (uint64_t)line.line, (uint64_t)line.function << 32 | line.column);
-}
 
 static inline const char *ppu_profile_text(const struct ppu_profile *profile, uint32_t string)
 {
@@ -227,6 +223,16 @@ static inline struct ppu_line *ppu_location_lines(const struct ppu_profile *prof
                                                   uint32_t location)
 {
     return profile->lines.items + profile->locations.items[location].first_line;
+}
+
+static inline void ppu_sample_add(struct ppu_profile *profile, size_t sample, const int64_t *values)
+{
+    int64_t *sums = ppu_sample_values(profile, sample);
+    for (size_t i = 0, count = profile->column_count; i < count; i++) {
+        if (__builtin_add_overflow(sums[i], values[i], &sums[i])) {
+            ppu_profile_fail(profile, PPU_PROFILE_OVERFLOW);
+        }
+    }
 }
 
 static inline bool ppu_sample_is_zero(const struct ppu_profile *profile, size_t sample)

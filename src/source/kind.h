@@ -17,6 +17,7 @@ struct ppu_source_context {
 struct ppu_entry {
     struct ppu_input input; /* Its data is the start of the bytes. */
     struct ppu_stream rest; /* The remainder; none if it has neither a file nor an archive. */
+    bool is_whole;          /* There was nothing after the start. */
     bool is_listed;         /* By -files_from. */
     bool has_path;          /* input.name can be opened again. */
     enum ppu_share share;
@@ -49,6 +50,14 @@ struct ppu_source_kind {
 };
 
 extern const struct ppu_source_kind ppu_memory_kind, ppu_bucket_kind, ppu_http_kind, ppu_file_kind;
+
+/* input.c. The start is enough to tell what kind of file it is. */
+ppu_status ppu_entry_read_start(struct ppu_entry *entry, struct ppu_error *err) PPU_MUST_CHECK;
+ppu_status ppu_entry_read_whole(struct ppu_entry *entry, size_t limit, struct ppu_error *err)
+    PPU_MUST_CHECK;
+/* Leaves the rest of a regular file to ppu_input_read_rest. */
+ppu_status ppu_entry_read_or_keep_open(struct ppu_entry *entry, size_t limit, struct ppu_error *err)
+    PPU_MUST_CHECK;
 
 /* members.c: makes a container of an entry whose bytes are an archive, and takes them over. */
 ppu_status ppu_members_open(struct ppu_entry *entry, const struct ppu_source_context *context,

@@ -72,7 +72,7 @@ struct ppu_fetch_options {
 struct ppu_input {
     char *name; /* Fit to show: a path, ARCHIVE:MEMBER, or a URL without its secrets. */
     struct ppu_buffer data;
-    /* For a format that is read piece by piece, `data` may be only the start of a regular file. */
+    /* `data` may be only the start of a regular file. */
     bool has_rest;
     int rest_fd;
     struct ppu_origin origin;
@@ -87,6 +87,11 @@ struct ppu_input {
 };
 
 void ppu_input_free(struct ppu_input *input);
+/* Completes `data`, unless the format is one that is read piece by piece. Any thread may do this,
+ * while the walk goes on. */
+ppu_status ppu_input_read_rest(struct ppu_input *input, size_t limit,
+                               const struct ppu_cancel *cancel, struct ppu_error *err)
+    PPU_MUST_CHECK;
 /* A quick look, before any slow work: fails for a named file that is not there, unless the run can
  * do without it. */
 ppu_status ppu_sources_check_present(const struct ppu_sources *sources, struct ppu_error *err)

@@ -1,14 +1,7 @@
 /* Opens each source when its turn comes, and goes down into what holds more. */
-#include "base/decompress.h"
 #include "base/file.h"
-#include "format/format.h"
 #include "source/kind.h"
 #include "source/stored.h"
-
-#include <sys/stat.h>
-
-/* Enough for a whole zstd block, which must be in hand to see what is inside. */
-enum { START_SIZE = 256 * 1024 };
 
 /* The first that claims a source has it. */
 static const struct ppu_source_kind *const kinds[] = {&ppu_memory_kind, &ppu_bucket_kind,
@@ -34,17 +27,6 @@ struct ppu_walk {
     struct ppu_digest object; /* That the open archives are in. */
     bool has_object;
 };
-
-void ppu_input_free(struct ppu_input *input)
-{
-    free(input->name);
-    free(input->misplaced);
-    ppu_buffer_free(&input->data);
-    if (input->has_rest) {
-        ppu_fd_close(&input->rest_fd);
-    }
-    *input = (struct ppu_input){0};
-}
 
 static void drop_entry(struct ppu_entry *entry)
 {
@@ -191,46 +173,6 @@ static ppu_status open_next(struct ppu_walk *walk, struct ppu_entry *entry, stru
     return status;
 }
 
-static ppu_status read_whole(const struct ppu_walk *walk, struct ppu_entry *entry,
-                             struct ppu_error *err)
-{
-    struct ppu_input *input = &entry->input;
-    size_t limit = walk->context.options->max_size;
-    ppu_status status = input->data.size > limit ? PPU_LIMIT
-                        : input->data.size < START_SIZE
-                            ? PPU_OK
-                            : ppu_stream_read_all(&entry->rest, limit, &input->data, err);
-    if (status != PPU_LIMIT) {
-        return status;
-    }
-    struct ppu_bytes start = ppu_bytes_head(ppu_buffer_bytes(&input->data), START_SIZE);
-    if (!input->is_named && !ppu_compression_of(start) && !ppu_format_recognizes_start(start)) {
-        return ppu_fail(err, PPU_NOT_PROFILE, NULL,
-                        "it is larger than the limit of %zu bytes, and does not start as a profile",
-                        limit);
-    }
-    return ppu_fail(err, PPU_LIMIT, "if it really is a profile, raise -max_input_size",
-                    "it is larger than the limit of %zu bytes", limit);
-}
-
-static ppu_status read_or_keep_open(const struct ppu_walk *walk, struct ppu_entry *entry,
-                                    struct ppu_error *err)
-{
-    struct ppu_input *input = &entry->input;
-    struct stat info;
-    if (input->data.size == START_SIZE && !entry->rest.archive &&
-        fstat(entry->rest.fd, &info) == 0 && S_ISREG(info.st_mode)) {
-        PPU_TRY(ppu_format_is_streamed(ppu_buffer_bytes(&input->data), entry->rest.fd,
-                                       &input->has_rest, err));
-    }
-    if (!input->has_rest) {
-        return read_whole(walk, entry, err);
-    }
-    input->rest_fd = entry->rest.fd;
-    entry->rest.fd = -1;
-    return PPU_OK;
-}
-
 /* Nobody else opens an archive that is ours, so a member that is theirs would be lost. */
 static ppu_status leave_to_others(const struct ppu_walk *walk, struct ppu_input *input,
                                   struct ppu_error *err)
@@ -250,7 +192,7 @@ static ppu_status leave_to_others(const struct ppu_walk *walk, struct ppu_input 
 static ppu_status take_input(struct ppu_walk *walk, struct ppu_entry *entry, struct ppu_error *err)
 {
     struct ppu_input *input = &entry->input;
-    PPU_TRY(read_or_keep_open(walk, entry, err));
+    PPU_TRY(ppu_entry_read_or_keep_open(entry, walk->context.options->max_size, err));
     PPU_TRY(ppu_stores_describe(&walk->stores, &walk->placer, input, entry->has_path,
                                 &walk->context.observer->notes, err));
     return input->name && walk->placer.layout ? ppu_place(&walk->placer, input, err) : PPU_OK;
@@ -261,7 +203,7 @@ static ppu_status look_inside(struct ppu_walk *walk, struct ppu_entry *entry, st
 {
     const struct ppu_sources *sources = walk->context.sources;
     struct ppu_input *input = &entry->input;
-    PPU_TRY(ppu_stream_read(&entry->rest, START_SIZE, &input->data, err));
+    PPU_TRY(ppu_entry_read_start(entry, err));
     struct ppu_bytes start = ppu_buffer_bytes(&input->data);
     bool is_archive = false;
     PPU_TRY(ppu_archive_recognize(start, input->name, &is_archive, err));
@@ -271,7 +213,7 @@ static ppu_status look_inside(struct ppu_walk *walk, struct ppu_entry *entry, st
         return PPU_OK;
     }
     if (input->is_executable) {
-        return read_whole(walk, entry, err);
+        return ppu_entry_read_whole(entry, walk->context.options->max_size, err);
     }
     if (!is_archive &&
         (!ppu_entry_is_included(entry, sources) || ppu_stores_pass_over(sources, input->name))) {

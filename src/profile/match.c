@@ -1,0 +1,300 @@
+#include "profile/match.h"
+
+#include "profile/keys.h"
+
+enum { BATCH = 128 };
+
+/* An entry is translated into the target's ids and then looked for. One that refers to something
+ * unmatched holds PPU_UNMATCHED, and so equals nothing. */
+struct search {
+    const struct ppu_profile *input;
+    const struct ppu_profile *target;
+    pthread_rwlock_t *lock;
+    struct ppu_match *match;
+    uint64_t *shifts; /* For each mapping, from its addresses to the target's. */
+    bool lacks_memory;
+    /* The translations of the current batch. */
+    union entry {
+        struct ppu_bytes string;
+        struct ppu_mapping mapping;
+        struct ppu_function function;
+        struct ppu_location location;
+        struct ppu_sample sample;
+    } batch[BATCH];
+    PPU_ARRAY(struct ppu_line) lines;
+    PPU_ARRAY(uint32_t) frames;
+    PPU_ARRAY(struct ppu_label) labels;
+};
+
+struct table {
+    /* Returns the hash. It may not read the target. */
+    uint64_t (*translate)(struct search *search, size_t id, union entry *entry);
+    /* What `is` reads of the target's entry beyond the entry itself, to fetch it early. */
+    const void *(*body)(const struct ppu_profile *target, uint32_t known);
+    bool (*is)(const struct search *search, const union entry *entry, uint32_t known);
+};
+
+struct ppu_match *ppu_match_new(const struct ppu_profile *profile, const struct ppu_profile *target)
+{
+    size_t count = profile->strings.count + profile->mappings.count + profile->functions.count +
+                   profile->locations.count + profile->label_sets.count + profile->samples.count;
+    struct ppu_match *match = ppu_malloc(sizeof *match + count * sizeof *match->ids);
+    if (match) {
+        memset(match->ids, 0xff, count * sizeof *match->ids);
+        match->target = target;
+        match->strings = match->ids;
+        match->mappings = match->strings + profile->strings.count;
+        match->functions = match->mappings + profile->mappings.count;
+        match->locations = match->functions + profile->functions.count;
+        match->label_sets = match->locations + profile->locations.count;
+        match->samples = match->label_sets + profile->label_sets.count;
+        match->strings[0] = match->mappings[0] = match->locations[0] = match->label_sets[0] = 0;
+    }
+    return match;
+}
+
+/* Each step is done for a whole batch, so that its cache misses overlap. Only the first entry with
+ * the right hash is tried, since a miss costs no more than time. */
+__attribute__((always_inline)) static inline void
+match_table(struct search *search, struct table table, const struct ppu_index *index, uint32_t *ids,
+            size_t first, size_t end)
+{
+    for (; first < end; first += BATCH) {
+        size_t count = PPU_MIN(end - first, (size_t)BATCH);
+        uint64_t hashes[BATCH];
+        uint32_t *known = ids + first;
+        search->lines.count = search->frames.count = 0;
+        for (size_t i = 0; i < count; i++) {
+            hashes[i] = table.translate(search, first + i, &search->batch[i]);
+        }
+        if (search->lacks_memory) {
+            return;
+        }
+        pthread_rwlock_rdlock(search->lock);
+        for (size_t i = 0; i < count; i++) {
+            ppu_index_prefetch(index, hashes[i]);
+        }
+        for (size_t i = 0; i < count; i++) {
+            struct ppu_probe probe = ppu_index_probe(index, hashes[i]);
+            (void)ppu_index_next(index, &probe, &known[i]);
+        }
+        for (size_t i = 0; i < count; i++) {
+            if (known[i] != PPU_UNMATCHED) {
+                __builtin_prefetch(table.body(search->target, known[i]));
+            }
+        }
+        for (size_t i = 0; i < count; i++) {
+            if (known[i] != PPU_UNMATCHED && !table.is(search, &search->batch[i], known[i])) {
+                known[i] = PPU_UNMATCHED;
+            }
+        }
+        pthread_rwlock_unlock(search->lock);
+    }
+}
+
+static inline uint64_t translate_string(struct search *search, size_t id, union entry *entry)
+{
+    entry->string = search->input->strings.items[id];
+    return ppu_string_hash(entry->string);
+}
+
+static inline const void *string_body(const struct ppu_profile *target, uint32_t known)
+{
+    return ppu_profile_text(target, known);
+}
+
+static inline bool is_string(const struct search *search, const union entry *entry, uint32_t known)
+{
+    return ppu_bytes_equal(entry->string, search->target->strings.items[known]);
+}
+
+static inline uint64_t translate_mapping(struct search *search, size_t id, union entry *entry)
+{
+    struct ppu_mapping *mapping = &entry->mapping;
+    *mapping = search->input->mappings.items[id];
+    mapping->file = search->match->strings[mapping->file];
+    mapping->build_id = search->match->strings[mapping->build_id];
+    mapping->source_url = search->match->strings[mapping->source_url];
+    return ppu_mapping_hash(mapping);
+}
+
+static inline const void *mapping_body(const struct ppu_profile *target, uint32_t known)
+{
+    return &target->mappings.items[known];
+}
+
+static inline bool is_mapping(const struct search *search, const union entry *entry, uint32_t known)
+{
+    return ppu_same_mapping(&entry->mapping, &search->target->mappings.items[known]);
+}
+
+static void find_shifts(struct search *search)
+{
+    pthread_rwlock_rdlock(search->lock);
+    for (size_t id = 1; id < search->input->mappings.count; id++) {
+        uint32_t known = search->match->mappings[id];
+        if (known != PPU_UNMATCHED) {
+            search->shifts[id] = search->target->mappings.items[known].start -
+                                 search->input->mappings.items[id].start;
+        }
+    }
+    pthread_rwlock_unlock(search->lock);
+}
+
+static inline uint64_t translate_function(struct search *search, size_t id, union entry *entry)
+{
+    struct ppu_function function = search->input->functions.items[id];
+    function.name = search->match->strings[function.name];
+    function.system_name = search->match->strings[function.system_name];
+    function.file = search->match->strings[function.file];
+    entry->function = function;
+    return ppu_function_hash(&function);
+}
+
+static inline const void *function_body(const struct ppu_profile *target, uint32_t known)
+{
+    return &target->functions.items[known];
+}
+
+static inline bool is_function(const struct search *search, const union entry *entry,
+                               uint32_t known)
+{
+    return ppu_same_function(&entry->function, &search->target->functions.items[known]);
+}
+
+static inline uint64_t translate_location(struct search *search, size_t id, union entry *entry)
+{
+    struct ppu_location location = search->input->locations.items[id];
+    if (!PPU_RESERVE(search->lines, (size_t)location.line_count + 1)) {
+        search->lacks_memory = true;
+        return 0;
+    }
+    const struct ppu_line *own = search->input->lines.items + location.first_line;
+    struct ppu_line *lines = search->lines.items + search->lines.count;
+    location.address += search->shifts[location.mapping];
+    location.mapping = search->match->mappings[location.mapping];
+    location.first_line = (uint32_t)search->lines.count;
+    search->lines.count += location.line_count;
+    entry->location = location;
+    uint64_t hash = ppu_location_hash_start(&location);
+    for (size_t i = 0; i < location.line_count; i++) {
+        struct ppu_line line = own[i];
+        line.function = search->match->functions[line.function];
+        lines[i] = line;
+        hash = ppu_location_hash_line(hash, line);
+    }
+    return hash;
+}
+
+static inline const void *location_body(const struct ppu_profile *target, uint32_t known)
+{
+    return ppu_location_lines(target, known);
+}
+
+static inline bool is_location(const struct search *search, const union entry *entry,
+                               uint32_t known)
+{
+    return ppu_same_location(&entry->location, search->lines.items + entry->location.first_line,
+                             &search->target->locations.items[known],
+                             ppu_location_lines(search->target, known));
+}
+
+static void match_label_set(struct search *search, size_t id)
+{
+    struct ppu_label_set set = search->input->label_sets.items[id];
+    if (!PPU_RESERVE(search->labels, 2 * (size_t)set.count + 1)) {
+        return;
+    }
+    struct ppu_label *labels = search->labels.items;
+    size_t count = 0;
+    for (size_t i = 0; i < set.count; i++) {
+        struct ppu_label label = search->input->labels.items[set.first + i];
+        label.key = search->match->strings[label.key];
+        label.text = search->match->strings[label.text];
+        label.unit = search->match->strings[label.unit];
+        if (label.key == PPU_UNMATCHED || label.text == PPU_UNMATCHED) {
+            return;
+        }
+        if (ppu_label_settle(&label)) {
+            labels[count++] = label;
+        }
+    }
+    (void)ppu_profile_find_label_set(search->target, labels, count, labels + count,
+                                     &search->match->label_sets[id]);
+}
+
+static void match_label_sets(struct search *search)
+{
+    for (size_t id = 1; id < search->input->label_sets.count;) {
+        pthread_rwlock_rdlock(search->lock);
+        for (size_t end = PPU_MIN(id + BATCH, search->input->label_sets.count); id < end; id++) {
+            match_label_set(search, id);
+        }
+        pthread_rwlock_unlock(search->lock);
+    }
+}
+
+static inline uint64_t translate_sample(struct search *search, size_t id, union entry *entry)
+{
+    struct ppu_sample sample = search->input->samples.items[id];
+    if (!PPU_RESERVE(search->frames, (size_t)sample.depth + 1)) {
+        search->lacks_memory = true;
+        return 0;
+    }
+    uint32_t *frames = search->frames.items + search->frames.count;
+    ppu_match_frames(search->match, ppu_sample_frames(search->input, id), sample.depth, frames);
+    sample.first_frame = search->frames.count;
+    sample.label_set = search->match->label_sets[sample.label_set];
+    search->frames.count += sample.depth;
+    entry->sample = sample;
+    return ppu_sample_hash(frames, sample.depth, sample.label_set);
+}
+
+static inline const void *sample_body(const struct ppu_profile *target, uint32_t known)
+{
+    return ppu_sample_frames(target, known);
+}
+
+static inline bool is_sample(const struct search *search, const union entry *entry, uint32_t known)
+{
+    return ppu_is_sample(search->target, known, search->frames.items + entry->sample.first_frame,
+                         entry->sample.depth, entry->sample.label_set);
+}
+
+static void drop_search(struct search *search)
+{
+    free(search->match);
+    free(search->shifts);
+    free(search->lines.items);
+    free(search->frames.items);
+    free(search->labels.items);
+}
+
+void ppu_profile_match(struct ppu_profile *profile, const struct ppu_profile *target,
+                       pthread_rwlock_t *lock)
+{
+    PPU_AUTO(drop_search)
+    struct search search = {.input = profile,
+                            .target = target,
+                            .lock = lock,
+                            .match = ppu_match_new(profile, target),
+                            .shifts = ppu_calloc(profile->mappings.count, sizeof(uint64_t))};
+    struct ppu_match *match = search.match;
+    if (!match || !search.shifts) {
+        return;
+    }
+    match_table(&search, (struct table){translate_string, string_body, is_string},
+                &target->string_index, match->strings, 1, profile->strings.count);
+    match_table(&search, (struct table){translate_mapping, mapping_body, is_mapping},
+                &target->mapping_index, match->mappings, 1, profile->mappings.count);
+    find_shifts(&search);
+    match_table(&search, (struct table){translate_function, function_body, is_function},
+                &target->function_index, match->functions, 1, profile->functions.count);
+    match_table(&search, (struct table){translate_location, location_body, is_location},
+                &target->location_index, match->locations, 1, profile->locations.count);
+    match_label_sets(&search);
+    match_table(&search, (struct table){translate_sample, sample_body, is_sample},
+                &target->sample_index, match->samples, 0, profile->samples.count);
+    free(profile->match);
+    profile->match = PPU_TAKE(search.match);
+}

@@ -1,0 +1,38 @@
+/* Finds the entries of one profile in another. This is most of the work of a merge, and only reads
+ * the result, so any number of threads can do it ahead of their inputs' turns. */
+#ifndef PPU_PROFILE_MATCH_H
+#define PPU_PROFILE_MATCH_H
+
+#include "profile/profile.h"
+
+#include <pthread.h>
+
+#define PPU_UNMATCHED UINT32_MAX
+
+/* For each entry of a profile, the id of the equal one in `target`, or PPU_UNMATCHED. That means
+ * only "not known": the target may have one all the same. Release it with free(). */
+struct ppu_match {
+    const struct ppu_profile *target;
+    uint32_t *strings, *mappings, *functions, *locations, *label_sets, *samples;
+    uint32_t ids[];
+};
+
+/* With nothing matched but the blanks that mean "none". NULL when out of memory. */
+struct ppu_match *ppu_match_new(const struct ppu_profile *profile, const struct ppu_profile *target)
+    PPU_MUST_CHECK;
+/* Sets profile->match, which ppu_profile_move_samples then uses; without memory, leaves it unset.
+ * The target may grow meanwhile, under the write side of `lock`, which is held only in short turns.
+ */
+void ppu_profile_match(struct ppu_profile *profile, const struct ppu_profile *target,
+                       pthread_rwlock_t *lock);
+
+static inline void ppu_match_frames(const struct ppu_match *match, const uint32_t *frames,
+                                    size_t depth, uint32_t *translated)
+{
+    const uint32_t *locations = match->locations;
+    for (size_t i = 0; i < depth; i++) {
+        translated[i] = locations[frames[i]];
+    }
+}
+
+#endif

@@ -1,0 +1,98 @@
+/* Brings the bytes of one input into memory. */
+#include "base/decompress.h"
+#include "base/file.h"
+#include "format/format.h"
+#include "source/kind.h"
+
+#include <sys/stat.h>
+
+/* gzip shows what is inside within a few bytes, but zstd only after a whole block. */
+enum { GZIP_START_SIZE = 8 * 1024, START_SIZE = 256 * 1024 };
+
+void ppu_input_free(struct ppu_input *input)
+{
+    free(input->name);
+    free(input->misplaced);
+    ppu_buffer_free(&input->data);
+    if (input->has_rest) {
+        ppu_fd_close(&input->rest_fd);
+    }
+    *input = (struct ppu_input){0};
+}
+
+/* An extra field, which may be long, can come before the content. */
+static bool is_plain_gzip(struct ppu_bytes start)
+{
+    enum { FLAGS_AT = 3, HAS_EXTRA_FIELD = 4 };
+    return ppu_bytes_starts(start, "\x1f\x8b") && !(start.data[FLAGS_AT] & HAS_EXTRA_FIELD);
+}
+
+ppu_status ppu_entry_read_start(struct ppu_entry *entry, struct ppu_error *err)
+{
+    struct ppu_buffer *data = &entry->input.data;
+    PPU_TRY(ppu_stream_read(&entry->rest, GZIP_START_SIZE, data, err));
+    entry->is_whole = data->size < GZIP_START_SIZE;
+    if (!entry->is_whole && !is_plain_gzip(ppu_buffer_bytes(data))) {
+        PPU_TRY(ppu_stream_read(&entry->rest, START_SIZE, data, err));
+        entry->is_whole = data->size < START_SIZE;
+    }
+    return PPU_OK;
+}
+
+static ppu_status over_limit(const struct ppu_input *input, size_t limit, struct ppu_error *err)
+{
+    struct ppu_bytes start = ppu_bytes_head(ppu_buffer_bytes(&input->data), START_SIZE);
+    if (!input->is_named && !ppu_compression_of(start) && !ppu_format_recognizes_start(start)) {
+        return ppu_fail(err, PPU_NOT_PROFILE, NULL,
+                        "it is larger than the limit of %zu bytes, and does not start as a profile",
+                        limit);
+    }
+    return ppu_fail(err, PPU_LIMIT, "if it really is a profile, raise -max_input_size",
+                    "it is larger than the limit of %zu bytes", limit);
+}
+
+/* `rest` is NULL if there is none. */
+static ppu_status read_whole(struct ppu_input *input, const struct ppu_stream *rest, size_t limit,
+                             struct ppu_error *err)
+{
+    ppu_status status = input->data.size > limit ? PPU_LIMIT
+                        : rest ? ppu_stream_read_all(rest, limit, &input->data, err)
+                               : PPU_OK;
+    return status == PPU_LIMIT ? over_limit(input, limit, err) : status;
+}
+
+ppu_status ppu_entry_read_whole(struct ppu_entry *entry, size_t limit, struct ppu_error *err)
+{
+    return read_whole(&entry->input, entry->is_whole ? NULL : &entry->rest, limit, err);
+}
+
+ppu_status ppu_entry_read_or_keep_open(struct ppu_entry *entry, size_t limit, struct ppu_error *err)
+{
+    struct stat info;
+    if (entry->is_whole || entry->rest.archive || fstat(entry->rest.fd, &info) != 0 ||
+        !S_ISREG(info.st_mode)) {
+        return ppu_entry_read_whole(entry, limit, err);
+    }
+    entry->input.has_rest = true;
+    entry->input.rest_fd = entry->rest.fd;
+    entry->rest.fd = -1;
+    return entry->has_path ? PPU_OK
+                           : ppu_input_read_rest(&entry->input, limit, entry->rest.cancel, err);
+}
+
+ppu_status ppu_input_read_rest(struct ppu_input *input, size_t limit,
+                               const struct ppu_cancel *cancel, struct ppu_error *err)
+{
+    bool is_streamed = false;
+    PPU_TRY(input->has_rest ? ppu_format_is_streamed(ppu_buffer_bytes(&input->data), input->rest_fd,
+                                                     &is_streamed, err)
+                            : PPU_OK);
+    if (!input->has_rest || is_streamed) {
+        return PPU_OK;
+    }
+    struct ppu_stream rest = {.fd = input->rest_fd, .cancel = cancel};
+    ppu_status status = read_whole(input, &rest, limit, err);
+    ppu_fd_close(&input->rest_fd);
+    input->has_rest = false;
+    return status;
+}
