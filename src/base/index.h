@@ -87,14 +87,6 @@ static inline void ppu_index_prefetch(const struct ppu_index *index, uint64_t ha
     }
 }
 
-/* The id that a look-up would try first, or 0; for prefetching its entry. */
-static inline uint32_t ppu_index_peek(const struct ppu_index *index, uint64_t hash)
-{
-    uint32_t id_plus_one =
-        index->slots ? index->slots[(uint32_t)hash & index->mask].id_plus_one : 0;
-    return id_plus_one - (id_plus_one != 0);
-}
-
 /* A map from 64-bit keys (addresses, foreign ids) to 32-bit values. Zeroed is empty. */
 struct ppu_map {
     struct ppu_index index;

@@ -147,10 +147,6 @@ static void move_locations(struct transfer *transfer)
             ppu_index_prefetch(&into->location_index, batch[count++].hash);
         }
         for (size_t i = 0; i < count; i++) {
-            uint32_t likely = ppu_index_peek(&into->location_index, batch[i].hash);
-            __builtin_prefetch(&into->locations.items[likely]);
-        }
-        for (size_t i = 0; i < count; i++) {
             transfer->match->locations[due[done + i]] =
                 ppu_profile_hashed_location(into, batch[i].hash, &batch[i].location,
                                             transfer->lines.items + batch[i].location.first_line);

@@ -356,6 +356,34 @@ static bool read_field(struct ppu_decoding *decoding, const struct ppu_field *fi
     }
 }
 
+/* Counting first costs less than growing the tables. Malformed bytes are for the next pass. */
+static bool make_room(struct ppu_decoding *decoding, struct ppu_wire wire)
+{
+    size_t counts[PROFILE_STRING + 1] = {0};
+    size_t sample_bytes = 0;
+    for (struct ppu_field field; wire.at < wire.end && ppu_wire_field(&wire, &field);) {
+        /* Empty messages are left out, so that the room stays in proportion to the input. */
+        size_t size = ppu_wire_left(field.body);
+        counts[field.number <= PROFILE_STRING && size ? field.number : 0]++;
+        sample_bytes += field.number == PROFILE_SAMPLE ? size : 0;
+    }
+    struct ppu_profile *profile = decoding->profile;
+    size_t samples = counts[PROFILE_SAMPLE];
+    size_t locations = counts[PROFILE_LOCATION];
+    size_t functions = counts[PROFILE_FUNCTION];
+    /* Frames and lines are estimates: an id takes two bytes, and few locations have inlining. */
+    return PPU_RESERVE(profile->samples, samples) &&
+           PPU_RESERVE(profile->values,
+                       PPU_MIN(samples * counts[PROFILE_SAMPLE_TYPE], sample_bytes)) &&
+           PPU_RESERVE(profile->frames, sample_bytes / 3 * 2) &&
+           PPU_RESERVE(profile->locations, locations) &&
+           PPU_RESERVE(decoding->location_ids, locations) &&
+           PPU_RESERVE(profile->lines, locations + locations / 2) &&
+           PPU_RESERVE(profile->functions, functions) &&
+           PPU_RESERVE(decoding->function_ids, functions) &&
+           PPU_RESERVE(profile->strings, counts[PROFILE_STRING]);
+}
+
 static void drop_decoding(struct ppu_decoding *decoding)
 {
     free(decoding->mapping_ids.items);
@@ -372,6 +400,9 @@ ppu_status ppu_pprof_decode(struct ppu_bytes input, struct ppu_profile *into,
     }
     struct ppu_wire wire = ppu_wire_of(input);
     PPU_AUTO(drop_decoding) struct ppu_decoding decoding = {.profile = into, .input_end = wire.end};
+    if (!make_room(&decoding, wire)) {
+        return ppu_out_of_memory(err);
+    }
     for (struct ppu_field field; wire.at < wire.end;) {
         size_t offset = input.size - ppu_wire_left(wire);
         if (!ppu_wire_field(&wire, &field)) {

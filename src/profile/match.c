@@ -11,7 +11,6 @@ struct search {
     const struct ppu_profile *target;
     pthread_rwlock_t *lock;
     struct ppu_match *match;
-    uint64_t *shifts; /* For each mapping, from its addresses to the target's. */
     bool lacks_memory;
     /* The translations of the current batch. */
     union entry {
@@ -27,9 +26,9 @@ struct search {
 };
 
 struct table {
-    /* Returns the hash. It may not read the target. */
-    uint64_t (*translate)(struct search *search, size_t id, union entry *entry);
-    /* What `is` reads of the target's entry beyond the entry itself, to fetch it early. */
+    uint64_t (*translate)(struct search *search, size_t id, union entry *entry); /* Its hash. */
+    /* What `is` reads of the target, to fetch it early: the entry, and what that points to. */
+    const void *(*entry)(const struct ppu_profile *target, uint32_t known);
     const void *(*body)(const struct ppu_profile *target, uint32_t known);
     bool (*is)(const struct search *search, const union entry *entry, uint32_t known);
 };
@@ -64,21 +63,18 @@ match_table(struct search *search, struct table table, const struct ppu_index *i
         uint64_t hashes[BATCH];
         uint32_t *known = ids + first;
         search->lines.count = search->frames.count = 0;
-        for (size_t i = 0; i < count; i++) {
-            hashes[i] = table.translate(search, first + i, &search->batch[i]);
-        }
-        if (search->lacks_memory) {
-            return;
-        }
         pthread_rwlock_rdlock(search->lock);
         for (size_t i = 0; i < count; i++) {
+            hashes[i] = table.translate(search, first + i, &search->batch[i]);
             ppu_index_prefetch(index, hashes[i]);
         }
-        for (size_t i = 0; i < count; i++) {
+        for (size_t i = 0; i < count && !search->lacks_memory; i++) {
             struct ppu_probe probe = ppu_index_probe(index, hashes[i]);
-            (void)ppu_index_next(index, &probe, &known[i]);
+            if (ppu_index_next(index, &probe, &known[i])) {
+                __builtin_prefetch(table.entry(search->target, known[i]));
+            }
         }
-        for (size_t i = 0; i < count; i++) {
+        for (size_t i = 0; i < count && table.body; i++) {
             if (known[i] != PPU_UNMATCHED) {
                 __builtin_prefetch(table.body(search->target, known[i]));
             }
@@ -96,6 +92,11 @@ static inline uint64_t translate_string(struct search *search, size_t id, union 
 {
     entry->string = search->input->strings.items[id];
     return ppu_string_hash(entry->string);
+}
+
+static inline const void *string_at(const struct ppu_profile *target, uint32_t known)
+{
+    return &target->strings.items[known];
 }
 
 static inline const void *string_body(const struct ppu_profile *target, uint32_t known)
@@ -118,7 +119,7 @@ static inline uint64_t translate_mapping(struct search *search, size_t id, union
     return ppu_mapping_hash(mapping);
 }
 
-static inline const void *mapping_body(const struct ppu_profile *target, uint32_t known)
+static inline const void *mapping_at(const struct ppu_profile *target, uint32_t known)
 {
     return &target->mappings.items[known];
 }
@@ -126,19 +127,6 @@ static inline const void *mapping_body(const struct ppu_profile *target, uint32_
 static inline bool is_mapping(const struct search *search, const union entry *entry, uint32_t known)
 {
     return ppu_same_mapping(&entry->mapping, &search->target->mappings.items[known]);
-}
-
-static void find_shifts(struct search *search)
-{
-    pthread_rwlock_rdlock(search->lock);
-    for (size_t id = 1; id < search->input->mappings.count; id++) {
-        uint32_t known = search->match->mappings[id];
-        if (known != PPU_UNMATCHED) {
-            search->shifts[id] = search->target->mappings.items[known].start -
-                                 search->input->mappings.items[id].start;
-        }
-    }
-    pthread_rwlock_unlock(search->lock);
 }
 
 static inline uint64_t translate_function(struct search *search, size_t id, union entry *entry)
@@ -151,7 +139,7 @@ static inline uint64_t translate_function(struct search *search, size_t id, unio
     return ppu_function_hash(&function);
 }
 
-static inline const void *function_body(const struct ppu_profile *target, uint32_t known)
+static inline const void *function_at(const struct ppu_profile *target, uint32_t known)
 {
     return &target->functions.items[known];
 }
@@ -171,8 +159,11 @@ static inline uint64_t translate_location(struct search *search, size_t id, unio
     }
     const struct ppu_line *own = search->input->lines.items + location.first_line;
     struct ppu_line *lines = search->lines.items + search->lines.count;
-    location.address += search->shifts[location.mapping];
+    location.address -= search->input->mappings.items[location.mapping].start;
     location.mapping = search->match->mappings[location.mapping];
+    if (location.mapping != PPU_UNMATCHED) {
+        location.address += search->target->mappings.items[location.mapping].start;
+    }
     location.first_line = (uint32_t)search->lines.count;
     search->lines.count += location.line_count;
     entry->location = location;
@@ -184,6 +175,11 @@ static inline uint64_t translate_location(struct search *search, size_t id, unio
         hash = ppu_location_hash_line(hash, line);
     }
     return hash;
+}
+
+static inline const void *location_at(const struct ppu_profile *target, uint32_t known)
+{
+    return &target->locations.items[known];
 }
 
 static inline const void *location_body(const struct ppu_profile *target, uint32_t known)
@@ -250,6 +246,11 @@ static inline uint64_t translate_sample(struct search *search, size_t id, union 
     return ppu_sample_hash(frames, sample.depth, sample.label_set);
 }
 
+static inline const void *sample_at(const struct ppu_profile *target, uint32_t known)
+{
+    return &target->samples.items[known];
+}
+
 static inline const void *sample_body(const struct ppu_profile *target, uint32_t known)
 {
     return ppu_sample_frames(target, known);
@@ -264,7 +265,6 @@ static inline bool is_sample(const struct search *search, const union entry *ent
 static void drop_search(struct search *search)
 {
     free(search->match);
-    free(search->shifts);
     free(search->lines.items);
     free(search->frames.items);
     free(search->labels.items);
@@ -274,26 +274,23 @@ void ppu_profile_match(struct ppu_profile *profile, const struct ppu_profile *ta
                        pthread_rwlock_t *lock)
 {
     PPU_AUTO(drop_search)
-    struct search search = {.input = profile,
-                            .target = target,
-                            .lock = lock,
-                            .match = ppu_match_new(profile, target),
-                            .shifts = ppu_calloc(profile->mappings.count, sizeof(uint64_t))};
+    struct search search = {
+        .input = profile, .target = target, .lock = lock, .match = ppu_match_new(profile, target)};
     struct ppu_match *match = search.match;
-    if (!match || !search.shifts) {
+    if (!match) {
         return;
     }
-    match_table(&search, (struct table){translate_string, string_body, is_string},
+    match_table(&search, (struct table){translate_string, string_at, string_body, is_string},
                 &target->string_index, match->strings, 1, profile->strings.count);
-    match_table(&search, (struct table){translate_mapping, mapping_body, is_mapping},
+    match_table(&search, (struct table){translate_mapping, mapping_at, NULL, is_mapping},
                 &target->mapping_index, match->mappings, 1, profile->mappings.count);
-    find_shifts(&search);
-    match_table(&search, (struct table){translate_function, function_body, is_function},
+    match_table(&search, (struct table){translate_function, function_at, NULL, is_function},
                 &target->function_index, match->functions, 1, profile->functions.count);
-    match_table(&search, (struct table){translate_location, location_body, is_location},
+    match_table(&search,
+                (struct table){translate_location, location_at, location_body, is_location},
                 &target->location_index, match->locations, 1, profile->locations.count);
     match_label_sets(&search);
-    match_table(&search, (struct table){translate_sample, sample_body, is_sample},
+    match_table(&search, (struct table){translate_sample, sample_at, sample_body, is_sample},
                 &target->sample_index, match->samples, 0, profile->samples.count);
     free(profile->match);
     profile->match = PPU_TAKE(search.match);

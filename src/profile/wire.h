@@ -92,6 +92,12 @@ static inline size_t ppu_wire_short_varint(const uint8_t *at, uint64_t *value)
     uint64_t word;
     memcpy(&word, at, sizeof word);
     word = le64toh(word);
+    /* Whether a field needs more than two bytes is easy to predict. */
+    if ((word & 0x8080) != 0x8080) {
+        uint64_t has_second = word >> 7 & 1;
+        *value = (word & 0x7f) | (word >> 1 & 0x3f80 & -has_second);
+        return 1 + has_second;
+    }
     uint64_t ends = ~word & 0x8080808080808080u;
     word &= (ends ^ (ends - 1)) & 0x7f7f7f7f7f7f7f7fu;
     word = (word & 0x007f007f007f007fu) | (word & 0x7f007f007f007f00u) >> 1;
