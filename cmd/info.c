@@ -157,7 +157,7 @@ static ppu_status describe(void *context, struct ppu_finished *finished,
     const struct cli *cli = ((const struct listing *)context)->cli;
     PPU_AUTO(drop_facts) struct facts facts = {.finished = finished};
     PPU_AUTO_BUFFER packed = {0};
-    PPU_TRY(ppu_profile_pack(finished->profile, &packed, err));
+    PPU_TRY(ppu_profile_pack(finished->profile, finished->jobs, &packed, err));
     facts.health = ppu_profile_health(finished->profile);
     PPU_TRY(ppu_profile_naming(finished->profile, finished->column, &facts.naming, err));
     PPU_TRY(ppu_top_compute(finished->profile, finished->column, &facts.top, err));

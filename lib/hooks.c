@@ -230,7 +230,7 @@ static ppu_status borrow_enabled(enum pprof_upload_kind kind, struct hooks *hook
 ppu_status ppu_record_pack(struct ppu_record *record, struct ppu_error *err)
 {
     if (!record->bytes.data) {
-        PPU_TRY(ppu_profile_pack(record->finished->profile, &record->packed, err));
+        PPU_TRY(ppu_profile_pack(record->finished->profile, 1, &record->packed, err));
         record->bytes = ppu_buffer_bytes(&record->packed);
     }
     return PPU_OK;

@@ -19,6 +19,12 @@
         (pointer) = NULL;                                                                          \
         ppu_taken;                                                                                 \
     })
+#define PPU_SWAP(a, b)                                                                             \
+    do {                                                                                           \
+        __typeof__(a) ppu_swapped = (a);                                                           \
+        (a) = (b);                                                                                 \
+        (b) = ppu_swapped;                                                                         \
+    } while (0)
 #define PPU_MIN(a, b) ((a) < (b) ? (a) : (b))
 #define PPU_MAX(a, b) ((a) > (b) ? (a) : (b))
 /* For qsort: -1, 0 or 1. */

@@ -1,26 +1,33 @@
 #include "base/compress.h"
 
+#include "base/ordered.h"
+
 #include <libdeflate.h>
-#include <zlib.h>
 #include <zstd.h>
 
-enum { HEADER_SIZE = 10, TRAILER_SIZE = 8, LARGE_INPUT = 8 * 1024 * 1024 };
+#define ZLIB_CONST
+#include <zlib.h>
 
-ppu_status ppu_gzip(struct ppu_bytes input, struct ppu_buffer *out, struct ppu_error *err)
-{
-    /* Profiles gain little from the higher levels, and large ones pay seconds for it. */
-    struct libdeflate_compressor *compressor =
-        libdeflate_alloc_compressor(input.size < LARGE_INPUT ? 2 : 1);
-    size_t size = 0;
-    if (compressor &&
-        ppu_buffer_reserve(out, libdeflate_gzip_compress_bound(compressor, input.size))) {
-        size = libdeflate_gzip_compress(compressor, input.data, input.size, out->data + out->size,
-                                        out->capacity - out->size);
-        out->size += size;
-    }
-    libdeflate_free_compressor(compressor);
-    return size ? PPU_OK : ppu_out_of_memory(err);
-}
+enum { HEADER_SIZE = 10, TRAILER_SIZE = 8, PIECE_SIZE = 2 * 1024 * 1024, PIECES_AT_LEVEL_2 = 4 };
+
+struct piece {
+    struct ppu_buffer plain;
+    struct ppu_buffer deflated;
+    size_t number;
+    bool is_last;
+    bool is_done;
+    uint32_t crc;
+};
+
+struct gzipping {
+    struct ppu_gzip_input input;
+    struct ppu_buffer *out;
+    struct piece first; /* Read ahead. */
+    size_t taken;
+    bool has_ended;
+    uLong crc;
+    size_t size;
+};
 
 static uint32_t get_little_endian(const char *at)
 {
@@ -33,6 +40,118 @@ static void put_little_endian(struct ppu_buffer *out, uint64_t value, size_t siz
     for (size_t i = 0; i < size; i++) {
         ppu_buffer_putc(out, (char)(value >> (8 * i)));
     }
+}
+
+/* libdeflate can only write whole streams. So zlib finds this one's last block, which loses its
+ * mark, and an empty stored block fills up to a byte, after which another stream's blocks can
+ * follow (RFC 1951, 3.2.3). */
+static bool leave_open(struct piece *piece)
+{
+    enum { SPARE_BITS = 7, IN_LAST_BLOCK = 64, BLOCK_ENDED = 128, BLOCK_HEADER_BITS = 3 };
+    uint8_t *bytes = (uint8_t *)piece->deflated.data;
+    z_stream stream = {.next_in = bytes,
+                       .avail_in = (uInt)piece->deflated.size,
+                       .next_out = (Bytef *)piece->plain.data,
+                       .avail_out = (uInt)piece->plain.size};
+    size_t last_start = 0;
+    size_t spare_bits = 0;
+    bool found = false;
+    int result = inflateInit2(&stream, -MAX_WBITS);
+    while (!found && result == Z_OK && (result = inflate(&stream, Z_BLOCK)) == Z_OK) {
+        if (stream.data_type & BLOCK_ENDED) {
+            spare_bits = stream.data_type & SPARE_BITS;
+            found = stream.data_type & IN_LAST_BLOCK;
+            last_start = found ? last_start : 8 * stream.total_in - spare_bits;
+        }
+    }
+    inflateEnd(&stream);
+    if (!found || stream.avail_in || stream.avail_out) {
+        return false;
+    }
+    bytes[last_start / 8] &= (uint8_t) ~(1u << last_start % 8);
+    bytes[piece->deflated.size - 1] &= (uint8_t)(0xffu >> spare_bits);
+    put_little_endian(&piece->deflated, 0, spare_bits < BLOCK_HEADER_BITS ? 3 : 2);
+    put_little_endian(&piece->deflated, 0xffff, 2);
+    return !piece->deflated.failed;
+}
+
+static void deflate_piece(void *context, void *item)
+{
+    (void)context;
+    struct piece *piece = item;
+    struct ppu_bytes plain = ppu_buffer_bytes(&piece->plain);
+    struct ppu_buffer *out = &piece->deflated;
+    /* Profiles gain little from the higher levels, and large ones pay seconds for it. */
+    struct libdeflate_compressor *compressor =
+        libdeflate_alloc_compressor(piece->number < PIECES_AT_LEVEL_2 ? 2 : 1);
+    if (compressor && !piece->plain.failed &&
+        ppu_buffer_reserve(out, libdeflate_deflate_compress_bound(compressor, plain.size))) {
+        piece->crc = libdeflate_crc32(0, plain.data, plain.size);
+        out->size = libdeflate_deflate_compress(compressor, plain.data, plain.size, out->data,
+                                                out->capacity);
+        piece->is_done = out->size && (piece->is_last || leave_open(piece));
+    }
+    libdeflate_free_compressor(compressor);
+}
+
+static struct piece read_piece(struct ppu_gzip_input input, size_t number)
+{
+    struct piece piece = {.number = number};
+    piece.is_last = !input.read(input.context, PIECE_SIZE, &piece.plain);
+    return piece;
+}
+
+static bool take_piece(void *context, void *item)
+{
+    struct gzipping *gzipping = context;
+    if (gzipping->has_ended) {
+        return false;
+    }
+    struct piece *piece = item;
+    *piece = gzipping->taken ? read_piece(gzipping->input, gzipping->taken) : gzipping->first;
+    gzipping->first = (struct piece){0};
+    gzipping->has_ended = piece->is_last;
+    gzipping->taken++;
+    return true;
+}
+
+static ppu_status append_piece(void *context, void *item, struct ppu_error *err)
+{
+    struct gzipping *gzipping = context;
+    const struct piece *piece = item;
+    ppu_buffer_add(gzipping->out, ppu_buffer_bytes(&piece->deflated));
+    gzipping->crc = crc32_combine(gzipping->crc, piece->crc, (z_off_t)piece->plain.size);
+    gzipping->size += piece->plain.size;
+    return piece->is_done ? ppu_buffer_check(gzipping->out, err) : ppu_out_of_memory(err);
+}
+
+static void drop_piece(void *item)
+{
+    struct piece *piece = item;
+    ppu_buffer_free(&piece->plain);
+    ppu_buffer_free(&piece->deflated);
+}
+
+ppu_status ppu_gzip(struct ppu_gzip_input input, size_t jobs, struct ppu_buffer *out,
+                    struct ppu_error *err)
+{
+    static const char header[HEADER_SIZE] = "\x1f\x8b\x08\0\0\0\0\0\0\xff";
+    struct gzipping gzipping = {.input = input, .out = out};
+    struct ppu_ordered_work work = {.context = &gzipping,
+                                    .item_size = sizeof(struct piece),
+                                    .next = take_piece,
+                                    .work = deflate_piece,
+                                    .commit = append_piece,
+                                    .drop = drop_piece};
+    ppu_buffer_append(out, header, sizeof header);
+    /* Most profiles are one piece, which needs no threads. */
+    gzipping.first = read_piece(input, 0);
+    ppu_status status = ppu_ordered_run(&work, gzipping.first.is_last ? 1 : jobs, err);
+    drop_piece(&gzipping.first);
+    PPU_TRY(status);
+    put_little_endian(out, gzipping.crc, 4);
+    put_little_endian(out, gzipping.size, 4);
+    return ppu_buffer_check(out, err);
 }
 
 /* A stored deflate block ends on a byte boundary, so the other blocks can follow it as they are

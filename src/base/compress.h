@@ -3,9 +3,15 @@
 
 #include "base/buffer.h"
 
-/* Appends one gzip member. The same input always gives the same bytes. */
-ppu_status ppu_gzip(struct ppu_bytes input, struct ppu_buffer *out, struct ppu_error *err)
-    PPU_MUST_CHECK;
+struct ppu_gzip_input {
+    void *context;
+    /* Fills `piece` up to about `size` bytes. Returns whether more follows. */
+    bool (*read)(void *context, size_t size, struct ppu_buffer *piece);
+};
+
+/* Appends one gzip member, on up to `jobs` threads. Its bytes depend on the pieces alone. */
+ppu_status ppu_gzip(struct ppu_gzip_input input, size_t jobs, struct ppu_buffer *out,
+                    struct ppu_error *err) PPU_MUST_CHECK;
 /* Appends a copy of what ppu_gzip wrote whose content starts with `prefix`, without compressing
  * again. It is still one member, and PPU_GZIP_PREFIX_COST + prefix.size bytes longer. */
 void ppu_gzip_prepend(struct ppu_bytes gzipped, struct ppu_bytes prefix, struct ppu_buffer *out);

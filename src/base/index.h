@@ -70,6 +70,13 @@ static inline void ppu_index_insert(struct ppu_index *index, const struct ppu_pr
     index->count++;
 }
 
+/* Gives another id to the key for which ppu_index_next has just returned true. */
+static inline void ppu_index_replace(struct ppu_index *index, const struct ppu_probe *probe,
+                                     uint32_t id)
+{
+    index->slots[(probe->position - 1) & index->mask].id_plus_one = id + 1;
+}
+
 /* Inserts without looking for an equal key. Needs a reserve. */
 static inline void ppu_index_add(struct ppu_index *index, uint64_t hash, uint32_t id)
 {

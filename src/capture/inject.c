@@ -124,7 +124,7 @@ static ppu_status convert(const char *path, const struct ppu_read_options *optio
     profile->default_column_name = 0;
     profile->declared_type = PPU_TYPE_UNKNOWN;
     PPU_TRY(ppu_profile_check(profile, err));
-    PPU_TRY(ppu_profile_pack(profile, &content, err));
+    PPU_TRY(ppu_profile_pack(profile, 1, &content, err));
     return ppu_file_write(path, ppu_buffer_bytes(&content), err);
 }
 

@@ -73,6 +73,7 @@ ppu_status ppu_merge_sources(const struct ppu_stage_options *options,
                             .column = finished->column,
                             .type = type ? ppu_type_name(type) : NULL,
                             .sources = ppu_buffer_text(&sources),
-                            .cancel = report->observer.cancel};
+                            .cancel = report->observer.cancel,
+                            .jobs = finished->jobs};
     return ppu_output_write(format, &view, out, err);
 }

@@ -44,7 +44,7 @@ static ppu_status encode(void *context, struct ppu_finished *finished,
     if (options->keep_time && uploads_now(batch)) {
         PPU_TRY(check_own_time(batch->deliverer, finished, err));
     }
-    PPU_TRY(ppu_profile_pack_unstamped(finished->profile, &finished->product, err));
+    PPU_TRY(ppu_profile_pack_unstamped(finished->profile, finished->jobs, &finished->product, err));
     size_t room = PPU_MAX(options->max_upload_size, (size_t)PPU_STAMP_SIZE) - PPU_STAMP_SIZE;
     if (finished->product.size <= room || !uploads_now(batch)) {
         return PPU_OK;
@@ -55,8 +55,9 @@ static ppu_status encode(void *context, struct ppu_finished *finished,
             "it has %zu bytes, which is over the upload limit of %zu (-max_upload_size)",
             finished->product.size + PPU_STAMP_SIZE, options->max_upload_size);
     }
-    return ppu_profile_fit(&finished->profile, finished->column, room, &finished->product,
-                           batch->deliverer->observer->cancel, notes, err);
+    struct ppu_fit_options fit = {room, finished->column, finished->jobs,
+                                  batch->deliverer->observer->cancel};
+    return ppu_profile_fit(&finished->profile, &fit, &finished->product, notes, err);
 }
 
 /* The lists are exact copies, since spare room in 100,000 of them adds up. */

@@ -67,6 +67,7 @@ static ppu_status finish_sum(struct ppu_preparation *preparation, struct ppu_sum
     PPU_AUTO(ppu_finished_free) struct ppu_finished merged = {0};
     PPU_AUTO(ppu_finished_list_free) struct ppu_finished_list finished = {0};
     PPU_TRY(ppu_sum_take(sum, aggregate == PPU_AGGREGATE_MEAN, &merged, err));
+    merged.jobs = preparation->jobs;
     /* Go's heap and allocs profiles hold the same four columns, so each gives only its own half. */
     if (merged.gives_allocations && has_plain_heap && ppu_become_allocations(&merged)) {
         ppu_note(notes,

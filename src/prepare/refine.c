@@ -227,6 +227,8 @@ ppu_status ppu_refine(struct ppu_preparation *preparation, struct ppu_finished *
     struct ppu_sources_text name = ppu_sources_text(&merged->sources);
     struct ppu_named_notes named;
     const struct ppu_notes *notes = ppu_named_notes(&named, &preparation->repeats, name.text);
+    /* Several profiles keep the cores busy by themselves, but the first may be the only one. */
+    merged->jobs = merged->order == 0 ? preparation->jobs : merged->jobs;
     PPU_TRY(refine(preparation, merged, name.text, notes, err));
     bool splits = preparation->receiver->uploads && merged->gives_allocations;
     return splits ? split_heap(preparation, merged, list, notes, err)

@@ -7,13 +7,6 @@ enum { BATCH = 32 };
 /* A location that is listed to be moved. */
 #define LISTED (PPU_UNMATCHED - 1)
 
-#define SWAP(a, b)                                                                                 \
-    do {                                                                                           \
-        __typeof__(a) swapped = (a);                                                               \
-        (a) = (b);                                                                                 \
-        (b) = swapped;                                                                             \
-    } while (0)
-
 struct transfer {
     struct ppu_profile *into;
     const struct ppu_profile *from;
@@ -267,9 +260,9 @@ void ppu_profile_move_samples(struct ppu_profile *into, struct ppu_profile *from
 {
     struct ppu_profile view = *from;
     if (into->samples.count == 0) {
-        SWAP(into->frames, from->frames);
-        SWAP(into->samples, from->samples);
-        SWAP(into->values, from->values);
+        PPU_SWAP(into->frames, from->frames);
+        PPU_SWAP(into->samples, from->samples);
+        PPU_SWAP(into->values, from->values);
         into->frames.count = into->samples.count = into->values.count = 0;
     }
     bool is_matched = from->match && from->match->target == into;
@@ -336,6 +329,6 @@ ppu_status ppu_profile_compact(struct ppu_profile **profile, struct ppu_error *e
         return ppu_out_of_memory(err);
     }
     ppu_profile_move_samples(other, *profile);
-    SWAP(*profile, other);
+    PPU_SWAP(*profile, other);
     return ppu_profile_check(*profile, err);
 }

@@ -10,10 +10,15 @@ struct numbering {
     uint32_t count;
 };
 
-struct encoding {
+/* The parts of the message, in order. Each can bring entries of the later ones into use. */
+enum part { HEADER, SAMPLES, LOCATIONS, MAPPINGS, FUNCTIONS, STRINGS, END };
+
+struct ppu_encoder {
     const struct ppu_profile *profile;
     struct ppu_buffer *out;
     struct numbering strings, mappings, functions, locations;
+    enum part part;
+    size_t written; /* Of that part. */
 };
 
 static bool numbering_init(struct numbering *numbering, size_t size)
@@ -23,12 +28,15 @@ static bool numbering_init(struct numbering *numbering, size_t size)
     return numbering->new_of_old != NULL;
 }
 
-static void drop_encoding(struct encoding *encoding)
+void ppu_encoder_free(struct ppu_encoder *encoder)
 {
-    free(encoding->strings.new_of_old);
-    free(encoding->mappings.new_of_old);
-    free(encoding->functions.new_of_old);
-    free(encoding->locations.new_of_old);
+    if (encoder) {
+        free(encoder->strings.new_of_old);
+        free(encoder->mappings.new_of_old);
+        free(encoder->functions.new_of_old);
+        free(encoder->locations.new_of_old);
+        free(encoder);
+    }
 }
 
 static inline uint32_t number_of(struct numbering *numbering, uint32_t old)
@@ -125,21 +133,21 @@ static void write_number(struct ppu_buffer *out, unsigned field, uint64_t value)
     }
 }
 
-static void write_column(struct encoding *encoding, unsigned field, struct ppu_column column)
+static void write_column(struct ppu_encoder *encoder, unsigned field, struct ppu_column column)
 {
     uint64_t numbers[2];
-    numbers[0] = number_of(&encoding->strings, column.name);
-    numbers[1] = number_of(&encoding->strings, column.unit);
-    write_numbers(encoding->out, field, numbers, PPU_COUNT(numbers));
+    numbers[0] = number_of(&encoder->strings, column.name);
+    numbers[1] = number_of(&encoder->strings, column.unit);
+    write_numbers(encoder->out, field, numbers, PPU_COUNT(numbers));
 }
 
-static void write_sample(struct encoding *encoding, size_t index)
+static void write_sample(struct ppu_encoder *encoder, size_t index)
 {
-    const struct ppu_profile *profile = encoding->profile;
+    const struct ppu_profile *profile = encoder->profile;
     struct ppu_sample sample = profile->samples.items[index];
     struct ppu_label_set set = profile->label_sets.items[sample.label_set];
     uint8_t *at =
-        begin(encoding->out, 3 + profile->column_count + (size_t)set.count * (LABEL_UNIT + 1),
+        begin(encoder->out, 3 + profile->column_count + (size_t)set.count * (LABEL_UNIT + 1),
               (size_t)sample.depth * LONGEST_ID);
     if (!at) {
         return;
@@ -149,7 +157,7 @@ static void write_sample(struct encoding *encoding, size_t index)
         uint8_t *run = at = open_message(at, SAMPLE_LOCATION);
         const uint32_t *frames = ppu_sample_frames(profile, index);
         for (size_t i = 0; i < sample.depth; i++) {
-            at = put_id(at, number_of(&encoding->locations, frames[i]));
+            at = put_id(at, number_of(&encoder->locations, frames[i]));
         }
         at = close_message(run, at);
     }
@@ -161,43 +169,42 @@ static void write_sample(struct encoding *encoding, size_t index)
     for (size_t i = 0; i < set.count; i++) {
         const struct ppu_label *label = &profile->labels.items[set.first + i];
         uint64_t numbers[LABEL_UNIT];
-        numbers[LABEL_KEY - 1] = number_of(&encoding->strings, label->key);
-        numbers[LABEL_TEXT - 1] = number_of(&encoding->strings, label->text);
+        numbers[LABEL_KEY - 1] = number_of(&encoder->strings, label->key);
+        numbers[LABEL_TEXT - 1] = number_of(&encoder->strings, label->text);
         numbers[LABEL_NUMBER - 1] = (uint64_t)label->number;
-        numbers[LABEL_UNIT - 1] = number_of(&encoding->strings, label->unit);
+        numbers[LABEL_UNIT - 1] = number_of(&encoder->strings, label->unit);
         at = put_numbers(at, SAMPLE_LABEL, numbers, PPU_COUNT(numbers));
     }
-    end(encoding->out, close_message(body, at));
+    end(encoder->out, close_message(body, at));
 }
 
-static void write_location(struct encoding *encoding, uint32_t id)
+static void write_location(struct ppu_encoder *encoder, uint32_t id)
 {
-    uint32_t old = encoding->locations.old_of_new[id];
-    struct ppu_location location = encoding->profile->locations.items[old];
-    uint8_t *at = begin(encoding->out, 5 + (size_t)location.line_count * (LINE_COLUMN + 1), 0);
+    uint32_t old = encoder->locations.old_of_new[id];
+    struct ppu_location location = encoder->profile->locations.items[old];
+    uint8_t *at = begin(encoder->out, 5 + (size_t)location.line_count * (LINE_COLUMN + 1), 0);
     if (!at) {
         return;
     }
     uint8_t *body = at = open_message(at, PROFILE_LOCATION);
     at = put_number(at, LOCATION_ID, id);
-    at = put_number(at, LOCATION_MAPPING, number_of(&encoding->mappings, location.mapping));
+    at = put_number(at, LOCATION_MAPPING, number_of(&encoder->mappings, location.mapping));
     at = put_number(at, LOCATION_ADDRESS, location.address);
     for (size_t i = 0; i < location.line_count; i++) {
-        struct ppu_line line = ppu_location_lines(encoding->profile, old)[i];
-        uint64_t numbers[] = {number_of(&encoding->functions, line.function), (uint64_t)line.line,
+        struct ppu_line line = ppu_location_lines(encoder->profile, old)[i];
+        uint64_t numbers[] = {number_of(&encoder->functions, line.function), (uint64_t)line.line,
                               line.column};
         at = put_numbers(at, LOCATION_LINE, numbers, PPU_COUNT(numbers));
     }
     at = put_number(at, LOCATION_IS_FOLDED, location.is_folded);
-    end(encoding->out, close_message(body, at));
+    end(encoder->out, close_message(body, at));
 }
 
-static void write_mapping(struct encoding *encoding, uint32_t id)
+static void write_mapping(struct ppu_encoder *encoder, uint32_t id)
 {
-    struct ppu_mapping mapping =
-        encoding->profile->mappings.items[encoding->mappings.old_of_new[id]];
-    uint32_t file = number_of(&encoding->strings, mapping.file);
-    uint32_t build_id = number_of(&encoding->strings, mapping.build_id);
+    struct ppu_mapping mapping = encoder->profile->mappings.items[encoder->mappings.old_of_new[id]];
+    uint32_t file = number_of(&encoder->strings, mapping.file);
+    uint32_t build_id = number_of(&encoder->strings, mapping.build_id);
     uint64_t numbers[] = {id,
                           mapping.start,
                           mapping.limit,
@@ -208,18 +215,18 @@ static void write_mapping(struct encoding *encoding, uint32_t id)
                           mapping.has_filenames,
                           mapping.has_line_numbers,
                           mapping.has_inline_frames};
-    write_numbers(encoding->out, PROFILE_MAPPING, numbers, PPU_COUNT(numbers));
+    write_numbers(encoder->out, PROFILE_MAPPING, numbers, PPU_COUNT(numbers));
 }
 
-static void write_function(struct encoding *encoding, uint32_t id)
+static void write_function(struct ppu_encoder *encoder, uint32_t id)
 {
     struct ppu_function function =
-        encoding->profile->functions.items[encoding->functions.old_of_new[id]];
-    uint32_t name = number_of(&encoding->strings, function.name);
-    uint32_t system_name = number_of(&encoding->strings, function.system_name);
-    uint32_t file = number_of(&encoding->strings, function.file);
+        encoder->profile->functions.items[encoder->functions.old_of_new[id]];
+    uint32_t name = number_of(&encoder->strings, function.name);
+    uint32_t system_name = number_of(&encoder->strings, function.system_name);
+    uint32_t file = number_of(&encoder->strings, function.file);
     uint64_t numbers[] = {id, name, system_name, file, (uint64_t)function.start_line};
-    write_numbers(encoding->out, PROFILE_FUNCTION, numbers, PPU_COUNT(numbers));
+    write_numbers(encoder->out, PROFILE_FUNCTION, numbers, PPU_COUNT(numbers));
 }
 
 static void write_string(struct ppu_buffer *out, struct ppu_bytes text)
@@ -232,16 +239,16 @@ static void write_string(struct ppu_buffer *out, struct ppu_bytes text)
     }
 }
 
-static void write_header(struct encoding *encoding)
+static void write_header(struct ppu_encoder *encoder)
 {
-    const struct ppu_profile *profile = encoding->profile;
-    struct ppu_buffer *out = encoding->out;
-    struct numbering *strings = &encoding->strings;
+    const struct ppu_profile *profile = encoder->profile;
+    struct ppu_buffer *out = encoder->out;
+    struct numbering *strings = &encoder->strings;
     for (size_t i = 0; i < profile->column_count; i++) {
-        write_column(encoding, PROFILE_SAMPLE_TYPE, profile->columns[i]);
+        write_column(encoder, PROFILE_SAMPLE_TYPE, profile->columns[i]);
     }
     if (profile->period_type.name || profile->period_type.unit) {
-        write_column(encoding, PROFILE_PERIOD_TYPE, profile->period_type);
+        write_column(encoder, PROFILE_PERIOD_TYPE, profile->period_type);
     }
     write_number(out, PROFILE_PERIOD, (uint64_t)profile->period);
     ppu_pprof_encode_time(profile->time_nanos, out);
@@ -254,40 +261,85 @@ static void write_header(struct encoding *encoding)
     write_number(out, PROFILE_DEFAULT_SAMPLE_TYPE,
                  number_of(strings, profile->default_column_name));
     write_number(out, PROFILE_DOC_URL, number_of(strings, profile->doc_url));
+    if (profile->mappings.count > 1) {
+        number_of(&encoder->mappings, 1); /* The main binary stays first, used or not. */
+    }
+}
+
+static size_t size_of_part(const struct ppu_encoder *encoder)
+{
+    size_t sizes[END] = {[HEADER] = 1,
+                         [SAMPLES] = encoder->profile->samples.count,
+                         [LOCATIONS] = encoder->locations.count,
+                         [MAPPINGS] = encoder->mappings.count,
+                         [FUNCTIONS] = encoder->functions.count,
+                         [STRINGS] = (size_t)encoder->strings.count + 1};
+    return sizes[encoder->part];
+}
+
+static inline void write_entry(struct ppu_encoder *encoder, size_t position)
+{
+    const struct ppu_profile *profile = encoder->profile;
+    uint32_t id = (uint32_t)position + 1;
+    switch (encoder->part) {
+    case HEADER:
+        write_header(encoder);
+        break;
+    case SAMPLES:
+        if (!ppu_sample_is_zero(profile, position)) {
+            write_sample(encoder, position);
+        }
+        break;
+    case LOCATIONS:
+        write_location(encoder, id);
+        break;
+    case MAPPINGS:
+        write_mapping(encoder, id);
+        break;
+    case FUNCTIONS:
+        write_function(encoder, id);
+        break;
+    default:
+        write_string(encoder->out, profile->strings.items[encoder->strings.old_of_new[position]]);
+    }
+}
+
+ppu_status ppu_encoder_new(const struct ppu_profile *profile, struct ppu_encoder **encoder,
+                           struct ppu_error *err)
+{
+    PPU_TRY(ppu_profile_check(profile, err));
+    PPU_AUTO(ppu_encoder_drop) struct ppu_encoder *fresh = ppu_calloc(1, sizeof *fresh);
+    if (!fresh || !numbering_init(&fresh->strings, profile->strings.count) ||
+        !numbering_init(&fresh->mappings, profile->mappings.count) ||
+        !numbering_init(&fresh->functions, profile->functions.count) ||
+        !numbering_init(&fresh->locations, profile->locations.count)) {
+        return ppu_out_of_memory(err);
+    }
+    fresh->profile = profile;
+    *encoder = PPU_TAKE(fresh);
+    return PPU_OK;
+}
+
+bool ppu_encoder_write(struct ppu_encoder *encoder, size_t size, struct ppu_buffer *out)
+{
+    encoder->out = out;
+    for (; encoder->part < END; encoder->part++, encoder->written = 0) {
+        for (size_t count = size_of_part(encoder); encoder->written < count;) {
+            if (out->size >= size) {
+                return true;
+            }
+            write_entry(encoder, encoder->written++);
+        }
+    }
+    return false;
 }
 
 ppu_status ppu_pprof_encode(const struct ppu_profile *profile, struct ppu_buffer *out,
                             struct ppu_error *err)
 {
-    PPU_TRY(ppu_profile_check(profile, err));
-    PPU_AUTO(drop_encoding) struct encoding encoding = {.profile = profile, .out = out};
-    if (!numbering_init(&encoding.strings, profile->strings.count) ||
-        !numbering_init(&encoding.mappings, profile->mappings.count) ||
-        !numbering_init(&encoding.functions, profile->functions.count) ||
-        !numbering_init(&encoding.locations, profile->locations.count)) {
-        return ppu_out_of_memory(err);
-    }
-    write_header(&encoding);
-    for (size_t i = 0; i < profile->samples.count; i++) {
-        if (!ppu_sample_is_zero(profile, i)) {
-            write_sample(&encoding, i);
-        }
-    }
-    if (profile->mappings.count > 1) {
-        number_of(&encoding.mappings, 1); /* The main binary stays first, used or not. */
-    }
-    for (uint32_t id = 1; id <= encoding.locations.count; id++) {
-        write_location(&encoding, id);
-    }
-    for (uint32_t id = 1; id <= encoding.mappings.count; id++) {
-        write_mapping(&encoding, id);
-    }
-    for (uint32_t id = 1; id <= encoding.functions.count; id++) {
-        write_function(&encoding, id);
-    }
-    for (uint32_t id = 0; id <= encoding.strings.count; id++) {
-        write_string(out, profile->strings.items[encoding.strings.old_of_new[id]]);
-    }
+    PPU_AUTO(ppu_encoder_drop) struct ppu_encoder *encoder = NULL;
+    PPU_TRY(ppu_encoder_new(profile, &encoder, err));
+    ppu_encoder_write(encoder, SIZE_MAX, out);
     return ppu_buffer_check(out, err);
 }
 

@@ -60,6 +60,7 @@ struct ppu_finished {
     const char *capture_name; /* NULL unless it is a fresh capture. */
     size_t order;             /* The position of its first input. */
     size_t column;            /* The one to show. */
+    size_t jobs;              /* The threads that work on it may take; 0 is as 1. */
     bool gives_allocations;   /* A heap profile that defaults to them, so it is HEAP_ALLOC too. */
     struct ppu_guess guess;   /* Of its first input, whatever -type says. */
     const char *format;       /* Of its first input. */

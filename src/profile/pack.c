@@ -4,21 +4,26 @@
 #include "base/decompress.h"
 #include "profile/codec.h"
 
-ppu_status ppu_profile_pack(const struct ppu_profile *profile, struct ppu_buffer *out,
-                            struct ppu_error *err)
+static bool encode_piece(void *encoder, size_t size, struct ppu_buffer *piece)
 {
-    PPU_AUTO_BUFFER raw = {0};
-    PPU_TRY(ppu_pprof_encode(profile, &raw, err));
-    out->size = 0;
-    return ppu_gzip(ppu_buffer_bytes(&raw), out, err);
+    return ppu_encoder_write(encoder, size, piece);
 }
 
-ppu_status ppu_profile_pack_unstamped(const struct ppu_profile *profile, struct ppu_buffer *out,
-                                      struct ppu_error *err)
+ppu_status ppu_profile_pack(const struct ppu_profile *profile, size_t jobs, struct ppu_buffer *out,
+                            struct ppu_error *err)
+{
+    PPU_AUTO(ppu_encoder_drop) struct ppu_encoder *encoder = NULL;
+    PPU_TRY(ppu_encoder_new(profile, &encoder, err));
+    out->size = 0;
+    return ppu_gzip((struct ppu_gzip_input){encoder, encode_piece}, jobs, out, err);
+}
+
+ppu_status ppu_profile_pack_unstamped(const struct ppu_profile *profile, size_t jobs,
+                                      struct ppu_buffer *out, struct ppu_error *err)
 {
     struct ppu_profile timeless = *profile; /* It only borrows the tables. */
     timeless.time_nanos = 0;
-    return ppu_profile_pack(&timeless, out, err);
+    return ppu_profile_pack(&timeless, jobs, out, err);
 }
 
 ppu_status ppu_packed_stamp(struct ppu_bytes packed, int64_t time_nanos, struct ppu_buffer *out,

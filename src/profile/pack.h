@@ -10,23 +10,30 @@
 /* The most that ppu_packed_stamp adds. */
 enum { PPU_STAMP_SIZE = 16 };
 
-/* Replaces the content of `out`. */
-ppu_status ppu_profile_pack(const struct ppu_profile *profile, struct ppu_buffer *out,
+/* Replaces the content of `out`. A large profile takes up to `jobs` threads; 0 is as 1. */
+ppu_status ppu_profile_pack(const struct ppu_profile *profile, size_t jobs, struct ppu_buffer *out,
                             struct ppu_error *err) PPU_MUST_CHECK;
 /* The same without its time. */
-ppu_status ppu_profile_pack_unstamped(const struct ppu_profile *profile, struct ppu_buffer *out,
-                                      struct ppu_error *err) PPU_MUST_CHECK;
+ppu_status ppu_profile_pack_unstamped(const struct ppu_profile *profile, size_t jobs,
+                                      struct ppu_buffer *out, struct ppu_error *err) PPU_MUST_CHECK;
 /* Appends a copy, with a time, of a profile that was packed without one. */
 ppu_status ppu_packed_stamp(struct ppu_bytes packed, int64_t time_nanos, struct ppu_buffer *out,
                             struct ppu_error *err) PPU_MUST_CHECK;
 ppu_status ppu_profile_unpack(struct ppu_bytes packed, size_t limit, struct ppu_profile **profile,
                               struct ppu_error *err) PPU_MUST_CHECK;
 
+struct ppu_fit_options {
+    size_t limit;
+    size_t column;
+    size_t jobs;
+    const struct ppu_cancel *cancel;
+};
+
 /* Packs without a time into at most `limit` bytes, with every column's total unchanged: first
  * without labels and addresses, then with the lightest stacks, by `column`, folded into their
  * callers. Says what it did. May replace `*profile`. */
-ppu_status ppu_profile_fit(struct ppu_profile **profile, size_t column, size_t limit,
-                           struct ppu_buffer *out, const struct ppu_cancel *cancel,
-                           const struct ppu_notes *notes, struct ppu_error *err) PPU_MUST_CHECK;
+ppu_status ppu_profile_fit(struct ppu_profile **profile, const struct ppu_fit_options *options,
+                           struct ppu_buffer *out, const struct ppu_notes *notes,
+                           struct ppu_error *err) PPU_MUST_CHECK;
 
 #endif

@@ -16,6 +16,7 @@ struct ppu_view {
     const char *type;
     const char *sources; /* Such as "cpu.out and 4 more". */
     const struct ppu_cancel *cancel;
+    size_t jobs;
     const char *index_path; /* The list that the page links back to, relative to the page. */
 };
 

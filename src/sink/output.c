@@ -10,7 +10,7 @@
 static ppu_status write_packed(const struct ppu_view *view, struct ppu_buffer *out,
                                struct ppu_error *err)
 {
-    return ppu_profile_pack(view->profile, out, err);
+    return ppu_profile_pack(view->profile, view->jobs, out, err);
 }
 
 static ppu_status write_raw(const struct ppu_view *view, struct ppu_buffer *out,

@@ -155,7 +155,8 @@ static void check_refining(struct ppu_profile **profile, const struct fingerprin
     REQUIRE(ppu_profile_escape_strings(*profile, NULL, &err) == PPU_OK);
     require_totals(*profile, print);
     PPU_AUTO_BUFFER packed = {0};
-    if (ppu_profile_fit(profile, column, FIT_LIMIT, &packed, NULL, NULL, &err) == PPU_OK) {
+    struct ppu_fit_options options = {.limit = FIT_LIMIT, .column = column};
+    if (ppu_profile_fit(profile, &options, &packed, NULL, &err) == PPU_OK) {
         PPU_AUTO_PROFILE *fitted = NULL;
         REQUIRE(packed.size <= FIT_LIMIT);
         REQUIRE(ppu_profile_unpack(ppu_buffer_bytes(&packed), SIZE_MAX, &fitted, &err) == PPU_OK);

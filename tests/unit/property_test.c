@@ -81,7 +81,8 @@ TEST(fitting_and_stamping_keep_totals_within_the_limit)
         size_t limit = 400 + 250 * seed * seed;
         PPU_AUTO_BUFFER packed = {0};
         PPU_AUTO_BUFFER stamped = {0};
-        assert_ok(ppu_profile_fit(&profile, 1, limit, &packed, NULL, NULL, &err), err);
+        struct ppu_fit_options options = {.limit = limit, .column = 1};
+        assert_ok(ppu_profile_fit(&profile, &options, &packed, NULL, &err), err);
         assert_ok(ppu_packed_stamp(ppu_buffer_bytes(&packed), INT64_MAX, &stamped, &err), err);
         assert_true(stamped.size <= limit + PPU_STAMP_SIZE);
         PPU_AUTO_PROFILE *arrived = NULL;

@@ -41,7 +41,7 @@ static void write_profile(const char *path, const char *column, int64_t time_nan
     uint32_t frame = ppu_profile_frame(profile, PPU_LITERAL("f"), PPU_LITERAL(""), 0);
     ppu_profile_add_sample(profile, &frame, 1, 0, &weight);
     profile->time_nanos = time_nanos;
-    assert_ok(ppu_profile_pack(profile, &packed, &err), err);
+    assert_ok(ppu_profile_pack(profile, 1, &packed, &err), err);
     assert_ok(ppu_file_write(path, ppu_buffer_bytes(&packed), &err), err);
 }
 
