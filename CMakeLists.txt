@@ -53,6 +53,11 @@ target_link_libraries(ppu_commands PUBLIC ppu_core)
 add_executable(pprof-upload cmd/main.c)
 target_link_libraries(pprof-upload PRIVATE ppu_commands ppu_core ppu_grpc_for_program)
 
+# For bench/run.py.
+add_executable(serial-share EXCLUDE_FROM_ALL cmd/main.c bench/serial_share.c)
+target_link_libraries(serial-share PRIVATE ppu_commands ppu_core ppu_grpc_for_program)
+target_link_options(serial-share PRIVATE LINKER:--wrap=ppu_ordered_run,--wrap=_exit)
+
 include(cmake/library.cmake)
 include(cmake/package.cmake)
 

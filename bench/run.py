@@ -2,6 +2,7 @@
 """Runs pprof-upload beside `go tool pprof`, in turn and on the same cores, and prints ratios."""
 
 import argparse
+import json
 import os
 import statistics
 import subprocess
@@ -16,6 +17,7 @@ import workloads
 
 ROOT = Path(__file__).resolve().parents[1]
 REPLY_DELAY = 0.02
+UPLOAD_LIMIT = 16 * 1024 * 1024
 Command = Sequence[str | Path]
 
 
@@ -23,6 +25,7 @@ Command = Sequence[str | Path]
 class Cost:
     seconds: float
     megabytes: float
+    output: str = ""
 
     def __str__(self) -> str:
         return f"{self.seconds:.2f} s, {self.megabytes:.0f} MB"
@@ -31,6 +34,7 @@ class Cost:
 class Bench:
     def __init__(self, options: argparse.Namespace) -> None:
         self.ours: Path = options.binary
+        self.earlier: Path | None = options.earlier
         self.work: Path = options.work
         self.repeats: int = options.repeats
         self.work.mkdir(parents=True, exist_ok=True)
@@ -52,12 +56,12 @@ class Bench:
             seconds = time.perf_counter() - began
             if result.returncode:
                 sys.exit(f"{command[0]} failed:\n{result.stderr}")
-            return Cost(seconds, int(report.read_text()) / 1024)
+            return Cost(seconds, int(report.read_text()) / 1024, result.stdout)
 
     def in_turn(self, *commands: Command) -> list[Cost]:
         rounds = [[self.measure(command) for command in commands] for _ in range(self.repeats)]
         return [Cost(statistics.median(cost.seconds for cost in costs),
-                     statistics.median(cost.megabytes for cost in costs))
+                     statistics.median(cost.megabytes for cost in costs), costs[0].output)
                 for costs in zip(*rounds)]
 
     def our_merge(self, paths: Sequence[Path]) -> Command:
@@ -79,22 +83,64 @@ class Bench:
               f"1/{theirs.megabytes / ours.megabytes:.1f} of the memory; the samples agree\n"
               f"  ours {ours}; go {theirs}; inflating alone, on one core, {floor.seconds:.2f} s")
 
+    def serial_share(self, paths: Sequence[Path], jobs: int) -> float:
+        output_of(["cmake", "--build", self.ours.parent, "--target", "serial-share"])
+        command = [self.ours.parent / "serial-share", *self.our_merge(paths)[1:], f"-jobs={jobs}"]
+        return statistics.median(float(self.measure(command).output) for _ in range(self.repeats))
+
+    def compare_series(self, title: str, make: workloads.Maker) -> None:
+        paths = workloads.series(make, self.pgo, self.work, 500)
+        self.compare_merges(title, paths)
+        print(f"  serial: {self.serial_share(paths, 2):.1%} of the CPU time with 2 threads, "
+              f"{self.serial_share(paths, 32):.1%} with 32")
+
     def many(self) -> None:
-        paths = list(workloads.halves(self.pgo, self.work / "halves", 500))
-        self.compare_merges("500 profiles", paths)
+        self.compare_series("500 profiles of one binary", workloads.half)
+
+    def binaries(self) -> None:
+        self.compare_series(f"500 profiles of {workloads.BINARIES} binaries",
+                            workloads.half_of_other_binary)
+
+    def heaps(self) -> None:
+        self.compare_series("500 heap profiles with labels", workloads.half_as_heap)
 
     def scaling(self) -> None:
-        totals = workloads.halves(self.pgo, self.work / "halves", 5000)
-        few, many = self.in_turn(self.our_merge(list(totals)[:500]), self.our_merge(list(totals)))
-        if workloads.first_column_total(self.work / "ours.pb.gz") != sum(totals.values()):
+        paths = workloads.series(workloads.half, self.pgo, self.work, 5000)
+        few, many = self.in_turn(self.our_merge(paths[:500]), self.our_merge(paths))
+        if (workloads.first_column_total(self.work / "ours.pb.gz")
+                != workloads.total_of_halves(self.pgo, len(paths))):
             sys.exit("5,000 profiles: the total is wrong")
         print(f"5,000 profiles: {many.seconds / few.seconds:.1f}x the time and "
               f"{many.megabytes / few.megabytes:.2f}x the memory of 500; the total is right\n"
               f"  5,000 {many}; 500 {few}")
 
     def large(self) -> None:
-        path = workloads.distinct_stacks(self.pgo, self.work / "large.pb.gz", 1_000_000)
+        path = workloads.distinct_stacks(self.pgo, self.work / "large.pb.gz", 1_000_000, 2)
         self.compare_merges("1,000,000 distinct stacks", [path])
+
+    def fit(self) -> None:
+        path = workloads.distinct_stacks(self.pgo, self.work / "oversize.pb.gz", 520_000, 20)
+        fitted, merged = self.in_turn(
+            [self.ours, "-symbolize=none", "-dry_run", "-json", "-project_id=bench-project", path],
+            self.our_merge([path]))
+        whole = (self.work / "ours.pb.gz").stat().st_size
+        size = json.loads(fitted.output)["uploads"][0]["size"]
+        if not size <= UPLOAD_LIMIT < whole:
+            sys.exit(f"fitting: {whole} bytes became {size}")
+        print(f"fitting 520,000 stacks, from {whole / 1e6:.1f} to {size / 1e6:.1f} MB: "
+              f"{fitted.seconds / merged.seconds:.1f}x the time and "
+              f"{fitted.megabytes / merged.megabytes:.2f}x the memory of merging them\n"
+              f"  fitting {fitted}; merging {merged}")
+
+    def info(self) -> None:
+        if not self.earlier:
+            print("info: skipped, since it needs --earlier")
+            return
+        rounds = [[self.measure([program, "info", ROOT / "examples/cpu.pprof"]).seconds
+                   for program in (self.ours, self.earlier)] for _ in range(100 * self.repeats)]
+        ours, earlier = map(statistics.median, zip(*rounds))
+        print(f"info on the sample profile: {ours / earlier:.3f}x the time of the earlier release\n"
+              f"  ours {ours * 1000:.2f} ms; earlier {earlier * 1000:.2f} ms")
 
     def upload(self, title: str, count: int, delay: float, sources: Sequence[Path]) -> None:
         """The server runs apart, and reports how many calls it got and how long it held them."""
@@ -113,7 +159,7 @@ class Bench:
     def uploads(self) -> None:
         small = workloads.small_profiles(ROOT / "examples/cpu.pprof", self.work / "some", 1000)
         self.upload("1,000 uploads of the sample profile", 1000, REPLY_DELAY, [small])
-        halves = list(workloads.halves(self.pgo, self.work / "halves", 1000))
+        halves = workloads.series(workloads.half, self.pgo, self.work, 1000)
         self.upload("1,000 uploads of the halves", 1000, REPLY_DELAY, halves)
 
     def archive(self) -> None:
@@ -127,11 +173,13 @@ def output_of(command: Command) -> str:
 
 def main() -> None:
     parts: dict[str, Callable[[Bench], None]] = {
-        "many": Bench.many, "scaling": Bench.scaling, "large": Bench.large,
-        "uploads": Bench.uploads, "archive": Bench.archive}
+        part.__name__: part for part in (
+            Bench.many, Bench.binaries, Bench.heaps, Bench.scaling, Bench.large, Bench.fit,
+            Bench.info, Bench.uploads, Bench.archive)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--go", default="go", help="a Go of version 1.21 or later")
     parser.add_argument("--binary", type=Path, default=ROOT / "build/pprof-upload")
+    parser.add_argument("--earlier", type=Path, help="an earlier release, to compare `info` with")
     parser.add_argument("--work", type=Path, default=ROOT / "build/bench",
                         help="where the workloads are kept (3 GB)")
     parser.add_argument("--repeats", type=int, default=3)

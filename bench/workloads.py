@@ -2,14 +2,16 @@
 
 import gzip
 import random
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
-PROFILE_SAMPLE, PROFILE_LOCATION = 2, 4
-SAMPLE_LOCATION, SAMPLE_VALUE = 1, 2
+PROFILE_SAMPLE_TYPE, PROFILE_SAMPLE, PROFILE_MAPPING, PROFILE_LOCATION = 1, 2, 3, 4
+PROFILE_FUNCTION, PROFILE_STRING, PROFILE_PERIOD_TYPE, PROFILE_PERIOD = 5, 6, 11, 12
+SAMPLE_LOCATION, SAMPLE_VALUE, SAMPLE_LABEL = 1, 2, 3
+BINARIES, TENANTS, SIZES_PER_STACK = 50, 8, 3
 
 
 def varint(value: int) -> bytes:
@@ -42,6 +44,12 @@ def fields(data: bytes) -> Iterator[tuple[int, bytes, bytes]]:
 
 def message(number: int, payload: bytes) -> bytes:
     return varint(number << 3 | 2) + varint(len(payload)) + payload
+
+
+def numbers(number: int, *values: int) -> bytes:
+    """A message whose fields from 1 on are these integers."""
+    return message(number, b"".join(varint(field << 3) + varint(value)
+                                    for field, value in enumerate(values, 1) if value))
 
 
 def joined(sample: bytes, wanted: int) -> bytes:
@@ -77,26 +85,73 @@ def chosen_half(source: Path, seed: int) -> list[int]:
     return sorted(random.Random(seed).sample(range(count), count // 2))
 
 
-def write_half(source: Path, path: Path, seed: int) -> int:
-    """Returns the total of the first column."""
-    parts, chosen = split(source), chosen_half(source, seed)
+def half(source: Path, seed: int) -> bytes:
+    """A random half of the samples."""
+    parts = split(source)
+    return b"".join(message(PROFILE_SAMPLE, parts.samples[i])
+                    for i in chosen_half(source, seed)) + parts.rest
+
+
+def half_of_other_binary(source: Path, seed: int) -> bytes:
+    """The binaries take turns. Each has its own path and names, and all share Go's runtime."""
+    def renamed(text: bytes) -> bytes:
+        is_own = (b"/" in text or b"." in text) and not text.startswith(b"runtime")
+        return message(PROFILE_STRING, b"app%d/" % (seed % BINARIES) + text if is_own else text)
+
+    return b"".join(renamed(payload) if number == PROFILE_STRING else whole
+                    for number, whole, payload in fields(half(source, seed)))
+
+
+def half_as_heap(source: Path, seed: int) -> bytes:
+    """Go's four heap columns. Each sample has one of its stack's sizes, and a tenant."""
+    parts, rng = split(source), random.Random(seed)
+    tables = [field for field in fields(parts.rest)
+              if PROFILE_MAPPING <= field[0] <= PROFILE_STRING]
+    columns = {"alloc_objects": "count", "alloc_space": "bytes", "inuse_objects": "count",
+               "inuse_space": "bytes"}
+    words = [*columns, "count", "bytes", "space", "tenant", *(f"t{i}" for i in range(TENANTS))]
+    ids = {word: i for i, word in enumerate(words, sum(f[0] == PROFILE_STRING for f in tables))}
+    out = [numbers(PROFILE_SAMPLE_TYPE, ids[name], ids[unit]) for name, unit in columns.items()]
+    out += [numbers(PROFILE_PERIOD_TYPE, ids["space"], ids["bytes"]),
+            varint(PROFILE_PERIOD << 3) + varint(512 * 1024)]
+    for i in chosen_half(source, seed):
+        size = 16 << (i + rng.randrange(SIZES_PER_STACK)) % 12
+        made = rng.randrange(1, 50_000)
+        live = rng.randrange(made)
+        out.append(message(PROFILE_SAMPLE, b"".join([
+            message(SAMPLE_LOCATION, joined(parts.samples[i], SAMPLE_LOCATION)),
+            message(SAMPLE_VALUE, b"".join(map(varint, [made, made * size, live, live * size]))),
+            numbers(SAMPLE_LABEL, ids["tenant"], ids[f"t{rng.randrange(TENANTS)}"]),
+            numbers(SAMPLE_LABEL, ids["bytes"], 0, size)])))
+    return b"".join([*out, *(whole for _, whole, _ in tables),
+                     *(message(PROFILE_STRING, word.encode()) for word in words)])
+
+
+Maker = Callable[[Path, int], bytes]
+
+
+def write(make: Maker, source: Path, path: Path, seed: int) -> None:
     if not path.exists():
-        samples = b"".join(message(PROFILE_SAMPLE, parts.samples[i]) for i in chosen)
-        path.write_bytes(gzip.compress(samples + parts.rest, 6, mtime=0))
-    return sum(parts.counts[i] for i in chosen)
+        path.write_bytes(gzip.compress(make(source, seed), 6, mtime=0))
 
 
-def halves(source: Path, folder: Path, count: int) -> dict[Path, int]:
-    """Profiles that each hold a random half of the samples, with their first column's total."""
+def series(make: Maker, source: Path, work: Path, count: int) -> list[Path]:
+    folder = work / make.__name__
     folder.mkdir(parents=True, exist_ok=True)
     paths = [folder / f"{seed:05}.pb.gz" for seed in range(count)]
     with ProcessPoolExecutor() as pool:
-        totals = pool.map(write_half, [source] * count, paths, range(count), chunksize=50)
-        return dict(zip(paths, totals))
+        list(pool.map(partial(write, make, source), paths, range(count), chunksize=50))
+    return paths
 
 
-def distinct_stacks(source: Path, path: Path, count: int) -> Path:
-    """Real stacks, each with two further real frames at its leaf so that no two are equal."""
+def total_of_halves(source: Path, count: int) -> int:
+    """Of their first column."""
+    counts = split(source).counts
+    return sum(counts[i] for seed in range(count) for i in chosen_half(source, seed))
+
+
+def distinct_stacks(source: Path, path: Path, count: int, leaves: int) -> Path:
+    """Real stacks, each with some random real frames at its leaf so that no two are equal."""
     if path.exists():
         return path
     parts, rng = split(source), random.Random(0)
@@ -105,7 +160,7 @@ def distinct_stacks(source: Path, path: Path, count: int) -> Path:
     values = message(SAMPLE_VALUE, joined(parts.samples[0], SAMPLE_VALUE))
     made: dict[bytes, None] = {}
     while len(made) < count:
-        made[rng.choice(frames) + rng.choice(frames) + rng.choice(stacks)] = None
+        made[b"".join(rng.choice(frames) for _ in range(leaves)) + rng.choice(stacks)] = None
     samples = b"".join(
         message(PROFILE_SAMPLE, message(SAMPLE_LOCATION, stack) + values) for stack in made)
     path.write_bytes(gzip.compress(samples + parts.rest, 6, mtime=0))

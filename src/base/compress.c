@@ -8,7 +8,7 @@
 #define ZLIB_CONST
 #include <zlib.h>
 
-enum { HEADER_SIZE = 10, TRAILER_SIZE = 8, PIECE_SIZE = 2 * 1024 * 1024, PIECES_AT_LEVEL_2 = 4 };
+enum { HEADER_SIZE = 10, TRAILER_SIZE = 8, PIECE_SIZE = 2 * 1024 * 1024 };
 
 struct piece {
     struct ppu_buffer plain;
@@ -83,7 +83,7 @@ static void deflate_piece(void *context, void *item)
     struct ppu_buffer *out = &piece->deflated;
     /* Profiles gain little from the higher levels, and large ones pay seconds for it. */
     struct libdeflate_compressor *compressor =
-        libdeflate_alloc_compressor(piece->number < PIECES_AT_LEVEL_2 ? 2 : 1);
+        libdeflate_alloc_compressor(piece->number == 0 ? 2 : 1);
     if (compressor && !piece->plain.failed &&
         ppu_buffer_reserve(out, libdeflate_deflate_compress_bound(compressor, plain.size))) {
         piece->crc = libdeflate_crc32(0, plain.data, plain.size);

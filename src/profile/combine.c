@@ -204,6 +204,9 @@ static void move_samples(struct transfer *transfer)
         transfer->frames.count = 0;
         for (; next < from->samples.count && count < BATCH; next++) {
             uint32_t known = transfer->match->samples[next];
+            uint32_t later =
+                transfer->match->samples[PPU_MIN(next + BATCH, from->samples.count - 1)];
+            __builtin_prefetch(ppu_sample_values(into, later == PPU_UNMATCHED ? 0 : later), 1);
             if (known != PPU_UNMATCHED) {
                 ppu_sample_add(into, known, ppu_sample_values(from, next));
             } else if (!ppu_sample_is_zero(from, next) &&

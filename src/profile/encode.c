@@ -17,6 +17,7 @@ struct ppu_encoder {
     const struct ppu_profile *profile;
     struct ppu_buffer *out;
     struct numbering strings, mappings, functions, locations;
+    uint64_t *spelled_locations; /* 0 until it is numbered. */
     enum part part;
     size_t written; /* Of that part. */
 };
@@ -35,6 +36,7 @@ void ppu_encoder_free(struct ppu_encoder *encoder)
         free(encoder->mappings.new_of_old);
         free(encoder->functions.new_of_old);
         free(encoder->locations.new_of_old);
+        free(encoder->spelled_locations);
         free(encoder);
     }
 }
@@ -57,19 +59,31 @@ static inline uint8_t *put_number(uint8_t *at, unsigned field, uint64_t value)
     return ppu_wire_put_varint(at, value);
 }
 
-/* Ids of one, two and three bytes come mixed, so this does not branch on the size. It may write
- * up to LONGEST_ID bytes. */
-static inline uint8_t *put_id(uint8_t *at, uint32_t id)
+/* An id's varint in the low bytes, and its size in the highest. */
+static uint64_t spell_id(uint32_t id)
 {
-    if (id >> 21) {
-        return ppu_wire_put_varint(at, id);
+    uint8_t bytes[sizeof(uint64_t)] = {0};
+    bytes[sizeof bytes - 1] = (uint8_t)(ppu_wire_put_varint(bytes, id) - bytes);
+    uint64_t word;
+    memcpy(&word, bytes, sizeof word);
+    return word;
+}
+
+/* Ids of several sizes come mixed, so this does not branch on the size. It may write a word past
+ * the end. */
+static inline uint8_t *put_frames(uint8_t *at, struct ppu_encoder *encoder, const uint32_t *frames,
+                                  size_t depth)
+{
+    uint64_t *spelled = encoder->spelled_locations;
+    for (size_t i = 0; i < depth; i++) {
+        uint64_t word = spelled[frames[i]];
+        if (__builtin_expect(!word, 0)) {
+            word = spelled[frames[i]] = spell_id(number_of(&encoder->locations, frames[i]));
+        }
+        memcpy(at, &word, sizeof word);
+        at += le64toh(word) >> 56;
     }
-    uint32_t second = id >> 7 != 0;
-    uint32_t third = id >> 14 != 0;
-    uint32_t word = htole32((id & 0x7f) | second << 7 | (id << 1 & 0x7f00) | third << 15 |
-                            (id << 2 & 0x7f0000));
-    memcpy(at, &word, sizeof word);
-    return at + 1 + second + third;
+    return at;
 }
 
 /* Leaves one byte for the size, and returns where the body starts. */
@@ -148,17 +162,14 @@ static void write_sample(struct ppu_encoder *encoder, size_t index)
     struct ppu_label_set set = profile->label_sets.items[sample.label_set];
     uint8_t *at =
         begin(encoder->out, 3 + profile->column_count + (size_t)set.count * (LABEL_UNIT + 1),
-              (size_t)sample.depth * LONGEST_ID);
+              (size_t)sample.depth * LONGEST_ID + sizeof(uint64_t));
     if (!at) {
         return;
     }
     uint8_t *body = at = open_message(at, PROFILE_SAMPLE);
     if (sample.depth) {
         uint8_t *run = at = open_message(at, SAMPLE_LOCATION);
-        const uint32_t *frames = ppu_sample_frames(profile, index);
-        for (size_t i = 0; i < sample.depth; i++) {
-            at = put_id(at, number_of(&encoder->locations, frames[i]));
-        }
+        at = put_frames(at, encoder, ppu_sample_frames(profile, index), sample.depth);
         at = close_message(run, at);
     }
     uint8_t *run = at = open_message(at, SAMPLE_VALUE);
@@ -312,7 +323,8 @@ ppu_status ppu_encoder_new(const struct ppu_profile *profile, struct ppu_encoder
     if (!fresh || !numbering_init(&fresh->strings, profile->strings.count) ||
         !numbering_init(&fresh->mappings, profile->mappings.count) ||
         !numbering_init(&fresh->functions, profile->functions.count) ||
-        !numbering_init(&fresh->locations, profile->locations.count)) {
+        !numbering_init(&fresh->locations, profile->locations.count) ||
+        !(fresh->spelled_locations = ppu_calloc(profile->locations.count, sizeof(uint64_t)))) {
         return ppu_out_of_memory(err);
     }
     fresh->profile = profile;

@@ -82,12 +82,12 @@ static ppu_status fold_to_fit(struct ppu_profile *profile, const struct ppu_fit_
                               size_t full_size, struct attempt *best, struct ppu_error *err)
 {
     PPU_AUTO(drop_fitting) struct fitting fitting = {.options = options, .profile = profile};
-    PPU_TRY(ppu_stack_tree_build(&fitting.tree, profile, options->column, err));
     uint32_t rest = ppu_profile_frame(profile, PPU_LITERAL("(light stacks)"), PPU_LITERAL(""), 0);
     fitting.spare_frame = profile->frames.count;
     if (!PPU_PUSH(profile->frames, rest)) {
         return ppu_out_of_memory(err);
     }
+    PPU_TRY(ppu_stack_tree_build(&fitting.tree, profile, options->column, err));
     size_t limit = options->limit;
     size_t untried = 0;
     size_t too_many = fitting.tree.frame_count;

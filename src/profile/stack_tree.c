@@ -4,7 +4,6 @@
 
 struct building {
     struct ppu_stack_tree *tree;
-    const struct ppu_profile *profile;
     struct ppu_index children; /* By their parent and first frame. */
 };
 
@@ -20,12 +19,6 @@ static void drop_building(struct building *building)
     ppu_index_free(&building->children);
 }
 
-/* One past the outermost frame, since stacks are stored leaf first. */
-static const uint32_t *root_of(const struct ppu_profile *profile, size_t sample)
-{
-    return ppu_sample_frames(profile, sample) + profile->samples.items[sample].depth;
-}
-
 static uint32_t frame_at(const uint32_t *root, uint32_t depth)
 {
     return *(root - 1 - depth);
@@ -37,39 +30,43 @@ static uint32_t add_branch(struct ppu_stack_tree *tree, struct ppu_branch branch
     return (uint32_t)tree->branches.count++;
 }
 
-/* The child of `parent` that `sample` runs through to its end, which is made or split off if need
- * be. */
-static uint32_t step_down(struct building *building, uint32_t parent, uint32_t sample)
+/* Makes the upper part of a branch one of its own, and returns that. */
+static uint32_t split(struct building *building, const struct ppu_probe *found, uint32_t id,
+                      uint32_t depth)
+{
+    struct ppu_branch *lower = &building->tree->branches.items[id];
+    struct ppu_branch upper = *lower;
+    upper.end = depth;
+    lower->parent = add_branch(building->tree, upper);
+    lower->first_frame = frame_at(lower->root, depth);
+    ppu_index_replace(&building->children, found, lower->parent);
+    ppu_index_add(&building->children, ppu_hash_pair(lower->parent, lower->first_frame), id);
+    return lower->parent;
+}
+
+/* `rest` is what is left of a stack, as a branch. Returns its longest start that the tree has as a
+ * child of rest.parent, after adding or splitting one if need be. */
+static inline uint32_t step_down(struct building *building, struct ppu_branch rest)
 {
     struct ppu_stack_tree *tree = building->tree;
-    struct ppu_index *children = &building->children;
-    const uint32_t *own = root_of(building->profile, sample);
-    uint32_t own_depth = building->profile->samples.items[sample].depth;
-    uint32_t start = tree->branches.items[parent].end;
-    struct ppu_probe probe = ppu_index_probe(children, ppu_hash_pair(parent, frame_at(own, start)));
-    for (uint32_t id; ppu_index_next(children, &probe, &id);) {
-        struct ppu_branch *branch = &tree->branches.items[id];
-        const uint32_t *theirs = root_of(building->profile, branch->sample);
-        uint32_t shared = start;
-        while (branch->parent == parent && shared < PPU_MIN(branch->end, own_depth) &&
-               frame_at(own, shared) == frame_at(theirs, shared)) {
-            shared++;
+    uint32_t start = tree->branches.items[rest.parent].end;
+    rest.first_frame = frame_at(rest.root, start);
+    struct ppu_probe probe =
+        ppu_index_probe(&building->children, ppu_hash_pair(rest.parent, rest.first_frame));
+    for (uint32_t id; ppu_index_next(&building->children, &probe, &id);) {
+        const struct ppu_branch *branch = &tree->branches.items[id];
+        if (branch->parent == rest.parent && branch->first_frame == rest.first_frame) {
+            uint32_t shared = start + 1;
+            while (shared < PPU_MIN(branch->end, rest.end) &&
+                   frame_at(rest.root, shared) == frame_at(branch->root, shared)) {
+                shared++;
+            }
+            return shared == branch->end ? id : split(building, &probe, id, shared);
         }
-        if (shared == start) {
-            continue;
-        }
-        if (shared == branch->end) {
-            return id;
-        }
-        branch->parent =
-            add_branch(tree, (struct ppu_branch){parent, branch->sample, shared, branch->weight});
-        ppu_index_replace(children, &probe, branch->parent);
-        ppu_index_add(children, ppu_hash_pair(branch->parent, frame_at(theirs, shared)), id);
-        return branch->parent;
     }
-    uint32_t id = add_branch(tree, (struct ppu_branch){parent, sample, own_depth, 0});
-    ppu_index_insert(children, &probe, id);
-    tree->frame_count += own_depth - start;
+    uint32_t id = add_branch(tree, rest);
+    ppu_index_insert(&building->children, &probe, id);
+    tree->frame_count += rest.end - start;
     return id;
 }
 
@@ -77,7 +74,7 @@ ppu_status ppu_stack_tree_build(struct ppu_stack_tree *tree, const struct ppu_pr
                                 size_t column, struct ppu_error *err)
 {
     enum { MOST_NEW_BRANCHES = 2 }; /* For one sample: a split, and its own end. */
-    PPU_AUTO(drop_building) struct building building = {.tree = tree, .profile = profile};
+    PPU_AUTO(drop_building) struct building building = {.tree = tree};
     tree->leaves = ppu_calloc(profile->samples.count, sizeof *tree->leaves);
     if (!tree->leaves || !PPU_PUSH(tree->branches, (struct ppu_branch){0}) ||
         !ppu_index_reserve(&building.children, profile->samples.count)) {
@@ -89,12 +86,14 @@ ppu_status ppu_stack_tree_build(struct ppu_stack_tree *tree, const struct ppu_pr
             return ppu_out_of_memory(err);
         }
         float weight = fabsf((float)ppu_sample_values(profile, i)[column]);
-        uint32_t branch = 0;
-        while (tree->branches.items[branch].end < profile->samples.items[i].depth) {
-            branch = step_down(&building, branch, i);
-            tree->branches.items[branch].weight += weight;
+        uint32_t depth = profile->samples.items[i].depth;
+        struct ppu_branch rest = {
+            .root = ppu_sample_frames(profile, i) + depth, .sample = i, .end = depth};
+        while (tree->branches.items[rest.parent].end < depth) {
+            rest.parent = step_down(&building, rest);
+            tree->branches.items[rest.parent].weight += weight;
         }
-        tree->leaves[i] = branch;
+        tree->leaves[i] = rest.parent;
     }
     return PPU_OK;
 }

@@ -6,13 +6,16 @@
 #include "profile/profile.h"
 
 struct ppu_branch {
+    const uint32_t *root; /* One past the outermost frame of `sample`, which is stored last. */
     uint32_t parent;
-    uint32_t sample; /* The first that runs through it, whose frames it borrows. */
+    uint32_t first_frame;
+    uint32_t sample; /* The first that runs through it. */
     uint32_t end;    /* The depth at which it ends, from the root. */
     float weight;    /* Of all samples that run through it, so never more than its parent's. */
 };
 
-/* Branch 0 is the root, and has no frames. Zeroed is empty. */
+/* Branch 0 is the root, and has no frames. It borrows the profile's, until frames are added.
+ * Zeroed is empty. */
 struct ppu_stack_tree {
     PPU_ARRAY(struct ppu_branch) branches;
     uint32_t *leaves; /* For each sample, the branch with which it ends. */
