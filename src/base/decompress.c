@@ -1,5 +1,7 @@
 #include "base/decompress.h"
 
+#include "base/prefault.h"
+
 #include <libdeflate.h>
 #include <lz4frame.h>
 #include <zstd.h>
@@ -233,6 +235,8 @@ static bool inflate_at_once(struct ppu_bytes input, size_t limit, struct ppu_buf
     if (size > limit || size / MOST_BELIEVED_RATIO > input.size || !ppu_buffer_reserve(out, size)) {
         return false;
     }
+    PPU_AUTO_PREFAULT prefault = {0};
+    ppu_prefault_start(&prefault, out->data, size);
     struct libdeflate_decompressor *decompressor = libdeflate_alloc_decompressor();
     size_t used = 0;
     bool whole = decompressor &&

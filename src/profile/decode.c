@@ -1,5 +1,4 @@
 #include "profile/decode_state.h"
-#include "profile/wire.h"
 
 /* The functions below return false for malformed bytes, or after recording a profile fault. */
 
@@ -23,12 +22,6 @@ static inline uint32_t token_of(struct ppu_decoding *decoding, uint64_t id)
     return id < PPU_FIRST_HUGE_TOKEN ? (uint32_t)id : huge_token(decoding, id);
 }
 
-static inline uint32_t string_index(struct ppu_decoding *decoding, uint64_t index)
-{
-    decoding->largest_string_index = PPU_MAX(decoding->largest_string_index, index);
-    return (uint32_t)index;
-}
-
 /* Reads a message whose fields 1 to `last` are all integers into numbers[1..last]. */
 static bool read_numbers(struct ppu_wire wire, uint64_t *numbers, size_t last)
 {
@@ -46,39 +39,26 @@ static bool read_numbers(struct ppu_wire wire, uint64_t *numbers, size_t last)
     return true;
 }
 
-/* Writers put fields in order, so those are taken by a short cut. Any others stay in `wire`. */
-__attribute__((always_inline)) static inline void take_in_order(const struct ppu_decoding *decoding,
-                                                                struct ppu_wire *wire,
-                                                                uint64_t *numbers, unsigned last)
-{
-    if (decoding->input_end - wire->end >= 8) {
-#pragma GCC unroll 5
-        for (unsigned number = 1; number <= last; number++) {
-            ppu_wire_expect(wire, number, &numbers[number]);
-        }
-    }
-}
-
 static bool read_column(struct ppu_decoding *decoding, struct ppu_wire wire,
                         struct ppu_column *column)
 {
     uint64_t numbers[VALUE_TYPE_UNIT + 1] = {0};
     bool sound = read_numbers(wire, numbers, VALUE_TYPE_UNIT);
-    column->name = string_index(decoding, numbers[VALUE_TYPE_NAME]);
-    column->unit = string_index(decoding, numbers[VALUE_TYPE_UNIT]);
+    column->name = ppu_decoding_string(decoding, numbers[VALUE_TYPE_NAME]);
+    column->unit = ppu_decoding_string(decoding, numbers[VALUE_TYPE_UNIT]);
     return sound;
 }
 
 static bool read_label(struct ppu_decoding *decoding, struct ppu_wire wire)
 {
     uint64_t numbers[LABEL_UNIT + 1] = {0};
-    take_in_order(decoding, &wire, numbers, LABEL_UNIT);
-    if (wire.at < wire.end && !read_numbers(wire, numbers, LABEL_UNIT)) {
+    if (!ppu_decoding_take_usual_label(decoding, wire, numbers) &&
+        !read_numbers(wire, numbers, LABEL_UNIT)) {
         return false;
     }
-    struct ppu_label label = {.key = string_index(decoding, numbers[LABEL_KEY]),
-                              .text = string_index(decoding, numbers[LABEL_TEXT]),
-                              .unit = string_index(decoding, numbers[LABEL_UNIT]),
+    struct ppu_label label = {.key = ppu_decoding_string(decoding, numbers[LABEL_KEY]),
+                              .text = ppu_decoding_string(decoding, numbers[LABEL_TEXT]),
+                              .unit = ppu_decoding_string(decoding, numbers[LABEL_UNIT]),
                               .number = (int64_t)numbers[LABEL_NUMBER]};
     return PPU_PUSH(decoding->profile->labels, label) || no_memory(decoding);
 }
@@ -186,8 +166,9 @@ static bool read_mapping(struct ppu_decoding *decoding, struct ppu_wire wire)
     struct ppu_mapping mapping = {.start = numbers[MAPPING_START],
                                   .limit = numbers[MAPPING_LIMIT],
                                   .offset = numbers[MAPPING_OFFSET],
-                                  .file = string_index(decoding, numbers[MAPPING_FILE]),
-                                  .build_id = string_index(decoding, numbers[MAPPING_BUILD_ID]),
+                                  .file = ppu_decoding_string(decoding, numbers[MAPPING_FILE]),
+                                  .build_id =
+                                      ppu_decoding_string(decoding, numbers[MAPPING_BUILD_ID]),
                                   .has_functions = numbers[MAPPING_HAS_FUNCTIONS],
                                   .has_filenames = numbers[MAPPING_HAS_FILENAMES],
                                   .has_line_numbers = numbers[MAPPING_HAS_LINE_NUMBERS],
@@ -200,15 +181,14 @@ static bool read_mapping(struct ppu_decoding *decoding, struct ppu_wire wire)
 static bool read_function(struct ppu_decoding *decoding, struct ppu_wire wire)
 {
     uint64_t numbers[FUNCTION_START_LINE + 1] = {0};
-    take_in_order(decoding, &wire, numbers, FUNCTION_START_LINE);
-    if (wire.at < wire.end && !read_numbers(wire, numbers, FUNCTION_START_LINE)) {
+    if (!read_numbers(wire, numbers, FUNCTION_START_LINE)) {
         return false;
     }
-    struct ppu_function function = {.name = string_index(decoding, numbers[FUNCTION_NAME]),
-                                    .system_name =
-                                        string_index(decoding, numbers[FUNCTION_SYSTEM_NAME]),
-                                    .file = string_index(decoding, numbers[FUNCTION_FILE]),
-                                    .start_line = (int64_t)numbers[FUNCTION_START_LINE]};
+    struct ppu_function function = {
+        .name = ppu_decoding_string(decoding, numbers[FUNCTION_NAME]),
+        .system_name = ppu_decoding_string(decoding, numbers[FUNCTION_SYSTEM_NAME]),
+        .file = ppu_decoding_string(decoding, numbers[FUNCTION_FILE]),
+        .start_line = (int64_t)numbers[FUNCTION_START_LINE]};
     return (PPU_PUSH(decoding->profile->functions, function) &&
             PPU_PUSH(decoding->function_ids, token_of(decoding, numbers[FUNCTION_ID]))) ||
            no_memory(decoding);
@@ -217,8 +197,7 @@ static bool read_function(struct ppu_decoding *decoding, struct ppu_wire wire)
 static bool read_line(struct ppu_decoding *decoding, struct ppu_wire wire)
 {
     uint64_t numbers[LINE_COLUMN + 1] = {0};
-    take_in_order(decoding, &wire, numbers, LINE_COLUMN);
-    if (wire.at < wire.end && !read_numbers(wire, numbers, LINE_COLUMN)) {
+    if (!read_numbers(wire, numbers, LINE_COLUMN)) {
         return false;
     }
     struct ppu_line line = {.function = token_of(decoding, numbers[LINE_FUNCTION]),
@@ -232,7 +211,6 @@ static bool read_location(struct ppu_decoding *decoding, struct ppu_wire wire)
     struct ppu_profile *profile = decoding->profile;
     size_t first_line = profile->lines.count;
     uint64_t numbers[LOCATION_IS_FOLDED + 1] = {0};
-    take_in_order(decoding, &wire, numbers, LOCATION_ADDRESS);
     for (struct ppu_field field; wire.at < wire.end;) {
         if (!ppu_wire_field(&wire, &field)) {
             return false;
@@ -276,7 +254,7 @@ static bool read_comments(struct ppu_decoding *decoding, struct ppu_field field)
         if (field.kind != WIRE_VARINT && !ppu_wire_varint(&field.body, &field.value)) {
             return false;
         }
-        if (!PPU_PUSH(decoding->profile->comments, string_index(decoding, field.value))) {
+        if (!PPU_PUSH(decoding->profile->comments, ppu_decoding_string(decoding, field.value))) {
             return no_memory(decoding);
         }
         if (field.kind == WIRE_VARINT) {
@@ -312,10 +290,10 @@ static bool read_header_field(struct ppu_decoding *decoding, const struct ppu_fi
     case PROFILE_COMMENT:
         return read_comments(decoding, *field);
     case PROFILE_DROP_FRAMES:
-        profile->drop_frames = string_index(decoding, field->value);
+        profile->drop_frames = ppu_decoding_string(decoding, field->value);
         return true;
     case PROFILE_KEEP_FRAMES:
-        profile->keep_frames = string_index(decoding, field->value);
+        profile->keep_frames = ppu_decoding_string(decoding, field->value);
         return true;
     case PROFILE_TIME:
         decoding->repeats_header |= profile->time_nanos != 0;
@@ -328,10 +306,10 @@ static bool read_header_field(struct ppu_decoding *decoding, const struct ppu_fi
         profile->period = (int64_t)field->value;
         return true;
     case PROFILE_DEFAULT_SAMPLE_TYPE:
-        profile->default_column_name = string_index(decoding, field->value);
+        profile->default_column_name = ppu_decoding_string(decoding, field->value);
         return true;
     case PROFILE_DOC_URL:
-        profile->doc_url = string_index(decoding, field->value);
+        profile->doc_url = ppu_decoding_string(decoding, field->value);
         return true;
     default:
         return true;
@@ -356,36 +334,11 @@ static bool read_field(struct ppu_decoding *decoding, const struct ppu_field *fi
     }
 }
 
-/* Counting first costs less than growing the tables. Malformed bytes are for the next pass. */
-static bool make_room(struct ppu_decoding *decoding, struct ppu_wire wire)
-{
-    size_t counts[PROFILE_STRING + 1] = {0};
-    size_t sample_bytes = 0;
-    for (struct ppu_field field; wire.at < wire.end && ppu_wire_field(&wire, &field);) {
-        /* Empty messages are left out, so that the room stays in proportion to the input. */
-        size_t size = ppu_wire_left(field.body);
-        counts[field.number <= PROFILE_STRING && size ? field.number : 0]++;
-        sample_bytes += field.number == PROFILE_SAMPLE ? size : 0;
-    }
-    struct ppu_profile *profile = decoding->profile;
-    size_t samples = counts[PROFILE_SAMPLE];
-    size_t locations = counts[PROFILE_LOCATION];
-    size_t functions = counts[PROFILE_FUNCTION];
-    /* Frames and lines are estimates: an id takes two bytes, and few locations have inlining. */
-    return PPU_RESERVE(profile->samples, samples) &&
-           PPU_RESERVE(profile->values,
-                       PPU_MIN(samples * counts[PROFILE_SAMPLE_TYPE], sample_bytes)) &&
-           PPU_RESERVE(profile->frames, sample_bytes / 3 * 2) &&
-           PPU_RESERVE(profile->locations, locations) &&
-           PPU_RESERVE(decoding->location_ids, locations) &&
-           PPU_RESERVE(profile->lines, locations + locations / 2) &&
-           PPU_RESERVE(profile->functions, functions) &&
-           PPU_RESERVE(decoding->function_ids, functions) &&
-           PPU_RESERVE(profile->strings, counts[PROFILE_STRING]);
-}
-
 static void drop_decoding(struct ppu_decoding *decoding)
 {
+    for (size_t i = 0; i < PPU_COUNT(decoding->prefaults); i++) {
+        ppu_prefault_stop(&decoding->prefaults[i]);
+    }
     free(decoding->mapping_ids.items);
     free(decoding->function_ids.items);
     free(decoding->location_ids.items);
@@ -400,10 +353,15 @@ ppu_status ppu_pprof_decode(struct ppu_bytes input, struct ppu_profile *into,
     }
     struct ppu_wire wire = ppu_wire_of(input);
     PPU_AUTO(drop_decoding) struct ppu_decoding decoding = {.profile = into, .input_end = wire.end};
-    if (!make_room(&decoding, wire)) {
+    if (!ppu_decoding_make_room(&decoding, wire)) {
         return ppu_out_of_memory(err);
     }
     for (struct ppu_field field; wire.at < wire.end;) {
+        unsigned number = *wire.at >> 3;
+        if ((number == PROFILE_LOCATION || number == PROFILE_FUNCTION) &&
+            ppu_decoding_take_usual(&decoding, &wire)) {
+            continue;
+        }
         size_t offset = input.size - ppu_wire_left(wire);
         if (!ppu_wire_field(&wire, &field)) {
             return ppu_fail(err, PPU_BAD_PROFILE,

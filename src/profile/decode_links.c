@@ -129,8 +129,12 @@ static ppu_status link_mappings(struct ppu_decoding *decoding, const struct ppu_
     struct ppu_profile *profile = decoding->profile;
     PPU_AUTO(drop_lookup) struct lookup lookup = {.table = "mapping"};
     PPU_TRY(build_lookup(decoding, &decoding->mapping_ids, &lookup, err));
-    bool repaired = false;
+    uint32_t outside = !lookup.ids_are_positions;
     for (size_t i = 1; i < profile->locations.count; i++) {
+        outside |= profile->locations.items[i].mapping > (uint32_t)lookup.count;
+    }
+    bool repaired = false;
+    for (size_t i = 1; i < profile->locations.count && outside; i++) {
         uint32_t *mapping = &profile->locations.items[i].mapping;
         if (*mapping == 1 && lookup.count == 0) {
             *mapping = 0;
@@ -178,7 +182,11 @@ static ppu_status link_functions(struct ppu_decoding *decoding, const struct ppu
     }
     PPU_AUTO(drop_lookup) struct lookup lookup = {.table = "function"};
     PPU_TRY(build_lookup(decoding, &decoding->function_ids, &lookup, err));
+    uint32_t outside = !lookup.ids_are_positions;
     for (size_t i = 0; i < profile->lines.count; i++) {
+        outside |= profile->lines.items[i].function - 1 >= (uint32_t)lookup.count;
+    }
+    for (size_t i = 0; i < profile->lines.count && outside; i++) {
         PPU_TRY(link_to(decoding, &lookup, "location", &profile->lines.items[i].function, err));
     }
     return PPU_OK;

@@ -1,9 +1,11 @@
-/* Shared by the two halves of decoding: decode.c reads the fields, and decode_links.c turns the
- * file's ids into positions once all tables are known. */
+/* Shared by the parts of decoding: decode.c reads the fields, with decode_room.c and decode_usual.c
+ * for speed, and decode_links.c turns the file's ids into positions once all tables are known. */
 #ifndef PPU_PROFILE_DECODE_STATE_H
 #define PPU_PROFILE_DECODE_STATE_H
 
+#include "base/prefault.h"
 #include "profile/codec.h"
+#include "profile/wire.h"
 
 /* Until the links are resolved, an id is held as a 32-bit token: itself if below this, else this
  * plus its position in `huge_ids`. */
@@ -28,7 +30,24 @@ struct ppu_decoding {
     size_t values_per_sample;
     size_t odd_sample; /* From 1: the first whose number of values differs from sample 1's. */
     size_t odd_sample_values;
+    struct ppu_prefault prefaults[3];
 };
+
+/* Its index, which is checked at the end. */
+static inline uint32_t ppu_decoding_string(struct ppu_decoding *decoding, uint64_t index)
+{
+    decoding->largest_string_index = PPU_MAX(decoding->largest_string_index, index);
+    return (uint32_t)index;
+}
+
+/* False when out of memory. */
+bool ppu_decoding_make_room(struct ppu_decoding *decoding, struct ppu_wire wire) PPU_MUST_CHECK;
+/* Takes the locations or functions that come next, while they have the usual form. False if none.
+ */
+bool ppu_decoding_take_usual(struct ppu_decoding *decoding, struct ppu_wire *wire);
+/* Sets numbers[1..LABEL_UNIT], if the label has the usual form. */
+bool ppu_decoding_take_usual_label(const struct ppu_decoding *decoding, struct ppu_wire body,
+                                   uint64_t *numbers);
 
 ppu_status ppu_decoding_resolve(struct ppu_decoding *decoding, const struct ppu_notes *notes,
                                 struct ppu_error *err) PPU_MUST_CHECK;

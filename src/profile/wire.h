@@ -92,32 +92,12 @@ static inline size_t ppu_wire_short_varint(const uint8_t *at, uint64_t *value)
     uint64_t word;
     memcpy(&word, at, sizeof word);
     word = le64toh(word);
-    /* Whether a field needs more than two bytes is easy to predict. */
-    if ((word & 0x8080) != 0x8080) {
-        uint64_t has_second = word >> 7 & 1;
-        *value = (word & 0x7f) | (word >> 1 & 0x3f80 & -has_second);
-        return 1 + has_second;
-    }
     uint64_t ends = ~word & 0x8080808080808080u;
     word &= (ends ^ (ends - 1)) & 0x7f7f7f7f7f7f7f7fu;
     word = (word & 0x007f007f007f007fu) | (word & 0x7f007f007f007f00u) >> 1;
     word = (word & 0x00003fff00003fffu) | (word & 0x3fff00003fff0000u) >> 2;
     *value = (word & 0x0fffffffu) | (word >> 32) << 28;
     return ends ? (size_t)__builtin_ctzll(ends) / 8 + 1 : 0;
-}
-
-/* Takes the next field if it is the integer `number`, in its shortest tag and up to 8 bytes. Loads
- * up to 8 bytes past the end. */
-static inline void ppu_wire_expect(struct ppu_wire *wire, unsigned number, uint64_t *value)
-{
-    if (wire->at < wire->end && *wire->at == (number << 3 | WIRE_VARINT)) {
-        uint64_t taken;
-        size_t size = ppu_wire_short_varint(wire->at + 1, &taken);
-        if (__builtin_expect(size != 0 && size < ppu_wire_left(*wire), 1)) {
-            *value = taken;
-            wire->at += 1 + size;
-        }
-    }
 }
 
 /* False if the field is malformed or runs past the end. */
