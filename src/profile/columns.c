@@ -63,23 +63,26 @@ struct ppu_column_list ppu_columns_text(const struct ppu_profile *profile)
     return list;
 }
 
-bool ppu_column_total(const struct ppu_profile *profile, size_t column, int64_t *total)
+__extension__ static __int128 wide_total(const struct ppu_profile *profile, size_t column)
 {
     __extension__ __int128 sum = 0;
     for (size_t i = 0; i < profile->samples.count; i++) {
         sum += ppu_sample_values(profile, i)[column];
     }
+    return sum;
+}
+
+bool ppu_column_total(const struct ppu_profile *profile, size_t column, int64_t *total)
+{
+    __extension__ __int128 sum = wide_total(profile, column);
     *total = (int64_t)sum;
     return sum == *total;
 }
 
 long double ppu_column_amount(const struct ppu_profile *profile, size_t column)
 {
-    long double total = 0;
-    for (size_t i = 0; i < profile->samples.count; i++) {
-        total += (long double)ppu_sample_values(profile, i)[column];
-    }
-    return total * (long double)ppu_unit_parse(ppu_column_unit(profile, column)).scale;
+    return (long double)wide_total(profile, column) *
+           (long double)ppu_unit_parse(ppu_column_unit(profile, column)).scale;
 }
 
 void ppu_column_multiply(struct ppu_profile *profile, size_t column, int64_t factor)

@@ -98,6 +98,38 @@ static inline bool translate_location(struct transfer *transfer, uint32_t id,
     return true;
 }
 
+/* Returns whether that was all of them. */
+static bool add_matched_samples(struct transfer *transfer)
+{
+    const uint32_t *known = transfer->match->samples;
+    const int64_t *values = transfer->from->values.items;
+    int64_t *sums = transfer->into->values.items;
+    size_t count = transfer->from->samples.count;
+    size_t width = transfer->from->column_count;
+    bool has_unmatched = false;
+    bool overflows = false;
+    for (size_t i = 0; i < count; i++, values += width) {
+        if (i + BATCH < count && known[i + BATCH] != PPU_UNMATCHED) {
+            __builtin_prefetch(sums + known[i + BATCH] * width, 1);
+        }
+        if (known[i] == PPU_UNMATCHED) {
+            has_unmatched = true;
+        } else {
+            overflows |= !ppu_values_add(sums + known[i] * width, values, width);
+        }
+    }
+    if (overflows) {
+        ppu_profile_fail(transfer->into, PPU_PROFILE_OVERFLOW);
+    }
+    return !has_unmatched;
+}
+
+static inline bool is_due(const struct transfer *transfer, size_t sample)
+{
+    return transfer->match->samples[sample] == PPU_UNMATCHED &&
+           !ppu_sample_is_zero(transfer->from, sample);
+}
+
 /* In order of first use, which decides whose mapping is kept. */
 static void list_due_locations(struct transfer *transfer)
 {
@@ -110,7 +142,7 @@ static void list_due_locations(struct transfer *transfer)
     }
     size_t count = 0;
     for (size_t i = 0; i < from->samples.count && count < unmatched; i++) {
-        if (transfer->match->samples[i] != PPU_UNMATCHED || ppu_sample_is_zero(from, i)) {
+        if (!is_due(transfer, i)) {
             continue;
         }
         const uint32_t *frames = ppu_sample_frames(from, i);
@@ -203,14 +235,7 @@ static void move_samples(struct transfer *transfer)
         size_t count = 0;
         transfer->frames.count = 0;
         for (; next < from->samples.count && count < BATCH; next++) {
-            uint32_t known = transfer->match->samples[next];
-            uint32_t later =
-                transfer->match->samples[PPU_MIN(next + BATCH, from->samples.count - 1)];
-            __builtin_prefetch(ppu_sample_values(into, later == PPU_UNMATCHED ? 0 : later), 1);
-            if (known != PPU_UNMATCHED) {
-                ppu_sample_add(into, known, ppu_sample_values(from, next));
-            } else if (!ppu_sample_is_zero(from, next) &&
-                       translate_sample(transfer, next, &batch[count])) {
+            if (is_due(transfer, next) && translate_sample(transfer, next, &batch[count])) {
                 ppu_index_prefetch(&into->sample_index, batch[count++].hash);
             }
         }
@@ -248,6 +273,9 @@ static void transfer_samples(struct ppu_profile *into, const struct ppu_profile 
     }
     if (into->mappings.count == 1 && from->mappings.count > 1) {
         move_mapping(&transfer, 1);
+    }
+    if (match && add_matched_samples(&transfer)) {
+        return;
     }
     list_due_locations(&transfer);
     if (into->samples.count == 0 && !make_room(into, from, transfer.due_locations.count)) {

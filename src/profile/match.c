@@ -22,6 +22,7 @@ struct search {
     } batch[BATCH];
     PPU_ARRAY(struct ppu_line) lines;
     PPU_ARRAY(uint32_t) frames;
+    size_t first_frame; /* In the input, of those. */
     PPU_ARRAY(struct ppu_label) labels;
 };
 
@@ -31,6 +32,7 @@ struct table {
     const void *(*entry)(const struct ppu_profile *target, uint32_t known);
     const void *(*body)(const struct ppu_profile *target, uint32_t known);
     bool (*is)(const struct search *search, const union entry *entry, uint32_t known);
+    bool (*begin_batch)(struct search *search, size_t first, size_t count);
 };
 
 struct ppu_match *ppu_match_new(const struct ppu_profile *profile, const struct ppu_profile *target)
@@ -62,7 +64,10 @@ match_table(struct search *search, struct table table, const struct ppu_index *i
         size_t count = PPU_MIN(end - first, (size_t)BATCH);
         uint64_t hashes[BATCH];
         uint32_t *known = ids + first;
-        search->lines.count = search->frames.count = 0;
+        search->lines.count = 0;
+        if (table.begin_batch && !table.begin_batch(search, first, count)) {
+            return;
+        }
         pthread_rwlock_rdlock(search->lock);
         for (size_t i = 0; i < count; i++) {
             hashes[i] = table.translate(search, first + i, &search->batch[i]);
@@ -230,20 +235,28 @@ static void match_label_sets(struct search *search)
     }
 }
 
+/* A batch's stacks lie in a row, and one loop over all is much faster than one for each. */
+static inline bool translate_frames(struct search *search, size_t first, size_t count)
+{
+    const struct ppu_sample *samples = search->input->samples.items + first;
+    size_t size = samples[count - 1].first_frame + samples[count - 1].depth - samples->first_frame;
+    search->first_frame = samples->first_frame;
+    if (!PPU_RESERVE(search->frames, size + 1)) {
+        return false;
+    }
+    ppu_match_frames(search->match, ppu_sample_frames(search->input, first), size,
+                     search->frames.items);
+    return true;
+}
+
 static inline uint64_t translate_sample(struct search *search, size_t id, union entry *entry)
 {
     struct ppu_sample sample = search->input->samples.items[id];
-    if (!PPU_RESERVE(search->frames, (size_t)sample.depth + 1)) {
-        search->lacks_memory = true;
-        return 0;
-    }
-    uint32_t *frames = search->frames.items + search->frames.count;
-    ppu_match_frames(search->match, ppu_sample_frames(search->input, id), sample.depth, frames);
-    sample.first_frame = search->frames.count;
+    sample.first_frame -= search->first_frame;
     sample.label_set = search->match->label_sets[sample.label_set];
-    search->frames.count += sample.depth;
     entry->sample = sample;
-    return ppu_sample_hash(frames, sample.depth, sample.label_set);
+    return ppu_sample_hash(search->frames.items + sample.first_frame, sample.depth,
+                           sample.label_set);
 }
 
 static inline const void *sample_at(const struct ppu_profile *target, uint32_t known)
@@ -280,18 +293,20 @@ void ppu_profile_match(struct ppu_profile *profile, const struct ppu_profile *ta
     if (!match) {
         return;
     }
-    match_table(&search, (struct table){translate_string, string_at, string_body, is_string},
+    match_table(&search, (struct table){translate_string, string_at, string_body, is_string, NULL},
                 &target->string_index, match->strings, 1, profile->strings.count);
-    match_table(&search, (struct table){translate_mapping, mapping_at, NULL, is_mapping},
+    match_table(&search, (struct table){translate_mapping, mapping_at, NULL, is_mapping, NULL},
                 &target->mapping_index, match->mappings, 1, profile->mappings.count);
-    match_table(&search, (struct table){translate_function, function_at, NULL, is_function},
+    match_table(&search, (struct table){translate_function, function_at, NULL, is_function, NULL},
                 &target->function_index, match->functions, 1, profile->functions.count);
     match_table(&search,
-                (struct table){translate_location, location_at, location_body, is_location},
+                (struct table){translate_location, location_at, location_body, is_location, NULL},
                 &target->location_index, match->locations, 1, profile->locations.count);
     match_label_sets(&search);
-    match_table(&search, (struct table){translate_sample, sample_at, sample_body, is_sample},
-                &target->sample_index, match->samples, 0, profile->samples.count);
+    match_table(
+        &search,
+        (struct table){translate_sample, sample_at, sample_body, is_sample, translate_frames},
+        &target->sample_index, match->samples, 0, profile->samples.count);
     free(profile->match);
     profile->match = PPU_TAKE(search.match);
 }

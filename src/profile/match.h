@@ -30,6 +30,7 @@ static inline void ppu_match_frames(const struct ppu_match *match, const uint32_
                                     size_t depth, uint32_t *translated)
 {
     const uint32_t *locations = match->locations;
+#pragma GCC unroll 8
     for (size_t i = 0; i < depth; i++) {
         translated[i] = locations[frames[i]];
     }

@@ -225,13 +225,20 @@ static inline struct ppu_line *ppu_location_lines(const struct ppu_profile *prof
     return profile->lines.items + profile->locations.items[location].first_line;
 }
 
+/* False if a sum overflows. */
+static inline bool ppu_values_add(int64_t *sums, const int64_t *values, size_t count)
+{
+    bool overflows = false;
+    for (size_t i = 0; i < count; i++) {
+        overflows |= __builtin_add_overflow(sums[i], values[i], &sums[i]);
+    }
+    return !overflows;
+}
+
 static inline void ppu_sample_add(struct ppu_profile *profile, size_t sample, const int64_t *values)
 {
-    int64_t *sums = ppu_sample_values(profile, sample);
-    for (size_t i = 0, count = profile->column_count; i < count; i++) {
-        if (__builtin_add_overflow(sums[i], values[i], &sums[i])) {
-            ppu_profile_fail(profile, PPU_PROFILE_OVERFLOW);
-        }
+    if (!ppu_values_add(ppu_sample_values(profile, sample), values, profile->column_count)) {
+        ppu_profile_fail(profile, PPU_PROFILE_OVERFLOW);
     }
 }
 

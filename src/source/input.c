@@ -9,14 +9,25 @@
 /* gzip shows what is inside within a few bytes, but zstd only after a whole block. */
 enum { GZIP_START_SIZE = 8 * 1024, START_SIZE = 256 * 1024 };
 
+/* However many jobs there are, a low limit on descriptors must do. */
+enum { MOST_LEFT_OPEN = 16 };
+static atomic_int left_open;
+
+static void close_rest(struct ppu_input *input)
+{
+    if (input->has_rest) {
+        ppu_fd_close(&input->rest_fd);
+        input->has_rest = false;
+        left_open--;
+    }
+}
+
 void ppu_input_free(struct ppu_input *input)
 {
     free(input->name);
     free(input->misplaced);
     ppu_buffer_free(&input->data);
-    if (input->has_rest) {
-        ppu_fd_close(&input->rest_fd);
-    }
+    close_rest(input);
     *input = (struct ppu_input){0};
 }
 
@@ -76,23 +87,27 @@ ppu_status ppu_entry_read_or_keep_open(struct ppu_entry *entry, size_t limit, st
     entry->input.has_rest = true;
     entry->input.rest_fd = entry->rest.fd;
     entry->rest.fd = -1;
-    return entry->has_path ? PPU_OK
-                           : ppu_input_read_rest(&entry->input, limit, entry->rest.cancel, err);
+    bool can_wait = ++left_open <= MOST_LEFT_OPEN && entry->has_path;
+    return can_wait ? PPU_OK : ppu_input_read_rest(&entry->input, limit, entry->rest.cancel, err);
 }
 
 ppu_status ppu_input_read_rest(struct ppu_input *input, size_t limit,
                                const struct ppu_cancel *cancel, struct ppu_error *err)
 {
-    bool is_streamed = false;
-    PPU_TRY(input->has_rest ? ppu_format_is_streamed(ppu_buffer_bytes(&input->data), input->rest_fd,
-                                                     &is_streamed, err)
-                            : PPU_OK);
-    if (!input->has_rest || is_streamed) {
+    if (!input->has_rest) {
         return PPU_OK;
     }
     struct ppu_stream rest = {.fd = input->rest_fd, .cancel = cancel};
-    ppu_status status = read_whole(input, &rest, limit, err);
-    ppu_fd_close(&input->rest_fd);
-    input->has_rest = false;
+    PPU_TRY(ppu_stream_read(&rest, START_SIZE, &input->data, err));
+    bool has_more = input->data.size == START_SIZE;
+    bool is_streamed = false;
+    PPU_TRY(has_more
+                ? ppu_format_is_streamed(ppu_buffer_bytes(&input->data), rest.fd, &is_streamed, err)
+                : PPU_OK);
+    if (is_streamed) {
+        return PPU_OK;
+    }
+    ppu_status status = read_whole(input, has_more ? &rest : NULL, limit, err);
+    close_rest(input);
     return status;
 }

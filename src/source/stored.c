@@ -23,7 +23,8 @@ bool ppu_stem_parse(const char *name, struct ppu_stem *stem)
     while (file < PPU_COUNT(extensions) && !ppu_bytes_ends(ppu_bytes_of(base), extensions[file])) {
         file++;
     }
-    if (file == PPU_COUNT(extensions)) {
+    /* This is asked of every file, and fnmatch is slow. */
+    if (file == PPU_COUNT(extensions) || !strstr(base, "Z-")) {
         return false;
     }
     char text[NAME_MAX + 1];

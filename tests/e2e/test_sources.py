@@ -4,6 +4,7 @@ import io
 import json
 import lzma
 import os
+import random
 import resource
 import tarfile
 import zipfile
@@ -136,7 +137,8 @@ def test_the_other_outputs_of_go_test_are_skipped(run, cloud, tmp_path):
 
 def test_many_files_need_few_descriptors_and_few_notes(run, cloud, tmp_path):
     for number in range(300):
-        write(tmp_path / f"in/{number:03}", make_profile({("f",): [number]}, ["samples/count"]))
+        name = random.Random(number).randbytes(20_000 if number % 2 else 1).hex()
+        write(tmp_path / f"in/{number:03}", make_profile({(name,): [number]}, ["samples/count"]))
     result = run(*cloud.flags, "-merge=false", "-jobs=64", "in", status=0,
                  preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (64, 64)))
     assert numbers(cloud) == list(range(300))
