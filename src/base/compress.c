@@ -13,7 +13,6 @@ enum { HEADER_SIZE = 10, TRAILER_SIZE = 8, PIECE_SIZE = 2 * 1024 * 1024 };
 struct piece {
     struct ppu_buffer plain;
     struct ppu_buffer deflated;
-    size_t number;
     bool is_last;
     bool is_done;
     uint32_t crc;
@@ -23,7 +22,7 @@ struct gzipping {
     struct ppu_gzip_input input;
     struct ppu_buffer *out;
     struct piece first; /* Read ahead. */
-    size_t taken;
+    bool has_begun;
     bool has_ended;
     uLong crc;
     size_t size;
@@ -81,9 +80,8 @@ static void deflate_piece(void *context, void *item)
     struct piece *piece = item;
     struct ppu_bytes plain = ppu_buffer_bytes(&piece->plain);
     struct ppu_buffer *out = &piece->deflated;
-    /* Profiles gain little from the higher levels, and large ones pay seconds for it. */
-    struct libdeflate_compressor *compressor =
-        libdeflate_alloc_compressor(piece->number == 0 ? 2 : 1);
+    /* Level 2 makes a profile 3% smaller, and takes half as long again. */
+    struct libdeflate_compressor *compressor = libdeflate_alloc_compressor(1);
     if (compressor && !piece->plain.failed &&
         ppu_buffer_reserve(out, libdeflate_deflate_compress_bound(compressor, plain.size))) {
         piece->crc = libdeflate_crc32(0, plain.data, plain.size);
@@ -94,9 +92,9 @@ static void deflate_piece(void *context, void *item)
     libdeflate_free_compressor(compressor);
 }
 
-static struct piece read_piece(struct ppu_gzip_input input, size_t number)
+static struct piece read_piece(struct ppu_gzip_input input)
 {
-    struct piece piece = {.number = number};
+    struct piece piece = {0};
     piece.is_last = !input.read(input.context, PIECE_SIZE, &piece.plain);
     return piece;
 }
@@ -108,10 +106,10 @@ static bool take_piece(void *context, void *item)
         return false;
     }
     struct piece *piece = item;
-    *piece = gzipping->taken ? read_piece(gzipping->input, gzipping->taken) : gzipping->first;
+    *piece = gzipping->has_begun ? read_piece(gzipping->input) : gzipping->first;
     gzipping->first = (struct piece){0};
     gzipping->has_ended = piece->is_last;
-    gzipping->taken++;
+    gzipping->has_begun = true;
     return true;
 }
 
@@ -145,7 +143,7 @@ ppu_status ppu_gzip(struct ppu_gzip_input input, size_t jobs, struct ppu_buffer 
                                     .drop = drop_piece};
     ppu_buffer_append(out, header, sizeof header);
     /* Most profiles are one piece, which needs no threads. */
-    gzipping.first = read_piece(input, 0);
+    gzipping.first = read_piece(input);
     ppu_status status = ppu_ordered_run(&work, gzipping.first.is_last ? 1 : jobs, err);
     drop_piece(&gzipping.first);
     PPU_TRY(status);

@@ -29,7 +29,15 @@ size_t ppu_utf8_char_size(struct ppu_bytes text)
 
 bool ppu_utf8_valid(struct ppu_bytes text)
 {
-    for (size_t i = 0; i < text.size;) {
+    size_t i = 0;
+    /* Nearly all of it is ASCII. */
+    for (uint64_t word; text.size - i >= sizeof word; i += sizeof word) {
+        memcpy(&word, text.data + i, sizeof word);
+        if (word & 0x8080808080808080u) {
+            break;
+        }
+    }
+    while (i < text.size) {
         size_t size =
             (uint8_t)text.data[i] < 0x80 ? 1 : ppu_utf8_char_size(ppu_bytes_skip(text, i));
         if (!size) {

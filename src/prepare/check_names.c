@@ -58,11 +58,12 @@ enum role { ROLE_OTHER, ROLE_LOOP, ROLE_SCRIPT };
 static bool find_roles(const struct ppu_profile *profile, const struct interpreter *interpreter,
                        uint8_t *roles)
 {
+    struct ppu_bytes loops[] = {ppu_bytes_of(interpreter->loops[0]),
+                                ppu_bytes_of(interpreter->loops[1])};
     bool has_loop = false;
     for (size_t i = 1; i < profile->functions.count; i++) {
         struct ppu_bytes name = profile->strings.items[profile->functions.items[i].name];
-        bool is_loop =
-            ppu_bytes_is(name, interpreter->loops[0]) || ppu_bytes_is(name, interpreter->loops[1]);
+        bool is_loop = ppu_bytes_equal(name, loops[0]) || ppu_bytes_equal(name, loops[1]);
         roles[i] = is_loop ? ROLE_LOOP : ROLE_OTHER;
         has_loop |= is_loop;
     }

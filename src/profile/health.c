@@ -33,14 +33,15 @@ bool ppu_profile_wants_symbols(const struct ppu_profile *profile)
 /* Brackets with a space or "=" inside mark a thread, and with a source file a computed name. */
 static bool is_stand_in(const struct ppu_profile *profile, const struct ppu_function *function)
 {
-    const char *name = ppu_profile_text(profile, function->name);
+    struct ppu_bytes whole = profile->strings.items[function->name];
+    const char *name = whole.data;
     if (*name == '[') {
         return name[strlen(name) - 1] == ']' && !strpbrk(name, " =") && !function->file;
     }
     const char *digits = strncmp(name, "0x", 2) == 0 ? name + 2 : NULL;
     return !*name || (digits && !digits[strspn(digits, "0123456789abcdefABCDEF")]) ||
-           strcmp(name, "??") == 0 || strcmp(name, "<unknown>") == 0 ||
-           strcmp(name, "unknown") == 0;
+           ppu_bytes_is(whole, "??") || ppu_bytes_is(whole, "<unknown>") ||
+           ppu_bytes_is(whole, "unknown");
 }
 
 /* 0 for a named location. Else one more than the string that tells where it lies. */
