@@ -2,6 +2,8 @@
 
 import json
 import random
+import zlib
+from collections import Counter
 
 import pytest
 
@@ -40,11 +42,37 @@ def test_a_failure_stops_all_jobs(run, inputs, tmp_path):
     assert "in/10" in run("merge", "-o", "out.pb", "-jobs=4", inputs, status=1).stderr
 
 
-def test_compressing_a_large_profile(run, tmp_path):
+def test_inputs_are_looked_up_in_sums_that_grow_meanwhile(run, cloud, tmp_path):
+    """Each has known stacks and new ones, and its binary at another address."""
+    expected = {pprof.CPU: Counter(), pprof.CONTENTION: Counter()}
+    for number in range(60):
+        rng, start = random.Random(number), 0x10000 * (number // 2 + 1)
+        columns = list(expected)[number % 2]
+        samples = []
+        for _ in range(600):
+            name, offset = f"f{rng.randrange(20 + 10 * number)}", rng.randrange(3)
+            label, count = rng.choice("ab"), rng.randrange(1, 9)
+            samples.append(((name, start + offset), [count, count], {"who": label}))
+            expected[columns][(name, 0x10000 + offset), (("who", label),)] += count
+        pprof.write(tmp_path / f"in/{number:02}", pprof.make_profile(
+            samples, columns, mappings=[(start, start + 0x1000, 0, "/missing", "")]))
+    run(*cloud.flags, "-symbolize=none", "-jobs=6", "in", status=0)
+    arrived = {pprof.columns(call.profile): pprof.stacks(call.profile, with_labels=True)
+               for call in cloud.uploads}
+    assert arrived == {columns: {key: [count, count] for key, count in sums.items()}
+                       for columns, sums in expected.items()}
+
+
+def test_a_large_profile_is_one_gzip_member_whatever_the_jobs(run, tmp_path):
     names = [random.Random(i).randbytes(2000).hex() for i in range(2500)]
     (tmp_path / "in").write_text("".join(f"main;{name} 1\n" for name in names))
-    run("merge", "-o", "out.pb.gz", "in", status=0)
-    assert pprof.stacks(pprof.read(tmp_path / "out.pb.gz")) == {(n, "main"): [1] for n in names}
+    run("merge", "-o", "1.pb.gz", "-jobs=1", "in", status=0)
+    run("merge", "-o", "4.pb.gz", "-jobs=4", "1.pb.gz", status=0)
+    assert (tmp_path / "1.pb.gz").read_bytes() == (tmp_path / "4.pb.gz").read_bytes()
+    member = zlib.decompressobj(wbits=31)
+    profile = pprof.parse(member.decompress((tmp_path / "4.pb.gz").read_bytes()))
+    assert member.eof and not member.unused_data
+    assert pprof.stacks(profile) == {(name, "main"): [1] for name in names}
 
 
 def test_windows(run, cloud, inputs):

@@ -7,6 +7,7 @@
 #include "prepare/check.h"
 #include "profile/codec.h"
 #include "profile/health.h"
+#include "profile/match.h"
 #include "profile/merge.h"
 #include "profile/pack.h"
 #include "profile/trim.h"
@@ -108,11 +109,15 @@ static void check_round_trip_and_merge(const struct ppu_profile *profile,
     PPU_AUTO_BUFFER encoded = {0};
     REQUIRE(ppu_pprof_encode(profile, &encoded, &err) == PPU_OK);
     PPU_AUTO(ppu_merge_free) struct ppu_merge merge = {0};
+    pthread_rwlock_t lock = PTHREAD_RWLOCK_INITIALIZER;
     for (uint64_t count = 1; count <= 2; count++) {
         PPU_AUTO_PROFILE *copy = decode_own(&encoded);
         require_multiple(copy, print, 1);
         REQUIRE(copy->period == profile->period && copy->time_nanos == profile->time_nanos &&
                 copy->duration_nanos == profile->duration_nanos);
+        if (merge.result) {
+            ppu_profile_match(copy, merge.result, &lock);
+        }
         if (ppu_merge_add(&merge, copy, "copy", NULL, &err) != PPU_OK) {
             REQUIRE(strstr(err.message, "overflow"));
             return;
