@@ -58,8 +58,9 @@ class Bench:
                 sys.exit(f"{command[0]} failed:\n{result.stderr}")
             return Cost(seconds, int(report.read_text()) / 1024, result.stdout)
 
-    def in_turn(self, *commands: Command) -> list[Cost]:
-        rounds = [[self.measure(command) for command in commands] for _ in range(self.repeats)]
+    def in_turn(self, *commands: Command, times: int = 1) -> list[Cost]:
+        rounds = [[self.measure(command) for command in commands]
+                  for _ in range(times * self.repeats)]
         return [Cost(statistics.median(cost.seconds for cost in costs),
                      statistics.median(cost.megabytes for cost in costs), costs[0].output)
                 for costs in zip(*rounds)]
@@ -136,9 +137,9 @@ class Bench:
         if not self.earlier:
             print("info: skipped, since it needs --earlier")
             return
-        rounds = [[self.measure([program, "info", ROOT / "examples/cpu.pprof"]).seconds
-                   for program in (self.ours, self.earlier)] for _ in range(100 * self.repeats)]
-        ours, earlier = map(statistics.median, zip(*rounds))
+        commands: list[Command] = [[program, "info", ROOT / "examples/cpu.pprof"]
+                                   for program in (self.ours, self.earlier)]
+        ours, earlier = (cost.seconds for cost in self.in_turn(*commands, times=100))
         print(f"info on the sample profile: {ours / earlier:.3f}x the time of the earlier release\n"
               f"  ours {ours * 1000:.2f} ms; earlier {earlier * 1000:.2f} ms")
 
