@@ -358,7 +358,7 @@ ppu_status ppu_pprof_decode(struct ppu_bytes input, struct ppu_profile *into,
     }
     for (struct ppu_field field; wire.at < wire.end;) {
         unsigned number = *wire.at >> 3;
-        if ((number == PROFILE_LOCATION || number == PROFILE_FUNCTION) &&
+        if (number >= PROFILE_LOCATION && number <= PROFILE_STRING &&
             ppu_decoding_take_usual(&decoding, &wire)) {
             continue;
         }

@@ -42,7 +42,8 @@ static inline uint32_t ppu_decoding_string(struct ppu_decoding *decoding, uint64
 
 /* False when out of memory. */
 bool ppu_decoding_make_room(struct ppu_decoding *decoding, struct ppu_wire wire) PPU_MUST_CHECK;
-/* Takes the locations or functions that come next, while they have the usual form. False if none.
+/* Takes the locations, functions or strings that come next, while they have the usual form. False
+ * if none.
  */
 bool ppu_decoding_take_usual(struct ppu_decoding *decoding, struct ppu_wire *wire);
 /* Sets numbers[1..LABEL_UNIT], if the label has the usual form. */

@@ -118,12 +118,46 @@ static const uint8_t *take_functions(struct ppu_decoding *decoding, const uint8_
     return at;
 }
 
+/* The first string, and any empty one, tell of the file's shape. */
+static const uint8_t *take_strings(struct ppu_decoding *decoding, const uint8_t *at,
+                                   const uint8_t *last)
+{
+    struct ppu_profile *profile = decoding->profile;
+    size_t room = decoding->string_count ? profile->strings.capacity - profile->strings.count : 0;
+    const uint8_t *end = at;
+    size_t count = 0;
+    for (; count < room && end <= last && is_short_message(end, PROFILE_STRING) && end[1];
+         count++) {
+        end = end_of(end);
+    }
+    /* One copy serves the whole run: each string's closing zero takes the place of the next tag. */
+    char *copy = count ? ppu_arena_copy(&profile->arena,
+                                        (struct ppu_bytes){(const char *)at, (size_t)(end - at)})
+                       : NULL;
+    if (!copy) {
+        return at;
+    }
+    struct ppu_bytes *strings = profile->strings.items + profile->strings.count;
+    for (size_t i = 0; i < count; i++) {
+        strings[i] = (struct ppu_bytes){copy + 2, at[1]};
+        copy += 2 + at[1];
+        *copy = '\0';
+        at = end_of(at);
+    }
+    profile->strings.count += count;
+    decoding->string_count += count;
+    return end;
+}
+
 bool ppu_decoding_take_usual(struct ppu_decoding *decoding, struct ppu_wire *wire)
 {
     const uint8_t *start = wire->at;
     if (ppu_wire_left(*wire) >= MOST_READ) {
-        wire->at = (*start >> 3 == PROFILE_LOCATION ? take_locations : take_functions)(
-            decoding, start, wire->end - MOST_READ);
+        unsigned number = *start >> 3;
+        wire->at =
+            (number == PROFILE_LOCATION   ? take_locations
+             : number == PROFILE_FUNCTION ? take_functions
+                                          : take_strings)(decoding, start, wire->end - MOST_READ);
     }
     return wire->at != start;
 }
