@@ -13,6 +13,7 @@ enum {
     CHUNK = 256 * 1024,
     /* Past this, a stream is measured before it is kept, so that a bomb costs little memory. */
     MOST_KEPT_UNMEASURED = 32 * 1024 * 1024,
+    USUAL_RATIO = 4,
     MOST_BELIEVED_RATIO = 64,
 };
 
@@ -236,7 +237,8 @@ static bool inflate_at_once(struct ppu_bytes input, size_t limit, struct ppu_buf
         return false;
     }
     PPU_AUTO_PREFAULT prefault = {0};
-    ppu_prefault_start(&prefault, out->data, size);
+    /* A truncated file can state any size. */
+    ppu_prefault_start(&prefault, out->data, PPU_MIN(size, USUAL_RATIO * input.size));
     struct libdeflate_decompressor *decompressor = libdeflate_alloc_decompressor();
     size_t used = 0;
     bool whole = decompressor &&

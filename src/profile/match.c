@@ -158,7 +158,7 @@ static inline bool is_function(const struct search *search, const union entry *e
 static inline uint64_t translate_location(struct search *search, size_t id, union entry *entry)
 {
     struct ppu_location location = search->input->locations.items[id];
-    if (!PPU_RESERVE(search->lines, (size_t)location.line_count + 1)) {
+    if (!PPU_RESERVE(search->lines, location.line_count)) {
         search->lacks_memory = true;
         return 0;
     }
@@ -203,7 +203,7 @@ static inline bool is_location(const struct search *search, const union entry *e
 static void match_label_set(struct search *search, size_t id)
 {
     struct ppu_label_set set = search->input->label_sets.items[id];
-    if (!PPU_RESERVE(search->labels, 2 * (size_t)set.count + 1)) {
+    if (!PPU_RESERVE(search->labels, 2 * (size_t)set.count)) {
         return;
     }
     struct ppu_label *labels = search->labels.items;
@@ -241,7 +241,7 @@ static inline bool translate_frames(struct search *search, size_t first, size_t 
     const struct ppu_sample *samples = search->input->samples.items + first;
     size_t size = samples[count - 1].first_frame + samples[count - 1].depth - samples->first_frame;
     search->first_frame = samples->first_frame;
-    if (!PPU_RESERVE(search->frames, size + 1)) {
+    if (!PPU_RESERVE(search->frames, size)) {
         return false;
     }
     ppu_match_frames(search->match, ppu_sample_frames(search->input, first), size,
@@ -290,7 +290,8 @@ void ppu_profile_match(struct ppu_profile *profile, const struct ppu_profile *ta
     struct search search = {
         .input = profile, .target = target, .lock = lock, .match = ppu_match_new(profile, target)};
     struct ppu_match *match = search.match;
-    if (!match) {
+    if (!match || !PPU_RESERVE(search.lines, BATCH) || !PPU_RESERVE(search.frames, BATCH) ||
+        !PPU_RESERVE(search.labels, BATCH)) {
         return;
     }
     match_table(&search, (struct table){translate_string, string_at, string_body, is_string, NULL},
