@@ -51,7 +51,10 @@ static uint64_t hash_labels(const struct ppu_profile *profile, uint32_t id)
     for (size_t i = 0; i < set.count; i++) {
         struct ppu_label label = profile->labels.items[set.first + i];
         uint64_t value = hash_text(profile, label.unit, (uint64_t)label.number);
-        sum += hash_text(profile, label.key, hash_text(profile, label.text, value));
+        /* A key alone is no label, so a merge leaves it out. */
+        if (label.text || label.number || label.unit) {
+            sum += hash_text(profile, label.key, hash_text(profile, label.text, value));
+        }
     }
     return sum;
 }
