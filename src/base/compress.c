@@ -8,7 +8,7 @@
 #define ZLIB_CONST
 #include <zlib.h>
 
-enum { HEADER_SIZE = 10, TRAILER_SIZE = 8, PIECE_SIZE = 2 * 1024 * 1024 };
+enum { HEADER_SIZE = 10, TRAILER_SIZE = 8, SMALL_SIZE = 256 * 1024, PIECE_SIZE = 2 * 1024 * 1024 };
 
 struct piece {
     struct ppu_buffer plain;
@@ -80,8 +80,9 @@ static void deflate_piece(void *context, void *item)
     struct piece *piece = item;
     struct ppu_bytes plain = ppu_buffer_bytes(&piece->plain);
     struct ppu_buffer *out = &piece->deflated;
-    /* Level 2 makes a profile 3% smaller, and takes half as long again. */
-    struct libdeflate_compressor *compressor = libdeflate_alloc_compressor(1);
+    /* Level 2 takes half as long again. It saves a small profile up to 12%, a larger one 4%. */
+    struct libdeflate_compressor *compressor =
+        libdeflate_alloc_compressor(plain.size < SMALL_SIZE ? 2 : 1);
     if (compressor && !piece->plain.failed &&
         ppu_buffer_reserve(out, libdeflate_deflate_compress_bound(compressor, plain.size))) {
         piece->crc = libdeflate_crc32(0, plain.data, plain.size);

@@ -5,13 +5,13 @@
 
 #include <math.h>
 
-enum { MOST_TRIES = 40, ENOUGH_TRIES = 6 };
+enum { MOST_TRIES = 40, ENOUGH_TRIES = 6, SMALL_LIMIT = 2 * 1024 * 1024 };
 
 struct fitting {
     const struct ppu_fit_options *options;
     struct ppu_profile *profile;
     struct ppu_stack_tree tree;
-    size_t spare_frame; /* In the pool; it stands in for a stack of which nothing is kept. */
+    size_t light_frame; /* Where "(light stacks)" is in `frames`, for stacks that lose all. */
 };
 
 struct attempt {
@@ -63,7 +63,7 @@ static ppu_status fold(const struct fitting *fitting, size_t wanted, struct atte
                    profile->column_count * sizeof(int64_t));
             folded->values.count += profile->column_count;
             folded->samples.items[folded->samples.count++] =
-                loses_all ? (struct ppu_sample){fitting->spare_frame, 1, 0}
+                loses_all ? (struct ppu_sample){fitting->light_frame, 1, 0}
                           : (struct ppu_sample){sample.first_frame + lost, place.depth, 0};
             *number = (uint32_t)folded->samples.count;
         }
@@ -83,21 +83,25 @@ static ppu_status fold_to_fit(struct ppu_profile *profile, const struct ppu_fit_
 {
     PPU_AUTO(drop_fitting) struct fitting fitting = {.options = options, .profile = profile};
     uint32_t rest = ppu_profile_frame(profile, PPU_LITERAL("(light stacks)"), PPU_LITERAL(""), 0);
-    fitting.spare_frame = profile->frames.count;
+    fitting.light_frame = profile->frames.count;
     if (!PPU_PUSH(profile->frames, rest)) {
         return ppu_out_of_memory(err);
     }
     PPU_TRY(ppu_stack_tree_build(&fitting.tree, profile, options->column, err));
     size_t limit = options->limit;
-    size_t untried = 0;
+    /* A try costs as much as the limit, so a small one can afford many, and end closer to it. */
+    bool is_cheap = limit < SMALL_LIMIT;
+    size_t close_enough = limit - limit / (is_cheap ? 100 : 20);
+    /* The number of frames to keep lies from `fewest` up to before `too_many`. */
+    size_t fewest = 0;
     size_t too_many = fitting.tree.frame_count;
-    for (unsigned tries = 0; tries < (best->packed.size ? ENOUGH_TRIES : MOST_TRIES) &&
-                             untried < too_many && best->packed.size < limit - limit / 20;
+    for (unsigned tries = 0; tries < (best->packed.size && !is_cheap ? ENOUGH_TRIES : MOST_TRIES) &&
+                             fewest < too_many && best->packed.size < close_enough;
          tries++) {
         double share =
             0.97 * (double)(limit - best->packed.size) / (double)(full_size - best->packed.size);
         share = tries >= ENOUGH_TRIES - 2 ? fmin(share, 0.5) : share;
-        size_t wanted = untried + (size_t)(share * (double)(too_many - untried));
+        size_t wanted = fewest + (size_t)(share * (double)(too_many - fewest));
         PPU_AUTO(drop_attempt) struct attempt attempt = {0};
         PPU_TRY(ppu_cancel_check(options->cancel, err));
         PPU_TRY(fold(&fitting, wanted, &attempt, err));
@@ -105,7 +109,7 @@ static ppu_status fold_to_fit(struct ppu_profile *profile, const struct ppu_fit_
             too_many = wanted;
             full_size = attempt.packed.size;
         } else {
-            untried = wanted + 1;
+            fewest = wanted + 1;
             PPU_SWAP(*best, attempt);
         }
     }

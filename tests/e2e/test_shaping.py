@@ -149,7 +149,7 @@ def test_light_stacks_fold_into_their_callers(run, cloud, tmp_path):
     path = write(tmp_path / "p", make_profile(stacks))
     result = run(*cloud.flags, "-max_upload_size=20000", path, status=0)
     (call,) = cloud.uploads
-    assert 15000 < len(call.request.profile.profile_bytes) <= 20000
+    assert 19500 < len(call.request.profile.profile_bytes) <= 20000
     fitted = pprof.stacks(call.profile)
     assert pprof.totals(call.profile) == [3007, 10000]
     assert fitted["hot", "caller0", "main"] == [7, 7000]
