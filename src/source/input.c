@@ -31,11 +31,13 @@ void ppu_input_free(struct ppu_input *input)
     *input = (struct ppu_input){0};
 }
 
-/* An extra field, which may be long, can come before the content. */
+/* An extra field, a name or a comment can come before the content, and each may be long. */
 static bool is_plain_gzip(struct ppu_bytes start)
 {
-    enum { FLAGS_AT = 3, HAS_EXTRA_FIELD = 4 };
-    return ppu_bytes_starts(start, "\x1f\x8b") && !(start.data[FLAGS_AT] & HAS_EXTRA_FIELD);
+    enum { FLAGS_AT = 3, NAME_AT = 10, HAS_EXTRA_FIELD = 4, HAS_NAME = 8, HAS_COMMENT = 16 };
+    char flags = start.data[FLAGS_AT];
+    return ppu_bytes_starts(start, "\x1f\x8b") && !(flags & (HAS_EXTRA_FIELD | HAS_COMMENT)) &&
+           (!(flags & HAS_NAME) || memchr(start.data + NAME_AT, 0, start.size / 2));
 }
 
 ppu_status ppu_entry_read_start(struct ppu_entry *entry, struct ppu_error *err)

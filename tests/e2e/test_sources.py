@@ -1,5 +1,6 @@
 """Folders, archives and lists."""
 
+import gzip
 import io
 import json
 import lzma
@@ -133,6 +134,15 @@ def test_the_other_outputs_of_go_test_are_skipped(run, cloud, tmp_path):
     run(*cloud.flags, "cpu.out", "notes", status=1)
     run(*cloud.flags, "cover.out", "cpu.out", "trace.out", status=0)
     assert len(cloud.calls) == 1
+
+
+@pytest.mark.parametrize("name_size", [5, 20_000])
+def test_a_tar_is_found_behind_any_name_in_its_gzip_header(run, cloud, tmp_path, name_size):
+    padding = {"README": random.Random(0).randbytes(30_000).hex().encode()}
+    with open(tmp_path / "in", "wb") as out, gzip.GzipFile("n" * name_size, "wb", 6, out) as gz:
+        gz.write(tar({**padding, "1.pprof": numbered(1)}, "w"))
+    run(*cloud.flags, "in", status=0)
+    assert numbers(cloud) == [1]
 
 
 def test_many_files_need_few_descriptors_and_few_notes(run, cloud, tmp_path):
