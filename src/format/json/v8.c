@@ -36,6 +36,11 @@ const char *const ppu_v8_keys[PPU_V8_KEY_COUNT] = {
     [PPU_V8_SOURCE] = "source",
 };
 
+struct known_frame {
+    struct ppu_bytes packed;
+    uint32_t location;
+};
+
 struct v8 {
     struct ppu_reader *reader;
     const struct ppu_v8_part *parts;
@@ -43,14 +48,16 @@ struct v8 {
     struct ppu_v8_changes *changes;
     struct ppu_call_tree *tree;
     PPU_ARRAY(const struct ppu_json *) nodes; /* In step with tree->calls. */
-    struct ppu_map locations; /* By a hash of a callFrame, which many nodes share. */
-    double start_up_gap;      /* In microseconds. */
+    PPU_ARRAY(struct known_frame) frames;     /* Many nodes share a callFrame. */
+    struct ppu_map frame_positions;           /* By its hash. */
+    double start_up_gap;                      /* In microseconds. */
 };
 
 static void free_v8(struct v8 *v8)
 {
     free(v8->nodes.items);
-    ppu_map_free(&v8->locations);
+    free(v8->frames.items);
+    ppu_map_free(&v8->frame_positions);
 }
 
 static bool starts(struct ppu_bytes input)
@@ -99,13 +106,15 @@ static uint32_t location_of(struct v8 *v8, const struct ppu_json *node)
     }
     struct ppu_bytes packed = ppu_json_content(frame);
     uint64_t key = ppu_hash_bytes(packed.data, packed.size, 0);
-    uint32_t location;
-    if (ppu_map_get(&v8->locations, key, &location)) {
-        return location;
+    uint32_t position;
+    if (ppu_map_get(&v8->frame_positions, key, &position) &&
+        ppu_bytes_equal(v8->frames.items[position].packed, packed)) {
+        return v8->frames.items[position].location;
     }
-    location = add_location(v8->reader, frame, 0);
-    return ppu_map_put(&v8->locations, key, location)
-               ? location
+    struct known_frame known = {packed, add_location(v8->reader, frame, 0)};
+    return PPU_PUSH(v8->frames, known) &&
+                   ppu_map_put(&v8->frame_positions, key, (uint32_t)v8->frames.count - 1)
+               ? known.location
                : ppu_profile_fail(v8->reader->profile, PPU_PROFILE_NO_MEMORY);
 }
 
