@@ -7,6 +7,7 @@ enum { BATCH = 32 };
 /* A location that is listed to be moved. */
 #define LISTED (PPU_UNMATCHED - 1)
 
+/* It translates entries as match.c does, but adds those that `into` lacks. */
 struct transfer {
     struct ppu_profile *into;
     const struct ppu_profile *from;

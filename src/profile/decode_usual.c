@@ -174,5 +174,9 @@ bool ppu_decoding_take_usual_label(const struct ppu_decoding *decoding, struct p
     taken[LABEL_TEXT] = take(&at, LABEL_TEXT);
     taken[LABEL_NUMBER] = take(&at, LABEL_NUMBER);
     taken[LABEL_UNIT] = take(&at, LABEL_UNIT);
-    return at == body.end && memcpy(numbers, taken, sizeof taken);
+    if (at != body.end) {
+        return false;
+    }
+    memcpy(numbers, taken, sizeof taken);
+    return true;
 }

@@ -4,8 +4,8 @@
 
 enum { BATCH = 128 };
 
-/* An entry is translated into the target's ids and then looked for. One that refers to something
- * unmatched holds PPU_UNMATCHED, and so equals nothing. */
+/* An entry is translated into the target's ids, exactly as combine.c does it, and then looked for.
+ * One that refers to something unmatched holds PPU_UNMATCHED, and so equals nothing. */
 struct search {
     const struct ppu_profile *input;
     const struct ppu_profile *target;
@@ -275,6 +275,22 @@ static inline bool is_sample(const struct search *search, const union entry *ent
                          entry->sample.depth, entry->sample.label_set);
 }
 
+static const struct table string_table = {
+    .translate = translate_string, .entry = string_at, .body = string_body, .is = is_string};
+static const struct table mapping_table = {
+    .translate = translate_mapping, .entry = mapping_at, .is = is_mapping};
+static const struct table function_table = {
+    .translate = translate_function, .entry = function_at, .is = is_function};
+static const struct table location_table = {.translate = translate_location,
+                                            .entry = location_at,
+                                            .body = location_body,
+                                            .is = is_location};
+static const struct table sample_table = {.begin_batch = translate_frames,
+                                          .translate = translate_sample,
+                                          .entry = sample_at,
+                                          .body = sample_body,
+                                          .is = is_sample};
+
 static void drop_search(struct search *search)
 {
     free(search->match);
@@ -294,20 +310,17 @@ void ppu_profile_match(struct ppu_profile *profile, const struct ppu_profile *ta
         !PPU_RESERVE(search.labels, BATCH)) {
         return;
     }
-    match_table(&search, (struct table){translate_string, string_at, string_body, is_string, NULL},
-                &target->string_index, match->strings, 1, profile->strings.count);
-    match_table(&search, (struct table){translate_mapping, mapping_at, NULL, is_mapping, NULL},
-                &target->mapping_index, match->mappings, 1, profile->mappings.count);
-    match_table(&search, (struct table){translate_function, function_at, NULL, is_function, NULL},
-                &target->function_index, match->functions, 1, profile->functions.count);
-    match_table(&search,
-                (struct table){translate_location, location_at, location_body, is_location, NULL},
-                &target->location_index, match->locations, 1, profile->locations.count);
+    match_table(&search, string_table, &target->string_index, match->strings, 1,
+                profile->strings.count);
+    match_table(&search, mapping_table, &target->mapping_index, match->mappings, 1,
+                profile->mappings.count);
+    match_table(&search, function_table, &target->function_index, match->functions, 1,
+                profile->functions.count);
+    match_table(&search, location_table, &target->location_index, match->locations, 1,
+                profile->locations.count);
     match_label_sets(&search);
-    match_table(
-        &search,
-        (struct table){translate_sample, sample_at, sample_body, is_sample, translate_frames},
-        &target->sample_index, match->samples, 0, profile->samples.count);
+    match_table(&search, sample_table, &target->sample_index, match->samples, 0,
+                profile->samples.count);
     free(profile->match);
     profile->match = PPU_TAKE(search.match);
 }

@@ -20,7 +20,8 @@ struct ppu_match {
 /* With nothing matched but the blanks that mean "none". NULL when out of memory. */
 struct ppu_match *ppu_match_new(const struct ppu_profile *profile, const struct ppu_profile *target)
     PPU_MUST_CHECK;
-/* Sets profile->match, which ppu_profile_move_samples then uses; without memory, leaves it unset.
+/* The profile's stacks must lie in the order of their samples.
+ * Sets profile->match, which ppu_profile_move_samples then uses; without memory, leaves it unset.
  * The target may grow meanwhile, under the write side of `lock`, which is held only in short turns.
  */
 void ppu_profile_match(struct ppu_profile *profile, const struct ppu_profile *target,

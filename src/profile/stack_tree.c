@@ -19,9 +19,9 @@ static void drop_building(struct building *building)
     ppu_index_free(&building->children);
 }
 
-static uint32_t frame_at(const uint32_t *root, uint32_t depth)
+static uint32_t frame_at(const uint32_t *stack_end, uint32_t depth)
 {
-    return *(root - 1 - depth);
+    return *(stack_end - 1 - depth);
 }
 
 static uint32_t add_branch(struct ppu_stack_tree *tree, struct ppu_branch branch)
@@ -38,7 +38,7 @@ static uint32_t split(struct building *building, const struct ppu_probe *found, 
     struct ppu_branch upper = *lower;
     upper.end = depth;
     lower->parent = add_branch(building->tree, upper);
-    lower->first_frame = frame_at(lower->root, depth);
+    lower->first_frame = frame_at(lower->stack_end, depth);
     ppu_index_replace(&building->children, found, lower->parent);
     ppu_index_add(&building->children, ppu_hash_pair(lower->parent, lower->first_frame), id);
     return lower->parent;
@@ -50,7 +50,7 @@ static inline uint32_t step_down(struct building *building, struct ppu_branch re
 {
     struct ppu_stack_tree *tree = building->tree;
     uint32_t start = tree->branches.items[rest.parent].end;
-    rest.first_frame = frame_at(rest.root, start);
+    rest.first_frame = frame_at(rest.stack_end, start);
     struct ppu_probe probe =
         ppu_index_probe(&building->children, ppu_hash_pair(rest.parent, rest.first_frame));
     for (uint32_t id; ppu_index_next(&building->children, &probe, &id);) {
@@ -58,7 +58,7 @@ static inline uint32_t step_down(struct building *building, struct ppu_branch re
         if (branch->parent == rest.parent && branch->first_frame == rest.first_frame) {
             uint32_t shared = start + 1;
             while (shared < PPU_MIN(branch->end, rest.end) &&
-                   frame_at(rest.root, shared) == frame_at(branch->root, shared)) {
+                   frame_at(rest.stack_end, shared) == frame_at(branch->stack_end, shared)) {
                 shared++;
             }
             return shared == branch->end ? id : split(building, &probe, id, shared);
@@ -88,7 +88,7 @@ ppu_status ppu_stack_tree_build(struct ppu_stack_tree *tree, const struct ppu_pr
         float weight = fabsf((float)ppu_sample_values(profile, i)[column]);
         uint32_t depth = profile->samples.items[i].depth;
         struct ppu_branch rest = {
-            .root = ppu_sample_frames(profile, i) + depth, .sample = i, .end = depth};
+            .stack_end = ppu_sample_frames(profile, i) + depth, .sample = i, .end = depth};
         while (tree->branches.items[rest.parent].end < depth) {
             rest.parent = step_down(&building, rest);
             tree->branches.items[rest.parent].weight += weight;

@@ -6,7 +6,7 @@
 #include "profile/profile.h"
 
 struct ppu_branch {
-    const uint32_t *root; /* One past the outermost frame of `sample`, which is stored last. */
+    const uint32_t *stack_end; /* Of `sample`, whose outermost frame is stored last. */
     uint32_t parent;
     uint32_t first_frame;
     uint32_t sample; /* The first that runs through it. */
