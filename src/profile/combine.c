@@ -1,6 +1,5 @@
 #include "profile/combine.h"
 
-#include "profile/keys.h"
 #include "profile/match.h"
 
 enum { BATCH = 32 };
@@ -42,7 +41,7 @@ static inline uint32_t move_string(struct transfer *transfer, uint32_t id)
     return *moved;
 }
 
-static inline uint32_t move_mapping(struct transfer *transfer, uint32_t id)
+static inline void move_mapping(struct transfer *transfer, uint32_t id)
 {
     uint32_t *moved = &transfer->match->mappings[id];
     if (*moved == PPU_UNMATCHED) {
@@ -52,10 +51,9 @@ static inline uint32_t move_mapping(struct transfer *transfer, uint32_t id)
         mapping.source_url = move_string(transfer, mapping.source_url);
         *moved = ppu_profile_mapping(transfer->into, mapping);
     }
-    return *moved;
 }
 
-static inline uint32_t move_function(struct transfer *transfer, uint32_t id)
+static inline void move_function(struct transfer *transfer, uint32_t id)
 {
     uint32_t *moved = &transfer->match->functions[id];
     if (*moved == PPU_UNMATCHED) {
@@ -65,7 +63,6 @@ static inline uint32_t move_function(struct transfer *transfer, uint32_t id)
         function.file = move_string(transfer, function.file);
         *moved = ppu_profile_function(transfer->into, function);
     }
-    return *moved;
 }
 
 struct moved_location {
@@ -81,21 +78,13 @@ static inline bool translate_location(struct transfer *transfer, uint32_t id,
     if (!PPU_RESERVE(transfer->lines, (size_t)location.line_count + 1)) {
         return no_memory(transfer);
     }
-    location.address -= from->mappings.items[location.mapping].start;
-    location.mapping = move_mapping(transfer, location.mapping);
-    location.address += transfer->into->mappings.items[location.mapping].start;
-    const struct ppu_line *old = from->lines.items + location.first_line;
-    struct ppu_line *lines = transfer->lines.items + transfer->lines.count;
-    uint64_t hash = ppu_location_hash_start(&location);
+    move_mapping(transfer, location.mapping);
     for (size_t i = 0; i < location.line_count; i++) {
-        struct ppu_line line = old[i];
-        line.function = move_function(transfer, line.function);
-        hash = ppu_location_hash_line(hash, line);
-        lines[i] = line;
+        move_function(transfer, ppu_location_lines(from, id)[i].function);
     }
-    location.first_line = (uint32_t)transfer->lines.count;
+    moved->hash = ppu_match_location(transfer->match, from, id, transfer->lines.items,
+                                     transfer->lines.count, &moved->location);
     transfer->lines.count += location.line_count;
-    *moved = (struct moved_location){location, hash};
     return true;
 }
 

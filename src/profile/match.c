@@ -1,7 +1,5 @@
 #include "profile/match.h"
 
-#include "profile/keys.h"
-
 enum { BATCH = 128 };
 
 /* An entry is translated into the target's ids, exactly as combine.c does it, and then looked for.
@@ -157,29 +155,15 @@ static inline bool is_function(const struct search *search, const union entry *e
 
 static inline uint64_t translate_location(struct search *search, size_t id, union entry *entry)
 {
-    struct ppu_location location = search->input->locations.items[id];
-    if (!PPU_RESERVE(search->lines, location.line_count)) {
+    size_t first_line = search->lines.count;
+    size_t line_count = search->input->locations.items[id].line_count;
+    if (!PPU_RESERVE(search->lines, line_count)) {
         search->lacks_memory = true;
         return 0;
     }
-    const struct ppu_line *own = search->input->lines.items + location.first_line;
-    struct ppu_line *lines = search->lines.items + search->lines.count;
-    location.address -= search->input->mappings.items[location.mapping].start;
-    location.mapping = search->match->mappings[location.mapping];
-    if (location.mapping != PPU_UNMATCHED) {
-        location.address += search->target->mappings.items[location.mapping].start;
-    }
-    location.first_line = (uint32_t)search->lines.count;
-    search->lines.count += location.line_count;
-    entry->location = location;
-    uint64_t hash = ppu_location_hash_start(&location);
-    for (size_t i = 0; i < location.line_count; i++) {
-        struct ppu_line line = own[i];
-        line.function = search->match->functions[line.function];
-        lines[i] = line;
-        hash = ppu_location_hash_line(hash, line);
-    }
-    return hash;
+    search->lines.count += line_count;
+    return ppu_match_location(search->match, search->input, id, search->lines.items, first_line,
+                              &entry->location);
 }
 
 static inline const void *location_at(const struct ppu_profile *target, uint32_t known)

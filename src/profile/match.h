@@ -3,7 +3,7 @@
 #ifndef PPU_PROFILE_MATCH_H
 #define PPU_PROFILE_MATCH_H
 
-#include "profile/profile.h"
+#include "profile/keys.h"
 
 #include <pthread.h>
 
@@ -26,6 +26,32 @@ struct ppu_match *ppu_match_new(const struct ppu_profile *profile, const struct 
  */
 void ppu_profile_match(struct ppu_profile *profile, const struct ppu_profile *target,
                        pthread_rwlock_t *lock);
+
+/* Puts a location of `profile` into the target's ids and addresses, and returns its hash there. Its
+ * lines go to `pool`, from `first_line` on. */
+static inline uint64_t ppu_match_location(const struct ppu_match *match,
+                                          const struct ppu_profile *profile, size_t id,
+                                          struct ppu_line *pool, size_t first_line,
+                                          struct ppu_location *translated)
+{
+    struct ppu_location location = profile->locations.items[id];
+    const struct ppu_line *own = profile->lines.items + location.first_line;
+    location.address -= profile->mappings.items[location.mapping].start;
+    location.mapping = match->mappings[location.mapping];
+    if (location.mapping != PPU_UNMATCHED) {
+        location.address += match->target->mappings.items[location.mapping].start;
+    }
+    location.first_line = (uint32_t)first_line;
+    *translated = location;
+    uint64_t hash = ppu_location_hash_start(&location);
+    for (size_t i = 0; i < location.line_count; i++) {
+        struct ppu_line line = own[i];
+        line.function = match->functions[line.function];
+        pool[first_line + i] = line;
+        hash = ppu_location_hash_line(hash, line);
+    }
+    return hash;
+}
 
 static inline void ppu_match_frames(const struct ppu_match *match, const uint32_t *frames,
                                     size_t depth, uint32_t *translated)
