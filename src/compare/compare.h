@@ -68,6 +68,11 @@ struct ppu_section {
     bool fails;
 };
 
+static inline bool ppu_section_takes_shares(const struct ppu_section *section)
+{
+    return section->benchmark || section->basis == PPU_BASIS_SHARES;
+}
+
 /* Set the first three fields, and zero the rest. */
 struct ppu_comparison {
     const struct ppu_compare_options *options;

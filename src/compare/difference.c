@@ -39,11 +39,6 @@ ppu_status ppu_track_keep_profile(struct ppu_track *track, enum ppu_side side,
     return ppu_merge_add(&track->merges[side], profile, finished->sources.items[0], NULL, err);
 }
 
-static bool takes_shares(const struct ppu_section *section)
-{
-    return section->benchmark || section->basis == PPU_BASIS_SHARES;
-}
-
 void ppu_difference_free(struct ppu_difference *difference)
 {
     ppu_profile_free(difference->profile);
@@ -69,7 +64,7 @@ static double factor_for(const struct ppu_section *section, const struct ppu_lan
     if (!section || weight <= 0) {
         return 0;
     }
-    if (takes_shares(section)) {
+    if (ppu_section_takes_shares(section)) {
         weight = 0;
         for (size_t i = 0; i < lane->runs[side].count; i++) {
             weight += lane->runs[side].items[i].total.sum > 0 ? WHOLE_SHARE : 0;
@@ -98,7 +93,7 @@ static ppu_status scale_side(const struct ppu_comparison *comparison,
         PPU_TRY(ppu_symbols_spell_out(&symbols, profile, i, err));
         const struct ppu_lane *lane = ppu_track_lane(track, &symbols);
         int64_t *value = ppu_sample_values(profile, i);
-        double exact = lane ? (double)value[takes_shares(shown) ? SHARES : WEIGHTS] *
+        double exact = lane ? (double)value[ppu_section_takes_shares(shown) ? SHARES : WEIGHTS] *
                                       factors[lane - track->lanes.items] +
                                   carried
                             : 0;

@@ -159,7 +159,7 @@ static ppu_status estimate_lane(const struct ppu_comparison *comparison,
     struct tally tally = {.functions =
                               ppu_calloc(comparison->functions.count, sizeof *tally.functions)};
     PPU_TRY(tally.functions ? PPU_OK : ppu_out_of_memory(err));
-    bool takes_shares = section->benchmark || section->basis == PPU_BASIS_SHARES;
+    bool takes_shares = ppu_section_takes_shares(section);
     for (enum ppu_side side = 0; side < PPU_SIDE_COUNT; side++) {
         double ops = section->basis == PPU_BASIS_PER_OP ? comparison->options->ops[side] : 1;
         tally_side(&tally, lane, side, takes_shares ? 0 : 1 / ops);
