@@ -1,5 +1,7 @@
 #include "base/text.h"
 
+#include "base/word.h"
+
 #include <ctype.h>
 #include <iconv.h>
 
@@ -31,11 +33,8 @@ bool ppu_utf8_valid(struct ppu_bytes text)
 {
     size_t i = 0;
     /* Nearly all of it is ASCII. */
-    for (uint64_t word; text.size - i >= sizeof word; i += sizeof word) {
-        memcpy(&word, text.data + i, sizeof word);
-        if (word & 0x8080808080808080u) {
-            break;
-        }
+    while (text.size - i >= sizeof(uint64_t) && !(ppu_word_at(text.data + i) & PPU_HIGH_BITS)) {
+        i += sizeof(uint64_t);
     }
     while (i < text.size) {
         size_t size =

@@ -64,9 +64,7 @@ static uint64_t spell_id(uint32_t id)
 {
     uint8_t bytes[sizeof(uint64_t)] = {0};
     bytes[sizeof bytes - 1] = (uint8_t)(ppu_wire_put_varint(bytes, id) - bytes);
-    uint64_t word;
-    memcpy(&word, bytes, sizeof word);
-    return word;
+    return ppu_word_at(bytes);
 }
 
 /* Ids of several sizes come mixed, so this does not branch on the size. It may write a word past
@@ -80,8 +78,8 @@ static inline uint8_t *put_frames(uint8_t *at, struct ppu_encoder *encoder, cons
         if (__builtin_expect(!word, 0)) {
             word = spelled[frames[i]] = spell_id(number_of(&encoder->locations, frames[i]));
         }
-        memcpy(at, &word, sizeof word);
-        at += le64toh(word) >> 56;
+        memcpy(at, &(uint64_t){htole64(word)}, sizeof word);
+        at += word >> 56;
     }
     return at;
 }

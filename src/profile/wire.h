@@ -3,8 +3,7 @@
 #define PPU_PROFILE_WIRE_H
 
 #include "base/bytes.h"
-
-#include <endian.h>
+#include "base/word.h"
 
 enum { WIRE_VARINT = 0, WIRE_FIXED64 = 1, WIRE_BYTES = 2, WIRE_FIXED32 = 5 };
 enum { WIRE_LONGEST_VARINT = 10, WIRE_RUN_SLACK = 8 };
@@ -89,14 +88,9 @@ static inline bool ppu_wire_varint(struct ppu_wire *wire, uint64_t *value)
  * Loads 8 bytes. Returns the size, or 0 for a longer varint. */
 static inline size_t ppu_wire_short_varint(const uint8_t *at, uint64_t *value)
 {
-    uint64_t word;
-    memcpy(&word, at, sizeof word);
-    word = le64toh(word);
-    uint64_t ends = ~word & 0x8080808080808080u;
-    word &= (ends ^ (ends - 1)) & 0x7f7f7f7f7f7f7f7fu;
-    word = (word & 0x007f007f007f007fu) | (word & 0x7f007f007f007f00u) >> 1;
-    word = (word & 0x00003fff00003fffu) | (word & 0x3fff00003fff0000u) >> 2;
-    *value = (word & 0x0fffffffu) | (word >> 32) << 28;
+    uint64_t word = ppu_word_at(at);
+    uint64_t ends = ~word & PPU_HIGH_BITS;
+    *value = ppu_join_septets(word & (ends ^ (ends - 1)) & ~PPU_HIGH_BITS);
     return ends ? (size_t)__builtin_ctzll(ends) / 8 + 1 : 0;
 }
 

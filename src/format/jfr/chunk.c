@@ -50,11 +50,10 @@ static uint64_t offset_of(const struct ppu_jfr_chunk *chunk, const struct ppu_jf
 static void pass_varints(struct ppu_jfr_cursor *cursor, size_t count)
 {
     while (count && !cursor->failed) {
-        uint64_t ends = count >= 8 && ppu_jfr_left(cursor) >= 8
-                            ? ~ppu_jfr_word(cursor->at) & PPU_JFR_HIGH_BITS
-                            : 0;
+        uint64_t ends =
+            count >= 8 && ppu_jfr_left(cursor) >= 8 ? ~ppu_word_at(cursor->at) & PPU_HIGH_BITS : 0;
         if (ends) {
-            count -= (size_t)((ends >> 7) * (PPU_JFR_HIGH_BITS >> 7) >> 56);
+            count -= (size_t)((ends >> 7) * (PPU_HIGH_BITS >> 7) >> 56);
             cursor->at += 8 - __builtin_clzll(ends) / 8;
         } else {
             ppu_jfr_varint(cursor);
@@ -70,9 +69,8 @@ static inline bool read_short_varints(struct ppu_jfr_cursor *cursor, struct ppu_
     const uint8_t *start = cursor->at;
     uint64_t ends = UINT64_C(1) << 63;
     for (unsigned i = 0; i < WINDOW_SIZE; i += 8) {
-        ends |=
-            ((~ppu_jfr_word(start + i) & PPU_JFR_HIGH_BITS) * UINT64_C(0x0002040810204081) >> 56)
-            << i;
+        ends |= ((~ppu_word_at(start + i) & PPU_HIGH_BITS) * UINT64_C(0x0002040810204081) >> 56)
+                << i;
     }
     const struct ppu_jfr_field *field = record->type->fields.items;
     unsigned from = 0;
@@ -82,11 +80,8 @@ static inline bool read_short_varints(struct ppu_jfr_cursor *cursor, struct ppu_
             return false;
         }
         if (field->role) {
-            uint64_t bits =
-                ppu_jfr_word(start + from) & ~PPU_JFR_HIGH_BITS >> (64 - 8 * (to - from));
-            bits = (bits & 0x007f007f007f007f) | (bits & 0x7f007f007f007f00) >> 1;
-            bits = (bits & 0x00003fff00003fff) | (bits & 0x3fff00003fff0000) >> 2;
-            record->values[field->role] = (bits & 0x0fffffff) | (bits >> 32) << 28;
+            uint64_t bits = ppu_word_at(start + from) & ~PPU_HIGH_BITS >> (64 - 8 * (to - from));
+            record->values[field->role] = ppu_join_septets(bits);
         }
         from = to;
     }

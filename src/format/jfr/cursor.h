@@ -4,11 +4,7 @@
 #define PPU_FORMAT_JFR_CURSOR_H
 
 #include "base/buffer.h"
-
-#include <endian.h>
-
-/* Clear in the last byte of a varint. */
-#define PPU_JFR_HIGH_BITS UINT64_C(0x8080808080808080)
+#include "base/word.h"
 
 struct ppu_jfr_cursor {
     const uint8_t *at;
@@ -32,14 +28,6 @@ static inline uint64_t ppu_jfr_fail(struct ppu_jfr_cursor *cursor)
 static inline size_t ppu_jfr_left(const struct ppu_jfr_cursor *cursor)
 {
     return (size_t)(cursor->end - cursor->at);
-}
-
-/* Eight bytes, the first lowest, that the caller knows to be there. */
-static inline uint64_t ppu_jfr_word(const uint8_t *at)
-{
-    uint64_t word;
-    memcpy(&word, at, sizeof word);
-    return le64toh(word);
 }
 
 /* Big-endian, of up to eight bytes. */

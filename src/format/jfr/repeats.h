@@ -48,15 +48,15 @@ static inline bool ppu_jfr_repeats_find(struct ppu_jfr_repeats *repeats,
     if (!type->starts_with_time || repeats->chunk_end - fields.at < 8 + PPU_JFR_REPEAT_SIZE) {
         return false;
     }
-    uint64_t ends = ~ppu_jfr_word(fields.at) & PPU_JFR_HIGH_BITS;
+    uint64_t ends = ~ppu_word_at(fields.at) & PPU_HIGH_BITS;
     const uint8_t *rest = ends ? fields.at + __builtin_ctzll(ends) / 8 + 1 : fields.end;
     if (rest >= fields.end || fields.end - rest >= PPU_JFR_REPEAT_SIZE) {
         return false;
     }
     uint64_t size = (uint64_t)(fields.end - rest);
     const uint8_t *mask = masks + PPU_JFR_REPEAT_SIZE - size;
-    uint64_t low = ppu_jfr_word(rest) & ppu_jfr_word(mask);
-    uint64_t high = (ppu_jfr_word(rest + 8) & ppu_jfr_word(mask + 8)) | size << 56;
+    uint64_t low = ppu_word_at(rest) & ppu_word_at(mask);
+    uint64_t high = (ppu_word_at(rest + 8) & ppu_word_at(mask + 8)) | size << 56;
     /* A collision only costs a decoding, so the hash needs no key. */
     uint64_t hash = (low ^ (high + type->id) * 0xc2b2ae3d27d4eb4f) * 0x9e3779b97f4a7c15;
     struct ppu_jfr_repeat *known = *repeat = &repeats->by_hash[hash >> (64 - PPU_JFR_REPEAT_BITS)];

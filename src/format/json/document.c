@@ -1,8 +1,8 @@
 #include "format/json/document.h"
 
+#include "base/word.h"
 #include "format/json/parser.h"
 
-#include <endian.h>
 #include <limits.h>
 #include <locale.h>
 #include <math.h>
@@ -177,9 +177,7 @@ __attribute__((noinline)) static bool put_unusual_number(struct packer *packer, 
  * pairs, fours and eights, so that no branch depends on the length. */
 static inline int32_t value_of_digits(const char *text, size_t size)
 {
-    uint64_t word;
-    memcpy(&word, text, sizeof word);
-    word = (le64toh(word) ^ 0x3030303030303030) << 8 * (sizeof word - size);
+    uint64_t word = (ppu_word_at(text) ^ 0x3030303030303030) << 8 * (sizeof word - size);
     if (word & 0xf0f0f0f0f0f0f0f0) {
         return -1;
     }

@@ -1,10 +1,11 @@
 #include "format/json/parser.h"
 
+#include "base/word.h"
+
 /* With the flags below the reader never allocates, and this spares it the C++ library. */
 #define RAPIDJSON_DELETE(pointer) ((void)(pointer))
 
 #include <cctype>
-#include <endian.h>
 #include <rapidjson/error/en.h>
 #include <rapidjson/reader.h>
 
@@ -45,18 +46,11 @@ __attribute__((noinline)) bool repeats_backslash(Escapes *escapes, const char *a
 
 constexpr uint64_t EACH_BYTE = 0x0101010101010101;
 
-inline uint64_t word_at(const char *at)
-{
-    uint64_t word;
-    memcpy(&word, at, sizeof word);
-    return le64toh(word);
-}
-
 /* Stops at a quote, a backslash or a control character, or near the end. */
 inline const char *pass_plain_bytes(const char *at, const char *end)
 {
     for (; end - at >= 8; at += 8) {
-        uint64_t word = word_at(at);
+        uint64_t word = ppu_word_at(at);
         uint64_t borrows = ((word ^ '"' * EACH_BYTE) - EACH_BYTE) |
                            ((word ^ '\\' * EACH_BYTE) - EACH_BYTE) | (word - ' ' * EACH_BYTE);
         if (uint64_t found = borrows & ~word & 0x80 * EACH_BYTE) {
@@ -69,7 +63,7 @@ inline const char *pass_plain_bytes(const char *at, const char *end)
 /* Passes up to seven. There are eight bytes to read. */
 inline const char *pass_digits(const char *at)
 {
-    uint64_t values = word_at(at) ^ '0' * EACH_BYTE;
+    uint64_t values = ppu_word_at(at) ^ '0' * EACH_BYTE;
     uint64_t above_nine = (values | (values + 6 * EACH_BYTE)) & 0xf0 * EACH_BYTE;
     return at + __builtin_ctzll(above_nine | UINT64_C(1) << 63) / 8;
 }
