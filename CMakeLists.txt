@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.18)
-project(pprof-upload VERSION 1.1.0 LANGUAGES C CXX
+project(pprof-upload VERSION 1.2.0 LANGUAGES C CXX
         DESCRIPTION "Upload performance profiles to Google Cloud Profiler")
 
 option(PPU_TESTS "Build the tests" OFF)

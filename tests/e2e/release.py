@@ -5,6 +5,7 @@
 which fills released/VERSION. test_released.py holds every later build to it.
 """
 
+import functools
 import json
 import re
 import shutil
@@ -13,15 +14,18 @@ import sys
 import tempfile
 from pathlib import Path
 
+import journals
+import keys
 import pprof
 from native import tool
+from profiler_server import ProfilerServer, Refusal, api
 
 RELEASED = Path(__file__).parent / "released"
 # Which of these a flag accepts shows its kind. "" is the flag without a value.
 SAMPLE_VALUES = ("", "=", "=false", "=7", "=0.5", "=1h30m", "=2MiB", "=cpu", "=a=b")
 FLAG_LINE = re.compile(r"  -(\w+)(?:, -(\w+))?(?:[ ]?(\[=\w+\]|[^\s*]+))?( \*)?(?:\s\s+|$)")
 VARYING = {"name", "link", "size", "upload_size", "error", "hint", "reason", "type_reason", "time",
-           "time_nanos"}
+           "time_nanos", "message"}
 SAME = ["-service_version=v", "-json"]
 JOURNALLED = [*SAME, "-local=store", "-journal=journal", "-label=team=a", "cpu.pb.gz"]
 SCENARIOS = [
@@ -36,6 +40,18 @@ SCENARIOS = [
     ["run", "-upload=false", "-save=saved", "-profiler=gperftools", "--", "sh", "-c", "exit 9"],
     ["run", "-no_such_flag"],
     ["download"],
+    [*SAME, "-local=other", "empty.pb.gz"],
+    [*SAME, "-local=other", "-strict", "empty.pb.gz"],
+    ["-json", "-project_id=some-project", "-dry_run", "-layout={service}-{version}.pb.gz",
+     "api-1.pb.gz", "web-2.pb.gz"],
+    # A task of a later release must take the same share, or its journal would be of no use.
+    *[["-json", "-project_id=some-project", "-dry_run", "-layout={service}-{version}.pb.gz",
+       f"-shard={index}/3", "api-1.pb.gz", "web-2.pb.gz"] for index in range(3)],
+    ["merge", "-o=-", "-format=folded", "-tagfocus=user=ann", "-hide=main", "api-1.pb.gz"],
+    ["merge", "-o=-", "-format=folded", "-tagignore=user=ann", "api-1.pb.gz"],
+    *[["compare", "-json", "-fail_over=10%", *["-base=api-1.pb.gz"] * 5, *[after] * 5]
+      for after in ("api-1.pb.gz", "web-2.pb.gz")],
+    ["compare", "api-1.pb.gz"],
 ]
 
 
@@ -70,15 +86,25 @@ def variables_of(source):
                   for name in cell.split(", "))
 
 
+def action_of(source):
+    """The names of the GitHub Action's inputs and outputs."""
+    sections = re.findall(r"^(inputs|outputs):\n((?: .*\n)*)", (source / "action.yml").read_text(),
+                          re.MULTILINE)
+    return sorted(f"{section}.{name}" for section, text in sections
+                  for name in re.findall(r"^  ([\w-]+):", text, re.MULTILINE))
+
+
 def symbols_of(library):
     return sorted(tool("nm", "-D", "--defined-only", "--format=just-symbols", library).split())
 
 
 def flatten(value, path=""):
-    """{path: value} of JSON. Of wording, names, times and sizes, only the type is kept."""
+    """{path: value} of JSON. Of wording, names, times, sizes and estimates, it keeps the type."""
     if isinstance(value, (dict, list)):
         parts = value.items() if isinstance(value, dict) else enumerate(value)
         return {k: v for key, part in parts for k, v in flatten(part, f"{path}/{key}").items()}
+    if re.search(r"_interval/\d$", path):
+        return {path: "number" if isinstance(value, (int, float)) else value}
     varies = path.rpartition("/")[2] in VARYING and path.count("/") <= 3
     return {path: type(value).__name__ if varies else value}
 
@@ -95,13 +121,58 @@ def write_inputs(folder):
     pprof.write(folder / "cpu.pb.gz", pprof.make_profile({("work", "main"): [3, 30]}, **when))
     pprof.write(folder / "heap.pb.gz",
                 pprof.make_profile({("grow", "main"): [1, 2, 3, 4]}, pprof.HEAP, **when))
+    pprof.write(folder / "empty.pb.gz", pprof.make_profile({}, **when))
+    for name, count in (("api-1", 2003), ("web-2", 4001)):
+        samples = [(("work", "main"), [count, count * 10**7], {"user": "ann"}),
+                   (("rest", "main"), [3001, 3001 * 10**7])]
+        pprof.write(folder / f"{name}.pb.gz",
+                    pprof.make_profile(samples, **{**when, "duration_nanos": count * 10**8}))
+
+
+def serve_downloads(folder):
+    """A server that lists the release's CPU profile five times, two to a page."""
+    server = ProfilerServer()
+    server.page_size = 2
+    server.stored.extend(
+        api.Profile(name=f"projects/some-project/profiles/{number}", profile_type=1,
+                    deployment={"project_id": "some-project", "target": "api",
+                                "labels": {"version": "v", "zone": "eu"}},
+                    start_time={"seconds": 1_700_000_000 + number},
+                    profile_bytes=(folder / "cpu.pb.gz").read_bytes()) for number in range(5))
+    return server
+
+
+def download(run, server):
+    return run("download", "-project_id=some-project", "-plaintext", f"-api_addr={server.address}",
+               "-o=download")
+
+
+def record_download(run, scratch, folder):
+    def refuse_after_one_page(call):
+        if call.request.page_token:
+            raise Refusal("PERMISSION_DENIED")
+
+    server = serve_downloads(scratch)
+    server.handler = refuse_after_one_page
+    assert download(run, server).returncode == 1
+    server.close()
+    shutil.copytree(scratch / "download", folder / "download")
+
+
+def record_journals(run, scratch, folder):
+    certificates = keys.Certificates(scratch)
+    (folder / "journals").mkdir()
+    for name, batch in journals.BATCHES.items():
+        (scratch / name).mkdir()
+        journals.record(functools.partial(run, cwd=scratch / name), scratch / name, certificates,
+                        batch, folder / f"journals/{name}.journal")
 
 
 def record(source, build, scratch):
-    def run(*arguments):
-        return subprocess.run([build / "pprof-upload", *arguments], cwd=scratch, text=True,
-                              stdin=subprocess.DEVNULL, capture_output=True,
-                              env={"HOME": scratch, "PATH": "/usr/bin", "NO_GCE_CHECK": "true"})
+    def run(*arguments, cwd=scratch, env=None):
+        env = {"HOME": scratch, "PATH": "/usr/bin", "NO_GCE_CHECK": "true", **(env or {})}
+        return subprocess.run([build / "pprof-upload", *arguments], cwd=cwd, env=env, text=True,
+                              stdin=subprocess.DEVNULL, capture_output=True)
 
     folder = RELEASED / run("-version").stdout.split()[1]
     folder.mkdir(exist_ok=True)
@@ -111,12 +182,14 @@ def record(source, build, scratch):
     outcomes = [{"arguments": words, "outcome": outcome_of(run, words)} for words in SCENARIOS]
     for name, lines in (("flags", rows), ("outcomes", outcomes)):
         (folder / f"{name}.jsonl").write_text("".join(json.dumps(line) + "\n" for line in lines))
-    for name, words in (("variables", variables_of(source)),
+    for name, words in (("variables", variables_of(source)), ("action", action_of(source)),
                         ("symbols", symbols_of(build / "libpprofupload.so"))):
         (folder / f"{name}.txt").write_text("\n".join(words) + "\n")
     for path in (source / "include/pprof_upload.h", scratch / "journal", *scratch.glob("*.pb.gz")):
         shutil.copy(path, folder)
     shutil.copytree(scratch / "store", folder / "store", ignore=shutil.ignore_patterns("*Z-*.html"))
+    record_download(run, scratch, folder)
+    record_journals(run, scratch, folder)
 
 
 if __name__ == "__main__":

@@ -8,9 +8,11 @@ from pathlib import Path
 
 import pytest
 
+import journals
 import pprof
 import release
 from native import sanitizer_flags, tool
+from profiler_server import Refusal
 
 REPOSITORY = Path(__file__).resolve().parents[2]
 
@@ -47,6 +49,11 @@ def test_variables(released):
     assert promised and set(promised) <= set(release.variables_of(REPOSITORY))
 
 
+def test_the_inputs_and_outputs_of_the_action(released):
+    promised = (released / "action.txt").read_text().split()
+    assert promised and set(promised) <= set(release.action_of(REPOSITORY))
+
+
 def test_exit_statuses_and_json(run, released):
     for row in rows(released / "outcomes.jsonl"):
         today = release.outcome_of(run, row["arguments"])
@@ -58,6 +65,59 @@ def test_its_journal_resumes(run, released, tmp_path):
     shutil.copytree(released / "store", tmp_path / "store")
     [upload] = json.loads(run(*release.JOURNALLED, status=0).stdout)["uploads"]
     assert (upload["status"], upload["attempts"]) == ("already_uploaded", 0)
+
+
+@pytest.mark.parametrize("change", ["none", "stored meanwhile", "inputs added"])
+@pytest.mark.parametrize("journal", sorted(release.RELEASED.glob("*/journals/*.journal")),
+                         ids=lambda path: f"{path.parents[1].name}-{path.stem}")
+def test_its_batch_is_finished(run, certificates, tmp_path, journal, change):
+    batch = journals.BATCHES[journal.stem]
+    before = json.loads(journal.with_suffix(".json").read_text())
+    in_doubt = {request["upload"]: request["time_nanos"] for request in before["requests"]
+                if request["failure"] == journals.IN_DOUBT}
+
+    def hold_what_is_in_doubt(call):
+        if call.profile.time_nanos in in_doubt.values():
+            raise Refusal("ALREADY_EXISTS")
+
+    shutil.copy(journal, tmp_path / "journal")
+    expected = batch.left
+    with journals.Scene(run, tmp_path, certificates, batch) as scene:
+        scene.add(before["inputs"], " ".join(batch.runs))
+        if change == "stored meanwhile":
+            scene.api.handler = hold_what_is_in_doubt
+        if change == "inputs added" and batch.added:
+            scene.add(before["inputs"], batch.added)
+            expected = batch.then
+        # The second run reads what the first has added to the release's journal.
+        for _ in range(2):
+            result = scene.upload()
+            assert result.returncode == 0, result.stderr
+            assert sorted(map(journals.describe, scene.api.calls)) == expected
+    times = {journals.describe(call): call.profile.time_nanos for call in scene.api.calls}
+    assert in_doubt.items() <= times.items()
+    assert {call.deployment.labels["version"] for call in scene.api.calls} <= {"first 100%"}
+
+
+@pytest.mark.parametrize("store", sorted(release.RELEASED.glob("*/download")),
+                         ids=lambda path: path.parent.name)
+def test_its_download_goes_on(run, tmp_path, store):
+    shutil.copytree(store, tmp_path / "download")
+    server = release.serve_downloads(store.parent)
+    assert release.download(run, server).returncode == 0
+    assert [call.request.page_token for call in server.calls] == ["2", "4"]
+    # This one starts over, and must know the release's files as the same profiles.
+    assert release.download(run, server).returncode == 0
+    server.close()
+    assert len(list(tmp_path.glob("download/profiles/*.pb.gz"))) == 5
+
+
+def test_its_store_uploads_again(run, cloud, released):
+    run(*cloud.flags, "-keep_deployment", released / "store", status=0)
+    [call] = cloud.uploads
+    assert (call.deployment.target, call.type) == ("uploaded-profiles", "CPU")
+    assert dict(call.deployment.labels) == {"version": "v", "team": "a"}
+    assert pprof.stacks(call.profile) == {("work", "main"): [3, 30]}
 
 
 def test_a_store_is_laid_out_as_its_store(run, released, tmp_path):
