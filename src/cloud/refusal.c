@@ -1,6 +1,7 @@
 #include "cloud/refusal.h"
 
 #include "net/route.h"
+#include "net/tls_failure.h"
 
 static const char *code_name(int code)
 {
@@ -118,16 +119,22 @@ static ppu_status judge_quota(const struct ppu_refusal *refusal, const struct pp
 static ppu_status judge_connection(const struct ppu_refusal *refusal,
                                    const struct ppu_caller *caller, struct ppu_error *err)
 {
-    if (ppu_tls_blames_certificate(refusal->message)) {
+    switch (ppu_tls_failure_of(refusal->message)) {
+    case PPU_TLS_SERVER_CERTIFICATE:
         ppu_error_hint(err,
                        "the certificate of %s does not verify; give the right roots with -ca_file "
                        "or SSL_CERT_FILE%s",
                        caller->address, ppu_ca_caveat());
         return PPU_REFUSED;
-    }
-    if (says(refusal, "wrong version number") || says(refusal, "WRONG_VERSION_NUMBER")) {
+    case PPU_TLS_CLIENT_CERTIFICATE:
+        ppu_error_hint(err, "%s wants a client certificate, which uploads do not support",
+                       caller->address);
+        return PPU_REFUSED;
+    case PPU_TLS_NOT_SPOKEN:
         ppu_error_hint(err, "%s does not speak TLS; an emulator needs -plaintext", caller->address);
         return PPU_REFUSED;
+    case PPU_TLS_OTHER:
+        break;
     }
     if (says(refusal, "proxy returned response code 40")) {
         ppu_error_hint(err, "the proxy %s refused the connection; check its password and its rules",

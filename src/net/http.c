@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "net/route.h"
+#include "net/tls_failure.h"
 #include "net/uri.h"
 
 #include <curl/curl.h>
@@ -186,12 +187,12 @@ static ppu_status outcome(struct transfer *transfer, CURLcode code, struct ppu_e
     if (code == CURLE_OK) {
         return PPU_OK;
     }
-    bool bad_certificate =
-        code == CURLE_PEER_FAILED_VERIFICATION ||
-        (code == CURLE_SSL_CONNECT_ERROR && ppu_tls_blames_certificate(transfer->cause));
+    enum ppu_tls_failure tls = code == CURLE_PEER_FAILED_VERIFICATION
+                                   ? PPU_TLS_SERVER_CERTIFICATE
+                                   : ppu_tls_failure_of(transfer->cause);
     bool proxy_refused = tunnel / 100 == 4;
     ppu_status status =
-        is_retryable(code) && !proxy_refused && !bad_certificate ? PPU_TRANSIENT : PPU_FAILED;
+        is_retryable(code) && !proxy_refused && tls == PPU_TLS_OTHER ? PPU_TRANSIENT : PPU_FAILED;
     ppu_error_set(err, status, NULL, "%s",
                   *transfer->cause ? transfer->cause : curl_easy_strerror(code));
     if (transfer->proxy.url.size) {
@@ -200,11 +201,16 @@ static ppu_status outcome(struct transfer *transfer, CURLcode code, struct ppu_e
                        tunnel == 407 || tunnel == 401 ? "user and password" : "proxy",
                        transfer->proxy.variable);
     }
-    if (bad_certificate) {
+    if (tls == PPU_TLS_SERVER_CERTIFICATE) {
         ppu_error_hint(err,
                        "if a private CA signs the server's certificate, name it in "
                        "SSL_CERT_FILE, or with -ca_file (-tls_ca for a source)%s",
                        ppu_ca_caveat());
+    } else if (tls == PPU_TLS_CLIENT_CERTIFICATE) {
+        ppu_error_hint(err, "the server wants a client certificate that it trusts; -tls_cert and "
+                            "-tls_key give one to a URL source");
+    } else if (tls == PPU_TLS_NOT_SPOKEN && !transfer->proxy.url.size) {
+        ppu_error_hint(err, "the server does not speak TLS; check the port, or use http://");
     }
     return status;
 }

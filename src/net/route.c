@@ -231,21 +231,6 @@ ppu_status ppu_ca_load(const char *ca_file, struct ppu_buffer *pem, struct ppu_e
     return PPU_OK;
 }
 
-bool ppu_tls_blames_certificate(const char *words)
-{
-    /* Of a wrong signature, OpenSSL reports only the routine that found it. */
-    static const char *const signs[] = {"certificate verify failed", "CERTIFICATE_VERIFY_FAILED",
-                                        "verification check failed", "is not in peer certificate",
-                                        "asn1 encoding routines",    "rsa routines",
-                                        "x509 certificate routines"};
-    for (size_t i = 0; i < PPU_COUNT(signs); i++) {
-        if (strcasestr(words, signs[i])) {
-            return true;
-        }
-    }
-    return false;
-}
-
 const char *ppu_ca_caveat(void)
 {
     return ppu_env("SSL_CERT_FILE")

@@ -24,9 +24,6 @@ void ppu_proxy_free(struct ppu_proxy *proxy);
  * which means the system's. An unreadable file, or one without certificates, is an error. */
 ppu_status ppu_ca_load(const char *ca_file, struct ppu_buffer *pem, struct ppu_error *err)
     PPU_MUST_CHECK;
-/* Whether OpenSSL's or gRPC's words for a failed handshake say that a certificate does not verify.
- */
-bool ppu_tls_blames_certificate(const char *words);
 /* Words to append to the hint for a certificate that does not verify; often "". */
 const char *ppu_ca_caveat(void);
 

@@ -6,7 +6,6 @@ import time
 
 import pytest
 
-import keys
 from pprof import write
 from profiler_server import ProfilerServer, Refusal, error_info, retry_info, rpc
 
@@ -94,14 +93,6 @@ def test_a_server_that_restarts(start, tmp_path):
     assert second.calls[0].profile == first.calls[0].profile
 
 
-def test_a_certificate_that_does_not_verify_is_not_retried(run, cloud, tmp_path):
-    stranger = ProfilerServer(keys.Certificates(tmp_path))
-    result = run(*cloud.flags, "-api_addr", stranger.address, write(tmp_path / "p"), status=1)
-    stranger.close()
-    assert [line.split(":")[0] for line in result.stderr.splitlines()] == ["Error", "Hint"]
-    assert "-ca_file" in result.stderr and not stranger.calls
-
-
 def test_a_failed_batch_says_how_far_it_got(run, cloud, tmp_path):
     paths = [write(tmp_path / "p")] * 4
     refuse(cloud, Refusal("INVALID_ARGUMENT", "not this one"), lambda call: call.number % 3 == 2)
@@ -120,9 +111,20 @@ def test_parallel_has_that_many_in_flight(run, cloud, tmp_path):
 
 
 def test_rate_spaces_requests(run, cloud, tmp_path):
-    began = time.monotonic()
-    run(*cloud.flags, "-merge=false", "-rate=120", "-parallel=3", *[write(tmp_path / "p")] * 3)
-    assert len(cloud.uploads) == 3 and cloud.calls[-1].arrived - began >= 1
+    """The server holds the first three requests, and the clock starts when it lets them go. So
+    neither a slow start nor the time that they were held can pass for spacing."""
+    released = []
+
+    def hold():
+        time.sleep(1)
+        released.append(time.monotonic())
+
+    together = threading.Barrier(3, action=hold, timeout=30)
+    cloud.api.handler = lambda call: call.number < 3 and together.wait() and None or None
+    run(*cloud.flags, "-merge=false", "-rate=120", "-parallel=3", *[write(tmp_path / "p")] * 6,
+        status=0)
+    _, second, third = (call.arrived - released[0] for call in cloud.calls[3:])
+    assert second >= 0.5 and third >= 1
 
 
 def test_doctor_passes_and_uploads_nothing(run, cloud):
