@@ -8,8 +8,9 @@
 #include <math.h>
 
 enum { WIDTH = 1200, MARGIN = 10, HEADER_HEIGHT = 56, ROW_HEIGHT = 18, MAX_ROWS = 1000 };
+enum { FONT_SIZE = 11 };
 enum { LONGEST_NAME = 4096 }; /* Each box looks through its name, and shows far less. */
-static const double narrowest_box = 0.3, char_width = 6.7;
+static const double narrowest_box = 0.3;
 
 /* Running sums of the positive and the negative values; a box is the difference of two. */
 struct position {
@@ -69,6 +70,18 @@ static int64_t saturate(double value)
     return fabs(value) < 0x1p63 ? (int64_t)value : value < 0 ? -INT64_MAX : INT64_MAX;
 }
 
+/* The pixels that a column of this name may take. A monospace font has ASCII at 0.6 em. Other
+ * characters may come from another font, where an emoji takes up to 1.4 em for its two columns. */
+static double column_width(struct ppu_bytes name)
+{
+    for (size_t i = 0; i < name.size; i++) {
+        if ((uint8_t)name.data[i] >= 0x80) {
+            return 0.7 * FONT_SIZE;
+        }
+    }
+    return 0.61 * FONT_SIZE;
+}
+
 static void draw_box(struct drawing *drawing, struct ppu_bytes name, size_t row,
                      struct position start)
 {
@@ -94,7 +107,7 @@ static void draw_box(struct drawing *drawing, struct ppu_bytes name, size_t row,
         out, "<rect x=\"%.1f\" y=\"%zu\" width=\"%.1f\" height=\"%d\" rx=\"2\" fill=\"#%06x\"/>", x,
         y, width > 2 ? width - 0.7 : width, ROW_HEIGHT - 1,
         is_change ? change_color(size) : package_color(name));
-    size_t room = (size_t)(fmax(width - 6, 0) / char_width);
+    size_t room = (size_t)(fmax(width - 6, 0) / column_width(name));
     if (room >= 3) {
         ppu_buffer_printf(out, "<text x=\"%.1f\" y=\"%zu\">", x + 3, y + ROW_HEIGHT - 6);
         PPU_AUTO_BUFFER fitted = {0};
@@ -155,10 +168,10 @@ ppu_status ppu_render_svg(const struct ppu_view *view, struct ppu_buffer *out,
                       "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
                       "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%zu\" "
                       "viewBox=\"0 0 %d %zu\" "
-                      "font-family=\"monospace\" font-size=\"11\" fill=\"#1c1f24\">\n"
+                      "font-family=\"monospace\" font-size=\"%d\" fill=\"#1c1f24\">\n"
                       "<rect width=\"100%%\" height=\"100%%\" fill=\"#fff\"/>\n"
                       "<text x=\"%d\" y=\"24\" font-family=\"sans-serif\" font-size=\"17\">",
-                      WIDTH, height, WIDTH, height, MARGIN);
+                      WIDTH, height, WIDTH, height, FONT_SIZE, MARGIN);
     ppu_view_write_title(view, out, PPU_MARKUP_XML);
     ppu_buffer_puts(out, ": ");
     ppu_escape_markup(out, ppu_bytes_of(ppu_column_name(view->profile, view->column)),

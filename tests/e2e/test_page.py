@@ -440,6 +440,9 @@ def test_svg_names_stay_in_their_boxes(browser, run, tmp_path):
         "return [...document.querySelectorAll('g text')].map(text => [text.textContent,"
         " text.previousSibling.getBBox().width - text.getBBox().width])"))
     assert len(room) == 5 and min(room.values()) > 0
+    # Emoji fonts differ, and this machine may have none. So a box of 295 pixels must also hold
+    # them at a width of 1.4 em.
+    assert 10 < max(text.count("🔥") for text in room) <= 295 / (1.4 * 11)
     assert "method" in room and any(text.endswith("界end") for text in room)
 
 
