@@ -4,6 +4,7 @@ import json
 import os
 import re
 import shutil
+import signal
 import subprocess
 from pathlib import Path
 
@@ -15,9 +16,31 @@ from cloud import Cloud
 from web import WebServer
 
 REPOSITORY = Path(__file__).resolve().parents[2]
+PERSONAL_SETTINGS = ("DEBUGINFOD_URLS", "GOFLAGS", "JAVA_TOOL_OPTIONS", "LANGUAGE", "NODE_OPTIONS")
 SANITIZER_STATUS = 86
 SANITIZER_OPTIONS = ("ASAN_OPTIONS", "UBSAN_OPTIONS", "TSAN_OPTIONS", "LSAN_OPTIONS")
 SANITIZER_REPORT = re.compile(rb"(ERROR|WARNING|SUMMARY): \w+Sanitizer|\.[ch]:[\d:]+ runtime error")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def ordinary_signals():
+    """A shell's `&` and nohup ignore signals, and every program that a test starts would inherit
+    that. A handler that does nothing has the same effect here, and is not inherited."""
+    for number in (signal.SIGINT, signal.SIGQUIT, signal.SIGHUP, signal.SIGTERM):
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, lambda *_: None)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def ordinary_tools():
+    """The browser, the compilers and the tools that check our results get this process's own
+    environment. They must reach no proxy or symbol server, and must answer in English."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name in list(os.environ):
+            if name.lower().endswith("_proxy") or name in PERSONAL_SETTINGS:
+                patch.delenv(name)
+        patch.setenv("LC_ALL", "C.UTF-8")
+        yield
 
 
 @pytest.fixture(scope="session")

@@ -211,8 +211,9 @@ def test_both_halves_of_a_heap_profile_are_topped_up(run, cloud, service, tmp_pa
     for name in "abc":
         write(tmp_path / "in" / name, make_profile({(name,): [7, 7, in_use, in_use]}, HEAP,
                                                    default_sample_type="alloc_space"))
-        service.faults += [None, QUOTA] if name == "b" and in_use else []
-        run(*cloud.flags, "-journal=j", "in")
+        fails = name == "b" and in_use > 0
+        service.faults += [None, QUOTA] if fails else []
+        run(*cloud.flags, "-journal=j", "in", status=int(fails))
     assert service.weights("HEAP_ALLOC") == dict.fromkeys("abc", 7)
     assert service.weights("HEAP") == dict.fromkeys("abc" if in_use else "", 10)
 

@@ -187,8 +187,7 @@ def test_a_signal_ends_the_tunnel(start, tunnels, web, number):
     done = threading.Event()
     web.routes["/debug/pprof/profile"] = lambda request: (done.wait(60), CPU)[1]
     process = start("grab", "-server=node", f"-remote_port={web.server_port}", "-m", "-cpu",
-                    env=tunnels.env,
-                    preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_DFL))
+                    env=tunnels.env)
     wait_for(lambda: web.requests_to("/debug/pprof/profile"))
     assert not tunnels.have_ended()
     process.send_signal(number)

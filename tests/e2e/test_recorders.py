@@ -50,9 +50,8 @@ def weight(profile, function):
                if any(pattern.search(str(frame)) for frame in stack))
 
 
-def check_known(upload, language, others=0.0, delay=0.0):
-    """`others` is the CPU time that a launcher in the same process may add. `delay` is how long
-    the program waited for a core, for a profiler that is misled by that.
+def check_known(upload, language, others=0.0):
+    """`others` is the CPU time that a launcher in the same process may add.
 
     Each function runs in one stretch, so a timer errs by a few periods, and not by chance.
     """
@@ -60,11 +59,10 @@ def check_known(upload, language, others=0.0, delay=0.0):
     assert (upload.type, pprof.columns(profile)[-1]) == ("CPU", "cpu/nanoseconds")
     assert upload.deployment.labels["language"] == language
     heavy, light, nap = (weight(profile, name) / 1e9 for name in ("heavy", "light", "nap"))
-    assert heavy == pytest.approx(0.6, abs=0.12 + delay)
-    assert light == pytest.approx(0.3, abs=0.09 + delay)
-    assert heavy > 0 and light > 0
+    assert heavy == pytest.approx(0.6, abs=0.12)
+    assert light == pytest.approx(0.3, abs=0.09)
     assert nap <= 0.06
-    assert 0.9 * 0.8 - delay <= pprof.totals(profile)[-1] / 1e9 <= 0.9 * 1.2 + others + delay
+    assert 0.9 * 0.8 <= pprof.totals(profile)[-1] / 1e9 <= 0.9 * 1.2 + others
 
 
 def check_allocations(upload):
@@ -215,12 +213,40 @@ def classes(tmp_path_factory):
     return folder
 
 
-def test_java(record, cloud, classes, tmp_path):
-    result = record("-heap", "java", "-cp", classes, "App", env={"JAVA_TOOL_OPTIONS": "-Dmine=1"})
+def jfr_events(path, kind):
+    printed = tool("jfr", "print", "--json", "--stack-depth", 99, "--events", kind, path)
+    return [event["values"] for event in json.loads(printed)["recording"]["events"]]
+
+
+def check_against_the_jdk(upload, recording):
+    """Before JDK 25 the number of samples follows the machine's load, since a thread that waits for
+    a core counts as running. So each sample that the JVM took must arrive, as exactly one period.
+    """
+    assert (upload.type, pprof.columns(upload.profile)) == ("CPU", pprof.CPU)
+    assert upload.deployment.labels["language"] == "java"
+    assert {setting["value"].replace(" ", "") for setting in jfr_events(recording, "ActiveSetting")
+            if setting["name"] == "period"} >= {"10ms"}
+    stacks = [{frame["method"]["name"] for frame in event["stackTrace"]["frames"]}
+              for event in jfr_events(recording, "ExecutionSample")]
+    counts = {name: sum(name in stack for stack in stacks) for name in ("heavy", "light", "nap")}
+    assert counts["heavy"] >= 20 and counts["light"] >= 10 and counts["nap"] <= 6
+    for name, count in counts.items():
+        assert weight(upload.profile, name) == count * 10**7
+    assert pprof.totals(upload.profile) == [len(stacks), len(stacks) * 10**7]
+
+
+def test_java(record, cloud, classes, tmp_path, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("java")
+    java = write_script(folder / "java", f"""#!/bin/sh
+java "$@" && find "$TMPDIR" -name '*.jfr' -exec cp {{}} '{folder}/copy.jfr' ';'
+""")
+    result = record("-heap", java, "-cp", classes, "App", env={"JAVA_TOOL_OPTIONS": "-Dmine=1"})
     assert result.stdout == "done\n" and os.listdir(tmp_path) == []
     assert re.search(r"Picked up JAVA_TOOL_OPTIONS: .* -Dmine=1\n", result.stderr)
-    elapsed = int(re.search(r"nanoseconds: (\d+)", result.stderr)[1]) / 1e9
-    check_known(cloud.uploads[0], "java", others=0.1, delay=elapsed - 1.2)
+    if jfr_events(folder / "copy.jfr", "CPUTimeSample"):
+        check_known(cloud.uploads[0], "java", others=0.1)
+    else:
+        check_against_the_jdk(cloud.uploads[0], folder / "copy.jfr")
     check_allocations(cloud.uploads[1])
 
 

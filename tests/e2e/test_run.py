@@ -93,8 +93,7 @@ def test_gperftools_adds_only_its_own_variables(run, gperftools, environment):
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_a_signal_is_forwarded_and_the_profile_delivered(start, cloud, job, perf, number):
-    process = start("run", *cloud.flags, perf, job, "wait",
-                    preexec_fn=lambda: signal.signal(number, signal.SIG_DFL))
+    process = start("run", *cloud.flags, perf, job, "wait")
     assert process.stdout.readline() == "waiting\n"
     process.send_signal(number)
     assert process.wait(60) == 128 + number

@@ -30,11 +30,9 @@ public class App {
     }
 
     public static void main(String[] arguments) throws InterruptedException {
-        long start = System.nanoTime();
         heavy();
         nap();
         light();
-        System.err.println("nanoseconds: " + (System.nanoTime() - start));
         System.out.println("done");
     }
 }
