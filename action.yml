@@ -31,7 +31,7 @@ inputs:
   compare-flags:
     description: Further flags for the comparison, such as -min_share 2%
   program:
-    description: A pprof-upload program to use instead of building one
+    description: A pprof-upload program to use instead of the release's
 
 outputs:
   links:
@@ -44,22 +44,26 @@ outputs:
 runs:
   using: composite
   steps:
-    - id: key
+    - id: release
       if: inputs.program == ''
+      shell: bash
+      run: '"$GITHUB_ACTION_PATH/scripts/action-download.sh"'
+    - id: key
+      if: steps.release.outputs.found == 'false'
       shell: bash
       run: '"$GITHUB_ACTION_PATH/scripts/action-build.sh" key >>"$GITHUB_OUTPUT"'
     - id: cache
-      if: inputs.program == ''
-      uses: actions/cache/restore@v4
+      if: steps.release.outputs.found == 'false'
+      uses: actions/cache/restore@v5
       with:
         path: ${{ runner.temp }}/pprof-upload-program
         key: ${{ steps.key.outputs.key }}
-    - if: inputs.program == ''
+    - if: steps.release.outputs.found == 'false'
       shell: bash
       run: '"$GITHUB_ACTION_PATH/scripts/action-build.sh"'
     # Saved here, since a regression fails the job before the usual saving at its end.
-    - if: inputs.program == '' && steps.cache.outputs.cache-hit != 'true'
-      uses: actions/cache/save@v4
+    - if: steps.release.outputs.found == 'false' && steps.cache.outputs.cache-hit != 'true'
+      uses: actions/cache/save@v5
       with:
         path: ${{ runner.temp }}/pprof-upload-program
         key: ${{ steps.key.outputs.key }}

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# For the GitHub Action: builds the program unless the cache has restored one that runs. With `key`,
-# prints the cache's key instead, which follows the sources and the system.
+# For the GitHub Action, where it has no release: builds the program unless the cache has restored one
+# that runs. With `key`, prints the cache's key instead, which follows the sources and the system.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 

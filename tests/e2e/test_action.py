@@ -1,14 +1,26 @@
 """The scripts of the GitHub Action."""
 
+import hashlib
+import io
+import platform
 import re
 import shutil
 import subprocess
+import tarfile
 
 import pytest
 
 import pprof
 from conftest import REPOSITORY
 from storage_server import StorageServer
+from web import Reply, unused_port
+
+VERSION = re.search(r"pprof-upload VERSION (\S+)", (REPOSITORY / "CMakeLists.txt").read_text())[1]
+TAG, COMMIT = f"v{VERSION}", "c0ffee12" * 5
+NAME = f"pprof-upload-{VERSION}-linux-{platform.machine()}"
+RELEASE = f"/owner/repo/releases/download/{TAG}"
+SUMS, TARBALL = f"{RELEASE}/SHA256SUMS", f"{RELEASE}/{NAME}.tar.gz"
+REFS = "/owner/repo.git/info/refs"
 
 
 @pytest.fixture
@@ -70,3 +82,113 @@ def test_a_cached_program_is_not_built_again(action, binary, tmp_path):
     action(script="action-build.sh")
     action(program="", sources=str(pprof.write(tmp_path / "a.pprof")), flags="-local store")
     assert (tmp_path / "store").exists() and not (tmp_path / "pprof-upload-build").exists()
+
+
+def advertise(refs):
+    """Git's list of refs, as a server sends it."""
+    lines = [f"{'0' * 39}1 HEAD\0thin-pack\n", *(f"{id} {name}\n" for name, id in refs.items())]
+    return "001e# service=git-upload-pack\n0000" + "".join(
+        f"{len(line) + 4:04x}{line}" for line in lines) + "0000"
+
+
+@pytest.fixture
+def download(binary, web, environment, tmp_path):
+    """Publishes a release on `web`. The result runs the script as the action at `ref`, and returns
+    its output `found`, or its error."""
+    if not shutil.which("curl"):
+        pytest.skip("no curl")
+    program = f'#!/bin/sh\nexec "{binary}" "$@"\n'.encode()
+    packed = io.BytesIO()
+    with tarfile.open(fileobj=packed, mode="w:gz") as archive:
+        member = tarfile.TarInfo(f"{NAME}/bin/pprof-upload")
+        member.size, member.mode = len(program), 0o755
+        archive.addfile(member, io.BytesIO(program))
+    web.routes[TARBALL] = packed.getvalue()
+    web.routes[SUMS] = (f"{'0' * 64}  other.deb\n"
+                        f"{hashlib.sha256(packed.getvalue()).hexdigest()}  {NAME}.tar.gz\n")
+
+    def run_script(ref=TAG, folder="_actions/owner/repo", server=web.url):
+        path = tmp_path / folder / ref
+        path.mkdir(parents=True)
+        shutil.copy(REPOSITORY / "CMakeLists.txt", path)
+        outputs = tmp_path / "download-outputs"
+        outputs.write_text("")
+        result = subprocess.run(
+            [REPOSITORY / "scripts/action-download.sh"], text=True, capture_output=True,
+            env=environment | {"GITHUB_ACTION_PATH": path, "GITHUB_SERVER_URL": server,
+                               "GITHUB_OUTPUT": outputs, "RUNNER_TEMP": tmp_path})
+        found = outputs.read_text().strip()
+        assert (result.returncode == 0) == bool(found), result.stderr
+        assert (tmp_path / "pprof-upload-program").exists() == (found == "found=true")
+        assert not list(tmp_path.glob("pprof-upload-download*"))
+        return found or result.stderr
+
+    return run_script
+
+
+def test_a_tag_runs_the_program_of_its_release(download, action, tmp_path):
+    assert download() == "found=true"
+    action(program="", sources=str(pprof.write(tmp_path / "a.pprof")), flags="-local store")
+    assert len(list(tmp_path.glob("store/profiles/*.pb.gz"))) == 1
+
+
+@pytest.mark.parametrize("refs, found", [
+    ({f"refs/tags/{TAG}": COMMIT}, "true"),
+    ({f"refs/tags/{TAG}": "a" * 40, f"refs/tags/{TAG}^{{}}": COMMIT}, "true"),
+    ({"refs/heads/main": COMMIT, f"refs/tags/{TAG}": "a" * 40, f"refs/tags/{TAG}-rc": COMMIT},
+     "false"),
+])
+def test_a_commit_is_a_release_if_the_tag_names_it(download, web, refs, found):
+    web.routes[REFS] = advertise(refs)
+    assert download(COMMIT) == f"found={found}"
+
+
+@pytest.mark.parametrize("where", [{"ref": "main"}, {"ref": f"fix/{TAG}"}, {"ref": "v0.9.0"},
+                                   {"folder": "work/owner/repo"}], ids=str)
+def test_other_refs_are_built(download, web, where):
+    assert download(**where) == "found=false" and not web.requests
+
+
+def test_an_unpublished_or_private_release_is_built(download, web):
+    del web.routes[SUMS]
+    web.routes[REFS] = Reply("who are you?", 401)
+    assert download() == download(COMMIT) == "found=false"
+
+
+@pytest.mark.parametrize("path, reply, words", [
+    (TARBALL, "other bytes", "wrong checksum"),
+    (TARBALL, Reply("", 404), "lacks"),
+    (TARBALL, Reply("cut", 200, {"Content-Length": 99}), "cannot be fetched"),
+    (TARBALL, Reply("", 302, {"Location": "/plain"}), "cannot be fetched"),
+    (SUMS, "<html>", "does not list"),
+    (SUMS, Reply("", 500), "status 500"),
+    (SUMS, Reply("", 403), "status 403"),
+    (REFS, Reply("", 503), "status 503"),
+], ids=lambda value: value.rpartition("/")[2] if isinstance(value, str) else "")
+def test_a_fault_is_an_error_and_not_a_build(download, web, path, reply, words):
+    web.routes["/plain"], web.routes[path] = web.routes[TARBALL], reply
+    assert words in download(COMMIT if path == REFS else TAG)
+
+
+def test_an_unreachable_server_is_an_error(download):
+    assert "cannot be fetched" in download(server=f"http://127.0.0.1:{unused_port()}")
+
+
+def test_a_passing_fault_is_retried(download, web):
+    replies = [web.routes[TARBALL], Reply("busy", 503)]
+    web.routes[TARBALL] = lambda request: replies.pop()
+    assert download() == "found=true"
+
+
+def test_a_tag_needs_the_version_and_its_notes():
+    def notes(tag):
+        return subprocess.run([REPOSITORY / "scripts/release-notes.sh", tag], text=True,
+                              capture_output=True)
+    changelog = (REPOSITORY / "CHANGELOG.md").read_text()
+    assert notes(TAG).stdout.strip() == changelog.split("\n## ")[1].removeprefix(VERSION).strip()
+    assert [notes(tag).returncode for tag in (TAG, VERSION, "v1.1.0")] == [0, 1, 1]
+
+
+def test_the_docs_pin_this_release():
+    assert {ref for page in (REPOSITORY / "README.md", *REPOSITORY.glob("docs/*.md"))
+            for ref in re.findall(r"uses: OWNER/pprof-upload@(\S+)", page.read_text())} == {TAG}
