@@ -1,7 +1,7 @@
 #include "command/doctor.h"
 #include "base/text.h"
 #include "cli.h"
-#include "cloud/storage_api.h"
+#include "gcs/storage_api.h"
 
 static void add_line(struct ppu_buffer *out, const char *mark, const char *step, const char *text)
 {

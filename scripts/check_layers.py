@@ -8,8 +8,8 @@ from pathlib import Path
 
 # From the top down, as in docs/architecture.md.
 LAYERS = ["cmd lib", "settings", "command", "capture prepare deliver compare",
-          "source symbolize sink", "connection format", "emulator", "cloud render", "auth",
-          "profile net", "base", "include"]
+          "source symbolize sink", "connection format", "emulator", "journal store",
+          "cloud gcs render", "auth", "profile net", "base", "include"]
 DEPTH = {folder: depth for depth, layer in enumerate(LAYERS) for folder in layer.split()}
 INCLUDE = re.compile(r'^#\s*include "([^"]+)"', re.MULTILINE)
 

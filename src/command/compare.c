@@ -33,7 +33,7 @@ static ppu_status read_benchmarks(const struct ppu_fetch_options *fetch,
     PPU_AUTO(ppu_walk_drop) struct ppu_walk *walk = NULL;
     PPU_TRY(ppu_walk_new(&sources, fetch, (struct ppu_walk_owner){0}, observer, &walk, err));
     for (;;) {
-        PPU_AUTO(ppu_input_free) struct ppu_input input = {0};
+        PPU_AUTO(ppu_source_file_free) struct ppu_source_file input = {0};
         ppu_status status = ppu_walk_next(walk, &input, err);
         if (!input.name) {
             return status != PPU_OK || benchmarks->all.count
@@ -42,7 +42,7 @@ static ppu_status read_benchmarks(const struct ppu_fetch_options *fetch,
                                   "found no line such as \"BenchmarkName 100 320 ns/op\"");
         }
         status = status == PPU_OK
-                     ? ppu_input_read_rest(&input, fetch->max_size, observer->cancel, err)
+                     ? ppu_source_file_read_rest(&input, fetch->max_size, observer->cancel, err)
                      : status;
         status = status == PPU_OK
                      ? ppu_benchmarks_read(benchmarks, ppu_buffer_bytes(&input.data), err)

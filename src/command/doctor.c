@@ -1,6 +1,6 @@
 #include "command/doctor.h"
 
-#include "cloud/listing.h"
+#include "gcs/listing.h"
 #include "net/route.h"
 
 #include <stdio.h>

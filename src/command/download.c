@@ -3,8 +3,8 @@
 #include "base/digest.h"
 #include "base/file.h"
 #include "base/text.h"
-#include "emulator/store.h"
 #include "profile/type.h"
+#include "store/store.h"
 
 #include <unistd.h>
 

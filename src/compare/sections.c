@@ -53,7 +53,7 @@ static bool looks_time_bound(const struct ppu_track *track)
         means[side] = ppu_lane_weight(lane, side) / (double)lane->runs[side].count;
     }
     is_timed &= fabs(means[PPU_AFTER] - means[PPU_BEFORE]) < 0.05 * means[PPU_BEFORE];
-    return !ppu_type_is_snapshot(track->type) && (track->has_harness || is_timed);
+    return !ppu_type_is_level(track->type) && (track->has_harness || is_timed);
 }
 
 static void add_scaled(struct ppu_moments *moments, struct ppu_weight weight,
@@ -306,7 +306,7 @@ static ppu_status add_whole_track(struct ppu_comparison *comparison, const struc
 {
     struct ppu_section *section = add_section(comparison, track, track->lanes.items);
     PPU_TRY(section ? PPU_OK : ppu_out_of_memory(err));
-    bool has_ops = comparison->options->ops[PPU_AFTER] > 0 && !ppu_type_is_snapshot(track->type);
+    bool has_ops = comparison->options->ops[PPU_AFTER] > 0 && !ppu_type_is_level(track->type);
     section->basis = has_ops                   ? PPU_BASIS_PER_OP
                      : looks_time_bound(track) ? PPU_BASIS_SHARES
                                                : PPU_BASIS_TOTALS;

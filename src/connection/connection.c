@@ -3,7 +3,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "emulator/emulator.h"
-#include "emulator/store.h"
+#include "store/store.h"
 
 #include <pthread.h>
 

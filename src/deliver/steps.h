@@ -3,7 +3,7 @@
 #define PPU_DELIVER_STEPS_H
 
 #include "deliver/deliver.h"
-#include "deliver/journal.h"
+#include "journal/journal.h"
 
 struct ppu_deliverer {
     const struct ppu_deliver_options *options;

@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "cloud/rpc.h"
-#include "emulator/store.h"
+#include "store/store.h"
 
 #include <pthread.h>
 #include <stdio.h>

@@ -1,10 +1,10 @@
 #include "emulator/service.h"
 
 #include "base/clock.h"
-#include "emulator/store.h"
 #include "profile/pack.h"
 #include "profile/type.h"
 #include "render/render.h"
+#include "store/store.h"
 
 enum { LARGEST_UNPACKED = 1 << 30, LARGEST_LIST_REPLY = 32 * 1024 * 1024 };
 /* Syncing a profile takes several times as long as storing it, so a long burst is synced in bulk.

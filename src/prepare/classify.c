@@ -97,7 +97,7 @@ static void mind_difference(const struct ppu_preparation *preparation, struct pp
         ppu_note(notes,
                  "it holds the allocations of an interval, so it is HEAP_ALLOC; left out its "
                  "in-use columns, which only tell how much those changed");
-    } else if (origin->is_difference && ppu_type_is_snapshot(part->series.type) && uploads) {
+    } else if (origin->is_difference && ppu_type_is_level(part->series.type) && uploads) {
         ppu_warn_of(
             notes, PPU_FLAW_DIFFERENCE,
             "with seconds= it is the difference of two snapshots, which the console would show "
@@ -197,7 +197,7 @@ static ppu_status select_type(struct ppu_loaded *loaded, enum ppu_type wanted,
     return PPU_OK;
 }
 
-static ppu_status load(const struct ppu_preparation *preparation, struct ppu_input *input,
+static ppu_status load(const struct ppu_preparation *preparation, struct ppu_source_file *input,
                        struct ppu_loaded *loaded, const struct ppu_notes *notes,
                        struct ppu_error *err)
 {
@@ -226,7 +226,7 @@ static ppu_status load(const struct ppu_preparation *preparation, struct ppu_inp
                : status;
 }
 
-ppu_status ppu_classify(struct ppu_preparation *preparation, struct ppu_input *input,
+ppu_status ppu_classify(struct ppu_preparation *preparation, struct ppu_source_file *input,
                         const struct ppu_finished *model, struct ppu_finished_list *parts,
                         enum ppu_content *content, struct ppu_error *err)
 {

@@ -23,7 +23,7 @@ struct gathering {
 };
 
 struct item {
-    struct ppu_input input;
+    struct ppu_source_file input;
     const char *name;
     struct ppu_finished model; /* What all its profiles share. */
     enum ppu_content content;
@@ -38,8 +38,8 @@ struct item {
 static ppu_status read_rest(const struct ppu_preparation *preparation, struct item *item,
                             struct ppu_error *err)
 {
-    return ppu_input_read_rest(&item->input, preparation->options->fetch.max_size,
-                               preparation->observer->cancel, err);
+    return ppu_source_file_read_rest(&item->input, preparation->options->fetch.max_size,
+                                     preparation->observer->cancel, err);
 }
 
 /* Equal files are numbered here, where they still come in order. */
@@ -47,7 +47,7 @@ static ppu_status identify(struct gathering *gathering, struct item *item, struc
 {
     const struct ppu_sums *bases = &gathering->preparation->bases;
     struct ppu_input_id id = {0};
-    const struct ppu_input *input = &item->input;
+    const struct ppu_source_file *input = &item->input;
     PPU_TRY(read_rest(gathering->preparation, item, err));
     PPU_TRY(ppu_digest_extend_with_file(&id.digest, ppu_buffer_bytes(&input->data),
                                         input->has_rest ? input->rest_fd : -1, err));
@@ -317,7 +317,7 @@ static ppu_status commit_item(void *context, void *argument, struct ppu_error *e
 static void drop_item(void *argument)
 {
     struct item *item = argument;
-    ppu_input_free(&item->input);
+    ppu_source_file_free(&item->input);
     ppu_finished_free(&item->model);
     free(item->sketches.items);
     free(item->object_parts.items);

@@ -74,7 +74,7 @@ ppu_status ppu_skip_failed(struct ppu_preparation *preparation, const char *sour
 /* Content decides the format. The name only tells whether a file was meant as a profile. */
 bool ppu_is_named_like_a_profile(const char *name);
 /* Lists a file that is no profile, and warns if it seems meant as one. */
-ppu_status ppu_skip_other(struct ppu_preparation *preparation, const struct ppu_input *input,
+ppu_status ppu_skip_other(struct ppu_preparation *preparation, const struct ppu_source_file *input,
                           enum ppu_content content, const char *reason, struct ppu_error *err)
     PPU_MUST_CHECK;
 /* Whether new inputs can go out by themselves, after others of their window were delivered. */
@@ -94,7 +94,7 @@ ppu_status ppu_commit(struct ppu_preparation *preparation, struct ppu_finished_l
 
 /* classify.c: reads an input, whose bytes it frees, into one entry for each profile in it. They
  * take their sources, order, deployment and identity from `model`. */
-ppu_status ppu_classify(struct ppu_preparation *preparation, struct ppu_input *input,
+ppu_status ppu_classify(struct ppu_preparation *preparation, struct ppu_source_file *input,
                         const struct ppu_finished *model, struct ppu_finished_list *parts,
                         enum ppu_content *content, struct ppu_error *err) PPU_MUST_CHECK;
 void ppu_profile_set_source_url(struct ppu_profile *profile, const char *url);

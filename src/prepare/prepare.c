@@ -74,7 +74,7 @@ static ppu_status finish_sum(struct ppu_preparation *preparation, struct ppu_sum
                  "took only HEAP_ALLOC from %s, since other heap profiles tell what is in use",
                  name.text);
     }
-    if (!aggregate && input_count > 1 && ppu_type_is_snapshot(merged.series.type)) {
+    if (!aggregate && input_count > 1 && ppu_type_is_level(merged.series.type)) {
         ppu_note(notes,
                  "summed %zu %s snapshots, so the result shows more than there ever was at once; "
                  "-aggregate=mean, last or peak avoids that",

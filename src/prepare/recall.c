@@ -125,7 +125,7 @@ ppu_status ppu_recall_end(struct ppu_recall *recall, struct ppu_error *err)
     return PPU_OK;
 }
 
-ppu_status ppu_recall_note(struct ppu_recall *recall, const struct ppu_input *input,
+ppu_status ppu_recall_note(struct ppu_recall *recall, const struct ppu_source_file *input,
                            const struct ppu_object_parts *parts, struct ppu_error *err)
 {
     if (!input->has_object) {

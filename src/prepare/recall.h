@@ -29,7 +29,7 @@ ppu_status ppu_recall_count(struct ppu_recall *recall, const struct ppu_deployme
                             struct ppu_input_id *id, struct ppu_error *err) PPU_MUST_CHECK;
 
 /* Hears of each input in order. `parts` is NULL if it failed, or is needed again. */
-ppu_status ppu_recall_note(struct ppu_recall *recall, const struct ppu_input *input,
+ppu_status ppu_recall_note(struct ppu_recall *recall, const struct ppu_source_file *input,
                            const struct ppu_object_parts *parts, struct ppu_error *err)
     PPU_MUST_CHECK;
 /* After the last. */

@@ -58,7 +58,7 @@ static ppu_status subtract_base(const struct ppu_preparation *preparation,
     ppu_profile_free(merged->profile);
     merged->profile = difference;
     if (preparation->receiver->uploads && !how.label_base &&
-        ppu_type_is_snapshot(merged->series.type)) {
+        ppu_type_is_level(merged->series.type)) {
         tell_of_difference(merged, notes);
     }
     return merged->inputs.count

@@ -80,7 +80,7 @@ static bool promises_a_profile(const char *path)
     return *base != '.' && (is_endpoint || has_any(name.text, endings, PPU_COUNT(endings), true));
 }
 
-ppu_status ppu_skip_other(struct ppu_preparation *preparation, const struct ppu_input *input,
+ppu_status ppu_skip_other(struct ppu_preparation *preparation, const struct ppu_source_file *input,
                           enum ppu_content content, const char *reason, struct ppu_error *err)
 {
     struct ppu_named_notes named;

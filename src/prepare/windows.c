@@ -52,9 +52,9 @@ static bool take_window(void *context, void *argument)
         return false;
     }
     const struct ppu_parked *first = window->first = preparation->parked.items + schedule->next;
-    window->aggregate = merging->aggregate                         ? merging->aggregate
-                        : ppu_type_is_snapshot(first->series.type) ? PPU_AGGREGATE_MEAN
-                                                                   : PPU_AGGREGATE_SUM;
+    window->aggregate = merging->aggregate                      ? merging->aggregate
+                        : ppu_type_is_level(first->series.type) ? PPU_AGGREGATE_MEAN
+                                                                : PPU_AGGREGATE_SUM;
     bool has_delivery =
         (merging->window || merging->merges) &&
         ppu_map_get(&preparation->skipped_windows,
@@ -200,7 +200,7 @@ static ppu_status explain_series(struct ppu_preparation *preparation,
             type == PPU_TYPE_HEAP && !preparation->job->type
                 ? "; of heap profiles that have alloc columns only those are kept, as HEAP_ALLOC"
                 : "");
-    } else if (!way && !is_alone && ppu_type_is_snapshot(type)) {
+    } else if (!way && !is_alone && ppu_type_is_level(type)) {
         ppu_note(notes,
                  "each window holds the mean of its %s snapshots; -aggregate chooses otherwise",
                  ppu_type_name(type));

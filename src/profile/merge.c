@@ -307,7 +307,7 @@ static ppu_status align_with_result(struct ppu_merge *merge, struct ppu_profile 
         ppu_profile_fail(result, input->fault);
     }
     join_headers(merge, input, name, notes);
-    if (ppu_type_is_snapshot(input->declared_type) && !merge->warned_of_programs) {
+    if (ppu_type_is_level(input->declared_type) && !merge->warned_of_programs) {
         warn_of_other_program(merge, input, name, notes);
     }
     note_other_binary(merge, input, name, notes);

@@ -33,7 +33,7 @@ enum ppu_type ppu_type_parse(const char *name)
     return PPU_TYPE_UNKNOWN;
 }
 
-bool ppu_type_is_snapshot(enum ppu_type type)
+bool ppu_type_is_level(enum ppu_type type)
 {
     return type == PPU_TYPE_HEAP || type == PPU_TYPE_PEAK_HEAP || type == PPU_TYPE_THREADS;
 }

@@ -28,7 +28,7 @@ struct ppu_column_list ppu_types_text(unsigned types);
 /* Any case. PPU_TYPE_UNKNOWN if there is no such type. */
 enum ppu_type ppu_type_parse(const char *name);
 /* Whether a profile of this type shows a state, so that adding two is misleading. */
-bool ppu_type_is_snapshot(enum ppu_type type);
+bool ppu_type_is_level(enum ppu_type type);
 
 /* From the profile's `variant`, else its columns, else its leaf frames. */
 enum ppu_variant ppu_variant_guess(const struct ppu_profile *profile, enum ppu_type type);

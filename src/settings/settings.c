@@ -1,6 +1,6 @@
-#include "emulator/store.h"
 #include "settings/shard.h"
 #include "settings/table.h"
+#include "store/store.h"
 
 #include <inttypes.h>
 

@@ -1,5 +1,5 @@
 /* gs://BUCKET/OBJECT, and gs://BUCKET/PREFIX/ as a container. */
-#include "cloud/listing.h"
+#include "gcs/listing.h"
 #include "source/downloads.h"
 #include "source/stored.h"
 
@@ -87,11 +87,11 @@ static ppu_status next_in_prefix(struct ppu_container *container, struct ppu_ent
     *has_ended = prefix->downloads.taken == prefix->downloads.added;
     if (!*has_ended) {
         PPU_TRY(ppu_downloads_take(&prefix->downloads, entry, &(bool){false}, err));
-        return entry->input.name ? ppu_entry_find_share(entry, prefix->downloads.context, err)
-                                 : PPU_OK;
+        return entry->file.name ? ppu_entry_find_share(entry, prefix->downloads.context, err)
+                                : PPU_OK;
     }
     if (prefix->failure.status != PPU_OK) {
-        entry->input.name = PPU_TAKE(prefix->source);
+        entry->file.name = PPU_TAKE(prefix->source);
         *err = prefix->failure;
     }
     return prefix->failure.status;
@@ -166,7 +166,7 @@ static ppu_status open_source(void *state, const char *source, struct ppu_entry 
     }
     PPU_TRY(is_empty ? ppu_fail(err, PPU_FAILED, NULL, "there is no object under this prefix")
                      : PPU_OK);
-    ppu_input_free(&entry->input);
+    ppu_source_file_free(&entry->file);
     return PPU_OK;
 }
 

@@ -1,6 +1,6 @@
 /* The one place that decides what is shown of a source. */
 #include "base/file.h"
-#include "cloud/storage_api.h"
+#include "gcs/storage_api.h"
 #include "source/url.h"
 
 /* Any other part of a query may be a token or a signature. */

@@ -1,7 +1,7 @@
 #include "source/downloads.h"
 
 #include "base/decompress.h"
-#include "cloud/storage_api.h"
+#include "gcs/storage_api.h"
 
 #include <inttypes.h>
 
@@ -168,18 +168,18 @@ static ppu_status hand_out(const struct ppu_downloads *downloads, struct ppu_dow
                            struct ppu_entry *entry, struct ppu_error *err)
 {
     struct ppu_get *get = &download->get;
-    entry->input.origin.file_time_nanos = get->object.time_nanos;
-    entry->input.has_arrived = download->is_held;
+    entry->file.origin.file_time_nanos = get->object.time_nanos;
+    entry->file.has_arrived = download->is_held;
     if (download->is_held && download->is_record) {
-        ppu_input_free(&entry->input);
+        ppu_source_file_free(&entry->file);
     } else if (get->has_file) {
         entry->rest.fd = get->fd;
         get->has_file = false;
     } else if (get->is_gzip_encoded) {
         return ppu_decompress(ppu_buffer_bytes(&get->body), downloads->context->options->max_size,
-                              &entry->input.data, NULL, downloads->context->observer->cancel, err);
+                              &entry->file.data, NULL, downloads->context->observer->cancel, err);
     } else {
-        entry->input.data = ppu_buffer_take(&get->body);
+        entry->file.data = ppu_buffer_take(&get->body);
     }
     return PPU_OK;
 }
@@ -193,10 +193,10 @@ ppu_status ppu_downloads_take(struct ppu_downloads *downloads, struct ppu_entry 
         ppu_storage_abandon(downloads->storage, err);
     }
     *is_absent = download->get.status == 404 && !download->get.object.generation;
-    free(entry->input.name);
-    entry->input.name = PPU_TAKE(download->source);
-    entry->input.object = download->key;
-    entry->input.has_object = download->has_key && !download->is_record;
+    free(entry->file.name);
+    entry->file.name = PPU_TAKE(download->source);
+    entry->file.object = download->key;
+    entry->file.has_object = download->has_key && !download->is_record;
     status = status == PPU_OK ? hand_out(downloads, download, entry, err) : status;
     free_download(download);
     downloads->taken++;

@@ -2,7 +2,7 @@
 #ifndef PPU_SOURCE_DOWNLOADS_H
 #define PPU_SOURCE_DOWNLOADS_H
 
-#include "cloud/storage.h"
+#include "gcs/storage.h"
 #include "source/kind.h"
 
 enum { PPU_MOST_DOWNLOADS = 64 };

@@ -100,11 +100,11 @@ static ppu_status next_in_folder(struct ppu_container *container, struct ppu_ent
     if (*has_ended) {
         return PPU_OK;
     }
-    entry->input.name = ppu_format("%s%s%s", folder->name,
-                                   ppu_bytes_ends(ppu_bytes_of(folder->name), "/") ? "" : "/",
-                                   folder->entries.items[folder->next++]);
-    return entry->input.name ? open_path(folder->files, entry->input.name, entry, err)
-                             : ppu_out_of_memory(err);
+    entry->file.name = ppu_format("%s%s%s", folder->name,
+                                  ppu_bytes_ends(ppu_bytes_of(folder->name), "/") ? "" : "/",
+                                  folder->entries.items[folder->next++]);
+    return entry->file.name ? open_path(folder->files, entry->file.name, entry, err)
+                            : ppu_out_of_memory(err);
 }
 
 static void free_folder(struct ppu_container *container)
@@ -122,17 +122,17 @@ static ppu_status open_folder(struct files *files, struct ppu_entry *entry, stru
         return ppu_out_of_memory(err);
     }
     *folder = (struct folder){{.next = next_in_folder, .free = free_folder}, .files = files};
-    struct ppu_bytes name = ppu_bytes_of(entry->input.name);
+    struct ppu_bytes name = ppu_bytes_of(entry->file.name);
     folder->container.name_size = name.size + !ppu_bytes_ends(name, "/");
     entry->container = &folder->container;
-    PPU_TRY(ppu_folder_list(entry->input.name, &folder->entries, err));
-    folder->name = PPU_TAKE(entry->input.name);
+    PPU_TRY(ppu_folder_list(entry->file.name, &folder->entries, err));
+    folder->name = PPU_TAKE(entry->file.name);
     return PPU_OK;
 }
 
 static ppu_status leave_out(struct ppu_entry *entry)
 {
-    ppu_input_free(&entry->input);
+    ppu_source_file_free(&entry->file);
     return PPU_OK;
 }
 
@@ -141,7 +141,7 @@ static ppu_status open_path(struct files *files, const char *path, struct ppu_en
 {
     struct stat info;
     bool exists = stat(path, &info) == 0;
-    bool is_argument = entry->input.is_named && !entry->is_listed;
+    bool is_argument = entry->file.is_named && !entry->is_listed;
     bool is_folder = exists && S_ISDIR(info.st_mode);
     entry->has_path = exists && S_ISREG(info.st_mode);
     if (ppu_path_is_temporary(path)) {
@@ -163,7 +163,7 @@ static ppu_status open_path(struct files *files, const char *path, struct ppu_en
             return is_repeat ? leave_out(entry) : open_folder(files, entry, err);
         }
     }
-    if (!entry->input.is_named && !entry->has_path && (exists || lstat(path, &info) == 0)) {
+    if (!entry->file.is_named && !entry->has_path && (exists || lstat(path, &info) == 0)) {
         return ppu_entry_pass_over(entry, err, "not a regular file");
     }
     PPU_TRY(ppu_entry_find_share(entry, files->context, err));
@@ -173,7 +173,7 @@ static ppu_status open_path(struct files *files, const char *path, struct ppu_en
         (ppu_stem_parse(path, &stem) && stem.file != PPU_STORED_BYTES)) {
         return leave_out(entry);
     }
-    entry->input.origin.file_time_nanos =
+    entry->file.origin.file_time_nanos =
         entry->has_path ? info.st_mtim.tv_sec * PPU_SECOND + info.st_mtim.tv_nsec : 0;
     entry->rest.fd = open(path, O_RDONLY | O_CLOEXEC);
     return entry->rest.fd < 0 ? ppu_fail_errno(err, "cannot open") : PPU_OK;
@@ -206,10 +206,10 @@ static ppu_status open_file(void *state, const char *source, struct ppu_entry *e
     if (entry->is_listed || strcmp(source, "-") != 0) {
         return open_path(state, source, entry, err);
     }
-    free(entry->input.name);
-    entry->input.name = ppu_strdup("stdin");
+    free(entry->file.name);
+    entry->file.name = ppu_strdup("stdin");
     entry->rest.fd = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 3);
-    return !entry->input.name   ? ppu_out_of_memory(err)
+    return !entry->file.name    ? ppu_out_of_memory(err)
            : entry->rest.fd < 0 ? ppu_fail_errno(err, "cannot read")
                                 : PPU_OK;
 }

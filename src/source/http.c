@@ -127,16 +127,16 @@ static ppu_status open_url(void *state, const char *source, struct ppu_entry *en
                 ? fetch_stored_file(urls, index, err)
                 : PPU_OK);
     if (fetch->shown) {
-        free(entry->input.name);
-        entry->input.name = PPU_TAKE(fetch->shown);
+        free(entry->file.name);
+        entry->file.name = PPU_TAKE(fetch->shown);
     }
     if (fetch->err.status != PPU_OK) {
         *err = fetch->err;
         return err->status;
     }
     entry->is_listed = false; /* -include is about files. */
-    entry->input.origin = fetch->origin;
-    entry->input.data = ppu_buffer_take(&fetch->body);
+    entry->file.origin = fetch->origin;
+    entry->file.data = ppu_buffer_take(&fetch->body);
     const char *kept = urls->kept_paths[index];
     entry->rest.fd = kept ? open(kept, O_RDONLY | O_CLOEXEC) : -1;
     return kept && entry->rest.fd < 0 ? ppu_fail_errno(err, "cannot open %s", kept) : PPU_OK;

@@ -13,13 +13,13 @@ struct ppu_source_context {
     struct ppu_placer *placer;
 };
 
-/* What opening gives: bytes, or a container, or with a NULL input.name nothing at all. */
+/* What opening gives: bytes, or a container, or with a NULL file.name nothing at all. */
 struct ppu_entry {
-    struct ppu_input input; /* Its data is the start of the bytes. */
-    struct ppu_stream rest; /* The remainder; none if it has neither a file nor an archive. */
-    bool is_whole;          /* There was nothing after the start. */
-    bool is_listed;         /* By -files_from. */
-    bool has_path;          /* input.name can be opened again. */
+    struct ppu_source_file file; /* Its data is the start of the bytes. */
+    struct ppu_stream rest;      /* The remainder; none if it has neither a file nor an archive. */
+    bool is_whole;               /* There was nothing after the start. */
+    bool is_listed;              /* By -files_from. */
+    bool has_path;               /* file.name can be opened again. */
     enum ppu_share share;
     struct ppu_container *container;
 };
@@ -51,11 +51,11 @@ struct ppu_source_kind {
 
 extern const struct ppu_source_kind ppu_memory_kind, ppu_bucket_kind, ppu_http_kind, ppu_file_kind;
 
-/* input.c. The start is enough to tell what kind of file it is. */
+/* read.c. The start is enough to tell what kind of file it is. */
 ppu_status ppu_entry_read_start(struct ppu_entry *entry, struct ppu_error *err) PPU_MUST_CHECK;
 ppu_status ppu_entry_read_whole(struct ppu_entry *entry, size_t limit, struct ppu_error *err)
     PPU_MUST_CHECK;
-/* Leaves the rest of a regular file to ppu_input_read_rest. */
+/* Leaves the rest of a regular file to ppu_source_file_read_rest. */
 ppu_status ppu_entry_read_or_keep_open(struct ppu_entry *entry, size_t limit, struct ppu_error *err)
     PPU_MUST_CHECK;
 
@@ -72,19 +72,19 @@ bool ppu_sources_include(const struct ppu_sources *sources, const char *path);
 static inline bool ppu_entry_is_included(const struct ppu_entry *entry,
                                          const struct ppu_sources *sources)
 {
-    return (entry->input.is_named && !entry->is_listed) ||
-           ppu_sources_include(sources, entry->input.name);
+    return (entry->file.is_named && !entry->is_listed) ||
+           ppu_sources_include(sources, entry->file.name);
 }
 
 PPU_MUST_CHECK static inline ppu_status
 ppu_entry_find_share(struct ppu_entry *entry, const struct ppu_source_context *context,
                      struct ppu_error *err)
 {
-    return ppu_share_of(context->placer, entry->input.name, &entry->share, err);
+    return ppu_share_of(context->placer, entry->file.name, &entry->share, err);
 }
 
-/* Fails for an entry that is no input, whatever its name. */
+/* Fails for an entry that is no file, whatever its name. */
 #define ppu_entry_pass_over(entry, err, ...)                                                       \
-    ((entry)->input.is_no_candidate = true, ppu_fail((err), PPU_NOT_PROFILE, NULL, __VA_ARGS__))
+    ((entry)->file.is_no_candidate = true, ppu_fail((err), PPU_NOT_PROFILE, NULL, __VA_ARGS__))
 
 #endif

@@ -15,14 +15,14 @@ static ppu_status next_member(struct ppu_container *container, struct ppu_entry 
     struct ppu_member member;
     ppu_status status = ppu_archive_next(members->archive, &member, err);
     if (status != PPU_OK || !member.path) {
-        entry->input.name = status == PPU_OK ? NULL : PPU_TAKE(members->name);
+        entry->file.name = status == PPU_OK ? NULL : PPU_TAKE(members->name);
         *has_ended = true;
         return status;
     }
-    entry->input.name = ppu_format("%s:%s", members->name, member.path);
-    entry->input.origin.file_time_nanos = member.time_nanos;
+    entry->file.name = ppu_format("%s:%s", members->name, member.path);
+    entry->file.origin.file_time_nanos = member.time_nanos;
     entry->rest.archive = members->archive;
-    if (!entry->input.name) {
+    if (!entry->file.name) {
         return ppu_out_of_memory(err);
     }
     PPU_TRY(ppu_entry_find_share(entry, members->context, err));
@@ -46,11 +46,11 @@ ppu_status ppu_members_open(struct ppu_entry *entry, const struct ppu_source_con
     if (!members) {
         return ppu_out_of_memory(err);
     }
-    *members = (struct members){{next_member, free_members, true, strlen(entry->input.name) + 1,
+    *members = (struct members){{next_member, free_members, true, strlen(entry->file.name) + 1,
                                  entry->share == PPU_SHARE_OURS},
                                 .context = context};
-    PPU_TRY(ppu_archive_open(&entry->input.data, &entry->rest, &members->archive, err));
-    members->name = PPU_TAKE(entry->input.name);
+    PPU_TRY(ppu_archive_open(&entry->file.data, &entry->rest, &members->archive, err));
+    members->name = PPU_TAKE(entry->file.name);
     entry->container = &PPU_TAKE(members)->container;
     return PPU_OK;
 }

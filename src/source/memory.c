@@ -21,10 +21,10 @@ static ppu_status open_memory(void *state, const char *source, struct ppu_entry 
 {
     (void)source;
     const struct ppu_memory_source *memory = state;
-    entry->input.origin = memory->origin;
-    entry->input.origin.file_time_nanos = ppu_clock_now();
-    ppu_buffer_add(&entry->input.data, memory->bytes);
-    return ppu_buffer_check(&entry->input.data, err);
+    entry->file.origin = memory->origin;
+    entry->file.origin.file_time_nanos = ppu_clock_now();
+    ppu_buffer_add(&entry->file.data, memory->bytes);
+    return ppu_buffer_check(&entry->file.data, err);
 }
 
 const struct ppu_source_kind ppu_memory_kind = {claims, begin, open_memory, NULL, NULL};

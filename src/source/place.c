@@ -3,7 +3,7 @@
 #include "base/digest.h"
 #include "base/file.h"
 #include "cloud/api.h"
-#include "source/stored.h"
+#include "store/stem.h"
 
 static ppu_status match(const struct ppu_placer *placer, const char *name,
                         struct ppu_captures *captures, struct ppu_error *err)
@@ -26,12 +26,12 @@ static ppu_status match(const struct ppu_placer *placer, const char *name,
                             err);
 }
 
-ppu_status ppu_misplace(struct ppu_input *input, struct ppu_error *why)
+ppu_status ppu_misplace(struct ppu_source_file *file, struct ppu_error *why)
 {
-    if (why->status == PPU_NO_MEMORY || !(input->misplaced = ppu_malloc(sizeof *why))) {
+    if (why->status == PPU_NO_MEMORY || !(file->misplaced = ppu_malloc(sizeof *why))) {
         return ppu_out_of_memory(why);
     }
-    *input->misplaced = *why;
+    *file->misplaced = *why;
     return PPU_OK;
 }
 
@@ -56,17 +56,17 @@ ppu_status ppu_place_in(const struct ppu_placer *placer, const char *service,
     return origin->deployment ? check_names(origin->deployment, err) : ppu_out_of_memory(err);
 }
 
-ppu_status ppu_place(const struct ppu_placer *placer, struct ppu_input *input,
+ppu_status ppu_place(const struct ppu_placer *placer, struct ppu_source_file *file,
                      struct ppu_error *err)
 {
     struct ppu_captures captures;
-    if (match(placer, input->name, &captures, err) != PPU_OK ||
-        ppu_place_in(placer, captures.service, &captures.labels, &input->origin, err) != PPU_OK) {
-        return ppu_misplace(input, err);
+    if (match(placer, file->name, &captures, err) != PPU_OK ||
+        ppu_place_in(placer, captures.service, &captures.labels, &file->origin, err) != PPU_OK) {
+        return ppu_misplace(file, err);
     }
-    input->origin.stated_type = captures.type;
-    input->origin.variant = captures.variant ? captures.variant : input->origin.variant;
-    input->origin.stated_time_nanos = captures.time_nanos;
+    file->origin.stated_type = captures.type;
+    file->origin.variant = captures.variant ? captures.variant : file->origin.variant;
+    file->origin.stated_time_nanos = captures.time_nanos;
     return PPU_OK;
 }
 

@@ -18,11 +18,11 @@ struct ppu_placer {
     size_t foreign_count; /* Left to other shards. */
 };
 
-/* Fills in the origin by -layout, or else input->misplaced. */
-ppu_status ppu_place(const struct ppu_placer *placer, struct ppu_input *input,
+/* Fills in the origin by -layout, or else file->misplaced. */
+ppu_status ppu_place(const struct ppu_placer *placer, struct ppu_source_file *file,
                      struct ppu_error *err) PPU_MUST_CHECK;
-/* Notes that `input` cannot be uploaded, should it be a profile. */
-ppu_status ppu_misplace(struct ppu_input *input, struct ppu_error *why) PPU_MUST_CHECK;
+/* Notes that `file` cannot be uploaded, should it be a profile. */
+ppu_status ppu_misplace(struct ppu_source_file *file, struct ppu_error *why) PPU_MUST_CHECK;
 /* Sets origin->deployment to the owner's with this service and these labels, or with
  * -keep_deployment to just these. PPU_BAD_PROFILE for what the API would refuse. */
 ppu_status ppu_place_in(const struct ppu_placer *placer, const char *service,

@@ -1,4 +1,4 @@
-#include "cloud/storage_api.h"
+#include "gcs/storage_api.h"
 #include "source/url.h"
 
 #include <errno.h>

@@ -6,7 +6,7 @@
 #include "base/buffer.h"
 #include "base/digest.h"
 #include "base/observer.h"
-#include "cloud/storage.h"
+#include "gcs/storage.h"
 #include "net/source_access.h"
 #include "profile/deployment.h"
 #include "profile/profile.h"
@@ -69,7 +69,7 @@ struct ppu_fetch_options {
 };
 
 /* One file's worth of bytes, from wherever it came. */
-struct ppu_input {
+struct ppu_source_file {
     char *name; /* Fit to show: a path, ARCHIVE:MEMBER, or a URL without its secrets. */
     struct ppu_buffer data;
     /* `data` may be only the start of a regular file. */
@@ -86,11 +86,11 @@ struct ppu_input {
     bool has_arrived; /* Then the object was not fetched. */
 };
 
-void ppu_input_free(struct ppu_input *input);
+void ppu_source_file_free(struct ppu_source_file *file);
 /* Completes `data`, unless the format is one that is read piece by piece. Any thread may do this,
  * while the walk goes on. */
-ppu_status ppu_input_read_rest(struct ppu_input *input, size_t limit,
-                               const struct ppu_cancel *cancel, struct ppu_error *err)
+ppu_status ppu_source_file_read_rest(struct ppu_source_file *file, size_t limit,
+                                     const struct ppu_cancel *cancel, struct ppu_error *err)
     PPU_MUST_CHECK;
 /* A quick look, before any slow work: fails for a named file that is not there, unless the run can
  * do without it. */
@@ -129,9 +129,9 @@ static inline void ppu_walk_drop(struct ppu_walk **walk)
 size_t ppu_walk_source_count(const struct ppu_walk *walk);
 /* Whether anything was left to other shards. */
 bool ppu_walk_left_any(const struct ppu_walk *walk);
-/* Fills a zeroed input, which the caller frees. Its name is NULL after the last. An error is about
+/* Fills a zeroed file, which the caller frees. Its name is NULL after the last. An error is about
  * that input alone, does not name it, and the walk can go on. */
-ppu_status ppu_walk_next(struct ppu_walk *walk, struct ppu_input *input, struct ppu_error *err)
+ppu_status ppu_walk_next(struct ppu_walk *walk, struct ppu_source_file *file, struct ppu_error *err)
     PPU_MUST_CHECK;
 
 #endif

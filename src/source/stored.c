@@ -1,10 +1,8 @@
 #include "source/stored.h"
 
 #include "base/file.h"
-#include "emulator/store.h"
-#include "profile/type.h"
+#include "store/store.h"
 
-#include <fnmatch.h>
 #include <limits.h>
 #include <stdio.h>
 
@@ -12,36 +10,6 @@ struct ppu_waiting_input {
     char *name;
     struct ppu_extent extent;
 };
-
-bool ppu_stem_parse(const char *name, struct ppu_stem *stem)
-{
-    static const char *const extensions[] = {
-        [PPU_STORED_BYTES] = ".pb.gz", [PPU_STORED_RECORD] = ".json", [PPU_STORED_PAGE] = ".html"};
-    const char *base = ppu_path_base(name);
-    base = strchr(base, ':') ? strrchr(base, ':') + 1 : base; /* ARCHIVE:MEMBER */
-    size_t file = 0;
-    while (file < PPU_COUNT(extensions) && !ppu_bytes_ends(ppu_bytes_of(base), extensions[file])) {
-        file++;
-    }
-    /* This is asked of every file, and fnmatch is slow. */
-    if (file == PPU_COUNT(extensions) || !strstr(base, "Z-")) {
-        return false;
-    }
-    char text[NAME_MAX + 1];
-    size_t extension_size = strlen(extensions[file]);
-    snprintf(text, sizeof text, "%.*s", (int)(strlen(base) - extension_size), base);
-    if (fnmatch("[0-9]*T??????.??????Z-*-[A-Z]*-????????????????", text, 0) != 0) {
-        return false;
-    }
-    *strrchr(text, '-') = '\0';
-    size_t service = (size_t)(strstr(text, "Z-") + strlen("Z-") - text);
-    const char *type = strrchr(text, '-') + 1;
-    *stem = (struct ppu_stem){{name, strlen(name) - extension_size},
-                              {base + service, (size_t)(type - 1 - text) - service},
-                              ppu_type_parse(type),
-                              (enum ppu_stored_file)file};
-    return true;
-}
 
 void ppu_stores_free(struct ppu_stores *stores)
 {
@@ -107,38 +75,38 @@ static bool recall_record(const struct ppu_stores *stores, const struct ppu_stem
     return is_known;
 }
 
-static ppu_status lack_record(struct ppu_input *input, struct ppu_error *err)
+static ppu_status lack_record(struct ppu_source_file *file, struct ppu_error *err)
 {
     ppu_error_set(err, PPU_BAD_PROFILE,
                   "name the whole folder that `download` or the emulator wrote; -layout takes "
                   "deployments from other paths",
                   "-keep_deployment needs its .json file of a store, and there is none");
-    return ppu_misplace(input, err);
+    return ppu_misplace(file, err);
 }
 
-static ppu_status keep_waiting(struct ppu_stores *stores, struct ppu_input *input,
+static ppu_status keep_waiting(struct ppu_stores *stores, struct ppu_source_file *file,
                                struct ppu_error *err)
 {
     struct ppu_extent extent;
-    PPU_TRY(ppu_spool_add(&stores->spool, ppu_buffer_bytes(&input->data), &extent, err));
-    PPU_TRY(PPU_PUSH(stores->waiting, (struct ppu_waiting_input){input->name, extent})
+    PPU_TRY(ppu_spool_add(&stores->spool, ppu_buffer_bytes(&file->data), &extent, err));
+    PPU_TRY(PPU_PUSH(stores->waiting, (struct ppu_waiting_input){file->name, extent})
                 ? PPU_OK
                 : ppu_out_of_memory(err));
-    input->name = NULL;
-    ppu_input_free(input);
+    file->name = NULL;
+    ppu_source_file_free(file);
     return PPU_OK;
 }
 
-ppu_status ppu_stores_resume(struct ppu_stores *stores, struct ppu_input *input,
+ppu_status ppu_stores_resume(struct ppu_stores *stores, struct ppu_source_file *file,
                              struct ppu_error *err)
 {
     struct ppu_waiting_input *waiting = &stores->waiting.items[stores->resumed++];
-    input->name = PPU_TAKE(waiting->name);
-    PPU_TRY(ppu_spool_read(&stores->spool, waiting->extent, &input->data, err));
+    file->name = PPU_TAKE(waiting->name);
+    PPU_TRY(ppu_spool_read(&stores->spool, waiting->extent, &file->data, err));
     struct ppu_stem stem;
-    return ppu_stem_parse(input->name, &stem) && recall_record(stores, &stem, &input->origin)
+    return ppu_stem_parse(file->name, &stem) && recall_record(stores, &stem, &file->origin)
                ? PPU_OK
-               : lack_record(input, err);
+               : lack_record(file, err);
 }
 
 static void tell_of_flag(struct ppu_stores *stores, const struct ppu_placer *placer,
@@ -155,30 +123,30 @@ static void tell_of_flag(struct ppu_stores *stores, const struct ppu_placer *pla
 }
 
 ppu_status ppu_stores_describe(struct ppu_stores *stores, const struct ppu_placer *placer,
-                               struct ppu_input *input, bool has_path,
+                               struct ppu_source_file *file, bool has_path,
                                const struct ppu_notes *notes, struct ppu_error *err)
 {
     bool needs_record = placer->sources->keeps_deployment;
     struct ppu_stem stem;
-    if (!ppu_stem_parse(input->name, &stem)) {
-        return needs_record ? lack_record(input, err) : PPU_OK;
+    if (!ppu_stem_parse(file->name, &stem)) {
+        return needs_record ? lack_record(file, err) : PPU_OK;
     }
     if (stem.file != PPU_STORED_BYTES) {
-        PPU_TRY(remember_record(stores, placer, &stem, ppu_buffer_bytes(&input->data), err));
-        ppu_input_free(input);
+        PPU_TRY(remember_record(stores, placer, &stem, ppu_buffer_bytes(&file->data), err));
+        ppu_source_file_free(file);
         return PPU_OK;
     }
-    tell_of_flag(stores, placer, input->name, notes);
+    tell_of_flag(stores, placer, file->name, notes);
     char record[PATH_MAX];
     snprintf(record, sizeof record, "%.*s.json", (int)stem.path.size, stem.path.data);
     if (has_path && ppu_file_exists(record)) {
-        struct reading reading = {placer, &input->origin};
+        struct reading reading = {placer, &file->origin};
         return ppu_store_read_record(record, (struct ppu_profile_visitor){take_record, &reading},
                                      err);
     }
-    input->origin.type = stem.type;
-    if (!needs_record || recall_record(stores, &stem, &input->origin)) {
+    file->origin.type = stem.type;
+    if (!needs_record || recall_record(stores, &stem, &file->origin)) {
         return PPU_OK;
     }
-    return placer->archive_count ? keep_waiting(stores, input, err) : lack_record(input, err);
+    return placer->archive_count ? keep_waiting(stores, file, err) : lack_record(file, err);
 }

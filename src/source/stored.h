@@ -4,19 +4,7 @@
 
 #include "base/spool.h"
 #include "source/place.h"
-
-enum ppu_stored_file { PPU_STORED_BYTES, PPU_STORED_RECORD, PPU_STORED_PAGE };
-
-/* TIME-SERVICE-TYPE-HASH, and what follows it. */
-struct ppu_stem {
-    struct ppu_bytes path; /* Without the extension. */
-    struct ppu_bytes service;
-    enum ppu_type type;
-    enum ppu_stored_file file;
-};
-
-/* False if `name` is no file of a store. */
-bool ppu_stem_parse(const char *name, struct ppu_stem *stem);
+#include "store/stem.h"
 
 /* The records that were met, and the profiles of an archive that came before theirs. Zeroed is
  * empty. */
@@ -32,17 +20,17 @@ struct ppu_stores {
 void ppu_stores_free(struct ppu_stores *stores);
 /* Whether the walk has no use for this file of a store, so that it need not be fetched. */
 bool ppu_stores_pass_over(const struct ppu_sources *sources, const char *name);
-/* Fills in the origin of a whole input. Frees it if it is a record, or must wait for one.
+/* Fills in the origin of a whole file. Frees it if it is a record, or must wait for one.
  * `has_path` tells that its name can be opened. */
 ppu_status ppu_stores_describe(struct ppu_stores *stores, const struct ppu_placer *placer,
-                               struct ppu_input *input, bool has_path,
+                               struct ppu_source_file *file, bool has_path,
                                const struct ppu_notes *notes, struct ppu_error *err) PPU_MUST_CHECK;
 static inline bool ppu_stores_have_waiting(const struct ppu_stores *stores)
 {
     return stores->resumed < stores->waiting.count;
 }
 /* Gives the next input that has waited, once its archive has ended. */
-ppu_status ppu_stores_resume(struct ppu_stores *stores, struct ppu_input *input,
+ppu_status ppu_stores_resume(struct ppu_stores *stores, struct ppu_source_file *file,
                              struct ppu_error *err) PPU_MUST_CHECK;
 
 #endif

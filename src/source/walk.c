@@ -30,7 +30,7 @@ struct ppu_walk {
 
 static void drop_entry(struct ppu_entry *entry)
 {
-    ppu_input_free(&entry->input);
+    ppu_source_file_free(&entry->file);
     ppu_fd_close(&entry->rest.fd);
     if (entry->container) {
         entry->container->free(entry->container);
@@ -151,10 +151,10 @@ static ppu_status open_source(struct ppu_walk *walk, struct ppu_entry *entry, st
     const struct source *source = &walk->sources.items[walk->opened++];
     entry->is_listed = source->is_listed;
     entry->share = source->share;
-    entry->input.is_named = true;
-    entry->input.name = source->text ? ppu_source_display_name(source->text)
-                                     : ppu_strdup(walk->context.sources->in_memory->name);
-    return entry->input.name
+    entry->file.is_named = true;
+    entry->file.name = source->text ? ppu_source_display_name(source->text)
+                                    : ppu_strdup(walk->context.sources->in_memory->name);
+    return entry->file.name
                ? kinds[source->kind]->open(walk->states[source->kind], source->text, entry, err)
                : ppu_out_of_memory(err);
 }
@@ -174,7 +174,7 @@ static ppu_status open_next(struct ppu_walk *walk, struct ppu_entry *entry, stru
 }
 
 /* Nobody else opens an archive that is ours, so a member that is theirs would be lost. */
-static ppu_status leave_to_others(const struct ppu_walk *walk, struct ppu_input *input,
+static ppu_status leave_to_others(const struct ppu_walk *walk, struct ppu_source_file *file,
                                   struct ppu_error *err)
 {
     for (size_t i = 0; i < walk->containers.count; i++) {
@@ -185,43 +185,43 @@ static ppu_status leave_to_others(const struct ppu_walk *walk, struct ppu_input 
                 "it is of another task's deployment");
         }
     }
-    ppu_input_free(input);
+    ppu_source_file_free(file);
     return PPU_OK;
 }
 
 static ppu_status take_input(struct ppu_walk *walk, struct ppu_entry *entry, struct ppu_error *err)
 {
-    struct ppu_input *input = &entry->input;
+    struct ppu_source_file *file = &entry->file;
     PPU_TRY(ppu_entry_read_or_keep_open(entry, walk->context.options->max_size, err));
-    PPU_TRY(ppu_stores_describe(&walk->stores, &walk->placer, input, entry->has_path,
+    PPU_TRY(ppu_stores_describe(&walk->stores, &walk->placer, file, entry->has_path,
                                 &walk->context.observer->notes, err));
-    return input->name && walk->placer.layout ? ppu_place(&walk->placer, input, err) : PPU_OK;
+    return file->name && walk->placer.layout ? ppu_place(&walk->placer, file, err) : PPU_OK;
 }
 
-/* Leaves an input, or a container, or nothing if the entry is not wanted. */
+/* Leaves a file, or a container, or nothing if the entry is not wanted. */
 static ppu_status look_inside(struct ppu_walk *walk, struct ppu_entry *entry, struct ppu_error *err)
 {
     const struct ppu_sources *sources = walk->context.sources;
-    struct ppu_input *input = &entry->input;
+    struct ppu_source_file *file = &entry->file;
     PPU_TRY(ppu_entry_read_start(entry, err));
-    struct ppu_bytes start = ppu_buffer_bytes(&input->data);
+    struct ppu_bytes start = ppu_buffer_bytes(&file->data);
     bool is_archive = false;
-    PPU_TRY(ppu_archive_recognize(start, input->name, &is_archive, err));
-    input->is_executable = ppu_bytes_starts(start, "\177ELF");
-    if (input->is_executable && entry->has_path) {
-        ppu_buffer_free(&input->data);
+    PPU_TRY(ppu_archive_recognize(start, file->name, &is_archive, err));
+    file->is_executable = ppu_bytes_starts(start, "\177ELF");
+    if (file->is_executable && entry->has_path) {
+        ppu_buffer_free(&file->data);
         return PPU_OK;
     }
-    if (input->is_executable) {
+    if (file->is_executable) {
         return ppu_entry_read_whole(entry, walk->context.options->max_size, err);
     }
     if (!is_archive &&
-        (!ppu_entry_is_included(entry, sources) || ppu_stores_pass_over(sources, input->name))) {
-        ppu_input_free(input);
+        (!ppu_entry_is_included(entry, sources) || ppu_stores_pass_over(sources, file->name))) {
+        ppu_source_file_free(file);
         return PPU_OK;
     }
     if (entry->share == PPU_SHARE_THEIRS) {
-        return leave_to_others(walk, input, err);
+        return leave_to_others(walk, file, err);
     }
     if (!is_archive) {
         return take_input(walk, entry, err);
@@ -250,36 +250,36 @@ static ppu_status enter_container(struct ppu_walk *walk, struct ppu_entry *entry
 
 static ppu_status step(struct ppu_walk *walk, struct ppu_entry *entry, struct ppu_error *err)
 {
-    struct ppu_input *input = &entry->input;
+    struct ppu_source_file *file = &entry->file;
     PPU_TRY(ppu_cancel_check(walk->context.observer->cancel, err));
     bool is_in_archive = walk->placer.archive_count > 0;
     if (!is_in_archive && ppu_stores_have_waiting(&walk->stores)) {
-        return ppu_stores_resume(&walk->stores, input, err);
+        return ppu_stores_resume(&walk->stores, file, err);
     }
     ppu_status status = open_next(walk, entry, err);
     if (!is_in_archive) {
-        walk->object = input->object;
-        walk->has_object = input->has_object;
+        walk->object = file->object;
+        walk->has_object = file->has_object;
     }
     PPU_TRY(status);
-    PPU_TRY(input->name && !input->has_arrived ? look_inside(walk, entry, err) : PPU_OK);
+    PPU_TRY(file->name && !file->has_arrived ? look_inside(walk, entry, err) : PPU_OK);
     return entry->container ? enter_container(walk, entry, err) : PPU_OK;
 }
 
-ppu_status ppu_walk_next(struct ppu_walk *walk, struct ppu_input *input, struct ppu_error *err)
+ppu_status ppu_walk_next(struct ppu_walk *walk, struct ppu_source_file *file, struct ppu_error *err)
 {
     ppu_status status = PPU_OK;
-    while (status == PPU_OK && !input->name &&
+    while (status == PPU_OK && !file->name &&
            (walk->containers.count || walk->opened < walk->sources.count ||
             ppu_stores_have_waiting(&walk->stores))) {
         PPU_AUTO(drop_entry)
         struct ppu_entry entry = {.rest = {.fd = -1, .cancel = walk->context.observer->cancel}};
         status = step(walk, &entry, err);
-        if (entry.input.name) {
-            *input = entry.input;
-            input->object = walk->object;
-            input->has_object = walk->has_object;
-            entry.input = (struct ppu_input){0};
+        if (entry.file.name) {
+            *file = entry.file;
+            file->object = walk->object;
+            file->has_object = walk->has_object;
+            entry.file = (struct ppu_source_file){0};
         }
     }
     return status;

@@ -4,8 +4,8 @@
 #include "auth/gcloud.h"
 #include "auth/subject.h"
 #include "base/file.h"
-#include "emulator/store.h"
 #include "format/format.h"
+#include "store/store.h"
 
 #include <stdio.h>
 #include <sys/mman.h>

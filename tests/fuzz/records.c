@@ -5,7 +5,7 @@
 #include "base/file.h"
 #include "cloud/messages.h"
 #include "cloud/refusal.h"
-#include "deliver/journal.h"
+#include "journal/journal.h"
 
 #include <libdeflate.h>
 #include <unistd.h>

@@ -3,8 +3,8 @@
 #include "fuzz.h"
 
 #include "base/file.h"
-#include "cloud/storage_api.h"
 #include "compare/benchmarks.h"
+#include "gcs/storage_api.h"
 #include "source/kind.h"
 #include "source/stored.h"
 

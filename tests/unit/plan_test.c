@@ -2,7 +2,7 @@
 #include "scratch.h"
 
 #include "command/destination.h"
-#include "deliver/journal.h"
+#include "journal/journal.h"
 #include "settings/settings.h"
 
 static int64_t base_time;

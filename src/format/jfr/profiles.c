@@ -107,7 +107,7 @@ static void set_times(const struct ppu_jfr_recording *recording, enum ppu_jfr_fa
                       const struct ppu_notes *notes)
 {
     struct ppu_profile *profile = recording->results[family].profile;
-    if (ppu_type_is_snapshot(profile->declared_type)) {
+    if (ppu_type_is_level(profile->declared_type)) {
         profile->time_nanos = coverage_of(recording, EVERY_CHUNK).end;
         return;
     }

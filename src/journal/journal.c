@@ -1,8 +1,7 @@
-#include "deliver/journal.h"
+#include "journal/journal.h"
 
 #include "base/text.h"
-#include "deliver/journal_file.h"
-#include "format/scan.h"
+#include "journal/file.h"
 
 #include <inttypes.h>
 #include <openssl/crypto.h>
@@ -49,10 +48,12 @@ static struct ppu_journal_entry *entry_at(const struct entries *entries, uint64_
 /* 0 unless the next word is a positive number. */
 static int64_t cut_number(struct ppu_bytes *rest)
 {
-    struct ppu_bytes digits = ppu_bytes_cut(rest, ' ');
-    int64_t number = 0;
-    bool starts_well = digits.size && ppu_is_digit(digits.data[0]);
-    return starts_well && ppu_scan_count(&digits, &number) && !digits.size ? number : 0;
+    char digits[24];
+    char *end;
+    struct ppu_bytes word = ppu_bytes_cut(rest, ' ');
+    snprintf(digits, sizeof digits, "%.*s", PPU_BYTES_ARG(word));
+    int64_t number = strtoll(digits, &end, 10);
+    return *end || number < 0 ? 0 : number;
 }
 
 /* Cuts "DESTINATION SERVICE TYPE" off `rest`, and gives the hash of that key. */

@@ -1,6 +1,6 @@
 /* The journal as a file: a header, and then lines with a checksum that are only appended. */
-#ifndef PPU_DELIVER_JOURNAL_FILE_H
-#define PPU_DELIVER_JOURNAL_FILE_H
+#ifndef PPU_JOURNAL_FILE_H
+#define PPU_JOURNAL_FILE_H
 
 #include "base/buffer.h"
 

@@ -1,8 +1,8 @@
 /* The record of which inputs went where, which makes a run resumable (docs/stored-formats.md). */
-#ifndef PPU_DELIVER_JOURNAL_H
-#define PPU_DELIVER_JOURNAL_H
+#ifndef PPU_JOURNAL_JOURNAL_H
+#define PPU_JOURNAL_JOURNAL_H
 
-#include "deliver/times.h"
+#include "journal/times.h"
 #include "profile/finished.h"
 
 struct ppu_journal;

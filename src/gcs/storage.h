@@ -1,6 +1,6 @@
 /* Reads from Cloud Storage: many requests at once on one thread, each retried and resumed. */
-#ifndef PPU_CLOUD_STORAGE_H
-#define PPU_CLOUD_STORAGE_H
+#ifndef PPU_GCS_STORAGE_H
+#define PPU_GCS_STORAGE_H
 
 #include "auth/auth.h"
 #include "net/http.h"

@@ -1,9 +1,9 @@
 /* The JSON API of Cloud Storage: its names, addresses, replies and refusals. */
-#ifndef PPU_CLOUD_STORAGE_API_H
-#define PPU_CLOUD_STORAGE_API_H
+#ifndef PPU_GCS_STORAGE_API_H
+#define PPU_GCS_STORAGE_API_H
 
 #include "base/json.h"
-#include "cloud/storage.h"
+#include "gcs/storage.h"
 
 bool ppu_is_storage_source(const char *source);
 /* Splits gs://BUCKET/NAME. The name may be empty. */

@@ -1,8 +1,8 @@
 /* The objects under a prefix, a page at a time. */
-#ifndef PPU_CLOUD_LISTING_H
-#define PPU_CLOUD_LISTING_H
+#ifndef PPU_GCS_LISTING_H
+#define PPU_GCS_LISTING_H
 
-#include "cloud/storage_api.h"
+#include "gcs/storage_api.h"
 
 /* Set `prefix`, and zero the rest. */
 struct ppu_listing {

@@ -1,4 +1,4 @@
-#include "cloud/listing.h"
+#include "gcs/listing.h"
 
 static const char *next_token(const json_t *page)
 {

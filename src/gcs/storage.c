@@ -1,6 +1,6 @@
 #include "base/file.h"
 #include "base/text.h"
-#include "cloud/storage_api.h"
+#include "gcs/storage_api.h"
 #include "net/backoff.h"
 #include "net/route.h"
 

@@ -13,22 +13,22 @@ enum { GZIP_START_SIZE = 8 * 1024, START_SIZE = 256 * 1024 };
 enum { MOST_LEFT_OPEN = 16 };
 static atomic_int left_open;
 
-static void close_rest(struct ppu_input *input)
+static void close_rest(struct ppu_source_file *file)
 {
-    if (input->has_rest) {
-        ppu_fd_close(&input->rest_fd);
-        input->has_rest = false;
+    if (file->has_rest) {
+        ppu_fd_close(&file->rest_fd);
+        file->has_rest = false;
         left_open--;
     }
 }
 
-void ppu_input_free(struct ppu_input *input)
+void ppu_source_file_free(struct ppu_source_file *file)
 {
-    free(input->name);
-    free(input->misplaced);
-    ppu_buffer_free(&input->data);
-    close_rest(input);
-    *input = (struct ppu_input){0};
+    free(file->name);
+    free(file->misplaced);
+    ppu_buffer_free(&file->data);
+    close_rest(file);
+    *file = (struct ppu_source_file){0};
 }
 
 /* An extra field, a name or a comment can come before the content, and each may be long. */
@@ -42,7 +42,7 @@ static bool is_plain_gzip(struct ppu_bytes start)
 
 ppu_status ppu_entry_read_start(struct ppu_entry *entry, struct ppu_error *err)
 {
-    struct ppu_buffer *data = &entry->input.data;
+    struct ppu_buffer *data = &entry->file.data;
     PPU_TRY(ppu_stream_read(&entry->rest, GZIP_START_SIZE, data, err));
     entry->is_whole = data->size < GZIP_START_SIZE;
     if (!entry->is_whole && !is_plain_gzip(ppu_buffer_bytes(data))) {
@@ -52,10 +52,11 @@ ppu_status ppu_entry_read_start(struct ppu_entry *entry, struct ppu_error *err)
     return PPU_OK;
 }
 
-static ppu_status over_limit(const struct ppu_input *input, size_t limit, struct ppu_error *err)
+static ppu_status over_limit(const struct ppu_source_file *file, size_t limit,
+                             struct ppu_error *err)
 {
-    struct ppu_bytes start = ppu_bytes_head(ppu_buffer_bytes(&input->data), START_SIZE);
-    if (!input->is_named && !ppu_compression_of(start) && !ppu_format_recognizes_start(start)) {
+    struct ppu_bytes start = ppu_bytes_head(ppu_buffer_bytes(&file->data), START_SIZE);
+    if (!file->is_named && !ppu_compression_of(start) && !ppu_format_recognizes_start(start)) {
         return ppu_fail(err, PPU_NOT_PROFILE, NULL,
                         "it is larger than the limit of %zu bytes, and does not start as a profile",
                         limit);
@@ -65,18 +66,18 @@ static ppu_status over_limit(const struct ppu_input *input, size_t limit, struct
 }
 
 /* `rest` is NULL if there is none. */
-static ppu_status read_whole(struct ppu_input *input, const struct ppu_stream *rest, size_t limit,
-                             struct ppu_error *err)
+static ppu_status read_whole(struct ppu_source_file *file, const struct ppu_stream *rest,
+                             size_t limit, struct ppu_error *err)
 {
-    ppu_status status = input->data.size > limit ? PPU_LIMIT
-                        : rest ? ppu_stream_read_all(rest, limit, &input->data, err)
-                               : PPU_OK;
-    return status == PPU_LIMIT ? over_limit(input, limit, err) : status;
+    ppu_status status = file->data.size > limit ? PPU_LIMIT
+                        : rest                  ? ppu_stream_read_all(rest, limit, &file->data, err)
+                                                : PPU_OK;
+    return status == PPU_LIMIT ? over_limit(file, limit, err) : status;
 }
 
 ppu_status ppu_entry_read_whole(struct ppu_entry *entry, size_t limit, struct ppu_error *err)
 {
-    return read_whole(&entry->input, entry->is_whole ? NULL : &entry->rest, limit, err);
+    return read_whole(&entry->file, entry->is_whole ? NULL : &entry->rest, limit, err);
 }
 
 ppu_status ppu_entry_read_or_keep_open(struct ppu_entry *entry, size_t limit, struct ppu_error *err)
@@ -86,30 +87,31 @@ ppu_status ppu_entry_read_or_keep_open(struct ppu_entry *entry, size_t limit, st
         !S_ISREG(info.st_mode)) {
         return ppu_entry_read_whole(entry, limit, err);
     }
-    entry->input.has_rest = true;
-    entry->input.rest_fd = entry->rest.fd;
+    entry->file.has_rest = true;
+    entry->file.rest_fd = entry->rest.fd;
     entry->rest.fd = -1;
     bool can_wait = ++left_open <= MOST_LEFT_OPEN && entry->has_path;
-    return can_wait ? PPU_OK : ppu_input_read_rest(&entry->input, limit, entry->rest.cancel, err);
+    return can_wait ? PPU_OK
+                    : ppu_source_file_read_rest(&entry->file, limit, entry->rest.cancel, err);
 }
 
-ppu_status ppu_input_read_rest(struct ppu_input *input, size_t limit,
-                               const struct ppu_cancel *cancel, struct ppu_error *err)
+ppu_status ppu_source_file_read_rest(struct ppu_source_file *file, size_t limit,
+                                     const struct ppu_cancel *cancel, struct ppu_error *err)
 {
-    if (!input->has_rest) {
+    if (!file->has_rest) {
         return PPU_OK;
     }
-    struct ppu_stream rest = {.fd = input->rest_fd, .cancel = cancel};
-    PPU_TRY(ppu_stream_read(&rest, START_SIZE, &input->data, err));
-    bool has_more = input->data.size == START_SIZE;
+    struct ppu_stream rest = {.fd = file->rest_fd, .cancel = cancel};
+    PPU_TRY(ppu_stream_read(&rest, START_SIZE, &file->data, err));
+    bool has_more = file->data.size == START_SIZE;
     bool is_streamed = false;
     PPU_TRY(has_more
-                ? ppu_format_is_streamed(ppu_buffer_bytes(&input->data), rest.fd, &is_streamed, err)
+                ? ppu_format_is_streamed(ppu_buffer_bytes(&file->data), rest.fd, &is_streamed, err)
                 : PPU_OK);
     if (is_streamed) {
         return PPU_OK;
     }
-    ppu_status status = read_whole(input, has_more ? &rest : NULL, limit, err);
-    close_rest(input);
+    ppu_status status = read_whole(file, has_more ? &rest : NULL, limit, err);
+    close_rest(file);
     return status;
 }

@@ -1,8 +1,8 @@
 /* The page that lists a store's newest profiles. */
 #include "base/file.h"
-#include "emulator/store.h"
 #include "profile/type.h"
 #include "render/render.h"
+#include "store/store.h"
 
 #include <fcntl.h>
 #include <limits.h>

@@ -1,7 +1,7 @@
 /* A folder of profiles, as the emulator and `download` keep it (docs/stored-formats.md). Several
  * processes may share one. */
-#ifndef PPU_EMULATOR_STORE_H
-#define PPU_EMULATOR_STORE_H
+#ifndef PPU_STORE_STORE_H
+#define PPU_STORE_STORE_H
 
 #include "base/file.h"
 #include "cloud/messages.h"

@@ -1,4 +1,4 @@
-#include "deliver/journal_file.h"
+#include "journal/file.h"
 
 #include "base/clock.h"
 #include "base/file.h"

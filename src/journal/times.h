@@ -1,6 +1,6 @@
 /* The times that are taken. The service keys a profile by its time, to the microsecond. */
-#ifndef PPU_DELIVER_TIMES_H
-#define PPU_DELIVER_TIMES_H
+#ifndef PPU_JOURNAL_TIMES_H
+#define PPU_JOURNAL_TIMES_H
 
 #include "base/clock.h"
 #include "base/index.h"

@@ -1,4 +1,4 @@
-#include "emulator/store.h"
+#include "store/store.h"
 
 #include "base/digest.h"
 #include "base/file.h"
