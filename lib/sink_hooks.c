@@ -1,6 +1,6 @@
 /* The built-in sinks as hooks, and the call that uploads bytes. */
-#include "base/keep.h"
 #include "command/destination.h"
+#include "command/keep.h"
 #include "library.h"
 
 #include <stdio.h>
@@ -94,13 +94,12 @@ static int open_hook(void *context, const char *const *options, void **hook,
 
 static ppu_status deliver(const struct ppu_destination *destination,
                           const struct ppu_record *record, struct ppu_report *report,
-                          struct ppu_error *err)
+                          struct ppu_batch *batch, struct ppu_error *err)
 {
-    PPU_AUTO(ppu_batch_free) struct ppu_batch batch = {0};
-    PPU_TRY(ppu_destination_begin(destination, report, &batch, err));
+    PPU_TRY(ppu_destination_begin(destination, report, batch, err));
     report->warning_count = record->warning_count;
-    PPU_TRY(ppu_batch_add(&batch, record->finished, destination->deployment, err));
-    return ppu_destination_send(destination, &batch, report, err);
+    PPU_TRY(ppu_batch_add(batch, record->finished, destination->deployment, err));
+    return ppu_destination_send(destination, batch, report, err);
 }
 
 ppu_status ppu_sink_hook_write(void *hook, struct ppu_record *record, struct ppu_error *err)
@@ -117,11 +116,12 @@ ppu_status ppu_sink_hook_write(void *hook, struct ppu_record *record, struct ppu
     }
     PPU_AUTO(ppu_report_free) struct ppu_report report;
     ppu_report_init(&report, &ppu_library_observer);
-    ppu_status status = deliver(destination, record, &report, err);
-    if (status != PPU_OK && !ppu_uploads_are_safe(&report.uploads) &&
-        ppu_record_pack(record, &(struct ppu_error){0}) == PPU_OK) {
-        ppu_keep_capture(record->name, record->bytes, err);
-    }
+    PPU_AUTO(ppu_batch_free) struct ppu_batch batch = {0};
+    ppu_status status = deliver(destination, record, &report, &batch, err);
+    bool is_packed = status != PPU_OK && ppu_record_pack(record, &(struct ppu_error){0}) == PPU_OK;
+    struct ppu_raw_capture raw = {record->name, is_packed ? record->bytes : (struct ppu_bytes){0},
+                                  NULL};
+    ppu_keep(&batch, raw, status, err);
     return status;
 }
 

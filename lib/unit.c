@@ -1,5 +1,5 @@
 /* Units of work, and the records that they give. */
-#include "base/keep.h"
+#include "command/keep.h"
 #include "library.h"
 
 #include <pthread.h>
@@ -98,7 +98,7 @@ static ppu_status hand_over(const char *id, const struct capture *capture, struc
     PPU_AUTO(ppu_report_free) struct ppu_report report;
     ppu_report_init(&report, &ppu_library_observer);
     if (ppu_prepare(&options, &job, &receiver, &report.observer, &report.intake, err) != PPU_OK) {
-        ppu_keep_capture(name, source.bytes, err);
+        ppu_keep(NULL, (struct ppu_raw_capture){name, source.bytes, NULL}, err->status, err);
         return err->status;
     }
     struct ppu_record record = {name, &finished, .warning_count = report.warning_count};

@@ -55,22 +55,3 @@ ppu_status ppu_keep_copy(const char *stem, struct ppu_bytes bytes, char **path,
     }
     return status;
 }
-
-void ppu_keep_tell_place(const char *path, struct ppu_error *failure)
-{
-    ppu_error_set(failure, failure->status, failure->hint, "%.700s; the capture is kept in %s",
-                  failure->message, path);
-}
-
-bool ppu_keep_capture(const char *stem, struct ppu_bytes bytes, struct ppu_error *failure)
-{
-    PPU_AUTO_FREE char *path = NULL;
-    struct ppu_error err;
-    if (ppu_keep_copy(stem, bytes, &path, &err) != PPU_OK) {
-        ppu_error_set(failure, failure->status, failure->hint,
-                      "%.700s; the capture could not be kept: %s", failure->message, err.message);
-        return false;
-    }
-    ppu_keep_tell_place(path, failure);
-    return true;
-}

@@ -1,8 +1,8 @@
-#include "base/keep.h"
 #include "capture/grab_plan.h"
 #include "capture/name.h"
 #include "command/capture.h"
 #include "command/destination.h"
+#include "command/keep.h"
 #include "profile/combine.h"
 #include "profile/subtract.h"
 
@@ -100,9 +100,7 @@ static ppu_status take_reply(struct round *round, const struct ppu_grab_item *it
     ppu_status status = item->type ? prepare_reply(round, item, name, err)
                                    : ppu_deliverer_send_trace(round->destination->deliverer, name,
                                                               item->service, body, err);
-    if (status != PPU_OK) {
-        ppu_keep_capture(name, body, err);
-    }
+    ppu_keep(NULL, (struct ppu_raw_capture){name, body, NULL}, status, err);
     return status;
 }
 
@@ -139,21 +137,16 @@ static void take_replies(struct round *round)
     }
 }
 
-/* Keeps the replies behind the profiles that the batch has neither delivered nor kept. */
-static void keep_the_rest(const struct round *round, struct ppu_error *failure)
+static ppu_status send_replies(struct round *round, struct ppu_error *err)
 {
     const struct ppu_grab_session *session = round->session;
-    for (size_t i = 0; i < round->report->uploads.count; i++) {
-        const struct ppu_upload *upload = &round->report->uploads.items[i];
-        bool is_safe = upload->state == PPU_UPLOAD_ARRIVED || upload->is_kept ||
-                       (upload->state == PPU_UPLOAD_LOCAL_ONLY && !upload->problem);
-        for (size_t j = 0; j < round->names.count && !is_safe; j++) {
-            const struct ppu_fetch *fetch = &session->fetches[session->plan.items.items[j].request];
-            if (round->names.items[j] == upload->capture_name) {
-                ppu_keep_capture(upload->capture_name, ppu_buffer_bytes(&fetch->body), failure);
-            }
-        }
+    ppu_status status = ppu_destination_send(round->destination, &round->batch, round->report, err);
+    for (size_t i = 0; i < round->names.count; i++) {
+        const struct ppu_fetch *fetch = &session->fetches[session->plan.items.items[i].request];
+        struct ppu_raw_capture raw = {round->names.items[i], ppu_buffer_bytes(&fetch->body), NULL};
+        ppu_keep(&round->batch, raw, status, err);
     }
+    return status;
 }
 
 static ppu_status name_items(struct round *round, struct ppu_error *err)
@@ -183,8 +176,7 @@ static ppu_status grab_once(void *context, bool *is_last, struct ppu_error *err)
     round.failure.status = ppu_grab_fetch(session, &round.failure);
     /* Even after a stop request, which then only keeps what has come. */
     take_replies(&round);
-    if (report->uploads.count && ppu_destination_send(destination, &round.batch, report, err)) {
-        keep_the_rest(&round, err);
+    if (report->uploads.count && send_replies(&round, err) != PPU_OK) {
         record_failure(&round, "the uploads", err);
     } else if (round.failure.status != PPU_OK) {
         for (size_t i = 0; i < report->uploads.links.count; i++) {

@@ -1,9 +1,9 @@
 #include "base/file.h"
-#include "base/keep.h"
 #include "capture/name.h"
 #include "capture/recorder.h"
 #include "command/capture.h"
 #include "command/destination.h"
+#include "command/keep.h"
 
 /* Lets the recording judge each profile on its way into the batch. */
 struct judge {
@@ -46,20 +46,28 @@ static void drop_session(struct session *session)
     ppu_target_close(&session->target);
 }
 
-static ppu_status deliver(const struct session *session, struct judge *judge, struct ppu_error *err)
+/* The report owns the name, since its uploads point at it. */
+static const char *name_capture(struct ppu_report *report, const char *program, const char *what,
+                                int64_t time)
+{
+    PPU_AUTO_FREE char *name = ppu_capture_name(program, what, time);
+    return name ? ppu_report_keep(report, name) : NULL;
+}
+
+static ppu_status deliver(const struct session *session, struct judge *judge,
+                          struct ppu_batch *batch, struct ppu_error *err)
 {
     const struct ppu_recording *recording = judge->recording;
     struct ppu_report *report = session->report;
     const char *program = ppu_path_base(recording->argv.items[0]);
     int64_t start_time = ppu_clock_now() - recording->outcome.wall_nanos;
     bool is_in_use = recording->heap_type == PPU_TYPE_HEAP;
-    PPU_AUTO_FREE char *name = ppu_capture_name(program, "cpu-profile", start_time);
-    PPU_AUTO_FREE char *heap_name = ppu_capture_name(
-        program, is_in_use ? "mem-inuse_space-profile" : "mem-alloc_space-profile", start_time);
-    PPU_AUTO(ppu_batch_free) struct ppu_batch batch = {0};
-    PPU_TRY(name && heap_name ? ppu_destination_begin(&session->destination, report, &batch, err)
+    const char *heap = is_in_use ? "mem-inuse_space-profile" : "mem-alloc_space-profile";
+    const char *name = name_capture(report, program, "cpu-profile", start_time);
+    const char *heap_name = name_capture(report, program, heap, start_time);
+    PPU_TRY(name && heap_name ? ppu_destination_begin(&session->destination, report, batch, err)
                               : ppu_out_of_memory(err));
-    judge->batch = ppu_batch_receiver(&batch);
+    judge->batch = ppu_batch_receiver(batch);
     struct ppu_receiver receiver = {
         .context = judge, .uploads = judge->batch.uploads, .process = process, .commit = commit};
     struct ppu_prepare_job job = {.sources = &(struct ppu_sources){.names = recording->files},
@@ -74,7 +82,7 @@ static ppu_status deliver(const struct session *session, struct judge *judge, st
     PPU_TRY(recording->heap_files.count
                 ? ppu_prepare(options, &job, &judge->batch, &report->observer, &report->intake, err)
                 : PPU_OK);
-    return ppu_destination_send(&session->destination, &batch, report, err);
+    return ppu_destination_send(&session->destination, batch, report, err);
 }
 
 static ppu_status record_and_deliver(void *context, bool *is_last, struct ppu_error *err)
@@ -97,7 +105,10 @@ static ppu_status record_and_deliver(void *context, bool *is_last, struct ppu_er
     struct judge judge = {.recording = &recording,
                           .is_filtered = ppu_filter_drops_samples(filter),
                           .found_it_empty = status == PPU_OK && !recording.files.count};
-    status = status == PPU_OK && !judge.found_it_empty ? deliver(session, &judge, err) : status;
+    PPU_AUTO(ppu_batch_free) struct ppu_batch batch = {0};
+    if (status == PPU_OK && !judge.found_it_empty) {
+        status = deliver(session, &judge, &batch, err);
+    }
     if (judge.found_it_empty && session->repeats && ppu_recording_was_idle(&recording)) {
         ppu_say(&report->observer.notes, "It was idle, so this round has no profile");
         return PPU_OK;
@@ -105,10 +116,8 @@ static ppu_status record_and_deliver(void *context, bool *is_last, struct ppu_er
     if (judge.found_it_empty) {
         return ppu_recording_refuse_empty(&recording, judge.is_filtered, err);
     }
-    if (status != PPU_OK && recording.has_run && !ppu_uploads_are_safe(&report->uploads)) {
-        recording.keeps_folder = true;
-        ppu_keep_tell_place(recording.folder, err);
-    }
+    struct ppu_raw_capture raw = {.folder = recording.has_run ? recording.folder : NULL};
+    recording.keeps_folder = ppu_keep(&batch, raw, status, err);
     return status;
 }
 

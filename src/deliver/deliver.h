@@ -49,6 +49,7 @@ struct ppu_batch {
     unsigned expected_variants;  /* As a mask of 1 << variant, whether or not they come. */
     bool stays_local;            /* Applies to the profiles that are added while it is set. */
 
+    bool was_sent; /* Whether sending began, however it ended. */
     struct ppu_spool spool;
     struct ppu_map unread_entries;    /* The position of the upload for each, until the plan. */
     struct ppu_profile *only_profile; /* While there is only one, so that no sink unpacks it. */

@@ -1,5 +1,4 @@
 /* Hands each spooled profile to the sinks, and keeps the journal. */
-#include "base/keep.h"
 #include "base/ordered.h"
 #include "deliver/steps.h"
 
@@ -25,15 +24,14 @@ static void keep_first(struct ppu_error *kept, const struct ppu_error *err)
     }
 }
 
-/* After the uploads have ended, the rest still goes to the local sinks, or is kept. */
+/* After the uploads have ended, the rest still goes to the local sinks. */
 static bool take_upload(void *context, void *item)
 {
     struct sending *sending = context;
     struct ppu_uploads *uploads = sending->batch->uploads;
     pthread_mutex_lock(&sending->lock);
     bool more = sending->next < uploads->count &&
-                (!sending->uploads_have_ended || sending->deliverer->sinks.count > 1 ||
-                 uploads->items[sending->next].capture_name);
+                (!sending->uploads_have_ended || sending->deliverer->sinks.count > 1);
     if (more) {
         *(struct ppu_upload **)item = &uploads->items[sending->next++];
     }
@@ -160,21 +158,6 @@ static void upload_one(struct sending *sending, struct ppu_upload *upload,
     pthread_mutex_unlock(&sending->lock);
 }
 
-static void keep_capture(struct sending *sending, struct ppu_upload *upload,
-                         const struct ppu_envelope *envelope)
-{
-    struct ppu_error lesser;
-    ppu_error_set(&lesser, PPU_FAILED, NULL, "%s was not uploaded", envelope->sources.text);
-    pthread_mutex_lock(&sending->lock);
-    struct ppu_error *failure = sending->upload_failure.status ? &sending->upload_failure : &lesser;
-    upload->is_kept =
-        ppu_keep_capture(envelope->delivery.name, envelope->delivery.message.bytes, failure);
-    pthread_mutex_unlock(&sending->lock);
-    if (failure == &lesser) {
-        ppu_warn(&sending->deliverer->observer->notes, "%s", lesser.message);
-    }
-}
-
 static ppu_status send_upload(struct sending *sending, struct ppu_upload *upload,
                               struct ppu_error *err)
 {
@@ -208,9 +191,6 @@ static ppu_status send_upload(struct sending *sending, struct ppu_upload *upload
         upload_one(sending, upload, &envelope);
     }
     upload->state = upload->stays_local ? PPU_UPLOAD_LOCAL_ONLY : upload->state;
-    if (upload->capture_name && upload->state != PPU_UPLOAD_ARRIVED && !upload->stays_local) {
-        keep_capture(sending, upload, &envelope);
-    }
     return PPU_OK;
 }
 
@@ -291,6 +271,7 @@ ppu_status ppu_batch_send(struct ppu_batch *batch, struct ppu_error *err)
     struct sending sending = {
         .batch = batch, .deliverer = batch->deliverer, .lock = PTHREAD_MUTEX_INITIALIZER};
     PPU_TRY(announce(&sending, err));
+    batch->was_sent = true;
     ppu_status status = send_all(&sending, err);
     struct ppu_error lesser;
     ppu_status linked = ppu_batch_link(batch, status == PPU_OK ? err : &lesser);

@@ -21,13 +21,3 @@ size_t ppu_uploads_count(const struct ppu_uploads *uploads, enum ppu_upload_stat
     }
     return count;
 }
-
-bool ppu_uploads_are_safe(const struct ppu_uploads *uploads)
-{
-    for (size_t i = 0; i < uploads->count; i++) {
-        if (uploads->items[i].state != PPU_UPLOAD_ARRIVED && !uploads->items[i].is_kept) {
-            return false;
-        }
-    }
-    return uploads->count > 0;
-}

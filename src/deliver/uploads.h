@@ -27,7 +27,6 @@ struct ppu_upload {
     const char *name; /* These three may be NULL. */
     const char *link;
     const char *problem;
-    bool is_kept; /* On disk, as a capture whose upload failed. */
 
     /* For the steps of the batch. */
     bool stays_local;
@@ -60,7 +59,5 @@ struct ppu_uploads {
 
 void ppu_uploads_free(struct ppu_uploads *uploads);
 size_t ppu_uploads_count(const struct ppu_uploads *uploads, enum ppu_upload_state state);
-/* Whether every profile either arrived or is kept on disk, and there is at least one. */
-bool ppu_uploads_are_safe(const struct ppu_uploads *uploads);
 
 #endif
