@@ -112,7 +112,9 @@ ppu_status ppu_grab_reach(struct ppu_grab_session *session, struct ppu_error *er
         }
     }
     for (size_t i = 0; i < plan->items.count; i++) {
-        session->fetches[plan->items.items[i].request].is_snapshot = plan->items.items[i].is_growth;
+        const struct ppu_grab_item *item = &plan->items.items[i];
+        session->fetches[item->request].seconds =
+            item->is_interval ? session->grab->counter_seconds : 0;
     }
     if (!base) {
         return PPU_OK;
@@ -155,6 +157,9 @@ ppu_status ppu_grab_reply(const struct ppu_grab_session *session, const struct p
         ppu_error_set(err, PPU_BAD_PROFILE, NULL, "the reply is empty");
     }
     ppu_error_prefix(err, "%s: %s", item->component, fetch->shown ? fetch->shown : item->what);
+    if (item->is_interval && !*err->hint) {
+        ppu_error_hint(err, "if the server or a proxy ends long requests, give a shorter -seconds");
+    }
     if (err->status == PPU_TRANSIENT) {
         ppu_tunnel_explain(&session->tunnel, err);
     }

@@ -27,6 +27,8 @@ struct ppu_grab_options {
     bool heapster;
     struct ppu_names components; /* NAME=PATH_OR_URL */
     bool views[PPU_GRAB_VIEWS];
+    /* The interval of allocations and contention; 0 gives the totals since the process began. */
+    int64_t counter_seconds;
     const char *service_prefix;
 };
 

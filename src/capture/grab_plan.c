@@ -141,15 +141,15 @@ static ppu_status add_item(const struct ppu_grab_options *grab, enum ppu_grab_vi
     PPU_AUTO_BUFFER joined = {0};
     /* Only allocs is asked for an interval: heap must stay a snapshot of what is in use. */
     bool allocates = views[view].type == PPU_TYPE_HEAP_ALLOC;
-    bool is_cumulative = allocates || views[view].type == PPU_TYPE_CONTENTION;
-    join(&joined, place,
-         allocates && plan->span == PPU_SPAN_SECONDS ? "allocs" : views[view].endpoint);
+    bool is_interval =
+        grab->counter_seconds && (allocates || views[view].type == PPU_TYPE_CONTENTION);
+    join(&joined, place, allocates && is_interval ? "allocs" : views[view].endpoint);
     const char *request = keep_text(plan, &joined);
     struct ppu_grab_item item = {.component = ppu_arena_copy(&plan->texts, name),
                                  .what = views[view].what,
                                  .type = views[view].type,
                                  .column = views[view].column,
-                                 .is_growth = is_cumulative && plan->span == PPU_SPAN_ROUND,
+                                 .is_interval = is_interval,
                                  .uploads = true};
     if (!request || !item.component) {
         return ppu_out_of_memory(err);

@@ -13,16 +13,12 @@ struct ppu_grab_item {
     enum ppu_type type; /* 0 for a trace. */
     const char *column; /* The one to draw, or NULL. */
     size_t request;
-    bool is_growth; /* Its counters are fetched whole, and the round before is subtracted. */
-    bool uploads;   /* False if an earlier view already uploads the same profile. */
+    bool is_interval; /* A counter whose growth the server is asked for. */
+    bool uploads;     /* False if an earlier view already uploads the same profile. */
 };
 
-/* What the counters of allocations and contention are to cover. */
-enum ppu_grab_span { PPU_SPAN_SINCE_START, PPU_SPAN_SECONDS, PPU_SPAN_ROUND };
-
-/* Fill in the span, and zero the rest. */
+/* Zeroed is empty. */
 struct ppu_grab_plan {
-    enum ppu_grab_span span;
     PPU_ARRAY(struct ppu_grab_item) items;
     PPU_ARRAY(const char *) requests; /* Whole URLs, or paths under the base. */
     unsigned variants;                /* That are asked for, as a mask of 1 << variant. */

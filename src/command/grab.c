@@ -3,23 +3,17 @@
 #include "command/capture.h"
 #include "command/destination.h"
 #include "command/keep.h"
-#include "profile/combine.h"
-#include "profile/subtract.h"
+#include "format/format.h"
 
 /* What all rounds share. */
 struct grabber {
     struct ppu_grab_session session;
     struct ppu_destination destination;
     struct ppu_report *report;
-    struct ppu_profile **snapshots; /* The latest of each item that is a growth. */
 };
 
 static void drop_grabber(struct grabber *grabber)
 {
-    for (size_t i = 0; grabber->snapshots && i < grabber->session.plan.items.count; i++) {
-        ppu_profile_free(grabber->snapshots[i]);
-    }
-    free(grabber->snapshots);
     ppu_grab_session_free(&grabber->session);
     ppu_destination_close(&grabber->destination);
 }
@@ -29,7 +23,6 @@ struct round {
     const struct ppu_grab_session *session;
     struct ppu_destination *destination;
     struct ppu_report *report;
-    struct ppu_profile **snapshots;
     struct ppu_batch batch;
     struct ppu_names names; /* One for each item of the plan. */
     size_t taken;
@@ -42,32 +35,34 @@ static void drop_round(struct round *round)
     ppu_names_free(&round->names);
 }
 
-struct growth {
-    struct round *round;
-    struct ppu_profile **snapshot;
-    int64_t fetch_time;
-};
-
-/* The first snapshot is only what the next is measured from. */
-static ppu_status add_growth(void *context, struct ppu_finished *finished, struct ppu_error *err)
+/* A server that does not know seconds=, such as Go before 1.15, answers with its totals since it
+ * began. Only the lack of a duration tells those from an interval. */
+static ppu_status check_interval(const struct round *round, const struct ppu_grab_item *item,
+                                 const char *name, struct ppu_error *err)
 {
-    const struct growth *growth = context;
-    struct ppu_profile *now = finished->profile;
-    now->time_nanos = now->time_nanos ? now->time_nanos : growth->fetch_time;
-    PPU_AUTO_PROFILE *earlier = PPU_TAKE(*growth->snapshot);
-    PPU_TRY(ppu_profile_copy(now, growth->snapshot, err));
-    if (!earlier) {
+    PPU_AUTO_BUFFER reply = {0};
+    PPU_AUTO(ppu_loaded_free) struct ppu_loaded loaded = {0};
+    ppu_buffer_add(&reply, ppu_buffer_bytes(&round->session->fetches[item->request].body));
+    PPU_TRY(ppu_buffer_check(&reply, err));
+    PPU_TRY_AT(
+        ppu_format_load(&reply, &round->destination->options->prepare.read, &loaded, NULL, err),
+        err, "%s", name);
+    if (loaded.profiles.items[0]->duration_nanos > 0) {
         return PPU_OK;
     }
-    struct ppu_subtraction how = {.name = finished->capture_name, .base_name = "the round before"};
-    PPU_TRY(ppu_profile_growth(&finished->profile, earlier, &how,
-                               &growth->round->report->observer.notes, err));
-    return ppu_batch_add(&growth->round->batch, finished, finished->series.deployment, err);
+    return ppu_fail(err, PPU_BAD_PROFILE,
+                    "save two snapshots of one process, with -upload=false and without -seconds or "
+                    "-every, and then upload their folder",
+                    "%s: the server ignored seconds=, and answered with its totals since it began",
+                    name);
 }
 
 static ppu_status prepare_reply(struct round *round, const struct ppu_grab_item *item,
                                 const char *name, struct ppu_error *err)
 {
+    if (item->is_interval) {
+        PPU_TRY(check_interval(round, item, name, err));
+    }
     const struct ppu_fetch *fetch = &round->session->fetches[item->request];
     struct ppu_destination *destination = round->destination;
     struct ppu_memory_source source = {name, ppu_buffer_bytes(&fetch->body), fetch->origin};
@@ -81,12 +76,6 @@ static ppu_status prepare_reply(struct round *round, const struct ppu_grab_item 
         .capture.name = name};
     round->batch.stays_local = !item->uploads;
     struct ppu_receiver receiver = ppu_batch_receiver(&round->batch);
-    struct growth growth = {round, &round->snapshots[item - round->session->plan.items.items],
-                            fetch->origin.file_time_nanos};
-    if (item->is_growth) {
-        receiver = (struct ppu_receiver){
-            .context = &growth, .uploads = receiver.uploads, .commit = add_growth};
-    }
     return job.deployment ? ppu_prepare(&destination->options->prepare, &job, &receiver,
                                         &round->report->observer, &round->report->intake, err)
                           : ppu_out_of_memory(err);
@@ -167,8 +156,7 @@ static ppu_status grab_once(void *context, bool *is_last, struct ppu_error *err)
     struct ppu_destination *destination = &grabber->destination;
     struct ppu_report *report = grabber->report;
     *is_last = false;
-    PPU_AUTO(drop_round)
-    struct round round = {session, destination, report, .snapshots = grabber->snapshots};
+    PPU_AUTO(drop_round) struct round round = {session, destination, .report = report};
     PPU_TRY(ppu_grab_reach_again(session, err));
     PPU_TRY(name_items(&round, err));
     PPU_TRY(ppu_destination_begin(destination, report, &round.batch, err));
@@ -198,15 +186,8 @@ ppu_status ppu_grab(const struct ppu_grab_options *grab, const struct ppu_repeat
     PPU_AUTO(drop_grabber)
     struct grabber grabber = {.session = {grab, fetching, .observer = &report->observer},
                               .report = report};
-    struct ppu_grab_plan *plan = &grabber.session.plan;
-    plan->span = repeat->every           ? PPU_SPAN_ROUND
-                 : fetching->seconds > 0 ? PPU_SPAN_SECONDS
-                                         : PPU_SPAN_SINCE_START;
-    PPU_TRY(ppu_grab_plan_make(grab, plan, err));
-    grabber.snapshots = ppu_calloc(plan->items.count, sizeof(struct ppu_profile *));
-    PPU_TRY(grabber.snapshots
-                ? ppu_destination_open(&grabber.destination, options, &report->observer, err)
-                : ppu_out_of_memory(err));
+    PPU_TRY(ppu_grab_plan_make(grab, &grabber.session.plan, err));
+    PPU_TRY(ppu_destination_open(&grabber.destination, options, &report->observer, err));
     PPU_TRY(ppu_deliverer_ready(grabber.destination.deliverer, err));
     PPU_TRY(ppu_grab_reach(&grabber.session, err));
     return ppu_repeat(repeat, grab_once, &grabber, report, err);

@@ -169,8 +169,10 @@ static ppu_status send_upload(struct sending *sending, struct ppu_upload *upload
     }
     pthread_mutex_lock(&sending->lock);
     bool is_due = !sending->uploads_have_ended && !has_arrived && !upload->stays_local;
-    /* Once one has moved to the present, the rest follow it, so that times still rise. */
-    bool is_overtaken = sending->collisions && !deliverer->options->keep_time;
+    /* Once one has moved to the present, the rest follow it, so that times still rise. Captures
+     * have no order, and the views of one must keep their common time. */
+    bool is_overtaken =
+        sending->collisions && !deliverer->options->keep_time && !upload->capture_name;
     pthread_mutex_unlock(&sending->lock);
     PPU_TRY(is_overtaken && !upload->has_old_time ? restamp(sending, upload, &(unsigned){0}, err)
                                                   : PPU_OK);

@@ -32,6 +32,23 @@ static int64_t next_microsecond(int64_t time)
     return (time / PPU_MICROSECOND + 1) * PPU_MICROSECOND;
 }
 
+/* `grab` saves one reply under several names, one for each view. Those files get one time, so that
+ * they are known as copies when they are read again. */
+static const struct ppu_upload *earlier_view(const struct ppu_uploads *uploads,
+                                             const struct ppu_upload *upload)
+{
+    if (!upload->capture_name || !upload->stays_local) {
+        return NULL;
+    }
+    for (const struct ppu_upload *other = uploads->items; other < upload; other++) {
+        if (other->capture_name != upload->capture_name &&
+            ppu_series_equal(&other->series, &upload->series)) {
+            return other;
+        }
+    }
+    return NULL;
+}
+
 ppu_status ppu_batch_stamp(struct ppu_batch *batch, struct ppu_error *err)
 {
     struct ppu_deliverer *deliverer = batch->deliverer;
@@ -43,6 +60,11 @@ ppu_status ppu_batch_stamp(struct ppu_batch *batch, struct ppu_error *err)
     for (size_t i = 0; i < batch->uploads->count; i++) {
         struct ppu_upload *upload = &batch->uploads->items[i];
         if (upload->has_old_time) {
+            continue;
+        }
+        const struct ppu_upload *view = earlier_view(batch->uploads, upload);
+        if (view) {
+            upload->time_nanos = view->time_nanos;
             continue;
         }
         int64_t time = keep_time ? upload->time_nanos

@@ -59,6 +59,15 @@ static ppu_status settle_rounds(struct ppu_settings *settings, unsigned user, st
     if (repeat->every && *seconds > room) {
         return ppu_fail(err, PPU_USAGE, NULL, "-seconds is longer than -every");
     }
+    /* Counting costs the server nothing extra, so a counter's interval fills its round. A total
+     * since the start is only saved: the console would take it for an interval. */
+    if (*seconds > 0) {
+        settings->grab.counter_seconds = *seconds;
+    } else if (repeat->every) {
+        settings->grab.counter_seconds = room;
+    } else if (settings->stages.uploads) {
+        settings->grab.counter_seconds = USUAL_SECONDS;
+    }
     if (*seconds <= 0 && (repeat->every || settings->run.pid)) {
         *seconds = repeat->every ? PPU_MIN(room, USUAL_SECONDS) : USUAL_SECONDS;
     }
@@ -109,8 +118,8 @@ ppu_status ppu_settings_settle(struct ppu_settings *settings, unsigned user,
     if (!stages->connection.endpoint.address) {
         return ppu_fail(err, PPU_USAGE, NULL, "%sapi_addr is empty", user & CMD_ANY ? "-" : "");
     }
-    PPU_TRY(settle_rounds(settings, user, err));
     settle_for_user(settings, user);
+    PPU_TRY(settle_rounds(settings, user, err));
     PPU_TRY(settle_shard(settings, err));
     list_own_outputs(settings);
     prepare->jobs = PPU_MIN(prepare->jobs, (size_t)MOST_THREADS);

@@ -112,11 +112,11 @@ static const struct ppu_setting views[] = {
     {"cpu", SETTING_BOOL, VIEW(CPU), CMD_GRAB, NULL, "CPU time", 0},
     {"inuse_space", SETTING_BOOL, VIEW(INUSE_SPACE), CMD_GRAB, NULL, "Bytes in use", 0},
     {"inuse_objects", SETTING_BOOL, VIEW(INUSE_OBJECTS), CMD_GRAB, NULL, "Objects in use", 0},
-    {"alloc_space", SETTING_BOOL, VIEW(ALLOC_SPACE), CMD_GRAB, NULL, "Bytes allocated during -seconds or a round, else since the start", 0},
+    {"alloc_space", SETTING_BOOL, VIEW(ALLOC_SPACE), CMD_GRAB, NULL, "Bytes allocated in -seconds, else in a round of -every, else in 30 s; if they are only saved, since the start", 0},
     {"alloc_objects", SETTING_BOOL, VIEW(ALLOC_OBJECTS), CMD_GRAB, NULL, "Objects allocated, likewise", 0},
     {"goroutine", SETTING_BOOL, VIEW(GOROUTINE), CMD_GRAB, NULL, "The stacks of all goroutines", 0},
-    {"mutex", SETTING_BOOL, VIEW(MUTEX), CMD_GRAB, NULL, "Contended locks", 0},
-    {"block", SETTING_BOOL, VIEW(BLOCK), CMD_GRAB, NULL, "Time spent blocked", 0},
+    {"mutex", SETTING_BOOL, VIEW(MUTEX), CMD_GRAB, NULL, "Contended locks, in the same time as -alloc_space", 0},
+    {"block", SETTING_BOOL, VIEW(BLOCK), CMD_GRAB, NULL, "Time spent blocked, likewise", 0},
     {"trace", SETTING_BOOL, VIEW(TRACE), CMD_GRAB, NULL, "An execution trace, which is never uploaded", 0},
 };
 

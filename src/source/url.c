@@ -107,8 +107,7 @@ static ppu_status resolve(struct ppu_fetch *fetch, int64_t seconds, int64_t *dur
     PPU_AUTO_BUFFER url = {0};
     ppu_uri_add_origin(&url, &uri, true);
     ppu_buffer_puts(&url, path);
-    *duration = add_query(&url, uri.query,
-                          endpoint->is_snapshot || fetch->is_snapshot ? 0 : PPU_MAX(seconds, 0));
+    *duration = add_query(&url, uri.query, endpoint->is_snapshot ? 0 : PPU_MAX(seconds, 0));
     ppu_fetch_free(fetch);
     fetch->url = url.failed ? NULL : ppu_strdup(ppu_buffer_text(&url));
     fetch->shown = fetch->url ? ppu_source_display_name(fetch->url) : NULL;
@@ -203,7 +202,8 @@ ppu_status ppu_url_fetch_due(struct ppu_fetch *fetches, size_t count,
         fetches[i].is_due = false;
         fetches[i].attempts++;
         fetches[i].err.status = PPU_OK;
-        if (resolve(&fetches[i], options->seconds, &duration, &fetches[i].err) == PPU_OK) {
+        int64_t seconds = fetches[i].seconds ? fetches[i].seconds : options->seconds;
+        if (resolve(&fetches[i], seconds, &duration, &fetches[i].err) == PPU_OK) {
             ppu_say(&observer->notes, "Fetching %s", fetches[i].shown);
             requests[ready] = model;
             requests[ready].url = fetches[i].url;

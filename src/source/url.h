@@ -13,7 +13,7 @@ bool ppu_url_is_stored_file(const char *source, const struct ppu_fetch_options *
 struct ppu_fetch {
     const char *source;
     bool is_due;
-    bool is_snapshot; /* It gets no -seconds, whatever its endpoint. */
+    int64_t seconds; /* Takes the place of -seconds, unless it is 0. */
     unsigned attempts;
     char *url;   /* As requested. */
     char *shown; /* Without its secrets. NULL if it is no valid URL. */

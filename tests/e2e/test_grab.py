@@ -1,6 +1,9 @@
 """`grab`, against a real Go server and through a real sshd. gcloud and kubectl are stand-ins."""
 
+import contextlib
 import getpass
+import gzip
+import itertools
 import json
 import os
 import re
@@ -11,6 +14,7 @@ import subprocess
 import sys
 import threading
 import time
+import urllib.request
 from pathlib import Path
 
 import pytest
@@ -24,6 +28,8 @@ HEAPSTER = "/api/v1/proxy/namespaces/kube-system/services/monitoring-heapster/de
 MEMORY = ("--inuse-space", "--inuse-objects", "--alloc-space", "--alloc-objects")
 CPU = pprof.encode(pprof.make_profile())
 HEAP = pprof.encode(pprof.make_profile({("grow", "main"): [1, 2, 3, 4]}, pprof.HEAP))
+INTERVAL = pprof.encode(pprof.make_profile({("grow", "main"): [1, 2, 0, 0]}, pprof.HEAP,
+                                           duration_nanos=10**9))
 
 
 def wait_for(condition):
@@ -43,11 +49,23 @@ def files(folder):
 
 
 @pytest.fixture(scope="module")
-def go_server(tmp_path_factory):
-    program = build_go(Path(__file__).parent / "programs/server.go", tmp_path_factory.mktemp("go"))
+def go_program(tmp_path_factory):
+    return build_go(Path(__file__).parent / "programs/server.go", tmp_path_factory.mktemp("go"))
+
+
+@contextlib.contextmanager
+def serving(program):
     with subprocess.Popen([program], stdout=subprocess.PIPE, text=True) as server:
-        yield server.stdout.readline().strip()
-        server.kill()
+        try:
+            yield server.stdout.readline().strip()
+        finally:
+            server.kill()
+
+
+@pytest.fixture(scope="module")
+def go_server(go_program):
+    with serving(go_program) as address:
+        yield address
 
 
 @pytest.fixture(scope="module")
@@ -152,10 +170,12 @@ def test_the_flags_of_the_kubernetes_script(run, tunnels, web, tmp_path):
 
 def test_memory_views_share_a_fetch_and_upload_once_for_each_type(run, cloud, web, tmp_path):
     web.routes["/debug/pprof/heap"] = web.routes["/b/heap"] = HEAP
+    web.routes["/debug/pprof/allocs"] = web.routes["/b/allocs"] = INTERVAL
     result = run("grab", *cloud.flags, "-url", web.url + "/", "-master", "-service=prod", "-json",
                  f"-component=db={web.url}/b/?key=1", *MEMORY, "-format=dot", status=0)
     assert sorted(r.target for r in web.requests) == [
-        "/b/heap?key=1", "/debug/pprof/heap", "/healthz"]
+        "/b/allocs?key=1&seconds=30", "/b/heap?key=1", "/debug/pprof/allocs?seconds=30",
+        "/debug/pprof/heap", "/healthz"]
     assert [(u.deployment.target, u.type, pprof.totals(u.profile)) for u in cloud.uploads] == [
         ("prod-master", "HEAP", [1, 2, 3, 4]), ("prod-db", "HEAP", [1, 2, 3, 4]),
         ("prod-master", "HEAP_ALLOC", [1, 2]), ("prod-db", "HEAP_ALLOC", [1, 2])]
@@ -263,6 +283,24 @@ def test_a_failed_upload_still_saves(run, cloud, web, tmp_path):
     assert len(list(tmp_path.glob("*.pb.gz"))) == 2
 
 
+def test_a_capture_that_is_refused_or_not_sent_is_kept_once(run, cloud, web, home):
+    def refuse_heap(call):
+        if call.type == "HEAP":
+            raise Refusal("INVALID_ARGUMENT", "bad profile")
+
+    cloud.api.handler = refuse_heap
+    web.routes.update({"/p/profile": CPU, "/p/heap": HEAP})
+    command = ("grab", *cloud.flags, f"-component=api={web.url}/p", "-cpu")
+    result = run(*command, "-inuse_space", "-keep_going", status=3)
+    [kept] = (home / "pprof").iterdir()
+    assert f"was not uploaded; the capture is kept in {kept}" in result.stderr
+    assert pprof.totals(pprof.read(kept)) == [1, 2, 3, 4]
+    kept.unlink()
+    empty = web.routes["/p/profile"] = pprof.encode(pprof.make_profile({}))
+    run(*command, "-strict", status=1)
+    assert [path.read_bytes() for path in (home / "pprof").iterdir()] == [empty]
+
+
 @pytest.mark.parametrize("flags, status, words", [
     ("-cpu", 2, "no component"),
     ("-m", 2, "no profile is asked for"),
@@ -285,37 +323,68 @@ def test_a_path_needs_a_way_and_a_target_is_no_option(run):
     assert "looks like an option" in run("grab", "-ssh=-v", "-m", "-cpu", status=2).stderr
 
 
-def counters(*rounds, columns=pprof.HEAP):
-    """Serves one snapshot after the other, ten seconds apart: {function: count}, or a Reply."""
-    def encode(number, counts):
-        stacks = {(name, "main"): [count] * len(columns) for name, count in counts.items()}
-        return pprof.encode(pprof.make_profile(stacks, columns, time_nanos=number * 10**10))
+@pytest.mark.parametrize("flags, cpu, allocations, mutex", [
+    ("", "profile", "heap", "mutex"),
+    ("-local=store", "profile", "allocs?seconds=30", "mutex?seconds=30"),
+    ("-seconds=7", "profile?seconds=7", "allocs?seconds=7", "mutex?seconds=7"),
+    ("-every=90s -for=1s", "profile?seconds=30", "allocs?seconds=90", "mutex?seconds=90"),
+    ("-every=90s -for=1s -seconds=7", "profile?seconds=7", "allocs?seconds=7", "mutex?seconds=7"),
+])
+def test_the_server_measures_the_interval(run, web, flags, cpu, allocations, mutex):
+    contention = pprof.make_profile(None, pprof.CONTENTION, duration_nanos=10**9)
+    web.routes.update({"/p/profile": CPU, "/p/heap": HEAP, "/p/allocs": INTERVAL,
+                       "/p/mutex": pprof.encode(contention)})
+    run("grab", f"-component=api={web.url}/p", "-cpu", "-inuse_space", "-alloc_space", "-mutex",
+        *flags.split(), status=0)
+    assert sorted(request.target for request in web.requests) == sorted(
+        {f"/p/{target}" for target in (cpu, "heap", allocations, mutex)})
 
-    replies = (counts if isinstance(counts, Reply) else encode(number, counts)
-               for number, counts in enumerate(rounds, 1))
-    return lambda request: next(replies, Reply("no more", 503))
+
+@pytest.mark.parametrize("flags", [(), ("-every=1s", "-for=1s")])
+@pytest.mark.parametrize("view, path, columns", [
+    ("-alloc_space", "allocs", pprof.HEAP), ("-block", "block", pprof.CONTENTION)])
+def test_totals_are_not_taken_for_an_interval(run, cloud, web, flags, view, path, columns):
+    totals = pprof.encode(pprof.make_profile(None, columns))
+    web.routes.update({"/p/profile": CPU, "/p/" + path: totals})
+    result = run("grab", *cloud.flags, f"-component=api={web.url}/p", "-cpu", view, *flags,
+                 status=1)
+    assert [upload.type for upload in cloud.uploads] == ["CPU"]
+    assert Path(re.search(r"ignored seconds=.* kept in (\S+)", result.stderr)[1]
+                ).read_bytes() == totals
 
 
-def leaves(upload):
-    return {stack[0]: values[0] for stack, values in pprof.stacks(upload.profile).items()}
+def test_rounds_behind_a_load_balancer(run, cloud, web, go_program):
+    """Each replica allocated 32 MiB at its start, which is in no interval."""
+    with serving(go_program) as first, serving(go_program) as second:
+        for address in (first, second):
+            urllib.request.urlopen(f"http://{address}/debug/pprof/heap?gc=1").close()
+        turns = itertools.cycle((first, second))
+        web.routes["/debug/pprof/allocs"] = lambda request: urllib.request.urlopen(
+            f"http://{next(turns)}{request.target}").read()
+        run("grab", *cloud.flags, "-url", web.url, "-m", "-alloc_space", "-every=1s", "-for=2s",
+            status=0)
+    assert len(cloud.uploads) == len(web.requests_to("/debug/pprof/allocs")) >= 1
+    for upload in cloud.uploads:
+        assert upload.type == "HEAP_ALLOC" and upload.profile.duration_nanos > 0.9e9
+        assert 0 <= pprof.totals(upload.profile)[1] < 32 << 20
 
 
-@pytest.mark.parametrize("flag, path, columns", [
-    ("-alloc_space", "heap", pprof.HEAP), ("-mutex", "mutex", pprof.CONTENTION)])
-def test_rounds_upload_the_change(start, cloud, web, tmp_path, flag, path, columns):
-    web.routes["/p/" + path] = counters(
-        {"a": 100}, {"a": 130, "b": 5}, Reply("busy", 503), {"a": 140, "b": 5}, {"a": 7},
-        {"a": 2, "b": 900}, columns=columns)
-    process = start("grab", *cloud.flags, f"-component=api={web.url}/p", flag, "-every=20ms")
-    wait_for(lambda: len(web.requests) > 6)
-    process.terminate()
-    links, errors = process.communicate(timeout=30)
-    assert [(leaves(u), u.profile.duration_nanos / 1e9) for u in cloud.uploads] == [
-        ({"a": 30, "b": 5}, 10), ({"a": 10}, 20), ({"a": 7}, 10), ({"a": 2, "b": 900}, 10)]
-    assert errors.count("as a restart") == 2 and "HTTP 503" in errors and process.returncode == 3
-    assert len(links.splitlines()) == 4 and len(set(links.splitlines())) == 1
-    assert {request.target for request in web.requests} == {"/p/" + path}
-    assert os.listdir(tmp_path) == []
+@pytest.mark.parametrize("way", ["saved", "uploaded", "first time taken"])
+def test_two_views_of_a_reply_are_saved_as_copies(run, cloud, web, tmp_path, way):
+    def refuse_once(call):
+        cloud.api.handler = usual
+        raise Refusal("ALREADY_EXISTS", "taken")
+
+    usual = cloud.api.handler
+    if way == "first time taken":
+        cloud.api.handler = refuse_once
+    web.routes.update({"/p/heap": HEAP, "/p/allocs": INTERVAL})
+    run("grab", *(cloud.flags if way != "saved" else ()), f"-component=api={web.url}/p", *MEMORY,
+        status=0)
+    for kind in ("inuse", "alloc"):
+        space, objects = (gzip.decompress(path.read_bytes())
+                          for path in tmp_path.glob(f"api-mem-{kind}_*.pb.gz"))
+        assert space == objects and pprof.parse(space).time_nanos
 
 
 def test_rounds_end_by_themselves_and_save_when_asked(run, cloud, web, tmp_path):
@@ -338,7 +407,7 @@ def test_rounds_hold_on_to_nothing(start, cloud, web, environment):
     process = start("grab", *cloud.flags, f"-component=api={web.url}/p", "-inuse_space",
                     "-alloc_space", "-every=1ms", stdout=subprocess.DEVNULL,
                     stderr=subprocess.DEVNULL)
-    web.routes["/p/heap"] = serve
+    web.routes.update({"/p/allocs": INTERVAL, "/p/heap": serve})
     wait_for(lambda: len(descriptors) >= 60)
     process.terminate()
     process.wait(30)
