@@ -9,13 +9,21 @@ extern const char ppu_asset_page_css[], ppu_asset_page_html[], ppu_asset_model_j
     ppu_asset_search_js[], ppu_asset_labels_js[], ppu_asset_details_js[], ppu_asset_controls_js[],
     ppu_asset_flame_js[], ppu_asset_table_js[], ppu_asset_page_js[];
 
+/* Tells our pages, those of every release, from other files. So it must not change. */
+#define PAGE_OPENING                                                                               \
+    "<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"                      \
+    "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"                   \
+    "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "                  \
+    "style-src 'unsafe-inline'; script-src 'unsafe-inline'\">\n<style>\n"
+
+bool ppu_render_is_page(struct ppu_bytes head)
+{
+    return ppu_bytes_starts(head, PAGE_OPENING);
+}
+
 static void open_head(struct ppu_buffer *out)
 {
-    ppu_buffer_puts(out,
-                    "<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
-                    "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
-                    "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "
-                    "style-src 'unsafe-inline'; script-src 'unsafe-inline'\">\n<style>\n");
+    ppu_buffer_puts(out, PAGE_OPENING);
     ppu_buffer_puts(out, ppu_asset_page_css);
     ppu_buffer_puts(out, "</style>\n<title>");
 }

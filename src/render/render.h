@@ -52,5 +52,7 @@ ppu_status ppu_render_index(const struct ppu_listed_profile *rows, size_t count,
                             struct ppu_buffer *out, struct ppu_error *err) PPU_MUST_CHECK;
 /* Whether a file that starts with `head` was written by ppu_render_index. */
 bool ppu_render_is_index(struct ppu_bytes head);
+/* The same for any page of ours: an index or a flame graph. */
+bool ppu_render_is_page(struct ppu_bytes head);
 
 #endif

@@ -149,7 +149,9 @@ static ppu_status open_path(struct files *files, const char *path, struct ppu_en
         return ppu_entry_pass_over(entry, err, "an unfinished file of an earlier run");
     }
     if (exists && !is_argument && is_own_output(files, path, &info, entry->is_listed)) {
-        return ppu_entry_pass_over(entry, err, "this command's own output");
+        bool is_page = ppu_bytes_ends(ppu_bytes_of(path), ".html");
+        return is_page ? leave_out(entry)
+                       : ppu_entry_pass_over(entry, err, "this command's own output");
     }
     /* A file that -include leaves out may still be an archive or an executable. */
     if (!is_folder && (!entry->has_path || access(path, R_OK) != 0) &&

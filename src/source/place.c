@@ -116,6 +116,7 @@ ppu_status ppu_share_of(struct ppu_placer *placer, const char *name, enum ppu_sh
         bool is_ours = ppu_digest_start(&digest) % shard->count == shard->index;
         *share = is_ours ? PPU_SHARE_OURS : PPU_SHARE_THEIRS;
         placer->foreign_count += !is_ours;
+        placer->has_loose_profile |= !is_ours && !ppu_stem_parse(name, &(struct ppu_stem){0});
     }
     return PPU_OK;
 }

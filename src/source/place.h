@@ -16,6 +16,8 @@ struct ppu_placer {
     size_t archive_ends[PPU_MAX_NESTING]; /* Where the name of each open archive ends. */
     size_t archive_count;
     size_t foreign_count; /* Left to other shards. */
+    /* The source that is open holds a profile outside any store, for this shard or another. */
+    bool has_loose_profile;
 };
 
 /* Fills in the origin by -layout, or else file->misplaced. */

@@ -25,9 +25,11 @@ void ppu_stores_free(struct ppu_stores *stores)
 bool ppu_stores_pass_over(const struct ppu_sources *sources, const char *name)
 {
     struct ppu_stem stem;
-    return ppu_stem_parse(name, &stem) &&
-           (stem.file == PPU_STORED_PAGE ||
-            (stem.file == PPU_STORED_RECORD && !sources->keeps_deployment));
+    if (!ppu_stem_parse(name, &stem)) {
+        return ppu_bytes_ends(ppu_bytes_of(name), PPU_STORE_MARKER);
+    }
+    return stem.file == PPU_STORED_PAGE ||
+           (stem.file == PPU_STORED_RECORD && !sources->keeps_deployment);
 }
 
 struct reading {
@@ -109,11 +111,11 @@ ppu_status ppu_stores_resume(struct ppu_stores *stores, struct ppu_source_file *
                : lack_record(file, err);
 }
 
-static void tell_of_flag(struct ppu_stores *stores, const struct ppu_placer *placer,
-                         const char *name, const struct ppu_notes *notes)
+void ppu_stores_tell_of_flag(struct ppu_stores *stores, const struct ppu_placer *placer,
+                             const char *name, const struct ppu_notes *notes)
 {
     if (placer->owner->deployment && !placer->layout && !placer->sources->keeps_deployment &&
-        !stores->has_told) {
+        !stores->has_told && ppu_stem_parse(name, &(struct ppu_stem){0})) {
         ppu_note(notes,
                  "%s is from a store, and goes to the service %s; -keep_deployment keeps each "
                  "profile's own service, version and labels",
@@ -123,8 +125,7 @@ static void tell_of_flag(struct ppu_stores *stores, const struct ppu_placer *pla
 }
 
 ppu_status ppu_stores_describe(struct ppu_stores *stores, const struct ppu_placer *placer,
-                               struct ppu_source_file *file, bool has_path,
-                               const struct ppu_notes *notes, struct ppu_error *err)
+                               struct ppu_source_file *file, bool has_path, struct ppu_error *err)
 {
     bool needs_record = placer->sources->keeps_deployment;
     struct ppu_stem stem;
@@ -136,7 +137,6 @@ ppu_status ppu_stores_describe(struct ppu_stores *stores, const struct ppu_place
         ppu_source_file_free(file);
         return PPU_OK;
     }
-    tell_of_flag(stores, placer, file->name, notes);
     char record[PATH_MAX];
     snprintf(record, sizeof record, "%.*s.json", (int)stem.path.size, stem.path.data);
     if (has_path && ppu_file_exists(record)) {

@@ -23,8 +23,11 @@ bool ppu_stores_pass_over(const struct ppu_sources *sources, const char *name);
 /* Fills in the origin of a whole file. Frees it if it is a record, or must wait for one.
  * `has_path` tells that its name can be opened. */
 ppu_status ppu_stores_describe(struct ppu_stores *stores, const struct ppu_placer *placer,
-                               struct ppu_source_file *file, bool has_path,
-                               const struct ppu_notes *notes, struct ppu_error *err) PPU_MUST_CHECK;
+                               struct ppu_source_file *file, bool has_path, struct ppu_error *err)
+    PPU_MUST_CHECK;
+/* Mentions -keep_deployment, at the first profile of a store that is read without it. */
+void ppu_stores_tell_of_flag(struct ppu_stores *stores, const struct ppu_placer *placer,
+                             const char *name, const struct ppu_notes *notes);
 static inline bool ppu_stores_have_waiting(const struct ppu_stores *stores)
 {
     return stores->resumed < stores->waiting.count;

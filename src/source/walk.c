@@ -1,5 +1,7 @@
 /* Opens each source when its turn comes, and goes down into what holds more. */
 #include "base/file.h"
+#include "render/render.h"
+#include "source/inner_stores.h"
 #include "source/kind.h"
 #include "source/stored.h"
 
@@ -24,6 +26,7 @@ struct ppu_walk {
     struct ppu_walk_owner owner;
     struct ppu_placer placer;
     struct ppu_stores stores;
+    struct ppu_inner_stores inner;
     struct ppu_digest object; /* That the open archives are in. */
     bool has_object;
 };
@@ -62,6 +65,7 @@ void ppu_walk_free(struct ppu_walk *walk)
     free(walk->sources.items);
     ppu_layout_free(walk->placer.layout);
     ppu_stores_free(&walk->stores);
+    ppu_inner_stores_free(&walk->inner);
     ppu_names_free(&walk->listed);
     free(walk);
 }
@@ -149,6 +153,7 @@ ppu_status ppu_walk_new(const struct ppu_sources *sources, const struct ppu_fetc
 static ppu_status open_source(struct ppu_walk *walk, struct ppu_entry *entry, struct ppu_error *err)
 {
     const struct source *source = &walk->sources.items[walk->opened++];
+    walk->placer.has_loose_profile = false;
     entry->is_listed = source->is_listed;
     entry->share = source->share;
     entry->file.is_named = true;
@@ -192,10 +197,23 @@ static ppu_status leave_to_others(const struct ppu_walk *walk, struct ppu_source
 static ppu_status take_input(struct ppu_walk *walk, struct ppu_entry *entry, struct ppu_error *err)
 {
     struct ppu_source_file *file = &entry->file;
+    struct ppu_placer *placer = &walk->placer;
+    bool is_inner = ppu_inner_stores_claim(&walk->inner, placer, file);
+    if (is_inner && placer->has_loose_profile) {
+        ppu_inner_stores_pass_over(&walk->inner, file);
+        return PPU_OK;
+    }
     PPU_TRY(ppu_entry_read_or_keep_open(entry, walk->context.options->max_size, err));
-    PPU_TRY(ppu_stores_describe(&walk->stores, &walk->placer, file, entry->has_path,
-                                &walk->context.observer->notes, err));
-    return file->name && walk->placer.layout ? ppu_place(&walk->placer, file, err) : PPU_OK;
+    PPU_TRY(ppu_stores_describe(&walk->stores, placer, file, entry->has_path, err));
+    if (file->name && placer->layout) {
+        PPU_TRY(ppu_place(placer, file, err));
+    }
+    if (is_inner) {
+        /* The members of an archive would come out apart from the rest of their object. */
+        file->has_object &= !placer->archive_count;
+        return ppu_inner_stores_hold(&walk->inner, file, entry->has_path, err);
+    }
+    return PPU_OK;
 }
 
 /* Leaves a file, or a container, or nothing if the entry is not wanted. */
@@ -215,8 +233,8 @@ static ppu_status look_inside(struct ppu_walk *walk, struct ppu_entry *entry, st
     if (file->is_executable) {
         return ppu_entry_read_whole(entry, walk->context.options->max_size, err);
     }
-    if (!is_archive &&
-        (!ppu_entry_is_included(entry, sources) || ppu_stores_pass_over(sources, file->name))) {
+    if (!is_archive && (!ppu_entry_is_included(entry, sources) ||
+                        ppu_stores_pass_over(sources, file->name) || ppu_render_is_page(start))) {
         ppu_source_file_free(file);
         return PPU_OK;
     }
@@ -248,6 +266,18 @@ static ppu_status enter_container(struct ppu_walk *walk, struct ppu_entry *entry
     return PPU_OK;
 }
 
+/* The journal lets a later run skip an object, which then counts as a loose profile. So it must
+ * not learn of one that holds only other files, or the stores beside it would be passed over. */
+static void set_object(const struct ppu_walk *walk, struct ppu_source_file *file)
+{
+    const struct ppu_placer *placer = &walk->placer;
+    file->object = walk->object;
+    file->has_object =
+        walk->has_object &&
+        (file->is_named || placer->has_loose_profile || placer->sources->keeps_deployment ||
+         file->is_executable || ppu_stem_parse(file->name, &(struct ppu_stem){0}));
+}
+
 static ppu_status step(struct ppu_walk *walk, struct ppu_entry *entry, struct ppu_error *err)
 {
     struct ppu_source_file *file = &entry->file;
@@ -262,25 +292,43 @@ static ppu_status step(struct ppu_walk *walk, struct ppu_entry *entry, struct pp
         walk->has_object = file->has_object;
     }
     PPU_TRY(status);
-    PPU_TRY(file->name && !file->has_arrived ? look_inside(walk, entry, err) : PPU_OK);
+    if (file->has_arrived) {
+        walk->placer.has_loose_profile |= !ppu_stem_parse(file->name, &(struct ppu_stem){0});
+    } else if (file->name) {
+        PPU_TRY(look_inside(walk, entry, err));
+    }
     return entry->container ? enter_container(walk, entry, err) : PPU_OK;
+}
+
+static ppu_status find_next(struct ppu_walk *walk, struct ppu_source_file *file,
+                            struct ppu_error *err)
+{
+    if (!walk->containers.count && ppu_inner_stores_are_held(&walk->inner)) {
+        return ppu_inner_stores_release(&walk->inner, &walk->context, file, err);
+    }
+    PPU_AUTO(drop_entry)
+    struct ppu_entry entry = {.rest = {.fd = -1, .cancel = walk->context.observer->cancel}};
+    ppu_status status = step(walk, &entry, err);
+    if (entry.file.name) {
+        *file = entry.file;
+        set_object(walk, file);
+        entry.file = (struct ppu_source_file){0};
+    }
+    return status;
 }
 
 ppu_status ppu_walk_next(struct ppu_walk *walk, struct ppu_source_file *file, struct ppu_error *err)
 {
-    ppu_status status = PPU_OK;
-    while (status == PPU_OK && !file->name &&
+    const struct ppu_notes *notes = &walk->context.observer->notes;
+    while (!file->name &&
            (walk->containers.count || walk->opened < walk->sources.count ||
-            ppu_stores_have_waiting(&walk->stores))) {
-        PPU_AUTO(drop_entry)
-        struct ppu_entry entry = {.rest = {.fd = -1, .cancel = walk->context.observer->cancel}};
-        status = step(walk, &entry, err);
-        if (entry.file.name) {
-            *file = entry.file;
-            file->object = walk->object;
-            file->has_object = walk->has_object;
-            entry.file = (struct ppu_source_file){0};
-        }
+            ppu_stores_have_waiting(&walk->stores) || ppu_inner_stores_are_held(&walk->inner))) {
+        PPU_TRY(find_next(walk, file, err));
     }
-    return status;
+    if (file->name) {
+        ppu_stores_tell_of_flag(&walk->stores, &walk->placer, file->name, notes);
+    } else {
+        ppu_inner_stores_tell(&walk->inner, notes);
+    }
+    return PPU_OK;
 }

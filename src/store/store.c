@@ -6,14 +6,13 @@
 #include "base/text.h"
 #include "profile/type.h"
 
-#define MARKER_NAME "pprof-upload-store.txt"
 #define MARKER "pprof-upload store, version 1\n"
 
 enum { LARGEST_RECORD = 1024 * 1024, LARGEST_PROFILE = 1 << 30, LONGEST_SERVICE_IN_NAME = 80 };
 
 ppu_status ppu_store_open(const char *folder, struct ppu_error *err)
 {
-    PPU_AUTO_FREE char *marker = ppu_format("%s/" MARKER_NAME, folder);
+    PPU_AUTO_FREE char *marker = ppu_format("%s/" PPU_STORE_MARKER, folder);
     PPU_AUTO_FREE char *profiles = ppu_format("%s/" PPU_STORE_PROFILES, folder);
     if (!marker || !profiles) {
         return ppu_out_of_memory(err);

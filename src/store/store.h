@@ -6,6 +6,7 @@
 #include "base/file.h"
 #include "cloud/messages.h"
 
+#define PPU_STORE_MARKER "pprof-upload-store.txt"
 #define PPU_STORE_PROFILES "profiles"
 #define PPU_STORE_INDEX "index.html"
 

@@ -13,6 +13,7 @@ import pytest
 import keys
 import pprof
 from cloud import Cloud
+from storage_server import StorageServer
 from web import WebServer
 
 REPOSITORY = Path(__file__).resolve().parents[2]
@@ -178,3 +179,10 @@ def upload_as(run, cloud, tmp_path):
         return result
 
     return upload
+
+
+@pytest.fixture
+def storage():
+    server = StorageServer()
+    yield server
+    server.close()

@@ -18,13 +18,6 @@ WINDOWS = (LAYOUT, "-keep_time", "-merge_window=1h")
 
 
 @pytest.fixture
-def storage():
-    server = StorageServer()
-    yield server
-    server.close()
-
-
-@pytest.fixture
 def merged(run, storage):
     """Merges, and returns {function: weight}."""
     def merge(*arguments):

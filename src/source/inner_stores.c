@@ -1,0 +1,137 @@
+#include "source/inner_stores.h"
+
+#include "base/decompress.h"
+#include "store/stem.h"
+#include "store/store.h"
+
+#include <stdio.h>
+#include <sys/stat.h>
+
+struct ppu_held_file {
+    struct ppu_source_file file; /* Without its data, which is at its path or in the spool. */
+    bool has_path;
+    struct ppu_extent extent;
+};
+
+void ppu_inner_stores_free(struct ppu_inner_stores *inner)
+{
+    for (size_t i = inner->released; i < inner->held.count; i++) {
+        ppu_source_file_free(&inner->held.items[i].file);
+    }
+    free(inner->held.items);
+    ppu_spool_free(&inner->spool);
+}
+
+/* What comes before "profiles/STEM.pb.gz", with its last separator. Empty for any other name. */
+static struct ppu_bytes store_of(const char *name)
+{
+    struct ppu_bytes folder = {name, (size_t)(ppu_path_base(name) - name)};
+    bool is_in_store = ppu_bytes_ends(folder, "/" PPU_STORE_PROFILES "/") ||
+                       ppu_bytes_ends(folder, ":" PPU_STORE_PROFILES "/");
+    return ppu_bytes_head(folder, is_in_store ? folder.size - strlen(PPU_STORE_PROFILES "/") : 0);
+}
+
+/* Whether a source is the store or its folder of profiles. A bucket has only names to compare. */
+static bool is_named(const struct ppu_names *sources, const char *store)
+{
+    char profiles[PATH_MAX + sizeof PPU_STORE_PROFILES];
+    snprintf(profiles, sizeof profiles, "%s" PPU_STORE_PROFILES "/", store);
+    const char *folders[] = {store, profiles};
+    for (size_t i = 0; i < PPU_COUNT(folders); i++) {
+        struct stat folder;
+        bool is_on_disk = stat(folders[i], &folder) == 0;
+        for (size_t j = 0; j < sources->count; j++) {
+            const char *source = sources->items[j];
+            struct stat info;
+            bool is_same = is_on_disk ? stat(source, &info) == 0 && info.st_ino == folder.st_ino &&
+                                            info.st_dev == folder.st_dev
+                                      : strlen(source) + 1 >= strlen(folders[i]) &&
+                                            ppu_bytes_starts(ppu_bytes_of(folders[i]), source);
+            if (is_same) {
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
+bool ppu_inner_stores_claim(struct ppu_inner_stores *inner, struct ppu_placer *placer,
+                            const struct ppu_source_file *file)
+{
+    if (!placer->is_inside || placer->sources->keeps_deployment) {
+        return false;
+    }
+    if (!ppu_stem_parse(file->name, &(struct ppu_stem){0})) {
+        struct ppu_bytes start = ppu_buffer_bytes(&file->data);
+        placer->has_loose_profile = placer->has_loose_profile || ppu_compression_of(start) ||
+                                    ppu_format_recognizes_start(start);
+        return false;
+    }
+    struct ppu_bytes store = store_of(file->name);
+    struct ppu_bytes below_source = ppu_bytes_skip(store, placer->root);
+    if (!below_source.size || ppu_bytes_equal(below_source, PPU_LITERAL("./"))) {
+        return false;
+    }
+    if (!ppu_bytes_equal(store, ppu_bytes_of(inner->last_store))) {
+        snprintf(inner->last_store, sizeof inner->last_store, "%.*s", (int)store.size, store.data);
+        inner->last_is_named = is_named(&placer->sources->names, inner->last_store);
+    }
+    return !inner->last_is_named;
+}
+
+void ppu_inner_stores_pass_over(struct ppu_inner_stores *inner, struct ppu_source_file *file)
+{
+    if (!inner->passed_over++) {
+        struct ppu_bytes store = store_of(file->name);
+        snprintf(inner->first_passed_over, sizeof inner->first_passed_over, "%.*s",
+                 (int)store.size - 1, store.data);
+    }
+    ppu_source_file_free(file);
+}
+
+ppu_status ppu_inner_stores_hold(struct ppu_inner_stores *inner, struct ppu_source_file *file,
+                                 bool has_path, struct ppu_error *err)
+{
+    struct ppu_held_file held = {.file = {.name = file->name,
+                                          .origin = file->origin,
+                                          .misplaced = file->misplaced,
+                                          .object = file->object,
+                                          .has_object = file->has_object},
+                                 .has_path = has_path};
+    if (!has_path) {
+        PPU_TRY(ppu_spool_add(&inner->spool, ppu_buffer_bytes(&file->data), &held.extent, err));
+    }
+    if (!PPU_PUSH(inner->held, held)) {
+        return ppu_out_of_memory(err);
+    }
+    file->name = NULL;
+    file->misplaced = NULL;
+    ppu_source_file_free(file);
+    return PPU_OK;
+}
+
+ppu_status ppu_inner_stores_release(struct ppu_inner_stores *inner,
+                                    const struct ppu_source_context *context,
+                                    struct ppu_source_file *file, struct ppu_error *err)
+{
+    const struct ppu_held_file *held = &inner->held.items[inner->released++];
+    *file = held->file;
+    if (context->placer->has_loose_profile) {
+        ppu_inner_stores_pass_over(inner, file);
+        return PPU_OK;
+    }
+    return held->has_path ? ppu_file_read(file->name, context->options->max_size, &file->data,
+                                          context->observer->cancel, err)
+                          : ppu_spool_read(&inner->spool, held->extent, &file->data, err);
+}
+
+void ppu_inner_stores_tell(struct ppu_inner_stores *inner, const struct ppu_notes *notes)
+{
+    if (inner->passed_over) {
+        ppu_note(notes,
+                 "passed over %zu stored profile(s), such as those in %s; a store among other "
+                 "profiles is read only if it is named",
+                 inner->passed_over, inner->first_passed_over);
+    }
+    inner->passed_over = 0;
+}
