@@ -4,7 +4,7 @@ project(pprof-upload VERSION 1.2.0 LANGUAGES C CXX
 
 option(PPU_TESTS "Build the tests" OFF)
 option(PPU_WERROR "Treat warnings as errors" OFF)
-option(PPU_STATIC "Link gRPC and other libraries into the program, where their archives exist" ON)
+option(PPU_STANDALONE "Build only the program, fully static, as scripts/release.sh does" OFF)
 set(PPU_SANITIZE "" CACHE STRING "Sanitizers, such as address,undefined or thread")
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -23,6 +23,8 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 add_compile_definitions(_GNU_SOURCE _FILE_OFFSET_BITS=64)
+# With these, arm64 treats characters and rounds numbers as x86-64 does.
+add_compile_options(-fsigned-char -ffp-contract=off)
 add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wundef -Wvla -Wwrite-strings
                     "$<$<COMPILE_LANGUAGE:C>:-Wstrict-prototypes;-Wmissing-prototypes>"
                     "$<$<COMPILE_LANGUAGE:CXX>:-Wmissing-declarations;-fno-exceptions;-fno-rtti>"
@@ -51,15 +53,19 @@ add_library(ppu_commands STATIC ${command_sources})
 target_link_libraries(ppu_commands PUBLIC ppu_core)
 
 add_executable(pprof-upload cmd/main.c)
-target_link_libraries(pprof-upload PRIVATE ppu_commands ppu_core ppu_grpc_for_program)
+target_link_libraries(pprof-upload PRIVATE ppu_commands ppu_core)
 
 # For bench/run.py.
 add_executable(serial-share EXCLUDE_FROM_ALL cmd/main.c bench/serial_share.c)
-target_link_libraries(serial-share PRIVATE ppu_commands ppu_core ppu_grpc_for_program)
+target_link_libraries(serial-share PRIVATE ppu_commands ppu_core)
 target_link_options(serial-share PRIVATE LINKER:--wrap=ppu_ordered_run,--wrap=_exit)
 
-include(cmake/library.cmake)
-include(cmake/package.cmake)
+if(PPU_STANDALONE)
+  include(cmake/standalone.cmake)
+else()
+  include(cmake/library.cmake)
+  include(cmake/package.cmake)
+endif()
 
 if(PPU_TESTS)
   enable_testing()

@@ -3,13 +3,13 @@ set(generated_dir ${CMAKE_BINARY_DIR}/generated)
 file(MAKE_DIRECTORY ${generated_dir})
 set(generated_sources "")
 
-find_program(PROTOC_C protoc-c REQUIRED)
+find_program(PROTOC protoc REQUIRED)
 set(proto_dir ${PROJECT_SOURCE_DIR}/proto/googleapis)
 file(GLOB_RECURSE protos CONFIGURE_DEPENDS RELATIVE ${proto_dir} ${proto_dir}/*.proto)
 foreach(proto ${protos})
   string(REGEX REPLACE "\\.proto$" ".pb-c" stem ${generated_dir}/${proto})
   add_custom_command(OUTPUT ${stem}.c ${stem}.h
-                     COMMAND ${PROTOC_C} --c_out=${generated_dir} -I${proto_dir} ${proto}
+                     COMMAND ${PROTOC} --c_out=${generated_dir} -I${proto_dir} ${proto}
                      DEPENDS ${proto_dir}/${proto} VERBATIM)
   list(APPEND generated_sources ${stem}.c ${stem}.h)
 endforeach()

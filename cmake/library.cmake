@@ -5,7 +5,7 @@ include(CMakePackageConfigHelpers)
 file(GLOB library_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/lib/*.c)
 set(library_exports ${PROJECT_SOURCE_DIR}/lib/exports.map)
 add_library(pprofupload SHARED ${library_sources})
-target_link_libraries(pprofupload PRIVATE ppu_core ppu_grpc_shared)
+target_link_libraries(pprofupload PRIVATE ppu_core)
 target_include_directories(pprofupload INTERFACE
                            $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
                            $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)

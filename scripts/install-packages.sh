@@ -1,12 +1,12 @@
 #!/usr/bin/env bash
-# Installs the Debian or Ubuntu packages that are missing for: build, test, lint or fuzz.
+# Installs the Debian or Ubuntu packages that are missing for one job, such as build or test.
 set -euo pipefail
 
-build=(build-essential cmake ninja-build pkg-config ca-certificates libgrpc-dev libabsl-dev
-    libc-ares-dev libre2-dev libprotobuf-c-dev protobuf-c-compiler libssl-dev libcurl4-openssl-dev
+libraries=(libgrpc-dev libabsl-dev libc-ares-dev libre2-dev libprotobuf-c-dev libssl-dev
     libjansson-dev libdeflate-dev zlib1g-dev libpcre2-dev libzstd-dev liblz4-dev libarchive-dev
-    libxxhash-dev libdw-dev libiberty-dev liblzma-dev libbz2-dev nettle-dev rapidjson-dev dpkg-dev
-    file)
+    libxxhash-dev libdw-dev libiberty-dev libunistring-dev)
+build=(build-essential cmake ninja-build pkg-config ca-certificates protobuf-compiler
+    protobuf-c-compiler rapidjson-dev libcurl4-openssl-dev dpkg-dev file "${libraries[@]}")
 tests=(libcmocka-dev python3-pytest python3-pytest-xdist python3-grpcio python3-protobuf
     python3-cryptography python3-botocore tinyproxy-bin golang-go llvm strace libgoogle-perftools-dev
     graphviz openssh-server openssh-client zstd lz4 git man-db zsh fish default-jdk-headless)
@@ -27,8 +27,16 @@ build) wanted=("${build[@]}") ;;
 test) wanted=("${build[@]}" "${tests[@]}") ;;
 lint) wanted=("${build[@]}" libcmocka-dev "${lint[@]}") ;;
 fuzz) wanted=("${build[@]}" "${tests[@]}" clang libclang-rt-dev) ;;
+roots) wanted=(debootstrap debian-archive-keyring git) ;;
+release)
+    # A static link also needs what libcurl and libarchive use.
+    libraries+=(libnghttp2-dev nettle-dev libacl1-dev libbz2-dev libxml2-dev)
+    wanted=("${build[@]}" g++-aarch64-linux-gnu pkgconf:arm64 "${libraries[@]/%/:amd64}"
+        "${libraries[@]/%/:arm64}")
+    ;;
+test-release) wanted=("${build[@]}" "${tests[@]}" qemu-user-static) ;;
 *)
-    echo "usage: $0 build|test|lint|fuzz" >&2
+    echo "usage: $0 build|test|lint|fuzz|roots|release|test-release" >&2
     exit 2
     ;;
 esac

@@ -9,8 +9,7 @@ for compilers in gcc:g++ clang:clang++; do
     compiler=${compilers%:*}
     echo "-Werror with $compiler"
     cmake -B "build-$compiler" -G Ninja -DCMAKE_C_COMPILER="$compiler" \
-        -DCMAKE_CXX_COMPILER="${compilers#*:}" -DPPU_WERROR=ON -DPPU_TESTS=ON \
-        -DPPU_STATIC=OFF >/dev/null
+        -DCMAKE_CXX_COMPILER="${compilers#*:}" -DPPU_WERROR=ON -DPPU_TESTS=ON >/dev/null
     cmake --build "build-$compiler" -- --quiet
 done
 

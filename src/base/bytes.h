@@ -89,7 +89,7 @@ static inline struct ppu_bytes ppu_bytes_cut(struct ppu_bytes *rest, char separa
 {
     const char *found = rest->size ? memchr(rest->data, separator, rest->size) : NULL;
     struct ppu_bytes piece = {rest->data, found ? (size_t)(found - rest->data) : rest->size};
-    *rest = ppu_bytes_skip(*rest, piece.size + 1);
+    *rest = found ? ppu_bytes_skip(*rest, piece.size + 1) : PPU_LITERAL("");
     return piece;
 }
 

@@ -182,7 +182,7 @@ ppu_status ppu_storage_explain(const struct ppu_get *get, const struct ppu_http_
     return err->status;
 }
 
-/* Debian has this checksum only in shared libraries, which the tarball's users would then need. */
+/* Debian has this checksum only in shared libraries, which the static program cannot use. */
 static uint32_t crc_table[256];
 
 static void fill_crc_table(void)

@@ -1,4 +1,4 @@
-"""What is shipped: the packages, the manual, the completions and the GitHub Action."""
+"""What is shipped: the .deb, the manual and the completions. tests/release has the tarballs."""
 
 import os
 import pty
@@ -19,40 +19,23 @@ def output(*command, **options):
     return subprocess.run(command, check=True, text=True, stdout=subprocess.PIPE, **options).stdout
 
 
-@pytest.fixture
-def unpack(tmp_path):
-    """Builds a package, and returns it with the prefix that it unpacks to."""
-    def build_and_unpack(generator):
-        output("cpack", "--config", BUILD / "CPackConfig.cmake", "-G", generator, "-B", tmp_path)
-        if generator == "DEB":
-            package, = tmp_path.glob("*.deb")
-            output("dpkg-deb", "-x", package, tmp_path / "root")
-            return package, tmp_path / "root/usr"
-        package, = tmp_path.glob("*.tar.gz")
-        output("tar", "-xf", package, "-C", tmp_path)
-        return package, tmp_path / package.name.removesuffix(".tar.gz")
-
-    return build_and_unpack
-
-
-@pytest.mark.parametrize("generator", ["DEB", "TGZ"])
-def test_a_package_uploads_outside_the_checkout(unpack, cloud, environment, tmp_path, generator):
-    package, prefix = unpack(generator)
+def test_the_deb_uploads_outside_the_checkout(cloud, environment, tmp_path):
+    output("cpack", "--config", BUILD / "CPackConfig.cmake", "-B", tmp_path)
+    package, = tmp_path.glob("*.deb")
+    output("dpkg-deb", "-x", package, tmp_path / "root")
+    prefix = tmp_path / "root/usr"
     program = prefix / "bin/pprof-upload"
     link = output(program, *cloud.flags, pprof.write(tmp_path / "cpu"), cwd="/", env=environment)
     assert link.startswith("https://console.cloud.google.com/")
     assert pprof.stacks(cloud.uploads[0].profile) == pprof.stacks(pprof.make_profile())
-    dynamic = output("readelf", "-d", program)
-    needed = set(re.findall(r"NEEDED.*\[(lib\w+)", dynamic))
-    assert needed == {"libc", "libm", "libcurl", "libssl", "libcrypto"}
-    assert "RUNPATH" not in dynamic
+    assert "RUNPATH" not in output("readelf", "-d", program)
     for pattern in ("share/man/man1/pprof-upload.1.gz", "share/bash-completion/*/pprof-upload",
                     "share/zsh/*/_pprof-upload", "share/fish/*/pprof-upload.fish",
                     "include/pprof_upload.h", "lib/**/libpprof*upload.so"):
         assert list(prefix.glob(pattern)), pattern
-    if generator == "DEB":
-        depends = output("dpkg-deb", "-f", package, "Depends")
-        assert all(name in depends for name in ("libcurl4", "libssl3", "ca-certificates"))
+    # These come from the system, with its security updates.
+    depends = output("dpkg-deb", "-f", package, "Depends")
+    assert all(name in depends for name in ("libcurl4", "libssl3", "libgrpc", "ca-certificates"))
 
 
 def test_the_reference_is_current():

@@ -1,7 +1,7 @@
 # Gives codec_test protobuf-c's codec for pprof's messages.
 set(peer ${generated_dir}/pprof_peer.pb-c)
 add_custom_command(OUTPUT ${peer}.c ${peer}.h
-                   COMMAND ${PROTOC_C} --c_out=${generated_dir} -I${CMAKE_CURRENT_LIST_DIR}
+                   COMMAND ${PROTOC} --c_out=${generated_dir} -I${CMAKE_CURRENT_LIST_DIR}
                            pprof_peer.proto
                    DEPENDS ${CMAKE_CURRENT_LIST_DIR}/pprof_peer.proto VERBATIM)
 add_library(pprof_peer STATIC ${peer}.c ${peer}.h)
