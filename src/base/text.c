@@ -3,7 +3,8 @@
 #include "base/word.h"
 
 #include <ctype.h>
-#include <iconv.h>
+#include <unistd.h>
+#include <unistr.h>
 
 size_t ppu_utf8_char_size(struct ppu_bytes text)
 {
@@ -57,23 +58,33 @@ void ppu_utf8_append(struct ppu_buffer *out, uint32_t code_point)
     }
 }
 
-/* iconv takes the byte order from the mark. Two bytes become at most three. */
+/* Uses libunistring, because glibc's iconv cannot load UTF-16 in a static program. */
 static bool convert_utf16(struct ppu_bytes text, struct ppu_buffer *out)
 {
-    iconv_t converter = iconv_open("UTF-8", "UTF-16");
-    if ((intptr_t)converter == -1) {
-        return false;
+    uint16_t units[1024];
+    bool is_native = memcmp(text.data, &(uint16_t){0xfeff}, 2) == 0;
+    /* One unit of two bytes becomes at most three. */
+    bool has_room = ppu_buffer_reserve(out, text.size / 2 * 3);
+    while (has_room && text.size >= 2) {
+        size_t count = PPU_MIN(text.size / 2, PPU_COUNT(units));
+        if (is_native) {
+            memcpy(units, text.data, 2 * count);
+        } else {
+            swab(text.data, units, (ssize_t)(2 * count));
+        }
+        /* A surrogate pair that this piece cuts in two is left for the next piece. */
+        const uint16_t *damage = u16_check(units, count);
+        if (damage == units) {
+            break;
+        }
+        count = damage ? (size_t)(damage - units) : count;
+        size_t size = 3 * count;
+        u16_to_u8(units, count, (uint8_t *)out->data + out->size, &size);
+        out->size += size;
+        text = ppu_bytes_skip(text, 2 * count);
     }
-    bool is_whole = false;
-    size_t room = text.size / 2 * 3;
-    if (ppu_buffer_reserve(out, room)) {
-        char *from, *to = out->data + out->size;
-        memcpy(&from, &text.data, sizeof from); /* iconv only reads it, but lacks the const. */
-        is_whole = iconv(converter, &from, &text.size, &to, &room) != (size_t)-1;
-        out->size = (size_t)(to - out->data);
-    }
-    iconv_close(converter);
-    return is_whole;
+    explicit_bzero(units, sizeof units); /* The text may be a credential. */
+    return text.size == 0;
 }
 
 bool ppu_text_decode(struct ppu_bytes *text, struct ppu_buffer *storage)

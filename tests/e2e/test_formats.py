@@ -41,6 +41,17 @@ def test_text_reads_the_same_however_it_was_saved(read, name):
         assert pprof.lines(saved) == pprof.lines(clean), saving
 
 
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+def test_utf16_keeps_surrogate_pairs_and_refuses_halves(read, encoding):
+    # The pairs start at even places and then at odd ones, so some straddle the decoder's pieces.
+    name = "\U0001f525" * 600 + "\u20ac" + "\U0001f525" * 600
+    text = f"\ufeff{name} 1\n"
+    for half in ("\ud83d", "\ud83dx", "\udd25"):
+        read.refusal((text + half).encode(encoding, "surrogatepass"))
+    read.refusal(text.encode(encoding) + b"x")
+    assert name in read(text.encode(encoding)).string_table
+
+
 def test_log_lines_above_a_header_are_skipped_with_a_note(read):
     assert pprof.totals(read("starting up\nlistening on 8080\n" + HEAP)) == [1, 64]
     assert "skipped 2 lines" in read.notes
