@@ -201,7 +201,9 @@ static ppu_status outcome(struct transfer *transfer, CURLcode code, struct ppu_e
                        tunnel == 407 || tunnel == 401 ? "user and password" : "proxy",
                        transfer->proxy.variable);
     }
-    if (tls == PPU_TLS_SERVER_CERTIFICATE) {
+    if (code == CURLE_SSL_CACERT_BADFILE) {
+        ppu_error_hint(err, "install ca-certificates, or name a file of roots in SSL_CERT_FILE");
+    } else if (tls == PPU_TLS_SERVER_CERTIFICATE) {
         ppu_error_hint(err,
                        "if a private CA signs the server's certificate, name it in "
                        "SSL_CERT_FILE, or with -ca_file (-tls_ca for a source)%s",

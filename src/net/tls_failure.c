@@ -72,12 +72,14 @@ static enum ppu_tls_failure judge_code(unsigned long code)
 enum ppu_tls_failure ppu_tls_failure_of(const char *message)
 {
     /* gRPC checks the server's name itself, and has no code for that. Where it is built with
-     * BoringSSL, whose numbers differ from OpenSSL's, the message has the code's name. */
+     * BoringSSL, whose numbers differ from OpenSSL's, the message has the code's name. On a system
+     * without roots it cannot set up a connection, and says only that no address is left. */
     static const struct {
         const char *words;
         enum ppu_tls_failure failure;
     } signs[] = {{"verification check failed", PPU_TLS_SERVER_CERTIFICATE},
                  {"is not in peer certificate", PPU_TLS_SERVER_CERTIFICATE},
+                 {"empty address list", PPU_TLS_SERVER_CERTIFICATE},
                  {"CERTIFICATE_VERIFY_FAILED", PPU_TLS_SERVER_CERTIFICATE},
                  {"WRONG_VERSION_NUMBER", PPU_TLS_NOT_SPOKEN}};
     for (size_t i = 0; i < PPU_COUNT(signs); i++) {
