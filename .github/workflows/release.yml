@@ -25,6 +25,7 @@ jobs:
       - name: Check the tag, and take its notes from the changelog
         run: scripts/release-notes.sh "$GITHUB_REF_NAME" >notes.md
       - run: scripts/release.sh
+      - run: scripts/test-release.sh
       - uses: actions/upload-artifact@v7
         with:
           name: release

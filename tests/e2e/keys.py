@@ -32,15 +32,15 @@ def certify(name, key, issuer, issuer_key, extension, shift=datetime.timedelta()
 
 
 class Certificates:
-    """A private CA, and its certificate for localhost and 127.0.0.1, as files in `folder`."""
+    """A private CA, and its certificate for `host` and 127.0.0.1, as files in `folder`."""
 
-    def __init__(self, folder, ca_key=None):
+    def __init__(self, folder, ca_key=None, host="localhost"):
         key = ec.generate_private_key(ec.SECP256R1())
         ca_key = ca_key or ec.generate_private_key(ec.SECP256R1())
         names = x509.SubjectAlternativeName(
-            [x509.DNSName("localhost"), x509.IPAddress(ipaddress.ip_address("127.0.0.1"))])
+            [x509.DNSName(host), x509.IPAddress(ipaddress.ip_address("127.0.0.1"))])
         self.ca, self.cert, self.key = (Path(folder) / f"{n}.pem" for n in ("ca", "cert", "key"))
         self.ca.write_bytes(
             certify("Test CA", ca_key, "Test CA", ca_key, x509.BasicConstraints(True, None)))
-        self.cert.write_bytes(certify("localhost", key, "Test CA", ca_key, names))
+        self.cert.write_bytes(certify(host, key, "Test CA", ca_key, names))
         self.key.write_bytes(private_pem(key))
