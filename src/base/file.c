@@ -230,11 +230,11 @@ ppu_status ppu_file_write(const char *path, struct ppu_bytes bytes, struct ppu_e
     return PPU_OK;
 }
 
-ppu_status ppu_file_create_with(const char *path, struct ppu_bytes bytes, enum ppu_sync sync,
-                                bool *created, struct ppu_error *err)
+static ppu_status create_file(const char *path, struct ppu_bytes bytes, mode_t mode,
+                              enum ppu_sync sync, bool *created, struct ppu_error *err)
 {
     PPU_AUTO(drop_temporary) struct temporary temporary = {.fd = -1};
-    PPU_TRY_AT(write_beside(path, bytes, 0666, &temporary, err), err, "%s", path);
+    PPU_TRY_AT(write_beside(path, bytes, mode, &temporary, err), err, "%s", path);
     if (sync == PPU_SYNC_NOW && fsync(temporary.fd) != 0 && errno != EINVAL) {
         return ppu_fail_errno(err, "%s: cannot write", path);
     }
@@ -257,7 +257,19 @@ ppu_status ppu_file_create_with(const char *path, struct ppu_bytes bytes, enum p
 ppu_status ppu_file_create(const char *path, struct ppu_bytes bytes, bool *created,
                            struct ppu_error *err)
 {
-    return ppu_file_create_with(path, bytes, PPU_SYNC_NOW, created, err);
+    return create_file(path, bytes, 0666, PPU_SYNC_NOW, created, err);
+}
+
+ppu_status ppu_file_create_private(const char *path, struct ppu_bytes bytes, bool *created,
+                                   struct ppu_error *err)
+{
+    return create_file(path, bytes, 0600, PPU_SYNC_NOW, created, err);
+}
+
+ppu_status ppu_file_create_with(const char *path, struct ppu_bytes bytes, enum ppu_sync sync,
+                                bool *created, struct ppu_error *err)
+{
+    return create_file(path, bytes, 0666, sync, created, err);
 }
 
 ppu_status ppu_folder_sync(const char *path, struct ppu_error *err)
@@ -285,7 +297,7 @@ bool ppu_file_exists(const char *path)
     return access(path, F_OK) == 0;
 }
 
-ppu_status ppu_folder_make(const char *path, struct ppu_error *err)
+static ppu_status make_folder(const char *path, mode_t mode, struct ppu_error *err)
 {
     PPU_AUTO_FREE char *partial = ppu_strdup(path);
     if (!partial) {
@@ -294,18 +306,28 @@ ppu_status ppu_folder_make(const char *path, struct ppu_error *err)
     for (char *slash = strchr(partial, '/'); slash; slash = strchr(slash + 1, '/')) {
         *slash = '\0';
         /* The last mkdir reports what matters. */
-        if (mkdir(partial, 0777) == 0) {
+        if (mkdir(partial, mode) == 0) {
             ppu_path_sync_name(partial);
         }
         *slash = '/';
     }
     struct stat info;
-    if (mkdir(path, 0777) == 0) {
+    if (mkdir(path, mode) == 0) {
         ppu_path_sync_name(path);
     } else if (errno != EEXIST || stat(path, &info) != 0 || !S_ISDIR(info.st_mode)) {
         return ppu_fail_errno(err, "%s: cannot create the folder", path);
     }
     return PPU_OK;
+}
+
+ppu_status ppu_folder_make(const char *path, struct ppu_error *err)
+{
+    return make_folder(path, 0777, err);
+}
+
+ppu_status ppu_folder_make_private(const char *path, struct ppu_error *err)
+{
+    return make_folder(path, 0700, err);
 }
 
 ppu_status ppu_folder_list(const char *path, struct ppu_names *names, struct ppu_error *err)

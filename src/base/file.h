@@ -26,6 +26,9 @@ ppu_status ppu_file_write(const char *path, struct ppu_bytes bytes, struct ppu_e
  * never replaces. `*created` is false when `path` exists. */
 ppu_status ppu_file_create(const char *path, struct ppu_bytes bytes, bool *created,
                            struct ppu_error *err) PPU_MUST_CHECK;
+/* The same, but only the user can read it. */
+ppu_status ppu_file_create_private(const char *path, struct ppu_bytes bytes, bool *created,
+                                   struct ppu_error *err) PPU_MUST_CHECK;
 /* Many files are much faster with PPU_SYNC_LATER, and one ppu_folder_sync after them. */
 enum ppu_sync { PPU_SYNC_NOW, PPU_SYNC_LATER };
 ppu_status ppu_file_create_with(const char *path, struct ppu_bytes bytes, enum ppu_sync sync,
@@ -40,6 +43,8 @@ void ppu_file_remove_if_stale(const char *path);
 
 /* Creates the folder and its parents, unless they exist. */
 ppu_status ppu_folder_make(const char *path, struct ppu_error *err) PPU_MUST_CHECK;
+/* The same, but only the user can enter those that it creates. */
+ppu_status ppu_folder_make_private(const char *path, struct ppu_error *err) PPU_MUST_CHECK;
 /* Appends the names in a folder, sorted by byte value. */
 ppu_status ppu_folder_list(const char *path, struct ppu_names *names, struct ppu_error *err)
     PPU_MUST_CHECK;

@@ -11,7 +11,7 @@ enum { MOST_STEM_BYTES = 120 };
 static ppu_status keep_in(const char *folder, const char *stem, struct ppu_bytes bytes, char **path,
                           struct ppu_error *err)
 {
-    PPU_TRY(ppu_folder_make(folder, err));
+    PPU_TRY(ppu_folder_make_private(folder, err));
     char when[sizeof "20060102T150405Z"];
     time_t now = ppu_clock_now() / PPU_SECOND;
     strftime(when, sizeof when, "%Y%m%dT%H%M%SZ", gmtime_r(&now, &(struct tm){0}));
@@ -24,7 +24,7 @@ static ppu_status keep_in(const char *folder, const char *stem, struct ppu_bytes
         }
         bool created = false;
         if (!ppu_file_exists(name)) {
-            PPU_TRY(ppu_file_create(name, bytes, &created, err));
+            PPU_TRY(ppu_file_create_private(name, bytes, &created, err));
         }
         if (created) {
             *path = PPU_TAKE(name);

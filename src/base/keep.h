@@ -6,7 +6,7 @@
 #include "base/error.h"
 
 /* Writes to PPROF_TMPDIR, else ~/pprof, else the temporary folder, under a new name made from
- * `stem`. The caller frees `*path`. */
+ * `stem`. Only the user can read it. The caller frees `*path`. */
 ppu_status ppu_keep_copy(const char *stem, struct ppu_bytes bytes, char **path,
                          struct ppu_error *err) PPU_MUST_CHECK;
 

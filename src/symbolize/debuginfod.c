@@ -86,8 +86,8 @@ static void keep(const char *folder, const char *path, struct ppu_bytes content,
     struct ppu_error err;
     bool created = false;
     unlink(path); /* elfutils records a miss as an empty file. */
-    if (ppu_folder_make(folder, &err) != PPU_OK ||
-        ppu_file_create(path, content, &created, &err) != PPU_OK) {
+    if (ppu_folder_make_private(folder, &err) != PPU_OK ||
+        ppu_file_create_private(path, content, &created, &err) != PPU_OK) {
         ppu_detail(notes, "the debug file is not cached: %s", err.message);
     }
 }
