@@ -34,6 +34,8 @@ ppu_status ppu_target_open(pid_t pid, struct ppu_target *target, struct ppu_erro
         return ppu_fail_errno(err, "cannot read %s/comm", path);
     }
     target->name.text[size - 1] = '\0';
+    size = readlinkat(target->process, "cwd", target->working_folder, PATH_MAX - 1);
+    target->working_folder[PPU_MAX(size, 0)] = '\0';
     return PPU_OK;
 }
 

@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "capture/child.h"
 
+#include <limits.h>
 #include <stdbool.h>
 
 #define PPU_ATTACH_HINT                                                                            \
@@ -18,6 +19,7 @@ struct ppu_target {
     int root;
     struct ppu_short_text root_path; /* Leads to its files, even after it has ended. */
     struct ppu_short_text name;
+    char working_folder[PATH_MAX]; /* Empty if it is not known. */
 };
 
 /* Close it on failure too. */

@@ -1,11 +1,11 @@
 #include "base/file.h"
 #include "capture/name.h"
-#include "capture/recorder.h"
+#include "capture/paths.h"
 #include "command/capture.h"
 #include "command/destination.h"
 #include "command/keep.h"
 
-/* Lets the recording judge each profile on its way into the batch. */
+/* Lets the recording judge each profile, and shorten its paths, on its way into the batch. */
 struct judge {
     const struct ppu_recording *recording;
     struct ppu_receiver batch;
@@ -17,10 +17,13 @@ static ppu_status process(void *context, struct ppu_finished *finished,
                           const struct ppu_notes *notes, struct ppu_error *err)
 {
     struct judge *judge = context;
-    judge->found_it_empty =
-        !ppu_recording_judge(judge->recording, finished->profile, judge->is_filtered);
-    return judge->found_it_empty ? ppu_fail(err, PPU_FAILED, NULL, "it is empty")
-                                 : judge->batch.process(judge->batch.context, finished, notes, err);
+    if (finished->series.type == PPU_TYPE_CPU &&
+        !ppu_recording_judge(judge->recording, finished->profile, judge->is_filtered)) {
+        judge->found_it_empty = true;
+        return ppu_fail(err, PPU_FAILED, NULL, "it is empty");
+    }
+    PPU_TRY(ppu_recording_shorten_paths(judge->recording, finished->profile, err));
+    return judge->batch.process(judge->batch.context, finished, notes, err);
 }
 
 static ppu_status commit(void *context, struct ppu_finished *finished, struct ppu_error *err)
@@ -79,9 +82,9 @@ static ppu_status deliver(const struct session *session, struct judge *judge,
     job.sources = &(struct ppu_sources){.names = recording->heap_files};
     job.type = recording->heap_type;
     job.capture.name = heap_name;
-    PPU_TRY(recording->heap_files.count
-                ? ppu_prepare(options, &job, &judge->batch, &report->observer, &report->intake, err)
-                : PPU_OK);
+    if (recording->heap_files.count) {
+        PPU_TRY(ppu_prepare(options, &job, &receiver, &report->observer, &report->intake, err));
+    }
     return ppu_destination_send(&session->destination, batch, report, err);
 }
 

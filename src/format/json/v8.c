@@ -1,5 +1,6 @@
 /* V8's .cpuprofile (a list of nodes, or the older nested "head") and .heapprofile. */
 #include "format/json/v8.h"
+#include "base/text.h"
 
 #include "format/json/producers.h"
 
@@ -79,7 +80,11 @@ static uint32_t add_location(struct ppu_reader *reader, const struct ppu_json *f
     int64_t line = ppu_reader_truncate(reader, ppu_json_number_at(frame, PPU_V8_LINE_NUMBER) +
                                                    (1 - first_line));
     line = PPU_MAX(line, 0);
-    url = ppu_bytes_starts(url, "file:///") ? ppu_bytes_skip(url, strlen("file://")) : url;
+    PPU_AUTO_BUFFER local_path = {0};
+    if (ppu_bytes_starts(url, "file:///")) {
+        ppu_unescape_url(&local_path, ppu_bytes_skip(url, strlen("file://")));
+        url = ppu_buffer_bytes(&local_path);
+    }
     PPU_AUTO_BUFFER anonymous = {0};
     if (!name.size || ppu_bytes_is(name, "(anonymous)") ||
         ppu_bytes_is(name, "(anonymous function)")) {
@@ -93,8 +98,9 @@ static uint32_t add_location(struct ppu_reader *reader, const struct ppu_json *f
         ppu_buffer_putc(&anonymous, ')');
         name = ppu_buffer_bytes(&anonymous);
     }
-    return anonymous.failed ? ppu_profile_fail(reader->profile, PPU_PROFILE_NO_MEMORY)
-                            : ppu_profile_frame(reader->profile, name, url, line);
+    return anonymous.failed || local_path.failed
+               ? ppu_profile_fail(reader->profile, PPU_PROFILE_NO_MEMORY)
+               : ppu_profile_frame(reader->profile, name, url, line);
 }
 
 /* A callFrame counts lines from 0. In the older form the node is the frame, and counts from 1. */
