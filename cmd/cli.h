@@ -2,6 +2,7 @@
 #ifndef PPU_CMD_CLI_H
 #define PPU_CMD_CLI_H
 
+#include "base/json.h"
 #include "settings/table.h"
 
 enum { EXIT_DONE = 0, EXIT_FAILED = 1, EXIT_USAGE = 2, EXIT_PARTLY_DONE = 3, EXIT_REGRESSION = 4 };
@@ -79,12 +80,10 @@ int rounds_conclude(const struct rounds *rounds, ppu_status status, const struct
 /* outcome.c: prints the links or, under -json, the report to `fd`, and obeys -open. `err` holds
  * the run's error unless `status` is PPU_OK. Returns the exit status. */
 int outcome_tell(const struct cli *cli, int fd, ppu_status status, const struct ppu_error *err);
-/* Appends `"skipped":[…],"warnings":[…],"error":…`. `err` may be NULL. */
-void outcome_add_json_tail(const struct ppu_report *report, const struct ppu_error *err,
-                           struct ppu_buffer *out);
-/* Appends `"key":"text"` and a comma; null for a NULL text. */
-void json_add_text(struct ppu_buffer *out, const char *key, const char *text);
-void json_add_sources(struct ppu_buffer *out, const struct ppu_source_names *sources);
+/* Adds the members that every command's report ends with, and ends it. `err` may be NULL. */
+void outcome_end_json(const struct ppu_report *report, const struct ppu_error *err,
+                      struct ppu_json_stream *json);
+void outcome_put_sources(const struct ppu_source_names *sources, struct ppu_json_stream *json);
 void browser_open(const struct cli *cli, const char *link);
 void browser_open_file(const struct cli *cli, const char *path);
 

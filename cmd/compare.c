@@ -16,10 +16,11 @@ int command_compare(struct cli *cli)
                               : status;
     PPU_AUTO_BUFFER text = {0};
     if (output->json) {
-        ppu_buffer_putc(&text, '{');
-        ppu_comparison_write_json(status == PPU_OK ? &comparison : &(struct ppu_comparison){0},
-                                  &text);
-        outcome_add_json_tail(&cli->report, status == PPU_OK ? NULL : &err, &text);
+        struct ppu_json_stream json = {.out = &text};
+        ppu_json_begin(&json, NULL, PPU_JSON_MEMBERS);
+        ppu_comparison_put_json(status == PPU_OK ? &comparison : &(struct ppu_comparison){0},
+                                &json);
+        outcome_end_json(&cli->report, status == PPU_OK ? NULL : &err, &json);
     } else if (status == PPU_OK) {
         ppu_comparison_write_text(&comparison, top, &text);
     }

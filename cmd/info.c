@@ -4,6 +4,8 @@
 #include "profile/pack.h"
 #include "render/top.h"
 
+#include <math.h>
+
 enum { USUAL_TOP = 10 };
 
 struct facts {
@@ -63,38 +65,43 @@ static int64_t total_of(const struct ppu_profile *profile, size_t column)
     return total;
 }
 
+static json_t *named_share(double unnamed)
+{
+    return json_real(round((1 - unnamed) * 1e4) / 1e4);
+}
+
 static void write_json(struct facts *facts, size_t most, struct ppu_buffer *out)
 {
     const struct ppu_finished *finished = facts->finished;
     const struct ppu_profile *profile = finished->profile;
-    ppu_buffer_putc(out, '{');
-    json_add_sources(out, &finished->sources);
-    json_add_text(out, "format", finished->format);
-    json_add_text(out, "type", finished->series.type ? ppu_type_name(finished->series.type) : NULL);
-    json_add_text(out, "type_reason", ppu_buffer_text(&facts->why));
-    json_add_text(out, "time",
-                  profile->time_nanos ? ppu_time_text_micros(profile->time_nanos).text : NULL);
-    ppu_buffer_printf(out,
-                      "\"duration_nanos\":%lld,\"samples\":%zu,\"symbolized\":%.4f,\"symbolized_"
-                      "self\":%.4f,\"upload_size\":"
-                      "%zu,\"columns\":[",
-                      (long long)profile->duration_nanos, facts->health.samples,
-                      1 - facts->naming.unnamed_frames, 1 - facts->naming.unnamed_leaves,
-                      facts->upload_size);
+    struct ppu_json_stream json = {.out = out};
+    ppu_json_begin(&json, NULL, PPU_JSON_MEMBERS);
+    outcome_put_sources(&finished->sources, &json);
+    ppu_json_put(
+        &json,
+        json_pack("{ss ss? so ss? sI sI so so sI}", "format", finished->format, "type",
+                  finished->series.type ? ppu_type_name(finished->series.type) : NULL,
+                  "type_reason", ppu_json_string(ppu_buffer_bytes(&facts->why)), "time",
+                  profile->time_nanos ? ppu_time_text_micros(profile->time_nanos).text : NULL,
+                  "duration_nanos", (json_int_t)profile->duration_nanos, "samples",
+                  (json_int_t)facts->health.samples, "symbolized",
+                  named_share(facts->naming.unnamed_frames), "symbolized_self",
+                  named_share(facts->naming.unnamed_leaves), "upload_size",
+                  (json_int_t)facts->upload_size));
+    ppu_json_begin(&json, "columns", PPU_JSON_ITEMS);
     for (size_t i = 0; i < profile->column_count; i++) {
-        ppu_buffer_puts(out, i ? ",{" : "{");
-        json_add_text(out, "name", ppu_column_name(profile, i));
-        json_add_text(out, "unit", ppu_column_unit(profile, i));
-        ppu_buffer_printf(out, "\"total\":%lld}", (long long)total_of(profile, i));
+        ppu_json_put(&json,
+                     json_pack("{so so sI}", "name", ppu_json_cstring(ppu_column_name(profile, i)),
+                               "unit", ppu_json_cstring(ppu_column_unit(profile, i)), "total",
+                               (json_int_t)total_of(profile, i)));
     }
-    ppu_buffer_puts(out, "],");
-    json_add_text(out, "top_column", ppu_column_name(profile, finished->column));
-    ppu_buffer_puts(out, "\"top_flat\":");
-    ppu_top_write_json(&facts->top, most, out);
+    ppu_json_end(&json);
+    ppu_json_put(&json, json_pack("{so}", "top_column",
+                                  ppu_json_cstring(ppu_column_name(profile, finished->column))));
+    ppu_top_put_json(&facts->top, most, "top_flat", &json);
     ppu_top_sort(&facts->top, PPU_TOP_BY_CUMULATIVE);
-    ppu_buffer_puts(out, ",\"top_cum\":");
-    ppu_top_write_json(&facts->top, most, out);
-    ppu_buffer_putc(out, '}');
+    ppu_top_put_json(&facts->top, most, "top_cum", &json);
+    ppu_json_end(&json);
 }
 
 static void add_escaped(struct ppu_buffer *out, const char *before, const char *text,
@@ -190,16 +197,21 @@ static int compare_descriptions(const void *left, const void *right)
                                 : (a->position < b->position ? -1 : 1);
 }
 
-static void join_descriptions(struct listing *listing, struct ppu_buffer *out)
+static void join_descriptions(struct listing *listing, struct ppu_json_stream *json)
 {
     if (listing->descriptions.count) {
         qsort(listing->descriptions.items, listing->descriptions.count, sizeof(struct description),
               compare_descriptions);
     }
     for (size_t i = 0; i < listing->descriptions.count; i++) {
-        ppu_buffer_puts(out, !i ? "" : listing->cli->settings.output.json ? ",\n" : "\n");
-        ppu_buffer_add(out, ppu_buffer_bytes(&listing->descriptions.items[i].text));
-        ppu_buffer_free(&listing->descriptions.items[i].text);
+        struct ppu_buffer *text = &listing->descriptions.items[i].text;
+        if (listing->cli->settings.output.json) {
+            ppu_json_put_written(json, ppu_buffer_bytes(text));
+        } else {
+            ppu_buffer_puts(json->out, i ? "\n" : "");
+            ppu_buffer_add(json->out, ppu_buffer_bytes(text));
+        }
+        ppu_buffer_free(text);
     }
     free(listing->descriptions.items);
 }
@@ -218,11 +230,15 @@ int command_info(struct cli *cli)
                               : status;
     status = status == PPU_OK ? ppu_report_check_strictly(report, options->strict, &err) : status;
     PPU_AUTO_BUFFER text = {0};
-    ppu_buffer_puts(&text, cli->settings.output.json ? "{\"profiles\":[\n" : "");
-    join_descriptions(&listing, &text);
+    struct ppu_json_stream json = {.out = &text};
     if (cli->settings.output.json) {
-        ppu_buffer_puts(&text, "],");
-        outcome_add_json_tail(report, status == PPU_OK ? NULL : &err, &text);
+        ppu_json_begin(&json, NULL, PPU_JSON_MEMBERS);
+        ppu_json_begin(&json, "profiles", PPU_JSON_LINES);
+    }
+    join_descriptions(&listing, &json);
+    if (cli->settings.output.json) {
+        ppu_json_end(&json);
+        outcome_end_json(report, status == PPU_OK ? NULL : &err, &json);
     }
     struct ppu_error printing;
     if (console_print(&text, &printing) != PPU_OK && status == PPU_OK) {

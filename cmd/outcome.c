@@ -9,79 +9,63 @@
 
 enum { FLUSH_AT = 64 * 1024, MOST_TABS = 8 };
 
-void json_add_text(struct ppu_buffer *out, const char *key, const char *text)
+static json_t *text_or_null(const char *text)
 {
-    ppu_buffer_printf(out, "\"%s\":", key);
-    if (text) {
-        ppu_escape_json(out, ppu_bytes_of(text));
-    } else {
-        ppu_buffer_puts(out, "null");
-    }
-    ppu_buffer_putc(out, ',');
+    return ppu_json_cstring(text && *text ? text : NULL);
 }
 
-void json_add_sources(struct ppu_buffer *out, const struct ppu_source_names *sources)
+void outcome_put_sources(const struct ppu_source_names *sources, struct ppu_json_stream *json)
 {
-    ppu_buffer_puts(out, "\"sources\":[");
+    ppu_json_begin(json, "sources", PPU_JSON_ITEMS);
     for (size_t i = 0; i < sources->count; i++) {
-        ppu_buffer_puts(out, i ? "," : "");
-        ppu_escape_json(out, ppu_bytes_of(sources->items[i]));
+        ppu_json_put(json, ppu_json_cstring(sources->items[i]));
     }
-    ppu_buffer_puts(out, "],");
+    ppu_json_end(json);
 }
 
-static void add_upload(const struct ppu_upload *upload, struct ppu_buffer *out)
+static void put_upload(const struct ppu_upload *upload, struct ppu_json_stream *json)
 {
     static const char *const states[] = {"not_sent", "uploaded", "already_uploaded", "failed",
                                          "in_doubt", "dry_run",  "local_only"};
-    ppu_buffer_putc(out, '{');
-    json_add_sources(out, &upload->sources);
-    json_add_text(out, "status", states[upload->state]);
-    json_add_text(out, "service", upload->deployment->service);
     const struct ppu_pairs *labels = &upload->deployment->labels;
-    json_add_text(out, "version", ppu_pairs_get(labels, "version"));
-    ppu_buffer_puts(out, "\"labels\":{");
-    for (size_t i = 0; i < labels->count; i++) {
-        ppu_buffer_puts(out, i ? "," : "");
-        ppu_escape_json(out, ppu_bytes_of(labels->items[i].name));
-        ppu_buffer_putc(out, ':');
-        ppu_escape_json(out, ppu_bytes_of(labels->items[i].value));
-    }
-    ppu_buffer_puts(out, "},");
-    json_add_text(out, "type", ppu_type_name(upload->series.type));
-    json_add_text(out, "name", upload->name && *upload->name ? upload->name : NULL);
-    json_add_text(out, "time", ppu_time_text_micros(upload->time_nanos).text);
-    json_add_text(out, "link", upload->link);
-    json_add_text(out, "error", upload->problem);
-    ppu_buffer_printf(out, "\"time_nanos\":%lld,\"size\":%zu,\"attempts\":%u}",
-                      (long long)upload->time_nanos, upload->size, upload->attempts);
+    ppu_json_begin(json, NULL, PPU_JSON_MEMBERS);
+    outcome_put_sources(&upload->sources, json);
+    ppu_json_put(
+        json,
+        json_pack("{ss so so so ss so ss so so sI sI sI}", "status", states[upload->state],
+                  "service", ppu_json_cstring(upload->deployment->service), "version",
+                  ppu_json_cstring(ppu_pairs_get(labels, "version")), "labels",
+                  ppu_pairs_json(labels), "type", ppu_type_name(upload->series.type), "name",
+                  text_or_null(upload->name), "time", ppu_time_text_micros(upload->time_nanos).text,
+                  "link", ppu_json_cstring(upload->link), "error",
+                  ppu_json_cstring(upload->problem), "time_nanos", (json_int_t)upload->time_nanos,
+                  "size", (json_int_t)upload->size, "attempts", (json_int_t)upload->attempts));
+    ppu_json_end(json);
 }
 
-void outcome_add_json_tail(const struct ppu_report *report, const struct ppu_error *err,
-                           struct ppu_buffer *out)
+void outcome_end_json(const struct ppu_report *report, const struct ppu_error *err,
+                      struct ppu_json_stream *json)
 {
-    ppu_buffer_puts(out, "\"skipped\":[");
+    ppu_json_begin(json, "skipped", PPU_JSON_LINES);
     for (size_t i = 0; i < report->intake.skipped.count; i++) {
-        ppu_buffer_puts(out, i ? ",\n{" : "\n{");
-        json_add_text(out, "source", report->intake.skipped.items[i].source);
-        json_add_text(out, "reason", report->intake.skipped.items[i].reason);
-        ppu_buffer_printf(out, "\"is_error\":%s}",
-                          report->intake.skipped.items[i].is_error ? "true" : "false");
+        const struct ppu_skipped *skipped = &report->intake.skipped.items[i];
+        ppu_json_put(json,
+                     json_pack("{so so sb}", "source", ppu_json_cstring(skipped->source), "reason",
+                               ppu_json_cstring(skipped->reason), "is_error", skipped->is_error));
     }
-    ppu_buffer_puts(out, "],\"warnings\":[");
+    ppu_json_end(json);
+    ppu_json_begin(json, "warnings", PPU_JSON_LINES);
     for (size_t i = 0; i < report->warnings.count; i++) {
-        ppu_buffer_puts(out, i ? ",\n{" : "\n{");
-        json_add_text(out, "code", ppu_flaw_code(report->warnings.items[i].flaw));
-        ppu_buffer_puts(out, "\"message\":");
-        ppu_escape_json(out, ppu_bytes_of(report->warnings.items[i].text));
-        ppu_buffer_putc(out, '}');
+        ppu_json_put(json,
+                     json_pack("{ss so}", "code", ppu_flaw_code(report->warnings.items[i].flaw),
+                               "message", ppu_json_cstring(report->warnings.items[i].text)));
     }
-    ppu_buffer_puts(out, "],");
-    json_add_text(out, "error", err ? err->message : NULL);
-    json_add_text(out, "hint", err && *err->hint ? err->hint : NULL);
-    ppu_buffer_printf(out, "\"ok\":%s}\n",
-                      err || report->has_regression || ppu_report_is_partial(report) ? "false"
-                                                                                     : "true");
+    ppu_json_end(json);
+    bool is_ok = !err && !report->has_regression && !ppu_report_is_partial(report);
+    ppu_json_put(json, json_pack("{so so sb}", "error", ppu_json_cstring(err ? err->message : NULL),
+                                 "hint", text_or_null(err ? err->hint : NULL), "ok", is_ok));
+    ppu_json_end(json);
+    ppu_buffer_putc(json->out, '\n');
 }
 
 static ppu_status flush(int fd, struct ppu_buffer *text, struct ppu_error *err)
@@ -97,17 +81,19 @@ static ppu_status print_json(int fd, const struct ppu_report *report,
                              const struct ppu_error *failure, struct ppu_error *err)
 {
     PPU_AUTO_BUFFER text = {0};
-    ppu_buffer_putc(&text, '{');
-    json_add_text(&text, "project", report->project);
-    json_add_text(&text, "version", report->version);
-    ppu_buffer_puts(&text, "\"uploads\":[");
+    struct ppu_json_stream json = {.out = &text};
+    ppu_json_begin(&json, NULL, PPU_JSON_MEMBERS);
+    ppu_json_put(&json, json_pack("{so so}", "project", ppu_json_cstring(report->project),
+                                  "version", ppu_json_cstring(report->version)));
+    ppu_json_begin(&json, "uploads", PPU_JSON_LINES);
     for (size_t i = 0; i < report->uploads.count; i++) {
-        ppu_buffer_puts(&text, i ? ",\n" : "\n");
-        add_upload(&report->uploads.items[i], &text);
-        PPU_TRY(text.size >= FLUSH_AT ? flush(fd, &text, err) : PPU_OK);
+        put_upload(&report->uploads.items[i], &json);
+        if (text.size >= FLUSH_AT) {
+            PPU_TRY(flush(fd, &text, err));
+        }
     }
-    ppu_buffer_puts(&text, "],");
-    outcome_add_json_tail(report, failure, &text);
+    ppu_json_end(&json);
+    outcome_end_json(report, failure, &json);
     return flush(fd, &text, err);
 }
 

@@ -155,28 +155,23 @@ void ppu_escape_terminal(struct ppu_buffer *out, struct ppu_bytes text)
     escape_bytes(out, text, true);
 }
 
-void ppu_escape_json(struct ppu_buffer *out, struct ppu_bytes text)
+void ppu_escape_json(struct ppu_buffer *out, struct ppu_bytes json)
 {
-    ppu_buffer_putc(out, '"');
-    while (text.size) {
-        const uint8_t *p = (const uint8_t *)text.data;
-        size_t size = ppu_utf8_char_size(text);
-        if (!size) {
-            ppu_buffer_printf(out, "\\\\x%02x", p[0]);
-            size = 1;
-        } else if (p[0] == '"' || p[0] == '\\') {
-            ppu_buffer_putc(out, '\\');
-            ppu_buffer_putc(out, text.data[0]);
-        } else if (p[0] == '<' || is_control(p, size) || starts_runner_command(text)) {
+    size_t written = 0;
+    for (size_t i = 0, size; i < json.size; i += size) {
+        struct ppu_bytes rest = ppu_bytes_skip(json, i);
+        const uint8_t *p = (const uint8_t *)rest.data;
+        size = p[0] < 0x80 ? 1 : PPU_MAX(ppu_utf8_char_size(rest), 1);
+        /* Inside strings the C0 controls are escaped already. Outside they are line breaks. */
+        if (p[0] == '<' || (p[0] >= ' ' && is_control(p, size)) || starts_runner_command(rest)) {
             unsigned code_point =
                 size == 3 ? 0x2000u | (p[1] & 0x3fu) << 6 | (p[2] & 0x3fu) : p[size - 1];
+            ppu_buffer_append(out, json.data + written, i - written);
             ppu_buffer_printf(out, "\\u%04x", code_point);
-        } else {
-            ppu_buffer_append(out, p, size);
+            written = i + size;
         }
-        text = ppu_bytes_skip(text, size);
     }
-    ppu_buffer_putc(out, '"');
+    ppu_buffer_add(out, ppu_bytes_skip(json, written));
 }
 
 void ppu_escape_url(struct ppu_buffer *out, struct ppu_bytes text, const char *also_plain)

@@ -19,8 +19,9 @@ void ppu_escape_invalid_utf8(struct ppu_buffer *out, struct ppu_bytes text);
 /* Does the same to control characters, direction overrides and the commands of CI runners too, so
  * the result is one harmless line. */
 void ppu_escape_terminal(struct ppu_buffer *out, struct ppu_bytes text);
-/* A JSON string with its quotes, also safe inside an HTML script element. */
-void ppu_escape_json(struct ppu_buffer *out, struct ppu_bytes text);
+/* Copies written JSON with the same characters, and "<", as \uNNNN. It then means the same, and is
+ * harmless on a terminal, in a CI log and inside an HTML script element. */
+void ppu_escape_json(struct ppu_buffer *out, struct ppu_bytes json);
 /* Writes each byte outside A-Z, a-z, 0-9 and `also_plain` as %XX. */
 void ppu_escape_url(struct ppu_buffer *out, struct ppu_bytes text, const char *also_plain);
 /* The reverse. A % without two hexadecimal digits stays. */

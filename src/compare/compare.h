@@ -2,6 +2,7 @@
 #ifndef PPU_COMPARE_COMPARE_H
 #define PPU_COMPARE_COMPARE_H
 
+#include "base/json.h"
 #include "compare/benchmarks.h"
 #include "profile/finished.h"
 #include "profile/merge.h"
@@ -102,8 +103,8 @@ void ppu_comparison_write_text(const struct ppu_comparison *comparison, size_t m
                                struct ppu_buffer *out);
 void ppu_comparison_write_markdown(const struct ppu_comparison *comparison, size_t most,
                                    struct ppu_buffer *out);
-/* Members of an object, each followed by a comma. */
-void ppu_comparison_write_json(const struct ppu_comparison *comparison, struct ppu_buffer *out);
+/* Adds the members "regression" and "comparisons" to the open object. */
+void ppu_comparison_put_json(const struct ppu_comparison *comparison, struct ppu_json_stream *json);
 
 /* Both sides of one type in one column, scaled as in the table, with the base's samples labelled.
  */

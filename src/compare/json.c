@@ -1,5 +1,4 @@
 /* Every figure of the result, as docs/compare.md lists them. */
-#include "base/json.h"
 #include "compare/track.h"
 
 #include <math.h>
@@ -7,11 +6,6 @@
 static json_t *number(double value)
 {
     return isfinite(value) ? json_real(value) : json_null();
-}
-
-static json_t *text(const char *value)
-{
-    return value ? ppu_json_string(ppu_bytes_of(value)) : json_null();
 }
 
 static json_t *json_of_test(const struct ppu_test *test, bool has_interval)
@@ -31,7 +25,7 @@ static json_t *json_of_test(const struct ppu_test *test, bool has_interval)
 static json_t *json_of_function(const struct ppu_compared_function *function)
 {
     const struct ppu_estimate *sides = function->cumulative.sides;
-    return json_pack("{so ss sb so so}", "name", text(function->name), "presence",
+    return json_pack("{so ss sb so so}", "name", ppu_json_cstring(function->name), "presence",
                      sides[PPU_BEFORE].mean <= 0  ? "new"
                      : sides[PPU_AFTER].mean <= 0 ? "vanished"
                                                   : "both",
@@ -53,11 +47,11 @@ static json_t *json_of_section(const struct ppu_section *section)
     const struct ppu_track *track = section->track;
     return json_pack(
         "{so so so so ss so s[II] s[oo] sb so sb so so}", "type",
-        text(track->type ? ppu_type_name(track->type) : NULL), "variant",
-        text(track->variant ? ppu_variant_name(track->variant) : NULL), "column",
-        text(track->column), "benchmark", text(section->benchmark), "basis", bases[section->basis],
-        "unit", text(section->unit), "runs", (json_int_t)section->runs[PPU_BEFORE],
-        (json_int_t)section->runs[PPU_AFTER], "samples",
+        ppu_json_cstring(track->type ? ppu_type_name(track->type) : NULL), "variant",
+        ppu_json_cstring(track->variant ? ppu_variant_name(track->variant) : NULL), "column",
+        ppu_json_cstring(track->column), "benchmark", ppu_json_cstring(section->benchmark), "basis",
+        bases[section->basis], "unit", ppu_json_cstring(section->unit), "runs",
+        (json_int_t)section->runs[PPU_BEFORE], (json_int_t)section->runs[PPU_AFTER], "samples",
         number(round(section->samples[PPU_BEFORE])), number(round(section->samples[PPU_AFTER])),
         "knows_run_noise", section->knows_spread, "record_longer",
         number(section->record_longer > 1 ? ceil(section->record_longer) : NAN), "regression",
@@ -65,14 +59,12 @@ static json_t *json_of_section(const struct ppu_section *section)
         "functions", PPU_TAKE(functions));
 }
 
-void ppu_comparison_write_json(const struct ppu_comparison *comparison, struct ppu_buffer *out)
+void ppu_comparison_put_json(const struct ppu_comparison *comparison, struct ppu_json_stream *json)
 {
-    ppu_buffer_printf(out, "\"regression\":%s,\"comparisons\":[",
-                      comparison->fails ? "true" : "false");
+    ppu_json_put(json, json_pack("{sb}", "regression", comparison->fails));
+    ppu_json_begin(json, "comparisons", PPU_JSON_LINES);
     for (size_t i = 0; i < comparison->sections.count; i++) {
-        PPU_AUTO_JSON *section = json_of_section(&comparison->sections.items[i]);
-        ppu_buffer_puts(out, i ? ",\n" : "\n");
-        ppu_json_write(out, section, JSON_COMPACT | JSON_REAL_PRECISION(10));
+        ppu_json_put(json, json_of_section(&comparison->sections.items[i]));
     }
-    ppu_buffer_puts(out, "],");
+    ppu_json_end(json);
 }

@@ -12,6 +12,19 @@ const char *ppu_pairs_get(const struct ppu_pairs *pairs, const char *name)
     return "";
 }
 
+json_t *ppu_pairs_json(const struct ppu_pairs *pairs)
+{
+    PPU_AUTO_JSON *object = json_object();
+    for (size_t i = 0; i < pairs->count; i++) {
+        PPU_AUTO_JSON *name = ppu_json_cstring(pairs->items[i].name);
+        if (json_object_set_new(object, json_string_value(name),
+                                ppu_json_cstring(pairs->items[i].value)) != 0) {
+            return NULL;
+        }
+    }
+    return PPU_TAKE(object);
+}
+
 int ppu_deployment_compare(const struct ppu_deployment *a, const struct ppu_deployment *b)
 {
     if (a == b) {

@@ -6,6 +6,7 @@
 #include "base/arena.h"
 #include "base/buffer.h"
 #include "base/index.h"
+#include "base/json.h"
 
 struct ppu_pair {
     const char *name;
@@ -20,6 +21,8 @@ struct ppu_pairs {
 
 /* The value, or "" if there is none. */
 const char *ppu_pairs_get(const struct ppu_pairs *pairs, const char *name);
+/* A new JSON object. NULL when out of memory. */
+json_t *ppu_pairs_json(const struct ppu_pairs *pairs);
 
 struct ppu_deployment {
     const char *project; /* Only in the API's messages. */

@@ -121,17 +121,16 @@ void ppu_top_write_table(const struct ppu_top *top, size_t most, struct ppu_buff
     }
 }
 
-void ppu_top_write_json(const struct ppu_top *top, size_t most, struct ppu_buffer *out)
+void ppu_top_put_json(const struct ppu_top *top, size_t most, const char *key,
+                      struct ppu_json_stream *json)
 {
-    ppu_buffer_putc(out, '[');
+    ppu_json_begin(json, key, PPU_JSON_ITEMS);
     for (size_t i = 0; i < PPU_MIN(most, top->count); i++) {
         const struct ppu_top_row *row = &top->rows[i];
-        ppu_buffer_puts(out, i ? ",{\"name\":" : "{\"name\":");
-        ppu_escape_json(out, top->symbols.table.items[row->symbol].name);
-        ppu_buffer_puts(out, ",\"file\":");
-        ppu_escape_json(out, top->symbols.table.items[row->symbol].file);
-        ppu_buffer_printf(out, ",\"flat\":%" PRId64 ",\"cum\":%" PRId64 "}", row->flat,
-                          row->cumulative);
+        const struct ppu_symbol *symbol = &top->symbols.table.items[row->symbol];
+        ppu_json_put(json, json_pack("{so so sI sI}", "name", ppu_json_string(symbol->name), "file",
+                                     ppu_json_string(symbol->file), "flat", (json_int_t)row->flat,
+                                     "cum", (json_int_t)row->cumulative));
     }
-    ppu_buffer_putc(out, ']');
+    ppu_json_end(json);
 }

@@ -2,7 +2,7 @@
 #ifndef PPU_RENDER_TOP_H
 #define PPU_RENDER_TOP_H
 
-#include "base/buffer.h"
+#include "base/json.h"
 #include "render/symbols.h"
 
 /* Both go by size, whatever the sign, so that a comparison lists its largest changes first. */
@@ -36,8 +36,9 @@ void ppu_top_free(struct ppu_top *top);
 /* These append the first `most` rows; check `out` afterwards. */
 /* A line of headings and a line for each row, safe for a terminal. */
 void ppu_top_write_table(const struct ppu_top *top, size_t most, struct ppu_buffer *out);
-/* [{"name":…,"file":…,"flat":…,"cum":…},…] */
-void ppu_top_write_json(const struct ppu_top *top, size_t most, struct ppu_buffer *out);
+/* "KEY":[{"name":…,"file":…,"flat":…,"cum":…},…] */
+void ppu_top_put_json(const struct ppu_top *top, size_t most, const char *key,
+                      struct ppu_json_stream *json);
 
 /* Whether it is labelled pprof::base. */
 bool ppu_sample_is_base(const struct ppu_profile *profile, size_t sample);

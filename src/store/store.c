@@ -33,37 +33,19 @@ ppu_status ppu_store_open(const char *folder, struct ppu_error *err)
     return ppu_folder_make(profiles, err);
 }
 
-static json_t *json_of_text(const char *text)
-{
-    return ppu_json_string(ppu_bytes_of(text));
-}
-
-/* NULL when out of memory. */
-static json_t *json_of_pairs(const struct ppu_pairs *pairs)
-{
-    PPU_AUTO_JSON *object = json_object();
-    for (size_t i = 0; i < pairs->count; i++) {
-        PPU_AUTO_JSON *name = json_of_text(pairs->items[i].name);
-        if (json_object_set_new(object, json_string_value(name),
-                                json_of_text(pairs->items[i].value)) != 0) {
-            return NULL;
-        }
-    }
-    return PPU_TAKE(object);
-}
-
 static void write_record(const struct ppu_api_profile *profile, struct ppu_buffer *out)
 {
     const struct ppu_deployment *deployment = &profile->deployment;
-    PPU_AUTO_JSON *record =
-        json_pack("{so so so ss so so sI sI sI}", "name", json_of_text(profile->name), "project",
-                  json_of_text(deployment->project), "service", json_of_text(deployment->service),
-                  "type", ppu_type_name(profile->type), "deployment_labels",
-                  json_of_pairs(&deployment->labels), "labels", json_of_pairs(&profile->labels),
-                  "time_nanos", (json_int_t)profile->time_nanos, "duration_nanos",
-                  (json_int_t)profile->duration_nanos, "size", (json_int_t)profile->bytes.size);
+    PPU_AUTO_JSON *record = json_pack(
+        "{so so so ss so so sI sI sI}", "name",
+        ppu_json_cstring(profile->name ? profile->name : ""), "project",
+        ppu_json_cstring(deployment->project), "service", ppu_json_cstring(deployment->service),
+        "type", ppu_type_name(profile->type), "deployment_labels",
+        ppu_pairs_json(&deployment->labels), "labels", ppu_pairs_json(&profile->labels),
+        "time_nanos", (json_int_t)profile->time_nanos, "duration_nanos",
+        (json_int_t)profile->duration_nanos, "size", (json_int_t)profile->bytes.size);
     if (profile->sources && *profile->sources &&
-        json_object_set_new(record, "sources", json_of_text(profile->sources)) != 0) {
+        json_object_set_new(record, "sources", ppu_json_cstring(profile->sources)) != 0) {
         out->failed = true;
     }
     ppu_json_write(out, record, JSON_INDENT(2));

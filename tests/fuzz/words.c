@@ -1,6 +1,7 @@
 /* The small parsers: encodings, times, units, addresses and the command line. */
 #include "fuzz.h"
 
+#include "base/json.h"
 #include "base/text.h"
 #include "cloud/api.h"
 #include "cmd/cli.h"
@@ -27,11 +28,12 @@ static void check_encodings(struct ppu_bytes input)
     REQUIRE(ppu_utf8_valid(ppu_buffer_bytes(&out)) && !strpbrk(ppu_buffer_text(&out), "\n\r\033"));
 
     out.size = 0;
-    ppu_escape_json(&out, input);
+    PPU_AUTO_JSON *string = ppu_json_string(input);
+    ppu_json_write(&out, string, 0);
     json_t *json = json_loadb(out.data, out.size, JSON_DECODE_ANY | JSON_ALLOW_NUL, NULL);
     struct ppu_bytes loaded = {json_string_value(json), json_string_length(json)};
     REQUIRE(json && (!ppu_utf8_valid(input) || ppu_bytes_equal(loaded, input)));
-    REQUIRE(!strchr(ppu_buffer_text(&out), '<'));
+    REQUIRE(!strchr(ppu_buffer_text(&out), '<') && !strstr(ppu_buffer_text(&out), "##["));
     json_decref(json);
 
     PPU_AUTO_BUFFER storage = {0};
