@@ -33,8 +33,8 @@ def test_a_kept_capture_is_private_and_a_saved_one_is_not(run, cloud, home, tmp_
         raise Refusal("PERMISSION_DENIED", "no")
 
     cloud.api.handler = refuse
-    run("run", *cloud.flags, "-save=out", sys.executable, "-c", "sum(range(10**7))", status=125,
-        umask=0)
+    run("run", *cloud.flags, "-save=out", sys.executable, PROGRAMS / "known/app.py", "plain",
+        status=125, umask=0)
     assert {mode(path) for path in (tmp_path / "out").iterdir()} == {0o666}
     assert {mode(path) for path in (home / "pprof").iterdir()} == {0o600}
 
