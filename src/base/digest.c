@@ -2,8 +2,23 @@
 
 #include "base/alloc.h"
 
+#include <endian.h>
 #include <openssl/evp.h>
 #include <unistd.h>
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+uint64_t ppu_fingerprint(struct ppu_bytes bytes, uint64_t seed)
+{
+    return XXH3_64bits_withSeed(bytes.data, bytes.size, seed);
+}
+
+uint64_t ppu_fingerprint_number(uint64_t number, uint64_t seed)
+{
+    uint64_t little_endian = htole64(number);
+    return XXH3_64bits_withSeed(&little_endian, sizeof little_endian, seed);
+}
 
 static void drop_context(EVP_MD_CTX **context)
 {

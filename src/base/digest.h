@@ -1,10 +1,16 @@
-/* SHA-256, for names and keys that must stay the same from run to run. */
+/* Hashes for names and keys that must stay the same from run to run, and from release to release.
+ */
 #ifndef PPU_BASE_DIGEST_H
 #define PPU_BASE_DIGEST_H
 
 #include "base/bytes.h"
 #include "base/error.h"
 
+/* XXH3, which is fast, but no defence against bytes that were made to collide. `seed` chains it. */
+uint64_t ppu_fingerprint(struct ppu_bytes bytes, uint64_t seed);
+uint64_t ppu_fingerprint_number(uint64_t number, uint64_t seed);
+
+/* SHA-256. */
 struct ppu_digest {
     uint8_t bytes[32];
 };

@@ -30,7 +30,6 @@ const char *ppu_flaw_code(enum ppu_flaw flaw)
         [PPU_FLAW_NOT_PRUNED] = "not_pruned",
         [PPU_FLAW_NO_SYMBOLS] = "no_symbols",
         [PPU_FLAW_UNREAD_FILE] = "unread_file",
-        [PPU_FLAW_TOO_LATE] = "too_late",
         [PPU_FLAW_MAY_REPEAT] = "may_repeat",
         [PPU_FLAW_EMPTY] = "empty",
         [PPU_FLAW_NEGATIVE] = "negative_values",
@@ -40,10 +39,15 @@ const char *ppu_flaw_code(enum ppu_flaw flaw)
         [PPU_FLAW_IMPOSSIBLE_PERIOD] = "impossible_period",
         [PPU_FLAW_IMPOSSIBLE_DURATION] = "impossible_duration",
         [PPU_FLAW_INTERPRETER] = "interpreter",
-        [PPU_FLAW_CUMULATIVE] = "cumulative",
-        [PPU_FLAW_MIXED_PROGRAMS] = "mixed_programs",
         [PPU_FLAW_DIFFERENCE] = "difference",
         [PPU_FLAW_IMPOSSIBLE_TIME] = "impossible_time",
     };
     return codes[flaw];
+}
+
+bool ppu_flaw_is_falsehood(enum ppu_flaw flaw)
+{
+    return flaw == PPU_FLAW_NEGATIVE || flaw == PPU_FLAW_DIFFERENCE ||
+           flaw == PPU_FLAW_IMPOSSIBLE_TIME || flaw == PPU_FLAW_COUNTED_TWICE ||
+           flaw == PPU_FLAW_MAY_REPEAT;
 }

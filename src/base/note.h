@@ -4,6 +4,8 @@
 
 #include "base/error.h"
 
+#include <stdbool.h>
+
 enum ppu_note_level {
     PPU_NOTE_DETAIL,  /* Shown under -verbose only. */
     PPU_NOTE_STATUS,  /* Progress, shown without a prefix. */
@@ -21,7 +23,6 @@ enum ppu_flaw {
     PPU_FLAW_NOT_PRUNED,
     PPU_FLAW_NO_SYMBOLS,
     PPU_FLAW_UNREAD_FILE,
-    PPU_FLAW_TOO_LATE,
     PPU_FLAW_MAY_REPEAT,
     PPU_FLAW_EMPTY,
     PPU_FLAW_NEGATIVE,
@@ -31,8 +32,6 @@ enum ppu_flaw {
     PPU_FLAW_IMPOSSIBLE_PERIOD,
     PPU_FLAW_IMPOSSIBLE_DURATION,
     PPU_FLAW_INTERPRETER,
-    PPU_FLAW_CUMULATIVE,
-    PPU_FLAW_MIXED_PROGRAMS,
     PPU_FLAW_DIFFERENCE,
     PPU_FLAW_IMPOSSIBLE_TIME,
     PPU_FLAW_TIME_BOUND,
@@ -55,6 +54,8 @@ struct ppu_notes {
 void ppu_notes_emit(const struct ppu_notes *notes, enum ppu_note_level level, enum ppu_flaw flaw,
                     const char *format, ...) PPU_PRINTF(4, 5);
 const char *ppu_flaw_code(enum ppu_flaw flaw);
+/* Whether the numbers are known to be false, and not just incomplete. That stops an upload. */
+bool ppu_flaw_is_falsehood(enum ppu_flaw flaw);
 
 #define ppu_tell(notes, level, ...) ppu_notes_emit((notes), (level), PPU_FLAW_NONE, __VA_ARGS__)
 #define ppu_detail(notes, ...) ppu_tell((notes), PPU_NOTE_DETAIL, __VA_ARGS__)

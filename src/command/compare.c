@@ -86,7 +86,6 @@ static ppu_status read_sides(const struct ppu_stage_options *options,
     PPU_TRY(check_partners(comparison, err));
     struct ppu_prepare_options prepare = options->prepare;
     prepare.refine.base = (struct ppu_names){0};
-    prepare.merging.merges = false;
     struct ppu_sources base = options->sources;
     base.names = options->prepare.refine.base;
     base.files_from = NULL;

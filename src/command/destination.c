@@ -100,8 +100,9 @@ ppu_status ppu_destination_open(struct ppu_destination *destination,
     }
     PPU_TRY(ppu_deliverer_open(&options->deliver, destination->connection, observer,
                                &destination->deliverer, err));
-    const char *version = ppu_deliverer_settle_version(
-        destination->deliverer, options->deployment.service, destination->version);
+    const char *version = destination->version;
+    PPU_TRY(ppu_deliverer_settle_version(destination->deliverer, options->deployment.service,
+                                         !given, &version, err));
     if (given && strcmp(given, version) != 0 && !destination->has_many_versions) {
         ppu_note(
             &observer->notes,
@@ -165,7 +166,16 @@ ppu_status ppu_upload(const struct ppu_stage_options *options, struct ppu_prepar
     PPU_TRY(ppu_destination_begin(&destination, report, &batch, err));
     struct ppu_receiver receiver = ppu_batch_receiver(&batch);
     job.deployment = destination.deployment;
+    job.journal = ppu_deliverer_journal(destination.deliverer);
     PPU_TRY(
         ppu_prepare(&options->prepare, &job, &receiver, &report->observer, &report->intake, err));
-    return ppu_destination_send(&destination, &batch, report, err);
+    ppu_status status = ppu_destination_send(&destination, &batch, report, err);
+    if (batch.resumed_version && !options->deployment.version && !destination.has_many_versions) {
+        const char *version = ppu_report_keep(report, batch.resumed_version);
+        report->version = version ? version : report->version;
+    }
+    if (status == PPU_OK && !ppu_report_is_partial(report)) {
+        ppu_journal_finish(job.journal);
+    }
+    return status;
 }

@@ -198,23 +198,6 @@ void ppu_connection_link(struct ppu_connection *connection, const struct ppu_api
     }
 }
 
-ppu_status ppu_connection_lacks(struct ppu_connection *connection,
-                                const struct ppu_api_profile *profile, bool *is_missing,
-                                struct ppu_error *err)
-{
-    if (!connection->options.local_folder) {
-        return PPU_OK;
-    }
-    struct ppu_api_profile stored = *profile;
-    stored.deployment.project = ppu_connection_project(connection);
-    PPU_AUTO_BUFFER record = {0};
-    ppu_buffer_printf(&record, "%s/" PPU_STORE_PROFILES "/", connection->options.local_folder);
-    PPU_TRY(ppu_store_stem(&stored, false, &record, err));
-    ppu_buffer_puts(&record, ".json");
-    *is_missing = !ppu_file_exists(ppu_buffer_text(&record));
-    return ppu_buffer_check(&record, err);
-}
-
 ppu_status ppu_connection_wait(struct ppu_connection *connection, struct ppu_client *client,
                                struct ppu_error *err)
 {

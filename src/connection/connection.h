@@ -32,10 +32,6 @@ void ppu_connection_name_sources(struct ppu_connection *connection, const char *
 /* The console's link or, under -local, that of the page of profile->name, else of the index. */
 void ppu_connection_link(struct ppu_connection *connection, const struct ppu_api_profile *profile,
                          struct ppu_buffer *link);
-/* Whether a profile is known not to be there. Only a -local folder can tell. */
-ppu_status ppu_connection_lacks(struct ppu_connection *connection,
-                                const struct ppu_api_profile *profile, bool *is_missing,
-                                struct ppu_error *err) PPU_MUST_CHECK;
 /* Waits for the background work. `client` borrows from the connection. */
 ppu_status ppu_connection_wait(struct ppu_connection *connection, struct ppu_client *client,
                                struct ppu_error *err) PPU_MUST_CHECK;

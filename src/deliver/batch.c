@@ -1,5 +1,7 @@
 /* Checks and encodes each profile as it joins a batch. */
 #include "deliver/steps.h"
+#include "profile/combine.h"
+#include "profile/health.h"
 #include "profile/pack.h"
 
 /* Clocks of machines that work together differ by about this much. */
@@ -8,7 +10,6 @@
 void ppu_batch_free(struct ppu_batch *batch)
 {
     ppu_spool_free(&batch->spool);
-    ppu_map_free(&batch->unread_entries);
     ppu_profile_free(PPU_TAKE(batch->only_profile));
 }
 
@@ -17,8 +18,7 @@ static bool uploads_now(const struct ppu_batch *batch)
     return batch->deliverer->remote && !batch->stays_local;
 }
 
-static ppu_status check_own_time(const struct ppu_deliverer *deliverer,
-                                 const struct ppu_finished *finished, struct ppu_error *err)
+static ppu_status check_own_time(const struct ppu_finished *finished, struct ppu_error *err)
 {
     static const char hint[] = "without -keep_time it is uploaded with the current time";
     int64_t time = finished->profile->time_nanos;
@@ -28,7 +28,7 @@ static ppu_status check_own_time(const struct ppu_deliverer *deliverer,
                         ppu_time_text(time).text);
     }
     /* What an earlier run sent may have aged since, and must not stop the rest. */
-    if (time < now - PPU_RETENTION && !ppu_was_sent_before(deliverer, finished)) {
+    if (time < now - PPU_RETENTION && !finished->was_sent_before) {
         return ppu_fail(err, PPU_BAD_PROFILE, hint,
                         "its time, %s, is older than the 30 days that the console shows",
                         ppu_time_text(time).text);
@@ -42,7 +42,7 @@ static ppu_status encode(void *context, struct ppu_finished *finished,
     const struct ppu_batch *batch = context;
     const struct ppu_deliver_options *options = batch->deliverer->options;
     if (options->keep_time && uploads_now(batch)) {
-        PPU_TRY(check_own_time(batch->deliverer, finished, err));
+        PPU_TRY(check_own_time(finished, err));
     }
     PPU_TRY(ppu_profile_pack_unstamped(finished->profile, finished->jobs, &finished->product, err));
     size_t room = PPU_MAX(options->max_upload_size, (size_t)PPU_STAMP_SIZE) - PPU_STAMP_SIZE;
@@ -66,17 +66,47 @@ static bool copy_origins(const struct ppu_finished *finished, struct ppu_upload 
     size_t count = finished->sources.count;
     upload->sources =
         (struct ppu_source_names){ppu_calloc(count, sizeof(const char *)), count, count};
-    size_t size = finished->inputs.count * sizeof *finished->inputs.items;
-    upload->history = size ? ppu_malloc(sizeof *upload->history + size) : NULL;
-    if (!upload->sources.items || (size && !upload->history)) {
-        return false;
+    if (upload->sources.items) {
+        memcpy(upload->sources.items, finished->sources.items, count * sizeof(const char *));
     }
-    memcpy(upload->sources.items, finished->sources.items, count * sizeof(const char *));
-    if (size) {
-        *upload->history = (struct ppu_history){finished->chain, finished->inputs.count};
-        memcpy(upload->history->inputs, finished->inputs.items, size);
+    /* The first input is enough to find an upload that will not be sent. */
+    count = finished->profile ? finished->inputs.count : 1;
+    size_t size = count * sizeof *finished->inputs.items;
+    upload->inputs = (struct ppu_input_refs){size ? ppu_malloc(size) : NULL, count, count};
+    if (upload->inputs.items) {
+        memcpy(upload->inputs.items, finished->inputs.items, size);
     }
-    return true;
+    return upload->sources.items && (upload->inputs.items || !size);
+}
+
+/* NULL when out of memory. */
+static const char *spell_totals(const struct ppu_profile *profile, struct ppu_arena *texts)
+{
+    PPU_AUTO_BUFFER text = {0};
+    for (size_t i = 0; i < profile->column_count; i++) {
+        int64_t total = 0;
+        ppu_column_total(profile, i, &total);
+        ppu_buffer_printf(&text, "%s%s %s", i ? ", " : "", ppu_column_name(profile, i),
+                          ppu_amount_text(total, ppu_column_unit(profile, i)).text);
+    }
+    return text.failed ? NULL : ppu_arena_copy(texts, ppu_buffer_bytes(&text));
+}
+
+static ppu_status take_profile(struct ppu_batch *batch, const struct ppu_finished *finished,
+                               struct ppu_upload *upload, struct ppu_error *err)
+{
+    const struct ppu_profile *profile = finished->profile;
+    upload->size = finished->product.size;
+    upload->time_nanos = profile->time_nanos;
+    upload->duration_nanos = profile->duration_nanos;
+    upload->is_empty = ppu_profile_is_empty(profile);
+    upload->has_exact_time =
+        profile->time_nanos % PPU_MILLISECOND && profile->time_nanos != profile->file_time_nanos;
+    if (batch->deliverer->options->dry_run &&
+        !(upload->totals = spell_totals(profile, &batch->uploads->texts))) {
+        return ppu_out_of_memory(err);
+    }
+    return ppu_spool_add(&batch->spool, ppu_buffer_bytes(&finished->product), &upload->extent, err);
 }
 
 static ppu_status enlist(void *context, struct ppu_finished *finished, struct ppu_error *err)
@@ -86,18 +116,17 @@ static ppu_status enlist(void *context, struct ppu_finished *finished, struct pp
     struct ppu_upload upload = {
         .deployment = ppu_deployments_intern(&uploads->deployments, finished->series.deployment),
         .series = finished->series,
-        .size = finished->product.size,
-        .time_nanos = finished->profile->time_nanos,
-        .duration_nanos = finished->profile->duration_nanos,
         .stays_local = !uploads_now(batch),
+        .is_only_listed = !finished->profile,
         .column = (uint32_t)finished->column,
         .capture_name = finished->capture_name,
         .order = finished->order};
-    PPU_TRY(
-        ppu_spool_add(&batch->spool, ppu_buffer_bytes(&finished->product), &upload.extent, err));
+    if (finished->profile) {
+        PPU_TRY(take_profile(batch, finished, &upload, err));
+    }
     if (!upload.deployment || !copy_origins(finished, &upload) || !PPU_PUSH(*uploads, upload)) {
         free(upload.sources.items);
-        free(upload.history);
+        free(upload.inputs.items);
         return ppu_out_of_memory(err);
     }
     ppu_profile_free(batch->only_profile);
@@ -107,21 +136,19 @@ static ppu_status enlist(void *context, struct ppu_finished *finished, struct pp
 
 struct ppu_receiver ppu_batch_receiver(struct ppu_batch *batch)
 {
-    return (struct ppu_receiver){.context = batch,
-                                 .uploads = uploads_now(batch),
-                                 .process = encode,
-                                 .commit = enlist,
-                                 .earlier_delivery =
-                                     batch->deliverer->journal ? ppu_batch_earlier_delivery : NULL,
-                                 .objects = batch->deliverer->journal ? &ppu_batch_objects : NULL};
+    return (struct ppu_receiver){batch, uploads_now(batch), encode, enlist};
 }
 
 ppu_status ppu_batch_add(struct ppu_batch *batch, const struct ppu_finished *finished,
                          const struct ppu_deployment *deployment, struct ppu_error *err)
 {
-    PPU_AUTO(ppu_finished_free) struct ppu_finished copy = {0};
-    PPU_TRY(ppu_finished_copy(finished, &copy, err));
+    struct ppu_finished copy = *finished;
     copy.series.deployment = deployment;
-    PPU_TRY(encode(batch, &copy, &batch->deliverer->observer->notes, err));
-    return enlist(batch, &copy, err);
+    copy.product = (struct ppu_buffer){0};
+    PPU_TRY(ppu_profile_copy(finished->profile, &copy.profile, err));
+    ppu_status status = encode(batch, &copy, &batch->deliverer->observer->notes, err);
+    status = status == PPU_OK ? enlist(batch, &copy, err) : status;
+    ppu_profile_free(copy.profile);
+    ppu_buffer_free(&copy.product);
+    return status;
 }

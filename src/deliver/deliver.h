@@ -3,6 +3,7 @@
 #define PPU_DELIVER_DELIVER_H
 
 #include "deliver/uploads.h"
+#include "journal/journal.h"
 #include "sink/sink.h"
 
 /* Borrows its strings. */
@@ -17,7 +18,13 @@ struct ppu_deliver_options {
     bool is_bulk;          /* Says how many it will send. */
     bool dry_run;
     size_t parallel;
+    bool merges; /* These two are as the profiles were prepared. */
+    int64_t window;
+    bool force;
     const char *journal;
+    uint64_t journal_key;               /* Without `journal`, that of one of our own; 0 for none. */
+    uint32_t shard_count;               /* 0 without -shard. */
+    const char *journal_of_first_shard; /* If each task has its own, and this is another. */
 };
 
 /* The open sinks and journal, which can serve several batches, one at a time. */
@@ -32,10 +39,13 @@ void ppu_deliverer_close(struct ppu_deliverer *deliverer);
 /* Waits until every sink could take a profile. Optional: for failing before a long capture. */
 ppu_status ppu_deliverer_ready(struct ppu_deliverer *deliverer, struct ppu_error *err)
     PPU_MUST_CHECK;
-/* The version of the journal's first run for this service. Else `version`, which the journal
- * records with the first batch; both strings must last until then. */
-const char *ppu_deliverer_settle_version(struct ppu_deliverer *deliverer, const char *service,
-                                         const char *version);
+/* For prepare/ to look inputs up in. May be NULL. */
+struct ppu_journal *ppu_deliverer_journal(const struct ppu_deliverer *deliverer);
+/* Replaces `*version` with that of a named journal's first run for this service. Else that journal
+ * records it with the first batch. Both strings must outlive the deliverer. */
+ppu_status ppu_deliverer_settle_version(struct ppu_deliverer *deliverer, const char *service,
+                                        bool is_default, const char **version,
+                                        struct ppu_error *err) PPU_MUST_CHECK;
 /* Hands an execution trace to the local sinks. */
 ppu_status ppu_deliverer_send_trace(struct ppu_deliverer *deliverer, const char *name,
                                     const char *service, struct ppu_bytes trace,
@@ -51,7 +61,7 @@ struct ppu_batch {
 
     bool was_sent; /* Whether sending began, however it ended. */
     struct ppu_spool spool;
-    struct ppu_map unread_entries;    /* The position of the upload for each, until the plan. */
+    const char *resumed_version;      /* Of an upload that the journal has. May be NULL. */
     struct ppu_profile *only_profile; /* While there is only one, so that no sink unpacks it. */
 };
 

@@ -8,7 +8,8 @@ void ppu_deliverer_close(struct ppu_deliverer *deliverer)
     if (deliverer) {
         ppu_sinks_close(&deliverer->sinks);
         ppu_journal_close(deliverer->journal);
-        ppu_map_free(&deliverer->own_times.types);
+        free(deliverer->journal_path);
+        ppu_map_free(&deliverer->times);
         free(deliverer);
     }
 }
@@ -34,10 +35,7 @@ ppu_status ppu_deliverer_open(const struct ppu_deliver_options *options,
     for (size_t i = 0; i < fresh->sinks.count; i++) {
         fresh->remote = fresh->sinks.items[i].kind->is_remote ? &fresh->sinks.items[i] : NULL;
     }
-    if (options->journal && fresh->remote) {
-        PPU_TRY(ppu_journal_open(options->journal, options->dry_run, &fresh->journal, err));
-    }
-    fresh->times = fresh->journal ? ppu_journal_times(fresh->journal) : &fresh->own_times;
+    PPU_TRY(ppu_deliverer_open_journal(fresh, err));
     *deliverer = PPU_TAKE(fresh);
     return PPU_OK;
 }
@@ -53,16 +51,26 @@ ppu_status ppu_deliverer_ready(struct ppu_deliverer *deliverer, struct ppu_error
     return PPU_OK;
 }
 
-const char *ppu_deliverer_settle_version(struct ppu_deliverer *deliverer, const char *service,
-                                         const char *version)
+struct ppu_journal *ppu_deliverer_journal(const struct ppu_deliverer *deliverer)
 {
-    const char *first =
-        deliverer->journal
-            ? ppu_journal_version(deliverer->journal, deliverer->remote->destination, service)
-            : version;
+    return deliverer->journal;
+}
+
+ppu_status ppu_deliverer_settle_version(struct ppu_deliverer *deliverer, const char *service,
+                                        bool is_default, const char **version,
+                                        struct ppu_error *err)
+{
+    /* Our own journals serve many runs, so only one that resumes another takes its version. */
+    if (!deliverer->options->journal) {
+        deliverer->default_version = is_default ? *version : NULL;
+        return PPU_OK;
+    }
+    const char *first = NULL;
+    PPU_TRY(ppu_journal_setting(deliverer->journal, "version", service, &first, err));
     deliverer->unrecorded_service = service;
-    deliverer->unrecorded_version = first ? NULL : version;
-    return first ? first : version;
+    deliverer->unrecorded_version = first ? NULL : *version;
+    *version = first ? first : *version;
+    return PPU_OK;
 }
 
 ppu_status ppu_deliverer_send_trace(struct ppu_deliverer *deliverer, const char *name,

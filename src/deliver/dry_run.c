@@ -100,11 +100,14 @@ ppu_status ppu_batch_tell_plan(const struct ppu_batch *batch, struct ppu_error *
     for (size_t i = 0; i < uploads->count; i++) {
         const struct ppu_upload *upload = &uploads->items[i];
         if (upload->state == PPU_UPLOAD_DRY_RUN) {
-            ppu_tell(notes, is_brief ? PPU_NOTE_DETAIL : PPU_NOTE_STATUS,
-                     "Would upload %s as %s: service %s, time %s, duration %s, %zu bytes",
-                     ppu_sources_text(&upload->sources).text, ppu_type_name(upload->series.type),
-                     upload->deployment->service, ppu_time_text_micros(upload->time_nanos).text,
-                     ppu_amount_text(upload->duration_nanos, "ns").text, upload->size);
+            ppu_tell(
+                notes, is_brief ? PPU_NOTE_DETAIL : PPU_NOTE_STATUS,
+                "Would upload %s as %s: service %s, time %s, duration %s, %zu bytes; totals: %s",
+                ppu_sources_text(&upload->sources).text, ppu_type_name(upload->series.type),
+                upload->deployment->service, ppu_time_text_micros(upload->time_nanos).text,
+                upload->duration_nanos ? ppu_amount_text(upload->duration_nanos, "ns").text
+                                       : "none",
+                upload->size, upload->totals);
         }
     }
     PPU_AUTO(drop_table) struct table table = {0};

@@ -81,7 +81,7 @@ ppu_status ppu_batch_summarize(const struct ppu_batch *batch, struct ppu_buffer 
         const struct ppu_upload *upload = &batch->uploads->items[i];
         if ((has_link(upload) || upload->state == PPU_UPLOAD_LOCAL_ONLY ||
              upload->state == PPU_UPLOAD_DRY_RUN) &&
-            !upload->is_unread && sections++ < MOST_SUMMARY_SECTIONS) {
+            !upload->is_only_listed && sections++ < MOST_SUMMARY_SECTIONS) {
             PPU_TRY(add_section(batch, upload, out, err));
         }
     }
@@ -107,7 +107,9 @@ void ppu_batch_tell_failure(const struct ppu_batch *batch)
     }
     const char *advice =
         uploads->items[0].capture_name ? "-json lists them"
-        : has_journal                  ? "run the same command again, and the -journal resumes it"
+        : batch->deliverer->options->journal
+            ? "run the same command again, and the -journal resumes it"
+        : has_journal ? "run the same command again to resume it"
         : arrived || in_doubt
             ? "running it again would repeat those; -json lists them, and -journal FILE "
               "makes a run resumable"

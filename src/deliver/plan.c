@@ -23,16 +23,12 @@ static void sort_uploads(struct ppu_uploads *uploads, int (*compare)(const void 
     qsort(uploads->items, uploads->count, sizeof *uploads->items, compare);
 }
 
-char *ppu_variant_service(const char *service, enum ppu_variant variant)
-{
-    return ppu_format("%s%s%s", service, variant ? "-" : "", ppu_variant_name(variant));
-}
-
 static ppu_status move_to_variant_service(struct ppu_uploads *uploads, struct ppu_upload *upload,
                                           struct ppu_error *err)
 {
     struct ppu_deployment apart = *upload->deployment;
-    PPU_AUTO_FREE char *service = ppu_variant_service(apart.service, upload->series.variant);
+    PPU_AUTO_FREE char *service =
+        ppu_format("%s-%s", apart.service, ppu_variant_name(upload->series.variant));
     PPU_TRY(service ? ppu_service_check(service, err) : ppu_out_of_memory(err));
     apart.service = service;
     const struct ppu_deployment *interned = ppu_deployments_intern(&uploads->deployments, &apart);
@@ -89,21 +85,43 @@ static ppu_status split_variants(struct ppu_batch *batch, struct ppu_error *err)
     return PPU_OK;
 }
 
-/* The journal may be wrong about a destination that can be looked into, such as another folder. */
-static ppu_status verify_arrivals(struct ppu_batch *batch, struct ppu_error *err)
+static bool is_dispensable(const struct ppu_upload *upload)
 {
-    const struct ppu_sink *remote = batch->deliverer->remote;
-    for (size_t i = 0; i < batch->uploads->count; i++) {
-        struct ppu_upload *upload = &batch->uploads->items[i];
-        struct ppu_api_profile profile = ppu_upload_as_api_profile(upload);
-        bool is_missing = false;
-        if (upload->state == PPU_UPLOAD_ARRIVED_BEFORE && !upload->is_unread &&
-            remote->kind->lacks) {
-            PPU_TRY(remote->kind->lacks(remote->state, &profile, &is_missing, err));
+    return upload->is_empty && !upload->has_old_time && !upload->stays_local &&
+           !upload->capture_name;
+}
+
+/* An empty profile spends quota and shows nothing. Alone it is sent all the same, since the user
+ * asked for exactly that. */
+static void leave_out_empty_profiles(struct ppu_batch *batch)
+{
+    const struct ppu_notes *notes = &batch->deliverer->observer->notes;
+    struct ppu_uploads *uploads = batch->uploads;
+    struct ppu_sources_text first = {{0}};
+    size_t empty = 0;
+    for (size_t i = 0; i < uploads->count; i++) {
+        if (is_dispensable(&uploads->items[i]) && empty++ == 0) {
+            first = ppu_sources_text(&uploads->items[i].sources);
         }
-        upload->state = is_missing ? PPU_UPLOAD_NOT_SENT : upload->state;
     }
-    return PPU_OK;
+    if (empty == uploads->count) {
+        ppu_warn_of(notes, PPU_FLAW_EMPTY, "%s: the profile is empty: it has no samples",
+                    first.text);
+        return;
+    }
+    size_t kept = 0;
+    for (size_t i = 0; i < uploads->count; i++) {
+        if (is_dispensable(&uploads->items[i])) {
+            free(uploads->items[i].sources.items);
+            free(uploads->items[i].inputs.items);
+        } else {
+            uploads->items[kept++] = uploads->items[i];
+        }
+    }
+    uploads->count = kept;
+    if (empty) {
+        ppu_note(notes, "left out %zu empty profile(s), such as that of %s", empty, first.text);
+    }
 }
 
 static ppu_status warn_of_crowds(const struct ppu_batch *batch, struct ppu_error *err)
@@ -141,8 +159,8 @@ ppu_status ppu_batch_plan(struct ppu_batch *batch, struct ppu_error *err)
     sort_uploads(batch->uploads,
                  deliverer->options->sorts_by_time ? compare_by_time : compare_by_order);
     PPU_TRY(ppu_batch_resume(batch, err));
+    leave_out_empty_profiles(batch);
     PPU_TRY(deliverer->options->keeps_deployment ? PPU_OK : split_variants(batch, err));
-    PPU_TRY(verify_arrivals(batch, err));
     PPU_TRY(ppu_batch_stamp(batch, err));
     sort_uploads(batch->uploads, compare_by_time);
     return warn_of_crowds(batch, err);

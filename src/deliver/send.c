@@ -4,6 +4,8 @@
 
 #include <pthread.h>
 
+enum { MOST_RIVAL_RUNS = 16 };
+
 struct sending {
     struct ppu_batch *batch;
     struct ppu_deliverer *deliverer;
@@ -47,25 +49,55 @@ static ppu_status deliver_locally(const struct ppu_deliverer *deliverer, struct 
         ppu_sinks_deliver_locally(&deliverer->sinks, &envelope->delivery, &done, err);
     for (size_t i = 0; i < deliverer->sinks.count; i++) {
         if (done & ~upload->done_sinks & 1u << i) {
-            PPU_TRY(ppu_upload_record(deliverer, &deliverer->sinks.items[i], upload,
-                                      PPU_OUTCOME_ARRIVED, &(uint32_t){0}, err));
+            struct ppu_journal_entry entry = {.outcome = PPU_OUTCOME_ARRIVED};
+            PPU_TRY(ppu_upload_record(deliverer, i, upload, &entry, NULL, err));
         }
     }
     return status;
+}
+
+/* Records the attempt before it is made. A run beside this one may have begun on the same upload
+ * since it was planned, and then this one takes that run's time, so that only one is stored. */
+static ppu_status record_attempt(struct sending *sending, struct ppu_upload *upload,
+                                 struct ppu_envelope *envelope, uint32_t *number,
+                                 struct ppu_error *err)
+{
+    const struct ppu_deliverer *deliverer = sending->deliverer;
+    for (int tries = 0; upload->state != PPU_UPLOAD_ARRIVED_BEFORE; tries++) {
+        struct ppu_journal_entry entry = {.replaces = upload->entry_in_doubt};
+        struct ppu_journal_entry other = {0};
+        PPU_TRY(
+            ppu_upload_record(deliverer, deliverer->sinks.count - 1, upload, &entry, &other, err));
+        *number = entry.number;
+        if (!other.number) {
+            break;
+        }
+        if (other.input_count != upload->inputs.count || tries == MOST_RIVAL_RUNS) {
+            return ppu_fail(err, PPU_FAILED, "run the same command again, and it sends the rest",
+                            "another run has meanwhile sent some of its inputs");
+        }
+        pthread_mutex_lock(&sending->lock);
+        ppu_status status = ppu_upload_follow(sending->batch, upload, &other, err);
+        pthread_mutex_unlock(&sending->lock);
+        PPU_TRY(status);
+        PPU_TRY(ppu_envelope_make(sending->batch, upload, envelope, err));
+    }
+    return PPU_OK;
 }
 
 static ppu_status record_verdict(const struct ppu_deliverer *deliverer,
                                  const struct ppu_upload *upload, uint32_t entry, bool has_arrived,
                                  const struct ppu_receipt *receipt, struct ppu_error *err)
 {
-    /* The earlier, fuller profile never came, so its other inputs are still due. */
-    if (has_arrived && upload->lacks_inputs && !receipt->time_is_taken) {
-        PPU_TRY(ppu_upload_record(deliverer, deliverer->remote, upload, PPU_OUTCOME_ARRIVED,
-                                  &(uint32_t){0}, err));
-        return ppu_journal_settle(deliverer->journal, entry, PPU_OUTCOME_NOT_ARRIVED, err);
-    }
-    if (!entry || (!has_arrived && (receipt->may_have_arrived || upload->entry_in_doubt))) {
+    if (!entry || (!has_arrived && receipt->may_have_arrived)) {
         return PPU_OK;
+    }
+    /* If the time was taken at once, it was the earlier, fuller profile that arrived. Else its
+     * other inputs are due again. */
+    if (has_arrived && upload->lacks_inputs && receipt->time_is_taken &&
+        !receipt->may_have_arrived) {
+        PPU_TRY(ppu_journal_settle(deliverer->journal, upload->entry_in_doubt, PPU_OUTCOME_ARRIVED,
+                                   err));
     }
     return ppu_journal_settle(deliverer->journal, entry,
                               has_arrived ? PPU_OUTCOME_ARRIVED : PPU_OUTCOME_NOT_ARRIVED, err);
@@ -73,15 +105,17 @@ static ppu_status record_verdict(const struct ppu_deliverer *deliverer,
 
 /* One call with its retries, at one time. Sets the upload's state. */
 static ppu_status attempt(struct sending *sending, struct ppu_upload *upload,
-                          const struct ppu_envelope *envelope, struct ppu_receipt *receipt,
+                          struct ppu_envelope *envelope, struct ppu_receipt *receipt,
                           struct ppu_error *err)
 {
     const struct ppu_deliverer *deliverer = sending->deliverer;
     const struct ppu_sink *remote = deliverer->remote;
-    uint32_t entry = upload->entry_in_doubt;
+    uint32_t entry = 0;
     *receipt = (struct ppu_receipt){0};
-    PPU_TRY(entry ? PPU_OK
-                  : ppu_upload_record(deliverer, remote, upload, PPU_OUTCOME_UNKNOWN, &entry, err));
+    PPU_TRY(record_attempt(sending, upload, envelope, &entry, err));
+    if (upload->state == PPU_UPLOAD_ARRIVED_BEFORE) {
+        return PPU_OK;
+    }
     ppu_status status = remote->kind->deliver(remote->state, &envelope->delivery, receipt, err);
     upload->attempts += receipt->attempts;
     pthread_mutex_lock(&sending->lock);
@@ -116,6 +150,16 @@ static ppu_status restamp(struct sending *sending, struct ppu_upload *upload, un
     return status;
 }
 
+/* Two profiles do not share a time by chance, unless it is a round one. So what the server has is
+ * probably this profile, sent from where another journal is kept. */
+static bool is_probably_there(const struct ppu_deliverer *deliverer,
+                              const struct ppu_upload *upload)
+{
+    const char *service = ppu_deployment_identity(upload->series.deployment);
+    return deliverer->options->keep_time && upload->has_exact_time && !deliverer->options->force &&
+           !ppu_journal_types_at(deliverer->journal, service, upload->time_nanos);
+}
+
 /* Another profile may have this one's time. Then it takes a later one. */
 static ppu_status upload_at_free_time(struct sending *sending, struct ppu_upload *upload,
                                       struct ppu_envelope *envelope, struct ppu_receipt *receipt,
@@ -123,6 +167,17 @@ static ppu_status upload_at_free_time(struct sending *sending, struct ppu_upload
 {
     unsigned steps = 0;
     ppu_status status = attempt(sending, upload, envelope, receipt, err);
+    if (status != PPU_OK && receipt->time_is_taken &&
+        is_probably_there(sending->deliverer, upload)) {
+        receipt->is_about_profile = true;
+        return ppu_fail(
+            err, PPU_REFUSED,
+            "share one -journal between machines; -keep_going sends the rest, and -force "
+            "sends this a microsecond later",
+            "it may repeat an earlier upload: the server has a profile of exactly its "
+            "time, %s",
+            ppu_time_text_micros(upload->time_nanos).text);
+    }
     while (status != PPU_OK && receipt->time_is_taken) {
         PPU_TRY_AT(restamp(sending, upload, &steps, err), err, "found no free time");
         PPU_TRY(ppu_envelope_make(sending->batch, upload, envelope, err));
@@ -163,8 +218,8 @@ static ppu_status send_upload(struct sending *sending, struct ppu_upload *upload
 {
     const struct ppu_deliverer *deliverer = sending->deliverer;
     bool has_arrived = upload->state == PPU_UPLOAD_ARRIVED_BEFORE;
-    if (upload->is_unread || (has_arrived && (size_t)__builtin_popcount(upload->done_sinks) + 1 ==
-                                                 deliverer->sinks.count)) {
+    if (upload->is_only_listed || upload->state == PPU_UPLOAD_FAILED ||
+        (size_t)__builtin_popcount(upload->done_sinks) == deliverer->sinks.count) {
         return PPU_OK;
     }
     pthread_mutex_lock(&sending->lock);
@@ -218,9 +273,8 @@ static ppu_status announce(struct sending *sending, struct ppu_error *err)
             uploads->items[i].state == PPU_UPLOAD_NOT_SENT && !uploads->items[i].stays_local;
     }
     if (deliverer->unrecorded_version) {
-        PPU_TRY(ppu_journal_set_version(deliverer->journal, deliverer->remote->destination,
-                                        deliverer->unrecorded_service,
-                                        PPU_TAKE(deliverer->unrecorded_version), err));
+        PPU_TRY(ppu_journal_set(deliverer->journal, "version", deliverer->unrecorded_service,
+                                PPU_TAKE(deliverer->unrecorded_version), err));
     }
     if (before) {
         ppu_say(&deliverer->observer->notes,
@@ -251,7 +305,7 @@ static ppu_status send_all(struct sending *sending, struct ppu_error *err)
     if (sending->collisions && deliverer->options->keep_time) {
         ppu_note(notes,
                  "the server already had a profile at the time of %zu of these, so they went in "
-                 "microseconds later; if it was the same one, -journal prevents that",
+                 "microseconds later",
                  sending->collisions);
     }
     if (sending->upload_failure.status && sending->local_failure.status) {

@@ -4,16 +4,27 @@
 /* A search goes a microsecond at a time and then in doubling strides, so it ends within 20 s. */
 enum { SHORT_STEPS = 8, MOST_STEPS = 32 };
 
+/* The service keys a profile by its time, to the microsecond. */
 static uint64_t key_at(const struct ppu_upload *upload, int64_t time)
 {
-    return ppu_times_key(ppu_deployment_identity(upload->series.deployment), time);
+    const char *service = ppu_deployment_identity(upload->series.deployment);
+    return ppu_hash_bytes(service, strlen(service), (uint64_t)(time / PPU_MICROSECOND));
+}
+
+static uint32_t types_of_this_run(const struct ppu_deliverer *deliverer, uint64_t key)
+{
+    uint32_t types = 0;
+    ppu_map_get(&deliverer->times, key, &types);
+    return types;
 }
 
 static bool is_taken(const struct ppu_deliverer *deliverer, const struct ppu_upload *upload,
                      int64_t time)
 {
     uint32_t rivals = deliverer->options->keeps_deployment ? 1u << upload->series.type : ~0u;
-    return ppu_times_taken(deliverer->times, key_at(upload, time)) & rivals;
+    const char *service = ppu_deployment_identity(upload->series.deployment);
+    return (types_of_this_run(deliverer, key_at(upload, time)) & rivals) ||
+           (ppu_journal_types_at(deliverer->journal, service, time) & rivals);
 }
 
 static ppu_status take(struct ppu_deliverer *deliverer, struct ppu_upload *upload, int64_t time,
@@ -24,7 +35,11 @@ static ppu_status take(struct ppu_deliverer *deliverer, struct ppu_upload *uploa
         deliverer->last_fresh_time = time; /* These only rise, so they need no table. */
         return PPU_OK;
     }
-    return ppu_times_take(deliverer->times, key_at(upload, time), upload->series.type, err);
+    uint64_t key = key_at(upload, time);
+    return ppu_map_put(&deliverer->times, key,
+                       types_of_this_run(deliverer, key) | 1u << upload->series.type)
+               ? PPU_OK
+               : ppu_out_of_memory(err);
 }
 
 static int64_t next_microsecond(int64_t time)

@@ -4,7 +4,7 @@ void ppu_uploads_free(struct ppu_uploads *uploads)
 {
     for (size_t i = 0; i < uploads->count; i++) {
         free(uploads->items[i].sources.items);
-        free(uploads->items[i].history);
+        free(uploads->items[i].inputs.items);
     }
     free(uploads->items);
     free(uploads->links.items);

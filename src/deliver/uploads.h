@@ -33,18 +33,17 @@ struct ppu_upload {
     bool is_set_apart;   /* It goes to the service of its variant. */
     bool has_old_time;   /* The journal gave it its time. */
     bool lacks_inputs;   /* Of those that it had when it was sent before. */
-    bool is_unread;      /* Only the journal tells of it, so it has no bytes. */
+    bool is_only_listed; /* It has arrived everywhere, so it has no bytes. */
+    bool is_empty;
+    bool has_exact_time; /* Its own, and so fine that no other profile is likely to have it. */
     unsigned done_sinks; /* By their position, as a mask. */
     uint32_t column;
     uint32_t entry_in_doubt; /* The journal's number for the earlier attempt, or 0. */
     const char *capture_name;
     size_t order;
     struct ppu_extent extent;
-    struct ppu_history {
-        struct ppu_digest chain;
-        size_t input_count;
-        struct ppu_input_id inputs[];
-    } * history; /* Only with a journal. */
+    const char *totals;           /* In words; only for a dry run. */
+    struct ppu_input_refs inputs; /* Only with a journal. */
 };
 
 /* Zeroed is empty. */

@@ -19,6 +19,7 @@ static ppu_status read_pprof(struct ppu_reader *reader)
 {
     struct ppu_bytes input = reader->rest;
     reader->rest.size = 0;
+    reader->profile->counting = PPU_COUNTS_SINCE_START_IF_TIMED;
     return ppu_pprof_decode(input, reader->profile, reader->notes, reader->err);
 }
 

@@ -2,6 +2,8 @@
 
 #include "base/file.h"
 
+#include <unistd.h>
+
 enum { BLOCK_SIZE = 256 << 10 };
 
 struct ppu_feed ppu_feed_of(struct ppu_bytes start, int fd, const struct ppu_read_options *options)
@@ -17,6 +19,13 @@ void ppu_feed_free(struct ppu_feed *feed)
 {
     ppu_buffer_free(&feed->block);
     ppu_inflater_free(feed->inflater);
+}
+
+ppu_status ppu_feed_rewind(const struct ppu_feed *feed, struct ppu_error *err)
+{
+    return feed->stored_read && lseek(feed->fd, -(off_t)feed->stored_read, SEEK_CUR) < 0
+               ? ppu_fail_errno(err, "cannot read")
+               : PPU_OK;
 }
 
 static ppu_status refill(struct ppu_feed *feed, struct ppu_error *err)

@@ -19,6 +19,8 @@ struct ppu_feed {
 
 /* Borrows `start` and `fd`. */
 struct ppu_feed ppu_feed_of(struct ppu_bytes start, int fd, const struct ppu_read_options *options);
+/* Puts the file back to where it stood. */
+ppu_status ppu_feed_rewind(const struct ppu_feed *feed, struct ppu_error *err) PPU_MUST_CHECK;
 void ppu_feed_free(struct ppu_feed *feed);
 /* Appends until the end, or until `out` holds `most` bytes. */
 ppu_status ppu_feed_read(struct ppu_feed *feed, size_t most, struct ppu_buffer *out,

@@ -1,11 +1,10 @@
 /* Runs the reader that an input needs. */
+#include "base/digest.h"
 #include "format/choose.h"
 #include "format/feed.h"
 #include "format/perf/header.h"
 #include "format/perf/script.h"
 #include "profile/units.h"
-
-#include <unistd.h>
 
 enum { MAX_APPENDED_PROFILES = 1000, MAGIC_SIZE = 4 };
 
@@ -96,15 +95,20 @@ static ppu_status judge_failure(const struct ppu_choice *choice, struct ppu_erro
     return PPU_BAD_PROFILE;
 }
 
-static ppu_status hand_over(struct ppu_reader *reader, struct ppu_loaded *loaded)
+static ppu_status hand_over(struct ppu_reader *reader, uint64_t content_id)
 {
+    struct ppu_loaded *loaded = reader->loaded;
     if (reader->profile->column_count || !reader->emitted.count) {
         PPU_TRY(ppu_reader_emit(reader, &reader->profile));
     }
     if (!PPU_RESERVE(loaded->profiles, reader->emitted.count)) {
         return ppu_out_of_memory(reader->err);
     }
+    uint64_t count_of_type[PPU_TYPE_COUNT] = {0};
     for (size_t i = 0; i < reader->emitted.count; i++) {
+        struct ppu_profile *profile = reader->emitted.items[i];
+        profile->content_id =
+            ppu_fingerprint_number(count_of_type[profile->declared_type]++, content_id);
         loaded->profiles.items[loaded->profiles.count++] = PPU_TAKE(reader->emitted.items[i]);
     }
     loaded->has_plain_weights = reader->has_plain_weights;
@@ -115,6 +119,9 @@ static ppu_status hand_over(struct ppu_reader *reader, struct ppu_loaded *loaded
 static ppu_status run_reader(struct ppu_reader *reader, const struct ppu_choice *choice,
                              struct ppu_loaded *loaded)
 {
+    /* This comes first, since a reader may wipe what it has read. */
+    uint64_t content_id = ppu_fingerprint(reader->input, 0);
+    reader->loaded = loaded;
     reader->above = choice->above;
     reader->rest = choice->input;
     reader->line = PPU_LITERAL("");
@@ -136,7 +143,7 @@ static ppu_status run_reader(struct ppu_reader *reader, const struct ppu_choice 
     }
     note_changes(reader, choice);
     loaded->format = choice->format->name;
-    return hand_over(reader, loaded);
+    return hand_over(reader, content_id);
 }
 
 ppu_status ppu_format_read(struct ppu_bytes input, const struct ppu_read_options *options,
@@ -170,9 +177,7 @@ ppu_status ppu_format_is_streamed(struct ppu_bytes start, int fd, bool *is_strea
     PPU_AUTO(ppu_feed_free) struct ppu_feed feed = ppu_feed_of(start, fd, &default_options);
     PPU_AUTO_BUFFER magic = {0};
     ppu_status status = ppu_feed_read(&feed, MAGIC_SIZE, &magic, err);
-    if (feed.stored_read && lseek(fd, -(off_t)feed.stored_read, SEEK_CUR) < 0) {
-        return ppu_fail_errno(err, "cannot read");
-    }
+    PPU_TRY(ppu_feed_rewind(&feed, err));
     *is_streamed = status == PPU_OK && ppu_jfr_format.starts(ppu_buffer_bytes(&magic));
     /* Damage is for the full read to tell of. */
     return status == PPU_BAD_PROFILE ? PPU_OK : status;
@@ -186,7 +191,9 @@ ppu_status ppu_format_stream(struct ppu_bytes start, int fd, const struct ppu_re
     struct ppu_choice choice = {.format = &ppu_jfr_format, .input = PPU_LITERAL("")};
     PPU_AUTO(ppu_reader_free)
     struct ppu_reader reader = {.feed = &feed, .options = options, .notes = notes, .err = err};
-    return run_reader(&reader, &choice, loaded);
+    ppu_status status = run_reader(&reader, &choice, loaded);
+    PPU_TRY(ppu_feed_rewind(&feed, err));
+    return status;
 }
 
 ppu_status ppu_read_options_check(const struct ppu_read_options *options, struct ppu_error *err)

@@ -27,6 +27,8 @@ struct ppu_read_options {
     enum ppu_type type;         /* -type, for a reader that offers several; 0 for its default. */
     bool counts_parks;          /* -jfr_parks. */
     bool has_no_handler_frames; /* The gperftools that recorded it left them out itself. */
+    const bool *skipped_chunks; /* NULL, or for each chunk of a JFR file whether to leave it out. */
+    size_t chunk_count;
     struct ppu_binary_finder binary_finder;
     const struct ppu_cancel *cancel;
 };
@@ -49,6 +51,8 @@ enum ppu_content {
  * were appended as gzip members. */
 struct ppu_loaded {
     PPU_ARRAY(struct ppu_profile *) profiles;
+    /* A JFR file is known by the fingerprints of its chunks, since dumps share them. */
+    PPU_ARRAY(uint64_t) chunks;
     const char *format;       /* A static name such as "pprof", to show. */
     bool has_plain_weights;   /* The format gives the last column a unit, but no meaning. */
     enum ppu_content content; /* Set on failure too. */
@@ -56,9 +60,9 @@ struct ppu_loaded {
 
 void ppu_loaded_free(struct ppu_loaded *loaded);
 
-/* Decompresses and reads, and frees `data` on the way. PPU_NOT_PROFILE means that no reader takes
- * the input; a damaged or empty one gives PPU_BAD_PROFILE. Free `loaded` either way. Messages and
- * notes leave the file's name to the caller. Thread-safe. */
+/* Decompresses and reads. It frees `data` on the way, unless it has chunks. PPU_NOT_PROFILE means
+ * that no reader takes the input; a damaged or empty one gives PPU_BAD_PROFILE. Free `loaded`
+ * either way. Messages and notes leave the file's name to the caller. Thread-safe. */
 ppu_status ppu_format_load(struct ppu_buffer *data, const struct ppu_read_options *options,
                            struct ppu_loaded *loaded, const struct ppu_notes *notes,
                            struct ppu_error *err) PPU_MUST_CHECK;
@@ -66,7 +70,7 @@ ppu_status ppu_format_load(struct ppu_buffer *data, const struct ppu_read_option
  * file that holds what follows `start`, or -1. Its position is kept. */
 ppu_status ppu_format_is_streamed(struct ppu_bytes start, int fd, bool *is_streamed,
                                   struct ppu_error *err) PPU_MUST_CHECK;
-/* Loads such an input. */
+/* Loads such an input, and keeps the position too. */
 ppu_status ppu_format_stream(struct ppu_bytes start, int fd, const struct ppu_read_options *options,
                              struct ppu_loaded *loaded, const struct ppu_notes *notes,
                              struct ppu_error *err) PPU_MUST_CHECK;

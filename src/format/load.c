@@ -11,6 +11,7 @@ void ppu_loaded_free(struct ppu_loaded *loaded)
         ppu_profile_free(loaded->profiles.items[i]);
     }
     free(loaded->profiles.items);
+    free(loaded->chunks.items);
     *loaded = (struct ppu_loaded){0};
 }
 
@@ -19,11 +20,16 @@ static void drop_members(struct ppu_members *members)
     free(members->items);
 }
 
+/* Stops early at a format that is read piece by piece, which undoes the last layer itself. */
 static ppu_status unwrap(struct ppu_buffer *data, const struct ppu_read_options *options,
-                         struct ppu_members *members, struct ppu_error *err)
+                         struct ppu_members *members, bool *is_streamed, struct ppu_error *err)
 {
     size_t limit = options->max_size ? options->max_size : SIZE_MAX;
-    for (unsigned layers = 0; ppu_compression_of(ppu_buffer_bytes(data)); layers++) {
+    for (unsigned layers = 0;; layers++) {
+        PPU_TRY(ppu_format_is_streamed(ppu_buffer_bytes(data), -1, is_streamed, err));
+        if (*is_streamed || !ppu_compression_of(ppu_buffer_bytes(data))) {
+            return PPU_OK;
+        }
         if (layers == PPU_MAX_NESTING) {
             return ppu_fail(err, PPU_LIMIT, "decompress it first",
                             "it is compressed more than the limit of %d times", PPU_MAX_NESTING);
@@ -35,7 +41,6 @@ static ppu_status unwrap(struct ppu_buffer *data, const struct ppu_read_options 
         ppu_buffer_free(data);
         *data = ppu_buffer_take(&inner);
     }
-    return PPU_OK;
 }
 
 /* Tools such as bgzip cut one profile into many members. So a profile ends only where the next
@@ -79,14 +84,13 @@ ppu_status ppu_format_load(struct ppu_buffer *data, const struct ppu_read_option
                            struct ppu_loaded *loaded, const struct ppu_notes *notes,
                            struct ppu_error *err)
 {
-    PPU_AUTO_BUFFER content = ppu_buffer_take(data);
     PPU_AUTO(drop_members) struct ppu_members members = {0};
     loaded->content = PPU_CONTENT_PROFILE;
     bool is_streamed = false;
-    PPU_TRY(ppu_format_is_streamed(ppu_buffer_bytes(&content), -1, &is_streamed, err));
+    PPU_TRY(unwrap(data, options, &members, &is_streamed, err));
     if (is_streamed) {
-        return ppu_format_stream(ppu_buffer_bytes(&content), -1, options, loaded, notes, err);
+        return ppu_format_stream(ppu_buffer_bytes(data), -1, options, loaded, notes, err);
     }
-    PPU_TRY(unwrap(&content, options, &members, err));
+    PPU_AUTO_BUFFER content = ppu_buffer_take(data);
     return read_members(&content, &members, options, loaded, notes, err);
 }

@@ -20,6 +20,7 @@ struct ppu_reader {
     struct ppu_error *err;
     struct ppu_profile *profile;
     PPU_ARRAY(struct ppu_profile *) emitted;
+    struct ppu_loaded *loaded;
 
     PPU_ARRAY(uint32_t) stack;
     PPU_ARRAY(struct ppu_label) labels; /* Of the sample being built. */

@@ -2,26 +2,43 @@
 #ifndef PPU_JOURNAL_FILE_H
 #define PPU_JOURNAL_FILE_H
 
-#include "base/buffer.h"
+#include "journal/journal.h"
 
-struct ppu_journal_file {
-    const char *path;
-    int fd;
-    bool read_only;
-    bool is_version_1;
-    struct ppu_error failure; /* Of a write. Half a line must stay the last, so it sticks. */
-};
+#include <sys/types.h>
 
 /* Gets a line without its checksum, and returns PPU_BAD_PROFILE if it makes no sense. */
 typedef ppu_status ppu_journal_line_taker(void *context, struct ppu_bytes line,
                                           struct ppu_error *err);
 
-/* Creates and locks the file, reads it, and cuts off a torn last line. With `read_only` it changes
- * nothing, and a missing file is empty. Close it on failure too. */
-ppu_status ppu_journal_file_open(struct ppu_journal_file *file, ppu_journal_line_taker *take,
-                                 void *context, struct ppu_error *err) PPU_MUST_CHECK;
+/* Fill in the first three fields, set `fd` to -1, and zero the rest. */
+struct ppu_journal_file {
+    const struct ppu_journal_options *options;
+    ppu_journal_line_taker *take;
+    void *context;
+    int fd;
+    off_t whole_size; /* Of the lines that have been taken. */
+    size_t line_count;
+    bool has_earlier_header;
+    struct ppu_error failure; /* Of a write. Half a line must stay the last, so it sticks. */
+};
+
+/* Creates and locks the file, takes its lines, and cuts off a torn last one. Close it on failure
+ * too. */
+ppu_status ppu_journal_file_open(struct ppu_journal_file *file, struct ppu_error *err)
+    PPU_MUST_CHECK;
+/* Appending lies between these two. If runs share the file, the first waits for the others and
+ * takes the lines that they have added. Call the second on failure too. */
+ppu_status ppu_journal_file_begin_turn(struct ppu_journal_file *file, struct ppu_error *err)
+    PPU_MUST_CHECK;
+void ppu_journal_file_end_turn(struct ppu_journal_file *file);
+/* Writes the line, and takes it like any other. */
 ppu_status ppu_journal_file_append(struct ppu_journal_file *file, const struct ppu_buffer *text,
                                    bool sync, struct ppu_error *err) PPU_MUST_CHECK;
+/* Replaces the file with those of its lines that `keeps` wants, unless another run has it open.
+ * Afterwards the file is good only for closing. */
+ppu_status ppu_journal_file_filter(struct ppu_journal_file *file,
+                                   bool (*keeps)(void *context, struct ppu_bytes line),
+                                   void *context, struct ppu_error *err) PPU_MUST_CHECK;
 void ppu_journal_file_close(struct ppu_journal_file *file);
 
 #endif

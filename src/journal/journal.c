@@ -1,384 +1,282 @@
-#include "journal/journal.h"
-
+/* Opens and closes a journal, and takes the lock around each use of its records. */
 #include "base/text.h"
-#include "journal/file.h"
+#include "cloud/api.h"
+#include "journal/earlier.h"
 
-#include <inttypes.h>
-#include <openssl/crypto.h>
-#include <pthread.h>
-#include <stdio.h>
+#include <unistd.h>
 
-enum { LONGEST_WORD = 4096, LONGEST_ID = 128 };
+/* This holds about 400,000 uploads. */
+enum { LARGEST_SHARED_JOURNAL = 64 * 1024 * 1024 };
 
-/* Entries, and their positions by a keyed hash of what they are found by. */
-struct entries {
-    PPU_ARRAY(struct ppu_journal_entry) all;
-    struct ppu_map positions;
-};
-
-struct ppu_journal {
-    struct ppu_journal_file file;
-    struct entries sends;
-    struct entries version_1;
-    struct ppu_times times;
-    struct ppu_names versions;       /* "DESTINATION SERVICE =VERSION" */
-    PPU_ARRAY(const char *) objects; /* The parts of each, as they are written. */
-    struct ppu_map object_positions;
-    struct ppu_arena object_texts;
-    pthread_mutex_t lock;
-    uint32_t added;
-};
-
-static uint64_t hash_of(struct ppu_bytes word, uint64_t salt)
+static ppu_status take_line(void *journal, struct ppu_bytes line, struct ppu_error *err)
 {
-    return ppu_hash_bytes(word.data, word.size, salt);
+    return ppu_is_earlier_line(line) ? ppu_earlier_take(journal, line, err)
+                                     : ppu_records_take(journal, line, err);
 }
 
-static uint64_t hash_key(const struct ppu_journal_key *key)
+struct expiry {
+    const struct ppu_journal *journal;
+    int64_t oldest_time;
+    uint32_t first_position;
+};
+
+static bool is_remembered(const struct expiry *expiry, uint32_t position)
 {
-    return hash_of(ppu_bytes_of(key->service), hash_of(ppu_bytes_of(key->destination), key->type));
+    return position >= expiry->first_position &&
+           expiry->journal->entries.items[position - 1].entry.time_nanos >= expiry->oldest_time;
 }
 
-static struct ppu_journal_entry *entry_at(const struct entries *entries, uint64_t hash)
+/* Lines about objects go too, since they would outlast what they need. */
+static bool is_line_remembered(void *context, struct ppu_bytes line)
 {
+    const struct expiry *expiry = context;
+    uint64_t number;
     uint32_t position;
-    return ppu_map_get(&entries->positions, hash, &position) ? &entries->all.items[position] : NULL;
-}
-
-/* 0 unless the next word is a positive number. */
-static int64_t cut_number(struct ppu_bytes *rest)
-{
-    char digits[24];
-    char *end;
-    struct ppu_bytes word = ppu_bytes_cut(rest, ' ');
-    snprintf(digits, sizeof digits, "%.*s", PPU_BYTES_ARG(word));
-    int64_t number = strtoll(digits, &end, 10);
-    return *end || number < 0 ? 0 : number;
-}
-
-/* Cuts "DESTINATION SERVICE TYPE" off `rest`, and gives the hash of that key. */
-static uint64_t cut_key(struct ppu_bytes *rest, struct ppu_journal_entry *entry)
-{
-    char words[3][LONGEST_WORD];
-    for (size_t i = 0; i < PPU_COUNT(words); i++) {
-        struct ppu_bytes word = ppu_bytes_head(ppu_bytes_cut(rest, ' '), LONGEST_WORD - 1);
-        snprintf(words[i], LONGEST_WORD, "%.*s", (int)word.size, word.data);
+    if (!ppu_is_one_of(ppu_bytes_cut(&line, ' '), "upload input arrived void") ||
+        !ppu_cut_number(&line, ' ', 10, &number)) {
+        return false;
     }
-    struct ppu_journal_key key = {words[0], words[1], ppu_type_parse(words[2])};
-    entry->time_key = ppu_times_key(key.service, entry->time_nanos);
-    entry->type = key.type;
-    return hash_key(&key);
+    /* An unknown entry was added by a run beside this one. */
+    return !ppu_map_get(&expiry->journal->entry_by_number, number, &position) ||
+           is_remembered(expiry, position);
 }
 
-/* "TIME DESTINATION SERVICE TYPE PLACE INPUT..." */
-static ppu_status take_send(struct ppu_journal *journal, struct ppu_bytes rest,
-                            struct ppu_error *err)
+/* Forgets the profiles that the service has forgotten, and past the size limit the older half. It
+ * waits until a quarter can go, so that the file is seldom written anew. */
+static void forget_old_entries(struct ppu_journal *journal)
 {
-    struct entries *sends = &journal->sends;
-    struct ppu_journal_entry entry = {.time_nanos = cut_number(&rest),
-                                      .number = (uint32_t)sends->all.count + 1};
-    PPU_TRY(entry.time_nanos ? PPU_OK : PPU_BAD_PROFILE);
-    uint64_t key = cut_key(&rest, &entry);
-    entry.is_set_apart = ppu_bytes_is(ppu_bytes_cut(&rest, ' '), "apart");
-    for (; rest.size; entry.input_count++) {
-        if (!ppu_map_put(&sends->positions, hash_of(ppu_bytes_cut(&rest, ' '), key),
-                         entry.number - 1)) {
-            return ppu_out_of_memory(err);
+    size_t count = journal->entries.count;
+    bool is_too_large = journal->file.whole_size > LARGEST_SHARED_JOURNAL;
+    struct expiry expiry = {journal, ppu_clock_now() - PPU_RETENTION,
+                            is_too_large ? (uint32_t)count / 2 + 1 : 1};
+    size_t forgotten = 0;
+    for (uint32_t position = 1; position <= count; position++) {
+        forgotten += !is_remembered(&expiry, position);
+    }
+    struct ppu_error err;
+    if ((is_too_large || 4 * forgotten > count) &&
+        ppu_journal_file_filter(&journal->file, is_line_remembered, &expiry, &err) != PPU_OK) {
+        ppu_detail(journal->options.notes, "%s", err.message);
+    }
+}
+
+static bool has_live_entry(const struct ppu_journal *journal)
+{
+    for (uint32_t position = 1; position <= journal->entries.count; position++) {
+        if (ppu_records_is_live(journal, position)) {
+            return true;
         }
     }
-    return PPU_PUSH(sends->all, entry) ? PPU_OK : ppu_out_of_memory(err);
+    return false;
 }
 
-/* "TIME HASH OCCURRENCE PROJECT SERVICE TYPE" */
-static ppu_status take_version_1(struct ppu_journal *journal, struct ppu_bytes rest, bool is_done,
-                                 struct ppu_error *err)
+static void free_journal(struct ppu_journal *journal)
 {
-    struct entries *entries = &journal->version_1;
-    struct ppu_journal_entry fresh = {.time_nanos = cut_number(&rest)};
-    struct ppu_bytes chain = ppu_bytes_cut(&rest, ' ');
-    uint64_t occurrence = (uint64_t)cut_number(&rest);
-    PPU_TRY(fresh.time_nanos ? PPU_OK : PPU_BAD_PROFILE);
-    uint64_t key = hash_of(chain, ppu_hash_pair(cut_key(&rest, &fresh), occurrence));
-    if (!ppu_map_get(&entries->positions, key, &(uint32_t){0}) &&
-        !(PPU_PUSH(entries->all, fresh) &&
-          ppu_map_put(&entries->positions, key, (uint32_t)entries->all.count - 1))) {
-        return ppu_out_of_memory(err);
-    }
-    if (is_done) {
-        entry_at(entries, key)->outcome = PPU_OUTCOME_ARRIVED;
-    }
-    return PPU_OK;
+    ppu_journal_file_close(&journal->file);
+    ppu_earlier_free(journal->earlier);
+    ppu_records_free(journal);
+    free(journal);
 }
 
-static ppu_status take_version(struct ppu_journal *journal, struct ppu_bytes rest,
-                               struct ppu_error *err)
+void ppu_journal_finish(struct ppu_journal *journal)
 {
-    PPU_AUTO_BUFFER text = {0};
-    ppu_unescape_url(&text, rest);
-    PPU_TRY(ppu_buffer_check(&text, err));
-    return ppu_names_add(&journal->versions, ppu_buffer_text(&text)) ? PPU_OK
-                                                                     : ppu_out_of_memory(err);
-}
-
-/* "KEY PART..." */
-static ppu_status take_object(struct ppu_journal *journal, struct ppu_bytes rest,
-                              struct ppu_error *err)
-{
-    uint64_t key = hash_of(ppu_bytes_cut(&rest, ' '), 0);
-    const char *parts = ppu_arena_copy(&journal->object_texts, rest);
-    return parts && PPU_PUSH(journal->objects, parts) &&
-                   ppu_map_put(&journal->object_positions, key,
-                               (uint32_t)journal->objects.count - 1)
-               ? PPU_OK
-               : ppu_out_of_memory(err);
-}
-
-static ppu_status take_line(void *context, struct ppu_bytes line, struct ppu_error *err)
-{
-    struct ppu_journal *journal = context;
-    struct ppu_bytes kind = ppu_bytes_cut(&line, ' ');
-    if (ppu_bytes_is(kind, "arrived") || ppu_bytes_is(kind, "void")) {
-        uint64_t position = (uint64_t)cut_number(&line) - 1;
-        if (position >= journal->sends.all.count) {
-            return PPU_BAD_PROFILE;
-        }
-        journal->sends.all.items[position].outcome =
-            ppu_bytes_is(kind, "void") ? PPU_OUTCOME_NOT_ARRIVED : PPU_OUTCOME_ARRIVED;
-        return PPU_OK;
+    if (journal && journal->options.kind == PPU_JOURNAL_OF_RUN && !journal->options.read_only) {
+        unlink(journal->options.path);
+        journal->options.read_only = true;
     }
-    if (ppu_bytes_is(kind, "begin") || ppu_bytes_is(kind, "done")) {
-        return take_version_1(journal, line, ppu_bytes_is(kind, "done"), err);
-    }
-    return ppu_bytes_is(kind, "send")      ? take_send(journal, line, err)
-           : ppu_bytes_is(kind, "object")  ? take_object(journal, line, err)
-           : ppu_bytes_is(kind, "version") ? take_version(journal, line, err)
-                                           : PPU_BAD_PROFILE;
-}
-
-static ppu_status take_times(struct ppu_times *times, const struct entries *entries,
-                             struct ppu_error *err)
-{
-    for (size_t i = 0; i < entries->all.count; i++) {
-        const struct ppu_journal_entry *entry = &entries->all.items[i];
-        if (entry->outcome != PPU_OUTCOME_NOT_ARRIVED) {
-            PPU_TRY(ppu_times_take(times, entry->time_key, entry->type, err));
-        }
-    }
-    return PPU_OK;
 }
 
 void ppu_journal_close(struct ppu_journal *journal)
 {
-    if (journal) {
-        ppu_journal_file_close(&journal->file);
-        free(journal->sends.all.items);
-        ppu_map_free(&journal->sends.positions);
-        free(journal->version_1.all.items);
-        ppu_map_free(&journal->version_1.positions);
-        ppu_map_free(&journal->times.types);
-        ppu_names_free(&journal->versions);
-        free(journal->objects.items);
-        ppu_map_free(&journal->object_positions);
-        ppu_arena_free(&journal->object_texts);
-        free(journal);
+    if (!journal) {
+        return;
     }
+    if (!has_live_entry(journal)) {
+        ppu_journal_finish(journal);
+    }
+    if (journal->options.kind == PPU_JOURNAL_OF_TIMES && !journal->options.read_only) {
+        forget_old_entries(journal);
+    }
+    free_journal(journal);
 }
 
-ppu_status ppu_journal_open(const char *path, bool read_only, struct ppu_journal **journal,
+ppu_status ppu_journal_open(const struct ppu_journal_options *options, struct ppu_journal **journal,
                             struct ppu_error *err)
 {
     struct ppu_journal *opened = ppu_malloc(sizeof *opened);
     if (!opened) {
         return ppu_out_of_memory(err);
     }
-    *opened = (struct ppu_journal){.file = {.path = path, .fd = -1, .read_only = read_only},
+    *opened = (struct ppu_journal){.options = *options,
+                                   .file = {&opened->options, take_line, opened, .fd = -1},
                                    .lock = PTHREAD_MUTEX_INITIALIZER};
-    if (ppu_journal_file_open(&opened->file, take_line, opened, err) != PPU_OK ||
-        take_times(&opened->times, &opened->sends, err) != PPU_OK ||
-        take_times(&opened->times, &opened->version_1, err) != PPU_OK) {
-        ppu_journal_close(opened);
+    if (ppu_journal_file_open(&opened->file, err) != PPU_OK) {
+        free_journal(opened);
         return err->status;
     }
     *journal = opened;
     return PPU_OK;
 }
 
-const char *ppu_journal_version(const struct ppu_journal *journal, const char *destination,
-                                const char *service)
+void ppu_journal_forget_absent(struct ppu_journal *journal,
+                               bool (*is_there)(void *context, const struct ppu_journal_entry *),
+                               void *context)
 {
-    char prefix[LONGEST_WORD];
-    size_t size = (size_t)snprintf(prefix, sizeof prefix, "%s %s =", destination, service);
-    for (size_t i = 0; i < journal->versions.count; i++) {
-        if (strncmp(journal->versions.items[i], prefix, size) == 0) {
-            return journal->versions.items[i] + size;
+    uint64_t destination = ppu_main_destination_hash(journal);
+    for (size_t i = 0; i < journal->entries.count; i++) {
+        struct ppu_entry_record *record = &journal->entries.items[i];
+        record->is_absent = record->destination == destination &&
+                            record->entry.outcome == PPU_OUTCOME_ARRIVED &&
+                            !is_there(context, &record->entry);
+    }
+}
+
+static void drop_lock(struct ppu_journal **journal)
+{
+    if (*journal) {
+        pthread_mutex_unlock(&(*journal)->lock);
+    }
+}
+
+/* Holds the lock until the end of the block. */
+#define LOCK(journal)                                                                              \
+    PPU_AUTO(drop_lock) __attribute__((unused)) struct ppu_journal *locked = (journal);            \
+    if (journal) {                                                                                 \
+        pthread_mutex_lock(&(journal)->lock);                                                      \
+    }
+
+static void name_setting(const struct ppu_journal *journal, const char *name, const char *service,
+                         struct ppu_buffer *out)
+{
+    ppu_buffer_printf(out, "%s %s %s", name,
+                      journal->options.destinations[journal->options.destination_count - 1],
+                      service);
+}
+
+ppu_status ppu_journal_setting(struct ppu_journal *journal, const char *name, const char *service,
+                               const char **value, struct ppu_error *err)
+{
+    LOCK(journal);
+    PPU_AUTO_BUFFER text = {0};
+    name_setting(journal, name, service, &text);
+    *value = ppu_records_text(journal, &journal->text_by_setting,
+                              ppu_word_hash(ppu_buffer_bytes(&text), 0));
+    return ppu_buffer_check(&text, err);
+}
+
+ppu_status ppu_journal_set(struct ppu_journal *journal, const char *name, const char *service,
+                           const char *value, struct ppu_error *err)
+{
+    LOCK(journal);
+    PPU_AUTO_BUFFER text = {0};
+    name_setting(journal, name, service, &text);
+    ppu_buffer_puts(&text, " =");
+    ppu_escape_url(&text, ppu_bytes_of(value), "-._:+");
+    return ppu_journal_file_append(&journal->file, &text, true, err);
+}
+
+bool ppu_journal_is_empty(struct ppu_journal *journal)
+{
+    LOCK(journal);
+    return !journal || journal->entries.count == 0;
+}
+
+struct ppu_sent ppu_journal_look_up(struct ppu_journal *journal, const struct ppu_series *series,
+                                    uint64_t id)
+{
+    LOCK(journal);
+    return journal && journal->inputs.count
+               ? ppu_records_look_up(journal, ppu_service_of(series), series->type, id)
+               : (struct ppu_sent){0};
+}
+
+static struct ppu_journal_entry find(const struct ppu_journal *journal, size_t destination,
+                                     struct ppu_bytes service, enum ppu_type type, uint64_t id)
+{
+    const struct ppu_input_record *record = ppu_records_find(
+        journal, ppu_place_hash(ppu_destination_hash(journal, destination), service, type), id);
+    return record ? journal->entries.items[record->entry - 1].entry : (struct ppu_journal_entry){0};
+}
+
+struct ppu_journal_entry ppu_journal_find(struct ppu_journal *journal, size_t destination,
+                                          const struct ppu_series *series, uint64_t id)
+{
+    LOCK(journal);
+    return journal ? find(journal, destination, ppu_service_of(series), series->type, id)
+                   : (struct ppu_journal_entry){0};
+}
+
+ppu_status ppu_journal_list_spans(struct ppu_journal *journal, const struct ppu_series *series,
+                                  struct ppu_input_refs *spans, struct ppu_error *err)
+{
+    LOCK(journal);
+    size_t count =
+        journal && !journal->options.sends_again ? journal->options.destination_count : 0;
+    for (size_t i = 0; i < count; i++) {
+        uint32_t position = 0;
+        ppu_map_get(
+            &journal->span_by_series,
+            ppu_place_hash(ppu_destination_hash(journal, i), ppu_service_of(series), series->type),
+            &position);
+        for (; position; position = journal->spans.items[position - 1].earlier) {
+            const struct ppu_span_record *record = &journal->spans.items[position - 1];
+            if (ppu_records_is_live(journal, record->entry) && !PPU_PUSH(*spans, record->ref)) {
+                return ppu_out_of_memory(err);
+            }
         }
     }
-    return NULL;
+    return PPU_OK;
 }
 
-ppu_status ppu_journal_set_version(struct ppu_journal *journal, const char *destination,
-                                   const char *service, const char *version, struct ppu_error *err)
+unsigned ppu_journal_types_at(struct ppu_journal *journal, const char *service, int64_t time_nanos)
 {
-    PPU_AUTO_BUFFER text = {0};
-    ppu_buffer_printf(&text, "version %s %s =", destination, service);
-    ppu_escape_url(&text, ppu_bytes_of(version), "-._:+");
-    PPU_TRY(ppu_journal_file_append(&journal->file, &text, true, err));
-    return take_version(journal, ppu_bytes_skip(ppu_buffer_bytes(&text), strlen("version ")), err);
+    LOCK(journal);
+    unsigned types = 0;
+    for (unsigned type = 0; journal && journal->entries.count && type < PPU_TYPE_COUNT; type++) {
+        uint64_t place = ppu_place_hash(ppu_main_destination_hash(journal), ppu_bytes_of(service),
+                                        (enum ppu_type)type);
+        uint32_t position = ppu_records_entry_at(journal, place, time_nanos);
+        while (position && !ppu_records_is_live(journal, position)) {
+            position = journal->entries.items[position - 1].earlier_at_its_time;
+        }
+        types |= position ? 1u << type : 0;
+    }
+    return types;
 }
 
-static struct ppu_bytes spell_id(const struct ppu_input_id *input, char text[LONGEST_ID])
+static ppu_status begin(struct ppu_journal *journal, size_t destination,
+                        const struct ppu_input_refs *inputs, struct ppu_journal_entry *entry,
+                        struct ppu_journal_entry *other, struct ppu_error *err)
 {
-    size_t size = 2 * sizeof input->digest.bytes;
-    ppu_hex(text, input->digest.bytes, sizeof input->digest.bytes);
-    snprintf(text + size, LONGEST_ID - size, ".%" PRIu32 ".%" PRIu32 ".%" PRIx64, input->occurrence,
-             input->part, input->partner);
-    return ppu_bytes_of(text);
-}
-
-struct ppu_journal_entry *ppu_journal_find(const struct ppu_journal *journal,
-                                           const struct ppu_journal_key *key,
-                                           const struct ppu_input_id *input)
-{
-    char text[LONGEST_ID];
-    struct ppu_journal_entry *entry =
-        entry_at(&journal->sends, hash_of(spell_id(input, text), hash_key(key)));
-    return entry && entry->outcome != PPU_OUTCOME_NOT_ARRIVED ? entry : NULL;
-}
-
-struct ppu_journal_entry *ppu_journal_find_version_1(const struct ppu_journal *journal,
-                                                     const struct ppu_journal_key *key,
-                                                     enum ppu_variant variant,
-                                                     const struct ppu_digest *chain,
-                                                     uint32_t occurrence)
-{
-    char hex[2 * sizeof chain->bytes + 1];
-    char service[LONGEST_WORD];
-    ppu_hex(hex, chain->bytes, sizeof chain->bytes);
-    snprintf(service, sizeof service, "%s%s%s", key->service, variant ? "-" : "",
-             ppu_variant_name(variant));
-    uint64_t hash = hash_key(&(struct ppu_journal_key){key->destination, service, key->type});
-    return entry_at(&journal->version_1,
-                    hash_of(ppu_bytes_of(hex), ppu_hash_pair(hash, occurrence)));
-}
-
-/* NULL if there is no line for the object. `key` gets its word. */
-static const char *parts_of(const struct ppu_journal *journal, const struct ppu_digest *object,
-                            struct ppu_short_text *key)
-{
-    uint32_t position;
-    ppu_hex(key->text, object->bytes, sizeof object->bytes / 2);
-    return ppu_map_get(&journal->object_positions, hash_of(ppu_bytes_of(key->text), 0), &position)
-               ? journal->objects.items[position]
-               : NULL;
-}
-
-static bool parse_id(struct ppu_bytes text, struct ppu_input_id *id)
-{
-    char hex[2 * sizeof id->digest.bytes + 1];
-    snprintf(hex, sizeof hex, "%.*s", PPU_BYTES_ARG(text));
-    ppu_bytes_cut(&text, '.');
-    struct ppu_bytes occurrence = ppu_bytes_cut(&text, '.');
-    struct ppu_bytes part = ppu_bytes_cut(&text, '.');
-    id->occurrence = (uint32_t)cut_number(&occurrence);
-    id->part = (uint32_t)cut_number(&part);
-    return OPENSSL_hexstr2buf_ex(id->digest.bytes, sizeof id->digest.bytes, NULL, hex, '\0');
-}
-
-/* Each part is "IDENTITY TYPE VARIANT ALLOCATIONS TIME INPUT". */
-bool ppu_journal_find_object(const struct ppu_journal *journal, const struct ppu_digest *object,
-                             struct ppu_deployment_finder finder, struct ppu_object_parts *parts)
-{
-    const char *text = parts_of(journal, object, &(struct ppu_short_text){{0}});
-    for (struct ppu_bytes rest = ppu_bytes_of(text); rest.size;) {
-        struct ppu_object_part part = {0};
-        part.series.deployment = finder.find(finder.context, ppu_bytes_cut(&rest, ' '));
-        int64_t type = cut_number(&rest);
-        int64_t variant = cut_number(&rest);
-        part.gives_allocations = cut_number(&rest);
-        part.time_nanos = cut_number(&rest);
-        part.series.type = (enum ppu_type)type;
-        part.series.variant = (enum ppu_variant)variant;
-        if (!part.series.deployment || !type || type >= PPU_TYPE_COUNT ||
-            variant > PPU_VARIANT_GOROUTINE_LEAK ||
-            !parse_id(ppu_bytes_cut(&rest, ' '), &part.id) || !PPU_PUSH(*parts, part)) {
-            return false;
+    PPU_TRY(ppu_journal_file_begin_turn(&journal->file, err));
+    bool is_shared = journal->options.kind == PPU_JOURNAL_OF_TIMES;
+    for (size_t i = 0; is_shared && !entry->outcome && i < inputs->count; i++) {
+        struct ppu_journal_entry found = find(journal, destination, ppu_bytes_of(entry->service),
+                                              entry->type, inputs->items[i].id);
+        if (found.number && found.number != entry->replaces) {
+            *other = found;
+            return PPU_OK;
         }
     }
-    return text != NULL;
+    return ppu_records_write_entry(journal, destination, inputs, entry, err);
 }
 
-/* It is only a shortcut, so it needs no sync. */
-ppu_status ppu_journal_add_object(struct ppu_journal *journal, const struct ppu_digest *object,
-                                  const struct ppu_object_parts *parts, struct ppu_error *err)
+ppu_status ppu_journal_begin(struct ppu_journal *journal, size_t destination,
+                             const struct ppu_input_refs *inputs, struct ppu_journal_entry *entry,
+                             struct ppu_journal_entry *other, struct ppu_error *err)
 {
-    struct ppu_short_text key;
-    const char *known = parts_of(journal, object, &key);
-    PPU_AUTO_BUFFER text = {0};
-    ppu_buffer_printf(&text, "object %s", key.text);
-    size_t start = text.size + 1;
-    for (size_t i = 0; i < parts->count; i++) {
-        const struct ppu_object_part *part = &parts->items[i];
-        char id[LONGEST_ID];
-        ppu_buffer_printf(&text, " %s %d %d %d %" PRId64 " %s",
-                          ppu_deployment_identity(part->series.deployment), part->series.type,
-                          part->series.variant, part->gives_allocations, part->time_nanos,
-                          spell_id(&part->id, id).data);
-    }
-    if (known && !text.failed &&
-        ppu_bytes_is(ppu_bytes_skip(ppu_buffer_bytes(&text), start), known)) {
-        return PPU_OK;
-    }
-    pthread_mutex_lock(&journal->lock);
-    ppu_status status = ppu_journal_file_append(&journal->file, &text, false, err);
-    pthread_mutex_unlock(&journal->lock);
+    LOCK(journal);
+    ppu_status status = begin(journal, destination, inputs, entry, other, err);
+    ppu_journal_file_end_turn(&journal->file);
     return status;
-}
-
-size_t ppu_journal_count_unclaimed_version_1(const struct ppu_journal *journal)
-{
-    size_t count = 0;
-    for (size_t i = 0; i < journal->version_1.all.count && !journal->sends.all.count; i++) {
-        count += !journal->version_1.all.items[i].is_claimed;
-    }
-    return count;
-}
-
-struct ppu_times *ppu_journal_times(struct ppu_journal *journal)
-{
-    return &journal->times;
-}
-
-ppu_status ppu_journal_add(struct ppu_journal *journal, const struct ppu_journal_key *key,
-                           const struct ppu_input_ids *inputs, struct ppu_journal_entry *entry,
-                           struct ppu_error *err)
-{
-    PPU_AUTO_BUFFER text = {0};
-    ppu_buffer_printf(&text, "send %" PRId64 " %s %s %s %s", entry->time_nanos, key->destination,
-                      key->service, ppu_type_name(key->type), entry->is_set_apart ? "apart" : "-");
-    for (size_t i = 0; i < inputs->count; i++) {
-        char id[LONGEST_ID];
-        ppu_buffer_putc(&text, ' ');
-        ppu_buffer_add(&text, spell_id(&inputs->items[i], id));
-    }
-    pthread_mutex_lock(&journal->lock);
-    ppu_status status = ppu_journal_file_append(&journal->file, &text, !entry->outcome, err);
-    entry->number = status == PPU_OK ? (uint32_t)journal->sends.all.count + ++journal->added : 0;
-    pthread_mutex_unlock(&journal->lock);
-    return status == PPU_OK && entry->outcome
-               ? ppu_journal_settle(journal, entry->number, entry->outcome, err)
-               : status;
 }
 
 ppu_status ppu_journal_settle(struct ppu_journal *journal, uint32_t number,
                               enum ppu_outcome outcome, struct ppu_error *err)
 {
-    /* Losing "arrived" only causes a resend with the same time, so the next sync is soon enough.
-     * Losing "void" could make another's profile pass for ours. */
-    bool has_arrived = outcome == PPU_OUTCOME_ARRIVED;
-    PPU_AUTO_BUFFER text = {0};
-    ppu_buffer_printf(&text, "%s %" PRIu32, has_arrived ? "arrived" : "void", number);
-    pthread_mutex_lock(&journal->lock);
-    ppu_status status = ppu_journal_file_append(&journal->file, &text, !has_arrived, err);
-    pthread_mutex_unlock(&journal->lock);
+    LOCK(journal);
+    ppu_status status = ppu_journal_file_begin_turn(&journal->file, err);
+    status = status == PPU_OK ? ppu_records_write_outcome(journal, number, outcome, err) : status;
+    ppu_journal_file_end_turn(&journal->file);
     return status;
 }

@@ -1,77 +1,148 @@
-/* The record of which inputs went where, which makes a run resumable (docs/stored-formats.md). */
+/* The record of which inputs went where, which keeps a rerun from sending them again
+ * (docs/stored-formats.md). Every function is thread-safe. Those that only look take NULL as an
+ * empty journal. */
 #ifndef PPU_JOURNAL_JOURNAL_H
 #define PPU_JOURNAL_JOURNAL_H
 
-#include "journal/times.h"
-#include "profile/finished.h"
+#include "base/digest.h"
+#include "base/note.h"
+#include "profile/series.h"
 
-struct ppu_journal;
+enum { PPU_MOST_DESTINATIONS = 8 };
 
-/* An input is delivered once for each of these. The strings hold no spaces. */
-struct ppu_journal_key {
-    const char *destination;
-    const char *service; /* A deployment's identity, without the suffix of a variant. */
-    enum ppu_type type;
+enum ppu_journal_kind {
+    PPU_JOURNAL_NAMED,   /* By -journal. One run has it at a time, and every fault is an error. */
+    PPU_JOURNAL_OF_RUN,  /* Ours, for one command line until that has finished. */
+    PPU_JOURNAL_OF_TIMES /* Ours, for profiles that keep their time. Runs share it. */
+};
+
+/* The strings must outlive the journal. */
+struct ppu_journal_options {
+    enum ppu_journal_kind kind;
+    const char *path;
+    bool read_only;   /* It changes nothing, and a missing file is an empty journal. */
+    bool sends_again; /* It records as usual, but finds no input. */
+    /* An input is delivered once to each of these. The last is the main one. No spaces. */
+    const char *destinations[PPU_MOST_DESTINATIONS];
+    size_t destination_count;
+    const struct ppu_notes *notes;
 };
 
 enum ppu_outcome { PPU_OUTCOME_UNKNOWN, PPU_OUTCOME_ARRIVED, PPU_OUTCOME_NOT_ARRIVED };
 
 /* One profile, sent to one destination. */
 struct ppu_journal_entry {
+    uint32_t number;   /* From 1. */
+    uint32_t replaces; /* The entry in doubt that this one sends again, or 0. */
     int64_t time_nanos;
-    uint64_t time_key;
+    const char *service; /* A deployment's identity, without the suffix of a variant. */
+    const char *version; /* NULL if it was not recorded. */
     enum ppu_type type;
-    uint32_t number; /* From 1; 0 in an entry of version 1. */
+    bool is_set_apart; /* It went to the service of its variant. */
     uint32_t input_count;
     enum ppu_outcome outcome;
-    bool is_set_apart; /* It went to the service of its variant. */
-    bool is_claimed;   /* For the caller: a profile of this run stands for it. */
 };
 
-/* With `read_only` it changes nothing, and a missing file is an empty journal. `path` must outlive
- * the journal. */
-ppu_status ppu_journal_open(const char *path, bool read_only, struct ppu_journal **journal,
+/* What the destinations have of one input. It is zeroed if none has anything. */
+struct ppu_sent {
+    uint64_t key;     /* The same for all inputs that went together. */
+    bool is_complete; /* It has arrived at every destination. */
+    struct ppu_span span;
+};
+
+struct ppu_journal;
+
+/* journal.c */
+
+ppu_status ppu_journal_open(const struct ppu_journal_options *options, struct ppu_journal **journal,
                             struct ppu_error *err) PPU_MUST_CHECK;
 void ppu_journal_close(struct ppu_journal *journal);
+/* Tells that the command has done all its work, so that a journal of that run can go. */
+void ppu_journal_finish(struct ppu_journal *journal);
+/* For this run, forgets what has arrived at the main destination but is no longer there. */
+void ppu_journal_forget_absent(struct ppu_journal *journal,
+                               bool (*is_there)(void *context, const struct ppu_journal_entry *),
+                               void *context);
 
-/* The version that the first run for this destination and service used, or NULL. */
-const char *ppu_journal_version(const struct ppu_journal *journal, const char *destination,
-                                const char *service);
-ppu_status ppu_journal_set_version(struct ppu_journal *journal, const char *destination,
-                                   const char *service, const char *version, struct ppu_error *err)
+/* For a named journal: what the first run recorded under this name and `service`, or NULL. */
+ppu_status ppu_journal_setting(struct ppu_journal *journal, const char *name, const char *service,
+                               const char **value, struct ppu_error *err) PPU_MUST_CHECK;
+ppu_status ppu_journal_set(struct ppu_journal *journal, const char *name, const char *service,
+                           const char *value, struct ppu_error *err) PPU_MUST_CHECK;
+
+bool ppu_journal_is_empty(struct ppu_journal *journal);
+struct ppu_sent ppu_journal_look_up(struct ppu_journal *journal, const struct ppu_series *series,
+                                    uint64_t id);
+/* The entry that may have delivered the input to one destination; zeroed if there is none. */
+struct ppu_journal_entry ppu_journal_find(struct ppu_journal *journal, size_t destination,
+                                          const struct ppu_series *series, uint64_t id);
+/* Appends every snapshot of the series whose growth may have been delivered. */
+ppu_status ppu_journal_list_spans(struct ppu_journal *journal, const struct ppu_series *series,
+                                  struct ppu_input_refs *spans, struct ppu_error *err)
     PPU_MUST_CHECK;
+/* The types that the main destination may have at this microsecond, as a mask of 1 << type. */
+unsigned ppu_journal_types_at(struct ppu_journal *journal, const char *service, int64_t time_nanos);
 
-/* These tell of earlier runs only, so threads may call them together. */
-
-/* The entry that may have delivered this input, or NULL. */
-struct ppu_journal_entry *ppu_journal_find(const struct ppu_journal *journal,
-                                           const struct ppu_journal_key *key,
-                                           const struct ppu_input_id *input);
-/* Version 1 knew a whole upload, by the chain of its inputs and its place among equals. */
-struct ppu_journal_entry *ppu_journal_find_version_1(const struct ppu_journal *journal,
-                                                     const struct ppu_journal_key *key,
-                                                     enum ppu_variant variant,
-                                                     const struct ppu_digest *chain,
-                                                     uint32_t occurrence);
-/* Appends what an earlier run found in this object. False if none did, or without memory. */
-bool ppu_journal_find_object(const struct ppu_journal *journal, const struct ppu_digest *object,
-                             struct ppu_deployment_finder finder, struct ppu_object_parts *parts);
-/* How many entries of version 1 are not claimed; 0 once a later version has added to the file. */
-size_t ppu_journal_count_unclaimed_version_1(const struct ppu_journal *journal);
-/* The caller may take more. */
-struct ppu_times *ppu_journal_times(struct ppu_journal *journal);
-
-/* These are thread-safe. After one fails to write, all fail. */
-
-/* Writes the entry's time, its variant and the inputs, and gives it its number. Unless its outcome
- * is known it is on the disk on return, so the profile can be sent. */
-ppu_status ppu_journal_add(struct ppu_journal *journal, const struct ppu_journal_key *key,
-                           const struct ppu_input_ids *inputs, struct ppu_journal_entry *entry,
-                           struct ppu_error *err) PPU_MUST_CHECK;
-ppu_status ppu_journal_add_object(struct ppu_journal *journal, const struct ppu_digest *object,
-                                  const struct ppu_object_parts *parts, struct ppu_error *err)
-    PPU_MUST_CHECK;
+/* Records `entry` with its inputs, and gives it its number. Unless its outcome is known, it is on
+ * the disk on return, so the profile can be sent. If a run beside this one has meanwhile begun on
+ * one of the inputs, nothing is recorded, and `*other` gets that run's entry. */
+ppu_status ppu_journal_begin(struct ppu_journal *journal, size_t destination,
+                             const struct ppu_input_refs *inputs, struct ppu_journal_entry *entry,
+                             struct ppu_journal_entry *other, struct ppu_error *err) PPU_MUST_CHECK;
 ppu_status ppu_journal_settle(struct ppu_journal *journal, uint32_t number,
                               enum ppu_outcome outcome, struct ppu_error *err) PPU_MUST_CHECK;
+
+/* objects.c: a rerun need not fetch an object of a bucket once all that came of it has arrived. */
+
+/* An input that must have arrived, as this type, before `object` can be left in its bucket. */
+struct ppu_object_need {
+    uint64_t object;
+    struct ppu_series series;
+    uint64_t id;
+};
+
+struct ppu_object_needs {
+    struct ppu_object_need *items;
+    size_t count;
+    size_t capacity;
+};
+
+bool ppu_journal_knows_objects(struct ppu_journal *journal);
+bool ppu_journal_has_object(struct ppu_journal *journal, uint64_t object);
+/* Appends the needs of an object that it has. Their deployments are interned in `deployments`, with
+ * the labels of `usual`, which may be NULL. Without `deployments` they are all `usual`. */
+ppu_status ppu_journal_list_needs(struct ppu_journal *journal, uint64_t object,
+                                  struct ppu_deployments *deployments,
+                                  const struct ppu_deployment *usual,
+                                  struct ppu_object_needs *needs, struct ppu_error *err)
+    PPU_MUST_CHECK;
+/* `needs` are all of one object. One without an id stands for a file that is no profile. */
+ppu_status ppu_journal_add_object(struct ppu_journal *journal, const struct ppu_object_need *needs,
+                                  size_t count, struct ppu_error *err) PPU_MUST_CHECK;
+
+/* earlier.c: entries that know their inputs only by the files that they came in. */
+
+struct ppu_input_in_file {
+    struct ppu_series series;
+    uint32_t part; /* Among the file's profiles of its type, from 1. */
+    int64_t time_nanos;
+    struct ppu_input_ref ref; /* A counter's span is its whole life. */
+};
+
+/* Whether there are such entries. If not, the calls below do nothing. */
+bool ppu_journal_needs_files(struct ppu_journal *journal);
+/* Introduces the inputs of each file, in the order of the walk, before they are looked up.
+ * `digest` is that of the file's bytes. */
+ppu_status ppu_journal_recognize_file(struct ppu_journal *journal, const struct ppu_digest *digest,
+                                      bool has_base, const struct ppu_input_in_file *inputs,
+                                      size_t count, struct ppu_error *err) PPU_MUST_CHECK;
+/* Introduces the inputs of each upload that seems new, before it is looked up. */
+ppu_status ppu_journal_recognize_upload(struct ppu_journal *journal,
+                                        const struct ppu_series *series,
+                                        const struct ppu_input_refs *inputs, struct ppu_error *err)
+    PPU_MUST_CHECK;
+/* Whether it has an upload of the series between these times, and cannot tell of which inputs. */
+bool ppu_journal_has_unknown_upload(struct ppu_journal *journal, const struct ppu_series *series,
+                                    int64_t from_nanos, int64_t to_nanos);
 
 #endif

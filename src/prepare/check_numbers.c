@@ -1,5 +1,6 @@
 /* Periods, durations and totals that cannot be. */
 #include "prepare/check.h"
+#include "profile/health.h"
 
 #include <math.h>
 
@@ -139,21 +140,34 @@ void ppu_check_time_fits(const struct ppu_profile *profile, enum ppu_type type,
     }
 }
 
-enum ppu_likelihood ppu_check_heap_difference(const struct ppu_profile *profile)
+bool ppu_is_difference_of_heaps(const struct ppu_profile *profile)
 {
     size_t allocated = ppu_column_find(profile, "alloc_space");
     size_t in_use = ppu_column_find(profile, "inuse_space");
     if (profile->duration_nanos <= 0 || allocated == PPU_NO_COLUMN || in_use == PPU_NO_COLUMN) {
-        return PPU_UNLIKELY;
+        return false;
     }
-    bool has_any_in_use = false;
     for (size_t i = 0; i < profile->samples.count; i++) {
         const int64_t *values = ppu_sample_values(profile, i);
         /* Some agents put all that is in use beside the allocations of an interval. */
         if (values[in_use] > values[allocated] || values[allocated] < 0) {
-            return PPU_UNLIKELY;
+            return false;
         }
-        has_any_in_use |= values[in_use] != 0;
     }
-    return has_any_in_use ? PPU_LIKELY : PPU_CERTAIN;
+    return true;
+}
+
+/* A snapshot shows the goroutine that wrote it. In a difference that one cancels out, or is there
+ * twice, once below zero. */
+bool ppu_is_difference_of_threads(const struct ppu_profile *profile)
+{
+    if (profile->duration_nanos <= 0 || !ppu_variant_guess(profile, PPU_TYPE_THREADS)) {
+        return false;
+    }
+    bool has_writer = false;
+    for (size_t i = 1; i < profile->functions.count; i++) {
+        has_writer |= ppu_bytes_starts(profile->strings.items[profile->functions.items[i].name],
+                                       "runtime/pprof.");
+    }
+    return !has_writer || ppu_profile_health(profile).negative_samples;
 }

@@ -1,22 +1,8 @@
-/* Reads one input, and settles the type and columns of each profile in it. */
+/* Reads one file, and settles the type and columns of each profile in it. */
+#include "prepare/check.h"
 #include "prepare/preparation.h"
 
-void ppu_profile_set_source_url(struct ppu_profile *profile, const char *url)
-{
-    if (profile->mappings.count == 1) {
-        uint32_t made_up = ppu_profile_add_mapping(profile, (struct ppu_mapping){0});
-        for (size_t i = 1; i < profile->locations.count; i++) {
-            profile->locations.items[i].mapping = made_up;
-        }
-        ppu_profile_forget_indexes(profile);
-    }
-    uint32_t source_url = ppu_profile_cstring(profile, url);
-    for (size_t i = 1; i < profile->mappings.count; i++) {
-        profile->mappings.items[i].source_url = source_url;
-    }
-}
-
-static void name_weights_for_type(struct ppu_finished *part)
+static void name_weights_for_type(struct ppu_input *input)
 {
     static const struct {
         enum ppu_type type;
@@ -26,22 +12,22 @@ static void name_weights_for_type(struct ppu_finished *part)
                  {PPU_TYPE_WALL, PPU_UNIT_TIME, "wall"},
                  {PPU_TYPE_CONTENTION, PPU_UNIT_TIME, "delay"},
                  {PPU_TYPE_HEAP_ALLOC, PPU_UNIT_SIZE, "alloc_space"}};
-    struct ppu_profile *profile = part->profile;
+    struct ppu_profile *profile = input->profile;
     size_t last = profile->column_count - 1;
     enum ppu_dimension dimension = ppu_unit_parse(ppu_column_unit(profile, last)).dimension;
     for (size_t i = 0; i < PPU_COUNT(names); i++) {
-        if (names[i].type == part->series.type && names[i].dimension == dimension) {
+        if (names[i].type == input->series.type && names[i].dimension == dimension) {
             profile->columns[last].name = ppu_profile_cstring(profile, names[i].name);
             profile->period_type.name = profile->period_type.name ? profile->columns[last].name : 0;
-            part->guess = (struct ppu_guess){part->series.type, PPU_GUESS_ASSUMED, last};
+            input->guess = (struct ppu_guess){input->series.type, PPU_GUESS_ASSUMED, last};
         }
     }
 }
 
-static ppu_status keep_allocations(struct ppu_finished *part, bool has_plain_weights,
+static ppu_status keep_allocations(struct ppu_input *input, bool has_plain_weights,
                                    const struct ppu_notes *notes, struct ppu_error *err)
 {
-    struct ppu_profile *profile = part->profile;
+    struct ppu_profile *profile = input->profile;
     size_t columns_before = profile->column_count;
     if (ppu_type_keep_alloc_columns(profile)) {
         if (profile->column_count < columns_before) {
@@ -51,7 +37,7 @@ static ppu_status keep_allocations(struct ppu_finished *part, bool has_plain_wei
         return PPU_OK;
     }
     /* Where nothing says what the weights count, the user's word stands. */
-    if (part->guess.type == PPU_TYPE_UNKNOWN || part->guess.type == PPU_TYPE_HEAP_ALLOC ||
+    if (input->guess.type == PPU_TYPE_UNKNOWN || input->guess.type == PPU_TYPE_HEAP_ALLOC ||
         has_plain_weights) {
         return PPU_OK;
     }
@@ -60,67 +46,91 @@ static ppu_status keep_allocations(struct ppu_finished *part, bool has_plain_wei
                     ppu_columns_text(profile).text);
 }
 
-/* Sets the guess, by what the input or its place says before any column. */
-static void guess_type(struct ppu_finished *part, const struct ppu_origin *origin)
-{
-    struct ppu_profile *profile = part->profile;
-    enum ppu_type in_comment = ppu_type_take_comment(profile);
-    enum ppu_type recorded = origin->type ? origin->type : in_comment;
-    profile->declared_type = recorded ? recorded : profile->declared_type;
-    part->guess = ppu_type_guess(profile);
-    part->guess.reason = recorded ? PPU_GUESS_RECORDED : part->guess.reason;
-    part->gives_allocations =
-        !recorded && part->guess.type == PPU_TYPE_HEAP &&
-        (origin->is_of_allocations || ppu_profile_defaults_to_allocations(profile));
-}
-
 static enum ppu_type forced_type(const struct ppu_preparation *preparation,
                                  const struct ppu_origin *origin)
 {
     return origin->stated_type ? origin->stated_type : preparation->job->type;
 }
 
-/* Asked for some seconds, Go answers with the difference of two snapshots, and states its length.
- */
-static void mind_difference(const struct ppu_preparation *preparation, struct ppu_finished *part,
-                            const struct ppu_origin *origin, const struct ppu_notes *notes)
+/* Sets the guess, by what the input or its place says before any column. */
+static void guess_type(struct ppu_input *input, const struct ppu_origin *origin)
 {
-    bool uploads = preparation->receiver->uploads;
-    bool is_unmarked_heap = uploads && part->series.type == PPU_TYPE_HEAP &&
-                            part->guess.reason != PPU_GUESS_RECORDED && !origin->is_difference;
-    enum ppu_likelihood saved =
-        is_unmarked_heap ? ppu_check_heap_difference(part->profile) : PPU_UNLIKELY;
-    if ((part->gives_allocations && (origin->is_difference || part->profile->duration_nanos)) ||
-        (saved == PPU_CERTAIN && !forced_type(preparation, origin))) {
-        ppu_become_allocations(part);
-        part->guess = ppu_type_guess(part->profile);
+    struct ppu_profile *profile = input->profile;
+    enum ppu_type in_comment = ppu_type_take_comment(profile);
+    enum ppu_type recorded = origin->type ? origin->type : in_comment;
+    profile->declared_type = recorded ? recorded : profile->declared_type;
+    input->guess = ppu_type_guess(profile);
+    input->guess.reason = recorded ? PPU_GUESS_RECORDED : input->guess.reason;
+    input->is_final = ppu_profile_take_final_mark(profile) || origin->type;
+}
+
+/* A heap profile holds allocations too. They make an upload of their own if the profile is about
+ * them, and its only one if it is of an interval. */
+static void settle_heap(struct ppu_input *input, const struct ppu_origin *origin,
+                        const struct ppu_notes *notes)
+{
+    struct ppu_profile *profile = input->profile;
+    bool is_about_allocations =
+        origin->is_of_allocations || ppu_profile_defaults_to_allocations(profile);
+    bool is_of_interval = is_about_allocations
+                              ? origin->is_difference || profile->duration_nanos
+                              : !origin->is_difference && ppu_is_difference_of_heaps(profile);
+    if (is_of_interval && !input->is_final && ppu_type_keep_alloc_columns(profile)) {
+        input->series.type = profile->declared_type = PPU_TYPE_HEAP_ALLOC;
+        input->guess = ppu_type_guess(profile);
         ppu_note(notes,
                  "it holds the allocations of an interval, so it is HEAP_ALLOC; left out its "
                  "in-use columns, which only tell how much those changed");
-    } else if (origin->is_difference && ppu_type_is_level(part->series.type) && uploads) {
-        ppu_warn_of(
-            notes, PPU_FLAW_DIFFERENCE,
-            "with seconds= it is the difference of two snapshots, which the console would show "
-            "as what there is; leave seconds out of the URL");
-    } else if (saved == PPU_CERTAIN || (saved == PPU_LIKELY && !forced_type(preparation, origin))) {
+        return;
+    }
+    input->may_give_allocations = true;
+    input->gives_allocations = is_about_allocations || (input->is_final && profile->duration_nanos);
+}
+
+static void check_difference(const struct ppu_input *input, const struct ppu_origin *origin,
+                             const struct ppu_notes *notes)
+{
+    const struct ppu_profile *profile = input->profile;
+    bool looks_like_one =
+        !input->is_final && input->guess.reason != PPU_GUESS_RECORDED &&
+        (ppu_is_difference_of_heaps(profile) || ppu_is_difference_of_threads(profile));
+    if (ppu_type_is_level(input->series.type) && (origin->is_difference || looks_like_one)) {
         ppu_warn_of(notes, PPU_FLAW_DIFFERENCE,
-                    "it has a duration, as Go's answer to seconds= has, so its in-use columns "
-                    "probably tell how much they changed, which the console would show as what "
-                    "there is; -type=heap_alloc sends its allocations");
+                    "it is the difference of two snapshots, as Go answers to seconds=, and the "
+                    "console would show it as what there is; fetch it without seconds=%s",
+                    input->series.type == PPU_TYPE_THREADS ? "" : ", or use -type=heap_alloc");
     }
 }
 
-static ppu_status settle_type(const struct ppu_preparation *preparation, struct ppu_finished *part,
+/* An empty mutex profile looks like an empty block profile, so there the file's name decides. */
+static enum ppu_variant variant_of(const struct ppu_input *input)
+{
+    enum ppu_variant variant = ppu_variant_guess(input->profile, input->series.type);
+    if (variant || input->series.type != PPU_TYPE_CONTENTION || input->profile->samples.count) {
+        return variant;
+    }
+    for (const char *at = input->name; *at; at++) {
+        variant = strncmp(at, "mutex", strlen("mutex")) == 0   ? PPU_VARIANT_MUTEX
+                  : strncmp(at, "block", strlen("block")) == 0 ? PPU_VARIANT_BLOCK
+                                                               : variant;
+    }
+    return variant;
+}
+
+static ppu_status settle_type(const struct ppu_preparation *preparation, struct ppu_input *input,
                               const struct ppu_origin *origin, bool has_plain_weights,
                               const struct ppu_notes *notes, struct ppu_error *err)
 {
-    struct ppu_profile *profile = part->profile;
+    struct ppu_profile *profile = input->profile;
     enum ppu_type forced = forced_type(preparation, origin);
-    guess_type(part, origin);
-    part->series.type = forced ? forced : part->guess.type;
-    part->gives_allocations &= !forced;
-    mind_difference(preparation, part, origin, notes);
-    enum ppu_type type = part->series.type;
+    guess_type(input, origin);
+    input->series.type = forced ? forced : input->guess.type;
+    if (!forced && input->guess.type == PPU_TYPE_HEAP &&
+        input->guess.reason != PPU_GUESS_RECORDED) {
+        settle_heap(input, origin, notes);
+    }
+    check_difference(input, origin, notes);
+    enum ppu_type type = input->series.type;
     if (!type && preparation->receiver->uploads) {
         return ppu_fail(err, PPU_BAD_PROFILE,
                         "name the type with -type: cpu, wall, heap, heap_alloc, peak_heap, threads "
@@ -128,14 +138,14 @@ static ppu_status settle_type(const struct ppu_preparation *preparation, struct 
                         "cannot guess the profile type from its columns: %s",
                         ppu_columns_text(profile).text);
     }
-    if (!forced && part->guess.reason == PPU_GUESS_ASSUMED) {
+    if (!forced && input->guess.reason == PPU_GUESS_ASSUMED) {
         ppu_note(notes, "assumed the type CPU for a lone samples column; -type says otherwise");
     }
     if (forced && has_plain_weights) {
-        name_weights_for_type(part);
+        name_weights_for_type(input);
     }
     if (forced == PPU_TYPE_HEAP_ALLOC) {
-        PPU_TRY(keep_allocations(part, has_plain_weights, notes, err));
+        PPU_TRY(keep_allocations(input, has_plain_weights, notes, err));
     }
     profile->declared_type = type;
     ppu_check_header(profile, type, preparation->read.hz, notes);
@@ -143,7 +153,7 @@ static ppu_status settle_type(const struct ppu_preparation *preparation, struct 
     if (!preparation->job->capture.duration_nanos) {
         ppu_check_time_fits(profile, type, notes);
     }
-    part->series.variant = ppu_variant_guess(profile, type);
+    input->series.variant = variant_of(input);
     return ppu_profile_check(profile, err);
 }
 
@@ -197,17 +207,19 @@ static ppu_status select_type(struct ppu_loaded *loaded, enum ppu_type wanted,
     return PPU_OK;
 }
 
-static ppu_status load(const struct ppu_preparation *preparation, struct ppu_source_file *input,
-                       struct ppu_loaded *loaded, const struct ppu_notes *notes,
-                       struct ppu_error *err)
+static ppu_status load(const struct ppu_preparation *preparation, struct ppu_source_file *file,
+                       const struct ppu_chunk_choice *choice, struct ppu_loaded *loaded,
+                       const struct ppu_notes *notes, struct ppu_error *err)
 {
     struct ppu_read_options options = preparation->read;
-    options.type = forced_type(preparation, &input->origin);
-    ppu_status status = input->has_rest
-                            ? ppu_format_stream(ppu_buffer_bytes(&input->data), input->rest_fd,
+    options.type = forced_type(preparation, &file->origin);
+    options.skipped_chunks = choice->skipped;
+    options.chunk_count = choice->count;
+    ppu_status status = file->has_rest
+                            ? ppu_format_stream(ppu_buffer_bytes(&file->data), file->rest_fd,
                                                 &options, loaded, notes, err)
-                            : ppu_format_load(&input->data, &options, loaded, notes, err);
-    bool is_stray = !input->is_named && !ppu_is_named_like_a_profile(input->name);
+                            : ppu_format_load(&file->data, &options, loaded, notes, err);
+    bool is_stray = !file->is_named && !ppu_is_named_like_a_profile(file->name);
     if (is_stray && loaded->content == PPU_CONTENT_EMPTY) {
         return ppu_fail(err, PPU_NOT_PROFILE, NULL, "the file is empty");
     }
@@ -215,8 +227,8 @@ static ppu_status load(const struct ppu_preparation *preparation, struct ppu_sou
         return ppu_fail(err, PPU_NOT_PROFILE, "name it as a source to read it as folded stacks",
                         "is a list of words and numbers, with no call stack in it");
     }
-    if (status == PPU_OK && input->misplaced) {
-        *err = *input->misplaced;
+    if (status == PPU_OK && file->misplaced) {
+        *err = *file->misplaced;
         return err->status;
     }
     /* Of our own recording, each type has a job of its own, so nothing is left out. */
@@ -226,33 +238,28 @@ static ppu_status load(const struct ppu_preparation *preparation, struct ppu_sou
                : status;
 }
 
-ppu_status ppu_classify(struct ppu_preparation *preparation, struct ppu_source_file *input,
-                        const struct ppu_finished *model, struct ppu_finished_list *parts,
-                        enum ppu_content *content, struct ppu_error *err)
+ppu_status ppu_classify(struct ppu_preparation *preparation, struct ppu_source_file *file,
+                        struct ppu_input model, struct ppu_chunk_choice choice,
+                        struct ppu_loaded *loaded, struct ppu_inputs *inputs, struct ppu_error *err)
 {
     struct ppu_named_notes named;
-    const struct ppu_notes *notes =
-        ppu_named_notes(&named, &preparation->repeats, model->sources.items[0]);
-    PPU_AUTO(ppu_loaded_free) struct ppu_loaded loaded = {0};
-    ppu_status status = load(preparation, input, &loaded, notes, err);
-    *content = loaded.content;
-    PPU_TRY(status);
-    uint32_t parts_of_type[PPU_TYPE_COUNT] = {0};
-    for (size_t i = 0; i < loaded.profiles.count; i++) {
-        PPU_AUTO(ppu_finished_free)
-        struct ppu_finished part = {.profile = PPU_TAKE(loaded.profiles.items[i]),
-                                    .series = model->series,
-                                    .order = model->order,
-                                    .format = loaded.format,
-                                    .chain = model->chain};
-        PPU_TRY(ppu_finished_add_origins(&part, model, err));
-        PPU_TRY(apply_origin(preparation, &input->origin, part.profile, notes, err));
-        PPU_TRY(
-            settle_type(preparation, &part, &input->origin, loaded.has_plain_weights, notes, err));
-        if (part.inputs.count) {
-            part.inputs.items[0].part = ++parts_of_type[part.series.type];
+    const struct ppu_notes *notes = ppu_guarded_notes(&named, preparation, model.name);
+    /* A file that is read again has had its say. */
+    PPU_TRY(load(preparation, file, &choice, loaded, choice.skipped ? NULL : notes, err));
+    model.format = loaded->format;
+    model.url = file->origin.url;
+    for (size_t i = 0; i < loaded->profiles.count; i++) {
+        if (!PPU_PUSH(*inputs, model)) {
+            return ppu_out_of_memory(err);
         }
-        PPU_TRY(ppu_finished_list_add(parts, &part, err));
+        struct ppu_input *input = &inputs->items[inputs->count - 1];
+        struct ppu_profile *profile = input->profile = PPU_TAKE(loaded->profiles.items[i]);
+        int64_t own_time = profile->time_nanos;
+        PPU_TRY(apply_origin(preparation, &file->origin, profile, notes, err));
+        PPU_TRY(
+            settle_type(preparation, input, &file->origin, loaded->has_plain_weights, notes, err));
+        ppu_input_describe(preparation, input, &file->origin, own_time);
+        PPU_TRY(ppu_check_refusal(&named, ppu_type_is_level(input->series.type), err));
     }
     return PPU_OK;
 }

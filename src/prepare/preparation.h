@@ -1,29 +1,46 @@
 /* The state of one ppu_prepare, and its steps from the last to the first. A step calls only those
- * above it. On the way, a struct ppu_finished holds a profile that is not finished yet. */
+ * above it. */
 #ifndef PPU_PREPARE_PREPARATION_H
 #define PPU_PREPARE_PREPARATION_H
 
-#include "base/spool.h"
-#include "prepare/check.h"
-#include "prepare/prepare.h"
+#include "prepare/combine.h"
 #include "prepare/repeats.h"
-#include "prepare/sums.h"
 
-/* An input that waits in the spool, because it needs others or must be sorted among them. */
-struct ppu_parked {
-    struct ppu_extent extent;
-    struct ppu_series series;
-    const char *name;
-    const char *url;
-    const char *format;
-    size_t order;
-    int64_t time_nanos; /* Its own, else its file's. */
-    struct ppu_guess guess;
-    struct ppu_input_id id;
-    bool gives_allocations;
-    uint32_t part_count; /* Merged into it, from id.part on; 0 without a history. */
-    uint64_t earlier_delivery;
+struct ppu_finished_list {
+    struct ppu_finished *items;
+    size_t count;
+    size_t capacity;
 };
+
+/* Inputs with equal keys make one finished profile. */
+struct ppu_group_key {
+    struct ppu_series series;
+    int64_t window;   /* Under -merge=false each file is a window. */
+    uint64_t sent;    /* Tells the earlier upload that they were in; 0 if they are new. */
+    bool is_complete; /* That upload has arrived everywhere, so it is only reported. */
+};
+
+/* What one input gives to one group. */
+struct ppu_term {
+    struct ppu_group_key key;
+    struct ppu_input *input;
+    struct ppu_input *previous; /* For a growth, the snapshot before it. */
+    struct ppu_input *baseline; /* What is subtracted: that one, or for a run of steps its start. */
+    struct ppu_span span;
+    uint8_t columns; /* A mask of enum ppu_columns. With none it is only listed. */
+    uint8_t types;   /* The uploads that list it, as a mask of 1 << type. */
+};
+
+struct ppu_terms {
+    struct ppu_term *items;
+    size_t count;
+    size_t capacity;
+};
+
+static inline void ppu_terms_free(struct ppu_terms *terms)
+{
+    free(terms->items);
+}
 
 struct ppu_preparation {
     const struct ppu_prepare_options *options;
@@ -31,98 +48,158 @@ struct ppu_preparation {
     const struct ppu_receiver *receiver;
     const struct ppu_observer *observer;
     struct ppu_intake *intake;
+    struct ppu_repeats *repeats;
+    struct ppu_symbolizer *symbolizer;
     struct ppu_read_options read;
     size_t jobs;
-    struct ppu_repeats repeats;
-    struct ppu_symbolizer *symbolizer;
-    struct ppu_sums bases;
-    struct ppu_spool parking;
-    PPU_ARRAY(struct ppu_parked) parked;
-    struct ppu_map skipped_windows; /* Facts about inputs that were not fetched, by window. */
+    bool is_of_base;                /* Its results are the bases of another, and are not refined. */
+    struct ppu_finished_list bases; /* Borrowed. */
+    uint64_t base_id;               /* A profile less another base is another input. */
+
+    struct ppu_inputs inputs;
+    struct ppu_spool spool;
+    PPU_ARRAY(struct ppu_combiner *) sums; /* Of the amounts that were added as they were read. */
+    struct ppu_map sum_positions;
+    struct ppu_object_needs needs;
+    struct ppu_map objects_to_read_again;
+
+    pthread_mutex_t skipping;
+    uint64_t id_sum;
     const char *named_executable;
     size_t passed_over;
     size_t committed;
 };
 
-/* Whether profiles come from parked inputs, in the order of their times. */
-static inline bool ppu_merging_sorts_by_time(const struct ppu_merge_options *merging)
+static inline uint64_t ppu_group_hash(const struct ppu_group_key *key)
 {
-    return merging->window || merging->aggregate == PPU_AGGREGATE_DELTA ||
-           (merging->merges && merging->aggregate >= PPU_AGGREGATE_LAST);
+    return ppu_hash_pair(ppu_hash_pair(ppu_series_hash(&key->series), (uint64_t)key->window),
+                         key->sent);
 }
 
-enum { PPU_HAS_DELIVERY = 1, PPU_HAS_PLAIN_HEAP = 2 };
-
-static inline uint64_t ppu_window_key(const struct ppu_preparation *preparation,
-                                      const struct ppu_series *series, int64_t time_nanos)
-{
-    int64_t width = preparation->options->merging.window;
-    return ppu_hash_pair(ppu_series_hash(series), width ? (uint64_t)(time_nanos / width) : 0);
-}
-
-static inline uint64_t ppu_earlier_delivery(const struct ppu_preparation *preparation,
-                                            const struct ppu_series *series,
-                                            const struct ppu_input_id *input)
-{
-    return preparation->receiver->earlier_delivery(preparation->receiver->context, series, input);
-}
-
-/* skip.c */
+/* skip.c. These are thread-safe. */
+ppu_status ppu_list_skipped(struct ppu_preparation *preparation, const char *source,
+                            const char *reason, bool is_error, struct ppu_error *err)
+    PPU_MUST_CHECK;
 /* Under -keep_going, records the error and returns PPU_OK if the rest can do without `source`. */
 ppu_status ppu_skip_failed(struct ppu_preparation *preparation, const char *source,
                            struct ppu_error *err) PPU_MUST_CHECK;
 /* Content decides the format. The name only tells whether a file was meant as a profile. */
 bool ppu_is_named_like_a_profile(const char *name);
-/* Lists a file that is no profile, and warns if it seems meant as one. */
-ppu_status ppu_skip_other(struct ppu_preparation *preparation, const struct ppu_source_file *input,
+/* Lists a file that is no profile, and warns if it seems meant as one. One thread at a time. */
+ppu_status ppu_skip_other(struct ppu_preparation *preparation, const struct ppu_source_file *file,
                           enum ppu_content content, const char *reason, struct ppu_error *err)
     PPU_MUST_CHECK;
-/* Whether new inputs can go out by themselves, after others of their window were delivered. */
-bool ppu_can_top_up(const struct ppu_preparation *preparation, enum ppu_aggregate aggregate);
-/* Warns of, and lists, a new input that cannot. */
-ppu_status ppu_skip_latecomer(struct ppu_preparation *preparation, const char *source,
-                              struct ppu_error *err) PPU_MUST_CHECK;
 
-/* refine.c: takes the profile over, and appends what the receiver has processed. Thread-safe. */
-ppu_status ppu_refine(struct ppu_preparation *preparation, struct ppu_finished *merged,
-                      struct ppu_finished_list *finished, struct ppu_error *err) PPU_MUST_CHECK;
-/* Makes a heap profile the HEAP_ALLOC of its alloc columns. False, with no change, if it has none.
- */
-bool ppu_become_allocations(struct ppu_finished *heap);
+/* Notes under `name` that hold back a warning of false numbers, if this run uploads and may not
+ * send such. ppu_check_refusal then gives it as an error. */
+static inline const struct ppu_notes *ppu_guarded_notes(struct ppu_named_notes *named,
+                                                        const struct ppu_preparation *preparation,
+                                                        const char *name)
+{
+    ppu_named_notes(named, preparation->repeats, name);
+    named->refuses = preparation->receiver->uploads && !preparation->options->sends_false_numbers;
+    return &named->notes;
+}
+
+/* refine.c. The first subtracts the base, names addresses and trims. The second checks a finished
+ * profile, and lets the receiver process it. */
+ppu_status ppu_refine(const struct ppu_preparation *preparation, const struct ppu_series *series,
+                      struct ppu_profile **profile, const char *name, const struct ppu_notes *notes,
+                      struct ppu_error *err) PPU_MUST_CHECK;
+ppu_status ppu_hand_over(const struct ppu_preparation *preparation, struct ppu_finished *finished,
+                         const struct ppu_notes *notes, struct ppu_error *err) PPU_MUST_CHECK;
+
+/* explain.c: the one note that says how the terms of a group were combined. */
+ppu_status ppu_explain(const struct ppu_terms *group, const struct ppu_combiner *combiner,
+                       const struct ppu_profile *result, const struct ppu_notes *notes,
+                       struct ppu_error *err) PPU_MUST_CHECK;
+
+/* finish.c: groups to finished profiles. */
+void ppu_finished_list_free(struct ppu_finished_list *list);
+/* Moves `finished` to the end. */
+ppu_status ppu_finished_list_add(struct ppu_finished_list *list, struct ppu_finished *finished,
+                                 struct ppu_error *err) PPU_MUST_CHECK;
+/* The one rule for an input that cannot be added: under -keep_going the group goes on without it,
+ * unless the sum is spoiled. Then `*is_added` is false. */
+ppu_status ppu_add_or_skip(struct ppu_preparation *preparation, struct ppu_combiner *combiner,
+                           const struct ppu_addend *addend, bool *is_added, struct ppu_error *err)
+    PPU_MUST_CHECK;
+/* Appends what the receiver has processed of one group. Thread-safe. */
+ppu_status ppu_finish_group(struct ppu_preparation *preparation, struct ppu_terms group,
+                            size_t jobs, struct ppu_finished_list *finished, struct ppu_error *err)
+    PPU_MUST_CHECK;
 ppu_status ppu_commit(struct ppu_preparation *preparation, struct ppu_finished_list *finished,
                       struct ppu_error *err) PPU_MUST_CHECK;
+/* Finishes and commits every group. The terms are sorted by their keys. */
+ppu_status ppu_finish_groups(struct ppu_preparation *preparation, const struct ppu_terms *terms,
+                             struct ppu_error *err) PPU_MUST_CHECK;
 
-/* classify.c: reads an input, whose bytes it frees, into one entry for each profile in it. They
- * take their sources, order, deployment and identity from `model`. */
-ppu_status ppu_classify(struct ppu_preparation *preparation, struct ppu_source_file *input,
-                        const struct ppu_finished *model, struct ppu_finished_list *parts,
-                        enum ppu_content *content, struct ppu_error *err) PPU_MUST_CHECK;
-void ppu_profile_set_source_url(struct ppu_profile *profile, const char *url);
+/* terms.c */
+/* The term by which an input goes into its own window, as an upload of `type`, or of none if 0. */
+struct ppu_term ppu_term_of(const struct ppu_preparation *preparation, struct ppu_input *input,
+                            enum ppu_columns columns, enum ppu_type type);
+/* Appends the term, and one without weight for each twin of its input. */
+ppu_status ppu_terms_add(const struct ppu_preparation *preparation, struct ppu_terms *terms,
+                         struct ppu_term term, struct ppu_error *err) PPU_MUST_CHECK;
 
-/* parking.c. part->product holds the frozen profile. */
-ppu_status ppu_park(struct ppu_preparation *preparation, const struct ppu_finished *part,
-                    const char *url, struct ppu_error *err) PPU_MUST_CHECK;
-ppu_status ppu_unpark(const struct ppu_preparation *preparation, const struct ppu_parked *parked,
-                      struct ppu_finished *part, struct ppu_error *err) PPU_MUST_CHECK;
-ppu_status ppu_parked_add_ids(const struct ppu_parked *parked, struct ppu_finished *to,
-                              struct ppu_error *err) PPU_MUST_CHECK;
+/* twins.c: leaves one input of each snapshot that was saved in several forms. */
+void ppu_make_twin(struct ppu_input *twin, struct ppu_input *kept);
+void ppu_find_twins(struct ppu_input_range series);
 
-/* delta.c, for inputs in the order of their times. The growth is that since the one before. */
-ppu_status ppu_unpark_growth(const struct ppu_preparation *preparation,
-                             const struct ppu_parked *parked, struct ppu_finished *growth,
-                             const struct ppu_notes *notes, struct ppu_error *err) PPU_MUST_CHECK;
-/* Removes new snapshots from within an interval whose growth was delivered. */
-ppu_status ppu_skip_covered_snapshots(struct ppu_preparation *preparation, struct ppu_error *err)
+/* paths.c: the parts of a path that could name a process. */
+struct ppu_path_part {
+    int component; /* From the end, from 0. */
+    int word;      /* 0 for all of it, from 1 for a word from its start, from -1 from its end. */
+};
+/* Empty if the path has no such part. */
+struct ppu_bytes ppu_path_part(const char *path, struct ppu_path_part part);
+/* Steps through the parts of `path`; start from the zeroed one, which every path has. */
+bool ppu_path_next_part(const char *path, struct ppu_path_part *part);
+bool ppu_differ_only_in_digits(struct ppu_bytes a, struct ppu_bytes b);
+bool ppu_has_two_digits(struct ppu_bytes part); /* In a row. */
+bool ppu_is_weekday(struct ppu_bytes part);
+struct ppu_bytes ppu_path_folder(const char *path);
+
+/* processes.c: gives each counter of a series its process, or 0 where the evidence does not settle
+ * that, and sorts them by process and time. Counters of finished runs become amounts. */
+ppu_status ppu_tell_processes_apart(struct ppu_preparation *preparation,
+                                    struct ppu_input_range counters, struct ppu_error *err)
     PPU_MUST_CHECK;
 
-/* windows.c: finishes the parked inputs. */
-ppu_status ppu_finish_parked(struct ppu_preparation *preparation, struct ppu_error *err)
+/* growth.c: appends the terms of counters that are sorted by process and time. */
+ppu_status ppu_add_growth_terms(struct ppu_preparation *preparation,
+                                struct ppu_input_range counters, enum ppu_type type,
+                                struct ppu_terms *terms, struct ppu_error *err) PPU_MUST_CHECK;
+
+/* group.c: decides which inputs make one finished profile. Appends their terms, sorted by group. */
+ppu_status ppu_group(struct ppu_preparation *preparation, struct ppu_inputs inputs,
+                     struct ppu_terms *terms, struct ppu_error *err) PPU_MUST_CHECK;
+
+/* needs.c: what a rerun must find in the journal before it leaves an object in its bucket. */
+ppu_status ppu_need(struct ppu_preparation *preparation, struct ppu_object_need need,
+                    struct ppu_error *err) PPU_MUST_CHECK;
+ppu_status ppu_read_again(struct ppu_preparation *preparation, uint64_t object,
+                          struct ppu_error *err) PPU_MUST_CHECK;
+/* Adds the needs of the terms, and writes all to the journal. */
+ppu_status ppu_record_needs(struct ppu_preparation *preparation, const struct ppu_terms *terms,
+                            struct ppu_error *err) PPU_MUST_CHECK;
+
+/* describe.c. `own_time` is the profile's time as it was read. */
+void ppu_input_describe(const struct ppu_preparation *preparation, struct ppu_input *input,
+                        const struct ppu_origin *origin, int64_t own_time);
+
+/* classify.c: appends an input for each profile in the file, as `model` with the rest filled in. */
+struct ppu_chunk_choice {
+    const bool *skipped; /* NULL reads all. */
+    size_t count;
+};
+ppu_status ppu_classify(struct ppu_preparation *preparation, struct ppu_source_file *file,
+                        struct ppu_input model, struct ppu_chunk_choice choice,
+                        struct ppu_loaded *loaded, struct ppu_inputs *inputs, struct ppu_error *err)
     PPU_MUST_CHECK;
 
-/* gather.c: reads every source. With `sums` all are added up there. Without, each is finished at
- * once if it can be, and else parked. `*walk` must be freed after the parked inputs are used. */
-ppu_status ppu_gather(struct ppu_preparation *preparation, const struct ppu_sources *sources,
-                      struct ppu_sums *sums, struct ppu_walk **walk, struct ppu_error *err)
-    PPU_MUST_CHECK;
+/* gather.c: reads every source into `inputs`. `*walk` must be freed after those are used. */
+ppu_status ppu_gather(struct ppu_preparation *preparation, struct ppu_walk **walk,
+                      struct ppu_error *err) PPU_MUST_CHECK;
 
 #endif

@@ -34,15 +34,37 @@ ppu_status ppu_prepare_check(const struct ppu_prepare_options *options,
 
 static void drop_preparation(struct ppu_preparation *preparation)
 {
-    ppu_repeats_sum_up(&preparation->repeats);
-    ppu_symbolizer_free(preparation->symbolizer);
-    ppu_sums_free(&preparation->bases);
-    ppu_spool_free(&preparation->parking);
-    free(preparation->parked.items);
-    ppu_map_free(&preparation->skipped_windows);
+    for (size_t i = 0; i < preparation->sums.count; i++) {
+        ppu_combiner_free(preparation->sums.items[i]);
+        free(preparation->sums.items[i]);
+    }
+    free(preparation->sums.items);
+    ppu_map_free(&preparation->sum_positions);
+    ppu_inputs_free(&preparation->inputs);
+    ppu_spool_free(&preparation->spool);
+    free(preparation->needs.items);
+    ppu_map_free(&preparation->objects_to_read_again);
 }
 
-static ppu_status gather_bases(struct ppu_preparation *preparation, struct ppu_error *err)
+static ppu_status gather_and_finish(struct ppu_preparation *preparation, struct ppu_walk **walk,
+                                    struct ppu_error *err)
+{
+    PPU_AUTO(ppu_terms_free) struct ppu_terms terms = {0};
+    PPU_TRY(ppu_gather(preparation, walk, err));
+    PPU_TRY(ppu_group(preparation, preparation->inputs, &terms, err));
+    PPU_TRY(ppu_record_needs(preparation, &terms, err));
+    return ppu_finish_groups(preparation, &terms, err);
+}
+
+static ppu_status keep_base(void *bases, struct ppu_finished *finished, struct ppu_error *err)
+{
+    return ppu_finished_list_add(bases, finished, err);
+}
+
+/* The base goes the same way as any source, as far as combining. Without all of it a difference
+ * would be wrong, and not just incomplete, so -keep_going does not apply. */
+static ppu_status prepare_bases(struct ppu_preparation *preparation,
+                                struct ppu_finished_list *bases, struct ppu_error *err)
 {
     const struct ppu_refine_options *refine = &preparation->options->refine;
     struct ppu_sources sources = {.names = refine->base.count ? refine->base : refine->diff_base};
@@ -50,69 +72,33 @@ static ppu_status gather_bases(struct ppu_preparation *preparation, struct ppu_e
     if (sources.names.count == 0) {
         return PPU_OK;
     }
+    struct ppu_prepare_options options = *preparation->options;
+    options.merging.merges = true;
+    options.merging.window = 0;
+    options.merging.isolates_files = false;
+    struct ppu_prepare_job job = {&sources, .type = preparation->job->type};
+    struct ppu_receiver receiver = {bases, preparation->receiver->uploads, .commit = keep_base};
     PPU_AUTO(ppu_walk_drop) struct ppu_walk *walk = NULL;
-    PPU_TRY_AT(ppu_gather(preparation, &sources, &preparation->bases, &walk, err), err, "%s", flag);
-    return preparation->bases.count ? PPU_OK
-                                    : ppu_fail(err, PPU_FAILED, NULL, "%s: found no profile", flag);
+    PPU_AUTO(drop_preparation) struct ppu_preparation of_base = *preparation;
+    of_base.options = &options;
+    of_base.job = &job;
+    of_base.receiver = &receiver;
+    of_base.is_of_base = true;
+    PPU_TRY_AT(gather_and_finish(&of_base, &walk, err), err, "%s", flag);
+    preparation->bases = *bases;
+    preparation->base_id = of_base.id_sum;
+    preparation->passed_over = of_base.passed_over;
+    return bases->count ? PPU_OK : ppu_fail(err, PPU_FAILED, NULL, "%s: found no profile", flag);
 }
 
-static ppu_status finish_sum(struct ppu_preparation *preparation, struct ppu_sum *sum,
-                             bool has_plain_heap, struct ppu_error *err)
+static bool has_skipped_an_error(const struct ppu_intake *intake)
 {
-    struct ppu_named_notes named;
-    const struct ppu_notes *notes = ppu_named_notes(&named, &preparation->repeats, NULL);
-    enum ppu_aggregate aggregate = preparation->options->merging.aggregate;
-    size_t input_count = sum->merge.input_count;
-    struct ppu_sources_text name = ppu_sources_text(&sum->head.sources);
-    PPU_AUTO(ppu_finished_free) struct ppu_finished merged = {0};
-    PPU_AUTO(ppu_finished_list_free) struct ppu_finished_list finished = {0};
-    PPU_TRY(ppu_sum_take(sum, aggregate == PPU_AGGREGATE_MEAN, &merged, err));
-    merged.jobs = preparation->jobs;
-    /* Go's heap and allocs profiles hold the same four columns, so each gives only its own half. */
-    if (merged.gives_allocations && has_plain_heap && ppu_become_allocations(&merged)) {
-        ppu_note(notes,
-                 "took only HEAP_ALLOC from %s, since other heap profiles tell what is in use",
-                 name.text);
-    }
-    if (!aggregate && input_count > 1 && ppu_type_is_level(merged.series.type)) {
-        ppu_note(notes,
-                 "summed %zu %s snapshots, so the result shows more than there ever was at once; "
-                 "-aggregate=mean, last or peak avoids that",
-                 input_count, ppu_type_name(merged.series.type));
-    }
-    if (ppu_refine(preparation, &merged, &finished, err) != PPU_OK) {
-        return ppu_skip_failed(preparation, name.text, err);
-    }
-    return ppu_commit(preparation, &finished, err);
-}
-
-static ppu_status finish_sums(struct ppu_preparation *preparation, struct ppu_sums *sums,
-                              struct ppu_error *err)
-{
-    struct ppu_map *facts_by_series = &preparation->skipped_windows;
-    bool can_top_up = ppu_can_top_up(preparation, preparation->options->merging.aggregate);
-    for (size_t i = 0; i < sums->count; i++) {
-        const struct ppu_finished *head = &sums->items[i]->head;
-        uint64_t key = ppu_window_key(preparation, &head->series, 0);
-        uint32_t facts = 0;
-        ppu_map_get(facts_by_series, key, &facts);
-        facts |= (head->gives_allocations ? 0 : PPU_HAS_PLAIN_HEAP) |
-                 (head->earlier_delivery ? PPU_HAS_DELIVERY : 0);
-        PPU_TRY(ppu_map_put(facts_by_series, key, facts) ? PPU_OK : ppu_out_of_memory(err));
-    }
-    for (size_t i = 0; i < sums->count; i++) {
-        const struct ppu_finished *head = &sums->items[i]->head;
-        uint32_t facts = 0;
-        ppu_map_get(facts_by_series, ppu_window_key(preparation, &head->series, 0), &facts);
-        if (head->earlier_delivery || can_top_up || !(facts & PPU_HAS_DELIVERY)) {
-            PPU_TRY(finish_sum(preparation, sums->items[i], facts & PPU_HAS_PLAIN_HEAP, err));
-            continue;
-        }
-        for (size_t j = 0; j < head->sources.count; j++) {
-            PPU_TRY(ppu_skip_latecomer(preparation, head->sources.items[j], err));
+    for (size_t i = 0; i < intake->skipped.count; i++) {
+        if (intake->skipped.items[i].is_error) {
+            return true;
         }
     }
-    return PPU_OK;
+    return false;
 }
 
 static ppu_status conclude(const struct ppu_preparation *preparation, const struct ppu_walk *walk,
@@ -123,7 +109,9 @@ static ppu_status conclude(const struct ppu_preparation *preparation, const stru
         ppu_note(&preparation->observer->notes, "skipped %zu file(s) that are not profiles",
                  preparation->passed_over);
     }
-    if (preparation->committed) {
+    /* With a journal, sound snapshots may give nothing but the place to go on from. */
+    if (preparation->committed ||
+        (preparation->inputs.count && !has_skipped_an_error(preparation->intake))) {
         return PPU_OK;
     }
     if (ppu_walk_left_any(walk)) {
@@ -137,7 +125,12 @@ static ppu_status conclude(const struct ppu_preparation *preparation, const stru
     }
     return ppu_fail(err, PPU_FAILED, sources->include.count ? "check -include" : NULL,
                     "found no %sprofile in the sources",
-                    preparation->passed_over < preparation->intake->skipped.count ? "usable " : "");
+                    has_skipped_an_error(preparation->intake) ? "usable " : "");
+}
+
+static void drop_symbolizer(struct ppu_symbolizer **symbolizer)
+{
+    ppu_symbolizer_free(*symbolizer);
 }
 
 ppu_status ppu_prepare(const struct ppu_prepare_options *options, const struct ppu_prepare_job *job,
@@ -147,6 +140,9 @@ ppu_status ppu_prepare(const struct ppu_prepare_options *options, const struct p
     PPU_TRY(ppu_prepare_check(options, job->sources, err));
     PPU_AUTO_BUFFER ior_names = {0};
     PPU_AUTO(ppu_walk_drop) struct ppu_walk *walk = NULL;
+    PPU_AUTO(drop_symbolizer) struct ppu_symbolizer *symbolizer = NULL;
+    PPU_AUTO(ppu_finished_list_free) struct ppu_finished_list bases = {0};
+    PPU_AUTO(ppu_repeats_sum_up) struct ppu_repeats repeats = PPU_REPEATS_INIT(&observer->notes);
     PPU_AUTO(drop_preparation)
     struct ppu_preparation preparation = {.options = options,
                                           .job = job,
@@ -155,7 +151,8 @@ ppu_status ppu_prepare(const struct ppu_prepare_options *options, const struct p
                                           .intake = intake,
                                           .read = options->read,
                                           .jobs = options->jobs ? options->jobs : ppu_core_count(),
-                                          .repeats = PPU_REPEATS_INIT(&observer->notes)};
+                                          .repeats = &repeats,
+                                          .skipping = PTHREAD_MUTEX_INITIALIZER};
     preparation.read.type = job->type;
     preparation.read.has_no_handler_frames = job->capture.duration_nanos != 0;
     if (options->ior_names_file) {
@@ -164,14 +161,11 @@ ppu_status ppu_prepare(const struct ppu_prepare_options *options, const struct p
         preparation.read.ior_names = ppu_buffer_bytes(&ior_names);
         PPU_TRY(ppu_read_options_check(&preparation.read, err));
     }
-    PPU_TRY(ppu_symbolizer_new(&options->refine.symbolize, &preparation.symbolizer, err));
+    PPU_TRY(ppu_symbolizer_new(&options->refine.symbolize, &symbolizer, err));
+    preparation.symbolizer = symbolizer;
     preparation.read.binary_finder =
-        (struct ppu_binary_finder){ppu_symbolizer_find_binary, preparation.symbolizer};
-    PPU_TRY(gather_bases(&preparation, err));
-    PPU_AUTO(ppu_sums_free) struct ppu_sums sums = {0};
-    bool adds_up_at_once = options->merging.merges && !ppu_merging_sorts_by_time(&options->merging);
-    PPU_TRY(ppu_gather(&preparation, job->sources, adds_up_at_once ? &sums : NULL, &walk, err));
-    PPU_TRY(finish_sums(&preparation, &sums, err));
-    PPU_TRY(ppu_finish_parked(&preparation, err));
+        (struct ppu_binary_finder){ppu_symbolizer_find_binary, symbolizer};
+    PPU_TRY(prepare_bases(&preparation, &bases, err));
+    PPU_TRY(gather_and_finish(&preparation, &walk, err));
     return conclude(&preparation, walk, err);
 }

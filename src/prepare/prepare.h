@@ -1,27 +1,31 @@
-/* The one way from sources to finished profiles: read, merge, refine. It knows nothing of where
- * they go. */
+/* The one way from sources to finished profiles: classify, group, combine, refine. It knows nothing
+ * of where they go. */
 #ifndef PPU_PREPARE_PREPARE_H
 #define PPU_PREPARE_PREPARE_H
 
 #include "format/format.h"
+#include "journal/journal.h"
 #include "profile/finished.h"
 #include "profile/trim.h"
 #include "source/source.h"
 #include "symbolize/symbolize.h"
 
+/* In the order of the choices of -aggregate. */
 enum ppu_aggregate {
-    PPU_AGGREGATE_USUAL, /* The mean for snapshots in a window, else the sum. */
-    PPU_AGGREGATE_SUM,
-    PPU_AGGREGATE_MEAN,
+    PPU_AGGREGATE_USUAL, /* Amounts add up, levels give their mean, and counters their growth. */
+    PPU_AGGREGATE_SUM,   /* pprof's arithmetic: everything adds up, copies too. */
+    PPU_AGGREGATE_MEAN,  /* These three choose for levels. */
     PPU_AGGREGATE_LAST,
     PPU_AGGREGATE_PEAK,
-    PPU_AGGREGATE_DELTA,
+    PPU_AGGREGATE_DELTA, /* Counters are a series, even where the evidence leaves that open. */
 };
 
 struct ppu_merge_options {
     bool merges;
     int64_t window;
     enum ppu_aggregate aggregate;
+    bool isolates_files; /* No counter is subtracted from one in another file. */
+    bool keeps_copies;
 };
 
 struct ppu_refine_options {
@@ -40,8 +44,10 @@ struct ppu_prepare_options {
     const char *ior_names_file;
     struct ppu_merge_options merging;
     struct ppu_refine_options refine;
-    bool needs_times; /* A profile without a time takes its file's. */
-    size_t jobs;      /* 0 for all cores. */
+    bool needs_times;         /* A profile without a time takes its file's. */
+    bool sends_false_numbers; /* -force */
+    size_t jobs;              /* 0 for all cores. */
+    uint64_t settings_key;    /* A fingerprint of every setting that decides what a source gives. */
 };
 
 /* What is known of a profile that we recorded or fetched ourselves. */
@@ -58,6 +64,7 @@ struct ppu_prepare_job {
     enum ppu_type type;                      /* Unless 0, it overrides the guess. */
     const char *column;                      /* The one to show, as in -sample_index. */
     struct ppu_capture capture;
+    struct ppu_journal *journal; /* What earlier runs have sent. May be NULL. */
 };
 
 struct ppu_skipped {

@@ -40,8 +40,13 @@ static bool is_held_back(struct ppu_repeats *repeats, enum ppu_note_level level,
 
 static void emit_named(void *context, const struct ppu_note *note)
 {
-    const struct ppu_named_notes *named = context;
+    struct ppu_named_notes *named = context;
     enum ppu_note_level level = note->level;
+    named->is_cut_off |= note->flaw == PPU_FLAW_TRUNCATED;
+    if (named->refuses && ppu_flaw_is_falsehood(note->flaw) && !*named->falsehood) {
+        snprintf(named->falsehood, sizeof named->falsehood, "%s", note->text);
+        level = PPU_NOTE_DETAIL; /* The error shows it, and the report still gets its code. */
+    }
     if (level >= PPU_NOTE_CHANGE && is_held_back(named->repeats, level, note->text)) {
         level = PPU_NOTE_DETAIL;
     }
@@ -52,8 +57,24 @@ static void emit_named(void *context, const struct ppu_note *note)
 const struct ppu_notes *ppu_named_notes(struct ppu_named_notes *named, struct ppu_repeats *repeats,
                                         const char *name)
 {
-    *named = (struct ppu_named_notes){{emit_named, named}, repeats, name};
+    *named = (struct ppu_named_notes){{emit_named, named}, repeats, .name = name};
     return &named->notes;
+}
+
+ppu_status ppu_check_refusal(const struct ppu_named_notes *named, bool is_level,
+                             struct ppu_error *err)
+{
+    bool is_cut_level = named->refuses && named->is_cut_off && is_level;
+    if (!*named->falsehood && !is_cut_level) {
+        return PPU_OK;
+    }
+    return ppu_fail(err, PPU_BAD_PROFILE,
+                    "an upload cannot be undone, so false numbers are not sent; -keep_going sends "
+                    "the rest, and -force sends this too",
+                    "%s",
+                    *named->falsehood ? named->falsehood
+                                      : "it is cut off, so it shows less than there was; save it "
+                                        "again");
 }
 
 void ppu_repeats_sum_up(struct ppu_repeats *repeats)

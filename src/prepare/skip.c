@@ -21,6 +21,15 @@ ppu_status ppu_intake_skip(struct ppu_intake *intake, const char *source, const 
                : ppu_out_of_memory(err);
 }
 
+ppu_status ppu_list_skipped(struct ppu_preparation *preparation, const char *source,
+                            const char *reason, bool is_error, struct ppu_error *err)
+{
+    pthread_mutex_lock(&preparation->skipping);
+    ppu_status status = ppu_intake_skip(preparation->intake, source, reason, is_error, err);
+    pthread_mutex_unlock(&preparation->skipping);
+    return status;
+}
+
 ppu_status ppu_skip_failed(struct ppu_preparation *preparation, const char *source,
                            struct ppu_error *err)
 {
@@ -28,7 +37,7 @@ ppu_status ppu_skip_failed(struct ppu_preparation *preparation, const char *sour
         err->status == PPU_NO_MEMORY || err->status == PPU_INTERRUPTED || err->status == PPU_USAGE;
     if (preparation->job->sources->keep_going && !is_about_the_run) {
         ppu_warn(&preparation->observer->notes, "skipped %s: %s", source, err->message);
-        return ppu_intake_skip(preparation->intake, source, err->message, true, err);
+        return ppu_list_skipped(preparation, source, err->message, true, err);
     }
     ppu_error_prefix(err, "%s", source);
     return err->status;
@@ -80,37 +89,18 @@ static bool promises_a_profile(const char *path)
     return *base != '.' && (is_endpoint || has_any(name.text, endings, PPU_COUNT(endings), true));
 }
 
-ppu_status ppu_skip_other(struct ppu_preparation *preparation, const struct ppu_source_file *input,
+ppu_status ppu_skip_other(struct ppu_preparation *preparation, const struct ppu_source_file *file,
                           enum ppu_content content, const char *reason, struct ppu_error *err)
 {
     struct ppu_named_notes named;
-    bool is_expected = input->is_no_candidate || content == PPU_CONTENT_GO_TEST_OUTPUT;
-    if (!is_expected &&
-        (content == PPU_CONTENT_UNREAD_PROFILE || promises_a_profile(input->name))) {
-        ppu_warn_of(ppu_named_notes(&named, &preparation->repeats, input->name),
-                    PPU_FLAW_UNREAD_FILE, "skipped: %s", reason);
+    bool is_expected = file->is_no_candidate || content == PPU_CONTENT_GO_TEST_OUTPUT;
+    if (!is_expected && (content == PPU_CONTENT_UNREAD_PROFILE || promises_a_profile(file->name))) {
+        ppu_warn_of(ppu_named_notes(&named, preparation->repeats, file->name), PPU_FLAW_UNREAD_FILE,
+                    "skipped: %s", reason);
     } else {
-        ppu_tell(&preparation->observer->notes, input->is_named ? PPU_NOTE_CHANGE : PPU_NOTE_DETAIL,
-                 "skipped %s: %s", input->name, reason);
+        ppu_tell(&preparation->observer->notes, file->is_named ? PPU_NOTE_CHANGE : PPU_NOTE_DETAIL,
+                 "skipped %s: %s", file->name, reason);
     }
     preparation->passed_over++;
-    return ppu_intake_skip(preparation->intake, input->name, reason, false, err);
-}
-
-bool ppu_can_top_up(const struct ppu_preparation *preparation, enum ppu_aggregate aggregate)
-{
-    return !preparation->bases.count && aggregate != PPU_AGGREGATE_MEAN &&
-           aggregate != PPU_AGGREGATE_LAST && aggregate != PPU_AGGREGATE_PEAK;
-}
-
-ppu_status ppu_skip_latecomer(struct ppu_preparation *preparation, const char *source,
-                              struct ppu_error *err)
-{
-    static const char reason[] =
-        "not sent: it belongs to a mean, last, peak or difference that the journal has as sent, "
-        "and those cannot be topped up";
-    struct ppu_named_notes named;
-    ppu_warn_of(ppu_named_notes(&named, &preparation->repeats, source), PPU_FLAW_TOO_LATE, "%s",
-                reason);
-    return ppu_intake_skip(preparation->intake, source, reason, false, err);
+    return ppu_list_skipped(preparation, file->name, reason, false, err);
 }

@@ -18,6 +18,15 @@ struct ppu_health ppu_profile_health(const struct ppu_profile *profile)
     return health;
 }
 
+bool ppu_profile_is_empty(const struct ppu_profile *profile)
+{
+    size_t i = 0;
+    while (i < profile->samples.count && ppu_sample_is_zero(profile, i)) {
+        i++;
+    }
+    return i == profile->samples.count;
+}
+
 bool ppu_profile_wants_symbols(const struct ppu_profile *profile)
 {
     for (size_t i = 1; i < profile->locations.count; i++) {

@@ -11,6 +11,7 @@ struct ppu_health {
 };
 
 struct ppu_health ppu_profile_health(const struct ppu_profile *profile);
+bool ppu_profile_is_empty(const struct ppu_profile *profile);
 
 /* Shares of the weight. An address is no name, and nor is a file's name in brackets. */
 struct ppu_naming {

@@ -1,6 +1,5 @@
 #include "profile/merge.h"
 
-#include "base/file.h"
 #include "profile/combine.h"
 #include "profile/type.h"
 
@@ -192,56 +191,6 @@ static void join_headers(struct ppu_merge *merge, const struct ppu_profile *inpu
     }
 }
 
-static bool is_in_every_program(struct ppu_bytes name)
-{
-    return !name.size || ppu_bytes_starts(name, "runtime") || ppu_bytes_is(name, "main") ||
-           ppu_bytes_is(name, "main.main");
-}
-
-/* For profiles that name no binary: both have functions of their own, and none in common. */
-static bool have_nothing_in_common(struct ppu_profile *result, const struct ppu_profile *input)
-{
-    size_t known = result->strings.count;
-    bool input_has_own = false;
-    for (size_t i = 1; i < input->functions.count; i++) {
-        struct ppu_bytes name = input->strings.items[input->functions.items[i].name];
-        if (!is_in_every_program(name)) {
-            input_has_own = true;
-            if (ppu_profile_string(result, name) < known) {
-                return false;
-            }
-        }
-    }
-    for (size_t i = 1; i < result->functions.count && input_has_own; i++) {
-        if (!is_in_every_program(result->strings.items[result->functions.items[i].name])) {
-            return true;
-        }
-    }
-    return false;
-}
-
-static const char *program_of(const struct ppu_profile *profile)
-{
-    uint32_t file = profile->mappings.count > 1 ? profile->mappings.items[1].file : 0;
-    return ppu_path_base(ppu_profile_text(profile, file));
-}
-
-static void warn_of_other_program(struct ppu_merge *merge, const struct ppu_profile *input,
-                                  const char *name, const struct ppu_notes *notes)
-{
-    const char *ours = program_of(merge->result);
-    const char *theirs = program_of(input);
-    if (*ours && *theirs ? strcmp(ours, theirs) != 0
-                         : have_nothing_in_common(merge->result, input)) {
-        merge->noted_binaries = merge->warned_of_programs = true;
-        ppu_warn_of(notes, PPU_FLAW_MIXED_PROGRAMS,
-                    "these %s snapshots are of different programs, so their sum or mean is true of "
-                    "neither: %s%s%s, and %s%s%s; give each program a -service of its own",
-                    ppu_type_name(input->declared_type), ours, *ours ? " in " : "",
-                    merge->first_name, theirs, *theirs ? " in " : "", name);
-    }
-}
-
 static void note_other_binary(struct ppu_merge *merge, const struct ppu_profile *input,
                               const char *name, const struct ppu_notes *notes)
 {
@@ -280,6 +229,29 @@ static void drop_unmatched_time(struct ppu_profile *timed, const struct ppu_prof
     timed->period = 0;
 }
 
+static ppu_status match_or_refuse(const struct ppu_merge *merge, const struct ppu_profile *input,
+                                  const char *name, struct matching *matching,
+                                  struct ppu_error *err)
+{
+    const struct ppu_profile *result = merge->result;
+    match_columns(result, input, matching);
+    if (!keeps_type(result, matching->in_result, matching->count) ||
+        !keeps_type(input, matching->in_input, matching->count)) {
+        return ppu_fail(err, PPU_BAD_PROFILE, "upload them one by one with -merge=false",
+                        "cannot merge %.200s (%s) with %.200s (%s): the column that decides the "
+                        "type would be lost",
+                        merge->first_name, ppu_columns_text(result).text, name,
+                        ppu_columns_text(input).text);
+    }
+    return PPU_OK;
+}
+
+ppu_status ppu_merge_check_columns(const struct ppu_merge *merge, const struct ppu_profile *input,
+                                   const char *name, struct ppu_error *err)
+{
+    return merge->result ? match_or_refuse(merge, input, name, &(struct matching){0}, err) : PPU_OK;
+}
+
 static ppu_status align_with_result(struct ppu_merge *merge, struct ppu_profile *input,
                                     const char *name, const struct ppu_notes *notes,
                                     struct ppu_error *err)
@@ -289,15 +261,7 @@ static ppu_status align_with_result(struct ppu_merge *merge, struct ppu_profile 
     drop_unmatched_time(input, result, merge->first_name, notes);
     result->has_derived_time &= input->has_derived_time;
     struct matching matching;
-    match_columns(result, input, &matching);
-    if (!keeps_type(result, matching.in_result, matching.count) ||
-        !keeps_type(input, matching.in_input, matching.count)) {
-        return ppu_fail(err, PPU_BAD_PROFILE, "upload them one by one with -merge=false",
-                        "cannot merge %.200s (%s) with %.200s (%s): the column that decides the "
-                        "type would be lost",
-                        merge->first_name, ppu_columns_text(result).text, name,
-                        ppu_columns_text(input).text);
-    }
+    PPU_TRY(match_or_refuse(merge, input, name, &matching, err));
     keep_columns(result, matching.in_result, matching.count, name, notes);
     keep_columns(input, matching.in_input, matching.count, merge->first_name, notes);
     for (size_t i = 0; i < matching.count; i++) {
@@ -307,9 +271,6 @@ static ppu_status align_with_result(struct ppu_merge *merge, struct ppu_profile 
         ppu_profile_fail(result, input->fault);
     }
     join_headers(merge, input, name, notes);
-    if (ppu_type_is_level(input->declared_type) && !merge->warned_of_programs) {
-        warn_of_other_program(merge, input, name, notes);
-    }
     note_other_binary(merge, input, name, notes);
     return PPU_OK;
 }

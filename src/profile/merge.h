@@ -12,7 +12,6 @@ struct ppu_merge {
     char *first_name;
     bool noted_binaries;
     bool noted_periods;
-    bool warned_of_programs;
     struct ppu_map known_comments;
 };
 
@@ -21,6 +20,9 @@ struct ppu_merge {
  * was; after any other failure the result has a fault, or there was no memory. */
 ppu_status ppu_merge_add(struct ppu_merge *merge, struct ppu_profile *input, const char *name,
                          const struct ppu_notes *notes, struct ppu_error *err) PPU_MUST_CHECK;
+/* Fails as ppu_merge_add would for its columns, and changes nothing. */
+ppu_status ppu_merge_check_columns(const struct ppu_merge *merge, const struct ppu_profile *input,
+                                   const char *name, struct ppu_error *err) PPU_MUST_CHECK;
 void ppu_merge_free(struct ppu_merge *merge);
 
 #endif

@@ -38,6 +38,14 @@ enum ppu_variant {
     PPU_VARIANT_THREADCREATE,
     PPU_VARIANT_GOROUTINE_LEAK,
 };
+enum { PPU_VARIANT_COUNT = PPU_VARIANT_GOROUTINE_LEAK + 1 };
+
+/* Since when a format counts allocations and contention, in a profile that has no duration. */
+enum ppu_counting {
+    PPU_COUNTS_SINCE_RECORDING,
+    PPU_COUNTS_SINCE_START_IF_TIMED, /* Runtimes state a time, and converters do not. */
+    PPU_COUNTS_SINCE_START,
+};
 
 /* In the structs below, names, files, keys and units are string ids. */
 struct ppu_column {
@@ -119,6 +127,8 @@ struct ppu_profile {
     /* What the input's format or place told. Never encoded. */
     enum ppu_type declared_type;
     enum ppu_variant variant;
+    enum ppu_counting counting;
+    uint64_t content_id;     /* A fingerprint of the uncompressed bytes that it was read from. */
     bool has_derived_time;   /* Its last column is ours: the counts times the period. */
     int64_t file_time_nanos; /* When the oldest input was written; 0 if unknown. */
 

@@ -4,7 +4,7 @@
 #include "profile/merge.h"
 #include "profile/type.h"
 
-bool ppu_column_is_cumulative(const struct ppu_profile *profile, size_t column)
+static bool is_cumulative(const struct ppu_profile *profile, size_t column)
 {
     struct ppu_short_text word = ppu_column_word(ppu_column_name(profile, column));
     return ppu_column_is_alloc(profile, column) || strcmp(word.text, "contentions") == 0 ||
@@ -57,7 +57,7 @@ static bool is_earlier_snapshot(const struct ppu_profile *base, const struct ppu
 {
     bool cumulative = false;
     for (size_t i = 0; i < profile->column_count; i++) {
-        cumulative |= ppu_column_is_cumulative(profile, i);
+        cumulative |= is_cumulative(profile, i);
     }
     return cumulative && base->time_nanos > 0 && base->time_nanos < profile->time_nanos;
 }
@@ -88,45 +88,4 @@ ppu_status ppu_profile_subtract(const struct ppu_profile *profile, const struct 
                                        ? profile->time_nanos - base->time_nanos
                                        : profile->duration_nanos;
     return ppu_profile_copy(merge.result, difference, err);
-}
-
-static bool has_dropped(const struct ppu_profile *difference)
-{
-    bool any_cumulative = false;
-    for (size_t i = 0; i < difference->column_count; i++) {
-        any_cumulative |= ppu_column_is_cumulative(difference, i);
-    }
-    for (size_t i = 0; i < difference->column_count; i++) {
-        if (!any_cumulative && ppu_column_amount(difference, i) < 0) {
-            return true;
-        }
-        /* A busy program can pass its old total, but hardly in every stack. */
-        bool is_cumulative = ppu_column_is_cumulative(difference, i);
-        for (size_t j = 0; is_cumulative && j < difference->samples.count; j++) {
-            if (ppu_sample_values(difference, j)[i] < 0) {
-                return true;
-            }
-        }
-    }
-    return false;
-}
-
-ppu_status ppu_profile_growth(struct ppu_profile **later, const struct ppu_profile *earlier,
-                              const struct ppu_subtraction *how, const struct ppu_notes *notes,
-                              struct ppu_error *err)
-{
-    PPU_AUTO_PROFILE *difference = NULL;
-    PPU_TRY(ppu_profile_subtract(*later, earlier, how, &difference, notes, err));
-    if (!has_dropped(difference)) {
-        ppu_profile_free(*later);
-        *later = PPU_TAKE(difference);
-        return PPU_OK;
-    }
-    ppu_note(notes,
-             "took a drop in the totals as a restart, between %s and %s; the latter counts in full",
-             how->base_name, how->name);
-    if (earlier->time_nanos > 0 && earlier->time_nanos < (*later)->time_nanos) {
-        (*later)->duration_nanos = (*later)->time_nanos - earlier->time_nanos;
-    }
-    return PPU_OK;
 }

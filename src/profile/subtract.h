@@ -18,12 +18,5 @@ ppu_status ppu_profile_subtract(const struct ppu_profile *profile, const struct 
                                 const struct ppu_subtraction *how, struct ppu_profile **difference,
                                 const struct ppu_notes *notes, struct ppu_error *err)
     PPU_MUST_CHECK;
-/* Replaces the later of two snapshots with what was added since the earlier. After a restart of
- * the program that is all of it, with a note. */
-ppu_status ppu_profile_growth(struct ppu_profile **later, const struct ppu_profile *earlier,
-                              const struct ppu_subtraction *how, const struct ppu_notes *notes,
-                              struct ppu_error *err) PPU_MUST_CHECK;
-/* Whether a column only grows while a program runs: allocations and contention. */
-bool ppu_column_is_cumulative(const struct ppu_profile *profile, size_t column);
 
 #endif

@@ -159,21 +159,39 @@ struct ppu_guess ppu_type_guess_by_columns(const struct ppu_profile *profile)
 }
 
 #define TYPE_COMMENT "pprof-upload type: "
+#define FINAL_COMMENT "pprof-upload: combined from several snapshots"
 
-enum ppu_type ppu_type_take_comment(struct ppu_profile *profile)
+/* Removes the comments that start so, and gives the rest of the last one, or NULL. */
+static const char *take_comment(struct ppu_profile *profile, const char *start)
 {
-    enum ppu_type type = PPU_TYPE_UNKNOWN;
+    const char *rest = NULL;
     size_t kept = 0;
     for (size_t i = 0; i < profile->comments.count; i++) {
         struct ppu_bytes text = profile->strings.items[profile->comments.items[i]];
-        if (ppu_bytes_starts(text, TYPE_COMMENT)) {
-            type = ppu_type_parse(text.data + strlen(TYPE_COMMENT));
+        if (ppu_bytes_starts(text, start)) {
+            rest = text.data + strlen(start);
         } else {
             profile->comments.items[kept++] = profile->comments.items[i];
         }
     }
     profile->comments.count = kept;
-    return type;
+    return rest;
+}
+
+enum ppu_type ppu_type_take_comment(struct ppu_profile *profile)
+{
+    const char *name = take_comment(profile, TYPE_COMMENT);
+    return name ? ppu_type_parse(name) : PPU_TYPE_UNKNOWN;
+}
+
+bool ppu_profile_take_final_mark(struct ppu_profile *profile)
+{
+    return take_comment(profile, FINAL_COMMENT) != NULL;
+}
+
+void ppu_profile_mark_final(struct ppu_profile *profile)
+{
+    ppu_profile_add_comment(profile, PPU_LITERAL(FINAL_COMMENT));
 }
 
 void ppu_type_add_comment(struct ppu_profile *profile, enum ppu_type type)
@@ -188,6 +206,13 @@ const char *ppu_variant_name(enum ppu_variant variant)
     static const char *const names[] = {"",          "mutex",        "block",
                                         "goroutine", "threadcreate", "goroutineleak"};
     return names[variant];
+}
+
+enum ppu_type ppu_variant_type(enum ppu_variant variant)
+{
+    return !variant                          ? PPU_TYPE_UNKNOWN
+           : variant < PPU_VARIANT_GOROUTINE ? PPU_TYPE_CONTENTION
+                                             : PPU_TYPE_THREADS;
 }
 
 /* Go charges a mutex sample to the holder as it unlocks, and a block sample to the waiter. */
@@ -284,6 +309,20 @@ void ppu_type_add_time_column(struct ppu_profile *profile, enum ppu_type type,
 bool ppu_column_is_alloc(const struct ppu_profile *profile, size_t column)
 {
     return type_of_column(profile, column) == PPU_TYPE_HEAP_ALLOC;
+}
+
+bool ppu_column_is_level(const struct ppu_profile *profile, size_t column)
+{
+    return ppu_type_is_level(profile->declared_type) && !ppu_column_is_alloc(profile, column);
+}
+
+size_t ppu_profile_count_levels(const struct ppu_profile *profile)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < profile->column_count; i++) {
+        count += ppu_column_is_level(profile, i);
+    }
+    return count;
 }
 
 bool ppu_profile_defaults_to_allocations(const struct ppu_profile *profile)

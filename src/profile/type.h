@@ -33,11 +33,15 @@ bool ppu_type_is_level(enum ppu_type type);
 /* From the profile's `variant`, else its columns, else its leaf frames. */
 enum ppu_variant ppu_variant_guess(const struct ppu_profile *profile, enum ppu_type type);
 const char *ppu_variant_name(enum ppu_variant variant);
+enum ppu_type ppu_variant_type(enum ppu_variant variant);
 
 /* pprof has no field for the type, so a comment carries it where the columns would not. Taking
  * removes that comment, and gives PPU_TYPE_UNKNOWN if there is none. */
 enum ppu_type ppu_type_take_comment(struct ppu_profile *profile);
 void ppu_type_add_comment(struct ppu_profile *profile, enum ppu_type type);
+/* Another comment says that counters were already combined, and must not be subtracted again. */
+bool ppu_profile_take_final_mark(struct ppu_profile *profile);
+void ppu_profile_mark_final(struct ppu_profile *profile);
 /* What would be guessed of the profile once it is encoded. */
 struct ppu_guess ppu_type_guess_by_columns(const struct ppu_profile *profile);
 
@@ -46,6 +50,10 @@ bool ppu_profile_has_only_counts(const struct ppu_profile *profile);
 void ppu_type_add_time_column(struct ppu_profile *profile, enum ppu_type type,
                               const struct ppu_notes *notes);
 bool ppu_column_is_alloc(const struct ppu_profile *profile, size_t column);
+/* Whether it tells what there was at one moment, by the profile's declared type. Any other column
+ * is a flow: it tells what happened, in an interval or since the process began. */
+bool ppu_column_is_level(const struct ppu_profile *profile, size_t column);
+size_t ppu_profile_count_levels(const struct ppu_profile *profile);
 bool ppu_profile_defaults_to_allocations(const struct ppu_profile *profile);
 /* Drops the other columns. False, with no change, if there is no alloc column. */
 bool ppu_type_keep_alloc_columns(struct ppu_profile *profile);

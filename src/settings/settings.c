@@ -1,3 +1,4 @@
+#include "settings/key.h"
 #include "settings/shard.h"
 #include "settings/table.h"
 #include "store/store.h"
@@ -79,10 +80,7 @@ static void settle_for_user(struct ppu_settings *settings, unsigned user)
     struct ppu_stage_options *stages = &settings->stages;
     struct ppu_prepare_options *prepare = &stages->prepare;
     struct ppu_sink_options *sinks = &stages->deliver.sinks;
-    if (user == CMD_INFO) {
-        prepare->merging.merges = prepare->refine.base.count || prepare->refine.diff_base.count ||
-                                  prepare->merging.aggregate;
-    } else if (user == CMD_GRAB) {
+    if (user == CMD_GRAB) {
         stages->uploads &= stages->connection.project || stages->connection.local_folder;
         bool saves = !settings->repeat.every || !stages->uploads;
         sinks->save_folder = sinks->save_folder || !saves ? sinks->save_folder : ".";
@@ -92,21 +90,57 @@ static void settle_for_user(struct ppu_settings *settings, unsigned user)
     }
 }
 
-static ppu_status settle_shard(struct ppu_settings *settings, struct ppu_error *err)
+/* NULL when out of memory. */
+static char *journal_of_shard(const char *pattern, uint32_t index)
+{
+    const char *mark = strstr(pattern, "{shard}");
+    return ppu_format("%.*s%" PRIu32 "%s", (int)(mark - pattern), pattern, index,
+                      mark + strlen("{shard}"));
+}
+
+/* The keys come before anything is filled in that changes from run to run, as a job's id does. */
+static ppu_status settle_journal(struct ppu_settings *settings, unsigned user,
+                                 struct ppu_error *err)
 {
     struct ppu_stage_options *stages = &settings->stages;
+    struct ppu_deliver_options *deliver = &stages->deliver;
+    struct ppu_shard *shard = &stages->sources.shard;
     const char *job = NULL;
-    PPU_TRY(settings->shard ? ppu_shard_parse(settings->shard, &stages->sources.shard, &job, err)
-                            : PPU_OK);
-    stages->deployment.version = stages->deployment.version ? stages->deployment.version : job;
-    const char *journal = stages->deliver.journal;
-    const char *mark = journal && settings->shard ? strstr(journal, "{shard}") : NULL;
-    if (mark) {
-        stages->deliver.journal = settings->journal_of_shard =
-            ppu_format("%.*s%" PRIu32 "%s", (int)(mark - journal), journal,
-                       stages->sources.shard.index, mark + strlen("{shard}"));
+    if (settings->shard) {
+        PPU_TRY(ppu_shard_parse(settings->shard, shard, &job, err));
     }
-    return !mark || settings->journal_of_shard ? PPU_OK : ppu_out_of_memory(err);
+    if (user == CMD_UPLOAD) {
+        /* Another release may read the same object differently. */
+        stages->prepare.settings_key =
+            ppu_fingerprint(PPU_LITERAL(PPU_VERSION), ppu_settings_content_key(settings, user));
+        deliver->journal_key = ppu_settings_journal_key(settings, user, !deliver->keep_time) | 1;
+    }
+    stages->deployment.version = stages->deployment.version ? stages->deployment.version : job;
+    deliver->shard_count = shard->count;
+    if (!settings->shard || !deliver->journal || !strstr(deliver->journal, "{shard}")) {
+        return PPU_OK;
+    }
+    settings->journals[0] = journal_of_shard(deliver->journal, 0);
+    settings->journals[1] = journal_of_shard(deliver->journal, shard->index);
+    deliver->journal_of_first_shard = shard->index ? settings->journals[0] : NULL;
+    deliver->journal = settings->journals[1];
+    return settings->journals[0] && settings->journals[1] ? PPU_OK : ppu_out_of_memory(err);
+}
+
+static void settle_merging(struct ppu_stage_options *stages, unsigned user)
+{
+    struct ppu_merge_options *merging = &stages->prepare.merging;
+    const struct ppu_refine_options *refine = &stages->prepare.refine;
+    bool has_base = refine->base.count || refine->diff_base.count;
+    if (user == CMD_INFO || user == CMD_COMPARE) {
+        merging->merges = user == CMD_INFO && (has_base || merging->aggregate);
+    }
+    /* A base is subtracted from each input as it is, and `info` shows each as it is. */
+    merging->isolates_files =
+        !merging->merges && !merging->window && (has_base || user == CMD_INFO);
+    merging->keeps_copies = user == CMD_COMPARE || merging->aggregate == PPU_AGGREGATE_SUM;
+    stages->deliver.merges = merging->merges;
+    stages->deliver.window = merging->window;
 }
 
 ppu_status ppu_settings_settle(struct ppu_settings *settings, unsigned user,
@@ -120,7 +154,9 @@ ppu_status ppu_settings_settle(struct ppu_settings *settings, unsigned user,
     }
     settle_for_user(settings, user);
     PPU_TRY(settle_rounds(settings, user, err));
-    PPU_TRY(settle_shard(settings, err));
+    PPU_TRY(settle_journal(settings, user, err));
+    settle_merging(stages, user);
+    prepare->sends_false_numbers = deliver->force;
     list_own_outputs(settings);
     prepare->jobs = PPU_MIN(prepare->jobs, (size_t)MOST_THREADS);
     prepare->fetch.max_size = prepare->read.max_size;
@@ -148,5 +184,6 @@ void ppu_settings_free(struct ppu_settings *settings)
     }
     ppu_names_free(&settings->stages.sources.names);
     ppu_names_free(&settings->run.command);
-    free(settings->journal_of_shard);
+    free(settings->journals[0]);
+    free(settings->journals[1]);
 }

@@ -47,7 +47,7 @@ struct ppu_settings {
     struct ppu_compare_options compare;
     const char *listen;
     const char *shard;
-    char *journal_of_shard; /* Owned. */
+    char *journals[2]; /* Owned: the paths of the first shard's and of this one's. */
     struct ppu_output_options output;
 };
 

@@ -29,19 +29,23 @@ struct ppu_setting {
     const char *name;
     enum ppu_setting_kind kind;
     size_t offset;     /* In struct ppu_settings. */
-    unsigned users;    /* Their bits, and FROM_ENV. */
+    unsigned users;    /* Their bits, and those below. */
     const char *value; /* FILE, DIR, another word in capitals, or choices such as "a|b". */
     const char *help;  /* With the default, unless that is off or none. */
     char letter;       /* A short form, or 0. */
 };
 
-/* For a command, PPROF_UPLOAD_<NAME> sets a default. */
-enum { FROM_ENV = 1 << 24 };
+enum {
+    FROM_ENV = 1 << 24,          /* For a command, PPROF_UPLOAD_<NAME> sets a default. */
+    INCIDENTAL = 1 << 25,        /* It cannot change what a source gives. */
+    NAMES_DESTINATION = 1 << 26, /* With another value, the same profile is no second copy. */
+};
 
 struct ppu_setting_group {
     const char *title;
     const struct ppu_setting *settings;
     size_t count;
+    bool is_incidental; /* All its settings are. */
 };
 
 extern const struct ppu_setting_group ppu_setting_groups[];

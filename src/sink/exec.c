@@ -57,5 +57,4 @@ static ppu_status deliver(void *state, const struct ppu_delivery *delivery,
                                        exec->argv.items[0], exit_status);
 }
 
-const struct ppu_sink_kind ppu_exec_sink = {"exec",  false, open_exec, NULL,
-                                            deliver, NULL,  close_exec};
+const struct ppu_sink_kind ppu_exec_sink = {"exec", false, open_exec, NULL, deliver, close_exec};

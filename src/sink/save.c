@@ -100,4 +100,4 @@ static ppu_status deliver(void *state, const struct ppu_delivery *delivery,
     return PPU_OK;
 }
 
-const struct ppu_sink_kind ppu_save_sink = {"save", false, open_save, ready, deliver, NULL, free};
+const struct ppu_sink_kind ppu_save_sink = {"save", false, open_save, ready, deliver, free};

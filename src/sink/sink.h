@@ -62,9 +62,6 @@ struct ppu_sink_kind {
     /* Thread-safe. */
     ppu_status (*deliver)(void *state, const struct ppu_delivery *delivery,
                           struct ppu_receipt *receipt, struct ppu_error *err);
-    /* Whether it is known not to hold this profile. May be NULL. */
-    ppu_status (*lacks)(void *state, const struct ppu_api_profile *profile, bool *is_missing,
-                        struct ppu_error *err);
     void (*close)(void *state);
 };
 

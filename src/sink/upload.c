@@ -79,11 +79,4 @@ static ppu_status deliver(void *state, const struct ppu_delivery *delivery,
     return status;
 }
 
-static ppu_status lacks(void *state, const struct ppu_api_profile *profile, bool *is_missing,
-                        struct ppu_error *err)
-{
-    return ppu_connection_lacks(((struct upload *)state)->connection, profile, is_missing, err);
-}
-
-const struct ppu_sink_kind ppu_upload_sink = {"upload", true,  open_upload, ready,
-                                              deliver,  lacks, free};
+const struct ppu_sink_kind ppu_upload_sink = {"upload", true, open_upload, ready, deliver, free};

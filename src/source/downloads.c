@@ -3,8 +3,6 @@
 #include "base/decompress.h"
 #include "gcs/storage_api.h"
 
-#include <inttypes.h>
-
 /* Large objects wait in temporary files. */
 enum { MOST_BYTES_AHEAD = 256 * 1024 * 1024 };
 
@@ -37,27 +35,19 @@ bool ppu_downloads_have_room(const struct ppu_downloads *downloads)
     return downloads->added - downloads->taken < PPU_MOST_DOWNLOADS && bytes < MOST_BYTES_AHEAD;
 }
 
-static bool has_arrived(const struct ppu_downloads *downloads, const struct ppu_download *download,
-                        enum ppu_asking asking)
-{
-    const struct ppu_walk_owner *owner = downloads->context->placer->owner;
-    return download->has_key && owner->has_arrived(owner->context, &download->key, asking);
-}
-
 /* Starts on the bytes, unless the journal has what is in this generation of `deciding`. */
 static ppu_status start_or_hold(struct ppu_downloads *downloads, struct ppu_download *download,
                                 const struct ppu_object *deciding, size_t root,
                                 struct ppu_error *err)
 {
-    download->has_key = downloads->context->placer->owner->has_arrived && deciding->generation;
-    if (download->has_key) {
-        PPU_AUTO_BUFFER words = {0};
-        ppu_buffer_printf(&words, "%zu %" PRId64 " %.*s/%s", root, deciding->generation,
-                          (int)deciding->bucket.size, deciding->bucket.data, deciding->name);
-        PPU_TRY(ppu_buffer_check(&words, err));
-        PPU_TRY(ppu_digest_extend(&download->key, ppu_buffer_bytes(&words), err));
+    const struct ppu_walk_owner *owner = downloads->context->placer->owner;
+    if (owner->journal && deciding->generation) {
+        uint64_t key = ppu_fingerprint_number(root, owner->settings_key);
+        key = ppu_fingerprint_number((uint64_t)deciding->generation, key);
+        download->key =
+            ppu_fingerprint(ppu_bytes_of(deciding->name), ppu_fingerprint(deciding->bucket, key));
+        download->is_held = ppu_journal_has_object(owner->journal, download->key);
     }
-    download->is_held = has_arrived(downloads, download, PPU_ASK_AHEAD);
     return download->is_held ? PPU_OK : ppu_storage_start(downloads->storage, &download->get, err);
 }
 
@@ -84,7 +74,7 @@ ppu_status ppu_downloads_add_named(struct ppu_downloads *downloads, const char *
     }
     /* To be looked up in a journal, it needs its generation first. */
     download->get.kind =
-        downloads->context->placer->owner->has_arrived ? PPU_GET_DESCRIPTION : PPU_GET_BYTES;
+        downloads->context->placer->owner->journal ? PPU_GET_DESCRIPTION : PPU_GET_BYTES;
     return ppu_storage_start(downloads->storage, &download->get, err);
 }
 
@@ -153,15 +143,7 @@ static ppu_status wait_for_bytes(struct ppu_downloads *downloads, struct ppu_dow
             PPU_TRY(follow_description(downloads, other, err));
         }
     }
-    if (download->is_held) {
-        if (has_arrived(downloads, download,
-                        download->is_record ? PPU_ASK_NOW : PPU_ASK_AND_SKIP)) {
-            return PPU_OK;
-        }
-        download->is_held = false;
-        PPU_TRY(ppu_storage_start(downloads->storage, &download->get, err));
-    }
-    return ppu_storage_wait(downloads->storage, &download->get, err);
+    return download->is_held ? PPU_OK : ppu_storage_wait(downloads->storage, &download->get, err);
 }
 
 static ppu_status hand_out(const struct ppu_downloads *downloads, struct ppu_download *download,
@@ -195,8 +177,7 @@ ppu_status ppu_downloads_take(struct ppu_downloads *downloads, struct ppu_entry 
     *is_absent = download->get.status == 404 && !download->get.object.generation;
     free(entry->file.name);
     entry->file.name = PPU_TAKE(download->source);
-    entry->file.object = download->key;
-    entry->file.has_object = download->has_key && !download->is_record;
+    entry->file.object = download->is_record ? 0 : download->key;
     status = status == PPU_OK ? hand_out(downloads, download, entry, err) : status;
     free_download(download);
     downloads->taken++;

@@ -10,9 +10,8 @@ enum { PPU_MOST_DOWNLOADS = 64 };
 struct ppu_download {
     char *source; /* gs://BUCKET/NAME, which get.object points into. */
     struct ppu_get get;
-    struct ppu_digest key;
-    bool has_key;
-    bool is_held;   /* The journal seems to have it, so it waits for its turn. */
+    uint64_t key;   /* 0 without a journal. */
+    bool is_held;   /* The journal has all that is in it, so it is not fetched. */
     bool is_record; /* Of a store. Then the key is that of its profile. */
 };
 

@@ -136,6 +136,14 @@ static ppu_status open_url(void *state, const char *source, struct ppu_entry *en
     }
     entry->is_listed = false; /* -include is about files. */
     entry->file.origin = fetch->origin;
+    if (!ppu_url_is_stored_file(source, urls->context->options)) {
+        /* The endpoints of one server differ only after the last slash of their paths. */
+        struct ppu_bytes name = ppu_bytes_of(entry->file.name);
+        name = ppu_bytes_cut(&name, '?');
+        const char *slash = memrchr(name.data, '/', name.size);
+        name.size = slash ? (size_t)(slash - name.data) : name.size;
+        entry->file.origin.instance = ppu_fingerprint(name, 0);
+    }
     entry->file.data = ppu_buffer_take(&fetch->body);
     const char *kept = urls->kept_paths[index];
     entry->rest.fd = kept ? open(kept, O_RDONLY | O_CLOEXEC) : -1;

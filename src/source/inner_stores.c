@@ -95,8 +95,7 @@ ppu_status ppu_inner_stores_hold(struct ppu_inner_stores *inner, struct ppu_sour
     struct ppu_held_file held = {.file = {.name = file->name,
                                           .origin = file->origin,
                                           .misplaced = file->misplaced,
-                                          .object = file->object,
-                                          .has_object = file->has_object},
+                                          .object = file->object},
                                  .has_path = has_path};
     if (!has_path) {
         PPU_TRY(ppu_spool_add(&inner->spool, ppu_buffer_bytes(&file->data), &held.extent, err));

@@ -10,7 +10,7 @@
 #include <pcre2.h>
 
 enum { MOST_CAPTURES = 32, MOST_STEPS = 1000000 };
-enum field { FIELD_SERVICE, FIELD_LABEL, FIELD_TYPE, FIELD_TIME };
+enum field { FIELD_SERVICE, FIELD_LABEL, FIELD_TYPE, FIELD_INSTANCE, FIELD_TIME };
 enum greed { GREEDY, LAZY, GREED_COUNT };
 
 /* The API's names, and those that Go's files have. A word comes before those that it starts with.
@@ -104,14 +104,15 @@ static ppu_status name_capture(struct ppu_layout *layout, struct ppu_bytes insid
         return ppu_labels_check(&(struct ppu_pairs){&(struct ppu_pair){capture->name, ""}, 1, 0},
                                 err);
     }
-    capture->field = ppu_bytes_is(inside, "service") ? FIELD_SERVICE
-                     : ppu_bytes_is(inside, "type")  ? FIELD_TYPE
-                                                     : FIELD_TIME;
+    capture->field = ppu_bytes_is(inside, "service")    ? FIELD_SERVICE
+                     : ppu_bytes_is(inside, "type")     ? FIELD_TYPE
+                     : ppu_bytes_is(inside, "instance") ? FIELD_INSTANCE
+                                                        : FIELD_TIME;
     return capture->field != FIELD_TIME || ppu_bytes_starts(inside, "time:")
                ? PPU_OK
                : ppu_fail(err, PPU_USAGE,
-                          "it may have {service}, {version}, {zone}, {type}, {label:NAME} and "
-                          "{time:FORMAT}",
+                          "it may have {service}, {version}, {zone}, {instance}, {type}, "
+                          "{label:NAME} and {time:FORMAT}",
                           "{%.*s} is no capture", PPU_BYTES_ARG(inside));
 }
 
@@ -135,7 +136,7 @@ static ppu_status add_capture(struct ppu_layout *layout, struct ppu_bytes inside
     } else if (capture->field == FIELD_TYPE) {
         add_types(regex);
     } else {
-        layout->traits.has_deployment = true;
+        layout->traits.has_deployment |= capture->field != FIELD_INSTANCE;
         ppu_buffer_puts(regex, "[^/\\0]+");
     }
     ppu_buffer_putc(regex, ')');
@@ -261,6 +262,8 @@ static void take_capture(const struct capture *capture, struct ppu_captures *cap
     const char *text = capture->text.data;
     if (capture->field == FIELD_SERVICE) {
         captures->service = text;
+    } else if (capture->field == FIELD_INSTANCE) {
+        captures->instance = text;
     } else if (capture->field == FIELD_LABEL) {
         captures->labels.items[captures->labels.count++] = (struct ppu_pair){capture->name, text};
     } else if (capture->field == FIELD_TIME) {

@@ -21,6 +21,7 @@ struct ppu_layout_traits {
 /* Valid until the next match. What the layout does not capture is zero. */
 struct ppu_captures {
     const char *service;
+    const char *instance;
     struct ppu_pairs labels;
     enum ppu_type type;
     enum ppu_variant variant;

@@ -67,6 +67,9 @@ ppu_status ppu_place(const struct ppu_placer *placer, struct ppu_source_file *fi
     file->origin.stated_type = captures.type;
     file->origin.variant = captures.variant ? captures.variant : file->origin.variant;
     file->origin.stated_time_nanos = captures.time_nanos;
+    if (captures.instance) {
+        file->origin.instance = ppu_fingerprint(ppu_bytes_of(captures.instance), 0);
+    }
     return PPU_OK;
 }
 

@@ -26,6 +26,7 @@ void ppu_source_file_free(struct ppu_source_file *file)
 {
     free(file->name);
     free(file->misplaced);
+    free(file->needs.items);
     ppu_buffer_free(&file->data);
     close_rest(file);
     *file = (struct ppu_source_file){0};

@@ -7,6 +7,7 @@
 #include "base/digest.h"
 #include "base/observer.h"
 #include "gcs/storage.h"
+#include "journal/journal.h"
 #include "net/source_access.h"
 #include "profile/deployment.h"
 #include "profile/profile.h"
@@ -25,6 +26,7 @@ struct ppu_origin {
     const struct ppu_deployment *deployment;
     enum ppu_type stated_type;
     int64_t stated_time_nanos;
+    uint64_t instance; /* A fingerprint of what names its process: {instance}, or a server. */
 };
 
 /* A source that the caller holds. */
@@ -80,10 +82,10 @@ struct ppu_source_file {
     bool is_executable;   /* Then `data` is empty, unless it has no path of its own. */
     bool is_no_candidate; /* It is passed over whatever its name, as a link or our own output is. */
     struct ppu_error *misplaced; /* Why it has no deployment, which matters if it is a profile. */
-    /* For an owner with a history: one generation of an object that it is, or is a member of. */
-    struct ppu_digest object;
-    bool has_object;
-    bool has_arrived; /* Then the object was not fetched. */
+    /* With a journal: the key of one generation of an object that it is, or is a member of. */
+    uint64_t object;
+    bool has_arrived;              /* Then the object was not fetched, */
+    struct ppu_object_needs needs; /* and these are the inputs that came of it. */
 };
 
 void ppu_source_file_free(struct ppu_source_file *file);
@@ -99,19 +101,12 @@ ppu_status ppu_sources_check_present(const struct ppu_sources *sources, struct p
 /* A source as it may be shown. The caller frees it; NULL when out of memory. */
 char *ppu_source_display_name(const char *source) PPU_MUST_CHECK;
 
-enum ppu_asking {
-    PPU_ASK_AHEAD, /* Of the object's turn, so the answer may still change. */
-    PPU_ASK_NOW,
-    PPU_ASK_AND_SKIP, /* On a yes, the next input stands for the object. */
-};
-
 /* Whoever takes the inputs. Any of it may be NULL, unless the sources give deployments. */
 struct ppu_walk_owner {
     const struct ppu_deployment *deployment; /* By the flags. */
     struct ppu_deployments *deployments;     /* Keeps those that paths and stores give. */
-    /* Whether earlier runs delivered all that is in this object. */
-    bool (*has_arrived)(void *context, const struct ppu_digest *object, enum ppu_asking asking);
-    void *context;
+    struct ppu_journal *journal;             /* Tells which objects need not be fetched. */
+    uint64_t settings_key;                   /* An object counts as new under other settings. */
 };
 
 struct ppu_walk;

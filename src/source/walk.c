@@ -27,8 +27,7 @@ struct ppu_walk {
     struct ppu_placer placer;
     struct ppu_stores stores;
     struct ppu_inner_stores inner;
-    struct ppu_digest object; /* That the open archives are in. */
-    bool has_object;
+    uint64_t object; /* That the open archives are in. */
 };
 
 static void drop_entry(struct ppu_entry *entry)
@@ -210,7 +209,7 @@ static ppu_status take_input(struct ppu_walk *walk, struct ppu_entry *entry, str
     }
     if (is_inner) {
         /* The members of an archive would come out apart from the rest of their object. */
-        file->has_object &= !placer->archive_count;
+        file->object = placer->archive_count ? 0 : file->object;
         return ppu_inner_stores_hold(&walk->inner, file, entry->has_path, err);
     }
     return PPU_OK;
@@ -271,11 +270,20 @@ static ppu_status enter_container(struct ppu_walk *walk, struct ppu_entry *entry
 static void set_object(const struct ppu_walk *walk, struct ppu_source_file *file)
 {
     const struct ppu_placer *placer = &walk->placer;
-    file->object = walk->object;
-    file->has_object =
-        walk->has_object &&
-        (file->is_named || placer->has_loose_profile || placer->sources->keeps_deployment ||
-         file->is_executable || ppu_stem_parse(file->name, &(struct ppu_stem){0}));
+    bool is_recorded = file->is_named || placer->has_loose_profile ||
+                       placer->sources->keeps_deployment || file->is_executable ||
+                       ppu_stem_parse(file->name, &(struct ppu_stem){0});
+    file->object = is_recorded ? walk->object : 0;
+}
+
+static ppu_status list_needs(const struct ppu_walk *walk, struct ppu_source_file *file,
+                             struct ppu_error *err)
+{
+    const struct ppu_sources *sources = walk->context.sources;
+    return ppu_journal_list_needs(
+        walk->owner.journal, file->object,
+        sources->layout || sources->keeps_deployment ? walk->owner.deployments : NULL,
+        sources->keeps_deployment ? NULL : walk->owner.deployment, &file->needs, err);
 }
 
 static ppu_status step(struct ppu_walk *walk, struct ppu_entry *entry, struct ppu_error *err)
@@ -289,10 +297,10 @@ static ppu_status step(struct ppu_walk *walk, struct ppu_entry *entry, struct pp
     ppu_status status = open_next(walk, entry, err);
     if (!is_in_archive) {
         walk->object = file->object;
-        walk->has_object = file->has_object;
     }
     PPU_TRY(status);
     if (file->has_arrived) {
+        PPU_TRY(list_needs(walk, file, err));
         walk->placer.has_loose_profile |= !ppu_stem_parse(file->name, &(struct ppu_stem){0});
     } else if (file->name) {
         PPU_TRY(look_inside(walk, entry, err));

@@ -57,6 +57,14 @@ static ppu_status digest_text(struct ppu_digest *digest, const char *text, struc
     return ppu_digest_extend(digest, ppu_bytes_of(text), err);
 }
 
+void ppu_store_start_stem(int64_t time_nanos, const char *service, enum ppu_type type,
+                          struct ppu_buffer *stem)
+{
+    ppu_buffer_printf(stem, "%s-", ppu_time_text_compact(time_nanos).text);
+    ppu_path_add_safe(stem, service, LONGEST_SERVICE_IN_NAME);
+    ppu_buffer_printf(stem, "-%s", ppu_type_name(type));
+}
+
 ppu_status ppu_store_stem(const struct ppu_api_profile *profile, bool by_content,
                           struct ppu_buffer *stem, struct ppu_error *err)
 {
@@ -77,11 +85,10 @@ ppu_status ppu_store_stem(const struct ppu_api_profile *profile, bool by_content
         PPU_TRY(digest_text(&identity, profile->name, err));
         PPU_TRY(ppu_digest_extend(&identity, profile->bytes, err));
     }
-    ppu_buffer_printf(stem, "%s-", ppu_time_text_compact(profile->time_nanos).text);
-    ppu_path_add_safe(stem, deployment->service, LONGEST_SERVICE_IN_NAME);
+    ppu_store_start_stem(profile->time_nanos, deployment->service, profile->type, stem);
     char hex[2 * 8 + 1];
     ppu_hex(hex, identity.bytes, 8);
-    ppu_buffer_printf(stem, "-%s-%s", ppu_type_name(profile->type), hex);
+    ppu_buffer_printf(stem, "-%s", hex);
     return ppu_buffer_check(stem, err);
 }
 

@@ -17,6 +17,9 @@ ppu_status ppu_store_open(const char *folder, struct ppu_error *err) PPU_MUST_CH
  * the time to the microsecond, and with `by_content` from the bytes too. */
 ppu_status ppu_store_stem(const struct ppu_api_profile *profile, bool by_content,
                           struct ppu_buffer *stem, struct ppu_error *err) PPU_MUST_CHECK;
+/* Appends what comes before the stem's last dash. */
+void ppu_store_start_stem(int64_t time_nanos, const char *service, enum ppu_type type,
+                          struct ppu_buffer *stem);
 /* `*added` is false if a profile with this stem was there. Of several writers exactly one adds
  * it. */
 ppu_status ppu_store_add(const char *folder, const char *stem,

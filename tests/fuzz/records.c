@@ -32,18 +32,23 @@ bool fuzz_credential(struct ppu_bytes input)
     return status == PPU_OK;
 }
 
-static const struct ppu_deployment *revive(void *set, struct ppu_bytes identity)
-{
-    return ppu_deployments_revive(set, NULL, identity);
-}
-
-static void find_object(const struct ppu_journal *journal)
+static void ask_journal(struct ppu_journal *journal, const struct ppu_series *series)
 {
     PPU_AUTO(ppu_deployments_free) struct ppu_deployments set = {0};
-    struct ppu_object_parts parts = {0};
-    ppu_journal_find_object(journal, &(struct ppu_digest){{0}},
-                            (struct ppu_deployment_finder){revive, &set}, &parts);
-    free(parts.items);
+    struct ppu_object_needs needs = {0};
+    struct ppu_input_refs spans = {0};
+    struct ppu_input_in_file input = {*series, .part = 1, .ref.id = 2};
+    struct ppu_error err;
+    ppu_journal_has_object(journal, 0);
+    REQUIRE(!ppu_journal_list_needs(journal, 0, &set, NULL, &needs, &err));
+    REQUIRE(!ppu_journal_list_spans(journal, series, &spans, &err));
+    REQUIRE(!ppu_journal_setting(journal, "version", "s", &(const char *){NULL}, &err));
+    REQUIRE(
+        !ppu_journal_recognize_file(journal, &(struct ppu_digest){{0}}, false, &input, 1, &err));
+    ppu_journal_has_unknown_upload(journal, series, 0, INT64_MAX);
+    ppu_journal_types_at(journal, "s", 1);
+    free(needs.items);
+    free(spans.items);
 }
 
 static bool parse_journal(struct ppu_bytes content)
@@ -52,25 +57,28 @@ static bool parse_journal(struct ppu_bytes content)
     struct ppu_error err;
     char path[FUZZ_PATH_SIZE];
     PPU_AUTO_FD fd = fuzz_file_in_memory(content, path);
-    if (ppu_journal_open(path, false, &journal, &err) != PPU_OK) {
+    struct ppu_journal_options options = {
+        .path = path, .destinations = {"p"}, .destination_count = 1};
+    if (ppu_journal_open(&options, &journal, &err) != PPU_OK) {
         REQUIRE(lseek(fd, 0, SEEK_END) == (off_t)content.size);
         return false;
     }
     /* Only a torn last line may be cut off. */
     REQUIRE(!ppu_bytes_contains(ppu_bytes_skip(content, (size_t)lseek(fd, 0, SEEK_END)), "\n"));
-    struct ppu_journal_key key = {"p", "s", PPU_TYPE_CPU};
-    struct ppu_input_id input = {.occurrence = 1, .part = 1};
-    struct ppu_journal_entry entry = {.time_nanos = 1, .outcome = PPU_OUTCOME_ARRIVED};
-    ppu_journal_version(journal, "p", "s");
-    find_object(journal);
-    ppu_journal_find_version_1(journal, &key, 0, &(struct ppu_digest){{0}}, 1);
-    ppu_journal_count_unclaimed_version_1(journal);
-    REQUIRE(!ppu_journal_add(journal, &key, &(struct ppu_input_ids){&input, 1, 1}, &entry, &err));
+    struct ppu_series series = {&(struct ppu_deployment){.service = "s"}, PPU_TYPE_CPU, 0};
+    struct ppu_input_refs inputs = {&(struct ppu_input_ref){.id = 1}, 1, 1};
+    struct ppu_journal_entry entry = {
+        .time_nanos = 1, .service = "s", .type = PPU_TYPE_CPU, .outcome = PPU_OUTCOME_ARRIVED};
+    ask_journal(journal, &series);
+    /* This fails only where the numbers of the entries have run out. */
+    bool is_added = ppu_journal_begin(journal, 0, &inputs, &entry, NULL, &err) == PPU_OK;
     ppu_journal_close(journal);
-    REQUIRE(ppu_journal_open(path, true, &journal, &err) == PPU_OK);
-    const struct ppu_journal_entry *found = ppu_journal_find(journal, &key, &input);
-    REQUIRE(found && found->outcome == PPU_OUTCOME_ARRIVED);
-    ppu_journal_close(journal);
+    if (is_added) {
+        options.read_only = true;
+        REQUIRE(ppu_journal_open(&options, &journal, &err) == PPU_OK);
+        REQUIRE(ppu_journal_look_up(journal, &series, 1).is_complete);
+        ppu_journal_close(journal);
+    }
     return true;
 }
 

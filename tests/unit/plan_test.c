@@ -7,32 +7,58 @@
 
 static int64_t base_time;
 
-static struct ppu_input_id id_of(const char *path)
+static const struct ppu_observer silent;
+
+static struct ppu_settings settings_for(bool merges)
 {
-    struct ppu_input_id id = {.occurrence = 1, .part = 1};
-    PPU_AUTO_BUFFER bytes = {0};
-    struct ppu_error err;
-    assert_ok(ppu_file_read(path, SIZE_MAX, &bytes, NULL, &err), err);
-    assert_ok(ppu_digest_extend(&id.digest, ppu_buffer_bytes(&bytes), &err), err);
-    return id;
+    struct ppu_settings settings = ppu_settings_default();
+    struct ppu_stage_options *options = &settings.stages;
+    options->prepare.merging.merges = merges;
+    options->deployment.service = "s";
+    options->connection = (struct ppu_connection_options){
+        "some-project", {.address = "127.0.0.1:1", .plaintext = true}, .dry_run = true};
+    options->deliver.journal = "journal";
+    options->deliver.keep_time = true;
+    return settings;
+}
+
+struct recording {
+    struct ppu_journal *journal;
+    struct ppu_journal_entry entry;
+};
+
+static ppu_status add_entry(void *context, struct ppu_finished *finished, struct ppu_error *err)
+{
+    struct recording *recording = context;
+    return ppu_journal_begin(recording->journal, 0, &finished->inputs, &recording->entry, NULL,
+                             err);
 }
 
 /* Records that the inputs, each named by one letter, went together at this microsecond. */
 static void record(const char *letters, int64_t microsecond, enum ppu_outcome outcome)
 {
-    struct ppu_input_id ids[8];
-    struct ppu_input_ids inputs = {ids, 0, PPU_COUNT(ids)};
+    PPU_AUTO(ppu_settings_free) struct ppu_settings settings = settings_for(true);
     for (; *letters; letters++) {
-        ids[inputs.count++] = id_of((char[]){*letters, '\0'});
+        assert_true(ppu_names_add(&settings.stages.sources.names, (char[]){*letters, '\0'}));
     }
-    struct ppu_journal *journal = NULL;
-    struct ppu_journal_key key = {"emulator/some-project", "s", PPU_TYPE_CPU};
-    struct ppu_journal_entry entry = {.time_nanos = base_time + microsecond * PPU_MICROSECOND,
-                                      .outcome = outcome};
     struct ppu_error err;
-    assert_ok(ppu_journal_open("journal", false, &journal, &err), err);
-    assert_ok(ppu_journal_add(journal, &key, &inputs, &entry, &err), err);
-    ppu_journal_close(journal);
+    assert_ok(ppu_settings_settle(&settings, CMD_UPLOAD, NULL, &err), err);
+    struct ppu_journal_options options = {
+        .path = "journal", .destinations = {"emulator/some-project"}, .destination_count = 1};
+    struct recording recording = {.entry = {.time_nanos = base_time + microsecond * PPU_MICROSECOND,
+                                            .service = "s",
+                                            .type = PPU_TYPE_CPU,
+                                            .outcome = outcome}};
+    assert_ok(ppu_journal_open(&options, &recording.journal, &err), err);
+    struct ppu_prepare_job job = ppu_named_job(&settings.stages);
+    job.deployment = &(struct ppu_deployment){.service = "s"};
+    job.journal = recording.journal;
+    PPU_AUTO(ppu_intake_free) struct ppu_intake intake = {0};
+    assert_ok(ppu_prepare(&settings.stages.prepare, &job,
+                          &(struct ppu_receiver){&recording, .commit = add_entry}, &silent, &intake,
+                          &err),
+              err);
+    ppu_journal_close(recording.journal);
 }
 
 static void describe(const struct ppu_uploads *uploads, struct ppu_buffer *out)
@@ -52,19 +78,12 @@ static void describe(const struct ppu_uploads *uploads, struct ppu_buffer *out)
 
 static void check_plan(bool merges, const char *expected)
 {
-    PPU_AUTO(ppu_settings_free) struct ppu_settings settings = ppu_settings_default();
+    PPU_AUTO(ppu_settings_free) struct ppu_settings settings = settings_for(merges);
     struct ppu_stage_options *options = &settings.stages;
     struct ppu_error err;
     assert_true(ppu_names_add(&options->sources.names, "."));
-    options->prepare.merging.merges = merges;
-    options->deployment.service = "s";
-    options->connection = (struct ppu_connection_options){
-        "some-project", {.address = "127.0.0.1:1", .plaintext = true}, .dry_run = true};
-    options->deliver.journal = "journal";
-    options->deliver.keep_time = true;
     assert_ok(ppu_settings_settle(&settings, CMD_UPLOAD, NULL, &err), err);
 
-    static const struct ppu_observer silent;
     PPU_AUTO(ppu_destination_close) struct ppu_destination destination = {0};
     PPU_AUTO(ppu_intake_free) struct ppu_intake intake = {0};
     PPU_AUTO(ppu_uploads_free) struct ppu_uploads uploads = {0};
@@ -73,6 +92,7 @@ static void check_plan(bool merges, const char *expected)
     struct ppu_receiver receiver = ppu_batch_receiver(&batch);
     struct ppu_prepare_job job = ppu_named_job(options);
     job.deployment = destination.deployment;
+    job.journal = ppu_deliverer_journal(destination.deliverer);
     assert_ok(ppu_prepare(&options->prepare, &job, &receiver, &silent, &intake, &err), err);
     assert_ok(ppu_batch_plan(&batch, &err), err);
     PPU_AUTO_BUFFER plan = {0};

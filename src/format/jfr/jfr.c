@@ -1,4 +1,5 @@
 /* Java Flight Recorder files: a run of chunks, each complete in itself. One is held at a time. */
+#include "base/digest.h"
 #include "format/feed.h"
 #include "format/jfr/recording.h"
 
@@ -128,6 +129,32 @@ static ppu_status read_chunk(struct ppu_jfr_recording *recording, struct ppu_byt
     return PPU_PUSH(recording->spans, span) ? PPU_OK : ppu_out_of_memory(err);
 }
 
+/* A chunk that is left out still tells how the samplers were set for those after it. */
+static ppu_status read_settings_only(struct ppu_jfr_recording *recording, struct ppu_bytes bytes)
+{
+    PPU_AUTO(free_recording)
+    struct ppu_jfr_recording scratch = {.reader = recording->reader,
+                                        .settings = recording->settings};
+    memcpy(scratch.datadog_periods, recording->datadog_periods, sizeof scratch.datadog_periods);
+    PPU_TRY(read_chunk(&scratch, bytes));
+    recording->settings = scratch.settings;
+    memcpy(recording->datadog_periods, scratch.datadog_periods, sizeof scratch.datadog_periods);
+    return PPU_OK;
+}
+
+static ppu_status take_chunk(struct ppu_jfr_recording *recording, struct ppu_bytes bytes,
+                             size_t index)
+{
+    struct ppu_reader *reader = recording->reader;
+    if (!PPU_PUSH(reader->loaded->chunks, ppu_fingerprint(bytes, 0))) {
+        return ppu_out_of_memory(reader->err);
+    }
+    const struct ppu_read_options *options = reader->options;
+    bool is_skipped = options->skipped_chunks &&
+                      (index >= options->chunk_count || options->skipped_chunks[index]);
+    return is_skipped ? read_settings_only(recording, bytes) : read_chunk(recording, bytes);
+}
+
 static ppu_status tell_of_unfinished(const struct ppu_reader *reader, enum arrival arrival,
                                      size_t number)
 {
@@ -166,8 +193,8 @@ static ppu_status read_chunks(struct ppu_jfr_recording *recording, struct ppu_fe
             return PPU_OK;
         }
         reader->fed_size += reader->feed ? bytes.size : 0;
-        PPU_TRY_AT(read_chunk(recording, ppu_buffer_bytes(&bytes)), reader->err, "chunk %zu",
-                   number);
+        PPU_TRY_AT(take_chunk(recording, ppu_buffer_bytes(&bytes), number - 1), reader->err,
+                   "chunk %zu", number);
     }
 }
 

@@ -30,6 +30,7 @@ void ppu_legacy_declare(struct ppu_profile *profile, enum ppu_type type)
     }
     profile->drop_frames = ppu_profile_cstring(profile, dropped);
     profile->declared_type = type;
+    profile->counting = PPU_COUNTS_SINCE_START;
 }
 
 void ppu_legacy_set_period(struct ppu_profile *profile, const char *name, const char *unit,

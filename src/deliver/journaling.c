@@ -1,0 +1,151 @@
+/* Opens the journal of a run: the one that -journal names, or else one of our own. */
+#include "deliver/steps.h"
+#include "journal/state.h"
+#include "store/store.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+/* The profiles of a store, by the start of their stems: all but the hash. */
+struct stored {
+    struct ppu_map starts;
+    struct ppu_buffer text;
+};
+
+static void drop_stored(struct stored *stored)
+{
+    ppu_map_free(&stored->starts);
+    ppu_buffer_free(&stored->text);
+}
+
+static bool is_stored(void *context, const struct ppu_journal_entry *entry)
+{
+    struct stored *stored = context;
+    /* The journal does not say which variant an upload was set apart as. */
+    for (enum ppu_variant variant = 0; variant < (entry->is_set_apart ? PPU_VARIANT_COUNT : 1);
+         variant++) {
+        PPU_AUTO_FREE char *service =
+            ppu_format("%.*s%s%s", (int)strcspn(entry->service, ","), entry->service,
+                       variant ? "-" : "", ppu_variant_name(variant));
+        stored->text.size = 0;
+        stored->text.failed |= !service;
+        ppu_store_start_stem(entry->time_nanos, service ? service : "", entry->type, &stored->text);
+        struct ppu_bytes start = ppu_buffer_bytes(&stored->text);
+        if (ppu_map_get(&stored->starts, ppu_hash_bytes(start.data, start.size, 0),
+                        &(uint32_t){0})) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* The journal may be wrong about a folder of -local, which can be emptied, or be another. */
+static ppu_status forget_what_the_store_lacks(struct ppu_journal *journal, const char *folder,
+                                              struct ppu_error *err)
+{
+    PPU_AUTO(ppu_names_free) struct ppu_names stems = {0};
+    PPU_AUTO(drop_stored) struct stored stored = {0};
+    /* A dry run does not make the folder. */
+    if (ppu_store_list(folder, &stems, err) == PPU_NO_MEMORY) {
+        return err->status;
+    }
+    for (size_t i = 0; i < stems.count; i++) {
+        const char *dash = strrchr(stems.items[i], '-');
+        size_t size = dash ? (size_t)(dash - stems.items[i]) : 0;
+        if (!ppu_map_put(&stored.starts, ppu_hash_bytes(stems.items[i], size, 0), 1)) {
+            return ppu_out_of_memory(err);
+        }
+    }
+    ppu_journal_forget_absent(journal, is_stored, &stored);
+    return ppu_buffer_check(&stored.text, err);
+}
+
+static ppu_status check_shard_count(struct ppu_journal *journal, const char *path, uint32_t count,
+                                    const char **recorded, struct ppu_error *err)
+{
+    PPU_TRY(ppu_journal_setting(journal, "shards", "-", recorded, err));
+    if (!*recorded || strtoul(*recorded, NULL, 10) == PPU_MAX(count, 1u)) {
+        return PPU_OK;
+    }
+    return ppu_fail(err, PPU_FAILED,
+                    "keep the number; with another, services move to tasks that do not know what "
+                    "was sent of them",
+                    "the journal %s was begun with -shard I/%.20s, but this run has %" PRIu32
+                    " share(s)",
+                    path, *recorded, PPU_MAX(count, 1u));
+}
+
+static void drop_journal(struct ppu_journal **journal)
+{
+    ppu_journal_close(*journal);
+}
+
+/* A task that a larger number of shards adds has no journal yet, so it asks that of task 0. */
+static ppu_status settle_shards(const struct ppu_deliverer *deliverer,
+                                struct ppu_journal_options of_first, struct ppu_error *err)
+{
+    const struct ppu_deliver_options *options = deliverer->options;
+    const char *recorded = NULL;
+    PPU_TRY(check_shard_count(deliverer->journal, options->journal, options->shard_count, &recorded,
+                              err));
+    if (recorded || !options->shard_count) {
+        return PPU_OK;
+    }
+    if (options->journal_of_first_shard) {
+        PPU_AUTO(drop_journal) struct ppu_journal *first = NULL;
+        of_first.path = options->journal_of_first_shard;
+        of_first.read_only = true;
+        PPU_TRY(ppu_journal_open(&of_first, &first, err));
+        PPU_TRY(check_shard_count(first, of_first.path, options->shard_count, &recorded, err));
+    }
+    struct ppu_short_text count;
+    snprintf(count.text, sizeof count.text, "%" PRIu32, options->shard_count);
+    return ppu_journal_set(deliverer->journal, "shards", "-", count.text, err);
+}
+
+/* Profiles that keep their time are remembered for as long as the service has them. Others may be
+ * uploaded again, as with the Go tool, so their journal lasts only until the command has finished.
+ * A run goes on without either if it must. */
+static ppu_status open_own(struct ppu_deliverer *deliverer, struct ppu_journal_options *journal,
+                           struct ppu_error *err)
+{
+    const struct ppu_deliver_options *options = deliverer->options;
+    journal->kind = options->keep_time ? PPU_JOURNAL_OF_TIMES : PPU_JOURNAL_OF_RUN;
+    ppu_status status = ppu_journal_state_path(journal->kind, options->journal_key,
+                                               journal->read_only, &deliverer->journal_path, err);
+    journal->path = deliverer->journal_path;
+    status = status == PPU_OK ? ppu_journal_open(journal, &deliverer->journal, err) : status;
+    if (status != PPU_OK && status != PPU_NO_MEMORY) {
+        ppu_tell(journal->notes, options->keep_time ? PPU_NOTE_WARNING : PPU_NOTE_DETAIL,
+                 "going on without a journal, so a rerun may repeat uploads (%s); -journal FILE or "
+                 "XDG_STATE_HOME gives it a place",
+                 err->message);
+        return PPU_OK;
+    }
+    return status;
+}
+
+ppu_status ppu_deliverer_open_journal(struct ppu_deliverer *deliverer, struct ppu_error *err)
+{
+    const struct ppu_deliver_options *options = deliverer->options;
+    struct ppu_journal_options journal = {.path = options->journal,
+                                          .read_only = options->dry_run,
+                                          .sends_again = options->force,
+                                          .destination_count = deliverer->sinks.count,
+                                          .notes = &deliverer->observer->notes};
+    for (size_t i = 0; i < deliverer->sinks.count; i++) {
+        journal.destinations[i] = deliverer->sinks.items[i].destination;
+    }
+    if (options->journal) {
+        PPU_TRY(ppu_journal_open(&journal, &deliverer->journal, err));
+        PPU_TRY(settle_shards(deliverer, journal, err));
+    } else if (options->journal_key && deliverer->remote) {
+        PPU_TRY(open_own(deliverer, &journal, err));
+    }
+    if (deliverer->remote && ppu_connection_is_local(deliverer->connection) &&
+        !ppu_journal_is_empty(deliverer->journal)) {
+        return forget_what_the_store_lacks(deliverer->journal,
+                                           ppu_connection_place(deliverer->connection), err);
+    }
+    return PPU_OK;
+}

@@ -1,0 +1,370 @@
+/* Turns the entries of journal versions 1 and 2 into today's records.
+ *
+ * Both knew an input by the SHA-256 of its file, which cannot be turned into today's id without the
+ * file. So their entries start without inputs. As a run meets a file, its inputs are added to the
+ * entries that name it, and from then on they are found like any other.
+ *
+ * Version 2 lists the files of each upload. Version 1 has one digest of them all, so its entry can
+ * only be recognized once this run has grouped the same files. */
+#include "journal/earlier.h"
+
+#include "base/text.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+struct upload_of_version_1 {
+    uint32_t entry;
+    enum ppu_variant variant; /* The suffix of its service, if it has one. */
+};
+
+struct file_of_input {
+    struct ppu_digest digest;
+    int64_t time_nanos;
+};
+
+struct ppu_earlier_records {
+    uint32_t send_count;
+    struct ppu_map entry_by_file; /* Version 2. */
+    PPU_ARRAY(struct upload_of_version_1) uploads;
+    struct ppu_map upload_by_digest;
+    PPU_ARRAY(struct file_of_input) files;
+    struct ppu_map file_by_id;
+    struct ppu_map occurrences; /* Both versions numbered what had equal digests. */
+};
+
+void ppu_earlier_free(struct ppu_earlier_records *earlier)
+{
+    if (earlier) {
+        ppu_map_free(&earlier->entry_by_file);
+        free(earlier->uploads.items);
+        ppu_map_free(&earlier->upload_by_digest);
+        free(earlier->files.items);
+        ppu_map_free(&earlier->file_by_id);
+        ppu_map_free(&earlier->occurrences);
+        free(earlier);
+    }
+}
+
+bool ppu_is_earlier_line(struct ppu_bytes line)
+{
+    return ppu_is_one_of(ppu_bytes_cut(&line, ' '), "begin done send object");
+}
+
+static enum ppu_type cut_type(struct ppu_bytes *rest)
+{
+    struct ppu_short_text name;
+    struct ppu_bytes word = ppu_bytes_cut(rest, ' ');
+    snprintf(name.text, sizeof name.text, "%.*s", PPU_BYTES_ARG(word));
+    return ppu_type_parse(name.text);
+}
+
+static uint64_t digest_key(uint64_t place, struct ppu_bytes hex, uint64_t occurrence)
+{
+    return ppu_word_hash(hex, ppu_hash_pair(place, occurrence));
+}
+
+/* Part 0 marks the snapshot that a growth was measured from. */
+static uint64_t file_key(uint64_t digest, uint64_t part, bool has_base)
+{
+    return ppu_hash_pair(digest, part << 1 | (part && has_base));
+}
+
+/* "TIME DESTINATION SERVICE TYPE PLACE HASH.OCCURRENCE.PART.PARTNER..." */
+static ppu_status take_send(struct ppu_journal *journal, struct ppu_bytes rest,
+                            struct ppu_error *err)
+{
+    uint64_t time;
+    if (!ppu_cut_number(&rest, ' ', 10, &time)) {
+        return PPU_BAD_PROFILE;
+    }
+    struct ppu_bytes destination = ppu_bytes_cut(&rest, ' ');
+    struct ppu_bytes service = ppu_bytes_cut(&rest, ' ');
+    struct ppu_journal_entry entry = {++journal->earlier->send_count, .time_nanos = (int64_t)time,
+                                      .type = cut_type(&rest)};
+    entry.is_set_apart = ppu_bytes_is(ppu_bytes_cut(&rest, ' '), "apart");
+    uint64_t place = ppu_place_hash(ppu_word_hash(destination, 0), service, entry.type);
+    while (rest.size) {
+        struct ppu_bytes input = ppu_bytes_cut(&rest, ' ');
+        struct ppu_bytes hex = ppu_bytes_cut(&input, '.');
+        uint64_t occurrence, part;
+        if (!ppu_cut_number(&input, '.', 10, &occurrence) ||
+            !ppu_cut_number(&input, '.', 10, &part)) {
+            return PPU_BAD_PROFILE;
+        }
+        uint64_t key =
+            file_key(digest_key(place, hex, occurrence), part, !ppu_bytes_is(input, "0"));
+        if (!ppu_map_put(&journal->earlier->entry_by_file, key,
+                         (uint32_t)journal->entries.count + 1)) {
+            return ppu_out_of_memory(err);
+        }
+        entry.input_count += part != 0;
+    }
+    return ppu_records_add_entry(journal, destination, service, entry, err);
+}
+
+/* Version 1 wrote SERVICE-mutex where later ones write SERVICE and that it was set apart. */
+static enum ppu_variant cut_variant(struct ppu_bytes *service, enum ppu_type type)
+{
+    for (enum ppu_variant variant = PPU_VARIANT_MUTEX; (int)variant < PPU_VARIANT_COUNT;
+         variant++) {
+        struct ppu_short_text suffix;
+        snprintf(suffix.text, sizeof suffix.text, "-%s", ppu_variant_name(variant));
+        if (ppu_variant_type(variant) == type && ppu_bytes_ends(*service, suffix.text)) {
+            service->size -= strlen(suffix.text);
+            return variant;
+        }
+    }
+    return PPU_VARIANT_NONE;
+}
+
+/* "TIME HASH OCCURRENCE DESTINATION SERVICE TYPE". The user may have named the service with such a
+ * suffix, so it gets an entry under both names. These have no numbers, and only hold the time. */
+static ppu_status take_version_1(struct ppu_journal *journal, struct ppu_bytes rest, bool is_done,
+                                 struct ppu_error *err)
+{
+    struct ppu_earlier_records *earlier = journal->earlier;
+    uint64_t time, occurrence;
+    bool has_time = ppu_cut_number(&rest, ' ', 10, &time);
+    struct ppu_bytes hex = ppu_bytes_cut(&rest, ' ');
+    if (!has_time || !ppu_cut_number(&rest, ' ', 10, &occurrence)) {
+        return PPU_BAD_PROFILE;
+    }
+    struct ppu_bytes destination = ppu_bytes_cut(&rest, ' ');
+    struct ppu_bytes service = ppu_bytes_cut(&rest, ' ');
+    struct ppu_journal_entry entry = {.time_nanos = (int64_t)time, .type = cut_type(&rest)};
+    enum ppu_variant variant = PPU_VARIANT_NONE;
+    do {
+        uint64_t place = ppu_place_hash(ppu_word_hash(destination, 0), service, entry.type);
+        uint64_t key = digest_key(place, hex, occurrence);
+        uint32_t position = (uint32_t)earlier->uploads.count;
+        if (!ppu_map_get(&earlier->upload_by_digest, key, &position)) {
+            entry.is_set_apart = variant != PPU_VARIANT_NONE;
+            PPU_TRY(ppu_records_add_entry(journal, destination, service, entry, err));
+            struct upload_of_version_1 upload = {(uint32_t)journal->entries.count, variant};
+            if (!PPU_PUSH(earlier->uploads, upload) ||
+                !ppu_map_put(&earlier->upload_by_digest, key, position)) {
+                return ppu_out_of_memory(err);
+            }
+        }
+        if (is_done) {
+            journal->entries.items[earlier->uploads.items[position].entry - 1].entry.outcome =
+                PPU_OUTCOME_ARRIVED;
+        }
+    } while (!variant && (variant = cut_variant(&service, entry.type)));
+    return PPU_OK;
+}
+
+ppu_status ppu_earlier_take(struct ppu_journal *journal, struct ppu_bytes line,
+                            struct ppu_error *err)
+{
+    if (!journal->earlier && !(journal->earlier = ppu_calloc(1, sizeof *journal->earlier))) {
+        return ppu_out_of_memory(err);
+    }
+    struct ppu_bytes kind = ppu_bytes_cut(&line, ' ');
+    /* An object's line held only for the release that wrote it. */
+    return ppu_bytes_is(kind, "object") ? PPU_OK
+           : ppu_bytes_is(kind, "send")
+               ? take_send(journal, line, err)
+               : take_version_1(journal, line, ppu_bytes_is(kind, "done"), err);
+}
+
+bool ppu_journal_needs_files(struct ppu_journal *journal)
+{
+    return journal && journal->earlier && !journal->options.sends_again;
+}
+
+struct hex {
+    char text[2 * sizeof(struct ppu_digest) + 1];
+};
+
+static struct hex hex_of(const struct ppu_digest *digest)
+{
+    struct hex hex;
+    ppu_hex(hex.text, digest->bytes, sizeof digest->bytes);
+    return hex;
+}
+
+/* Gives 0 when out of memory. */
+static uint32_t count_occurrence(struct ppu_earlier_records *earlier, uint64_t key)
+{
+    uint32_t count = 0;
+    ppu_map_get(&earlier->occurrences, key, &count);
+    return ppu_map_put(&earlier->occurrences, key, count + 1) ? count + 1 : 0;
+}
+
+/* Version 2 did not say how a counter was sent, so all its growth so far counts as sent. */
+static ppu_status adopt(struct ppu_journal *journal, uint64_t place, uint64_t digest, bool has_base,
+                        const struct ppu_input_in_file *input, struct ppu_error *err)
+{
+    const struct ppu_map *entries = &journal->earlier->entry_by_file;
+    struct ppu_input_ref ref = input->ref;
+    uint32_t entry = 0;
+    uint32_t later_entry = 0;
+    ppu_map_get(entries, file_key(digest, input->part, has_base), &entry);
+    ref.span.baseline = PPU_UNKNOWN_BASELINE;
+    if (ppu_records_find(journal, place, ref.id)) {
+        return PPU_OK;
+    }
+    if (entry && ppu_records_is_live(journal, entry)) {
+        PPU_TRY(ppu_records_write_input(journal, journal->entries.items[entry - 1].entry.number,
+                                        &ref, err));
+    }
+    /* A baseline's span must reach past it, for the case that the later snapshot is gone. It is
+     * filed under another id, since the snapshot itself was not part of that upload. */
+    ppu_map_get(entries, file_key(digest, 0, false), &later_entry);
+    ref.span.baseline = ref.id;
+    ref.id = ~ref.id;
+    ref.span.from_nanos = ref.span.to_nanos++;
+    if (later_entry && ref.span.process && !ppu_records_find(journal, place, ref.id) &&
+        journal->entries.items[later_entry - 1].entry.outcome == PPU_OUTCOME_ARRIVED) {
+        return ppu_records_write_input(
+            journal, journal->entries.items[later_entry - 1].entry.number, &ref, err);
+    }
+    return PPU_OK;
+}
+
+static ppu_status recognize_file(struct ppu_journal *journal, const struct ppu_digest *digest,
+                                 bool has_base, const struct ppu_input_in_file *inputs,
+                                 size_t count, struct ppu_error *err)
+{
+    struct ppu_earlier_records *earlier = journal->earlier;
+    struct hex hex = hex_of(digest);
+    uint32_t occurrence = count_occurrence(
+        earlier, ppu_word_hash(ppu_digest_bytes(digest), (uintptr_t)inputs->series.deployment));
+    for (const struct ppu_input_in_file *input = inputs; input < inputs + count; input++) {
+        if (!occurrence ||
+            !ppu_map_put(&earlier->file_by_id, input->ref.id, (uint32_t)earlier->files.count) ||
+            !PPU_PUSH(earlier->files, (struct file_of_input){*digest, input->time_nanos})) {
+            return ppu_out_of_memory(err);
+        }
+        for (size_t i = 0; i < journal->options.destination_count; i++) {
+            uint64_t place = ppu_place_hash(ppu_destination_hash(journal, i),
+                                            ppu_service_of(&input->series), input->series.type);
+            PPU_TRY(adopt(journal, place, digest_key(place, ppu_bytes_of(hex.text), occurrence),
+                          has_base, input, err));
+        }
+    }
+    return PPU_OK;
+}
+
+ppu_status ppu_journal_recognize_file(struct ppu_journal *journal, const struct ppu_digest *digest,
+                                      bool has_base, const struct ppu_input_in_file *inputs,
+                                      size_t count, struct ppu_error *err)
+{
+    if (!ppu_journal_needs_files(journal) || !count) {
+        return PPU_OK;
+    }
+    pthread_mutex_lock(&journal->lock);
+    ppu_status status = recognize_file(journal, digest, has_base, inputs, count, err);
+    pthread_mutex_unlock(&journal->lock);
+    return status;
+}
+
+static int compare_times(const void *left, const void *right)
+{
+    const struct file_of_input *a = *(const struct file_of_input *const *)left;
+    const struct file_of_input *b = *(const struct file_of_input *const *)right;
+    return a->time_nanos != b->time_nanos ? PPU_COMPARE(a->time_nanos, b->time_nanos)
+                                          : PPU_COMPARE(a, b);
+}
+
+/* Whether an entry with inputs has been made from it: such a one has its place and time. */
+static bool is_recognized(const struct ppu_journal *journal, uint32_t entry)
+{
+    const struct ppu_entry_record *record = &journal->entries.items[entry - 1];
+    uint64_t place = ppu_place_hash(record->destination, ppu_bytes_of(record->entry.service),
+                                    record->entry.type);
+    uint32_t last = ppu_records_entry_at(journal, place, record->entry.time_nanos);
+    return journal->entries.items[last - 1].entry.number != 0;
+}
+
+/* The digest of an upload is that of its first file, extended by that of each further one. */
+static ppu_status find_upload(const struct ppu_journal *journal, uint64_t place,
+                              const struct file_of_input **files, size_t count, uint32_t *entry,
+                              struct ppu_error *err)
+{
+    struct ppu_digest digest = files[0]->digest;
+    for (size_t i = 1; i < count; i++) {
+        PPU_TRY(ppu_digest_extend(&digest, ppu_digest_bytes(&files[i]->digest), err));
+    }
+    struct hex hex = hex_of(&digest);
+    uint32_t position;
+    for (uint64_t occurrence = 1;
+         !*entry && ppu_map_get(&journal->earlier->upload_by_digest,
+                                digest_key(place, ppu_bytes_of(hex.text), occurrence), &position);
+         occurrence++) {
+        uint32_t found = journal->earlier->uploads.items[position].entry;
+        *entry = is_recognized(journal, found) ? 0 : found;
+    }
+    return PPU_OK;
+}
+
+static ppu_status recognize_upload(struct ppu_journal *journal, const struct ppu_series *series,
+                                   const struct ppu_input_refs *inputs, struct ppu_error *err)
+{
+    const struct ppu_earlier_records *earlier = journal->earlier;
+    PPU_AUTO_FREE const struct file_of_input **files = ppu_calloc(inputs->count, sizeof *files);
+    if (!files) {
+        return ppu_out_of_memory(err);
+    }
+    for (size_t i = 0; i < inputs->count; i++) {
+        uint32_t position;
+        if (!ppu_map_get(&earlier->file_by_id, inputs->items[i].id, &position)) {
+            return PPU_OK;
+        }
+        files[i] = &earlier->files.items[position];
+    }
+    uint64_t place =
+        ppu_place_hash(ppu_main_destination_hash(journal), ppu_service_of(series), series->type);
+    uint32_t found = 0;
+    /* A plain merge took its files in the order of the walk, and a window in that of time. */
+    PPU_TRY(find_upload(journal, place, files, inputs->count, &found, err));
+    qsort(files, inputs->count, sizeof *files, compare_times);
+    PPU_TRY(find_upload(journal, place, files, inputs->count, &found, err));
+    if (!found || journal->entries.items[found - 1].is_absent) {
+        return PPU_OK;
+    }
+    struct ppu_journal_entry entry = journal->entries.items[found - 1].entry;
+    /* That version ran the local sinks before each upload. */
+    size_t count = journal->options.destination_count;
+    for (size_t i = entry.outcome == PPU_OUTCOME_ARRIVED ? 0 : count - 1; i < count; i++) {
+        PPU_TRY(ppu_records_write_entry(journal, i, inputs, &entry, err));
+    }
+    return PPU_OK;
+}
+
+ppu_status ppu_journal_recognize_upload(struct ppu_journal *journal,
+                                        const struct ppu_series *series,
+                                        const struct ppu_input_refs *inputs, struct ppu_error *err)
+{
+    if (!ppu_journal_needs_files(journal) || !journal->earlier->uploads.count || !inputs->count) {
+        return PPU_OK;
+    }
+    pthread_mutex_lock(&journal->lock);
+    ppu_status status = recognize_upload(journal, series, inputs, err);
+    pthread_mutex_unlock(&journal->lock);
+    return status;
+}
+
+bool ppu_journal_has_unknown_upload(struct ppu_journal *journal, const struct ppu_series *series,
+                                    int64_t from_nanos, int64_t to_nanos)
+{
+    if (!ppu_journal_needs_files(journal)) {
+        return false;
+    }
+    bool has = false;
+    pthread_mutex_lock(&journal->lock);
+    uint64_t destination = ppu_main_destination_hash(journal);
+    for (size_t i = 0; i < journal->earlier->uploads.count && !has; i++) {
+        struct upload_of_version_1 upload = journal->earlier->uploads.items[i];
+        const struct ppu_entry_record *record = &journal->entries.items[upload.entry - 1];
+        has = record->destination == destination && record->entry.type == series->type &&
+              record->entry.time_nanos >= from_nanos && record->entry.time_nanos < to_nanos &&
+              (!upload.variant || upload.variant == series->variant) && !record->is_absent &&
+              ppu_bytes_is(ppu_service_of(series), record->entry.service) &&
+              !is_recognized(journal, upload.entry);
+    }
+    pthread_mutex_unlock(&journal->lock);
+    return has;
+}

@@ -1,0 +1,111 @@
+/* The journal in memory, and the lines that build it. The caller holds the lock. */
+#ifndef PPU_JOURNAL_RECORDS_H
+#define PPU_JOURNAL_RECORDS_H
+
+#include "journal/file.h"
+
+#include <pthread.h>
+
+/* Positions in the arrays below count from 1, so that 0 is none. */
+struct ppu_entry_record {
+    struct ppu_journal_entry entry;
+    uint64_t destination;
+    uint32_t replaced_by;
+    uint32_t earlier_at_its_time;
+    bool is_absent; /* It has arrived, but the destination no longer has it. */
+};
+
+struct ppu_input_record {
+    uint32_t entry;
+    uint32_t earlier; /* Of the same input at the same destination. */
+    uint32_t span;
+};
+
+struct ppu_span_record {
+    struct ppu_input_ref ref;
+    uint32_t entry;
+    uint32_t earlier; /* Of the same series. */
+};
+
+struct ppu_journal {
+    struct ppu_journal_options options;
+    struct ppu_journal_file file;
+    pthread_mutex_t lock;
+    PPU_ARRAY(struct ppu_entry_record) entries;
+    PPU_ARRAY(struct ppu_input_record) inputs;
+    PPU_ARRAY(struct ppu_span_record) spans;
+    PPU_ARRAY(const char *) texts;
+    /* Each of these gives the position of the latest record. */
+    struct ppu_map entry_by_number, entry_by_time, input_by_id, span_by_series;
+    struct ppu_map text_by_content, text_by_setting, text_by_object;
+    struct ppu_arena arena;
+    uint32_t last_number;
+    struct ppu_earlier_records *earlier; /* NULL unless the file has lines of earlier versions. */
+};
+
+void ppu_records_free(struct ppu_journal *journal);
+
+static inline uint64_t ppu_word_hash(struct ppu_bytes word, uint64_t salt)
+{
+    return ppu_hash_bytes(word.data, word.size, salt);
+}
+
+static inline uint64_t ppu_destination_hash(const struct ppu_journal *journal, size_t destination)
+{
+    return ppu_word_hash(ppu_bytes_of(journal->options.destinations[destination]), 0);
+}
+
+static inline uint64_t ppu_main_destination_hash(const struct ppu_journal *journal)
+{
+    return ppu_destination_hash(journal, journal->options.destination_count - 1);
+}
+
+/* An input is delivered once for each destination, service and type. */
+static inline uint64_t ppu_place_hash(uint64_t destination, struct ppu_bytes service,
+                                      enum ppu_type type)
+{
+    return ppu_word_hash(service, ppu_hash_pair(destination, type));
+}
+
+static inline struct ppu_bytes ppu_service_of(const struct ppu_series *series)
+{
+    return ppu_bytes_of(ppu_deployment_identity(series->deployment));
+}
+
+/* False unless the text up to `separator` is a number in this base. */
+bool ppu_cut_number(struct ppu_bytes *rest, char separator, int base, uint64_t *number);
+/* Gives the text under `key` in one of the maps of texts, or NULL. */
+const char *ppu_records_text(const struct ppu_journal *journal, const struct ppu_map *map,
+                             uint64_t key);
+
+/* Takes a line of today's version. */
+ppu_status ppu_records_take(struct ppu_journal *journal, struct ppu_bytes line,
+                            struct ppu_error *err) PPU_MUST_CHECK;
+/* Adds an entry in memory alone. It is then the last of `entries`. */
+ppu_status ppu_records_add_entry(struct ppu_journal *journal, struct ppu_bytes destination,
+                                 struct ppu_bytes service, struct ppu_journal_entry entry,
+                                 struct ppu_error *err) PPU_MUST_CHECK;
+
+/* Whether the destination has the entry's profile, or may have. */
+bool ppu_records_is_live(const struct ppu_journal *journal, uint32_t entry);
+/* The latest record of the input whose entry is live, or NULL. */
+const struct ppu_input_record *ppu_records_find(const struct ppu_journal *journal, uint64_t place,
+                                                uint64_t id);
+struct ppu_sent ppu_records_look_up(const struct ppu_journal *journal, struct ppu_bytes service,
+                                    enum ppu_type type, uint64_t id);
+/* The position of the latest entry of this place and microsecond. */
+uint32_t ppu_records_entry_at(const struct ppu_journal *journal, uint64_t place, int64_t time);
+
+/* These write to the file too, within a turn. The first gives the entry its number. */
+ppu_status ppu_records_write_entry(struct ppu_journal *journal, size_t destination,
+                                   const struct ppu_input_refs *inputs,
+                                   struct ppu_journal_entry *entry, struct ppu_error *err)
+    PPU_MUST_CHECK;
+ppu_status ppu_records_write_input(struct ppu_journal *journal, uint32_t number,
+                                   const struct ppu_input_ref *input, struct ppu_error *err)
+    PPU_MUST_CHECK;
+ppu_status ppu_records_write_outcome(struct ppu_journal *journal, uint32_t number,
+                                     enum ppu_outcome outcome, struct ppu_error *err)
+    PPU_MUST_CHECK;
+
+#endif

@@ -1,0 +1,56 @@
+#include "journal/state.h"
+
+#include "base/file.h"
+#include "base/text.h"
+#include "cloud/api.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define ENDING ".journal"
+
+static ppu_status remove_old_journals(const char *folder, struct ppu_error *err)
+{
+    PPU_AUTO(ppu_names_free) struct ppu_names names = {0};
+    PPU_TRY(ppu_folder_list(folder, &names, err));
+    PPU_AUTO_FD folder_fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    int64_t oldest = (ppu_clock_now() - PPU_RETENTION) / PPU_SECOND;
+    for (size_t i = 0; i < names.count; i++) {
+        struct stat info;
+        if (!ppu_bytes_ends(ppu_bytes_of(names.items[i]), ENDING) ||
+            fstatat(folder_fd, names.items[i], &info, 0) != 0 || info.st_mtime >= oldest) {
+            continue;
+        }
+        PPU_AUTO_FD fd = openat(folder_fd, names.items[i], O_RDWR | O_CLOEXEC);
+        if (fd >= 0 && flock(fd, LOCK_EX | LOCK_NB) == 0) {
+            unlinkat(folder_fd, names.items[i], 0);
+        }
+    }
+    return PPU_OK;
+}
+
+ppu_status ppu_journal_state_path(enum ppu_journal_kind kind, uint64_t key, bool read_only,
+                                  char **path, struct ppu_error *err)
+{
+    /* The XDG specification says to ignore a relative path. */
+    const char *state = ppu_env("XDG_STATE_HOME");
+    bool has_state = state && *state == '/';
+    if (!has_state && !ppu_env("HOME")) {
+        return ppu_fail(err, PPU_IO, NULL, "neither XDG_STATE_HOME nor HOME is set");
+    }
+    PPU_AUTO_FREE char *folder = ppu_format(
+        "%s%s/pprof-upload", has_state ? state : ppu_env("HOME"), has_state ? "" : "/.local/state");
+    if (!folder) {
+        return ppu_out_of_memory(err);
+    }
+    if (!read_only) {
+        PPU_TRY(ppu_folder_make_private(folder, err));
+        PPU_TRY(remove_old_journals(folder, err));
+    }
+    *path = ppu_format("%s/%s-%016" PRIx64 ENDING, folder,
+                       kind == PPU_JOURNAL_OF_RUN ? "run" : "times", key);
+    return *path ? PPU_OK : ppu_out_of_memory(err);
+}

@@ -1,0 +1,376 @@
+/* Takes the inputs of each file in: gives them their ids, drops the copies, and puts the rest into
+ * a sum or into the spool. */
+#include "prepare/reading.h"
+
+/* An unread object may hold an equal input, whose number is taken. So such inputs wait for theirs
+ * until all objects are known. */
+static bool waits_for_number(const struct ppu_reading *reading, const struct ppu_input *input)
+{
+    return reading->skips_objects && !reading->needs_digests && !input->has_own_time;
+}
+
+/* The group of a plain amount is known at once, so a sum of any size needs no spool. */
+static bool joins_sum_at_once(const struct ppu_reading *reading, const struct ppu_input *input)
+{
+    const struct ppu_merge_options *merging = &reading->preparation->options->merging;
+    return merging->merges && !merging->window && ppu_is_plain_amount(input) &&
+           !waits_for_number(reading, input) &&
+           (input->series.variant || input->series.type != PPU_TYPE_CONTENTION);
+}
+
+ppu_status ppu_stage_inputs(const struct ppu_reading *reading, struct ppu_inputs *inputs,
+                            struct ppu_error *err)
+{
+    for (size_t i = 0; i < inputs->count; i++) {
+        struct ppu_input *input = &inputs->items[i];
+        PPU_TRY(joins_sum_at_once(reading, input) ? ppu_input_apply_url(input, input->profile, err)
+                                                  : ppu_input_freeze(input, err));
+    }
+    return PPU_OK;
+}
+
+static struct ppu_combiner *find_sum(const struct ppu_preparation *preparation,
+                                     const struct ppu_group_key *key)
+{
+    uint32_t position;
+    return ppu_map_get(&preparation->sum_positions, ppu_group_hash(key), &position)
+               ? preparation->sums.items[position]
+               : NULL;
+}
+
+void ppu_match_inputs(struct ppu_reading *reading, const struct ppu_inputs *inputs)
+{
+    for (size_t i = 0; i < inputs->count; i++) {
+        const struct ppu_input *input = &inputs->items[i];
+        pthread_rwlock_rdlock(&reading->sums_lock);
+        const struct ppu_combiner *sum =
+            find_sum(reading->preparation, &(struct ppu_group_key){.series = input->series});
+        pthread_rwlock_unlock(&reading->sums_lock);
+        if (sum && input->profile) {
+            ppu_combiner_match(sum, &reading->sums_lock,
+                               &(struct ppu_addend){input, PPU_FLOWS, input->profile, NULL});
+        }
+    }
+}
+
+static ppu_status add_to_sum(struct ppu_preparation *preparation, const struct ppu_term *term,
+                             struct ppu_error *err)
+{
+    struct ppu_combiner *sum = find_sum(preparation, &term->key);
+    if (!sum) {
+        PPU_AUTO_FREE struct ppu_combiner *fresh = ppu_calloc(1, sizeof *fresh);
+        if (!fresh || !PPU_RESERVE(preparation->sums, 1) ||
+            !ppu_map_put(&preparation->sum_positions, ppu_group_hash(&term->key),
+                         (uint32_t)preparation->sums.count)) {
+            return ppu_out_of_memory(err);
+        }
+        fresh->aggregate = preparation->options->merging.aggregate;
+        sum = preparation->sums.items[preparation->sums.count++] = PPU_TAKE(fresh);
+    }
+    struct ppu_addend addend = {term->input, PPU_FLOWS, term->input->profile, NULL};
+    return ppu_add_or_skip(preparation, sum, &addend, &term->input->is_added, err);
+}
+
+static uint8_t form_of(struct ppu_reading *reading, const struct ppu_input *input)
+{
+    size_t format = 0;
+    while (format + 1 < PPU_MOST_FORMATS && reading->formats[format] &&
+           reading->formats[format] != input->format) {
+        format++;
+    }
+    reading->formats[format] = input->format;
+    return (uint8_t)(2 * format + input->gives_allocations);
+}
+
+/* Gives `*is_kept` as false if it was skipped. */
+static ppu_status keep(struct ppu_reading *reading, struct ppu_input *input, bool *is_kept,
+                       struct ppu_error *err)
+{
+    struct ppu_preparation *preparation = reading->preparation;
+    *is_kept = true;
+    if (input->profile) {
+        struct ppu_term term = ppu_term_of(preparation, input, PPU_FLOWS, input->series.type);
+        pthread_rwlock_wrlock(&reading->sums_lock);
+        ppu_status status = term.key.is_complete ? PPU_OK : add_to_sum(preparation, &term, err);
+        pthread_rwlock_unlock(&reading->sums_lock);
+        PPU_TRY(status);
+        *is_kept = term.key.is_complete || input->is_added;
+    } else {
+        PPU_TRY(ppu_input_spool(input, &preparation->spool, err));
+    }
+    struct ppu_input record = *input;
+    record.profile = NULL;
+    record.evidence.form = form_of(reading, input);
+    preparation->id_sum += input->id;
+    if (!*is_kept) {
+        return ppu_read_again(preparation, input->object, err);
+    }
+    return PPU_PUSH(preparation->inputs, record) ? PPU_OK : ppu_out_of_memory(err);
+}
+
+static ppu_status keep_id(struct ppu_preparation *preparation, const struct ppu_input *like,
+                          uint64_t id, struct ppu_error *err)
+{
+    struct ppu_input record = {.series = like->series,
+                               .name = like->name,
+                               .id = id,
+                               .object = like->object,
+                               .time_nanos = like->time_nanos,
+                               .order = like->order,
+                               .has_own_time = true,
+                               .is_only_id = true};
+    return PPU_PUSH(preparation->inputs, record) ? PPU_OK : ppu_out_of_memory(err);
+}
+
+static ppu_status drop_copy(struct ppu_reading *reading, const struct ppu_input *input, uint64_t id,
+                            struct ppu_error *err)
+{
+    if (reading->copy_count++ == 0) {
+        reading->first_copy = input->name;
+    }
+    return ppu_need(reading->preparation,
+                    (struct ppu_object_need){input->object, input->series, id}, err);
+}
+
+static uint64_t content_of(const struct ppu_reading *reading, const struct ppu_read_file *item,
+                           uint64_t fingerprint)
+{
+    return ppu_fingerprint_number((uint64_t)item->file.origin.stated_time_nanos,
+                                  fingerprint + reading->preparation->base_id);
+}
+
+struct file_inputs {
+    struct ppu_input_in_file *items;
+    size_t count;
+    size_t capacity;
+};
+
+static void drop_file_inputs(struct file_inputs *inputs)
+{
+    free(inputs->items);
+}
+
+/* Tells the journal of the file. `ids` are those of its chunks, or NULL for the inputs' own. */
+static ppu_status introduce(const struct ppu_reading *reading, const struct ppu_read_file *item,
+                            const uint64_t *ids, struct ppu_error *err)
+{
+    const struct ppu_preparation *preparation = reading->preparation;
+    PPU_AUTO(drop_file_inputs) struct file_inputs list = {0};
+    uint32_t parts[PPU_TYPE_COUNT] = {0};
+    for (size_t i = 0; reading->needs_digests && i < item->inputs.count; i++) {
+        const struct ppu_input *input = &item->inputs.items[i];
+        struct ppu_span whole_life = {.process = input->is_counter ? input->id : 0,
+                                      .evidence = ppu_evidence_key(&input->evidence),
+                                      .to_nanos = input->evidence.taken,
+                                      .total = input->evidence.total};
+        struct ppu_input_in_file known = {
+            input->series, ++parts[input->series.type], input->time_nanos, {input->id, whole_life}};
+        bool is_heap = input->series.type == PPU_TYPE_HEAP;
+        for (size_t j = 0; j < (ids ? item->loaded.chunks.count : 1); j++) {
+            known.ref.id = ids ? ids[j] : input->id;
+            struct ppu_input_in_file allocations = known;
+            allocations.series.type = PPU_TYPE_HEAP_ALLOC;
+            if (!PPU_PUSH(list, known) || (is_heap && !ids && !PPU_PUSH(list, allocations))) {
+                return ppu_out_of_memory(err);
+            }
+        }
+    }
+    return ppu_journal_recognize_file(preparation->job->journal, &item->digest,
+                                      preparation->bases.count > 0, list.items, list.count, err);
+}
+
+static ppu_status commit_finished(struct ppu_reading *reading, struct ppu_read_file *item,
+                                  struct ppu_error *err)
+{
+    struct ppu_preparation *preparation = reading->preparation;
+    const struct ppu_input *input = &item->inputs.items[0];
+    if (item->finishing_error.status != PPU_OK) {
+        *err = item->finishing_error;
+        return err->status;
+    }
+    for (size_t i = 0; i < item->finished.count; i++) {
+        if (item->finished.items[i].inputs.count) {
+            item->finished.items[i].inputs.items[0].id = input->id;
+        }
+    }
+    PPU_TRY(ppu_need(preparation, (struct ppu_object_need){input->object, input->series, input->id},
+                     err));
+    return ppu_commit(preparation, &item->finished, err);
+}
+
+static ppu_status admit_profiles(struct ppu_reading *reading, struct ppu_read_file *item,
+                                 struct ppu_error *err)
+{
+    bool keeps_copies = reading->preparation->options->merging.keeps_copies;
+    PPU_AUTO_FREE bool *is_copy = ppu_calloc(item->inputs.count, sizeof *is_copy);
+    if (!is_copy) {
+        return ppu_out_of_memory(err);
+    }
+    for (size_t i = 0; i < item->inputs.count; i++) {
+        struct ppu_input *input = &item->inputs.items[i];
+        input->id = content_of(reading, item, input->id);
+        if (!waits_for_number(reading, input)) {
+            PPU_TRY(ppu_identities_take(&reading->identities, &input->series,
+                                        input->has_own_time && !keeps_copies, &input->id,
+                                        &is_copy[i], err));
+        }
+    }
+    PPU_TRY(introduce(reading, item, NULL, err));
+    for (size_t i = 0; i < item->inputs.count; i++) {
+        struct ppu_input *input = &item->inputs.items[i];
+        PPU_TRY(is_copy[i]          ? drop_copy(reading, input, input->id, err)
+                : item->is_finished ? commit_finished(reading, item, err)
+                                    : keep(reading, input, &(bool){false}, err));
+    }
+    return PPU_OK;
+}
+
+/* The dumps of one JFR recording share chunks, so there each chunk is an input to the journal and
+ * to the search for copies. */
+struct chunks {
+    size_t count;
+    uint64_t *ids;
+    uint64_t *uploads; /* Tells the earlier uploads that it was in. */
+    bool *is_done;     /* A copy, or taken in. */
+    bool *is_skipped;
+};
+
+static void drop_chunks(struct chunks *chunks)
+{
+    free(chunks->ids);
+    free(chunks->uploads);
+    free(chunks->is_done);
+    free(chunks->is_skipped);
+}
+
+static ppu_status identify_chunks(struct ppu_reading *reading, struct ppu_read_file *item,
+                                  struct chunks *chunks, struct ppu_error *err)
+{
+    const struct ppu_preparation *preparation = reading->preparation;
+    size_t count = item->loaded.chunks.count;
+    *chunks = (struct chunks){count, ppu_calloc(count, sizeof(uint64_t)),
+                              ppu_calloc(count, sizeof(uint64_t)), ppu_calloc(count, sizeof(bool)),
+                              ppu_calloc(count, sizeof(bool))};
+    if (!chunks->ids || !chunks->uploads || !chunks->is_done || !chunks->is_skipped) {
+        return ppu_out_of_memory(err);
+    }
+    for (size_t i = 0; i < count; i++) {
+        chunks->ids[i] = content_of(reading, item, item->loaded.chunks.items[i]);
+        PPU_TRY(ppu_identities_take(&reading->identities, &item->model.series,
+                                    !preparation->options->merging.keeps_copies, &chunks->ids[i],
+                                    &chunks->is_done[i], err));
+    }
+    PPU_TRY(introduce(reading, item, chunks->ids, err));
+    for (size_t i = 0; i < count; i++) {
+        for (size_t j = 0; j < item->inputs.count; j++) {
+            const struct ppu_input *input = &item->inputs.items[j];
+            struct ppu_sent sent =
+                ppu_journal_look_up(preparation->job->journal, &input->series, chunks->ids[i]);
+            chunks->uploads[i] = ppu_hash_pair(chunks->uploads[i], sent.key);
+        }
+        if (chunks->is_done[i]) {
+            PPU_TRY(drop_copy(reading, &item->inputs.items[0], chunks->ids[i], err));
+        }
+    }
+    return PPU_OK;
+}
+
+/* Keeps inputs that hold the chunks that are not skipped. The first of those gives its id. */
+static ppu_status keep_chunks(struct ppu_reading *reading, struct ppu_inputs *inputs,
+                              const struct chunks *chunks, size_t first, struct ppu_error *err)
+{
+    for (size_t i = 0; i < inputs->count; i++) {
+        struct ppu_input *input = &inputs->items[i];
+        bool is_kept = false;
+        input->id = chunks->ids[first];
+        PPU_TRY(keep(reading, input, &is_kept, err));
+        for (size_t j = first + 1; is_kept && j < chunks->count; j++) {
+            if (!chunks->is_skipped[j]) {
+                PPU_TRY(keep_id(reading->preparation, input, chunks->ids[j], err));
+            }
+        }
+    }
+    return PPU_OK;
+}
+
+static ppu_status read_chunks_again(struct ppu_reading *reading, struct ppu_read_file *item,
+                                    const struct chunks *chunks, size_t first,
+                                    struct ppu_error *err)
+{
+    PPU_AUTO(ppu_loaded_free) struct ppu_loaded loaded = {0};
+    PPU_AUTO(ppu_inputs_free) struct ppu_inputs inputs = {0};
+    struct ppu_chunk_choice choice = {chunks->is_skipped, chunks->count};
+    ppu_status status =
+        ppu_classify(reading->preparation, &item->file, item->model, choice, &loaded, &inputs, err);
+    /* The whole file was sound, so these chunks merely have no samples. */
+    if (status == PPU_BAD_PROFILE && !inputs.count) {
+        return PPU_OK;
+    }
+    PPU_TRY_AT(status, err, "%s", item->model.name);
+    PPU_TRY(ppu_stage_inputs(reading, &inputs, err));
+    return keep_chunks(reading, &inputs, chunks, first, err);
+}
+
+/* Usually all chunks are new. Else the file is read again: once for the new ones, and once for each
+ * earlier upload. */
+static ppu_status admit_chunks(struct ppu_reading *reading, struct ppu_read_file *item,
+                               struct ppu_error *err)
+{
+    PPU_AUTO(drop_chunks) struct chunks chunks = {0};
+    PPU_TRY(identify_chunks(reading, item, &chunks, err));
+    for (size_t first = 0; first < chunks.count; first++) {
+        if (chunks.is_done[first]) {
+            continue;
+        }
+        bool is_whole = true;
+        for (size_t i = 0; i < chunks.count; i++) {
+            chunks.is_skipped[i] = chunks.is_done[i] || chunks.uploads[i] != chunks.uploads[first];
+            chunks.is_done[i] |= !chunks.is_skipped[i];
+            is_whole &= !chunks.is_skipped[i];
+        }
+        PPU_TRY(is_whole ? keep_chunks(reading, &item->inputs, &chunks, first, err)
+                         : read_chunks_again(reading, item, &chunks, first, err));
+    }
+    return PPU_OK;
+}
+
+ppu_status ppu_admit_file(struct ppu_reading *reading, struct ppu_read_file *item,
+                          struct ppu_error *err)
+{
+    return item->loaded.chunks.count ? admit_chunks(reading, item, err)
+                                     : admit_profiles(reading, item, err);
+}
+
+ppu_status ppu_admit_unread(struct ppu_reading *reading, const struct ppu_read_file *item,
+                            struct ppu_error *err)
+{
+    struct ppu_preparation *preparation = reading->preparation;
+    const struct ppu_object_needs needs = item->file.needs;
+    struct ppu_input like = item->model;
+    like.object = 0; /* The journal has it already. */
+    for (size_t i = 0; i < needs.count; i++) {
+        like.series = needs.items[i].series;
+        PPU_TRY(ppu_identities_reserve(&reading->identities, &like.series, needs.items[i].id, err));
+        PPU_TRY(keep_id(preparation, &like, needs.items[i].id, err));
+    }
+    return PPU_OK;
+}
+
+ppu_status ppu_admit_end(struct ppu_reading *reading, struct ppu_error *err)
+{
+    struct ppu_preparation *preparation = reading->preparation;
+    for (size_t i = 0; i < preparation->inputs.count; i++) {
+        struct ppu_input *input = &preparation->inputs.items[i];
+        if (waits_for_number(reading, input)) {
+            PPU_TRY(ppu_identities_take(&reading->identities, &input->series, false, &input->id,
+                                        &(bool){false}, err));
+        }
+    }
+    if (reading->copy_count) {
+        ppu_note(&preparation->observer->notes,
+                 "counted only once %zu profile(s) or JFR chunk(s) that are copies of others, such "
+                 "as in %s",
+                 reading->copy_count, reading->first_copy);
+    }
+    return PPU_OK;
+}

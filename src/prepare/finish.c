@@ -1,0 +1,394 @@
+/* Turns each group into finished profiles: one, or for an upload of a heap series two. Groups are
+ * finished side by side, and committed in order. */
+#include "base/ordered.h"
+#include "prepare/preparation.h"
+#include "profile/combine.h"
+
+void ppu_finished_list_free(struct ppu_finished_list *list)
+{
+    for (size_t i = 0; i < list->count; i++) {
+        ppu_finished_free(&list->items[i]);
+    }
+    free(list->items);
+    *list = (struct ppu_finished_list){0};
+}
+
+ppu_status ppu_add_or_skip(struct ppu_preparation *preparation, struct ppu_combiner *combiner,
+                           const struct ppu_addend *addend, bool *is_added, struct ppu_error *err)
+{
+    struct ppu_named_notes named;
+    ppu_status status = ppu_combiner_add(combiner, addend,
+                                         ppu_named_notes(&named, preparation->repeats, NULL), err);
+    *is_added = status == PPU_OK;
+    return *is_added || combiner->is_spoiled || !preparation->job->sources->keep_going
+               ? status
+               : ppu_skip_failed(preparation, addend->input->name, err);
+}
+
+/* The profiles of a group are read from the spool side by side, and added in order. */
+struct adding {
+    struct ppu_preparation *preparation;
+    struct ppu_terms group;
+    struct ppu_combiner *combiner;
+    pthread_rwlock_t lock;
+    size_t next;
+};
+
+struct item {
+    struct ppu_term *terms; /* One, or the two of an input that gives levels and amounts. */
+    size_t term_count;
+    struct ppu_addend addend;
+    struct ppu_error err;
+};
+
+static bool take_terms(void *context, void *argument)
+{
+    struct adding *adding = context;
+    struct item *item = argument;
+    struct ppu_term *end = adding->group.items + adding->group.count;
+    struct ppu_term *term = adding->group.items + adding->next;
+    while (term < end && (!term->columns || term->input->is_added)) {
+        term++;
+    }
+    if (term == end) {
+        return false;
+    }
+    bool is_pair = term + 1 < end && term[1].input == term->input && !term[1].baseline;
+    item->terms = term;
+    item->term_count = is_pair ? 2 : 1;
+    item->addend.input = term->input;
+    item->addend.columns = term[0].columns | term[is_pair].columns;
+    adding->next = (size_t)(term - adding->group.items) + item->term_count;
+    return true;
+}
+
+static ppu_status load_terms(const struct ppu_spool *spool, struct item *item)
+{
+    struct ppu_term *term = item->terms;
+    struct ppu_addend *addend = &item->addend;
+    PPU_TRY(ppu_input_take_profile(term->input, spool, &addend->profile, &item->err));
+    if (!term->baseline) {
+        return PPU_OK;
+    }
+    /* Files that were copied together have times that say nothing of the interval. */
+    int64_t duration = ppu_time_between(term->baseline, term->input);
+    bool is_known = !term->input->evidence.has_only_file_time || duration >= PPU_SECOND;
+    addend->profile->duration_nanos = is_known ? duration : 0;
+    return ppu_input_take_profile(term->baseline, spool, &addend->baseline, &item->err);
+}
+
+static void load(void *context, void *argument)
+{
+    struct item *item = argument;
+    item->err.status = load_terms(&((struct adding *)context)->preparation->spool, item);
+}
+
+static void match(void *context, void *argument)
+{
+    struct adding *adding = context;
+    struct item *item = argument;
+    if (item->err.status == PPU_OK) {
+        ppu_combiner_match(adding->combiner, &adding->lock, &item->addend);
+    }
+}
+
+static ppu_status add(void *context, void *argument, struct ppu_error *err)
+{
+    struct adding *adding = context;
+    struct item *item = argument;
+    if (item->err.status != PPU_OK) {
+        *err = item->err;
+        return err->status;
+    }
+    bool is_added = false;
+    pthread_rwlock_wrlock(&adding->lock);
+    ppu_status status =
+        ppu_add_or_skip(adding->preparation, adding->combiner, &item->addend, &is_added, err);
+    pthread_rwlock_unlock(&adding->lock);
+    for (size_t i = 0; !is_added && i < item->term_count; i++) {
+        item->terms[i].columns = item->terms[i].types = 0;
+    }
+    return status;
+}
+
+static void drop_item(void *argument)
+{
+    struct item *item = argument;
+    ppu_profile_free(item->addend.profile);
+    ppu_profile_free(item->addend.baseline);
+}
+
+static ppu_status add_terms(struct ppu_preparation *preparation, struct ppu_terms group,
+                            struct ppu_combiner *combiner, size_t jobs, struct ppu_error *err)
+{
+    struct adding adding = {preparation, group, combiner,
+                            .lock = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP};
+    jobs = group.count > 2 ? jobs : 1;
+    struct ppu_ordered_work work = {.context = &adding,
+                                    .item_size = sizeof(struct item),
+                                    .next = take_terms,
+                                    .work = load,
+                                    .preview = jobs > 1 ? match : NULL,
+                                    .commit = add,
+                                    .drop = drop_item,
+                                    .cancel = preparation->observer->cancel};
+    return ppu_ordered_run(&work, jobs, err);
+}
+
+static bool add_source(struct ppu_source_names *sources, struct ppu_map *listed,
+                       const struct ppu_input *input)
+{
+    return ppu_map_get(listed, (uintptr_t)input->name, &(uint32_t){0}) ||
+           (ppu_map_put(listed, (uintptr_t)input->name, 1) && PPU_PUSH(*sources, input->name));
+}
+
+/* Fills in all but the profile, from the terms that an upload of one of `types` lists. */
+static ppu_status describe(const struct ppu_preparation *preparation, const struct ppu_terms *group,
+                           unsigned types, struct ppu_finished *finished, struct ppu_error *err)
+{
+    const struct ppu_input *first = group->items[0].input;
+    *finished = (struct ppu_finished){.series = group->items[0].key.series,
+                                      .was_sent_before = group->items[0].key.sent != 0,
+                                      .capture_name = preparation->job->capture.name,
+                                      .order = first->order,
+                                      .guess = first->guess,
+                                      .format = first->format};
+    PPU_AUTO(ppu_map_free) struct ppu_map listed = {0};
+    for (const struct ppu_term *term = group->items; term < group->items + group->count; term++) {
+        struct ppu_input_ref ref = {term->input->id, term->span};
+        if ((term->types & types) &&
+            ((term->previous && !add_source(&finished->sources, &listed, term->previous)) ||
+             !add_source(&finished->sources, &listed, term->input) ||
+             (preparation->job->journal && !PPU_PUSH(finished->inputs, ref)))) {
+            return ppu_out_of_memory(err);
+        }
+    }
+    return PPU_OK;
+}
+
+ppu_status ppu_finished_list_add(struct ppu_finished_list *list, struct ppu_finished *finished,
+                                 struct ppu_error *err)
+{
+    if (!PPU_PUSH(*list, *finished)) {
+        return ppu_out_of_memory(err);
+    }
+    *finished = (struct ppu_finished){0};
+    return PPU_OK;
+}
+
+static ppu_status hand_over(const struct ppu_preparation *preparation,
+                            struct ppu_finished *finished, struct ppu_finished_list *list,
+                            struct ppu_error *err)
+{
+    struct ppu_journal *journal = preparation->job->journal;
+    if (!finished->was_sent_before && finished->inputs.count && ppu_journal_needs_files(journal)) {
+        PPU_TRY(ppu_journal_recognize_upload(journal, &finished->series, &finished->inputs, err));
+        finished->was_sent_before =
+            ppu_journal_look_up(journal, &finished->series, finished->inputs.items[0].id).key != 0;
+    }
+    struct ppu_sources_text name = ppu_sources_text(&finished->sources);
+    struct ppu_named_notes named;
+    PPU_TRY(ppu_hand_over(preparation, finished, ppu_guarded_notes(&named, preparation, name.text),
+                          err));
+    PPU_TRY(ppu_check_refusal(&named, false, err));
+    return ppu_finished_list_add(list, finished, err);
+}
+
+static bool has_anything_in_use(const struct ppu_profile *profile)
+{
+    for (size_t column = 0; column < profile->column_count; column++) {
+        bool is_level = ppu_column_is_level(profile, column);
+        for (size_t i = 0; is_level && i < profile->samples.count; i++) {
+            if (ppu_sample_values(profile, i)[column]) {
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
+/* Sends a heap series as HEAP and as HEAP_ALLOC, or as the one of them that is due. */
+static ppu_status hand_over_halves(const struct ppu_preparation *preparation,
+                                   const struct ppu_terms *group, unsigned types,
+                                   struct ppu_finished *whole, const struct ppu_notes *notes,
+                                   struct ppu_finished_list *list, struct ppu_error *err)
+{
+    PPU_AUTO(ppu_finished_free) struct ppu_finished half = {0};
+    if ((types & 1u << PPU_TYPE_HEAP) && has_anything_in_use(whole->profile)) {
+        PPU_TRY(describe(preparation, group, 1u << PPU_TYPE_HEAP, &half, err));
+        PPU_TRY(ppu_profile_copy(whole->profile, &half.profile, err));
+        half.jobs = whole->jobs;
+        PPU_TRY(hand_over(preparation, &half, list, err));
+    } else if (types & 1u << PPU_TYPE_HEAP) {
+        ppu_note(notes,
+                 "skipped the HEAP upload, because nothing is in use; sending HEAP_ALLOC only");
+    } else if (preparation->bases.count) {
+        ppu_note(notes, "took only HEAP_ALLOC, since a difference does not tell what is in use");
+    }
+    PPU_TRY(describe(preparation, group, 1u << PPU_TYPE_HEAP_ALLOC, &half, err));
+    half.jobs = whole->jobs;
+    half.profile = PPU_TAKE(whole->profile);
+    half.series.type = half.profile->declared_type = PPU_TYPE_HEAP_ALLOC;
+    ppu_type_keep_alloc_columns(half.profile);
+    return hand_over(preparation, &half, list, err);
+}
+
+/* Sets what the arithmetic does not: the time of a run of steps is that of its first, and a result
+ * that could pass for a snapshot says that it is none. */
+static void complete_header(const struct ppu_terms *group, struct ppu_profile *profile)
+{
+    size_t parts = 0;
+    for (const struct ppu_term *term = group->items; term < group->items + group->count; term++) {
+        if (term->previous && profile->time_nanos) {
+            profile->time_nanos = PPU_MIN(profile->time_nanos, term->input->time_nanos);
+        }
+        parts += !(term->columns & PPU_FLOWS) ? 0 : term->baseline ? 2u : 1u;
+    }
+    enum ppu_type type = profile->declared_type;
+    bool has_counters = type == PPU_TYPE_CONTENTION || type == PPU_TYPE_HEAP_ALLOC;
+    if ((parts > 1 || group->items[0].input->is_final) && parts && profile->time_nanos &&
+        (type == PPU_TYPE_HEAP || (has_counters && !profile->duration_nanos))) {
+        ppu_profile_mark_final(profile);
+    }
+}
+
+static ppu_status finish(struct ppu_preparation *preparation, struct ppu_terms group,
+                         struct ppu_combiner *combiner, size_t jobs, struct ppu_finished *whole,
+                         struct ppu_finished_list *list, struct ppu_error *err)
+{
+    unsigned types = 0;
+    for (size_t i = 0; i < group.count; i++) {
+        types |= group.items[i].types;
+    }
+    struct ppu_sources_text name = ppu_sources_text(&whole->sources);
+    struct ppu_named_notes named;
+    const struct ppu_notes *notes = ppu_named_notes(&named, preparation->repeats, name.text);
+    PPU_TRY(ppu_combiner_take(combiner, &whole->profile, notes, err));
+    if (!whole->profile) {
+        return PPU_OK;
+    }
+    whole->jobs = jobs;
+    PPU_TRY(ppu_explain(&group, combiner, whole->profile, notes, err));
+    if (combiner->aggregate != PPU_AGGREGATE_SUM && !preparation->is_of_base) {
+        complete_header(&group, whole->profile);
+    }
+    if (preparation->is_of_base) {
+        return ppu_finished_list_add(list, whole, err);
+    }
+    PPU_TRY(ppu_refine(preparation, &whole->series, &whole->profile, name.text, notes, err));
+    whole->gives_allocations =
+        whole->series.type == PPU_TYPE_HEAP && (types & 1u << PPU_TYPE_HEAP_ALLOC);
+    return whole->gives_allocations && preparation->receiver->uploads
+               ? hand_over_halves(preparation, &group, types, whole, notes, list, err)
+               : hand_over(preparation, whole, list, err);
+}
+
+ppu_status ppu_finish_group(struct ppu_preparation *preparation, struct ppu_terms group,
+                            size_t jobs, struct ppu_finished_list *list, struct ppu_error *err)
+{
+    PPU_AUTO(ppu_combiner_free)
+    struct ppu_combiner own = {.aggregate = preparation->options->merging.aggregate};
+    uint32_t position;
+    bool has_sum =
+        ppu_map_get(&preparation->sum_positions, ppu_group_hash(&group.items[0].key), &position);
+    struct ppu_combiner *combiner = has_sum ? preparation->sums.items[position] : &own;
+    ppu_status status = add_terms(preparation, group, combiner, jobs, err);
+    if (status != PPU_OK && !combiner->is_spoiled) {
+        return status;
+    }
+    PPU_AUTO(ppu_finished_free) struct ppu_finished whole = {0};
+    struct ppu_error lack;
+    if (describe(preparation, &group, ~0u, &whole, &lack) != PPU_OK) {
+        return ppu_out_of_memory(err);
+    }
+    if (!whole.sources.count) {
+        return status;
+    }
+    if (group.items[0].key.is_complete) {
+        return ppu_finished_list_add(list, &whole, err);
+    }
+    struct ppu_sources_text name = ppu_sources_text(&whole.sources);
+    status =
+        status == PPU_OK ? finish(preparation, group, combiner, jobs, &whole, list, err) : status;
+    return status == PPU_OK ? PPU_OK : ppu_skip_failed(preparation, name.text, err);
+}
+
+ppu_status ppu_commit(struct ppu_preparation *preparation, struct ppu_finished_list *list,
+                      struct ppu_error *err)
+{
+    for (size_t i = 0; i < list->count; i++) {
+        PPU_TRY(
+            preparation->receiver->commit(preparation->receiver->context, &list->items[i], err));
+        preparation->committed++;
+    }
+    return PPU_OK;
+}
+
+struct finishing {
+    struct ppu_preparation *preparation;
+    const struct ppu_terms *terms;
+    size_t next;
+    size_t taken;
+};
+
+struct group {
+    struct ppu_terms terms;
+    size_t jobs;
+    struct ppu_finished_list finished;
+    struct ppu_error err;
+};
+
+static bool take_group(void *context, void *argument)
+{
+    struct finishing *finishing = context;
+    struct group *group = argument;
+    struct ppu_term *first = finishing->terms->items + finishing->next;
+    size_t left = finishing->terms->count - finishing->next;
+    size_t count = 0;
+    while (count < left && ppu_group_hash(&first[count].key) == ppu_group_hash(&first->key)) {
+        count++;
+    }
+    group->terms = (struct ppu_terms){first, count, 0};
+    /* Many groups keep the cores busy by themselves, but a large one, or the first, may be alone.
+     */
+    bool takes_all_cores = finishing->taken++ == 0 || 4 * count > finishing->terms->count;
+    group->jobs = takes_all_cores ? finishing->preparation->jobs : 1;
+    finishing->next += count;
+    return count > 0;
+}
+
+static void work_on_group(void *context, void *argument)
+{
+    struct group *group = argument;
+    group->err.status = ppu_finish_group(((struct finishing *)context)->preparation, group->terms,
+                                         group->jobs, &group->finished, &group->err);
+}
+
+static ppu_status commit_group(void *context, void *argument, struct ppu_error *err)
+{
+    struct group *group = argument;
+    if (group->err.status != PPU_OK) {
+        *err = group->err;
+        return err->status;
+    }
+    return ppu_commit(((struct finishing *)context)->preparation, &group->finished, err);
+}
+
+static void drop_group(void *argument)
+{
+    ppu_finished_list_free(&((struct group *)argument)->finished);
+}
+
+ppu_status ppu_finish_groups(struct ppu_preparation *preparation, const struct ppu_terms *terms,
+                             struct ppu_error *err)
+{
+    struct finishing finishing = {preparation, .terms = terms};
+    struct ppu_ordered_work work = {.context = &finishing,
+                                    .item_size = sizeof(struct group),
+                                    .next = take_group,
+                                    .work = work_on_group,
+                                    .commit = commit_group,
+                                    .drop = drop_group,
+                                    .cancel = preparation->observer->cancel};
+    return terms->count ? ppu_ordered_run(&work, preparation->jobs, err) : PPU_OK;
+}

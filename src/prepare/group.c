@@ -1,0 +1,222 @@
+/* Decides which inputs make one finished profile. Series by series, it finds the twins and the
+ * processes, and gives each input a term for its levels and one for its flows. Terms with equal
+ * keys are a group. */
+#include "prepare/preparation.h"
+
+static uint64_t type_key(const struct ppu_series *series)
+{
+    return ppu_hash_pair((uintptr_t)series->deployment, series->type);
+}
+
+/* A contention profile may not show whether it is of mutexes or of blocking. Where its deployment
+ * has only one of the two, it is that one. An empty one could be the other's, and as a snapshot it
+ * would pass for a restart, so it is left out. */
+static ppu_status settle_variants(struct ppu_inputs inputs, struct ppu_error *err)
+{
+    PPU_AUTO(ppu_map_free) struct ppu_map known = {0};
+    for (const struct ppu_input *input = inputs.items; input < inputs.items + inputs.count;
+         input++) {
+        uint32_t variants = 0;
+        ppu_map_get(&known, type_key(&input->series), &variants);
+        if (input->series.variant && !input->is_empty &&
+            !ppu_map_put(&known, type_key(&input->series),
+                         variants | 1u << input->series.variant)) {
+            return ppu_out_of_memory(err);
+        }
+    }
+    for (struct ppu_input *input = inputs.items; input < inputs.items + inputs.count; input++) {
+        uint32_t variants = 0;
+        if (input->series.variant || !ppu_map_get(&known, type_key(&input->series), &variants)) {
+            continue;
+        }
+        if (input->is_counter && input->is_empty) {
+            input->is_counter = false;
+            input->columns = 0;
+        } else if (__builtin_popcount(variants) == 1) {
+            input->series.variant = (enum ppu_variant)__builtin_ctz(variants);
+        }
+    }
+    return PPU_OK;
+}
+
+static int compare_by_series(const void *left, const void *right)
+{
+    const struct ppu_input *a = *(struct ppu_input *const *)left;
+    const struct ppu_input *b = *(struct ppu_input *const *)right;
+    int order = ppu_series_compare(&a->series, &b->series);
+    return order ? order : PPU_COMPARE(a, b);
+}
+
+static struct ppu_input_range move_counters_to_front(struct ppu_input_range series)
+{
+    struct ppu_input_range counters = {series.items, 0};
+    for (size_t i = 0; i < series.count; i++) {
+        if (series.items[i]->is_counter) {
+            PPU_SWAP(series.items[i], series.items[counters.count]);
+            counters.count++;
+        }
+    }
+    return counters;
+}
+
+/* A heap series gives HEAP_ALLOC too if one of its profiles is about allocations, or if its
+ * counters give a growth. But profiles of allocations alone, beside it, would then count twice. */
+static bool gives_allocations(struct ppu_input_range series, struct ppu_input_range counters,
+                              bool has_allocation_profiles)
+{
+    bool gives = false;
+    const struct ppu_input *before = NULL;
+    for (size_t i = 0; i < series.count; i++) {
+        const struct ppu_input *input = series.items[i];
+        gives |= input->gives_allocations;
+        if (i < counters.count && input->is_counter && input->process && !has_allocation_profiles) {
+            gives |= input->may_give_allocations && before && before->process == input->process;
+            before = input;
+        }
+    }
+    return gives;
+}
+
+static ppu_status refuse_unsettled(struct ppu_preparation *preparation,
+                                   struct ppu_input_range counters, struct ppu_error *err)
+{
+    const struct ppu_input *first = NULL;
+    size_t count = 0;
+    bool has_unsettled = false;
+    for (size_t i = 0; i < counters.count; i++) {
+        struct ppu_input *input = counters.items[i];
+        bool is_unsettled = input->is_counter && !input->process;
+        input->is_needed_again |= is_unsettled;
+        has_unsettled |= is_unsettled;
+        /* Whoever asks for -type=heap, or for a way to combine heaps, can do without allocations. */
+        bool is_about_heap = input->series.type == PPU_TYPE_HEAP &&
+                             (!input->may_give_allocations ||
+                              (preparation->options->merging.aggregate && !input->gives_allocations));
+        if (is_unsettled && !is_about_heap) {
+            first = first ? first : input;
+            count++;
+        }
+    }
+    if (!first && has_unsettled) {
+        ppu_note(&preparation->observer->notes,
+                 "left out the allocations of heap snapshots whose processes cannot be told apart; "
+                 "-layout with {instance} names them");
+    }
+    if (!first) {
+        return PPU_OK;
+    }
+    ppu_error_set(err, PPU_BAD_PROFILE,
+                  "name the process in the path with -layout, as in '{instance}/*'; or "
+                  "-aggregate=delta takes them as one series, and -aggregate=sum as finished runs",
+                  "cannot tell which of these %zu snapshots are of one process, so the growth of "
+                  "their %s is not known",
+                  count, first->series.type == PPU_TYPE_CONTENTION ? "contention" : "allocations");
+    return ppu_skip_failed(preparation, first->name, err);
+}
+
+/* If a twin was sent in its place, it is that one's term. */
+static struct ppu_term level_term(const struct ppu_preparation *preparation,
+                                  struct ppu_input *input, enum ppu_type type)
+{
+    struct ppu_term term = ppu_term_of(preparation, input, PPU_LEVELS, type);
+    for (struct ppu_input *twin = input->next_twin; twin && !term.key.sent;
+         twin = twin->next_twin) {
+        struct ppu_term of_twin = ppu_term_of(preparation, twin, PPU_LEVELS, type);
+        term = of_twin.key.is_complete ? of_twin : term;
+    }
+    return term;
+}
+
+static ppu_status add_series(struct ppu_preparation *preparation, struct ppu_input_range series,
+                             bool has_allocation_profiles, struct ppu_terms *terms,
+                             struct ppu_error *err)
+{
+    const struct ppu_merge_options *merging = &preparation->options->merging;
+    enum ppu_type type = series.items[0]->series.type;
+    if (merging->aggregate != PPU_AGGREGATE_SUM && !merging->isolates_files) {
+        ppu_find_twins(series);
+    }
+    struct ppu_input_range counters = move_counters_to_front(series);
+    PPU_TRY(ppu_tell_processes_apart(preparation, counters, err));
+    PPU_TRY(refuse_unsettled(preparation, counters, err));
+    enum ppu_type flow_type = !ppu_type_is_level(type) ? type
+                              : gives_allocations(series, counters, has_allocation_profiles)
+                                  ? PPU_TYPE_HEAP_ALLOC
+                                  : PPU_TYPE_UNKNOWN;
+    /* Less a base, what is in use is only a difference, so the allocations go alone. */
+    bool sends_levels = flow_type != PPU_TYPE_HEAP_ALLOC || !preparation->receiver->uploads ||
+                        !preparation->options->refine.base.count || preparation->is_of_base;
+    for (size_t i = 0; i < series.count; i++) {
+        struct ppu_input *input = series.items[i];
+        if ((input->columns & PPU_LEVELS) && sends_levels) {
+            PPU_TRY(ppu_terms_add(preparation, terms, level_term(preparation, input, type), err));
+        }
+        if (input->is_only_id || ((input->columns & PPU_FLOWS) && !input->is_counter)) {
+            enum ppu_type as = input->is_only_id ? type : flow_type;
+            struct ppu_term term = ppu_term_of(preparation, input, PPU_FLOWS, as);
+            term.span = (struct ppu_span){0};
+            PPU_TRY(ppu_terms_add(preparation, terms, term, err));
+        }
+    }
+    return counters.count ? ppu_add_growth_terms(preparation, counters, flow_type, terms, err)
+                          : PPU_OK;
+}
+
+static int compare_terms(const void *left, const void *right)
+{
+    const struct ppu_term *a = left;
+    const struct ppu_term *b = right;
+    int order = ppu_series_compare(&a->key.series, &b->key.series);
+    order = order ? order : PPU_COMPARE(a->key.window, b->key.window);
+    order = order ? order : PPU_COMPARE(a->key.sent, b->key.sent);
+    order = order ? order : PPU_COMPARE(a->input, b->input);
+    order = order ? order : PPU_COMPARE(a->columns, b->columns);
+    return order ? order : PPU_COMPARE(a->types, b->types);
+}
+
+static ppu_status find_allocation_profiles(struct ppu_inputs inputs, struct ppu_map *found,
+                                           struct ppu_error *err)
+{
+    for (const struct ppu_input *input = inputs.items; input < inputs.items + inputs.count;
+         input++) {
+        if (input->series.type == PPU_TYPE_HEAP_ALLOC && input->columns &&
+            !ppu_map_put(found, (uintptr_t)input->series.deployment, 1)) {
+            return ppu_out_of_memory(err);
+        }
+    }
+    return PPU_OK;
+}
+
+ppu_status ppu_group(struct ppu_preparation *preparation, struct ppu_inputs inputs,
+                     struct ppu_terms *terms, struct ppu_error *err)
+{
+    if (inputs.count == 0) {
+        return PPU_OK;
+    }
+    PPU_AUTO(ppu_map_free) struct ppu_map with_allocation_profiles = {0};
+    PPU_TRY(settle_variants(inputs, err));
+    PPU_TRY(find_allocation_profiles(inputs, &with_allocation_profiles, err));
+    PPU_AUTO_FREE struct ppu_input **sorted = ppu_calloc(inputs.count, sizeof *sorted);
+    if (!sorted) {
+        return ppu_out_of_memory(err);
+    }
+    for (size_t i = 0; i < inputs.count; i++) {
+        sorted[i] = &inputs.items[i];
+    }
+    qsort(sorted, inputs.count, sizeof *sorted, compare_by_series);
+    for (size_t start = 0, end = 0; start < inputs.count; start = end) {
+        const struct ppu_series *series = &sorted[start]->series;
+        while (end < inputs.count && ppu_series_equal(series, &sorted[end]->series)) {
+            end++;
+        }
+        PPU_TRY(ppu_cancel_check(preparation->observer->cancel, err));
+        PPU_TRY(add_series(
+            preparation, (struct ppu_input_range){sorted + start, end - start},
+            ppu_map_get(&with_allocation_profiles, (uintptr_t)series->deployment, &(uint32_t){0}),
+            terms, err));
+    }
+    if (terms->count) {
+        qsort(terms->items, terms->count, sizeof *terms->items, compare_terms);
+    }
+    return PPU_OK;
+}

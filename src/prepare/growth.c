@@ -1,0 +1,225 @@
+/* Turns the snapshots of each process into steps of growth, from each snapshot to the next. A lone
+ * snapshot is the whole life of its process.
+ *
+ * With a journal, a step is due only if it overlaps nothing that was sent of its process. So a
+ * counter goes on from the last snapshot that was sent, or, if that is gone, from the first after
+ * it. A step that was sent goes into the group of its upload, whatever has been added since. */
+#include "prepare/preparation.h"
+
+enum { NO_OWNER = 0 };
+
+/* A span of the journal, and the process of this run that it belongs to. */
+struct sent_span {
+    struct ppu_span span;
+    uint32_t owner;
+};
+
+struct growth {
+    struct ppu_preparation *preparation;
+    enum ppu_type type;
+    struct ppu_terms *terms;
+    PPU_ARRAY(struct sent_span) sent; /* By owner. Those without one come first. */
+    size_t next_sent;
+    PPU_ARRAY(struct sent_span) own; /* Of the process at hand, by their start. */
+};
+
+static void drop_growth(struct growth *growth)
+{
+    free(growth->sent.items);
+    free(growth->own.items);
+}
+
+static void drop_refs(struct ppu_input_refs *refs)
+{
+    free(refs->items);
+}
+
+static int compare_spans(const void *left, const void *right)
+{
+    const struct sent_span *a = left;
+    const struct sent_span *b = right;
+    return a->owner != b->owner ? PPU_COMPARE(a->owner, b->owner)
+                                : PPU_COMPARE(a->span.from_nanos, b->span.from_nanos);
+}
+
+/* A span belongs to the process that has one of its two snapshots, or one of any other span that
+ * was sent under the same name of a process. */
+static ppu_status find_owners(struct growth *growth, struct ppu_input_range counters,
+                              struct ppu_error *err)
+{
+    struct ppu_series series = counters.items[0]->series;
+    series.type = growth->type;
+    PPU_AUTO(drop_refs) struct ppu_input_refs refs = {0};
+    PPU_TRY(ppu_journal_list_spans(growth->preparation->job->journal, &series, &refs, err));
+    PPU_AUTO(ppu_map_free) struct ppu_map by_id = {0};
+    PPU_AUTO(ppu_map_free) struct ppu_map by_name = {0};
+    bool has_memory = PPU_RESERVE(growth->sent, refs.count);
+    for (size_t i = 0; refs.count && i < counters.count; i++) {
+        const struct ppu_input *input = counters.items[i];
+        has_memory = has_memory && ppu_map_put(&by_id, input->id, input->process);
+    }
+    for (size_t i = 0; i < refs.count && has_memory; i++) {
+        struct sent_span *sent = &growth->sent.items[growth->sent.count++];
+        *sent = (struct sent_span){refs.items[i].span, NO_OWNER};
+        if (ppu_map_get(&by_id, refs.items[i].id, &sent->owner) ||
+            ppu_map_get(&by_id, sent->span.baseline, &sent->owner)) {
+            has_memory = ppu_map_put(&by_name, sent->span.process, sent->owner);
+        }
+    }
+    for (size_t i = 0; i < growth->sent.count; i++) {
+        struct sent_span *sent = &growth->sent.items[i];
+        if (sent->owner == NO_OWNER) {
+            ppu_map_get(&by_name, sent->span.process, &sent->owner);
+        }
+    }
+    if (growth->sent.count) {
+        qsort(growth->sent.items, growth->sent.count, sizeof *growth->sent.items, compare_spans);
+    }
+    return has_memory ? PPU_OK : ppu_out_of_memory(err);
+}
+
+/* A process whose snapshots are all gone may still be this one, unless the evidence or a counter
+ * that has fallen says otherwise. */
+static bool could_be_of(const struct ppu_span *span, const struct ppu_input *last)
+{
+    return span->evidence == ppu_evidence_key(&last->evidence) &&
+           (last->evidence.taken < span->to_nanos || last->evidence.total >= span->total);
+}
+
+/* Fills `own`, and gives the name of the process in the journal. */
+static ppu_status collect_own(struct growth *growth, struct ppu_input_range process, uint64_t *name,
+                              struct ppu_error *err)
+{
+    const struct ppu_input *last = process.items[process.count - 1];
+    const struct sent_span *sent = growth->sent.items;
+    bool has_memory = true;
+    growth->own.count = 0;
+    *name = process.items[0]->id;
+    for (size_t i = 0; i < growth->sent.count && sent[i].owner == NO_OWNER; i++) {
+        if (could_be_of(&sent[i].span, last)) {
+            has_memory &= PPU_PUSH(growth->own, (struct sent_span){sent[i].span, NO_OWNER});
+        }
+    }
+    for (size_t *i = &growth->next_sent; *i < growth->sent.count && sent[*i].owner <= last->process;
+         ++*i) {
+        if (sent[*i].owner == last->process) {
+            *name = sent[*i].span.process;
+            has_memory &= PPU_PUSH(growth->own, (struct sent_span){sent[*i].span, NO_OWNER});
+        }
+    }
+    if (growth->own.count) {
+        qsort(growth->own.items, growth->own.count, sizeof *growth->own.items, compare_spans);
+    }
+    return has_memory ? PPU_OK : ppu_out_of_memory(err);
+}
+
+/* Whether an upload that is not complete can be built again with this step in it. */
+static bool is_same_step(const struct ppu_span *sent, const struct ppu_input *previous,
+                         bool is_lone)
+{
+    if (sent->baseline == PPU_UNKNOWN_BASELINE) {
+        return previous || is_lone;
+    }
+    return sent->process && sent->baseline == (previous ? previous->id : 0);
+}
+
+/* Steps that follow each other in one group need only one subtraction: the last less the first. */
+static void join_with_step_before(struct ppu_term *before, struct ppu_term *term)
+{
+    if (before->input == term->previous && before->baseline && before->columns &&
+        ppu_group_hash(&before->key) == ppu_group_hash(&term->key)) {
+        term->baseline = before->baseline;
+        before->columns = 0;
+    }
+}
+
+static void tell_of_overlap(const struct growth *growth, const struct ppu_input *input,
+                            bool is_baseline)
+{
+    struct ppu_named_notes named;
+    ppu_note(ppu_named_notes(&named, growth->preparation->repeats, input->name),
+             is_baseline
+                 ? "its counters overlap what was sent before, so they go on from here"
+                 : "its counters lie within a growth that was sent before, and add nothing");
+}
+
+static ppu_status add_process(struct growth *growth, struct ppu_input_range process,
+                              struct ppu_error *err)
+{
+    uint64_t name;
+    PPU_TRY(collect_own(growth, process, &name, err));
+    size_t moments = 0;
+    for (size_t i = 0; i < process.count; i++) {
+        moments += process.items[i]->is_counter;
+    }
+    bool may_be_sent = growth->type || process.items[0]->may_give_allocations;
+    struct ppu_input *previous = NULL;
+    size_t last_term = 0;
+    size_t next_span = 0;
+    int64_t sent_until = INT64_MIN; /* By the spans that start before the snapshot at hand. */
+    for (size_t i = 0; i < process.count; i++) {
+        struct ppu_input *input = process.items[i];
+        int64_t time = input->evidence.taken;
+        if (!input->is_counter) {
+            continue;
+        }
+        for (; next_span < growth->own.count && growth->own.items[next_span].span.from_nanos < time;
+             next_span++) {
+            sent_until = PPU_MAX(sent_until, growth->own.items[next_span].span.to_nanos);
+        }
+        struct ppu_term term = ppu_term_of(growth->preparation, input, PPU_FLOWS, growth->type);
+        bool was_sent = term.key.sent && growth->type;
+        if (!was_sent && sent_until > time && previous) {
+            tell_of_overlap(growth, input, false);
+            input->is_needed_again = true;
+            continue;
+        }
+        int64_t from = previous ? previous->evidence.taken : 0;
+        bool is_step = previous || moments == 1;
+        bool is_due = was_sent ? term.key.is_complete || is_same_step(&term.span, previous, is_step)
+                               : is_step && sent_until <= from;
+        if (is_step && !is_due) {
+            tell_of_overlap(growth, input, true);
+        }
+        if (is_due) {
+            term.previous = term.baseline = previous;
+            term.span = (struct ppu_span){
+                previous ? previous->id : 0, name, ppu_evidence_key(&input->evidence), from, time,
+                input->evidence.total};
+            if (last_term) {
+                join_with_step_before(&growth->terms->items[last_term - 1], &term);
+            }
+            last_term = growth->terms->count + 1;
+            PPU_TRY(ppu_terms_add(growth->preparation, growth->terms, term, err));
+        }
+        /* The ends of what is sent are where a later run goes on from. */
+        input->is_needed_again |= may_be_sent && (!previous || !is_due);
+        if (previous) {
+            previous->is_needed_again |= may_be_sent && !is_due;
+        }
+        previous = input;
+    }
+    if (previous) {
+        previous->is_needed_again |= may_be_sent;
+    }
+    return PPU_OK;
+}
+
+ppu_status ppu_add_growth_terms(struct ppu_preparation *preparation,
+                                struct ppu_input_range counters, enum ppu_type type,
+                                struct ppu_terms *terms, struct ppu_error *err)
+{
+    PPU_AUTO(drop_growth) struct growth growth = {preparation, type, .terms = terms};
+    PPU_TRY(find_owners(&growth, counters, err));
+    for (size_t start = 0, end = 0; start < counters.count; start = end) {
+        uint32_t process = counters.items[start]->process;
+        while (end < counters.count && counters.items[end]->process == process) {
+            end++;
+        }
+        if (process) {
+            struct ppu_input_range range = {counters.items + start, end - start};
+            PPU_TRY(add_process(&growth, range, err));
+        }
+    }
+    return PPU_OK;
+}

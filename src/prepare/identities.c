@@ -1,0 +1,36 @@
+#include "prepare/identities.h"
+
+void ppu_identities_free(struct ppu_identities *identities)
+{
+    ppu_map_free(&identities->taken);
+    ppu_map_free(&identities->last_numbers);
+}
+
+/* The variant is left out, since it may be settled only later. */
+static uint64_t key_of(const struct ppu_series *series, uint64_t id)
+{
+    return ppu_hash_pair(ppu_hash_pair((uintptr_t)series->deployment, series->type), id);
+}
+
+ppu_status ppu_identities_reserve(struct ppu_identities *identities,
+                                  const struct ppu_series *series, uint64_t id,
+                                  struct ppu_error *err)
+{
+    return ppu_map_put(&identities->taken, key_of(series, id), 1) ? PPU_OK : ppu_out_of_memory(err);
+}
+
+ppu_status ppu_identities_take(struct ppu_identities *identities, const struct ppu_series *series,
+                               bool is_unique, uint64_t *id, bool *is_copy, struct ppu_error *err)
+{
+    uint64_t content = *id;
+    uint32_t number = 0;
+    ppu_map_get(&identities->last_numbers, key_of(series, content), &number);
+    do {
+        *id = ppu_fingerprint_number(++number, content);
+        *is_copy = ppu_map_get(&identities->taken, key_of(series, *id), &(uint32_t){0});
+    } while (*is_copy && !is_unique);
+    if (number > 1 && !ppu_map_put(&identities->last_numbers, key_of(series, content), number)) {
+        return ppu_out_of_memory(err);
+    }
+    return ppu_identities_reserve(identities, series, *id, err);
+}

@@ -1,0 +1,122 @@
+/* An input is one profile as it was read. Its record stays in memory for the whole run, and the
+ * profile itself is soon added to a sum, finished, or put into the spool. */
+#ifndef PPU_PREPARE_INPUT_H
+#define PPU_PREPARE_INPUT_H
+
+#include "base/digest.h"
+#include "base/spool.h"
+#include "profile/series.h"
+
+/* The columns of a profile are levels or flows (ppu_column_is_level). As a mask. */
+enum ppu_columns { PPU_LEVELS = 1, PPU_FLOWS = 2 };
+
+/* What tells which process a snapshot is of. The hashes are fingerprints, and 0 if unknown. */
+struct ppu_evidence {
+    uint64_t program;  /* The name of the main binary, without its folder. */
+    uint64_t build;    /* Its path and build id. */
+    uint64_t instance; /* What {instance} or the URL says. */
+    uint64_t address;  /* Where the main binary is loaded. */
+    uint64_t vdso;     /* The address of the kernel's own mapping. */
+    int64_t taken;     /* Its own time if it has one, since the time in a path is coarser. */
+    int64_t total;     /* Of its counter. */
+    int64_t level;     /* The total of the column that decides its type. */
+    uint8_t form;      /* Twice the number of its format, plus 1 for Go's allocs. Below 64. */
+    bool has_only_file_time;
+    bool is_of_test; /* A Go test wrote it, as it does when it ends. */
+};
+
+struct ppu_input {
+    struct ppu_series series;
+    const char *name;
+    const char *format;
+    const char *url; /* Where it was fetched, or NULL. */
+    uint64_t id;
+    uint64_t object;    /* The key of the object of a bucket that it is in, or 0. */
+    int64_t time_nanos; /* By its path, else its own, else its file's. */
+    size_t order;       /* The position of its file in the walk. */
+    struct ppu_guess guess;
+
+    uint8_t columns; /* A mask of those that count. None does in a twin. */
+    bool is_counter; /* Its flows count since its process began. Else they are amounts. */
+    bool is_final;   /* A store holds it, or we combined it, so it is no counter. */
+    bool is_empty;
+    bool has_own_time;
+    bool is_added; /* To its group's sum already, as it was read. */
+    /* It has no profile: its record is from the journal, or is that of a further chunk. */
+    bool is_only_id;
+    bool may_give_allocations; /* A heap profile whose type nobody has stated. */
+    bool gives_allocations;    /* It is also about its allocations, as Go's allocs is. */
+    bool is_needed_again;      /* A later run cannot do without reading it. */
+
+    struct ppu_evidence evidence;
+    uint32_t process;            /* From 1 within its series; 0 if it is not known. */
+    struct ppu_input *next_twin; /* The same snapshot in another form. */
+
+    struct ppu_profile *profile; /* NULL once it has been passed on. */
+    struct ppu_buffer *frozen;   /* The profile and its counters, on their way to the spool. */
+    struct ppu_extent spooled;
+    struct ppu_extent counters;
+};
+
+struct ppu_inputs {
+    struct ppu_input *items;
+    size_t count;
+    size_t capacity;
+};
+
+/* Inputs that lie elsewhere, in an order of its own. */
+struct ppu_input_range {
+    struct ppu_input **items;
+    size_t count;
+};
+
+void ppu_inputs_free(struct ppu_inputs *inputs);
+
+static inline bool ppu_is_plain_amount(const struct ppu_input *input)
+{
+    return input->columns == PPU_FLOWS && !input->is_counter &&
+           !ppu_type_is_level(input->series.type);
+}
+
+/* Marks the profile's mappings with the server at which their addresses hold, if there is one. */
+ppu_status ppu_input_apply_url(const struct ppu_input *input, struct ppu_profile *profile,
+                               struct ppu_error *err) PPU_MUST_CHECK;
+/* The bytes of a profile for the spool. Any thread may make them. */
+ppu_status ppu_input_freeze(struct ppu_input *input, struct ppu_error *err) PPU_MUST_CHECK;
+/* Moves those bytes into the spool. */
+ppu_status ppu_input_spool(struct ppu_input *input, struct ppu_spool *spool, struct ppu_error *err)
+    PPU_MUST_CHECK;
+/* Gives the profile: the one in memory, which the input then no longer has, else a spooled copy. */
+ppu_status ppu_input_take_profile(struct ppu_input *input, const struct ppu_spool *spool,
+                                  struct ppu_profile **profile, struct ppu_error *err)
+    PPU_MUST_CHECK;
+/* Whether no counter of any stack is lower in `later`. */
+ppu_status ppu_counters_never_fall(const struct ppu_input *earlier, const struct ppu_input *later,
+                                   const struct ppu_spool *spool, bool *never_fall,
+                                   struct ppu_error *err) PPU_MUST_CHECK;
+
+/* Whether the address is one that the kernel chose at random, so that no two processes share it.
+ * Where that is switched off, the vDSO lies just below the top of the address space. */
+static inline bool ppu_is_random_vdso(uint64_t address)
+{
+    return address && (address >> 24 & 0x7fffff) != 0x7ffff7;
+}
+
+/* Snapshots with different keys are of different processes. */
+static inline uint64_t ppu_evidence_key(const struct ppu_evidence *evidence)
+{
+    uint64_t key = ppu_is_random_vdso(evidence->vdso) ? evidence->program : evidence->build;
+    key = ppu_fingerprint_number(evidence->vdso, ppu_fingerprint_number(evidence->address, key));
+    return ppu_fingerprint_number(evidence->instance, key);
+}
+
+/* Never negative. Profiles that all claim one time can still have different ones in their paths. */
+static inline int64_t ppu_time_between(const struct ppu_input *a, const struct ppu_input *b)
+{
+    bool by_path = a->evidence.taken == b->evidence.taken;
+    int64_t first = PPU_MAX(by_path ? a->time_nanos : a->evidence.taken, 0);
+    int64_t second = PPU_MAX(by_path ? b->time_nanos : b->evidence.taken, 0);
+    return first < second ? second - first : first - second;
+}
+
+#endif

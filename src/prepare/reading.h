@@ -1,0 +1,60 @@
+/* What gather.c, which reads the files on all cores, shares with admit.c, which takes their inputs
+ * in, one file at a time and in order. */
+#ifndef PPU_PREPARE_READING_H
+#define PPU_PREPARE_READING_H
+
+#include "prepare/identities.h"
+#include "prepare/preparation.h"
+
+enum { PPU_MOST_FORMATS = 32 };
+
+struct ppu_reading {
+    struct ppu_preparation *preparation;
+    struct ppu_walk *walk;
+    pthread_rwlock_t sums_lock;
+    bool has_history;   /* The journal has entries. */
+    bool skips_objects; /* It may say that an object need not be fetched. */
+    bool needs_digests; /* It knows some inputs only by the digests of their files. */
+
+    /* For the thread that takes files from the walk. */
+    size_t taken;
+    bool walk_failed;
+
+    /* For the thread that commits them. */
+    size_t done;
+    struct ppu_identities identities;
+    const char *formats[PPU_MOST_FORMATS];
+    const struct ppu_deployment *only_deployment; /* With a base, which suits just one. */
+    struct ppu_guess first_guess;                 /* For -type, which suits one type only. */
+    const char *first_guessed_name;
+    size_t copy_count;
+    const char *first_copy;
+};
+
+struct ppu_read_file {
+    struct ppu_source_file file;
+    struct ppu_input model; /* What all its inputs share. */
+    struct ppu_digest digest;
+    struct ppu_loaded loaded;
+    struct ppu_inputs inputs;
+    bool is_finished; /* Its one input is a group by itself, and is in `finished` already. */
+    struct ppu_finished_list finished;
+    struct ppu_error finishing_error;
+    struct ppu_error err;
+};
+
+/* Gets each input ready for its turn: it stays in memory if it can be added to a sum at once, and
+ * is else frozen for the spool. Any thread may do this. */
+ppu_status ppu_stage_inputs(const struct ppu_reading *reading, struct ppu_inputs *inputs,
+                            struct ppu_error *err) PPU_MUST_CHECK;
+/* Does the look-ups for those that will be added to a sum. Any thread may do this. */
+void ppu_match_inputs(struct ppu_reading *reading, const struct ppu_inputs *inputs);
+ppu_status ppu_admit_file(struct ppu_reading *reading, struct ppu_read_file *item,
+                          struct ppu_error *err) PPU_MUST_CHECK;
+/* For an object that was not fetched: takes its inputs' records from the journal. */
+ppu_status ppu_admit_unread(struct ppu_reading *reading, const struct ppu_read_file *item,
+                            struct ppu_error *err) PPU_MUST_CHECK;
+/* After the last file. */
+ppu_status ppu_admit_end(struct ppu_reading *reading, struct ppu_error *err) PPU_MUST_CHECK;
+
+#endif
