@@ -1,8 +1,11 @@
 #!/usr/bin/python3
-"""Measures reading a bucket, and an archive of many services that is killed and resumed."""
+"""Measures reading a bucket, an archive of many services that is killed and resumed, and the heap
+snapshots of many processes."""
 
 import argparse
 import os
+import random
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -28,6 +31,7 @@ OBJECTS = 10_000
 PEER_OBJECTS = 500
 REPLY_DELAY = 0.02
 SERVICES = 50
+PROCESSES, STACKS = 500, 20
 
 
 def start(binary: Path, work: Path, arguments: list[str],
@@ -112,14 +116,59 @@ def resumed(binary: Path, work: Path, count: int) -> tuple[float, float, float]:
     return cost
 
 
-def scale(binary: Path, work: Path) -> None:
-    few, many = resumed(binary, work, 10_000), resumed(binary, work, 100_000)
+def print_ratios(few: tuple[float, ...], many: tuple[float, ...]) -> None:
     print("ten times the input: {:.1f}x the time, {:.1f}x the CPU time, {:.1f}x the memory".format(
         *(large / small for small, large in zip(few, many))))
 
 
+def scale(binary: Path, work: Path) -> None:
+    print_ratios(resumed(binary, work, 10_000), resumed(binary, work, 100_000))
+
+
+def write_snapshots(folder: Path, count: int, has_addresses: bool) -> int:
+    """Heap profiles as TIME/REPLICA/heap.pb.gz. Returns the bytes allocated between them."""
+    rng, allocated = random.Random(1), 0
+    for process in range(PROCESSES):
+        vdso = 0x7f0000000000 + (process << 20)
+        mappings = [(0x400000, 0x800000, 0, "/app/shop", "5109"),
+                    (vdso, vdso + 0x2000, 0, "[vdso]", "")]
+        profile = pprof.make_profile(
+            {(f"f{i}", "main"): [n, 64 * n, 1, 64]
+             for i, n in enumerate(rng.sample(range(1, 100_000), STACKS))},
+            pprof.HEAP, mappings=mappings[:1 + has_addresses])
+        for minute in range(count // PROCESSES):
+            for sample in profile.sample if minute else ():
+                objects = rng.randrange(100)
+                sample.value[0] += objects
+                sample.value[1] += 64 * objects
+                allocated += 64 * objects
+            profile.time_nanos = archives.START + minute * archives.MINUTE + process * 10**7
+            pprof.write(folder / f"{minute:04}/web-{process}/heap.pb.gz", profile)
+    return allocated
+
+
+def combined(binary: Path, work: Path, count: int, has_addresses: bool) -> tuple[float, ...]:
+    allocated = write_snapshots(work / "in", count, has_addresses)
+    cost = finish(start(binary, work, ["-local=store", "-symbolize=none", "in"], {}), work)
+    totals = [[pprof.totals(pprof.read(path))[-1] for path in work.glob(f"store/*/*-{kind}-*.gz")]
+              for kind in ("HEAP", "HEAP_ALLOC")]
+    if totals != [[64 * STACKS], [allocated]]:
+        sys.exit(f"{count:,} snapshots: the totals {totals} are wrong")
+    print(f"{count:,} snapshots of {PROCESSES} processes, told apart by "
+          f"{'addresses' if has_addresses else 'paths'}: {cost[0]:.1f} s, {cost[1]:.1f} CPU s, "
+          f"{cost[2]:.0f} MB; the totals are right")
+    for name in ("in", "store"):
+        shutil.rmtree(work / name)
+    return cost
+
+
+def snapshots(binary: Path, work: Path) -> None:
+    for has_addresses in (True, False):
+        print_ratios(*(combined(binary, work, count, has_addresses) for count in (10_000, 100_000)))
+
+
 def main() -> None:
-    parts = {"bucket": bucket, "scale": scale}
+    parts = {"bucket": bucket, "scale": scale, "snapshots": snapshots}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--binary", type=Path, default=ROOT / "build/pprof-upload")
     parser.add_argument("--only", action="append", choices=list(parts))

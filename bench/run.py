@@ -65,15 +65,16 @@ class Bench:
                      statistics.median(cost.megabytes for cost in costs), costs[0].output)
                 for costs in zip(*rounds)]
 
-    def our_merge(self, paths: Sequence[Path]) -> Command:
+    def our_merge(self, paths: Sequence[str | Path]) -> Command:
         return [self.ours, "merge", "-symbolize=none", "-o", self.work / "ours.pb.gz", *paths]
 
     def go_merge(self, output: str, *arguments: str | Path) -> Command:
         return [self.pprof, "-proto", "-symbolize=none", "-output", self.work / output, *arguments]
 
-    def compare_merges(self, title: str, paths: Sequence[Path]) -> None:
+    def compare_merges(self, title: str, paths: Sequence[Path], *flags: str) -> None:
         ours, theirs, floor = self.in_turn(
-            self.our_merge(paths), self.go_merge("theirs.pb.gz", *paths), [self.floor, *paths])
+            self.our_merge([*flags, *paths]), self.go_merge("theirs.pb.gz", *paths),
+            [self.floor, *paths])
         self.measure(self.go_merge(
             "difference.pb.gz", "-base", self.work / "theirs.pb.gz", self.work / "ours.pb.gz"))
         left, our_count, their_count = (workloads.sample_count(self.work / f"{name}.pb.gz")
@@ -84,26 +85,34 @@ class Bench:
               f"1/{theirs.megabytes / ours.megabytes:.1f} of the memory; the samples agree\n"
               f"  ours {ours}; go {theirs}; inflating alone, on one core, {floor.seconds:.2f} s")
 
-    def serial_share(self, paths: Sequence[Path], jobs: int) -> float:
+    def serial_share(self, paths: Sequence[str | Path], jobs: int) -> float:
         output_of(["cmake", "--build", self.ours.parent, "--target", "serial-share"])
         command = [self.ours.parent / "serial-share", *self.our_merge(paths)[1:], f"-jobs={jobs}"]
         return statistics.median(float(self.measure(command).output) for _ in range(self.repeats))
 
-    def compare_series(self, title: str, make: workloads.Maker) -> None:
+    def compare_series(self, title: str, make: workloads.Maker, *flags: str) -> None:
         paths = workloads.series(make, self.pgo, self.work, 500)
-        self.compare_merges(title, paths)
-        print(f"  serial: {self.serial_share(paths, 2):.1%} of the CPU time with 2 threads, "
-              f"{self.serial_share(paths, 32):.1%} with 32")
+        self.compare_merges(title, paths, *flags)
+        arguments: list[str | Path] = [*flags, *paths]
+        print(f"  serial: {self.serial_share(arguments, 2):.1%} of the CPU time with 2 threads, "
+              f"{self.serial_share(arguments, 32):.1%} with 32")
 
     def many(self) -> None:
         self.compare_series("500 profiles of one binary", workloads.half)
+        if self.earlier:
+            command = self.our_merge(workloads.series(workloads.half, self.pgo, self.work, 500))
+            ours, earlier = self.in_turn(command, [self.earlier, *command[1:]], times=3)
+            print(f"  {ours.seconds / earlier.seconds:.2f}x the time of the earlier release "
+                  f"({earlier})")
 
     def binaries(self) -> None:
         self.compare_series(f"500 profiles of {workloads.BINARIES} binaries",
                             workloads.half_of_other_binary)
 
     def heaps(self) -> None:
-        self.compare_series("500 heap profiles with labels", workloads.half_as_heap)
+        """Go adds heap profiles up, which is not our default."""
+        self.compare_series("500 heap profiles with labels", workloads.half_as_heap,
+                            "-aggregate=sum")
 
     def scaling(self) -> None:
         paths = workloads.series(workloads.half, self.pgo, self.work, 5000)
@@ -158,13 +167,13 @@ class Bench:
         print(f"{title}: {cost}{overhead}")
 
     def uploads(self) -> None:
-        small = workloads.small_profiles(ROOT / "examples/cpu.pprof", self.work / "some", 1000)
+        small = workloads.small_profiles(ROOT / "examples/cpu.pprof", self.work / "1k", 1000)
         self.upload("1,000 uploads of the sample profile", 1000, REPLY_DELAY, [small])
         halves = workloads.series(workloads.half, self.pgo, self.work, 1000)
         self.upload("1,000 uploads of the halves", 1000, REPLY_DELAY, halves)
 
     def archive(self) -> None:
-        folder = workloads.small_profiles(ROOT / "examples/cpu.pprof", self.work / "all", 100_000)
+        folder = workloads.small_profiles(ROOT / "examples/cpu.pprof", self.work / "100k", 100_000)
         self.upload("100,000 uploads with 64 descriptors", 100_000, 0, [folder])
 
 
@@ -180,7 +189,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--go", default="go", help="a Go of version 1.21 or later")
     parser.add_argument("--binary", type=Path, default=ROOT / "build/pprof-upload")
-    parser.add_argument("--earlier", type=Path, help="an earlier release, to compare `info` with")
+    parser.add_argument("--earlier", type=Path, help="an earlier release, for `many` and `info`")
     parser.add_argument("--work", type=Path, default=ROOT / "build/bench",
                         help="where the workloads are kept (3 GB)")
     parser.add_argument("--repeats", type=int, default=3)

@@ -10,8 +10,10 @@ from pathlib import Path
 
 PROFILE_SAMPLE_TYPE, PROFILE_SAMPLE, PROFILE_MAPPING, PROFILE_LOCATION = 1, 2, 3, 4
 PROFILE_FUNCTION, PROFILE_STRING, PROFILE_PERIOD_TYPE, PROFILE_PERIOD = 5, 6, 11, 12
+PROFILE_TIME = 9
 SAMPLE_LOCATION, SAMPLE_VALUE, SAMPLE_LABEL = 1, 2, 3
 BINARIES, TENANTS, SIZES_PER_STACK = 50, 8, 3
+FIRST_TIME = 1_700_000_000 * 10**9
 
 
 def varint(value: int) -> bytes:
@@ -168,13 +170,15 @@ def distinct_stacks(source: Path, path: Path, count: int, leaves: int) -> Path:
 
 
 def small_profiles(source: Path, folder: Path, count: int) -> Path:
-    """Copies of a small profile, in folders of a thousand."""
-    data = source.read_bytes()
+    """A small profile, in folders of a thousand. Each has its own time, since copies count once."""
+    rest = b"".join(whole for number, whole, _ in fields(gzip.decompress(source.read_bytes()))
+                    if number != PROFILE_TIME)
     for number in range(count):
         path = folder / f"{number // 1000:03}" / f"{number:06}.pb.gz"
         if not path.exists():
             path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_bytes(data)
+            time = varint(PROFILE_TIME << 3) + varint(FIRST_TIME + number * 60 * 10**9)
+            path.write_bytes(gzip.compress(rest + time, 6, mtime=0))
     return folder
 
 
