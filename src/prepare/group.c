@@ -88,10 +88,12 @@ static ppu_status refuse_unsettled(struct ppu_preparation *preparation,
         bool is_unsettled = input->is_counter && !input->process;
         input->is_needed_again |= is_unsettled;
         has_unsettled |= is_unsettled;
-        /* Whoever asks for -type=heap, or for a way to combine heaps, can do without allocations. */
-        bool is_about_heap = input->series.type == PPU_TYPE_HEAP &&
-                             (!input->may_give_allocations ||
-                              (preparation->options->merging.aggregate && !input->gives_allocations));
+        /* Whoever asks for -type=heap, or for a way to combine heaps, can do without allocations.
+         */
+        bool is_about_heap =
+            input->series.type == PPU_TYPE_HEAP &&
+            (!input->may_give_allocations ||
+             (preparation->options->merging.aggregate && !input->gives_allocations));
         if (is_unsettled && !is_about_heap) {
             first = first ? first : input;
             count++;
