@@ -62,7 +62,7 @@ def test_globs_and_flags_with_spaces(action, cloud, tmp_path):
 def test_a_pull_request_is_compared_with_what_main_stored(action, cloud, tmp_path):
     (tmp_path / "go.mod").write_text("module example.com/work\n")
     shutil.copy(REPOSITORY / "bench/subjects/work_test.go", tmp_path)
-    inputs = {"run": "go test -bench='Work|None' -benchtime=200ms -count=2", "runs": "2"}
+    inputs = {"run": "go test -bench='Work|None' -benchtime=200ms -count=2", "runs": "3"}
     action(**inputs, flags="\n".join(cloud.flags), env={"HOT_ROUNDS": "2"})
     assert [call.type for call in cloud.uploads] == ["CPU"]
     stored = re.match("profiles=(.*)", (tmp_path / "outputs").read_text())[1]
@@ -71,7 +71,7 @@ def test_a_pull_request_is_compared_with_what_main_stored(action, cloud, tmp_pat
                    baseline=storage.put_folder(tmp_path / stored, "main/"),
                    env={"HOT_ROUNDS": "200", **storage.env})
     storage.close()
-    assert "CPU per operation of BenchmarkWork: 4 run(s) before and 4 after" in table
+    assert "CPU per operation of BenchmarkWork: 6 run(s) before and 6 after" in table
     assert re.search(r"\(total\)\n.*work\.hot\n", table) and len(cloud.uploads) == 1
     assert "Regression" in (tmp_path / "summary").read_text()
 
@@ -95,8 +95,6 @@ def advertise(refs):
 def download(binary, web, environment, tmp_path):
     """Publishes a release on `web`. The result runs the script as the action at `ref`, and returns
     its output `found`, or its error."""
-    if not shutil.which("curl"):
-        pytest.skip("no curl")
     program = f'#!/bin/sh\nexec "{binary}" "$@"\n'.encode()
     packed = io.BytesIO()
     with tarfile.open(fileobj=packed, mode="w:gz") as archive:
