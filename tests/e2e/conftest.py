@@ -93,15 +93,19 @@ def environment(home, tmp_path_factory):
 def start(binary, environment, tmp_path):
     """Starts the program in tmp_path and returns its Popen. In `env`, None removes a variable.
 
+    launcher: a command that sets the process up and then becomes the program, such as prlimit.
     Other keywords go to Popen. A process that outlives the test is killed.
     """
     processes = []
 
-    def start_program(*args, env=None, **options):
+    def start_program(*args, env=None, launcher=(), **options):
+        # preexec_fn needs a fork, and Debian 13's grpcio hangs in one once a server has run.
+        assert "preexec_fn" not in options, "use a launcher"
         merged = {k: str(v) for k, v in {**environment, **(env or {})}.items() if v is not None}
         options = {"cwd": tmp_path, "text": True, "stdin": subprocess.DEVNULL,
                    "stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **options}
-        processes.append(subprocess.Popen([binary, *map(str, args)], env=merged, **options))
+        command = [*launcher, binary, *map(str, args)]
+        processes.append(subprocess.Popen(command, env=merged, **options))
         return processes[-1]
 
     yield start_program

@@ -120,7 +120,7 @@ def test_failures(fetch, web):
     errors = fetch(f"http://me:SECRET@{web.address}/page", status=1).stderr
     assert "500" in errors and "private page" not in errors and "SECRET" not in errors
     assert "limit" in fetch("-max_input_size=1000", web.url + "/large", status=1).stderr
-    assert "remaining" in fetch(web.url + "/cut", status=1).stderr
+    assert f"{9999 - len(PROFILE)} bytes" in fetch(web.url + "/cut", status=1).stderr
     assert "timed out" in fetch("-timeout=1", web.url + "/slow", status=1).stderr
     done.set()
     result = fetch("-keep_going", web.url + "/ok", f"127.0.0.1:{unused_port()}", status=3)

@@ -1,7 +1,6 @@
 """However a run ends, its rerun leaves every profile on the server under exactly one time."""
 
 import os
-import resource
 import shutil
 import signal
 import threading
@@ -77,8 +76,7 @@ def test_a_profile_in_doubt_may_already_exist(run, cloud, flags):
 
 @pytest.mark.parametrize("room", [10, 60, 200, 300, 500, 900])
 def test_a_full_disk_tears_the_last_line(run, cloud, flags, room):
-    result = run(*flags, status=1,
-                 preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (room, room)))
+    result = run(*flags, status=1, launcher=["prlimit", f"--fsize={room}"])
     assert "journal" in result.stderr
     run(*flags, status=0)
     sent = len(cloud.calls)

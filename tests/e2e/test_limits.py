@@ -6,7 +6,6 @@ import gzip
 import json
 import re
 import io
-import resource
 import zipfile
 import struct
 import zlib
@@ -20,7 +19,7 @@ from web import Reply
 
 MIB = 1 << 20
 MANY = 100_000
-CAPS = {resource.RLIMIT_DATA: 400 * MIB, resource.RLIMIT_STACK: MIB, resource.RLIMIT_CPU: 10}
+CAPS = ["prlimit", f"--data={400 * MIB}", f"--stack={MIB}", "--cpu=10"]
 
 
 @pytest.fixture(scope="session")
@@ -31,11 +30,7 @@ def binary():
 
 @pytest.fixture
 def capped(run):
-    def set_caps():
-        for kind, cap in CAPS.items():
-            resource.setrlimit(kind, (cap, cap))
-
-    return lambda *args, **options: run(*args, preexec_fn=set_caps, **options)
+    return lambda *args, **options: run(*args, launcher=CAPS, **options)
 
 
 def varint(number):

@@ -100,7 +100,7 @@ def complete_in_zsh(line, **options):
 @pytest.mark.parametrize("complete", [complete_in_bash, complete_in_zsh, complete_in_fish])
 def test_completions(complete, environment, tmp_path):
     (tmp_path / "cpu.pprof").touch()
-    for typed, wanted in {"emul": "emulator", "-projec": "-project_id", "merge -forma": "-format",
+    for typed, wanted in {"emul": "emulator", "-project_": "-project_id", "merge -forma": "-format",
                           "-type=conte": "contention", "info -type wa": "wall",
                           "info cpu.p": "cpu.pprof", "-journal cpu.p": "cpu.pprof"}.items():
         offered = complete(f"pprof-upload {typed}", cwd=tmp_path, env=environment).split()

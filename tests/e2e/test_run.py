@@ -102,8 +102,7 @@ def test_a_signal_is_forwarded_and_the_profile_delivered(start, cloud, job, perf
 
 def test_ctrl_c_reaches_the_command_but_not_perf(start, job, perf, tmp_path):
     keyboard, terminal = pty.openpty()
-    process = start("run", *SAVE, perf, job, "wait", start_new_session=True,
-                    preexec_fn=lambda: os.close(os.open(os.ttyname(terminal), os.O_RDWR)))
+    process = start("run", *SAVE, perf, job, "wait", stdin=terminal, launcher=["setsid", "--ctty"])
     assert process.stdout.readline() == "waiting\n"
     os.write(keyboard, b"\x03")
     assert process.wait(60) == 128 + signal.SIGINT
@@ -266,7 +265,7 @@ def test_a_signal_to_the_group_arrives_once(start, gperftools):
 def test_ignored_signals_stay_ignored(run, gperftools):
     numbers = (signal.SIGINT, signal.SIGHUP, signal.SIGPIPE, signal.SIGTERM, signal.SIGCHLD)
     result = run("run", *SAVE, gperftools, "grep", "^SigIgn", "/proc/self/status",
-                 preexec_fn=lambda: [signal.signal(number, signal.SIG_IGN) for number in numbers])
+                 launcher=["env", *(f"--ignore-signal={number.name}" for number in numbers)])
     assert all(int(result.stdout.split()[1], 16) >> number - 1 & 1 for number in numbers)
 
 

@@ -3,7 +3,6 @@
 import json
 import os
 import pty
-import signal
 import time
 
 import pytest
@@ -93,5 +92,5 @@ def test_info_describes_each_input(run, tmp_path):
     ("sh -c 'kill $$'", 1, "exit status 143"), ("no-such-program", 1, "cannot run")])
 def test_exec_knows_the_exit_status_when_sigchld_is_ignored(run, tmp_path, command, status, words):
     result = run("-upload=false", "-exec", command, pprof.write(tmp_path / "p"), status=status,
-                 preexec_fn=lambda: signal.signal(signal.SIGCHLD, signal.SIG_IGN))
+                 launcher=["env", "--ignore-signal=CHLD"])
     assert words in result.stderr and (tmp_path / "a $b").exists() == (status == 0)

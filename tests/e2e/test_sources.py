@@ -6,7 +6,6 @@ import json
 import lzma
 import os
 import random
-import resource
 import tarfile
 import zipfile
 
@@ -150,7 +149,7 @@ def test_many_files_need_few_descriptors_and_few_notes(run, cloud, tmp_path):
         name = random.Random(number).randbytes(20_000 if number % 2 else 1).hex()
         write(tmp_path / f"in/{number:03}", make_profile({(name,): [number]}, ["samples/count"]))
     result = run(*cloud.flags, "-merge=false", "-jobs=64", "in", status=0,
-                 preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (64, 64)))
+                 launcher=["prlimit", "--nofile=64"])
     assert numbers(cloud) == list(range(300))
     assert "at most 250" in result.stderr and "295 more like this" in result.stderr
 
