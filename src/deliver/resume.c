@@ -48,11 +48,23 @@ ppu_status ppu_upload_follow(struct ppu_batch *batch, struct ppu_upload *upload,
     upload->has_old_time = true;
     upload->time_nanos = entry->time_nanos;
     upload->entry_in_doubt = has_arrived ? 0 : entry->number;
-    upload->lacks_inputs = !has_arrived && upload->inputs.count < entry->input_count;
     if (has_arrived) {
         upload->state = upload->stays_local ? PPU_UPLOAD_LOCAL_ONLY : PPU_UPLOAD_ARRIVED_BEFORE;
     }
     return take_version(batch, upload, entry->version, err);
+}
+
+/* `reason` must be a literal, since the upload keeps it. */
+static ppu_status refuse_repeat(const struct ppu_deliverer *deliverer, struct ppu_upload *upload,
+                                const char *reason, const char *hint, struct ppu_error *err)
+{
+    struct ppu_sources_text sources = ppu_sources_text(&upload->sources);
+    bool goes_on = deliverer->options->keep_going;
+    ppu_notes_emit(&deliverer->observer->notes, goes_on ? PPU_NOTE_WARNING : PPU_NOTE_DETAIL,
+                   PPU_FLAW_MAY_REPEAT, "%s: not sent: %s", sources.text, reason);
+    upload->state = PPU_UPLOAD_FAILED;
+    upload->problem = reason;
+    return goes_on ? PPU_OK : ppu_fail(err, PPU_FAILED, hint, "%s: %s", sources.text, reason);
 }
 
 /* `resent` has the entries in doubt that other uploads stand for. */
@@ -75,13 +87,22 @@ static ppu_status resume(struct ppu_batch *batch, struct ppu_upload *upload, str
     if (!upload->entry_in_doubt) {
         return PPU_OK;
     }
+    if (entry.is_undecidable) {
+        return refuse_repeat(
+            deliverer, upload,
+            "it may repeat an earlier upload, which was left in doubt and sent "
+            "again without it; the journal cannot tell which of the two arrived",
+            "-keep_going sends the rest, which may settle it; to send this anyway, "
+            "name it alone, with -force",
+            err);
+    }
     /* Only one profile at the same time can settle a doubt. */
     if (ppu_map_get(resent, entry.number, &(uint32_t){0})) {
         return ppu_fail(err, PPU_FAILED, "first repeat that run, with its flags",
                         "%s: the journal has it in doubt as part of a merge that this run splits",
                         ppu_sources_text(&upload->sources).text);
     }
-    if (upload->lacks_inputs) {
+    if (upload->inputs.count < entry.input_count) {
         ppu_note(&deliverer->observer->notes,
                  "%s: sending it again without %zu input(s) that it had when it was left in doubt",
                  ppu_sources_text(&upload->sources).text, entry.input_count - upload->inputs.count);
@@ -89,35 +110,15 @@ static ppu_status resume(struct ppu_batch *batch, struct ppu_upload *upload, str
     return ppu_map_put(resent, entry.number, 1) ? PPU_OK : ppu_out_of_memory(err);
 }
 
-/* A merge may hold inputs that an earlier upload held, if the journal cannot tell what that held.
- */
+/* A merge may repeat an earlier upload whose inputs the journal does not list. */
 static bool may_repeat(const struct ppu_deliverer *deliverer, const struct ppu_upload *upload)
 {
     const struct ppu_deliver_options *options = deliverer->options;
     int64_t width = options->keep_time ? options->window : 0;
     int64_t start = width ? upload->time_nanos / width * width : 0;
-    return !upload->has_old_time && !upload->stays_local && (options->merges || options->window) &&
+    return !upload->stays_local && (options->merges || options->window) &&
            ppu_journal_has_unknown_upload(deliverer->journal, &upload->series, start,
                                           width ? start + width : INT64_MAX);
-}
-
-static ppu_status refuse_repeat(const struct ppu_batch *batch, struct ppu_upload *upload,
-                                struct ppu_error *err)
-{
-    static const char reason[] = "it may repeat an earlier upload, whose inputs the journal does "
-                                 "not list, and which matches none of this run";
-    const struct ppu_deliverer *deliverer = batch->deliverer;
-    struct ppu_sources_text sources = ppu_sources_text(&upload->sources);
-    bool goes_on = deliverer->options->keep_going;
-    ppu_notes_emit(&deliverer->observer->notes, goes_on ? PPU_NOTE_WARNING : PPU_NOTE_DETAIL,
-                   PPU_FLAW_MAY_REPEAT, "%s: not sent: %s", sources.text, reason);
-    upload->state = PPU_UPLOAD_FAILED;
-    upload->problem = reason;
-    return goes_on ? PPU_OK
-                   : ppu_fail(err, PPU_FAILED,
-                              "run once with exactly the files of that run; or move what it sent "
-                              "away and start a new journal; -force sends everything again",
-                              "%s: %s", sources.text, reason);
 }
 
 ppu_status ppu_batch_resume(struct ppu_batch *batch, struct ppu_error *err)
@@ -131,9 +132,19 @@ ppu_status ppu_batch_resume(struct ppu_batch *batch, struct ppu_error *err)
         PPU_TRY(resume(batch, &uploads->items[i], &resent, err));
     }
     for (size_t i = 0; i < uploads->count; i++) {
-        PPU_TRY(take_version(batch, &uploads->items[i], batch->resumed_version, err));
-        if (may_repeat(batch->deliverer, &uploads->items[i])) {
-            PPU_TRY(refuse_repeat(batch, &uploads->items[i], err));
+        struct ppu_upload *upload = &uploads->items[i];
+        if (upload->has_old_time) {
+            continue;
+        }
+        PPU_TRY(take_version(batch, upload, batch->resumed_version, err));
+        if (may_repeat(batch->deliverer, upload)) {
+            PPU_TRY(
+                refuse_repeat(batch->deliverer, upload,
+                              "it may repeat an earlier upload, whose inputs the journal does "
+                              "not list, and which matches none of this run",
+                              "run once with exactly the files of that run; or move what it "
+                              "sent away and start a new journal; -force sends everything again",
+                              err));
         }
     }
     return PPU_OK;

@@ -4,8 +4,6 @@
 
 #include <pthread.h>
 
-enum { MOST_RIVAL_RUNS = 16 };
-
 struct sending {
     struct ppu_batch *batch;
     struct ppu_deliverer *deliverer;
@@ -63,7 +61,7 @@ static ppu_status record_attempt(struct sending *sending, struct ppu_upload *upl
                                  struct ppu_error *err)
 {
     const struct ppu_deliverer *deliverer = sending->deliverer;
-    for (int tries = 0; upload->state != PPU_UPLOAD_ARRIVED_BEFORE; tries++) {
+    while (upload->state != PPU_UPLOAD_ARRIVED_BEFORE) {
         struct ppu_journal_entry entry = {.replaces = upload->entry_in_doubt};
         struct ppu_journal_entry other = {0};
         PPU_TRY(
@@ -71,10 +69,6 @@ static ppu_status record_attempt(struct sending *sending, struct ppu_upload *upl
         *number = entry.number;
         if (!other.number) {
             break;
-        }
-        if (other.input_count != upload->inputs.count || tries == MOST_RIVAL_RUNS) {
-            return ppu_fail(err, PPU_FAILED, "run the same command again, and it sends the rest",
-                            "another run has meanwhile sent some of its inputs");
         }
         pthread_mutex_lock(&sending->lock);
         ppu_status status = ppu_upload_follow(sending->batch, upload, &other, err);
@@ -92,10 +86,13 @@ static ppu_status record_verdict(const struct ppu_deliverer *deliverer,
     if (!entry || (!has_arrived && receipt->may_have_arrived)) {
         return PPU_OK;
     }
-    /* If the time was taken at once, it was the earlier, fuller profile that arrived. Else its
-     * other inputs are due again. */
-    if (has_arrived && upload->lacks_inputs && receipt->time_is_taken &&
-        !receipt->may_have_arrived) {
+    /* The attempt before may have had more inputs. They are due again if the time was still free,
+     * and have arrived if it was taken at once. After a lost reply, neither is known. */
+    bool is_resent = has_arrived && upload->entry_in_doubt;
+    if (is_resent && !receipt->time_is_taken) {
+        return ppu_journal_settle(deliverer->journal, entry, PPU_OUTCOME_ARRIVED_AS_NEW, err);
+    }
+    if (is_resent && !receipt->may_have_arrived) {
         PPU_TRY(ppu_journal_settle(deliverer->journal, upload->entry_in_doubt, PPU_OUTCOME_ARRIVED,
                                    err));
     }
@@ -229,8 +226,9 @@ static ppu_status send_upload(struct sending *sending, struct ppu_upload *upload
     bool is_overtaken =
         sending->collisions && !deliverer->options->keep_time && !upload->capture_name;
     pthread_mutex_unlock(&sending->lock);
-    PPU_TRY(is_overtaken && !upload->has_old_time ? restamp(sending, upload, &(unsigned){0}, err)
-                                                  : PPU_OK);
+    if (is_overtaken && !upload->has_old_time) {
+        PPU_TRY(restamp(sending, upload, &(unsigned){0}, err));
+    }
     PPU_AUTO(ppu_envelope_free) struct ppu_envelope envelope = {0};
     PPU_TRY(ppu_envelope_make(sending->batch, upload, &envelope, err));
     upload->size = envelope.bytes.size;
@@ -316,7 +314,7 @@ static ppu_status send_all(struct sending *sending, struct ppu_error *err)
         return err->status;
     }
     if (uploads->count && ppu_uploads_count(uploads, PPU_UPLOAD_FAILED) == uploads->count) {
-        return ppu_fail(err, PPU_REFUSED, NULL, "the server refused every profile");
+        return ppu_fail(err, PPU_REFUSED, NULL, "every profile was refused");
     }
     /* A signal that came during the last upload stopped nothing. */
     return status == PPU_INTERRUPTED && sending->next == uploads->count ? PPU_OK : status;

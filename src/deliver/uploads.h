@@ -32,7 +32,6 @@ struct ppu_upload {
     bool stays_local;
     bool is_set_apart;   /* It goes to the service of its variant. */
     bool has_old_time;   /* The journal gave it its time. */
-    bool lacks_inputs;   /* Of those that it had when it was sent before. */
     bool is_only_listed; /* It has arrived everywhere, so it has no bytes. */
     bool is_empty;
     bool has_exact_time; /* Its own, and so fine that no other profile is likely to have it. */

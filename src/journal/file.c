@@ -218,8 +218,7 @@ ppu_status ppu_journal_file_begin_turn(struct ppu_journal_file *file, struct ppu
     return has_failed ? report_failure(file, true, err) : PPU_OK;
 }
 
-/* Each version only adds kinds of line, so an earlier file needs no more than its header changed.
- */
+/* Each version only adds kinds of line, so an earlier file needs only a new header. */
 static ppu_status append(struct ppu_journal_file *file, struct ppu_bytes line, bool sync,
                          struct ppu_error *err)
 {
@@ -276,9 +275,7 @@ ppu_status ppu_journal_file_filter(struct ppu_journal_file *file,
         }
     }
     PPU_TRY(ppu_buffer_check(&kept, err));
-    PPU_TRY(ppu_file_write(file->options->path, ppu_buffer_bytes(&kept), err));
-    chmod(file->options->path, 0600);
-    return PPU_OK;
+    return ppu_file_write(file->options->path, ppu_buffer_bytes(&kept), err);
 }
 
 void ppu_journal_file_close(struct ppu_journal_file *file)

@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 /* This holds about 400,000 uploads. */
-enum { LARGEST_SHARED_JOURNAL = 64 * 1024 * 1024 };
+enum { LARGEST_OWN_JOURNAL = 64 * 1024 * 1024 };
 
 static ppu_status take_line(void *journal, struct ppu_bytes line, struct ppu_error *err)
 {
@@ -32,7 +32,7 @@ static bool is_line_remembered(void *context, struct ppu_bytes line)
     const struct expiry *expiry = context;
     uint64_t number;
     uint32_t position;
-    if (!ppu_is_one_of(ppu_bytes_cut(&line, ' '), "upload input arrived void") ||
+    if (!ppu_is_one_of(ppu_bytes_cut(&line, ' '), "upload input arrived stored void") ||
         !ppu_cut_number(&line, ' ', 10, &number)) {
         return false;
     }
@@ -46,7 +46,7 @@ static bool is_line_remembered(void *context, struct ppu_bytes line)
 static void forget_old_entries(struct ppu_journal *journal)
 {
     size_t count = journal->entries.count;
-    bool is_too_large = journal->file.whole_size > LARGEST_SHARED_JOURNAL;
+    bool is_too_large = journal->file.whole_size > LARGEST_OWN_JOURNAL;
     struct expiry expiry = {journal, ppu_clock_now() - PPU_RETENTION,
                             is_too_large ? (uint32_t)count / 2 + 1 : 1};
     size_t forgotten = 0;
@@ -94,7 +94,7 @@ void ppu_journal_close(struct ppu_journal *journal)
     if (!has_live_entry(journal)) {
         ppu_journal_finish(journal);
     }
-    if (journal->options.kind == PPU_JOURNAL_OF_TIMES && !journal->options.read_only) {
+    if (journal->options.kind != PPU_JOURNAL_NAMED && !journal->options.read_only) {
         forget_old_entries(journal);
     }
     free_journal(journal);
@@ -125,8 +125,9 @@ void ppu_journal_forget_absent(struct ppu_journal *journal,
     uint64_t destination = ppu_main_destination_hash(journal);
     for (size_t i = 0; i < journal->entries.count; i++) {
         struct ppu_entry_record *record = &journal->entries.items[i];
+        /* Any other entry in doubt may be on its way from a run beside this one. */
         record->is_absent = record->destination == destination &&
-                            record->entry.outcome == PPU_OUTCOME_ARRIVED &&
+                            (record->entry.outcome == PPU_OUTCOME_ARRIVED || record->replaced_by) &&
                             !is_there(context, &record->entry);
     }
 }
@@ -195,7 +196,7 @@ static struct ppu_journal_entry find(const struct ppu_journal *journal, size_t d
 {
     const struct ppu_input_record *record = ppu_records_find(
         journal, ppu_place_hash(ppu_destination_hash(journal, destination), service, type), id);
-    return record ? journal->entries.items[record->entry - 1].entry : (struct ppu_journal_entry){0};
+    return record ? ppu_records_entry(journal, record->entry) : (struct ppu_journal_entry){0};
 }
 
 struct ppu_journal_entry ppu_journal_find(struct ppu_journal *journal, size_t destination,
@@ -250,15 +251,23 @@ static ppu_status begin(struct ppu_journal *journal, size_t destination,
 {
     PPU_TRY(ppu_journal_file_begin_turn(&journal->file, err));
     bool is_shared = journal->options.kind == PPU_JOURNAL_OF_TIMES;
+    struct ppu_journal_entry rival = {0};
+    size_t shared_count = 0;
     for (size_t i = 0; is_shared && !entry->outcome && i < inputs->count; i++) {
         struct ppu_journal_entry found = find(journal, destination, ppu_bytes_of(entry->service),
                                               entry->type, inputs->items[i].id);
-        if (found.number && found.number != entry->replaces) {
-            *other = found;
-            return PPU_OK;
-        }
+        rival = rival.number || found.number == entry->replaces ? rival : found;
+        shared_count += rival.number && found.number == rival.number;
     }
-    return ppu_records_write_entry(journal, destination, inputs, entry, err);
+    if (!rival.number) {
+        return ppu_records_write_entry(journal, destination, inputs, entry, err);
+    }
+    if (shared_count != inputs->count || shared_count != rival.input_count) {
+        return ppu_fail(err, PPU_FAILED, "run the same command again, and it sends the rest",
+                        "another run has meanwhile sent some of its inputs");
+    }
+    *other = rival;
+    return PPU_OK;
 }
 
 ppu_status ppu_journal_begin(struct ppu_journal *journal, size_t destination,

@@ -28,7 +28,13 @@ struct ppu_journal_options {
     const struct ppu_notes *notes;
 };
 
-enum ppu_outcome { PPU_OUTCOME_UNKNOWN, PPU_OUTCOME_ARRIVED, PPU_OUTCOME_NOT_ARRIVED };
+enum ppu_outcome {
+    PPU_OUTCOME_UNKNOWN,
+    PPU_OUTCOME_ARRIVED,
+    PPU_OUTCOME_NOT_ARRIVED,
+    /* Only for settling: it has arrived, and so the entries that it replaces had not. */
+    PPU_OUTCOME_ARRIVED_AS_NEW,
+};
 
 /* One profile, sent to one destination. */
 struct ppu_journal_entry {
@@ -41,6 +47,8 @@ struct ppu_journal_entry {
     bool is_set_apart; /* It went to the service of its variant. */
     uint32_t input_count;
     enum ppu_outcome outcome;
+    /* It is in doubt, and a later entry may hold its time, so sending it again would not tell. */
+    bool is_undecidable;
 };
 
 /* What the destinations have of one input. It is zeroed if none has anything. */
@@ -85,7 +93,8 @@ unsigned ppu_journal_types_at(struct ppu_journal *journal, const char *service, 
 
 /* Records `entry` with its inputs, and gives it its number. Unless its outcome is known, it is on
  * the disk on return, so the profile can be sent. If a run beside this one has meanwhile begun on
- * one of the inputs, nothing is recorded, and `*other` gets that run's entry. */
+ * the same inputs, nothing is recorded, and `*other` gets that run's entry. If it has begun on only
+ * some of them, or on more, this fails. */
 ppu_status ppu_journal_begin(struct ppu_journal *journal, size_t destination,
                              const struct ppu_input_refs *inputs, struct ppu_journal_entry *entry,
                              struct ppu_journal_entry *other, struct ppu_error *err) PPU_MUST_CHECK;

@@ -101,10 +101,10 @@ ppu_status ppu_records_add_entry(struct ppu_journal *journal, struct ppu_bytes d
     return PPU_OK;
 }
 
-/* "ID", or for a counter "ID:BASELINE:PROCESS:EVIDENCE:FROM:TO:TOTAL" */
+/* "ID", or for a counter "ID:BASELINE:PROCESS:EVIDENCE:FROM:TO:TOTAL:VARIANT" */
 static bool parse_input(struct ppu_bytes word, struct ppu_input_ref *ref)
 {
-    uint64_t fields[7] = {0};
+    uint64_t fields[8] = {0};
     size_t count = 0;
     for (; word.size && count < PPU_COUNT(fields); count++) {
         if (!ppu_cut_number(&word, ':', 16, &fields[count])) {
@@ -113,8 +113,9 @@ static bool parse_input(struct ppu_bytes word, struct ppu_input_ref *ref)
     }
     *ref = (struct ppu_input_ref){fields[0],
                                   {fields[1], fields[2], fields[3], (int64_t)fields[4],
-                                   (int64_t)fields[5], (int64_t)fields[6]}};
-    return count == 1 || count == PPU_COUNT(fields);
+                                   (int64_t)fields[5], (int64_t)fields[6],
+                                   (enum ppu_variant)fields[7]}};
+    return (count == 1 || count == PPU_COUNT(fields)) && fields[7] < PPU_VARIANT_COUNT;
 }
 
 static void spell_input(const struct ppu_input_ref *ref, struct ppu_buffer *out)
@@ -126,7 +127,8 @@ static void spell_input(const struct ppu_input_ref *ref, struct ppu_buffer *out)
                                span->evidence,
                                (uint64_t)span->from_nanos,
                                (uint64_t)span->to_nanos,
-                               (uint64_t)span->total};
+                               (uint64_t)span->total,
+                               span->variant};
     for (size_t i = 0; i < (span->process ? PPU_COUNT(fields) : 1); i++) {
         ppu_buffer_printf(out, "%c%" PRIx64, i ? ':' : ' ', fields[i]);
     }
@@ -209,6 +211,19 @@ static ppu_status take_setting(struct ppu_journal *journal, struct ppu_bytes lin
                : ppu_out_of_memory(err);
 }
 
+/* The server took the entry as new, so none of the attempts before it at that time had arrived. */
+static void void_replaced(struct ppu_journal *journal, const struct ppu_journal_entry *entry)
+{
+    for (uint32_t position; (position = latest(&journal->entry_by_number, entry->replaces));) {
+        struct ppu_journal_entry *replaced = &journal->entries.items[position - 1].entry;
+        if (replaced->outcome != PPU_OUTCOME_UNKNOWN) {
+            return;
+        }
+        replaced->outcome = PPU_OUTCOME_NOT_ARRIVED;
+        entry = replaced;
+    }
+}
+
 ppu_status ppu_records_take(struct ppu_journal *journal, struct ppu_bytes line,
                             struct ppu_error *err)
 {
@@ -227,7 +242,7 @@ ppu_status ppu_records_take(struct ppu_journal *journal, struct ppu_bytes line,
     }
     uint32_t entry =
         ppu_cut_number(&rest, ' ', 10, &number) ? latest(&journal->entry_by_number, number) : 0;
-    if (!entry || !ppu_is_one_of(kind, "input arrived void")) {
+    if (!entry || !ppu_is_one_of(kind, "input arrived stored void")) {
         return PPU_BAD_PROFILE;
     }
     if (ppu_bytes_is(kind, "input")) {
@@ -235,17 +250,25 @@ ppu_status ppu_records_take(struct ppu_journal *journal, struct ppu_bytes line,
     }
     journal->entries.items[entry - 1].entry.outcome =
         ppu_bytes_is(kind, "void") ? PPU_OUTCOME_NOT_ARRIVED : PPU_OUTCOME_ARRIVED;
+    if (ppu_bytes_is(kind, "stored")) {
+        void_replaced(journal, &journal->entries.items[entry - 1].entry);
+    }
     return PPU_OK;
 }
 
 bool ppu_records_is_live(const struct ppu_journal *journal, uint32_t entry)
 {
     const struct ppu_entry_record *record = &journal->entries.items[entry - 1];
-    if (record->entry.outcome != PPU_OUTCOME_UNKNOWN) {
-        return record->entry.outcome == PPU_OUTCOME_ARRIVED && !record->is_absent;
-    }
-    return !record->replaced_by ||
-           journal->entries.items[record->replaced_by - 1].entry.outcome == PPU_OUTCOME_NOT_ARRIVED;
+    return record->entry.outcome != PPU_OUTCOME_NOT_ARRIVED && !record->is_absent;
+}
+
+struct ppu_journal_entry ppu_records_entry(const struct ppu_journal *journal, uint32_t position)
+{
+    const struct ppu_entry_record *record = &journal->entries.items[position - 1];
+    struct ppu_journal_entry entry = record->entry;
+    entry.is_undecidable = entry.outcome == PPU_OUTCOME_UNKNOWN && record->replaced_by &&
+                           ppu_records_is_live(journal, record->replaced_by);
+    return entry;
 }
 
 const struct ppu_input_record *ppu_records_find(const struct ppu_journal *journal, uint64_t place,
@@ -281,10 +304,12 @@ ppu_status ppu_records_write_outcome(struct ppu_journal *journal, uint32_t numbe
 {
     /* Losing "arrived" only causes a resend with the same time, so the next sync is soon enough.
      * Losing "void" could make another's profile pass for ours. */
-    bool has_arrived = outcome == PPU_OUTCOME_ARRIVED;
+    static const char *const words[] = {[PPU_OUTCOME_ARRIVED] = "arrived",
+                                        [PPU_OUTCOME_NOT_ARRIVED] = "void",
+                                        [PPU_OUTCOME_ARRIVED_AS_NEW] = "stored"};
     PPU_AUTO_BUFFER text = {0};
-    ppu_buffer_printf(&text, "%s %" PRIu32, has_arrived ? "arrived" : "void", number);
-    return ppu_journal_file_append(&journal->file, &text, !has_arrived, err);
+    ppu_buffer_printf(&text, "%s %" PRIu32, words[outcome], number);
+    return ppu_journal_file_append(&journal->file, &text, outcome == PPU_OUTCOME_NOT_ARRIVED, err);
 }
 
 ppu_status ppu_records_write_entry(struct ppu_journal *journal, size_t destination,

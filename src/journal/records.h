@@ -12,7 +12,7 @@ struct ppu_entry_record {
     uint64_t destination;
     uint32_t replaced_by;
     uint32_t earlier_at_its_time;
-    bool is_absent; /* It has arrived, but the destination no longer has it. */
+    bool is_absent; /* The destination was seen not to have it. */
 };
 
 struct ppu_input_record {
@@ -88,6 +88,7 @@ ppu_status ppu_records_add_entry(struct ppu_journal *journal, struct ppu_bytes d
 
 /* Whether the destination has the entry's profile, or may have. */
 bool ppu_records_is_live(const struct ppu_journal *journal, uint32_t entry);
+struct ppu_journal_entry ppu_records_entry(const struct ppu_journal *journal, uint32_t position);
 /* The latest record of the input whose entry is live, or NULL. */
 const struct ppu_input_record *ppu_records_find(const struct ppu_journal *journal, uint64_t place,
                                                 uint64_t id);

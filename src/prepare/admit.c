@@ -162,7 +162,8 @@ static ppu_status introduce(const struct ppu_reading *reading, const struct ppu_
         struct ppu_span whole_life = {.process = input->is_counter ? input->id : 0,
                                       .evidence = ppu_evidence_key(&input->evidence),
                                       .to_nanos = input->evidence.taken,
-                                      .total = input->evidence.total};
+                                      .total = input->evidence.total,
+                                      .variant = input->series.variant};
         struct ppu_input_in_file known = {
             input->series, ++parts[input->series.type], input->time_nanos, {input->id, whole_life}};
         bool is_heap = input->series.type == PPU_TYPE_HEAP;

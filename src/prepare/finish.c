@@ -278,7 +278,8 @@ static ppu_status finish(struct ppu_preparation *preparation, struct ppu_terms g
     PPU_TRY(ppu_refine(preparation, &whole->series, &whole->profile, name.text, notes, err));
     whole->gives_allocations =
         whole->series.type == PPU_TYPE_HEAP && (types & 1u << PPU_TYPE_HEAP_ALLOC);
-    return whole->gives_allocations && preparation->receiver->uploads
+    /* A journal knows the two types apart, whichever destinations it is kept for. */
+    return whole->gives_allocations && (preparation->receiver->uploads || preparation->job->journal)
                ? hand_over_halves(preparation, &group, types, whole, notes, list, err)
                : hand_over(preparation, whole, list, err);
 }

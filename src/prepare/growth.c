@@ -79,10 +79,12 @@ static ppu_status find_owners(struct growth *growth, struct ppu_input_range coun
 }
 
 /* A process whose snapshots are all gone may still be this one, unless the evidence or a counter
- * that has fallen says otherwise. */
+ * that has fallen says otherwise. Its mutex and block profiles are different counters. */
 static bool could_be_of(const struct ppu_span *span, const struct ppu_input *last)
 {
+    enum ppu_variant variant = last->series.variant;
     return span->evidence == ppu_evidence_key(&last->evidence) &&
+           (!span->variant || !variant || span->variant == variant) &&
            (last->evidence.taken < span->to_nanos || last->evidence.total >= span->total);
 }
 
@@ -183,9 +185,13 @@ static ppu_status add_process(struct growth *growth, struct ppu_input_range proc
         }
         if (is_due) {
             term.previous = term.baseline = previous;
-            term.span = (struct ppu_span){
-                previous ? previous->id : 0, name, ppu_evidence_key(&input->evidence), from, time,
-                input->evidence.total};
+            term.span = (struct ppu_span){previous ? previous->id : 0,
+                                          name,
+                                          ppu_evidence_key(&input->evidence),
+                                          from,
+                                          time,
+                                          input->evidence.total,
+                                          input->series.variant};
             if (last_term) {
                 join_with_step_before(&growth->terms->items[last_term - 1], &term);
             }

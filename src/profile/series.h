@@ -42,6 +42,7 @@ struct ppu_span {
     int64_t from_nanos;
     int64_t to_nanos;
     int64_t total; /* Of the counter at the end. */
+    enum ppu_variant variant;
 };
 
 struct ppu_input_ref {
