@@ -32,6 +32,7 @@ TYPES = {
     "datadog.HeapLiveObject": f"{WHERE} size:long weight:float",
     "datadog.DatadogProfilerConfig": "cpuInterval:long wallInterval:long allocInterval:long",
     SLEEP: f"{WHERE} duration:long samplesCount:int",
+    "jdk.ThreadPark": f"{WHERE} duration:long",
 }
 IDS = {name: number for number, name in enumerate(TYPES, 4)}
 START = 1_700_000_000 * 10**9

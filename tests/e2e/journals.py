@@ -21,6 +21,7 @@ IN_DOUBT, REFUSED = "UNAVAILABLE", "PERMISSION_DENIED"
 @dataclass
 class Batch:
     """Inputs are paths such as api/a.cpu.2: the function a, a CPU profile, of the third hour.
+    Equal inputs are copies, unless they are untimed.
 
     An upload is written as "SERVICE TYPE FUNCTION...", with each function once for each sample.
     """
@@ -31,12 +32,16 @@ class Batch:
     left: list = field(default_factory=list)  # What a rerun sends.
     added: str = ""  # Inputs that come later,
     then: list = field(default_factory=list)  # and what a rerun sends if they are there.
+    doubt_is_a_copy: bool = False  # Of what had arrived, so it is not sent again.
 
 
 BATCHES = {
     "merge": Batch(
         "in", ["a.cpu b.cpu x/twin.cpu y/twin.cpu h.heap i.heap"],
-        added="c.cpu z/twin.cpu", then=["s CPU c twin"]),
+        added="c.cpu z/twin.cpu", then=["s CPU c"]),
+    "merge-untimed": Batch(
+        "in", ["a.cpu x/twin.untimed y/twin.untimed"],
+        added="c.cpu z/twin.untimed", then=["s CPU c twin"]),
     "merge-topped-up": Batch(
         "in", ["b.cpu c.cpu", "a.cpu", "d.cpu e.cpu"], added="f.cpu", then=["s CPU f"]),
     "merge-in-doubt": Batch(
@@ -47,8 +52,12 @@ BATCHES = {
         added="c.cpu", then=["s CPU a b c"]),
     "separate": Batch(
         "-merge=false in", ["1/a.cpu 2/twin.cpu 3/twin.cpu 4/b.cpu"], (2, IN_DOUBT),
+        left=["s CPU b"], added="0/c.cpu 5/a.cpu", then=["s CPU b", "s CPU c"],
+        doubt_is_a_copy=True),
+    "separate-untimed": Batch(
+        "-merge=false in", ["1/a.untimed 2/twin.untimed 3/twin.untimed 4/b.cpu"], (2, IN_DOUBT),
         left=["s CPU b", "s CPU twin"],
-        added="0/c.cpu 5/a.cpu", then=["s CPU a", "s CPU b", "s CPU c", "s CPU twin"]),
+        added="0/c.cpu 5/a.untimed", then=["s CPU a", "s CPU b", "s CPU c", "s CPU twin"]),
     "windows": Batch(
         "-merge_window=1h in", ["a.cpu.0 b.cpu.0 c.cpu.1 d.cpu.1 e.cpu.2"], (1, IN_DOUBT),
         left=["s CPU c d", "s CPU e"],
@@ -60,7 +69,8 @@ BATCHES = {
         left=["s CPU c d"]),
     "windows-of-means": Batch(
         "-merge_window=1h in", ["x/h.heap.0 y/h.heap.0 x/i.heap.1 y/i.heap.1"], (1, IN_DOUBT),
-        left=["s HEAP i"], added="late.heap.0 j.heap.2", then=["s HEAP i", "s HEAP j"]),
+        left=["s HEAP i"], added="late.heap.0 j.heap.2",
+        then=["s HEAP i", "s HEAP j", "s HEAP late"]),
     "services": Batch(
         "-layout={service}/{zone}/* in",
         ["api/eu/a.cpu api/eu/twin.cpu api/us/b.cpu web/eu/c.cpu web/eu/twin.cpu"], (2, IN_DOUBT),
@@ -77,7 +87,10 @@ BATCHES = {
     "less-a-base": Batch("-base=in/n.counter.1 in/n.counter.2", ["n.counter.1 n.counter.2"]),
     "bucket": Batch(
         "gs://bucket/in/", ["a.cpu b.cpu x/twin.cpu y/twin.cpu g.allocs"],
-        added="c.cpu z/twin.cpu", then=["s CPU c twin"]),
+        added="c.cpu z/twin.cpu", then=["s CPU c"]),
+    "bucket-untimed": Batch(
+        "gs://bucket/in/", ["a.cpu x/twin.untimed y/twin.untimed"],
+        added="c.cpu w/twin.untimed", then=["s CPU c twin"]),
     "bucket-of-services": Batch(
         "-layout={service}/* -merge_window=1h gs://bucket/in/",
         ["api/a.cpu.0 api/b.cpu.0 api/c.cpu.1 web/d.cpu.2 web/e.cpu.2 web/f.cpu.3"], (2, IN_DOUBT),
@@ -91,6 +104,7 @@ def make_input(path, first_hour):
     count = sum(range(int(hour) + 1)) + 1 if kind == "counter" else 1
     columns, values, more = {
         "cpu": (pprof.CPU, [1, 10**7], {"duration_nanos": 10**9}),
+        "untimed": (pprof.CPU, [1, 10**7], {"duration_nanos": 10**9}),
         "heap": (pprof.HEAP[2:], [1, 64], {}),
         "allocs": (pprof.HEAP, [1, 64, 1, 64], {"default_sample_type": "alloc_space"}),
     }.get(kind, (pprof.CONTENTION, [count, count * 1000], {}))
@@ -99,7 +113,7 @@ def make_input(path, first_hour):
     # Two snapshots are never of the same moment.
     moment = first_hour + int(hour) * HOUR + (sum(path.encode()) * 10**6 if kind == "heap" else 0)
     return pprof.encode(pprof.make_profile({(*leaf, function): values}, columns,
-                                           time_nanos=moment, **more))
+                                           time_nanos=moment * (kind != "untimed"), **more))
 
 
 def describe(call):

@@ -7,6 +7,7 @@ import threading
 
 import pytest
 
+import jfr
 import pprof
 from archives import LAYOUT, MINUTE, START, arrivals, dated, hourly, profile, services, tar
 from profiler_server import Refusal
@@ -256,7 +257,7 @@ def test_a_rerun_fetches_only_what_has_not_arrived(run, cloud, storage, form):
 
 
 def test_what_is_not_fetched_again_still_counts(run, cloud, storage):
-    """An equal file is another input, a mean stays closed, and variants stay apart."""
+    """An equal file is another input, a late heap goes out, and variants stay apart."""
     def upload():
         return run(*cloud.flags, *WINDOWS, "-journal=j", "gs://bucket/", env=storage.env, status=0)
 
@@ -267,11 +268,11 @@ def test_what_is_not_fetched_again_still_counts(run, cloud, storage):
     fill(storage, {dated("a", 1): profile("f"), dated("a", 9): profile("f"),
                    dated("b", 9): profile("g", 10, heap),
                    dated("c", 9): profile("runtime.chanrecv1", 10, pprof.CONTENTION)})
-    assert "cannot be topped up" in upload().stderr
-    assert [(call.deployment.target, pprof.totals(call.profile)[-1])
-            for call in cloud.uploads[3:]] == [("a", 20), ("c-block", 10)]
     upload()
-    assert len(cloud.uploads) == 5
+    assert [(call.deployment.target, pprof.totals(call.profile)[-1])
+            for call in cloud.uploads[3:]] == [("a", 20), ("b", 10), ("c-block", 10)]
+    upload()
+    assert len(cloud.uploads) == 6
 
 
 def test_a_new_generation_or_destination_is_fetched(run, storage, tmp_path):
@@ -283,6 +284,30 @@ def test_a_new_generation_or_destination_is_fetched(run, storage, tmp_path):
     assert [upload("one"), upload("one"), upload("two")] == [(1, 1), (0, 1), (1, 1)]
     storage.put("a.pb", profile("g"))
     assert upload("two") == (1, 2)
+
+
+def test_an_object_is_fetched_again_under_a_flag_that_changes_what_it_gives(run, cloud, storage):
+    def upload(*flags):
+        run(*cloud.flags, *flags, "-journal=j", "gs://bucket/", env=storage.env, status=0)
+        return len(storage.take_downloads()), [call.type for call in cloud.uploads]
+
+    storage.put("a.jfr", jfr.chunk(jfr.PERIOD, jfr.event("jdk.ExecutionSample", "work"),
+                                   jfr.event("jdk.ThreadPark", "wait", duration=5)))
+    assert [upload(), upload("-jobs=1", "-quiet")] == [(1, ["CPU"]), (0, ["CPU"])]
+    assert upload("-jfr_parks") == (1, ["CPU", "CONTENTION"])
+    assert upload("-jfr_parks") == (0, ["CPU", "CONTENTION"])
+
+
+def test_a_counter_in_a_bucket_goes_on_from_its_last_snapshot(run, cloud, storage):
+    def upload(*minutes):
+        fill(storage, {dated("a", minute): profile("f", 100 + minute, pprof.CONTENTION)
+                       for minute in minutes})
+        run(*cloud.flags, *WINDOWS, "-journal=j", "gs://bucket/", env=storage.env, status=0)
+        return [int(name[-13:-10]) for name in storage.take_downloads()]
+
+    assert [upload(1, 2, 3, 4), upload(7)] == [[1, 2, 3, 4], [1, 4, 7]]
+    upload(9), upload()
+    assert [pprof.totals(call.profile)[-1] for call in cloud.uploads] == [3, 3, 2]
 
 
 def test_a_store_in_a_bucket_keeps_its_deployments(run, cloud, storage, tmp_path):

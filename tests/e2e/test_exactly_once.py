@@ -1,5 +1,6 @@
 """Every input's weight arrives once, and the report says truly what arrived."""
 
+import gzip
 import json
 import os
 import random
@@ -9,45 +10,13 @@ import time
 import pytest
 
 import pprof
+from archives import write_all
+from keyed_service import QUOTA, Service
 from pprof import CONTENTION, HEAP, make_profile, write
 from profiler_server import Refusal
 
 HOUR = 3600 * 10**9
 START = (time.time_ns() // HOUR - 24) * HOUR
-QUOTA = Refusal("RESOURCE_EXHAUSTED", "quota per day")
-
-
-class Service:
-    """Keeps one profile for each time, as the real service is said to. `faults` lists what the next
-    calls meet: None, a Refusal, "lost" (it arrives, and the reply does not), or a function."""
-
-    def __init__(self, cloud):
-        self.profiles, self.faults = {}, []
-        self.lock = cloud.api.lock
-        cloud.api.handler = self.handle
-
-    def handle(self, call):
-        with self.lock:
-            fault = self.faults.pop(0) if self.faults else None
-            if isinstance(fault, Refusal):
-                raise fault
-            key = call.deployment.target, call.type, call.profile.time_nanos // 1000
-            is_new = key not in self.profiles
-            self.profiles.setdefault(key, call.profile)
-        if callable(fault):
-            fault()
-        if fault:
-            raise Refusal("UNAVAILABLE", "the reply is lost")
-        if not is_new:
-            raise Refusal("ALREADY_EXISTS")
-
-    def weights(self, kind=None):
-        """{leaf function: the sum of the last column}"""
-        sums = {}
-        for key, profile in self.profiles.items():
-            for stack, values in pprof.stacks(profile).items() if kind in (None, key[1]) else ():
-                sums[stack[0]] = sums.get(stack[0], 0) + values[-1]
-        return sums
 
 
 @pytest.fixture
@@ -182,7 +151,8 @@ def test_a_command_never_reads_its_own_output(run, add, tmp_path, output, listed
 @pytest.mark.parametrize("sources, listed, total", [
     ([], "in\nin/a\nin/sub\nin/sub/b", 3), ([], "in/sub/b\nin/a\nin/a\nin", 3),
     (["in", "in/sub"], "", 3), (["in", "in/a"], "", 3), (["in/a", "in"], "", 3),
-    (["in/a", "in/a", "in"], "", 4)])
+    (["in/a", "in/a", "in"], "", 3),
+    (["-aggregate=sum", "in/a", "in/a", "in"], "", 4)])
 def test_a_file_that_is_reached_twice_counts_once(run, add, tmp_path, sources, listed, total):
     add("a", 1), add("sub/b", 2)
     (tmp_path / "in/sub/link").symlink_to("../a")
@@ -201,7 +171,7 @@ def test_repaired_renamed_and_added_files(run, cloud, service, add, merging):
     run(*flags, status=0)
     paths[0].rename(paths[0].with_name("z"))
     assert set(states(run(*flags, "-json", status=0))) == {"already_uploaded"}
-    add("bb"), add("copy", function="d")
+    add("bb"), add("copy", function="d"), add("later", minute=1, function="d")
     run(*flags, status=0)
     assert service.weights() == {"a": 10, "b": 10, "bb": 10, "c": 10, "d": 20}
 
@@ -218,16 +188,24 @@ def test_both_halves_of_a_heap_profile_are_topped_up(run, cloud, service, tmp_pa
     assert service.weights("HEAP") == dict.fromkeys("abc" if in_use else "", 10)
 
 
-@pytest.mark.parametrize("flags", [["-aggregate=mean"], ["-aggregate=last"], ["-aggregate=peak"],
-                                   ["-merge_window=1h"], ["-base=base"]])
-def test_what_cannot_be_topped_up_is_not_sent_twice(run, cloud, service, add, tmp_path, flags):
-    write(tmp_path / "base", make_profile({("f",): [1] * 4}, HEAP))
+@pytest.mark.parametrize("flags, first", [("-aggregate=mean", 20), ("-aggregate=last", 30),
+                                          ("-aggregate=peak", 30), ("-merge_window=1h", 20)])
+def test_a_late_heap_is_a_further_profile(run, cloud, service, add, flags, first):
     add("a", 10, 1, HEAP, "f"), add("b", 30, 2, HEAP, "f")
-    run(*cloud.flags, *flags, "-journal=j", "in", status=0)
-    add("c", 50, 3, HEAP, "f")
-    report = json.loads(run(*cloud.flags, *flags, "-journal=j", "-json", "in", status=0).stdout)
-    assert [w["message"][:5] for w in report["warnings"] if w["code"] == "too_late"] == ["in/c:"]
-    assert len(cloud.calls) == 1 and report["skipped"][0]["source"] == "in/c"
+    run(*cloud.flags, flags, "-journal=j", "in", status=0)
+    add("c", 70, 3, HEAP, "f")
+    for _ in range(2):
+        assert "Warning" not in run(*cloud.flags, flags, "-journal=j", "in", status=0).stderr
+    assert [(call.type, pprof.totals(call.profile)[-1]) for call in cloud.calls] == [
+        ("HEAP", first), ("HEAP_ALLOC", 20), ("HEAP", 70), ("HEAP_ALLOC", 40)]
+
+
+def test_a_late_file_less_the_base_is_a_further_profile(run, cloud, service, add, tmp_path):
+    write(tmp_path / "base", make_profile({("f",): [1, 1]}))
+    for minute, weight in (1, 10), (2, 30), (2, 30):
+        add(f"{minute}", weight, minute, function="f")
+        run(*cloud.flags, "-base=base", "-merge=false", "-journal=j", "in", status=0)
+    assert [pprof.totals(call.profile)[-1] for call in cloud.calls] == [9, 29]
 
 
 @pytest.mark.parametrize("merging", ["-merge", "-merge=false", "-merge_window=1h"])
@@ -237,7 +215,7 @@ def test_deltas_take_snapshots_at_either_end_but_not_between(run, cloud, service
             add(f"{minute}", 100 + minute, minute, CONTENTION, "f")
         return run(*cloud.flags, "-aggregate=delta", merging, "-journal=j", "in", status=0).stderr
     assert "Warning" not in upload(10, 20) + upload(70) + upload(1, 2)
-    assert "in/15: not sent" in upload(15)
+    assert "in/15: its counters lie within a growth" in upload(15)
     assert service.weights() == {"f": 69}
 
 
@@ -255,33 +233,148 @@ def test_an_input_that_is_away_while_its_upload_is_in_doubt(run, cloud, service,
     assert service.weights() == {"a": 10, "b": 10}
 
 
+@pytest.mark.parametrize("first", ["lost", Refusal("UNAVAILABLE")])
+@pytest.mark.parametrize("second", ["lost", Refusal("UNAVAILABLE")])
+@pytest.mark.parametrize("journal", ["-journal=j", "-keep_time"])
+def test_a_smaller_resend_that_is_left_in_doubt_too(run, cloud, service, add, first, second,
+                                                    journal):
+    flags = [*cloud.flags, journal, "-retry_for=0", "in"]
+    service.faults += [first, second]
+    add("a"), add("b")
+    run(*flags, status=1)
+    add("b").unlink()
+    run(*flags, status=1)
+    add("b"), add("c")
+    assert "in/b: it may repeat" in run(*flags, status=1).stderr and len(cloud.calls) == 2
+    run(*flags, "-keep_going", status=3)
+    # Only a time that was still free shows that neither attempt had arrived.
+    was_free = "lost" not in (first, second)
+    run(*flags, status=0 if was_free else 1)
+    assert service.weights() == dict.fromkeys("abc" if was_free or first == "lost" else "ac", 10)
+    if first != "lost" and not was_free:
+        run(*flags[:-1], "-force", "in/b", status=0)
+        run(*flags, status=0)
+        assert service.weights() == dict.fromkeys("abc", 10)
+
+
+class Archive:
+    """The files of some services, which change at random, and what must arrive of them.
+
+    A CPU profile has a function of its own. The folded files of a service are all equal. The
+    snapshot of minute N has one wait in each of the functions SERVICE.1 to SERVICE.N.
+    """
+
+    SERVICES = ("service-0", "service-6")  # They are in different shares.
+
+    def __init__(self, rng, folder):
+        self.rng, self.folder = rng, folder
+        self.paths, self.away, self.added, self.lasting = {}, {}, set(), set()
+        for service in self.SERVICES:
+            self.add(service, "cpu", 0)
+        self.lasting = set(self.paths)
+
+    def add(self, service, kind, minute):
+        moment = START + minute * 60 * 10**9
+        if kind == "folded":
+            data = f"{service} 1\n".encode()
+        elif kind == "cpu":
+            data = pprof.encode(make_profile({(f"{service}@{minute}",): [1, 1]}, time_nanos=moment))
+        else:
+            data = pprof.encode(make_profile(
+                {(f"{service}.{i}",): [1, 1] for i in range(1, minute + 1)}, CONTENTION,
+                time_nanos=moment))
+        if (service, kind, minute) not in self.added:
+            self.added.add((service, kind, minute))
+            self.put((service, kind, minute), data)
+
+    def put(self, key, data):
+        """Under a new name, and compressed or not."""
+        service, _, minute = key
+        data = gzip.decompress(data) if data.startswith(b"\x1f\x8b") else data
+        name = f"{service}/{START // 10**9 + minute * 60}-{self.rng.getrandbits(32)}.folded"
+        write_all(self.folder, {name: self.rng.choice([data, gzip.compress(data)])})
+        self.paths[key] = self.folder / name
+
+    def take(self, key):
+        path = self.paths.pop(key)
+        data = path.read_bytes()
+        path.unlink()
+        return data
+
+    def change(self):
+        rng = self.rng
+        for _ in range(rng.randrange(5)):
+            self.add(rng.choice(self.SERVICES), rng.choice(["cpu", "folded", "counter"]),
+                     rng.randrange(1, 30))
+        key = rng.choice(sorted(self.paths))
+        self.put(key, self.take(key))
+        if self.away and rng.random() < 0.3:
+            key = rng.choice(sorted(self.away))
+            self.put(key, self.away.pop(key))
+
+    def delete(self, kinds):
+        keys = sorted(key for key in self.paths.keys() - self.lasting if key[1] in kinds)
+        for key in self.rng.sample(keys, min(len(keys), self.rng.randrange(3))):
+            self.away[key] = self.take(key)
+
+    def check(self, weights, doubtful_kinds, has_lost_snapshots, refused):
+        for service in self.SERVICES:
+            folded = sum(key[:2] == (service, "folded") for key in self.added)
+            assert weights.pop(service, 0) == folded
+        assert set(weights.values()) == {1}
+        for key in self.added:
+            if key[1] == "cpu" and f"{key[0]}@{key[2]}" not in weights:
+                assert doubtful_kinds and (key in self.away or self.paths[key] in refused), key
+        for service in self.SERVICES if "counter" not in doubtful_kinds else ():
+            minutes = sorted(key[2] for key in self.paths if key[:2] == (service, "counter"))
+            for first, last in zip(minutes, minutes[1:]):
+                arrived = [f"{service}.{i + 1}" in weights for i in range(first, last)]
+                assert any(arrived) if has_lost_snapshots else all(arrived), (service, first, last)
+
+
 @pytest.mark.parametrize("merging", ["-merge", "-merge=false", "-merge_window=10m"])
-@pytest.mark.parametrize("seed", range(int(os.environ.get("PPU_MODEL_SEEDS", 2))))
-def test_a_model_of_faults_kills_renames_and_added_files(start, cloud, service, add, tmp_path,
-                                                         merging, seed):
+@pytest.mark.parametrize("seed", range(int(os.environ.get("PPU_MODEL_SEEDS", 3))))
+def test_a_model_of_faults_and_a_changing_archive(start, cloud, service, tmp_path, merging, seed):
     rng = random.Random(f"{merging} {seed}")
-    flags = [*cloud.flags, merging, "-journal=j", "-retry_for=0", "-keep_going", "in",
-             f"-parallel={rng.choice([1, 3])}", f"-keep_time={rng.random() < 0.5}"]
-    expected, running = {}, []
+    journal = [["-journal=j{shard}", f"-keep_time={rng.random() < 0.5}"], ["-keep_time"], []]
+    flags = [*cloud.flags, merging, *journal[seed % 3], "-layout={service}/{time:%s}-*", "in",
+             "-retry_for=0", "-keep_going", "-json", f"-parallel={rng.choice([1, 3])}"]
+    shards = rng.choice([[[]], [[f"-shard={i}/2", "-service_version=v"] for i in range(2)]])
+    # Files of the first kinds go once they have arrived, and those of the second at any time.
+    sent_kinds = rng.choice([["cpu", "folded"], ["cpu", "folded", "counter"]])
+    doubtful_kinds = rng.choice([[], ["cpu"], ["cpu", "counter"]])
+    archive, running = Archive(rng, tmp_path / "in"), []
+    # These keep the command from finishing, after which it could be repeated.
+    broken = {f"{name}/{START // 10**9}-broken.pb.gz": b"\x1f\x8b" for name in archive.SERVICES}
+    write_all(tmp_path / "in", broken)
     stops = [lambda: running[-1].kill(), lambda: running[-1].send_signal(signal.SIGTERM)]
-    faults = [None] * 6 + [
-        "lost", QUOTA, Refusal("UNAVAILABLE"),
-        Refusal("INVALID_ARGUMENT"), *stops
-    ]
-    for turn in range(12):
-        for _ in range(rng.randrange(turn == 0, 4)):
-            # Functions, weights and times repeat, so some files are equal.
-            function, weight = rng.choice("fgh"), rng.choice([1, 100])
-            add(f"{rng.getrandbits(32)}", weight, rng.randrange(3) * 10, function=function)
-            expected[function] = expected.get(function, 0) + weight
-        paths = sorted((tmp_path / "in").iterdir())
-        rng.choice(paths).rename(tmp_path / f"in/{rng.getrandbits(32)}")
-        with service.lock:
-            service.faults[:] = [rng.choice(faults) for _ in range(20)]
-            running.append(start(*flags))
-        running[-1].communicate(timeout=60)
-    service.faults.clear()
-    for _ in range(2):
-        last = start(*flags)
-        errors = last.communicate(timeout=60)[1]
-        assert last.returncode == 0 and service.weights() == expected, errors
+    faults = [None] * 5 + ["lost", "lost", QUOTA, Refusal("UNAVAILABLE"),
+                           Refusal("INVALID_ARGUMENT"), *stops]
+
+    def upload(possible_faults):
+        """Gives the files that were refused as possible repeats."""
+        refused = set()
+        for shard in shards:
+            with service.lock:
+                service.faults[:] = [rng.choice(possible_faults) for _ in range(20)]
+                running.append(start(*flags, *shard))
+            report, errors = running[-1].communicate(timeout=60)
+            if not any(possible_faults):
+                assert running[-1].returncode in (0, 3), errors
+                refused |= {tmp_path / source for sent in json.loads(report)["uploads"]
+                            for source in sent["sources"] if sent["status"] == "failed"}
+        return refused
+
+    for _ in range(12):
+        archive.change()
+        archive.delete(doubtful_kinds)
+        if rng.random() < 0.75:
+            upload(faults)
+        elif not upload([None]):
+            archive.delete(sent_kinds)
+    upload([None])
+    for name in broken:
+        (tmp_path / "in" / name).unlink()
+    refused = upload([None])
+    assert doubtful_kinds or not refused
+    archive.check(service.weights(column=0), doubtful_kinds, "counter" in sent_kinds, refused)

@@ -97,7 +97,7 @@ def test_two_runs_cannot_share_a_journal(run, start, cloud, flags):
 
 @pytest.mark.parametrize("content, words", [
     (b"my notes", "not a journal"),
-    (b"pprof-upload journal 3\n", "newer"),
+    (b"pprof-upload journal 4\n", "newer"),
     (b"pprof-upload journal 1\n00000000 done 1 x\n", "line 2"),
 ])
 def test_a_strange_journal_is_left_alone(run, cloud, flags, tmp_path, content, words):

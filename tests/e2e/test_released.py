@@ -15,6 +15,8 @@ from native import sanitizer_flags, tool
 from profiler_server import Refusal
 
 REPOSITORY = Path(__file__).resolve().parents[2]
+JOURNALS = sorted([*release.RELEASED.glob("*/journals/*.journal"),
+                   *Path(__file__).parent.glob("stored/journal-3/journals/*.journal")])
 
 
 @pytest.fixture(params=sorted(release.RELEASED.iterdir()), ids=lambda path: path.name)
@@ -56,7 +58,9 @@ def test_the_inputs_and_outputs_of_the_action(released):
 
 def test_exit_statuses_and_json(run, released):
     for row in rows(released / "outcomes.jsonl"):
-        today = release.outcome_of(run, row["arguments"])
+        # A copy has come to count once, and -aggregate=sum is the way back.
+        has_copy = row["arguments"].count("cpu.pb.gz") > 1
+        today = release.outcome_of(run, row["arguments"] + ["-aggregate=sum"] * has_copy)
         assert {key: today.get(key, "gone") for key in row["outcome"]} == row["outcome"], row
 
 
@@ -68,13 +72,12 @@ def test_its_journal_resumes(run, released, tmp_path):
 
 
 @pytest.mark.parametrize("change", ["none", "stored meanwhile", "inputs added"])
-@pytest.mark.parametrize("journal", sorted(release.RELEASED.glob("*/journals/*.journal")),
-                         ids=lambda path: f"{path.parents[1].name}-{path.stem}")
+@pytest.mark.parametrize("journal", JOURNALS, ids=lambda path: f"{path.parents[1].name}-{path.stem}")
 def test_its_batch_is_finished(run, certificates, tmp_path, journal, change):
     batch = journals.BATCHES[journal.stem]
     before = json.loads(journal.with_suffix(".json").read_text())
     in_doubt = {request["upload"]: request["time_nanos"] for request in before["requests"]
-                if request["failure"] == journals.IN_DOUBT}
+                if request["failure"] == journals.IN_DOUBT and not batch.doubt_is_a_copy}
 
     def hold_what_is_in_doubt(call):
         if call.profile.time_nanos in in_doubt.values():

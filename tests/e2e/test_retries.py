@@ -97,8 +97,8 @@ def test_a_failed_batch_says_how_far_it_got(run, cloud, tmp_path):
     paths = [write(tmp_path / "p")] * 4
     refuse(cloud, Refusal("INVALID_ARGUMENT", "not this one"), lambda call: call.number % 3 == 2)
     result = run(*cloud.flags, "-merge=false", *paths, status=1)
-    assert "2 of 4" in result.stderr and "-journal" in result.stderr
-    result = run(*cloud.flags, "-merge=false", "-keep_going", "-json", *paths, status=3)
+    assert "2 of 4" in result.stderr and "same command again" in result.stderr
+    result = run(*cloud.flags, "-merge=false", "-keep_going", "-json", "-force", *paths, status=3)
     assert [u["status"] for u in json.loads(result.stdout)["uploads"]] == [
         "uploaded", "uploaded", "failed", "uploaded"]
 

@@ -35,7 +35,9 @@ def test_a_failing_sink_starves_no_other(run, cloud, tmp_path):
     paths = [write(tmp_path / "p")] * 2
     result = run(*cloud.flags, "-merge=false", "-exec=false", "-save=a", *paths, status=1)
     assert "exit status 1" in result.stderr
-    assert "would repeat" in result.stderr and "What arrived: https://" in result.stderr
+    assert "same command again" in result.stderr and "What arrived: https://" in result.stderr
+    assert len(cloud.uploads) == len(list(tmp_path.glob("a/*.pb.gz"))) == 2
+    run(*cloud.flags, "-merge=false", "-exec=true", "-save=a", *paths, status=0)
     assert len(cloud.uploads) == len(list(tmp_path.glob("a/*.pb.gz"))) == 2
 
     def handler(call):

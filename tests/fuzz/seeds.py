@@ -114,6 +114,11 @@ def all_seeds():
         "symbolz": replies.symbolz(), "debuginfod": replies.debuginfod(elf, library("ff" * 8)),
         "token": replies.token(), "aws": replies.aws(), "executable": replies.executable(),
         "journal": {"stored": (E2E / "stored/journal-1/journal").read_bytes(),
+                    **{path.stem: path.read_bytes()
+                       for path in E2E.glob("stored/journal-3/journals/*.journal")},
+                    "resent": "pprof-upload journal 3\n0 shards p - =2\n"
+                              "0 upload 1 0 1 p s CPU - =v 1 2\n0 upload 2 1 1 p s CPU - =v 2\n"
+                              "0 input 2 3\n0 stored 2\n0 needs 0 s 1 0 2\n",
                     "objects": "pprof-upload journal 2\n0 send 1 p s,a=b CPU - 00.1.1.0\n"
                                f"0 arrived 1\n0 object {'0' * 32} s 1 0 0 1 {'0' * 64}.1.1.0\n"},
         "layout": {"dated": "{service}/{time:%Y-%m-%d/%H%M}-*\nin/api/2026-01-02/0304-cpu.pb",
