@@ -18,7 +18,8 @@ struct ppu_deliver_options {
     bool is_bulk;          /* Says how many it will send. */
     bool dry_run;
     size_t parallel;
-    bool merges; /* These two are as the profiles were prepared. */
+    bool merges; /* These three are as the profiles were prepared. */
+    bool has_base;
     int64_t window;
     bool force;
     const char *journal;

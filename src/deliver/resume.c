@@ -110,13 +110,13 @@ static ppu_status resume(struct ppu_batch *batch, struct ppu_upload *upload, str
     return ppu_map_put(resent, entry.number, 1) ? PPU_OK : ppu_out_of_memory(err);
 }
 
-/* A merge may repeat an earlier upload whose inputs the journal does not list. */
+/* A merge or a difference may repeat an earlier upload whose inputs the journal does not list. */
 static bool may_repeat(const struct ppu_deliverer *deliverer, const struct ppu_upload *upload)
 {
     const struct ppu_deliver_options *options = deliverer->options;
     int64_t width = options->keep_time ? options->window : 0;
     int64_t start = width ? upload->time_nanos / width * width : 0;
-    return !upload->stays_local && (options->merges || options->window) &&
+    return !upload->stays_local && (options->merges || options->window || options->has_base) &&
            ppu_journal_has_unknown_upload(deliverer->journal, &upload->series, start,
                                           width ? start + width : INT64_MAX);
 }
@@ -128,8 +128,15 @@ ppu_status ppu_batch_resume(struct ppu_batch *batch, struct ppu_error *err)
     }
     struct ppu_uploads *uploads = batch->uploads;
     PPU_AUTO(ppu_map_free) struct ppu_map resent = {0};
+    PPU_AUTO(ppu_map_free) struct ppu_map less_base = {0}; /* The series that were sent so. */
+    const struct ppu_deliver_options *options = batch->deliverer->options;
     for (size_t i = 0; i < uploads->count; i++) {
-        PPU_TRY(resume(batch, &uploads->items[i], &resent, err));
+        struct ppu_upload *upload = &uploads->items[i];
+        PPU_TRY(resume(batch, upload, &resent, err));
+        if (upload->has_old_time && options->has_base && options->merges && !options->window &&
+            !ppu_map_put(&less_base, ppu_series_hash(&upload->series), 1)) {
+            return ppu_out_of_memory(err);
+        }
     }
     for (size_t i = 0; i < uploads->count; i++) {
         struct ppu_upload *upload = &uploads->items[i];
@@ -137,7 +144,12 @@ ppu_status ppu_batch_resume(struct ppu_batch *batch, struct ppu_error *err)
             continue;
         }
         PPU_TRY(take_version(batch, upload, batch->resumed_version, err));
-        if (may_repeat(batch->deliverer, upload)) {
+        if (ppu_map_get(&less_base, ppu_series_hash(&upload->series), &(uint32_t){0})) {
+            PPU_TRY(refuse_repeat(batch->deliverer, upload,
+                                  "the base was subtracted from the merge that went before it, "
+                                  "and would be subtracted twice",
+                                  "send the new files by themselves, without -base", err));
+        } else if (may_repeat(batch->deliverer, upload)) {
             PPU_TRY(
                 refuse_repeat(batch->deliverer, upload,
                               "it may repeat an earlier upload, whose inputs the journal does "

@@ -57,16 +57,15 @@ static ppu_status deliver_locally(const struct ppu_deliverer *deliverer, struct 
 /* Records the attempt before it is made. A run beside this one may have begun on the same upload
  * since it was planned, and then this one takes that run's time, so that only one is stored. */
 static ppu_status record_attempt(struct sending *sending, struct ppu_upload *upload,
-                                 struct ppu_envelope *envelope, uint32_t *number,
+                                 struct ppu_envelope *envelope, struct ppu_journal_entry *entry,
                                  struct ppu_error *err)
 {
     const struct ppu_deliverer *deliverer = sending->deliverer;
     while (upload->state != PPU_UPLOAD_ARRIVED_BEFORE) {
-        struct ppu_journal_entry entry = {.replaces = upload->entry_in_doubt};
+        *entry = (struct ppu_journal_entry){.replaces = upload->entry_in_doubt};
         struct ppu_journal_entry other = {0};
         PPU_TRY(
-            ppu_upload_record(deliverer, deliverer->sinks.count - 1, upload, &entry, &other, err));
-        *number = entry.number;
+            ppu_upload_record(deliverer, deliverer->sinks.count - 1, upload, entry, &other, err));
         if (!other.number) {
             break;
         }
@@ -107,11 +106,15 @@ static ppu_status attempt(struct sending *sending, struct ppu_upload *upload,
 {
     const struct ppu_deliverer *deliverer = sending->deliverer;
     const struct ppu_sink *remote = deliverer->remote;
-    uint32_t entry = 0;
+    struct ppu_journal_entry entry = {0};
     *receipt = (struct ppu_receipt){0};
     PPU_TRY(record_attempt(sending, upload, envelope, &entry, err));
     if (upload->state == PPU_UPLOAD_ARRIVED_BEFORE) {
         return PPU_OK;
+    }
+    if (entry.outcome == PPU_OUTCOME_NOT_ARRIVED) {
+        receipt->time_is_taken = true;
+        return ppu_fail(err, PPU_REFUSED, NULL, "another run has taken its time");
     }
     ppu_status status = remote->kind->deliver(remote->state, &envelope->delivery, receipt, err);
     upload->attempts += receipt->attempts;
@@ -130,7 +133,8 @@ static ppu_status attempt(struct sending *sending, struct ppu_upload *upload,
     }
     pthread_mutex_unlock(&sending->lock);
     struct ppu_error journal_failure;
-    if (record_verdict(deliverer, upload, entry, status == PPU_OK, receipt, &journal_failure)) {
+    if (record_verdict(deliverer, upload, entry.number, status == PPU_OK, receipt,
+                       &journal_failure)) {
         *receipt = (struct ppu_receipt){0};
         *err = journal_failure;
         return err->status;

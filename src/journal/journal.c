@@ -229,18 +229,24 @@ ppu_status ppu_journal_list_spans(struct ppu_journal *journal, const struct ppu_
     return PPU_OK;
 }
 
+static bool is_time_taken(const struct ppu_journal *journal, const char *service,
+                          enum ppu_type type, int64_t time_nanos)
+{
+    uint64_t place =
+        ppu_place_hash(ppu_main_destination_hash(journal), ppu_bytes_of(service), type);
+    uint32_t position = ppu_records_entry_at(journal, place, time_nanos);
+    while (position && !ppu_records_is_live(journal, position)) {
+        position = journal->entries.items[position - 1].earlier_at_its_time;
+    }
+    return position != 0;
+}
+
 unsigned ppu_journal_types_at(struct ppu_journal *journal, const char *service, int64_t time_nanos)
 {
     LOCK(journal);
     unsigned types = 0;
     for (unsigned type = 0; journal && journal->entries.count && type < PPU_TYPE_COUNT; type++) {
-        uint64_t place = ppu_place_hash(ppu_main_destination_hash(journal), ppu_bytes_of(service),
-                                        (enum ppu_type)type);
-        uint32_t position = ppu_records_entry_at(journal, place, time_nanos);
-        while (position && !ppu_records_is_live(journal, position)) {
-            position = journal->entries.items[position - 1].earlier_at_its_time;
-        }
-        types |= position ? 1u << type : 0;
+        types |= is_time_taken(journal, service, (enum ppu_type)type, time_nanos) ? 1u << type : 0;
     }
     return types;
 }
@@ -250,14 +256,22 @@ static ppu_status begin(struct ppu_journal *journal, size_t destination,
                         struct ppu_journal_entry *other, struct ppu_error *err)
 {
     PPU_TRY(ppu_journal_file_begin_turn(&journal->file, err));
-    bool is_shared = journal->options.kind == PPU_JOURNAL_OF_TIMES;
+    if (journal->options.kind != PPU_JOURNAL_OF_TIMES || entry->outcome) {
+        return ppu_records_write_entry(journal, destination, inputs, entry, err);
+    }
     struct ppu_journal_entry rival = {0};
     size_t shared_count = 0;
-    for (size_t i = 0; is_shared && !entry->outcome && i < inputs->count; i++) {
+    for (size_t i = 0; i < inputs->count; i++) {
         struct ppu_journal_entry found = find(journal, destination, ppu_bytes_of(entry->service),
                                               entry->type, inputs->items[i].id);
         rival = rival.number || found.number == entry->replaces ? rival : found;
         shared_count += rival.number && found.number == rival.number;
+    }
+    /* After a lost reply, the other run's profile would pass for this one. */
+    if (!rival.number && !entry->replaces &&
+        is_time_taken(journal, entry->service, entry->type, entry->time_nanos)) {
+        entry->outcome = PPU_OUTCOME_NOT_ARRIVED;
+        return PPU_OK;
     }
     if (!rival.number) {
         return ppu_records_write_entry(journal, destination, inputs, entry, err);

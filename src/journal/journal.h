@@ -94,7 +94,8 @@ unsigned ppu_journal_types_at(struct ppu_journal *journal, const char *service, 
 /* Records `entry` with its inputs, and gives it its number. Unless its outcome is known, it is on
  * the disk on return, so the profile can be sent. If a run beside this one has meanwhile begun on
  * the same inputs, nothing is recorded, and `*other` gets that run's entry. If it has begun on only
- * some of them, or on more, this fails. */
+ * some of them, or on more, this fails. If it has taken the time for other inputs, nothing is
+ * recorded either, and the outcome of `entry` becomes PPU_OUTCOME_NOT_ARRIVED. */
 ppu_status ppu_journal_begin(struct ppu_journal *journal, size_t destination,
                              const struct ppu_input_refs *inputs, struct ppu_journal_entry *entry,
                              struct ppu_journal_entry *other, struct ppu_error *err) PPU_MUST_CHECK;

@@ -119,10 +119,14 @@ static ppu_status collect_own(struct growth *growth, struct ppu_input_range proc
 static bool is_same_step(const struct ppu_span *sent, const struct ppu_input *previous,
                          bool is_lone)
 {
+    bool is_first = !previous;
     if (sent->baseline == PPU_UNKNOWN_BASELINE) {
         return previous || is_lone;
     }
-    return sent->process && sent->baseline == (previous ? previous->id : 0);
+    while (previous && previous->id != sent->baseline) {
+        previous = previous->next_twin;
+    }
+    return sent->process && (sent->baseline ? previous != NULL : is_first);
 }
 
 /* Steps that follow each other in one group need only one subtraction: the last less the first. */

@@ -148,8 +148,18 @@ static bool is_settled(struct course course, bool is_named_by_path)
     return is_rare || (course.resumptions == 0 && course.shallow_breaks == 0);
 }
 
-/* Numbers the processes of one replica, and leaves one snapshot of each moment: Go's heap rather
- * than its allocs, since that is the one that is asked for what is in use. */
+/* Of one moment's snapshots, the one that an earlier run sent must stay the one that counts. Else
+ * it is Go's heap rather than its allocs, since that is asked for what is in use. */
+static int rank_as_twin(const struct search *search, const struct ppu_input *input)
+{
+    struct ppu_journal *journal = search->preparation->job->journal;
+    struct ppu_series growth = {input->series.deployment, PPU_TYPE_HEAP_ALLOC, PPU_VARIANT_NONE};
+    int uploads = (ppu_journal_look_up(journal, &input->series, input->id).key != 0) +
+                  (ppu_journal_look_up(journal, &growth, input->id).key != 0);
+    return 2 * uploads - input->evidence.form % 2;
+}
+
+/* Numbers the processes of one replica, and leaves one snapshot of each moment. */
 static void cut_at_breaks(struct search *search, struct ppu_input_range range)
 {
     struct ppu_input *kept = NULL;
@@ -164,7 +174,7 @@ static void cut_at_breaks(struct search *search, struct ppu_input_range range)
                    (!has_twin || ppu_time_between(range.items[i - 1], input) == 0);
         if (!has_twin) {
             kept = input;
-        } else if (input->evidence.form % 2 < kept->evidence.form % 2) {
+        } else if (rank_as_twin(search, input) > rank_as_twin(search, kept)) {
             ppu_make_twin(kept, input);
             kept = input;
         } else {

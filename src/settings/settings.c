@@ -141,6 +141,7 @@ static void settle_merging(struct ppu_stage_options *stages, unsigned user)
     merging->keeps_copies = user == CMD_COMPARE || merging->aggregate == PPU_AGGREGATE_SUM;
     stages->deliver.merges = merging->merges;
     stages->deliver.window = merging->window;
+    stages->deliver.has_base = has_base;
 }
 
 ppu_status ppu_settings_settle(struct ppu_settings *settings, unsigned user,

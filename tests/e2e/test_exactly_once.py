@@ -208,6 +208,17 @@ def test_a_late_file_less_the_base_is_a_further_profile(run, cloud, service, add
     assert [pprof.totals(call.profile)[-1] for call in cloud.calls] == [9, 29]
 
 
+def test_a_merge_is_not_topped_up_less_its_base_again(run, cloud, service, add, tmp_path):
+    flags = [*cloud.flags, "-journal=j", "-base", write(tmp_path / "base", make_profile(
+        {("f",): [1, 1]}))]
+    add("a", 10, function="f")
+    run(*flags, "in", status=0)
+    add("b", 30, function="f")
+    assert "subtracted twice" in run(*flags, "in", status=1).stderr
+    run(*flags, "-keep_going", "in", status=3)
+    assert service.weights() == {"f": 9}
+
+
 @pytest.mark.parametrize("merging", ["-merge", "-merge=false", "-merge_window=1h"])
 def test_deltas_take_snapshots_at_either_end_but_not_between(run, cloud, service, add, merging):
     def upload(*minutes):

@@ -72,7 +72,8 @@ def test_its_journal_resumes(run, released, tmp_path):
 
 
 @pytest.mark.parametrize("change", ["none", "stored meanwhile", "inputs added"])
-@pytest.mark.parametrize("journal", JOURNALS, ids=lambda path: f"{path.parents[1].name}-{path.stem}")
+@pytest.mark.parametrize("journal", JOURNALS,
+                         ids=lambda path: f"{path.parents[1].name}-{path.stem}")
 def test_its_batch_is_finished(run, certificates, tmp_path, journal, change):
     batch = journals.BATCHES[journal.stem]
     before = json.loads(journal.with_suffix(".json").read_text())

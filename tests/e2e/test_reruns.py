@@ -9,13 +9,16 @@ import zlib
 
 import pytest
 
+import jfr
 import pprof
 from archives import LAYOUT, MINUTE, START, arrivals, dated, profile, services, write_all
 from keyed_service import QUOTA, Service
 from pprof import CONTENTION, HEAP
+from profiler_server import Refusal
 
 DAY = 1440 * MINUTE
 MUTEX, BLOCK = "sync.(*Mutex).Unlock", "runtime.chanrecv1"
+UNSENT = Refusal("UNAVAILABLE")
 FOLDED = b"main;f 10\n"
 either_journal = pytest.mark.parametrize("journal", [[], ["-journal=j"]], ids=["own", "named"])
 
@@ -174,34 +177,58 @@ def test_our_journal_is_bounded(upload, put, service, state):
     path.unlink()
 
 
+@pytest.fixture
+def held(start, cloud, service):
+    """Starts a run, and holds its first request until the returned function lets the run end."""
+    busy, finish = threading.Event(), threading.Event()
+
+    def handle(call):
+        if call.number == 0:
+            busy.set()
+            finish.wait(30)
+        service.handle(call)
+
+    def start_run(*flags):
+        process = start(*cloud.flags, *flags)
+        assert busy.wait(30)
+
+        def end_run():
+            finish.set()
+            errors = process.communicate(timeout=30)[1]
+            return process.returncode, errors
+        return end_run
+
+    cloud.api.handler = handle
+    return start_run
+
+
 @pytest.mark.parametrize("flags, weight", [([], 20), (["-keep_time"], 10)])
-def test_a_run_does_not_wait_for_another(start, upload, put, cloud, service, flags, weight):
-    busy, finish = threading.Event(), threading.Event()
-    cloud.api.handler = lambda call: (
-        call.number == 0 and (busy.set() or finish.wait(30)) and None or service.handle(call))
+def test_a_run_does_not_wait_for_another(held, upload, put, service, flags, weight):
     put(timed("abc"))
-    first = start(*cloud.flags, "-merge=false", *flags, "in")
-    assert busy.wait(30)
+    end_first = held("-merge=false", *flags, "in")
     upload("-merge=false", *flags, timeout=20)
-    finish.set()
-    assert first.wait(30) == 0 and service.weights() == dict.fromkeys("abc", weight)
+    assert end_first()[0] == 0 and service.weights() == dict.fromkeys("abc", weight)
 
 
-def test_runs_side_by_side_that_share_only_some_inputs(start, run, put, cloud, service):
-    busy, finish = threading.Event(), threading.Event()
-    service.faults.append("lost")
-    cloud.api.handler = lambda call: (
-        call.number == 0 and (busy.set() or finish.wait(30)) and None or service.handle(call))
+def test_runs_side_by_side_that_share_only_some_inputs(held, upload, put, service):
     put({name: profile(name, time_nanos=START + minute * MINUTE)
          for name, minute in {"a": 0, "b": 60, "c": 61, "d": 62}.items()})
-    flags = [*cloud.flags, "-keep_time", "-merge_window=1h"]
-    first = start(*flags, "in/a", "in/b", "in/c")
-    assert busy.wait(30)
-    run(*flags, "-retry_for=0", "in/b", "in/d", status=1)
-    finish.set()
-    assert "another run" in first.communicate(timeout=30)[1] and first.returncode == 1
-    run(*flags, "in", status=0)
+    flags = ["-keep_time", "-merge_window=1h"]
+    end_first = held(*flags, "-include=[abc]", "in")
+    service.faults.append("lost")
+    upload(*flags, "-include=[bd]", status=1)
+    status, errors = end_first()
+    assert status == 1 and "another run" in errors
+    upload(*flags)
     assert service.weights() == dict.fromkeys("abcd", 10)
+
+
+def test_runs_side_by_side_that_want_the_same_time(held, upload, put, service):
+    put(timed("ab") | {"c": profile("c", time_nanos=START + ord("b") * MINUTE)})
+    end_first = held("-keep_time", "-merge=false", "-include=[ab]", "in")
+    upload("-keep_time", "-include=c")
+    service.faults += [None, UNSENT]
+    assert end_first()[0] == 0 and service.weights() == dict.fromkeys("abc", 10)
 
 
 @either_journal
@@ -236,6 +263,38 @@ def test_a_counter_goes_on_from_the_last_snapshot_or_the_first_after_it(upload, 
     put(snapshots(3))
     upload("-keep_time", merging, "-keep_going", status=3 if is_unreadable else 0)
     assert service.weights() == {"f": 99_990}
+
+
+@pytest.mark.parametrize("faults", [[], ["lost"], [UNSENT], [None, "lost"], [None, UNSENT]])
+@pytest.mark.parametrize("kinds", [["heap", "allocs"], ["allocs", "heap"]])
+def test_heap_and_allocs_of_one_moment_may_come_in_different_runs(upload, put, service, faults,
+                                                                  kinds):
+    def fetch(kind, *minutes):
+        is_allocs = kind == "allocs"
+        put({f"{kind}-{minute}": profile(
+            "f", 10**minute, HEAP, time_nanos=START + minute * MINUTE + is_allocs * 10**7,
+            default_sample_type="alloc_space" if is_allocs else "") for minute in minutes})
+
+    service.faults += faults
+    fetch(kinds[0], 1, 2)
+    upload("-keep_time", status=int(bool(faults)))
+    fetch(kinds[1], 1, 2)
+    upload("-keep_time")
+    fetch("heap", 3), fetch("allocs", 3)
+    upload("-keep_time")
+    assert service.weights("HEAP") == {"f": 55 + 1000}
+    assert service.weights("HEAP_ALLOC") == {"f": 990}
+
+
+def test_later_dumps_of_a_recording_add_only_their_new_chunks(upload, put, service):
+    chunks = [jfr.chunk(jfr.PERIOD, jfr.event("jdk.ExecutionSample", f"work{i}"),
+                        jfr.event("jdk.JavaMonitorEnter", f"wait{i}", duration=5),
+                        start=(START - jfr.START) // 10**9 + i) for i in range(5)]
+    service.faults += [None, "lost"]
+    for name, part in {"1": chunks[:2], "0": chunks[:3], "2": chunks[2:]}.items():
+        put({f"{name}.jfr": b"".join(part)})
+        upload("-keep_time", status=int(name == "1"))
+    assert list(service.weights(column=0).values()) == [1] * 10
 
 
 def test_a_mutex_profile_that_is_gone_does_not_stand_for_a_block_profile(upload, put, service):
@@ -333,6 +392,14 @@ def test_a_window_of_version_1_that_lacks_a_file_is_refused(upload, put, service
     (folder / "b").unlink()
     upload(*flags)
     assert service.weights() == {"z": 10}
+
+
+def test_a_difference_of_version_1_is_not_sent_again(upload, put, service, version_1, tmp_path):
+    files, base = timed("a"), profile("a", 1)
+    version_1(("s", "CPU", 0, [files["a"], base]))
+    put(files), write_all(tmp_path, {"base": base})
+    result = upload("-service=s", "-journal=j", "-merge=false", "-base=base", status=1)
+    assert "may repeat" in result.stderr and not service.profiles
 
 
 def test_version_1_serves_one_service_after_another(upload, put, service, version_1):
