@@ -41,14 +41,22 @@ static bool is_line_remembered(void *context, struct ppu_bytes line)
            is_remembered(expiry, position);
 }
 
-/* Forgets the profiles that the service has forgotten, and past the size limit the older half. It
- * waits until a quarter can go, so that the file is seldom written anew. */
+/* Forgets the profiles that the service has forgotten. It waits until a quarter can go, so that the
+ * file is seldom written anew. Past the size limit the older half goes too, unless it is enough to
+ * drop the lines about objects, which only save time. */
 static void forget_old_entries(struct ppu_journal *journal)
 {
     size_t count = journal->entries.count;
     bool is_too_large = journal->file.whole_size > LARGEST_OWN_JOURNAL;
+    bool is_halved = is_too_large && journal->upload_bytes > LARGEST_OWN_JOURNAL / 2;
     struct expiry expiry = {journal, ppu_clock_now() - PPU_RETENTION,
-                            is_too_large ? (uint32_t)count / 2 + 1 : 1};
+                            is_halved ? (uint32_t)(count + 1) / 2 + 1 : 1};
+    if (is_halved) {
+        ppu_warn(journal->options.notes,
+                 "the journal %s is full, and forgets its older half, which a rerun would send "
+                 "again; one that -journal names has no limit",
+                 journal->options.path);
+    }
     size_t forgotten = 0;
     for (uint32_t position = 1; position <= count; position++) {
         forgotten += !is_remembered(&expiry, position);

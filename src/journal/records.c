@@ -231,6 +231,7 @@ ppu_status ppu_records_take(struct ppu_journal *journal, struct ppu_bytes line,
     struct ppu_bytes kind = ppu_bytes_cut(&rest, ' ');
     uint64_t number;
     if (ppu_bytes_is(kind, "upload")) {
+        journal->upload_bytes += line.size;
         return take_upload(journal, rest, err);
     }
     if (ppu_is_one_of(kind, "version shards")) {

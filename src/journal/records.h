@@ -40,6 +40,7 @@ struct ppu_journal {
     struct ppu_map text_by_content, text_by_setting, text_by_object;
     struct ppu_arena arena;
     uint32_t last_number;
+    size_t upload_bytes;                 /* The size of the lines of the entries. */
     struct ppu_earlier_records *earlier; /* NULL unless the file has lines of earlier versions. */
 };
 

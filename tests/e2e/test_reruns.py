@@ -163,16 +163,17 @@ def test_our_journals_forget_what_the_service_has(upload, put, service, state, f
     assert service.weights() == {"a": 10}
 
 
-def test_our_journal_is_bounded(upload, put, service, state):
+@pytest.mark.parametrize("line", ["upload {} 0 {} {} s CPU - =v 1", "needs {} s 1 0 {} {} 1 0 1"])
+def test_our_journal_is_bounded(upload, put, service, state, line):
     put(timed("a"))
     upload("-keep_time")
     [path] = state.iterdir()
     with path.open("a") as file:
-        file.writelines(signed(f"upload {number} 0 {START} {'p' * 2**20} s CPU - =v 1")
-                        for number in range(2, 67))
+        file.writelines(signed(line.format(number, START, "p" * 2**20)) for number in range(2, 67))
     put(timed("b"))
-    for _ in range(2):
-        upload("-keep_time", "-include=b")
+    forgets = line.startswith("upload")
+    assert ("older half" in upload("-keep_time").stderr) == forgets
+    upload("-keep_time", "-include=b" if forgets else "-include=*")
     assert path.stat().st_size < 40 * 2**20 and service.weights() == {"a": 10, "b": 10}
     path.unlink()
 
