@@ -247,7 +247,6 @@ def test_delays_are_converted_from_ticks(read):
 @pytest.mark.parametrize("events, words", [
     ([PERIOD, *[PRICE] * 240], "at most 5 threads"),
     ([PERIOD, PRICE, ("jdk.DataLoss", {"amount": 77})], "dropped 77 bytes"),
-    ([event("jdk.ObjectAllocationSample", "wrap", weight=10**9)], "before the recording"),
     ([event("profiler.LiveObject", "wrap", allocationSize=8)], "only the live objects"),
 ])
 def test_totals_that_mislead_get_a_warning(read, events, words):
@@ -317,3 +316,35 @@ def test_the_journal_tells_long_recordings_apart_by_their_ends(run, tmp_path):
 def test_public_recordings(read, corpus, name, kind, totals):
     profile = read((corpus.parent / f"cases/jfr/{name}.jfr.gz").read_bytes(), f"-type={kind}")
     assert pprof.totals(profile)[-len(totals):] == totals
+
+
+@pytest.fixture(scope="module")
+def warm(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("warm")
+    subprocess.run(["javac", "-d", folder, HERE / "programs/Warm.java"], check=True)
+    return ["java", "-Xmx64m", "-cp", folder, "Warm"]
+
+
+@needs_jdk
+@pytest.mark.parametrize("settings, before", [("profile", 2000), ("profile", 30), ("bare", 2000)])
+def test_a_warm_jvm_gives_what_the_recording_saw(read, tmp_path, warm, settings, before):
+    """The JVM's own counters give the truth. Starting the recording allocates a little too."""
+    truth = int(subprocess.check_output([*warm, settings, str(before)], cwd=tmp_path))
+    profile = read((tmp_path / "warm.jfr").read_bytes(), "-type=heap_alloc", "-strict")
+    assert pprof.totals(profile) == pytest.approx([truth], rel=0.15)
+    assert "left out the first allocation sample" in read.notes
+
+
+def allocation(thread, mebibytes, time=0):
+    return event("jdk.ObjectAllocationSample", "wrap", weight=mebibytes << 20, startTime=time,
+                 eventThread={"javaName": thread})
+
+
+def test_first_allocation_samples_are_judged_for_each_recording(read):
+    one = (allocation("main", 1, time=5), allocation("main", 900), allocation("main", 2, time=9))
+    assert pprof.totals(read(chunk(*one) + chunk(*one, start=60))) == [6 << 20]
+    assert pprof.totals(read(chunk(*one) + chunk(*one, start=1))) == [906 << 20]
+
+
+def test_many_short_threads_keep_their_only_sample(read):
+    assert pprof.totals(read(chunk(*(allocation(str(n), 1) for n in range(100))))) == [100 << 20]

@@ -87,28 +87,46 @@ static struct ppu_jfr_weight weigh_cpu_time(const struct event *event)
     return (struct ppu_jfr_weight){1, number(event, PPU_JFR_SAMPLING_PERIOD)};
 }
 
-static ppu_status remember_if_first(const struct event *event)
-{
-    struct ppu_jfr_recording *recording = event->recording;
-    struct ppu_jfr_first_allocation this = {number(event, PPU_JFR_START_TIME),
-                                            number(event, PPU_JFR_WEIGHT)};
-    uint64_t thread = event->record.values[PPU_JFR_THREAD];
-    uint32_t known = (uint32_t)recording->first_allocations.count;
-    if (ppu_map_get(&recording->first_allocation_by_thread, thread, &known)) {
-        struct ppu_jfr_first_allocation *first = &recording->first_allocations.items[known];
-        *first = this.ticks < first->ticks ? this : *first;
-        return PPU_OK;
-    }
-    return PPU_PUSH(recording->first_allocations, this) &&
-                   ppu_map_put(&recording->first_allocation_by_thread, thread, known)
-               ? PPU_OK
-               : ppu_out_of_memory(recording->reader->err);
-}
-
 static ppu_status read_sampled_allocation(const struct event *event)
 {
-    PPU_TRY(remember_if_first(event));
-    return add(event, (struct ppu_jfr_weight){0, number(event, PPU_JFR_WEIGHT)});
+    struct ppu_jfr_recording *recording = event->recording;
+    struct ppu_jfr_allocator *thread =
+        ppu_jfr_allocator(&recording->first_samples, event->record.values[PPU_JFR_THREAD]);
+    struct ppu_jfr_tally *tally = tally_of(event, event->family);
+    if (!thread || !tally) {
+        return ppu_out_of_memory(recording->reader->err);
+    }
+    int64_t ticks = number(event, PPU_JFR_START_TIME), bytes = number(event, PPU_JFR_WEIGHT);
+    if (!thread->has_sample || ticks < thread->ticks) {
+        thread->has_sample = true;
+        thread->ticks = ticks;
+        thread->bytes = bytes;
+        thread->tally = (size_t)(tally - recording->tallies[event->family].list.items);
+    }
+    recording->has_sampled_allocations = true;
+    add_to(recording->reader, tally, (struct ppu_jfr_weight){0, bytes});
+    return PPU_OK;
+}
+
+/* A JVM that records from its start tells of its main thread's start too. */
+static ppu_status read_thread_start(const struct event *event)
+{
+    struct ppu_jfr_allocator *thread = ppu_jfr_allocator(
+        &event->recording->first_samples, event->record.values[PPU_JFR_STARTED_THREAD]);
+    if (!thread) {
+        return ppu_out_of_memory(event->recording->reader->err);
+    }
+    thread->is_settled = true;
+    return PPU_OK;
+}
+
+/* Its start is in milliseconds, and may be a little before that of its first chunk. */
+static ppu_status read_active_recording(const struct event *event)
+{
+    int64_t chunk_start = event->recording->chunk->header.start_nanos - PPU_SECOND;
+    event->recording->first_samples.has_its_start |=
+        number(event, PPU_JFR_RECORDING_START) >= chunk_start / PPU_MILLISECOND;
+    return PPU_OK;
 }
 
 /* The object that needed a new buffer stands for all that will fill it. */
@@ -234,6 +252,8 @@ static const struct ppu_jfr_event_kind kinds[] = {
     {"datadog.HeapLiveObject", PPU_JFR_DATADOG_LIVE, .weigh = weigh_weighted_object},
     {.name = "datadog.DatadogProfilerConfig", .read = read_datadog_settings},
     {.name = "jdk.ActiveSetting", .read = put_setting_off},
+    {.name = "jdk.ActiveRecording", .read = read_active_recording},
+    {.name = "jdk.ThreadStart", .read = read_thread_start},
     {.name = "jdk.NativeMethodSample", .read = read_native_sample},
     {.name = "jdk.CPUTimeSamplesLost", .read = read_lost_samples},
     {.name = "jdk.DataLoss", .read = read_data_loss},
@@ -280,7 +300,7 @@ static inline bool read_undecoded(const struct event *event, const struct ppu_jf
     }
     enum ppu_jfr_family family = type->reader->family;
     /* These are not used beside the sampled ones. */
-    if (family == PPU_JFR_TLAB_ALLOC && recording->first_allocations.count) {
+    if (family == PPU_JFR_TLAB_ALLOC && recording->has_sampled_allocations) {
         recording->results[family].events++;
         return true;
     }
@@ -346,6 +366,8 @@ ppu_status ppu_jfr_events_read(struct ppu_jfr_recording *recording)
     if (!repeats) {
         return ppu_out_of_memory(recording->reader->err);
     }
+    ppu_jfr_first_samples_begin_chunk(recording);
     PPU_TRY(read_all(recording, repeats));
-    return ppu_jfr_settings_read(recording);
+    PPU_TRY(ppu_jfr_settings_read(recording));
+    return ppu_jfr_first_samples_leave_out(recording);
 }

@@ -38,8 +38,8 @@ static void free_recording(struct ppu_jfr_recording *recording)
     free(recording->native_heap.frames.items);
     free(recording->setting_offsets.items);
     free(recording->spans.items);
-    free(recording->first_allocations.items);
-    ppu_map_free(&recording->first_allocation_by_thread);
+    free(recording->first_samples.threads.items);
+    ppu_map_free(&recording->first_samples.by_thread);
 }
 
 static ppu_status check_version(const struct ppu_jfr_header *header, struct ppu_error *err)

@@ -10,9 +10,7 @@ enum {
     AMOUNT,
     EVERY_CHUNK = 0,
     JDK_THREADS_PER_PERIOD = 5,
-    /* What a JVM loses and allocates while it starts. */
-    ORDINARY_LOST_SAMPLES = 50,
-    ORDINARY_FIRST_ALLOCATIONS = 64 << 20,
+    ORDINARY_LOST_SAMPLES = 50, /* What a JVM loses while it starts. */
 };
 
 static const struct {
@@ -149,23 +147,6 @@ static void check_execution_samples(const struct ppu_jfr_recording *recording,
     }
 }
 
-static void check_first_allocations(const struct ppu_jfr_recording *recording,
-                                    const struct ppu_profile *profile,
-                                    const struct ppu_notes *notes)
-{
-    double first = 0, total = total_amount(profile);
-    for (size_t i = 0; i < recording->first_allocations.count; i++) {
-        first += (double)recording->first_allocations.items[i].bytes;
-    }
-    if (first > ORDINARY_FIRST_ALLOCATIONS && first > total / 2) {
-        ppu_warn_of(notes, PPU_FLAW_UNSCALED,
-                    "%.0f%% of the allocated bytes lie in each thread's first sample, to which the "
-                    "JDK charges what the thread allocated before the recording; record from the "
-                    "start, or record again",
-                    100 * first / total);
-    }
-}
-
 static void check_lost_samples(int64_t lost, int64_t kept, const struct ppu_notes *notes)
 {
     if (lost > ORDINARY_LOST_SAMPLES && lost > kept / 10) {
@@ -186,16 +167,21 @@ static void check_family(const struct ppu_jfr_recording *recording, enum ppu_jfr
         check_execution_samples(recording, result->profile, notes);
     } else if (family == PPU_JFR_CPU_TIME) {
         check_lost_samples(recording->lost_samples, result->events, notes);
-    } else if (family == PPU_JFR_SAMPLED_ALLOC) {
-        check_first_allocations(recording, result->profile, notes);
+    } else if (family == PPU_JFR_SAMPLED_ALLOC && recording->first_samples.bytes_left_out) {
+        ppu_note(notes,
+                 "left out the first allocation sample of %" PRId64 " thread(s), %s in all, since "
+                 "the JDK charges to it what they allocated before the recording",
+                 recording->first_samples.left_out,
+                 ppu_amount_text(recording->first_samples.bytes_left_out, "bytes").text);
     } else if (family == PPU_JFR_LIVE) {
         ppu_warn_of(notes, PPU_FLAW_UNSCALED,
-                    "HEAP holds only the live objects that async-profiler sampled, 1024 at most; "
-                    "compare its shares, not its totals");
+                    "HEAP holds only the live objects that async-profiler sampled, 1024 at most, "
+                    "so its totals are too low; `merge -type=heap` shows its shares, and -type "
+                    "picks another profile");
     } else if ((family == PPU_JFR_MALLOC || family == PPU_JFR_UNFREED) && result->period > 1) {
         ppu_warn_of(notes, PPU_FLAW_UNSCALED,
                     "only one malloc in %" PRId64 " bytes was recorded, so the totals are too low; "
-                    "record with nativemem and no interval",
+                    "record with nativemem and no interval, or pick another profile with -type",
                     result->period);
     }
     if (family == PPU_JFR_MALLOC && recording->native_heap.has_frees) {

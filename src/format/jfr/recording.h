@@ -90,9 +90,25 @@ struct ppu_jfr_span {
     unsigned families; /* A bit for each that has events in it. */
 };
 
-struct ppu_jfr_first_allocation {
+struct ppu_jfr_allocator {
+    uint64_t thread;
+    bool is_settled; /* It began within the recording, or its first sample has been judged. */
+    bool has_sample;
+    /* Of its first sample. */
     int64_t ticks;
     int64_t bytes;
+    size_t tally;
+};
+
+/* What first_samples.c knows of the recording that the chunk belongs to. */
+struct ppu_jfr_first_samples {
+    PPU_ARRAY(struct ppu_jfr_allocator) threads;
+    struct ppu_map by_thread;
+    bool has_its_start;       /* The recording began in a chunk that was read. */
+    bool tells_thread_starts; /* jdk.ThreadStart is enabled. */
+    /* Of all recordings in the file. */
+    int64_t left_out;
+    int64_t bytes_left_out;
 };
 
 struct ppu_jfr_recording {
@@ -108,8 +124,8 @@ struct ppu_jfr_recording {
     struct ppu_jfr_result results[PPU_JFR_FAMILY_COUNT];
     struct ppu_jfr_native_heap native_heap;
     PPU_ARRAY(struct ppu_jfr_span) spans; /* Of the chunks. */
-    PPU_ARRAY(struct ppu_jfr_first_allocation) first_allocations;
-    struct ppu_map first_allocation_by_thread;
+    struct ppu_jfr_first_samples first_samples;
+    bool has_sampled_allocations;
     bool has_cpu_by_wall_clock;
     int64_t parks_left_out;
     int64_t native_samples;
@@ -136,6 +152,14 @@ int64_t ppu_jfr_period(const struct ppu_jfr_recording *recording, enum ppu_jfr_f
 /* Whether async-profiler sampled on something other than a clock, such as cache misses. */
 bool ppu_jfr_counts_no_time(const struct ppu_jfr_settings *settings);
 bool ppu_jfr_samples_wall_only(const struct ppu_jfr_settings *settings);
+
+/* first_samples.c */
+/* Forgets the threads, unless the chunk goes on from the one before. */
+void ppu_jfr_first_samples_begin_chunk(struct ppu_jfr_recording *recording);
+/* NULL when out of memory. */
+struct ppu_jfr_allocator *ppu_jfr_allocator(struct ppu_jfr_first_samples *first, uint64_t thread);
+/* Takes the samples that cover the time before the recording out of the chunk's tallies. */
+ppu_status ppu_jfr_first_samples_leave_out(struct ppu_jfr_recording *recording) PPU_MUST_CHECK;
 
 /* samples.c */
 ppu_status ppu_jfr_samples_add(struct ppu_jfr_recording *recording) PPU_MUST_CHECK;

@@ -55,6 +55,8 @@ static void apply(struct ppu_jfr_recording *recording, struct ppu_bytes owner,
         settings_to_change(recording)->alloc_interval = number;
     } else if (ppu_bytes_is(owner, "profiler.Malloc") && ppu_bytes_is(name, "nativemem")) {
         settings_to_change(recording)->malloc_interval = number;
+    } else if (ppu_bytes_is(owner, "jdk.ThreadStart") && ppu_bytes_is(name, "enabled")) {
+        recording->first_samples.tells_thread_starts |= ppu_bytes_is(value, "true");
     }
 }
 
