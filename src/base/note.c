@@ -49,5 +49,5 @@ bool ppu_flaw_is_falsehood(enum ppu_flaw flaw)
 {
     return flaw == PPU_FLAW_NEGATIVE || flaw == PPU_FLAW_DIFFERENCE ||
            flaw == PPU_FLAW_IMPOSSIBLE_TIME || flaw == PPU_FLAW_COUNTED_TWICE ||
-           flaw == PPU_FLAW_MAY_REPEAT;
+           flaw == PPU_FLAW_UNSCALED || flaw == PPU_FLAW_MAY_REPEAT;
 }

@@ -23,6 +23,9 @@ static ppu_status process(void *context, struct ppu_finished *finished,
         return ppu_fail(err, PPU_FAILED, NULL, "it is empty");
     }
     PPU_TRY(ppu_recording_shorten_paths(judge->recording, finished->profile, err));
+    /* The files lie in a temporary folder, whose path is of no use on a page or in a report. */
+    finished->sources.items[0] = finished->capture_name;
+    finished->sources.count = 1;
     return judge->batch.process(judge->batch.context, finished, notes, err);
 }
 

@@ -3,7 +3,7 @@
 
 #include "base/text.h"
 #include "format/foreign.h"
-#include "format/perf/header.h"
+#include "format/perf/script.h"
 #include "profile/codec.h"
 
 enum {
@@ -77,11 +77,14 @@ static bool looks_like_text(struct ppu_bytes input)
     return true;
 }
 
-/* Without a time, a perf header is too easily imitated; and logs often quote goroutines. */
-static bool is_unmistakable(const struct ppu_choice *found, struct ppu_bytes line)
+/* A line of a log can pass for a perf header, and logs often quote goroutines. */
+static bool is_believable(const struct ppu_choice *found, bool is_past_limit)
 {
-    return found->format == &ppu_perf_script_format ? ppu_perf_header_parse(line).has_time
-                                                    : found->format != &ppu_go_dump_format;
+    if (found->format == &ppu_perf_script_format) {
+        return is_past_limit ? ppu_perf_script_has_call_graph(found->input)
+                             : !found->log_lines || ppu_perf_script_is_unmistakable(found->input);
+    }
+    return !is_past_limit || found->format != &ppu_go_dump_format;
 }
 
 /* Looks among the lines that may lie above a header, or else among those past that limit. */
@@ -105,7 +108,7 @@ static bool find_header(struct ppu_choice *choice, bool past_limit)
         found.lines_above = lines.line_number - 1;
         if (is_past == past_limit &&
             choose_among(headed_formats, PPU_COUNT(headed_formats), &found) &&
-            (!is_past || is_unmistakable(&found, lines.line))) {
+            is_believable(&found, is_past)) {
             *choice = found;
             return true;
         }

@@ -73,11 +73,11 @@ static const struct kind kinds[] = {
      "record with async-profiler and `-o collapsed`"},
     {"version https://git-lfs", NULL, PPU_CONTENT_PROFILE, "a Git LFS pointer",
      "fetch the file itself with `git lfs pull`"},
-    {"\3757zXZ", NULL, PPU_CONTENT_UNREAD_PROFILE, "data compressed with xz",
+    {"\3757zXZ", NULL, PPU_CONTENT_OTHER, "data compressed with xz",
      "unpack it with `xz -d`, or use gzip, zstd or LZ4"},
-    {"BZh", "1AY&SY", PPU_CONTENT_UNREAD_PROFILE, "data compressed with bzip2",
+    {"BZh", "1AY&SY", PPU_CONTENT_OTHER, "data compressed with bzip2",
      "unpack it with `bzip2 -d`, or use gzip, zstd or LZ4"},
-    {"LZIP\1", NULL, PPU_CONTENT_UNREAD_PROFILE, "data compressed with lzip",
+    {"LZIP\1", NULL, PPU_CONTENT_OTHER, "data compressed with lzip",
      "unpack it with `lzip -d`, or use gzip, zstd or LZ4"},
     {"7z\xbc\xaf", NULL, PPU_CONTENT_UNREAD_PROFILE, "a 7-Zip archive",
      "unpack it with `7z x`, or use tar or zip"},
@@ -248,6 +248,8 @@ ppu_status ppu_foreign_describe(struct ppu_bytes input, bool is_text, enum ppu_c
                         "is not a profile: binary data in no known format");
     }
     struct ppu_bytes line = ppu_scan_line(&input);
+    /* A single line may be a server's error message. */
+    *content = ppu_scan_line(&input).size ? PPU_CONTENT_TEXT : PPU_CONTENT_OTHER;
     const char *name = ppu_bytes_starts(line, "{") ? "JSON" : "text, such as a log or a README,";
     return ppu_fail(err, PPU_NOT_PROFILE, FORMATS_HINT, "is not a profile: %s that starts \"%.*s\"",
                     name, PPU_BYTES_ARG(ppu_bytes_head(line, 60)));

@@ -2,7 +2,7 @@
 #include "base/digest.h"
 #include "format/choose.h"
 #include "format/feed.h"
-#include "format/perf/header.h"
+#include "format/folded/frame.h"
 #include "format/perf/script.h"
 #include "profile/units.h"
 
@@ -10,33 +10,64 @@ enum { MAX_APPENDED_PROFILES = 1000, MAGIC_SIZE = 4 };
 
 static const struct ppu_read_options default_options;
 
-/* Reads each of the profiles that were appended to one another. */
-static ppu_status read_all(struct ppu_reader *reader, const struct ppu_input_format *format)
+/* Begins the profile that is appended to the one that was just read. */
+static ppu_status begin_next(struct ppu_reader *reader)
 {
+    if (!reader->format->starts(reader->rest)) {
+        return ppu_fail(reader->err, PPU_BAD_PROFILE, NULL,
+                        "%zu bytes of something else follow the profile", reader->rest.size);
+    }
+    if (reader->emitted.count >= MAX_APPENDED_PROFILES) {
+        return ppu_fail(reader->err, PPU_LIMIT, "split it into several files",
+                        "holds more than the limit of %d profiles", MAX_APPENDED_PROFILES);
+    }
+    ppu_map_free(&reader->addresses);
+    ppu_map_free(&reader->frame_texts);
+    ppu_profile_free(reader->profile);
+    reader->profile = ppu_profile_new();
+    return reader->profile ? PPU_OK : ppu_out_of_memory(reader->err);
+}
+
+/* Each profile's id follows from its own bytes, so that appending to a file leaves the earlier ids
+ * as they were. Blank lines between two profiles belong to neither. */
+static uint64_t fingerprint(const struct ppu_choice *choice, const char *start, const char *end)
+{
+    struct ppu_bytes bytes = {start, (size_t)(end - start)};
+    return ppu_fingerprint(choice->has_lines ? ppu_bytes_trim(bytes) : bytes, 0);
+}
+
+/* Gives one profile for each that was appended, since snapshots must not be added up. */
+static ppu_status read_all(struct ppu_reader *reader, const struct ppu_choice *choice)
+{
+    const char *start = choice->input.data - choice->above.size;
+    const char *end = choice->input.data + choice->input.size;
+    /* This comes first, since a reader that takes all of its input may wipe it. */
+    uint64_t whole = fingerprint(choice, start, end);
     for (size_t count = 1;; count++) {
-        reader->first_location = reader->profile->locations.count;
-        ppu_status status = format->read(reader);
+        size_t first = reader->emitted.count;
+        ppu_status status = reader->format->read(reader);
         /* Lack of memory gives ids of 0, which can look like a fault of the input. */
         PPU_TRY(ppu_profile_check(reader->profile, reader->err));
         PPU_TRY(status);
-        if (!reader->rest.size) {
+        const char *next = reader->rest.size ? reader->rest.data : end;
+        uint64_t id = count == 1 && next == end ? whole : fingerprint(choice, start, next);
+        if (reader->profile->column_count || reader->emitted.count == first) {
+            PPU_TRY(ppu_reader_emit(reader, &reader->profile));
+        }
+        uint64_t count_of_type[PPU_TYPE_COUNT] = {0};
+        for (size_t i = first; i < reader->emitted.count; i++) {
+            struct ppu_profile *profile = reader->emitted.items[i];
+            profile->content_id =
+                ppu_fingerprint_number(count_of_type[profile->declared_type]++, id);
+        }
+        if (next == end) {
             if (count > 1) {
-                ppu_note(reader->notes, "holds %zu profiles, which are added up", count);
+                ppu_note(reader->notes, "it holds %zu appended profiles; read each", count);
             }
             return PPU_OK;
         }
-        if (!format->starts(reader->rest)) {
-            return ppu_fail(reader->err, PPU_BAD_PROFILE, NULL,
-                            "%zu bytes of something else follow the profile", reader->rest.size);
-        }
-        if (count == MAX_APPENDED_PROFILES) {
-            return ppu_fail(reader->err, PPU_LIMIT, "split it into several files",
-                            "holds more than the limit of %d profiles", MAX_APPENDED_PROFILES);
-        }
-        /* The next profile's addresses belong to another process. */
-        ppu_map_free(&reader->addresses);
-        ppu_map_free(&reader->frame_texts);
-        ppu_profile_forget_indexes(reader->profile);
+        PPU_TRY(begin_next(reader));
+        start = next;
     }
 }
 
@@ -49,7 +80,7 @@ static void warn_of_cut(const struct ppu_reader *reader, const struct ppu_choice
     struct ppu_bytes last = choice->format == &ppu_perf_script_format
                                 ? ppu_perf_script_cut_line(choice->input)
                                 : ppu_unended_line(choice->input);
-    if (choice->has_lines && last.size) {
+    if ((choice->has_lines || ppu_folded_has_heading(choice->input)) && last.size) {
         ppu_warn_of(reader->notes, PPU_FLAW_TRUNCATED,
                     "the text ends inside a line, so it is probably truncated and samples are "
                     "missing; copy or write it again");
@@ -78,50 +109,44 @@ static void note_changes(const struct ppu_reader *reader, const struct ppu_choic
     }
 }
 
-/* Some formats can start in the middle of a log that only resembles them. */
-static ppu_status judge_failure(const struct ppu_choice *choice, struct ppu_error *err)
-{
-    struct ppu_bytes input = choice->input;
-    if (choice->format == &ppu_go_dump_format) {
-        return ppu_fail(err, PPU_NOT_PROFILE, "cut the dump out into a file of its own",
-                        "is a log with goroutine stacks among other lines (%s)", err->message);
-    }
-    if (choice->format == &ppu_perf_script_format &&
-        !ppu_perf_header_parse(ppu_scan_line(&input)).has_time) {
-        return ppu_fail(err, PPU_NOT_PROFILE,
-                        "if it holds perf's output, cut that out into a file of its own",
-                        "is text in no known profile format (as perf script: %s)", err->message);
-    }
-    return PPU_BAD_PROFILE;
-}
-
-static ppu_status hand_over(struct ppu_reader *reader, uint64_t content_id)
+static ppu_status hand_over(struct ppu_reader *reader)
 {
     struct ppu_loaded *loaded = reader->loaded;
-    if (reader->profile->column_count || !reader->emitted.count) {
-        PPU_TRY(ppu_reader_emit(reader, &reader->profile));
-    }
     if (!PPU_RESERVE(loaded->profiles, reader->emitted.count)) {
         return ppu_out_of_memory(reader->err);
     }
-    uint64_t count_of_type[PPU_TYPE_COUNT] = {0};
     for (size_t i = 0; i < reader->emitted.count; i++) {
-        struct ppu_profile *profile = reader->emitted.items[i];
-        profile->content_id =
-            ppu_fingerprint_number(count_of_type[profile->declared_type]++, content_id);
         loaded->profiles.items[loaded->profiles.count++] = PPU_TAKE(reader->emitted.items[i]);
     }
     loaded->has_plain_weights = reader->has_plain_weights;
     return PPU_OK;
 }
 
+/* Whether the text shows that it is a profile. Some formats are so loose that logs, lists and
+ * source code can pass for them, in whole or up to some line. */
+static bool is_convincing(const struct ppu_choice *choice, ppu_status status)
+{
+    if (choice->format == &ppu_folded_format && !ppu_folded_has_heading(choice->input)) {
+        return ppu_bytes_contains(choice->input, ";") &&
+               (status == PPU_OK || ppu_folded_is_nearly_all_stacks(choice->input));
+    }
+    if (choice->format == &ppu_perf_script_format &&
+        !ppu_perf_script_is_unmistakable(choice->input)) {
+        return false;
+    }
+    /* A log often ends with the stacks of a panic. */
+    if (choice->format == &ppu_go_dump_format && choice->log_lines) {
+        return ppu_bytes_starts(choice->above, "SIGQUIT");
+    }
+    return status == PPU_OK || !choice->log_lines;
+}
+
 /* `reader` has its input, options, notes and error. */
 static ppu_status run_reader(struct ppu_reader *reader, const struct ppu_choice *choice,
                              struct ppu_loaded *loaded)
 {
-    /* This comes first, since a reader may wipe what it has read. */
-    uint64_t content_id = ppu_fingerprint(reader->input, 0);
     reader->loaded = loaded;
+    reader->format = choice->format;
     reader->above = choice->above;
     reader->rest = choice->input;
     reader->line = PPU_LITERAL("");
@@ -130,20 +155,26 @@ static ppu_status run_reader(struct ppu_reader *reader, const struct ppu_choice 
     if (!reader->profile) {
         return ppu_out_of_memory(reader->err);
     }
-    ppu_status status = read_all(reader, choice->format);
-    if (status == PPU_BAD_PROFILE && choice->log_lines) {
-        status = judge_failure(choice, reader->err);
+    ppu_status status = read_all(reader, choice);
+    if (status == PPU_BAD_PROFILE && choice->log_lines && choice->format == &ppu_go_dump_format) {
+        status =
+            ppu_fail(reader->err, PPU_NOT_PROFILE, "cut the dump out into a file of its own",
+                     "is a log with goroutine stacks among other lines (%s)", reader->err->message);
     }
-    loaded->content = status != PPU_NOT_PROFILE ? PPU_CONTENT_PROFILE
-                      : reader->is_unread_kind  ? PPU_CONTENT_UNREAD_PROFILE
-                                                : PPU_CONTENT_OTHER;
+    loaded->content = PPU_CONTENT_PROFILE;
+    if (status == PPU_NOT_PROFILE) {
+        loaded->content = reader->is_unread_kind ? PPU_CONTENT_UNREAD_PROFILE : PPU_CONTENT_OTHER;
+    } else if ((status == PPU_OK || status == PPU_BAD_PROFILE) && reader->options->needs_evidence &&
+               !is_convincing(choice, status)) {
+        loaded->content = PPU_CONTENT_TEXT;
+        return ppu_fail(reader->err, PPU_NOT_PROFILE, NULL,
+                        "only resembles %s; name it as a source to read it so",
+                        choice->format->name);
+    }
     PPU_TRY(status);
-    if (choice->format == &ppu_folded_format && !ppu_bytes_contains(choice->input, ";")) {
-        loaded->content = PPU_CONTENT_FLAT_LIST;
-    }
     note_changes(reader, choice);
     loaded->format = choice->format->name;
-    return hand_over(reader, content_id);
+    return hand_over(reader);
 }
 
 ppu_status ppu_format_read(struct ppu_bytes input, const struct ppu_read_options *options,

@@ -26,6 +26,7 @@ struct ppu_read_options {
     size_t max_size;            /* -max_input_size, for what a converter prints; 0 for none. */
     enum ppu_type type;         /* -type, for a reader that offers several; 0 for its default. */
     bool counts_parks;          /* -jfr_parks. */
+    bool needs_evidence;        /* Text that only resembles a profile counts as none. */
     bool has_no_handler_frames; /* The gperftools that recorded it left them out itself. */
     const bool *skipped_chunks; /* NULL, or for each chunk of a JFR file whether to leave it out. */
     size_t chunk_count;
@@ -42,13 +43,13 @@ enum ppu_content {
     PPU_CONTENT_PROFILE,        /* Read, or damaged. */
     PPU_CONTENT_OTHER,          /* Plainly no profile. */
     PPU_CONTENT_EMPTY,          /* Nothing but white space. */
-    PPU_CONTENT_FLAT_LIST,      /* Read as folded stacks, but no line has a caller: "exit 0". */
+    PPU_CONTENT_TEXT,           /* Lines of a log, a document or the like. */
     PPU_CONTENT_GO_TEST_OUTPUT, /* A trace or coverage file, which `go test` also names *.out. */
     PPU_CONTENT_UNREAD_PROFILE, /* Of a kind, in a compression or at a depth that is not read. */
 };
 
 /* Zeroed is empty. An input holds several profiles if its format has several types, or if they
- * were appended as gzip members. */
+ * were appended to each other. */
 struct ppu_loaded {
     PPU_ARRAY(struct ppu_profile *) profiles;
     /* A JFR file is known by the fingerprints of its chunks, since dumps share them. */

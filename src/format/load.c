@@ -1,6 +1,7 @@
 /* Undoes compression, and parts the profiles that were appended as gzip members. */
 #include "base/decompress.h"
 #include "format/choose.h"
+#include "format/feed.h"
 
 /* Each wrong guess at where a profile ends costs a parse, so this keeps the time linear. */
 enum { MOST_WRONG_ENDS = 8 };
@@ -80,6 +81,22 @@ static ppu_status read_members(struct ppu_buffer *content, const struct ppu_memb
     return status;
 }
 
+/* Whether a damaged stream is plainly no profile, like a log that is still being compressed. */
+static bool starts_as_text(const struct ppu_buffer *data, const struct ppu_read_options *options)
+{
+    enum { BYTES_TO_JUDGE = 4096 };
+    PPU_AUTO(ppu_feed_free) struct ppu_feed feed = ppu_feed_of(ppu_buffer_bytes(data), -1, options);
+    PPU_AUTO_BUFFER start = {0};
+    PPU_AUTO_BUFFER storage = {0};
+    struct ppu_error ignored;
+    if (ppu_feed_read(&feed, BYTES_TO_JUDGE, &start, &ignored) != PPU_OK) {
+        return false;
+    }
+    struct ppu_choice choice = {.input = ppu_buffer_bytes(&start)};
+    return ppu_format_choose(&choice, &storage, &ignored) == PPU_NOT_PROFILE &&
+           choice.content == PPU_CONTENT_TEXT && !ppu_bytes_starts(choice.input, "{");
+}
+
 ppu_status ppu_format_load(struct ppu_buffer *data, const struct ppu_read_options *options,
                            struct ppu_loaded *loaded, const struct ppu_notes *notes,
                            struct ppu_error *err)
@@ -87,7 +104,12 @@ ppu_status ppu_format_load(struct ppu_buffer *data, const struct ppu_read_option
     PPU_AUTO(drop_members) struct ppu_members members = {0};
     loaded->content = PPU_CONTENT_PROFILE;
     bool is_streamed = false;
-    PPU_TRY(unwrap(data, options, &members, &is_streamed, err));
+    ppu_status status = unwrap(data, options, &members, &is_streamed, err);
+    if (status == PPU_BAD_PROFILE && options->needs_evidence && starts_as_text(data, options)) {
+        loaded->content = PPU_CONTENT_TEXT;
+        return err->status = PPU_NOT_PROFILE;
+    }
+    PPU_TRY(status);
     if (is_streamed) {
         return ppu_format_stream(ppu_buffer_bytes(data), -1, options, loaded, notes, err);
     }

@@ -62,13 +62,12 @@ static bool is_permissions(struct ppu_bytes word)
 }
 
 /* "OFFSET MAJOR:MINOR INODE", as in /proc/PID/maps. */
-static bool scan_proc_fields(struct ppu_bytes *line, uint64_t *offset)
+static bool scan_proc_fields(struct ppu_bytes *line, uint64_t *offset, int64_t *inode)
 {
     uint64_t device;
-    int64_t inode;
     return ppu_scan_hex(line, offset) && ppu_scan_hex(line, &device) &&
            ppu_scan_literal(line, ":") && ppu_scan_hex(line, &device) &&
-           ppu_scan_count(line, &inode);
+           ppu_scan_count(line, inode);
 }
 
 /* False for a line that maps no code. */
@@ -92,7 +91,9 @@ static bool parse_mapping(struct ppu_profile *profile, const struct variables *v
         line = rest;
     }
     rest = line;
-    if (scan_proc_fields(&rest, &mapping->offset)) {
+    int64_t inode;
+    if (scan_proc_fields(&rest, &mapping->offset, &inode)) {
+        mapping->inode = (uint32_t)inode;
         rest.size -= ppu_bytes_ends(rest, " (deleted)") ? strlen(" (deleted)") : 0;
         mapping->file = expand_path(profile, variables, ppu_bytes_trim(rest));
         return true;
@@ -125,17 +126,17 @@ static bool absorb(struct ppu_mapping *last, const struct ppu_mapping *next)
     }
     last->limit = next->limit;
     last->file = next->file ? next->file : last->file;
+    last->inode = next->inode ? next->inode : last->inode;
     last->build_id = next->build_id ? next->build_id : last->build_id;
     return true;
 }
 
-static void read_mappings(struct ppu_reader *reader, bool (*next_profile)(struct ppu_bytes))
+static void read_mappings(struct ppu_reader *reader)
 {
     struct ppu_profile *profile = reader->profile;
-    size_t first = profile->mappings.count;
     struct variables variables = {0};
     while (ppu_reader_next(reader)) {
-        if (next_profile && next_profile(reader->line)) {
+        if (reader->format->starts(reader->line)) {
             ppu_reader_unread(reader);
             return;
         }
@@ -143,7 +144,7 @@ static void read_mappings(struct ppu_reader *reader, bool (*next_profile)(struct
         struct ppu_mapping mapping = {0};
         if (parse_mapping(profile, &variables, line, &mapping)) {
             size_t count = profile->mappings.count;
-            if (count == first || !absorb(&profile->mappings.items[count - 1], &mapping)) {
+            if (count == 1 || !absorb(&profile->mappings.items[count - 1], &mapping)) {
                 ppu_profile_add_mapping(profile, mapping);
             }
         } else if (ppu_bytes_contains(line, "=") && variables.count < MAX_VARIABLES) {
@@ -194,25 +195,25 @@ static uint32_t find_mapping(struct ppu_profile *profile, const struct range *ra
     return 0;
 }
 
-static ppu_status place_locations(struct ppu_reader *reader, size_t first_mapping)
+static ppu_status place_locations(struct ppu_reader *reader)
 {
     struct ppu_profile *profile = reader->profile;
-    size_t count = profile->mappings.count - first_mapping;
+    size_t count = profile->mappings.count - 1;
     PPU_AUTO_FREE struct range *ranges = ppu_calloc(count, sizeof *ranges);
     if (!ranges) {
         return ppu_out_of_memory(reader->err);
     }
     for (size_t i = 0; i < count; i++) {
-        struct ppu_mapping *mapping = &profile->mappings.items[first_mapping + i];
+        struct ppu_mapping *mapping = &profile->mappings.items[i + 1];
         if (mapping->start - mapping->offset == USUAL_MAIN_START && i == 0) {
             start_at_file_start(mapping);
         }
-        ranges[i] = (struct range){mapping->start, (uint32_t)(first_mapping + i)};
+        ranges[i] = (struct range){mapping->start, (uint32_t)(i + 1)};
     }
     qsort(ranges, count, sizeof *ranges, compare_ranges);
     uint32_t catch_all = 0;
     bool all_named = true;
-    for (size_t i = reader->first_location; i < profile->locations.count; i++) {
+    for (size_t i = 1; i < profile->locations.count; i++) {
         struct ppu_location *location = &profile->locations.items[i];
         location->mapping = find_mapping(profile, ranges, count, location->address);
         if (!location->mapping && location->address) {
@@ -260,13 +261,10 @@ void ppu_memory_map_put_main_first(struct ppu_profile *profile)
     ppu_profile_forget_indexes(profile);
 }
 
-ppu_status ppu_memory_map_read(struct ppu_reader *reader, bool (*next_profile)(struct ppu_bytes))
+ppu_status ppu_memory_map_read(struct ppu_reader *reader)
 {
-    size_t first_mapping = reader->profile->mappings.count;
-    read_mappings(reader, next_profile);
-    PPU_TRY(place_locations(reader, first_mapping));
-    if (first_mapping == 1) {
-        ppu_memory_map_put_main_first(reader->profile);
-    }
+    read_mappings(reader);
+    PPU_TRY(place_locations(reader));
+    ppu_memory_map_put_main_first(reader->profile);
     return PPU_OK;
 }

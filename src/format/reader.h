@@ -15,6 +15,7 @@ struct ppu_reader {
     struct ppu_buffer *holder; /* If not NULL, it has the input, and what is read may be freed. */
     struct ppu_feed *feed;     /* If not NULL, it gives the input, and the above are empty. */
     size_t fed_size;           /* How much of it has been taken. */
+    const struct ppu_input_format *format;
     const struct ppu_read_options *options;
     const struct ppu_notes *notes;
     struct ppu_error *err;
@@ -26,7 +27,6 @@ struct ppu_reader {
     PPU_ARRAY(struct ppu_label) labels; /* Of the sample being built. */
     struct ppu_map addresses;           /* Address to location. */
     struct ppu_map frame_texts;         /* Keyed 64-bit hash of a frame's text to location. */
-    size_t first_location;              /* The first that belongs to the profile being read. */
     size_t frames_spelled_out;
     double rounding_debt;
     bool has_plain_weights; /* See struct ppu_loaded. */
@@ -50,6 +50,8 @@ extern const struct ppu_input_format ppu_chrome_format, ppu_contention_format, p
     ppu_perf_data_format, ppu_perf_script_format, ppu_speedscope_format, ppu_symbolized_format,
     ppu_threadz_format, ppu_v8_format;
 
+/* Tells damaged folded stacks from a table in which many lines happen to end in a number. */
+bool ppu_folded_is_nearly_all_stacks(struct ppu_bytes text);
 ppu_status ppu_ior_check_options(const struct ppu_read_options *options, struct ppu_error *err)
     PPU_MUST_CHECK;
 
@@ -64,8 +66,8 @@ void ppu_reader_unread(struct ppu_reader *reader);
 /* Fails with the current line's number and text. */
 ppu_status ppu_reader_expected(struct ppu_reader *reader, const char *what) PPU_MUST_CHECK;
 
-/* Gives the profile these columns: name, unit, name, unit, NULL. When it has columns from an
- * earlier profile in the same input, they must be the same. */
+/* Gives the profile these columns: name, unit, name, unit, NULL. If an earlier part of the same
+ * document gave it columns, they must be the same. */
 ppu_status ppu_reader_columns(struct ppu_reader *reader, const char *const *names_and_units)
     PPU_MUST_CHECK;
 

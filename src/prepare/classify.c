@@ -2,6 +2,8 @@
 #include "prepare/check.h"
 #include "prepare/preparation.h"
 
+#include <math.h>
+
 static void name_weights_for_type(struct ppu_input *input)
 {
     static const struct {
@@ -117,6 +119,27 @@ static enum ppu_variant variant_of(const struct ppu_input *input)
     return variant;
 }
 
+/* A sampling profiler sees some stack only a few times, unless it ran briefly. Bytes and
+ * nanoseconds are large in every stack. */
+static bool can_be_samples(const struct ppu_profile *profile)
+{
+    enum {
+        FEW = 7,
+        MOST_IN_ONE_STACK = 100000,
+        MOST_IN_A_RUN = 1000000,
+        MOST_IN_A_FLEET = 1000000000
+    };
+    double total = 0, lightest = INFINITY;
+    for (size_t i = 0; i < profile->samples.count; i++) {
+        double count = fabs((double)*ppu_sample_values(profile, i));
+        total += count;
+        lightest = count > 0 ? fmin(lightest, count) : lightest;
+    }
+    return lightest <= FEW
+               ? total <= MOST_IN_A_FLEET
+               : total <= MOST_IN_A_RUN && (total == 0 || lightest <= MOST_IN_ONE_STACK);
+}
+
 static ppu_status settle_type(const struct ppu_preparation *preparation, struct ppu_input *input,
                               const struct ppu_origin *origin, bool has_plain_weights,
                               const struct ppu_notes *notes, struct ppu_error *err)
@@ -124,6 +147,17 @@ static ppu_status settle_type(const struct ppu_preparation *preparation, struct 
     struct ppu_profile *profile = input->profile;
     enum ppu_type forced = forced_type(preparation, origin);
     guess_type(input, origin);
+    bool is_explained =
+        forced || preparation->read.unit || preparation->read.hz > 0 || profile->period;
+    if (input->guess.reason == PPU_GUESS_ASSUMED && !is_explained && !can_be_samples(profile)) {
+        input->guess = (struct ppu_guess){PPU_TYPE_UNKNOWN, PPU_GUESS_NOTHING, PPU_NO_COLUMN};
+        if (preparation->receiver->uploads) {
+            return ppu_fail(
+                err, PPU_BAD_PROFILE,
+                "say what they are: -unit bytes, -unit ns, or -unit samples if they are that",
+                "its weights have no unit, and are too large for counts of samples");
+        }
+    }
     input->series.type = forced ? forced : input->guess.type;
     if (!forced && input->guess.type == PPU_TYPE_HEAP &&
         input->guess.reason != PPU_GUESS_RECORDED) {
@@ -213,19 +247,17 @@ static ppu_status load(const struct ppu_preparation *preparation, struct ppu_sou
 {
     struct ppu_read_options options = preparation->read;
     options.type = forced_type(preparation, &file->origin);
+    options.needs_evidence =
+        !file->is_named && !ppu_name_promises_a_profile(file->name, PPU_CONTENT_TEXT);
     options.skipped_chunks = choice->skipped;
     options.chunk_count = choice->count;
     ppu_status status = file->has_rest
                             ? ppu_format_stream(ppu_buffer_bytes(&file->data), file->rest_fd,
                                                 &options, loaded, notes, err)
                             : ppu_format_load(&file->data, &options, loaded, notes, err);
-    bool is_stray = !file->is_named && !ppu_is_named_like_a_profile(file->name);
-    if (is_stray && loaded->content == PPU_CONTENT_EMPTY) {
-        return ppu_fail(err, PPU_NOT_PROFILE, NULL, "the file is empty");
-    }
-    if (is_stray && loaded->content == PPU_CONTENT_FLAT_LIST) {
-        return ppu_fail(err, PPU_NOT_PROFILE, "name it as a source to read it as folded stacks",
-                        "is a list of words and numbers, with no call stack in it");
+    if (!file->is_named && loaded->content == PPU_CONTENT_EMPTY) {
+        return ppu_fail(err, PPU_NOT_PROFILE, NULL,
+                        "the file is empty; if it is still being written, the next run reads it");
     }
     if (status == PPU_OK && file->misplaced) {
         *err = *file->misplaced;
@@ -259,7 +291,8 @@ ppu_status ppu_classify(struct ppu_preparation *preparation, struct ppu_source_f
         PPU_TRY(
             settle_type(preparation, input, &file->origin, loaded->has_plain_weights, notes, err));
         ppu_input_describe(preparation, input, &file->origin, own_time);
-        PPU_TRY(ppu_check_refusal(&named, ppu_type_is_level(input->series.type), err));
+        PPU_TRY(ppu_check_refusal(&named,
+                                  ppu_type_is_level(input->series.type) || input->is_counter, err));
     }
     return PPU_OK;
 }

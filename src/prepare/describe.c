@@ -56,11 +56,12 @@ static bool is_counter(const struct ppu_preparation *preparation, const struct p
 {
     const struct ppu_profile *profile = input->profile;
     enum ppu_type type = input->series.type;
-    bool counts_since_start =
-        profile->counting == PPU_COUNTS_SINCE_START ||
-        (profile->counting == PPU_COUNTS_SINCE_START_IF_TIMED && (is_timed || origin->instance));
-    return counts_since_start && (input->columns & PPU_FLOWS) && !profile->duration_nanos &&
-           !input->is_final && !preparation->job->capture.duration_nanos &&
+    /* The "ms since reset" of gperftools' and Java's text is the counter's age, and no interval. */
+    bool counts_since_start = profile->counting == PPU_COUNTS_SINCE_START ||
+                              (profile->counting == PPU_COUNTS_SINCE_START_IF_TIMED &&
+                               !profile->duration_nanos && (is_timed || origin->instance));
+    return counts_since_start && (input->columns & PPU_FLOWS) && !input->is_final &&
+           !preparation->job->capture.duration_nanos &&
            preparation->options->merging.aggregate != PPU_AGGREGATE_SUM &&
            (type == PPU_TYPE_HEAP || type == PPU_TYPE_HEAP_ALLOC || type == PPU_TYPE_CONTENTION);
 }

@@ -97,6 +97,10 @@ static void match_file(void *context, void *argument)
 /* `go test` names its traces and coverage files *.out, like its profiles. */
 static bool is_passed_over(const struct ppu_reading *reading, const struct ppu_read_file *item)
 {
+    if (item->file.is_forbidden && item->err.status == PPU_IO) {
+        return !item->file.is_named &&
+               !ppu_name_promises_a_profile(item->file.name, PPU_CONTENT_TEXT);
+    }
     return item->err.status == PPU_NOT_PROFILE &&
            (!item->file.is_named || item->file.is_no_candidate ||
             (item->loaded.content == PPU_CONTENT_GO_TEST_OUTPUT &&
@@ -148,11 +152,14 @@ static ppu_status commit_failure(const struct ppu_reading *reading,
                                  const struct ppu_read_file *item, struct ppu_error *err)
 {
     struct ppu_preparation *preparation = reading->preparation;
-    if (is_passed_over(reading, item)) {
+    bool is_other = is_passed_over(reading, item);
+    if (!is_other || item->loaded.content == PPU_CONTENT_EMPTY) {
+        PPU_TRY(ppu_read_again(preparation, item->model.object, err));
+    }
+    if (is_other) {
         return ppu_skip_other(preparation, &item->file, item->loaded.content, item->err.message,
                               err);
     }
-    PPU_TRY(ppu_read_again(preparation, item->model.object, err));
     *err = item->err;
     return item->model.name ? ppu_skip_failed(preparation, item->model.name, err) : err->status;
 }

@@ -83,8 +83,8 @@ ppu_status ppu_list_skipped(struct ppu_preparation *preparation, const char *sou
 /* Under -keep_going, records the error and returns PPU_OK if the rest can do without `source`. */
 ppu_status ppu_skip_failed(struct ppu_preparation *preparation, const char *source,
                            struct ppu_error *err) PPU_MUST_CHECK;
-/* Content decides the format. The name only tells whether a file was meant as a profile. */
-bool ppu_is_named_like_a_profile(const char *name);
+/* By its ending, as cpu.pprof.gz does. A word in the name, as in cpuinfo.txt, promises nothing. */
+bool ppu_name_promises_a_profile(const char *path, enum ppu_content content);
 /* Lists a file that is no profile, and warns if it seems meant as one. One thread at a time. */
 ppu_status ppu_skip_other(struct ppu_preparation *preparation, const struct ppu_source_file *file,
                           enum ppu_content content, const char *reason, struct ppu_error *err)

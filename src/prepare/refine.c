@@ -112,9 +112,12 @@ static ppu_status check(const struct ppu_preparation *preparation,
     if (is_recording) {
         ppu_check_time_fits(finished->profile, finished->series.type, notes);
     }
-    return uploads || !options->symbolize.mode.skips_local
-               ? ppu_check_names(finished->profile, finished->column, notes, err)
-               : PPU_OK;
+    /* Go records no stacks for the threads that it creates, so no binary would help. */
+    if (finished->series.variant == PPU_VARIANT_THREADCREATE ||
+        (!uploads && options->symbolize.mode.skips_local)) {
+        return PPU_OK;
+    }
+    return ppu_check_names(finished->profile, finished->column, notes, err);
 }
 
 /* Whether reading the encoded profile would give another type than it has. */

@@ -61,11 +61,11 @@ const struct ppu_notes *ppu_named_notes(struct ppu_named_notes *named, struct pp
     return &named->notes;
 }
 
-ppu_status ppu_check_refusal(const struct ppu_named_notes *named, bool is_level,
+ppu_status ppu_check_refusal(const struct ppu_named_notes *named, bool is_snapshot,
                              struct ppu_error *err)
 {
-    bool is_cut_level = named->refuses && named->is_cut_off && is_level;
-    if (!*named->falsehood && !is_cut_level) {
+    bool is_cut_snapshot = named->refuses && named->is_cut_off && is_snapshot;
+    if (!*named->falsehood && !is_cut_snapshot) {
         return PPU_OK;
     }
     return ppu_fail(err, PPU_BAD_PROFILE,

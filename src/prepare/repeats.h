@@ -40,9 +40,10 @@ struct ppu_named_notes {
 
 const struct ppu_notes *ppu_named_notes(struct ppu_named_notes *named, struct ppu_repeats *repeats,
                                         const char *name);
-/* Fails if it refuses, and has heard that the numbers are false. A level is false too if a part of
- * it is cut off, while a part of an amount is still what happened in some of the time. */
-ppu_status ppu_check_refusal(const struct ppu_named_notes *named, bool is_level,
+/* Fails if it refuses, and has heard that the numbers are false. A snapshot, of levels or of
+ * counters, is false too if a part of it is cut off. A part of an amount is still what happened in
+ * some of the time. */
+ppu_status ppu_check_refusal(const struct ppu_named_notes *named, bool is_snapshot,
                              struct ppu_error *err) PPU_MUST_CHECK;
 /* Says how often each note was held back. */
 void ppu_repeats_sum_up(struct ppu_repeats *repeats);

@@ -43,27 +43,17 @@ ppu_status ppu_skip_failed(struct ppu_preparation *preparation, const char *sour
     return err->status;
 }
 
-static bool has_any(const char *name, const char *const *parts, size_t count, bool as_ending)
+static bool ends_in_any(const char *name, const char *const *endings, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
-        if (as_ending ? ppu_bytes_ends(ppu_bytes_of(name), parts[i])
-                      : strcasestr(name, parts[i]) != NULL) {
+        if (ppu_bytes_ends(ppu_bytes_of(name), endings[i])) {
             return true;
         }
     }
     return false;
 }
 
-bool ppu_is_named_like_a_profile(const char *name)
-{
-    static const char *const parts[] = {"prof", ".pb", ".out", ".pgo", ".folded",    ".collapsed",
-                                        "heap", "cpu", "perf", ".ior", "speedscope", ".jfr"};
-    return has_any(ppu_path_base(name), parts, PPU_COUNT(parts), false) &&
-           !ppu_bytes_ends(ppu_bytes_of(name), ".log");
-}
-
-/* A warning needs more than a word in the name: profile.go and cpu.svg are what they say. */
-static bool promises_a_profile(const char *path)
+bool ppu_name_promises_a_profile(const char *path, enum ppu_content content)
 {
     static const char *const wrappers[] = {".gz", ".zst", ".lz4", ".xz", ".bz2", ".br"};
     static const char *const endings[] = {
@@ -78,15 +68,16 @@ static bool promises_a_profile(const char *path)
     base = strchr(base, ':') ? strrchr(base, ':') + 1 : base; /* ARCHIVE:MEMBER */
     const char *tail = base + strlen(base) - PPU_MIN(strlen(base), sizeof name.text - 1);
     memcpy(name.text, tail, strlen(tail));
-    if (has_any(name.text, wrappers, PPU_COUNT(wrappers), true)) {
+    if (ends_in_any(name.text, wrappers, PPU_COUNT(wrappers))) {
         *strrchr(name.text, '.') = '\0';
     }
     bool is_endpoint = false;
-    for (size_t i = 0; i < PPU_COUNT(endpoints); i++) {
+    /* curl -O names a file after Go's endpoint, but /etc/profile and C++'s <mutex> are text. */
+    for (size_t i = 0; i < PPU_COUNT(endpoints) && content != PPU_CONTENT_TEXT; i++) {
         is_endpoint |= strcmp(name.text, endpoints[i]) == 0;
     }
     /* macOS puts a ._NAME beside each file in an archive. */
-    return *base != '.' && (is_endpoint || has_any(name.text, endings, PPU_COUNT(endings), true));
+    return *base != '.' && (is_endpoint || ends_in_any(name.text, endings, PPU_COUNT(endings)));
 }
 
 ppu_status ppu_skip_other(struct ppu_preparation *preparation, const struct ppu_source_file *file,
@@ -94,7 +85,9 @@ ppu_status ppu_skip_other(struct ppu_preparation *preparation, const struct ppu_
 {
     struct ppu_named_notes named;
     bool is_expected = file->is_no_candidate || content == PPU_CONTENT_GO_TEST_OUTPUT;
-    if (!is_expected && (content == PPU_CONTENT_UNREAD_PROFILE || promises_a_profile(file->name))) {
+    bool may_be_profile = content == PPU_CONTENT_UNREAD_PROFILE || file->is_forbidden ||
+                          ppu_name_promises_a_profile(file->name, content);
+    if (!is_expected && may_be_profile) {
         ppu_warn_of(ppu_named_notes(&named, preparation->repeats, file->name), PPU_FLAW_UNREAD_FILE,
                     "skipped: %s", reason);
     } else {

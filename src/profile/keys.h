@@ -23,8 +23,10 @@ static inline struct ppu_mapping_key ppu_mapping_key(const struct ppu_mapping *m
     uint32_t name = mapping->build_id ? mapping->build_id
                     : mapping->file   ? mapping->file
                                       : mapping->source_url;
+    /* Without a build id, only the inode tells two builds at one path apart. */
+    uint64_t inode = mapping->build_id ? 0 : mapping->inode;
     return (struct ppu_mapping_key){(mapping->limit - mapping->start + PAGE - 1) / PAGE,
-                                    mapping->offset, name};
+                                    mapping->offset, inode << 32 | name};
 }
 
 static inline uint64_t ppu_mapping_hash(const struct ppu_mapping *mapping)

@@ -63,6 +63,7 @@ struct ppu_mapping {
     uint32_t file;
     uint32_t build_id;
     uint32_t source_url; /* The server at which these addresses hold. Never encoded. */
+    uint32_t inode;      /* Its low bits, if a memory map told it. Never encoded. */
     bool has_functions;
     bool has_filenames;
     bool has_line_numbers;

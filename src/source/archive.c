@@ -103,6 +103,12 @@ static bool is_tar(struct ppu_bytes start)
            memchr(start.data, 0, TAR_MAGIC_AT);
 }
 
+static bool is_named_as_tar(const char *name)
+{
+    const char *base = ppu_path_base(name);
+    return strstr(base, ".tar") || strstr(base, ".txz") || strstr(base, ".tbz");
+}
+
 ppu_status ppu_archive_recognize(struct ppu_bytes start, const char *name, bool *is_archive,
                                  struct ppu_error *err)
 {
@@ -110,8 +116,7 @@ ppu_status ppu_archive_recognize(struct ppu_bytes start, const char *name, bool 
         bool xz_or_bzip2 = ppu_bytes_starts(start, "\xfd"
                                                    "7zXZ") ||
                            ppu_bytes_starts(start, "BZh");
-        *is_archive =
-            is_zip(start) || is_tar(start) || (xz_or_bzip2 && strstr(ppu_path_base(name), ".t"));
+        *is_archive = is_zip(start) || is_tar(start) || (xz_or_bzip2 && is_named_as_tar(name));
         return PPU_OK;
     }
     char block[TAR_BLOCK + 1];

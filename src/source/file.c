@@ -5,6 +5,7 @@
 #include "source/kind.h"
 #include "source/stored.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
@@ -158,6 +159,7 @@ static ppu_status open_path(struct files *files, const char *path, struct ppu_en
         !ppu_entry_is_included(entry, files->context->sources)) {
         return leave_out(entry);
     }
+    entry->file.is_forbidden = exists && access(path, R_OK) != 0 && errno == EACCES;
     if (is_folder || (entry->has_path && ppu_entry_is_included(entry, files->context->sources))) {
         bool is_repeat = false;
         PPU_TRY(check_repeat(files, &info, is_argument, path, &is_repeat, err));

@@ -64,6 +64,7 @@ static bool read_segments(struct ppu_elf *elf)
     for (int i = 0; gelf_getphdr(elf->handle, i, &segment); i++) {
         if (segment.p_type == PT_LOAD) {
             elf->lowest_address = PPU_MIN(elf->lowest_address, segment.p_vaddr);
+            elf->highest_address = PPU_MAX(elf->highest_address, segment.p_vaddr + segment.p_memsz);
             if ((segment.p_flags & PF_X) && !PPU_PUSH(elf->code_segments, segment)) {
                 return false;
             }
@@ -93,6 +94,11 @@ static bool read_headers(struct ppu_elf *elf, int fd)
     return read_segments(elf);
 }
 
+static int64_t nanos_of(struct timespec time)
+{
+    return PPU_MAX(PPU_MIN(time.tv_sec, INT64_MAX / PPU_SECOND - 1), 0) * PPU_SECOND + time.tv_nsec;
+}
+
 ppu_status ppu_elf_open(const char *path, struct ppu_bytes content, struct ppu_elf **elf,
                         struct ppu_error *err)
 {
@@ -108,9 +114,9 @@ ppu_status ppu_elf_open(const char *path, struct ppu_bytes content, struct ppu_e
     } else if (stat(path, &info) == 0 && S_ISREG(info.st_mode)) {
         /* A profile may name a device or a pipe, which must not even be opened. */
         fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-        fresh->modified_nanos =
-            PPU_MAX(PPU_MIN(info.st_mtim.tv_sec, INT64_MAX / PPU_SECOND - 1), 0) * PPU_SECOND +
-            info.st_mtim.tv_nsec;
+        fresh->modified_nanos = nanos_of(info.st_mtim);
+        fresh->changed_nanos = nanos_of(info.st_ctim);
+        fresh->inode = (uint32_t)info.st_ino;
     }
     if (fd >= 0 && !read_headers(fresh, fd)) {
         return ppu_out_of_memory(err);
@@ -143,6 +149,40 @@ static bool holds_code(const struct ppu_elf *elf, uint64_t address)
     return false;
 }
 
+static bool is_made_up(const struct ppu_mapping *mapping)
+{
+    return !mapping->start && !mapping->offset && (!mapping->limit || mapping->limit >= INT64_MAX);
+}
+
+static bool is_whole_image(const struct ppu_mapping *mapping)
+{
+    return mapping->limit - mapping->start == PPU_WHOLE_IMAGE_SIZE && !mapping->offset;
+}
+
+static uint64_t round_up(uint64_t size, uint64_t page)
+{
+    return (size + page - 1) & ~(page - 1);
+}
+
+bool ppu_elf_fits(const struct ppu_elf *elf, const struct ppu_mapping *mapping)
+{
+    uint64_t size = mapping->limit - mapping->start;
+    bool fits = !elf->has_code || !size || is_made_up(mapping) || is_whole_image(mapping);
+    for (uint64_t page = 4096; page <= 65536; page *= 4) {
+        /* A loader first maps the room for all segments, and perf records that too. */
+        fits |= !mapping->offset &&
+                size == round_up(elf->highest_address, page) - (elf->lowest_address & ~(page - 1));
+        /* Only the end counts, since some writers move the start back to that of the file. */
+        for (size_t i = 0; i < elf->code_segments.count; i++) {
+            const GElf_Phdr *segment = &elf->code_segments.items[i];
+            fits |= ((mapping->start | mapping->offset) & (page - 1)) == 0 &&
+                    round_up(mapping->offset + size, 4096) ==
+                        round_up(segment->p_offset + segment->p_filesz, page);
+        }
+    }
+    return fits;
+}
+
 /* Without file offsets, the mapping must be the one code segment, or start with the file. */
 static bool translate_by_size(const struct ppu_elf *elf, const struct ppu_mapping *mapping,
                               uint64_t address, uint64_t *translated)
@@ -153,7 +193,7 @@ static bool translate_by_size(const struct ppu_elf *elf, const struct ppu_mappin
     const GElf_Phdr *segment = elf->code_segments.items;
     for (uint64_t page = 4096; page <= 65536; page *= 4) {
         uint64_t first = segment->p_vaddr & ~(page - 1);
-        uint64_t end = (segment->p_vaddr + segment->p_memsz + page - 1) & ~(page - 1);
+        uint64_t end = round_up(segment->p_vaddr + segment->p_memsz, page);
         if (mapping->limit - mapping->start == end - first) {
             *translated = address - mapping->start + first;
             return holds_code(elf, *translated);
@@ -170,16 +210,14 @@ bool ppu_elf_translate(const struct ppu_elf *elf, const struct ppu_mapping *mapp
     if (address > INT64_MAX) {
         return false;
     }
-    bool is_made_up =
-        !mapping->start && !mapping->offset && (!mapping->limit || mapping->limit >= INT64_MAX);
     *translated = address;
-    if (is_made_up || (elf->header.e_type == ET_EXEC && holds_code(elf, address))) {
+    if (is_made_up(mapping) || (elf->header.e_type == ET_EXEC && holds_code(elf, address))) {
         return holds_code(elf, address);
     }
     if (address < mapping->start || address >= mapping->limit) {
         return false;
     }
-    if (mapping->limit - mapping->start == PPU_WHOLE_IMAGE_SIZE && !mapping->offset) {
+    if (is_whole_image(mapping)) {
         *translated = address - mapping->start + elf->lowest_address;
         return holds_code(elf, *translated);
     }

@@ -18,6 +18,8 @@ struct ppu_elf {
     char *path;
     Elf *handle; /* NULL if the file is missing, or no executable or library. */
     int64_t modified_nanos;
+    int64_t changed_nanos; /* Unlike the above, `cp -p` cannot set it back. */
+    uint32_t inode;        /* Its low bits, as in a mapping. */
     char build_id[2 * PPU_MOST_BUILD_ID_BYTES + 1];
     bool has_dwarf;
     bool has_code; /* A separate debug file has none, and its file offsets mean nothing. */
@@ -27,6 +29,7 @@ struct ppu_elf {
     GElf_Ehdr header;
     PPU_ARRAY(GElf_Phdr) code_segments;
     uint64_t lowest_address;
+    uint64_t highest_address;
     Elf_Scn *symbol_section;
     bool has_read_symbols;
     PPU_ARRAY(const char *) symbol_names;
@@ -47,6 +50,8 @@ bool ppu_build_id_equal(const char *a, const char *b);
 /* The CRC-32 of the whole file, which is what .gnu_debuglink records. */
 uint32_t ppu_elf_checksum(const struct ppu_elf *elf);
 
+/* False if loading the file cannot have given a mapping of this size. */
+bool ppu_elf_fits(const struct ppu_elf *elf, const struct ppu_mapping *mapping);
 /* Turns an address in the profiled process into the one that the file's tables use. False if it
  * lies outside the file's code. */
 bool ppu_elf_translate(const struct ppu_elf *elf, const struct ppu_mapping *mapping,

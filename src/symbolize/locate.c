@@ -130,6 +130,32 @@ static void accept_file(struct search *search, struct ppu_elf *elf)
     search->build_id = *search->build_id ? search->build_id : elf->build_id;
 }
 
+/* One binary can have several mappings. */
+static bool is_same_file(const struct ppu_profile *profile, uint32_t a, uint32_t b)
+{
+    const struct ppu_mapping *mappings = profile->mappings.items;
+    return a == b || (mappings[a].file && mappings[a].file == mappings[b].file &&
+                      mappings[a].build_id == mappings[b].build_id);
+}
+
+/* A program that moves its code to huge pages cuts its mapping into pieces. Only the last of those
+ * ends where the code does. */
+static bool has_fitting_size(const struct search *search, const struct ppu_elf *elf)
+{
+    const struct ppu_profile *profile = search->profile;
+    const struct ppu_mapping *own = &profile->mappings.items[search->mapping];
+    for (uint32_t id = 1; id < profile->mappings.count; id++) {
+        const struct ppu_mapping *piece = &profile->mappings.items[id];
+        bool is_later_piece = is_same_file(profile, search->mapping, id) &&
+                              piece->offset > own->offset &&
+                              piece->start - piece->offset == own->start - own->offset;
+        if ((piece == own || is_later_piece) && ppu_elf_fits(elf, piece)) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static void consider(struct search *search, struct ppu_elf *elf)
 {
     if (!elf || !elf->handle || is_over(search)) {
@@ -138,6 +164,9 @@ static void consider(struct search *search, struct ppu_elf *elf)
     if (*search->build_id && !ppu_build_id_equal(search->build_id, elf->build_id)) {
         rule_out(search, elf, "its build id is %s, and %s is needed",
                  *elf->build_id ? elf->build_id : "missing", search->build_id);
+    } else if (!*search->build_id && search->profile && !has_fitting_size(search, elf)) {
+        rule_out(search, elf,
+                 "its code has another size than that which was profiled; supply that build");
     } else {
         accept_file(search, elf);
     }
@@ -172,14 +201,6 @@ static uint32_t mapping_of_named(const struct ppu_profile *profile, const struct
         }
     }
     return first ? first : 1;
-}
-
-/* One binary can have several mappings. */
-static bool is_same_file(const struct ppu_profile *profile, uint32_t a, uint32_t b)
-{
-    const struct ppu_mapping *mappings = profile->mappings.items;
-    return a == b || (mappings[a].file && mappings[a].file == mappings[b].file &&
-                      mappings[a].build_id == mappings[b].build_id);
 }
 
 static void search_named(struct search *search)
@@ -274,6 +295,17 @@ static bool is_newer_than_its_file(const struct ppu_elf *elf, const struct ppu_p
     return profile->file_time_nanos > 0 && elf->modified_nanos > profile->file_time_nanos;
 }
 
+/* The inode is that of the file that ran, unless another has been copied over it or taken its
+ * place. */
+static bool is_other_file(const struct search *search, const struct ppu_elf *elf)
+{
+    const struct ppu_profile *profile = search->profile;
+    uint32_t inode = profile->mappings.items[search->mapping].inode;
+    return inode &&
+           (inode != elf->inode || (profile->file_time_nanos > 0 &&
+                                    elf->changed_nanos - PPU_SECOND > profile->file_time_nanos));
+}
+
 static bool is_newer_than(const struct ppu_elf *elf, const struct ppu_profile *profile)
 {
     /* Some formats round their time down to the second. */
@@ -307,7 +339,11 @@ static void search_recorded_path(struct search *search)
     } else if (is_unproven && is_newer_than(elf, search->profile)) {
         rule_out(search, elf, "it is newer than the profile, which has no build id; %s", remedy);
         search->found.was_replaced = is_newer_than_its_file(elf, search->profile);
+    } else if (is_unproven && is_other_file(search, elf)) {
+        rule_out(search, elf, "its inode shows that it is not the file that was profiled; %s",
+                 remedy);
     } else {
+        search->found.was_replaced = is_unproven && !has_fitting_size(search, elf);
         consider(search, elf);
     }
 }

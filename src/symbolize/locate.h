@@ -31,7 +31,7 @@ struct ppu_binaries {
 struct ppu_binary {
     struct ppu_elf *code;  /* Translates addresses. */
     struct ppu_elf *debug; /* Names them. */
-    bool was_replaced;     /* The file at the recorded path was written after the recording. */
+    bool was_replaced;     /* The file at the recorded path is not the one that was recorded. */
 };
 
 void ppu_binaries_free(struct ppu_binaries *binaries);

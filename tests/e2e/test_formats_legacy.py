@@ -1,10 +1,7 @@
 """The formats of gperftools, jemalloc, Java and Go's debug output."""
 
 import math
-import re
-import shutil
 import struct
-import subprocess
 
 import pytest
 
@@ -16,32 +13,6 @@ MAPS = """\
 8000-9000 rw-p 00002000 08:01 7 /lib/libc.so.6
 an unknown line
 1000-2000 r-xp 00000000 08:01 9 /opt/my app (deleted)
-"""
-GO_PROGRAM = """package main
-import ("fmt"; "os"; "runtime"; "runtime/pprof"; "sync"; "time")
-var kept [][]byte
-func main() {
-    runtime.SetMutexProfileFraction(5)
-    var lock sync.Mutex
-    var group sync.WaitGroup
-    lock.Lock()
-    for i := 0; i < 200; i++ {
-        group.Add(1)
-        go func() { lock.Lock(); time.Sleep(time.Microsecond); lock.Unlock(); group.Done() }()
-        kept = append(kept, make([]byte, 100000))
-    }
-    time.Sleep(50 * time.Millisecond)
-    lock.Unlock()
-    group.Wait()
-    runtime.GC()
-    runtime.GC()
-    for _, name := range []string{"heap", "mutex"} {
-        for debug := 0; debug < 2; debug++ {
-            file, _ := os.Create(fmt.Sprint(name, debug))
-            pprof.Lookup(name).WriteTo(file, debug)
-        }
-    }
-}
 """
 
 
@@ -77,7 +48,7 @@ def test_two_binary_profiles_in_one_file_keep_their_own_mappings(read):
     profile = read(cpu_profile([(1, [0x1100])]) + cpu_profile([(2, [0x1100])], "1000-3000: /other"))
     assert pprof.totals(profile) == [3, 30_000_000]
     assert len(profile.location) == 2
-    assert "2 profiles" in read.notes
+    assert "2 appended profiles" in read.notes
 
 
 def test_a_cut_binary_profile(read):
@@ -107,29 +78,23 @@ def test_heap_text(read, kind, totals):
     assert pprof.stacks(profile, with_labels=True) == {((0x1100,), (("bytes", 1024),)): totals}
 
 
-def test_two_heap_profiles_in_one_file(read):
-    one = "heap profile: 1: 8 [3: 24] @ heapprofile\n1: 8 [3: 24] @ 0x1101\nMAPPED_LIBRARIES:\n"
-    profile = read((one + MAPS) * 2)
-    assert (pprof.columns(profile), pprof.totals(profile)) == (pprof.HEAP, [6, 48, 2, 16])
-
-
 def test_jemalloc_counts_each_stack_once(read):
     counts = "  t*: 2: 2048 [0: 0]\n  t0: 1: 1024 [0: 0]\n  t1: 1: 1024 [0: 0] worker\n"
     profile = read(f"heap_v2/4096\n{counts}@ 0x1101 0x7101\n{counts}\nMAPPED_LIBRARIES:\n{MAPS}")
     assert pprof.stacks(profile) == {(0x1100, 0x7100): unsampled(2, 2048, 4096)}
 
 
-@pytest.mark.parametrize("header, totals", [("--- contentionz 1 ---", [15, 250]),
-                                            ("--- mutex:", [3, 50])])
-def test_only_gperftools_contention_is_scaled_by_its_period(read, header, totals):
-    text = f"{header}\ncycles/second=2000000000\nsampling period=5\n100 3 @ 0x11\n"
-    assert pprof.totals(read(text)) == totals
-    assert ("5 times too low" in read.notes) == (header == "--- mutex:")
-
-
-def test_mutex_and_block_text_are_not_added_up(read):
-    body = "\ncycles/second=1\n1 1 @ 0x11\n"
-    assert "mutex and block" in read.refusal(f"--- mutex:{body}--- contention:{body}")
+@pytest.mark.parametrize("header, count, root, totals", [
+    ("--- contentionz 1 ---", 3, "/usr/local/go", [15, 250]),
+    ("--- mutex:", 3, "/usr/local/go", [15, 250]),
+    ("--- mutex:", 10, "/usr/local/go", [10, 50]),
+    ("--- mutex:", 10, "/usr/lib/go-1.19", [50, 250]),
+    ("--- mutex:", 3, "/gopher/sdk/go1.22.1", [3, 50]),
+])
+def test_contention_is_scaled_once_by_its_period(read, header, count, root, totals):
+    text = (f"{header}\ncycles/second=2000000000\nsampling period=5\n100 {count} @ 0x11\n"
+            f"#\t0x10\tmain.f+0x1\t{root}/src/sync/mutex.go:223\n")
+    assert pprof.totals(read(text, "-strict")) == totals
 
 
 def test_java_heapz(read):
@@ -170,22 +135,6 @@ def test_goroutine_dump_after_sigquit(read):
     assert pprof.stacks(profile, with_labels=True) == {
         (("main.(*T).run", "main.inlined"), (("state", "select"),)): [1]}
     assert [("main.(*T).run", "/f.go", 3)] in pprof.lines(profile).values()
-
-
-def go_version():
-    said = subprocess.check_output(["go", "version"], text=True) if shutil.which("go") else ""
-    return tuple(map(int, re.findall(r"\d+", said)[:2]))
-
-
-@pytest.mark.skipif(go_version() < (1, 22), reason="needs Go 1.22, which scales its mutex text")
-def test_go_text_has_the_totals_of_its_protobuf_form(read, tmp_path):
-    (tmp_path / "main.go").write_text(GO_PROGRAM)
-    subprocess.run(["go", "run", "main.go"], cwd=tmp_path, check=True)
-    for name in ("heap", "mutex"):
-        expected = pprof.totals(pprof.read(tmp_path / f"{name}0"))
-        assert expected[0] > 0
-        text = (tmp_path / f"{name}1").read_bytes()
-        assert pprof.totals(read(text))[-2:] == pytest.approx(expected[-2:], rel=0.2)
 
 
 @pytest.mark.parametrize("name, depth", [("main", 3), ("__restore_rt", 2)])

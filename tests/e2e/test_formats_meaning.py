@@ -1,9 +1,11 @@
 """What real producers write, against what they measured."""
 
 import json
+import re
 
 import pytest
 
+import jfr
 import pprof
 from reading import read_fixture  # noqa: F401
 
@@ -118,3 +120,45 @@ def test_a_costly_drop_frames_is_given_up_for_the_whole_profile(read):
     profile.drop_frames = len(profile.string_table) - 1
     read(pprof.encode(profile))
     assert "did not apply the profile's drop_frames" in read.notes
+
+
+@pytest.mark.parametrize("columns, flags, kind, column", [
+    (pprof.HEAP, (), "HEAP", "inuse_space/bytes"),
+    (pprof.HEAP, ("-sample_index=alloc_objects",), "HEAP_ALLOC", "alloc_objects/count"),
+    (pprof.CPU, (), "CPU", "cpu/nanoseconds"),
+    (pprof.CPU, ("-sample_index=samples",), "CPU", "samples/count"),
+    (pprof.CONTENTION, (), "CONTENTION", "delay/nanoseconds"),
+    (("samples/count",), ("-type=wall",), "WALL", "samples/count"),
+    (("goroutine/count",), (), "THREADS", "goroutine/count"),
+    (("hit rate 2/things",), (), None, "hit rate 2/things"),
+])
+def test_folded_output_comes_back_as_what_it_was(run, tmp_path, columns, flags, kind, column):
+    stacks = {("f", "main"): [5] * len(columns)}
+    pprof.write(tmp_path / "in.pb", pprof.make_profile(stacks, columns))
+    run("merge", "-o", "x.folded", *flags, "in.pb", status=0)
+    stack_lines = re.findall(r"^.* \d+$", (tmp_path / "x.folded").read_text(), re.MULTILINE)
+    assert stack_lines == ["main;f 5"]
+    back, = json.loads(run("info", "-json", "x.folded", status=0).stdout)["profiles"]
+    only, = back["columns"]
+    assert (back["type"], f"{only['name']}/{only['unit']}", only["total"]) == (kind, column, 5)
+
+
+@pytest.mark.parametrize("weights, are_samples", [
+    ([1, 40, 9000], True), ([250], True), ([1, 10**8], True),
+    ([524288], False), ([16, 68 * 10**6], False), ([1, 10**10], False)])
+def test_cpu_is_assumed_only_for_counts_that_can_be_samples(run, tmp_path, weights, are_samples):
+    (tmp_path / "x.folded").write_text("".join(f"main;f{n} {n}\n" for n in weights))
+    result = run("-local=store", "x.folded", status=0 if are_samples else 1)
+    assert ("-unit bytes" in result.stderr) != are_samples
+    run("-local=store", "-unit=samples", "x.folded", status=0)
+
+
+@pytest.mark.parametrize("content", [
+    b"--- mutex:\ncycles/second=1000\n100 1 @ 0x11\n100 1 @ 0x2",
+    b"# pprof-upload: inuse_space/bytes as HEAP\nmain;f 4096\nmain;g 40",
+    jfr.chunk(jfr.event("profiler.LiveObject", "wrap", allocationSize=8))],
+    ids=["cut counter", "cut folded heap", "some live objects"])
+def test_totals_that_are_known_to_be_too_low_are_not_sent(run, cloud, tmp_path, content):
+    (tmp_path / "in").write_bytes(content)
+    assert "-force" in run(*cloud.flags, "in", status=1).stderr and not cloud.uploads
+    assert "Warning: " in run("info", "in", status=0).stderr

@@ -6,6 +6,7 @@ import subprocess
 
 import pytest
 
+import native
 import pprof
 from reading import read_fixture  # noqa: F401
 
@@ -95,6 +96,13 @@ def test_perf_data_without_perf(read, tmp_path):
     assert "install perf" in read.refusal("PERFILE2", env={"PATH": tmp_path})
 
 
+def loading(binary, path):
+    """perf's record of the code being mapped, and the offset at which that ends."""
+    start, limit, offset, *_ = native.mapping(binary, 0x7f0000000000)
+    return (f"PERFILE2a 1 1.0: PERF_RECORD_MMAP2 1/1: [{start:#x}({limit - start:#x}) "
+            f"@ {offset:#x} 00:00 0 0]: r-xp {path}\n"), offset + limit - start
+
+
 @pytest.mark.parametrize("base", [0, 0x7f0000000000], ids=["offsets", "addresses"])
 def test_perf_data_is_named_from_a_binary_that_has_moved(read, tmp_path, base):
     (tmp_path / "a.c").write_text("int main(void) { return 0; }\n")
@@ -102,8 +110,8 @@ def test_perf_data_is_named_from_a_binary_that_has_moved(read, tmp_path, base):
     symbols = subprocess.check_output(["nm", "moved"], cwd=tmp_path, text=True).splitlines()
     main, = [int(line.split()[0], 16) for line in symbols if line.endswith(" main")]
     env = install(tmp_path, "perf", "/usr/bin/tail -c +9 /dev/stdin")
-    data = ("PERFILE2a 1 1.0: PERF_RECORD_MMAP2 1/1: [0x7f0000000000(0x100000) @ 0 00:00 0 0]: "
-            f"r-xp /gone/app\na 1 1.5: 9 cpu-clock:\n\t{base + main:16x} [unknown] (/gone/app)\n")
+    data = (loading(tmp_path / "moved", "/gone/app")[0] +
+            f"a 1 1.5: 9 cpu-clock:\n\t{base + main:16x} [unknown] (/gone/app)\n")
     (name, file, line), = next(iter(pprof.lines(read(data, "-binary", "moved", env=env)).values()))
     assert (name, file.rpartition("/")[2], line) == ("main", "a.c", 1)
 
@@ -113,8 +121,10 @@ def test_perfs_names_from_a_rebuilt_binary_are_not_kept(read, tmp_path):
     subprocess.run(["cc", "-o", "app", "a.c"], cwd=tmp_path, check=True)
     app = tmp_path / "app"
     env = install(tmp_path, "perf", "/usr/bin/tail -c +9 /dev/stdin")
-    data = ("PERFILE2a 1 1.0: PERF_RECORD_MMAP2 1/1: [0x7f0000000000(0x100000) @ 0 00:00 0 0]: "
-            f"r-xp {app}\na 1 1.5: 9 cpu-clock:\n\t{0x90000:16x} by_perf ({app})\n")
+    record, end = loading(app, app)
+    data = f"{record}a 1 1.5: 9 cpu-clock:\n\t{end - 1:16x} by_perf ({app})\n"
     assert list(pprof.stacks(read(data, env=env))) == [("by_perf",)]
+    larger = data.replace("(0x1000)", "(0x9000)")
+    assert not read(larger, env=env).function and "another size" in read.notes
     os.utime(app, (app.stat().st_mtime + 3600,) * 2)
     assert not read(data, env=env).function and "is newer than the profile" in read.notes

@@ -90,6 +90,7 @@ def test_two_checkouts_give_one_program(run, home, tmp_path, request, recorder, 
     for path in tmp_path.glob("[ab]/*"):
         text = path.read_text() if path.suffix == ".html" else str(pprof.read(path).string_table)
         assert str(home) not in text and str(tmp_path) not in text, path
+        assert "pprof-upload-run" not in text, path
 
     before, after = (next(tmp_path.glob(f"{side}/*-cpu-*.pb.gz")) for side in "ab")
     run("merge", "-o", "both.pb", before, after, status=0)

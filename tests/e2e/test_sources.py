@@ -77,9 +77,8 @@ def test_include_picks(run, cloud, folder):
     assert "-include" in run(*cloud.flags, "-include=none", folder, status=1).stderr
 
 
-@pytest.mark.parametrize("damage", [numbered(9)[:20], b""])
-def test_a_damaged_profile_stops_all_unless_keep_going(run, cloud, folder, damage):
-    (folder / "z.pprof").write_bytes(damage)
+def test_a_damaged_profile_stops_all_unless_keep_going(run, cloud, folder):
+    (folder / "z.pprof").write_bytes(numbered(9)[:20])
     assert "z.pprof" in run(*cloud.flags, "-merge=false", folder, status=1).stderr
     assert not cloud.calls
     result = run(*cloud.flags, "-merge=false", "-keep_going", "-json", folder, status=3)

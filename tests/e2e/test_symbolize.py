@@ -230,3 +230,30 @@ def test_damaged_binaries_and_pipes_leave_the_samples_alone(merge, app, tmp_path
     path.unlink()
     os.mkfifo(path)
     assert pprof.stacks(merge(profile).profile) == pprof.stacks(profile)
+
+
+def other_build(path, padding):
+    """Its one function covers the addresses of the real program's."""
+    path.with_suffix(".c").write_text(
+        f'void wrong(void) {{ __asm__(".skip {padding}"); }}\nint main(void) {{}}\n')
+    tool("gcc", "-g", "-o", path, path.with_suffix(".c"))
+    os.utime(path, (0, 0))
+    return path
+
+
+@pytest.mark.parametrize("how, padding, evidence", [
+    (os.replace, 2000, "inode"), (shutil.copy2, 2000, "inode"), (None, 20000, "another size")])
+def test_an_older_build_does_not_name_a_gperftools_profile(merge, tmp_path, how, padding, evidence):
+    binary = build(tmp_path / "app", "-Wl,--no-as-needed", "-l:libprofiler.so.0")
+    recorded = tmp_path / "cpu.prof"
+    tool(binary, env={"CPUPROFILE": str(recorded), "CPUPROFILE_FREQUENCY": "1000"})
+    assert "spin" in merge(recorded).names
+    copy = place(binary, tmp_path / "copy/app")
+    other = other_build(tmp_path / "other", padding)
+    if how is shutil.copy2:
+        os.utime(recorded, (0, binary.stat().st_ctime - 5))
+    if how:
+        how(other, binary)
+    result = merge(recorded) if how else merge(recorded, f"-binary={other}")
+    assert "wrong" not in result.names and evidence in result.stderr
+    assert "spin" in merge(recorded, f"-binary={copy}").names

@@ -107,16 +107,16 @@ TEST(content_is_told_on_failure_too)
 {
     assert_int_equal(content_of(PPU_LITERAL("a;b 1\na;c x\n")), PPU_CONTENT_PROFILE);
     assert_int_equal(content_of(PPU_LITERAL(" \n")), PPU_CONTENT_EMPTY);
-    assert_int_equal(content_of(PPU_LITERAL("exit 0\n")), PPU_CONTENT_FLAT_LIST);
+    assert_int_equal(content_of(PPU_LITERAL("a log\nof two lines\n")), PPU_CONTENT_TEXT);
     assert_int_equal(content_of(PPU_LITERAL("mode: set\n")), PPU_CONTENT_GO_TEST_OUTPUT);
-    assert_int_equal(content_of(PPU_LITERAL("\3757zXZ\0")), PPU_CONTENT_UNREAD_PROFILE);
+    assert_int_equal(content_of(PPU_LITERAL("Nettrace")), PPU_CONTENT_UNREAD_PROFILE);
     assert_int_equal(content_of(PPU_LITERAL("\0\0\0\0")), PPU_CONTENT_OTHER);
 
     PPU_AUTO_BUFFER log = {0};
     for (int i = 0; i < 1001; i++) {
         ppu_buffer_puts(&log, "still starting up\n");
     }
-    assert_int_equal(content_of(ppu_buffer_bytes(&log)), PPU_CONTENT_OTHER);
+    assert_int_equal(content_of(ppu_buffer_bytes(&log)), PPU_CONTENT_TEXT);
     ppu_buffer_puts(&log, "goroutine profile: total 1\n1 @ 0x1\n");
     assert_int_equal(content_of(ppu_buffer_bytes(&log)), PPU_CONTENT_UNREAD_PROFILE);
 }

@@ -41,10 +41,10 @@ static struct ppu_weight_repair repair_old_py_spy(struct ppu_reader *reader,
     if (reader->options->hz > 0) {
         ppu_note(reader->notes, "this py-spy wrote counts as seconds; took their time from -hz");
     } else {
-        ppu_warn_of(reader->notes, PPU_FLAW_UNSCALED,
-                    "this py-spy wrote counts as seconds; assumed its default of %d samples a "
-                    "second, and -hz says otherwise",
-                    PY_SPY_USUAL_HZ);
+        ppu_note(reader->notes,
+                 "this py-spy wrote counts as seconds; assumed its default of %d samples a "
+                 "second, and -hz says otherwise",
+                 PY_SPY_USUAL_HZ);
     }
     return (struct ppu_weight_repair){1 / hz, (double)summary->most_samples / hz};
 }

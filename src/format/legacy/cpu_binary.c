@@ -164,7 +164,7 @@ static ppu_status read_text(struct ppu_reader *reader, bool is_java)
     struct ppu_bytes all = reader->rest;
     size_t size = strnlen(all.data, all.size);
     reader->rest.size = size;
-    PPU_TRY(is_java ? ppu_java_read_names(reader) : ppu_memory_map_read(reader, NULL));
+    PPU_TRY(is_java ? ppu_java_read_names(reader) : ppu_memory_map_read(reader));
     reader->rest = ppu_bytes_skip(all, size);
     size_t zeros = 0;
     while (zeros < reader->rest.size && !reader->rest.data[zeros]) {
@@ -185,7 +185,7 @@ static ppu_status read_cpu(struct ppu_reader *reader)
     ppu_scan_advance(&words.bytes, HEADER_WORDS * words.width);
     PPU_TRY(ppu_reader_columns(reader, columns));
     ppu_legacy_declare(reader->profile, PPU_TYPE_CPU);
-    ppu_legacy_set_period(reader->profile, "cpu", "nanoseconds", period);
+    ppu_profile_set_period(reader->profile, "cpu", "nanoseconds", period);
     PPU_TRY(find_records(reader, &words));
 
     struct handler handler = {0};

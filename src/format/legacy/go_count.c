@@ -47,7 +47,7 @@ static ppu_status read_counts(struct ppu_reader *reader)
         profile->variant = PPU_VARIANT_THREADCREATE;
     }
     ppu_legacy_declare(profile, profile->variant ? PPU_TYPE_THREADS : PPU_TYPE_UNKNOWN);
-    PPU_TRY(ppu_legacy_read_body(reader, &ppu_go_count_format, read_sample, &seen));
+    PPU_TRY(ppu_legacy_read_body(reader, read_sample, &seen));
     if (seen != total) {
         ppu_warn_of(reader->notes, PPU_FLAW_TRUNCATED,
                     "the header counts %" PRId64 " but the stacks add up to %" PRId64

@@ -2,24 +2,27 @@
 #include "format/reader.h"
 
 /* "goroutine 7 [select, 2 minutes]:", with further fields before the bracket in a crash. */
-static bool scan_header(struct ppu_bytes line, struct ppu_bytes *state)
-{
+struct header {
     int64_t id;
-    if (!ppu_scan_literal(&line, "goroutine ") || !ppu_scan_count(&line, &id) ||
+    struct ppu_bytes state;
+};
+
+static bool scan_header(struct ppu_bytes line, struct header *header)
+{
+    if (!ppu_scan_literal(&line, "goroutine ") || !ppu_scan_count(&line, &header->id) ||
         !ppu_bytes_ends(line, ":")) {
         return false;
     }
     ppu_bytes_cut(&line, '[');
     bool has_state = ppu_bytes_contains(line, "]");
-    *state = ppu_bytes_cut(&line, ']');
-    *state = ppu_bytes_cut(state, ',');
+    line = ppu_bytes_cut(&line, ']');
+    header->state = ppu_bytes_cut(&line, ',');
     return has_state;
 }
 
 static bool starts(struct ppu_bytes input)
 {
-    struct ppu_bytes state;
-    return scan_header(ppu_scan_line(&input), &state);
+    return scan_header(ppu_scan_line(&input), &(struct header){0});
 }
 
 /* The line below a call: "FILE:LINE +0x1d fp=... sp=... pc=...". */
@@ -65,7 +68,7 @@ static ppu_status read_goroutine(struct ppu_reader *reader, bool *elided)
     bool in_ancestor = false;
     while (ppu_reader_next(reader)) {
         struct ppu_bytes name = reader->line, ignored;
-        if (scan_header(name, &ignored)) {
+        if (scan_header(name, &(struct header){0})) {
             ppu_reader_unread(reader);
             break;
         }
@@ -85,6 +88,31 @@ static ppu_status read_goroutine(struct ppu_reader *reader, bool *elided)
     return PPU_OK;
 }
 
+/* Dumps that were appended have no mark between them, but an id that comes again belongs to the
+ * next. That one begins with the goroutine that wrote it, which is running and often new. */
+static ppu_status count_goroutines(const struct ppu_reader *reader, size_t *count)
+{
+    PPU_AUTO(ppu_map_free) struct ppu_map seen = {0};
+    struct ppu_reader lines = {.rest = reader->rest};
+    bool follows_writer = false;
+    for (struct header header; ppu_reader_next(&lines);) {
+        if (!scan_header(lines.line, &header)) {
+            continue;
+        }
+        bool is_running = ppu_bytes_is(header.state, "running");
+        if (ppu_map_get(&seen, (uint64_t)header.id, &(uint32_t){0})) {
+            *count -= follows_writer && !is_running;
+            break;
+        }
+        if (!ppu_map_put(&seen, (uint64_t)header.id, 0)) {
+            return ppu_out_of_memory(reader->err);
+        }
+        follows_writer = is_running && *count > 0;
+        ++*count;
+    }
+    return PPU_OK;
+}
+
 static ppu_status read_dump(struct ppu_reader *reader)
 {
     static const int64_t one = 1;
@@ -94,8 +122,11 @@ static ppu_status read_dump(struct ppu_reader *reader)
     profile->declared_type = PPU_TYPE_THREADS;
     profile->variant = PPU_VARIANT_GOROUTINE;
     bool elided = false;
-    for (struct ppu_bytes state; ppu_reader_next(reader) && scan_header(reader->line, &state);) {
-        ppu_reader_text_label(reader, "state", state);
+    size_t count = 0;
+    PPU_TRY(count_goroutines(reader, &count));
+    for (struct header header;
+         count && ppu_reader_next(reader) && scan_header(reader->line, &header); count--) {
+        ppu_reader_text_label(reader, "state", header.state);
         PPU_TRY(read_goroutine(reader, &elided));
         ppu_reader_add_sample(reader, &one);
     }

@@ -89,8 +89,8 @@ static ppu_status read_heap(struct ppu_reader *reader)
     }
     PPU_TRY(ppu_reader_columns(reader, header.has_allocated ? both : plain));
     ppu_legacy_declare(reader->profile, PPU_TYPE_HEAP);
-    ppu_legacy_set_period(reader->profile, "space", "bytes", header.period);
-    PPU_TRY(ppu_legacy_read_body(reader, &ppu_heap_format, read_sample, &header));
+    ppu_profile_set_period(reader->profile, "space", "bytes", header.period);
+    PPU_TRY(ppu_legacy_read_body(reader, read_sample, &header));
     if (header.allocations_unseen > 0) {
         ppu_warn_of(reader->notes, PPU_FLAW_TRUNCATED,
                     "the stacks lack %" PRId64 " of the %" PRId64 " allocations that the header "

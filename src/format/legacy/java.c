@@ -44,11 +44,9 @@ static ppu_status read_header(struct ppu_reader *reader, struct header *header)
             header->unit = ppu_profile_text(profile, ppu_profile_string(profile, value));
         } else if (ppu_bytes_is(key, "sampling period") && ppu_scan_count(&value, &number)) {
             header->period = PPU_MAX(number, 1);
-            ppu_legacy_set_period(profile, "contentions", "count", number);
+            ppu_profile_set_period(profile, "contentions", "count", number);
         } else if (ppu_bytes_is(key, "ms since reset") && ppu_scan_count(&value, &number)) {
-            profile->duration_nanos =
-                ppu_reader_sum(reader, profile->duration_nanos,
-                               ppu_reader_multiply(reader, number, PPU_MILLISECOND));
+            profile->duration_nanos = ppu_reader_multiply(reader, number, PPU_MILLISECOND);
         } else if (!ppu_bytes_is(key, "format") || !ppu_bytes_is(value, "java")) {
             return ppu_reader_expected(reader, "an attribute such as \"format = java\"");
         }

@@ -68,8 +68,8 @@ static ppu_status read_jemalloc(struct ppu_reader *reader)
     dump.has_allocated = totals.allocated[0] != 0; /* Only with prof_accum. */
     PPU_TRY(ppu_reader_columns(reader, dump.has_allocated ? columns : columns + 4));
     ppu_legacy_declare(reader->profile, PPU_TYPE_HEAP);
-    ppu_legacy_set_period(reader->profile, "space", "bytes", dump.period);
-    return ppu_legacy_read_body(reader, &ppu_jemalloc_format, read_sample, &dump);
+    ppu_profile_set_period(reader->profile, "space", "bytes", dump.period);
+    return ppu_legacy_read_body(reader, read_sample, &dump);
 }
 
 const struct ppu_input_format ppu_jemalloc_format = {"jemalloc", starts, read_jemalloc};

@@ -33,12 +33,6 @@ void ppu_legacy_declare(struct ppu_profile *profile, enum ppu_type type)
     profile->counting = PPU_COUNTS_SINCE_START;
 }
 
-void ppu_legacy_set_period(struct ppu_profile *profile, const char *name, const char *unit,
-                           int64_t period)
-{
-    ppu_profile_set_period(profile, name, unit, PPU_MAX(period, profile->period));
-}
-
 static bool scan_pair(struct ppu_bytes *line, int64_t pair[2])
 {
     return ppu_scan_integer(line, &pair[0]) && ppu_scan_literal(line, ":") &&
@@ -223,7 +217,7 @@ ppu_status ppu_legacy_read_stack(struct ppu_reader *reader, struct ppu_bytes add
     return PPU_OK;
 }
 
-ppu_status ppu_legacy_read_body(struct ppu_reader *reader, const struct ppu_input_format *format,
+ppu_status ppu_legacy_read_body(struct ppu_reader *reader,
                                 ppu_status (*read_sample)(struct ppu_reader *, void *),
                                 void *context)
 {
@@ -231,7 +225,7 @@ ppu_status ppu_legacy_read_body(struct ppu_reader *reader, const struct ppu_inpu
         if (reader->line.data[0] == '#') {
             continue;
         }
-        if (!ppu_is_digit(reader->line.data[0]) && format->starts(reader->line)) {
+        if (!ppu_is_digit(reader->line.data[0]) && reader->format->starts(reader->line)) {
             ppu_reader_unread(reader);
             break;
         }
@@ -240,5 +234,5 @@ ppu_status ppu_legacy_read_body(struct ppu_reader *reader, const struct ppu_inpu
         }
         PPU_TRY(read_sample(reader, context));
     }
-    return ppu_memory_map_read(reader, format->starts);
+    return ppu_memory_map_read(reader);
 }

@@ -12,9 +12,6 @@ struct ppu_heap_counts {
 
 /* Sets the type, and the profiler's own frames that pprof drops for it. */
 void ppu_legacy_declare(struct ppu_profile *profile, enum ppu_type type);
-/* Keeps the largest period of the profiles in one input. */
-void ppu_legacy_set_period(struct ppu_profile *profile, const char *name, const char *unit,
-                           int64_t period);
 bool ppu_legacy_scan_heap_counts(struct ppu_bytes *line, struct ppu_heap_counts *counts);
 /* Estimates the true count and bytes from those sampled once every `rate` bytes on average. */
 void ppu_legacy_unsample(struct ppu_reader *reader, int64_t count_and_bytes[2], int64_t rate);
@@ -27,7 +24,7 @@ ppu_status ppu_legacy_read_stack(struct ppu_reader *reader, struct ppu_bytes add
     PPU_MUST_CHECK;
 /* Calls `read_sample` for each line up to the memory map or the next profile, then reads the map.
  */
-ppu_status ppu_legacy_read_body(struct ppu_reader *reader, const struct ppu_input_format *format,
+ppu_status ppu_legacy_read_body(struct ppu_reader *reader,
                                 ppu_status (*read_sample)(struct ppu_reader *, void *),
                                 void *context) PPU_MUST_CHECK;
 /* Names the frames of a Java profile from the lines "0xID NAME (FILE:LINE)" that end it. */

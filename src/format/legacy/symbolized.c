@@ -103,7 +103,7 @@ static ppu_status read_symbolized(struct ppu_reader *reader)
     PPU_AUTO(free_table) struct table table = {0};
     PPU_TRY(read_table(reader, &table));
     PPU_TRY(read_profile(reader));
-    for (size_t id = reader->first_location; id < reader->profile->locations.count; id++) {
+    for (size_t id = 1; id < reader->profile->locations.count; id++) {
         PPU_TRY(name_location(reader, &table, (uint32_t)id));
     }
     return PPU_OK;

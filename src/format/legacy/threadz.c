@@ -78,19 +78,26 @@ static ppu_status read_threads(struct ppu_reader *reader)
     ppu_profile_set_period(reader->profile, "thread", "count", 1);
     ppu_legacy_declare(reader->profile, PPU_TYPE_THREADS);
     size_t previous_depth = 0;
-    bool in_preamble = true;
+    PPU_AUTO(ppu_map_free) struct ppu_map seen = {0};
     while (ppu_reader_next(reader) && !ppu_memory_map_starts(reader->line) &&
            !ppu_bytes_starts(reader->line, "---- no stack trace for")) {
+        uint64_t key = ppu_hash_bytes(reader->line.data, reader->line.size, 0);
+        /* A second heading, or a thread that comes again, begins the next listing. */
+        if (is_listing_header(reader->line) ? seen.index.count > 0
+                                            : ppu_map_get(&seen, key, &(uint32_t){0})) {
+            ppu_reader_unread(reader);
+            break;
+        }
         if (is_thread_header(reader->line)) {
-            in_preamble = false;
+            if (!ppu_map_put(&seen, key, 0)) {
+                return ppu_out_of_memory(reader->err);
+            }
             PPU_TRY(read_thread(reader, &previous_depth));
-        } else if (is_listing_header(reader->line)) {
-            in_preamble = true;
-        } else if (!in_preamble) {
+        } else if (seen.index.count) {
             return ppu_reader_expected(reader, "\"--- Thread ID (name: NAME) stack: ---\"");
         }
     }
-    return ppu_memory_map_read(reader, starts);
+    return ppu_memory_map_read(reader);
 }
 
 const struct ppu_input_format ppu_threadz_format = {"thread text", starts, read_threads};

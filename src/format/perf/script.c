@@ -81,6 +81,39 @@ static bool starts(struct ppu_bytes input)
             (ppu_perf_is_frame(header.rest) && ppu_perf_frame_names_file(header.rest)));
 }
 
+/* Indented prose and code can start with a number too. But perf pads to exactly 16 columns, or the
+ * frame ends in the path of a binary. */
+static bool starts_with_sure_frame(struct ppu_bytes text)
+{
+    enum { PADDED_WIDTH = 17 };
+    struct ppu_bytes rest = text, line = ppu_scan_line(&(struct ppu_bytes){text.data, text.size}),
+                     file;
+    struct ppu_bytes address = ppu_scan_word(&rest);
+    bool is_exact =
+        text.size - rest.size == PADDED_WIDTH && ppu_bytes_starts(text, "\t ") && address.size > 2;
+    bool has_binary = ppu_split_parentheses(&line, &file) &&
+                      (ppu_bytes_starts(file, "/") || ppu_bytes_starts(file, "[") ||
+                       ppu_bytes_is(file, "inlined"));
+    return starts_with_padded_frame(text) && (is_exact || has_binary);
+}
+
+bool ppu_perf_script_has_call_graph(struct ppu_bytes text)
+{
+    if (ppu_bytes_starts(text, "\t") && starts_with_sure_frame(text)) {
+        return true;
+    }
+    ppu_scan_line(&text);
+    return starts_with_sure_frame(text);
+}
+
+bool ppu_perf_script_is_unmistakable(struct ppu_bytes text)
+{
+    struct ppu_bytes rest = text;
+    struct ppu_perf_header header = ppu_perf_header_parse(ppu_scan_line(&rest));
+    return (header.has_thread && header.has_time && header.event.size) ||
+           ppu_perf_script_has_call_graph(text);
+}
+
 static ppu_status end_sample(struct script *script)
 {
     struct ppu_reader *reader = script->reader;

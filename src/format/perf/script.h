@@ -10,5 +10,9 @@ ppu_status ppu_perf_script_read(struct ppu_reader *reader, const struct ppu_perf
 struct ppu_bytes ppu_perf_script_cut_line(struct ppu_bytes text);
 /* Passes on a line that perf printed to stderr. */
 void ppu_perf_relay_message(const struct ppu_notes *notes, struct ppu_bytes line);
+/* Whether its first sample has frames as only perf writes them. */
+bool ppu_perf_script_has_call_graph(struct ppu_bytes text);
+/* The same, or a header with a thread, a time and an event. */
+bool ppu_perf_script_is_unmistakable(struct ppu_bytes text);
 
 #endif
