@@ -39,7 +39,7 @@ def make_fleet(rng, evidence):
     rounds = rng.randint(3, 7)
     replicas = [(program, f"{program}-{number}")
                 for program in ("shop", "cart")[:rng.choice((1, 1, 2))]
-                for number in range(rng.randint(1, 3))]
+                for number in range(rng.randint(1 + (evidence == "paths"), 3))]
     for place, (program, replica) in enumerate(replicas):
         for number in range(rounds):
             if number == 0 or (number > 1 and rng.random() < 0.25):
