@@ -6,7 +6,7 @@ const struct command commands[] = {
      "Read, merge and upload profiles, and print the link",
      "pprof-upload -project_id=my-project -service=bench cpu.pprof\n"
      "pprof-upload -local out cpu.pprof\n"
-     "pprof-upload -layout '{service}/**' -keep_time -merge_window=1h -journal=done archive/",
+     "pprof-upload -layout '{service}/**' -keep_time -merge_window=1h archive/",
      "project_id service service_version local dry_run type keep_time merge_window journal json",
      command_upload},
     {"merge", CMD_MERGE, "-o FILE [FLAG...] SOURCE...", "Merge profiles into a file or a picture",

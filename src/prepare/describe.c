@@ -55,7 +55,6 @@ static bool is_counter(const struct ppu_preparation *preparation, const struct p
                        const struct ppu_origin *origin, bool is_timed)
 {
     const struct ppu_profile *profile = input->profile;
-    enum ppu_type type = input->series.type;
     /* The "ms since reset" of gperftools' and Java's text is the counter's age, and no interval. */
     bool counts_since_start = profile->counting == PPU_COUNTS_SINCE_START ||
                               (profile->counting == PPU_COUNTS_SINCE_START_IF_TIMED &&
@@ -63,7 +62,7 @@ static bool is_counter(const struct ppu_preparation *preparation, const struct p
     return counts_since_start && (input->columns & PPU_FLOWS) && !input->is_final &&
            !preparation->job->capture.duration_nanos &&
            preparation->options->merging.aggregate != PPU_AGGREGATE_SUM &&
-           (type == PPU_TYPE_HEAP || type == PPU_TYPE_HEAP_ALLOC || type == PPU_TYPE_CONTENTION);
+           ppu_type_has_counters(input->series.type);
 }
 
 void ppu_input_describe(const struct ppu_preparation *preparation, struct ppu_input *input,
@@ -80,7 +79,8 @@ void ppu_input_describe(const struct ppu_preparation *preparation, struct ppu_in
     input->gives_allocations &= (input->columns & PPU_FLOWS) != 0;
     input->evidence.taken = own_time ? own_time : input->time_nanos;
     input->evidence.has_only_file_time = !is_timed;
-    if (levels || input->is_counter) {
+    input->duration_nanos = profile->duration_nanos;
+    if (levels || ppu_type_has_counters(input->series.type)) {
         input->is_empty = ppu_profile_is_empty(profile);
         collect_evidence(input, origin);
     }

@@ -98,8 +98,10 @@ ppu_status ppu_explain(const struct ppu_terms *group, const struct ppu_combiner 
         ppu_buffer_printf(&text, "%s is the ", ppu_type_name(type));
         tell_of_levels(&tally, combiner, &text);
     }
-    if (tally.steps) {
-        ppu_buffer_printf(&text, "%s%s the ", text.size ? "; " : "",
+    enum ppu_variant variant = group->items[0].key.series.variant;
+    if (tally.steps && result->samples.count) {
+        ppu_buffer_printf(&text, "%s%s%s%s the ", text.size ? "; " : "", ppu_variant_name(variant),
+                          variant ? " " : "",
                           type == PPU_TYPE_CONTENTION ? "CONTENTION is" : "the allocations are");
         tell_of_growth(&tally, result, &text);
     }

@@ -245,9 +245,8 @@ static void complete_header(const struct ppu_terms *group, struct ppu_profile *p
         parts += !(term->columns & PPU_FLOWS) ? 0 : term->baseline ? 2u : 1u;
     }
     enum ppu_type type = profile->declared_type;
-    bool has_counters = type == PPU_TYPE_CONTENTION || type == PPU_TYPE_HEAP_ALLOC;
     if ((parts > 1 || group->items[0].input->is_final) && parts && profile->time_nanos &&
-        (type == PPU_TYPE_HEAP || (has_counters && !profile->duration_nanos))) {
+        (type == PPU_TYPE_HEAP || (ppu_type_has_counters(type) && !profile->duration_nanos))) {
         ppu_profile_mark_final(profile);
     }
 }

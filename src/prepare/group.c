@@ -110,9 +110,10 @@ static ppu_status refuse_unsettled(struct ppu_preparation *preparation,
     ppu_error_set(err, PPU_BAD_PROFILE,
                   "name the process in the path with -layout, as in '{instance}/*'; or "
                   "-aggregate=delta takes them as one series, and -aggregate=sum as finished runs",
-                  "cannot tell which of these %zu snapshots are of one process, so the growth of "
-                  "their %s is not known",
-                  count, first->series.type == PPU_TYPE_CONTENTION ? "contention" : "allocations");
+                  "the growth of the %s in this snapshot and %zu more is not known, since nothing "
+                  "tells which of them are of one process",
+                  first->series.type == PPU_TYPE_CONTENTION ? "contention" : "allocations",
+                  count - 1);
     return ppu_skip_failed(preparation, first->name, err);
 }
 
@@ -197,6 +198,9 @@ ppu_status ppu_group(struct ppu_preparation *preparation, struct ppu_inputs inpu
     }
     PPU_AUTO(ppu_map_free) struct ppu_map with_allocation_profiles = {0};
     PPU_TRY(settle_variants(inputs, err));
+    if (!preparation->options->merging.isolates_files) {
+        PPU_TRY(ppu_check_overlaps(preparation, inputs, err));
+    }
     PPU_TRY(find_allocation_profiles(inputs, &with_allocation_profiles, err));
     PPU_AUTO_FREE struct ppu_input **sorted = ppu_calloc(inputs.count, sizeof *sorted);
     if (!sorted) {

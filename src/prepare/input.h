@@ -33,7 +33,8 @@ struct ppu_input {
     uint64_t id;
     uint64_t object;    /* The key of the object of a bucket that it is in, or 0. */
     int64_t time_nanos; /* By its path, else its own, else its file's. */
-    size_t order;       /* The position of its file in the walk. */
+    int64_t duration_nanos;
+    size_t order; /* The position of its file in the walk. */
     struct ppu_guess guess;
 
     uint8_t columns; /* A mask of those that count. None does in a twin. */
@@ -72,9 +73,10 @@ struct ppu_input_range {
 
 void ppu_inputs_free(struct ppu_inputs *inputs);
 
+/* Whether it counts whatever the other inputs turn out to be. */
 static inline bool ppu_is_plain_amount(const struct ppu_input *input)
 {
-    return input->columns == PPU_FLOWS && !input->is_counter &&
+    return input->columns == PPU_FLOWS && !input->is_counter && !input->evidence.vdso &&
            !ppu_type_is_level(input->series.type);
 }
 

@@ -142,6 +142,10 @@ struct ppu_term ppu_term_of(const struct ppu_preparation *preparation, struct pp
 ppu_status ppu_terms_add(const struct ppu_preparation *preparation, struct ppu_terms *terms,
                          struct ppu_term term, struct ppu_error *err) PPU_MUST_CHECK;
 
+/* overlaps.c: refuses, or warns of, each interval that a growth among the inputs holds already. */
+ppu_status ppu_check_overlaps(struct ppu_preparation *preparation, struct ppu_inputs inputs,
+                              struct ppu_error *err) PPU_MUST_CHECK;
+
 /* twins.c: leaves one input of each snapshot that was saved in several forms. */
 void ppu_make_twin(struct ppu_input *twin, struct ppu_input *kept);
 void ppu_find_twins(struct ppu_input_range series);

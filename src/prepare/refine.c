@@ -34,6 +34,15 @@ static ppu_status subtract_base(const struct ppu_preparation *preparation,
                         ppu_variant_name(other->series.variant), other->series.variant ? " " : "",
                         ppu_type_name(other->series.type));
     }
+    if (ppu_type_has_counters(series->type) &&
+        !(*profile)->duration_nanos != !base->profile->duration_nanos) {
+        return ppu_fail(err, PPU_BAD_PROFILE,
+                        "name the base among the sources, which then give their growth since it",
+                        "it counts %s, but the base %s counts %s",
+                        base->profile->duration_nanos ? "a whole process" : "an interval",
+                        base->sources.items[0],
+                        base->profile->duration_nanos ? "an interval" : "a whole process");
+    }
     struct ppu_subtraction how = {.name = name,
                                   .base_name = base->sources.items[0],
                                   .label_base = preparation->options->refine.diff_base.count > 0,

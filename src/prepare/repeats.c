@@ -70,7 +70,7 @@ ppu_status ppu_check_refusal(const struct ppu_named_notes *named, bool is_snapsh
     }
     return ppu_fail(err, PPU_BAD_PROFILE,
                     "an upload cannot be undone, so false numbers are not sent; -keep_going sends "
-                    "the rest, and -force sends this too",
+                    "the rest, and -force sends all that is named, even what was sent before",
                     "%s",
                     *named->falsehood ? named->falsehood
                                       : "it is cut off, so it shows less than there was; save it "

@@ -30,6 +30,12 @@ enum ppu_type ppu_type_parse(const char *name);
 /* Whether a profile of this type shows a state, so that adding two is misleading. */
 bool ppu_type_is_level(enum ppu_type type);
 
+/* Whether a profile of this type may count since its process began. */
+static inline bool ppu_type_has_counters(enum ppu_type type)
+{
+    return type == PPU_TYPE_HEAP || type == PPU_TYPE_HEAP_ALLOC || type == PPU_TYPE_CONTENTION;
+}
+
 /* From the profile's `variant`, else its columns, else its leaf frames. */
 enum ppu_variant ppu_variant_guess(const struct ppu_profile *profile, enum ppu_type type);
 const char *ppu_variant_name(enum ppu_variant variant);

@@ -39,7 +39,7 @@ static const struct ppu_setting destination[] = {
     {"zone", SETTING_TEXT, DEPLOYMENT(zone), DELIVERS | LIBRARY | FROM_ENV | NAMES_DESTINATION, "ZONE", "The deployment's zone label", 0},
     {"language", SETTING_TEXT, DEPLOYMENT(language), DELIVERS | LIBRARY | FROM_ENV | NAMES_DESTINATION, "NAME", "The deployment's language label", 0},
     {"label", SETTING_LIST, DEPLOYMENT(labels), DELIVERS | LIBRARY | FROM_ENV | NAMES_DESTINATION, "NAME=VALUE", "A further deployment label; repeatable", 0},
-    {"layout", SETTING_TEXT, STAGES(sources.layout), CMD_UPLOAD, "PATTERN",
+    {"layout", SETTING_TEXT, STAGES(sources.layout), CMD_UPLOAD | CMD_MERGE, "PATTERN",
      "Take {service}, {version}, {zone}, {instance}, {type}, {label:NAME} and {time:FORMAT} from each profile's path", 0},
     {"keep_deployment", SETTING_BOOL, STAGES(sources.keeps_deployment), CMD_UPLOAD, NULL,
      "Take each profile's service, version and labels from its store", 0},

@@ -60,8 +60,10 @@ ppu_status ppu_place(const struct ppu_placer *placer, struct ppu_source_file *fi
                      struct ppu_error *err)
 {
     struct ppu_captures captures;
+    /* A merge into one file has no deployments. */
     if (match(placer, file->name, &captures, err) != PPU_OK ||
-        ppu_place_in(placer, captures.service, &captures.labels, &file->origin, err) != PPU_OK) {
+        (placer->owner->deployment &&
+         ppu_place_in(placer, captures.service, &captures.labels, &file->origin, err) != PPU_OK)) {
         return ppu_misplace(file, err);
     }
     file->origin.stated_type = captures.type;

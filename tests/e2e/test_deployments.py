@@ -142,7 +142,7 @@ def project(run, cloud, tmp_path):
     upload("d", "-service=web", "-service_version=", columns=pprof.HEAP,
            default_sample_type="alloc_space")
     for minute, leaf in enumerate(["sync.(*Mutex).Unlock", "runtime.chanrecv1"]):
-        upload(leaf, "-service=db", "-service_version=1", columns=pprof.CONTENTION)
+        upload(leaf, "-service=db", "-force", "-service_version=1", columns=pprof.CONTENTION)
         cloud.api.stored[-1].profile_bytes = profile(leaf, 7, pprof.CONTENTION,
                                                      time_nanos=START + minute * MINUTE)
     held = contents(cloud)

@@ -68,7 +68,8 @@ def test_a_duration_that_cannot_be_is_dropped(upload, cloud, duration, columns, 
 def test_time_must_fit_the_duration(upload, column, leaf, threads, seconds, expected):
     stacks = [((leaf,), [seconds * SECOND], {"tid": thread + 1}) for thread in range(threads)]
     profile = make_profile(stacks, [f"{column}/nanoseconds"], duration_nanos=SECOND)
-    assert upload(profile).codes == expected
+    assert upload(profile, flags=["-force"]).codes == expected
+    upload(profile, status=len(expected))
 
 
 @pytest.mark.parametrize("leaf, cure", [
@@ -119,35 +120,75 @@ def snapshots(rows, columns=CONTENTION, **fields):
 GROWING = [[500, 70, 9], [501, 70, 9], [502, 71, 9], [503, 71, 12]]
 
 
+def last_totals(cloud, kind):
+    return [totals[-1] for sent_kind, totals in sent(cloud) if sent_kind == kind]
+
+
 @pytest.mark.parametrize("flag", ["-merge", "-merge=false", "-merge_window=1h"])
-@pytest.mark.parametrize("profiles", [
-    snapshots(GROWING), snapshots(GROWING)[::-1], snapshots(GROWING[:2]),
-    snapshots(GROWING + [[1, 1, 1], [2, 1, 1]]),
-    snapshots(GROWING, HEAP, default_sample_type="alloc_space")],
-    ids=["mutex", "out of order", "two", "restart", "allocs"])
-def test_snapshots_that_only_grow(upload, profiles, flag):
-    result = upload(*profiles, flags=[flag])
-    assert result.codes == ["cumulative"] and "-aggregate delta" in result.stderr.replace("=", " ")
-    assert "cumulative" not in upload(*profiles, flags=[flag, "-aggregate=delta"]).codes
+@pytest.mark.parametrize("profiles, kind, steps", [
+    (snapshots(GROWING), "CONTENTION", [1, 2, 4]),
+    (snapshots(GROWING)[::-1], "CONTENTION", [1, 2, 4]),
+    (snapshots(GROWING[:2]), "CONTENTION", [1]),
+    (snapshots(GROWING + [[1, 1, 1], [9, 1, 1]]), "CONTENTION", [1, 2, 4, 8]),
+    (snapshots(GROWING, HEAP, default_sample_type="alloc_space"), "HEAP_ALLOC", [1, 2, 4]),
+    (snapshots(GROWING, HEAP), "HEAP_ALLOC", [1, 2, 4])],
+    ids=["mutex", "out of order", "two", "restart", "allocs", "heap"])
+def test_counters_give_their_growth(upload, cloud, profiles, kind, steps, flag):
+    result = upload(*profiles, flags=[flag, "-strict"])
+    assert sorted(last_totals(cloud, kind)) == (steps if flag == "-merge=false" else [sum(steps)])
+    assert sum(call.profile.duration_nanos for call in cloud.uploads
+               if call.type == kind) == len(steps) * SECOND
+    assert "the growth" in result.stderr
 
 
-@pytest.mark.parametrize("profiles", [
-    snapshots([[500, 70, 9], [610, 60, 10], [700, 75, 8]]), snapshots(GROWING, HEAP),
-    snapshots(GROWING, duration_nanos=SECOND), snapshots(GROWING, pprof.CPU)],
-    ids=["separate runs", "in use", "intervals", "cpu"])
-def test_what_merely_grows_is_no_alarm(upload, profiles):
-    assert upload(*profiles).codes == []
+@pytest.mark.parametrize("profiles, flags, total", [
+    (snapshots([[500, 70, 9], [610, 60, 10], [700, 55, 8]]), [], 2022),
+    (snapshots(GROWING, duration_nanos=SECOND), [], 2327),
+    (snapshots(GROWING, pprof.CPU), ["-aggregate=delta"], 2327),
+    (snapshots(GROWING), ["-aggregate=sum"], 2327),
+    (snapshots(GROWING, mappings=binary_of("/tmp/go-build/shop.test")), [], 2327)],
+    ids=["separate runs", "intervals", "cpu", "asked for", "runs of a Go test"])
+def test_amounts_and_finished_runs_add_up(upload, cloud, profiles, flags, total):
+    assert upload(*profiles, flags=flags).codes == []
+    assert [totals[-1] for _, totals in sent(cloud)] == [total]
 
 
 @pytest.mark.parametrize("flag", ["-merge", "-merge_window=1h", "-aggregate=mean"])
 @pytest.mark.parametrize("first, second, expected", [
-    (("grow", "/srv/api"), ("grow", "/srv/db"), ["mixed_programs"]),
-    (("grow", ""), ("index", ""), ["mixed_programs"]),
-    (("grow", "/v1/api"), ("index", "/v2/api"), []), (("grow", ""), ("grow", ""), [])])
-def test_snapshots_of_different_programs(upload, flag, first, second, expected):
-    profiles = [make_profile({(leaf, "main.main", "runtime.main"): [1] * 4}, HEAP, time_nanos=START,
-                             mappings=binary_of(binary)) for leaf, binary in (first, second)]
-    assert upload(*profiles, flags=[flag]).codes == expected
+    (("grow", "/srv/api"), ("grow", "/srv/db"), 40), (("grow", ""), ("index", ""), 40),
+    (("grow", "/v1/api"), ("index", "/v2/api"), 20), (("grow", ""), ("grow", ""), 20)])
+def test_levels_of_programs_add_up(upload, cloud, flag, first, second, expected):
+    profiles = [make_profile({(leaf, "main.main", "runtime.main"): [value]}, ["goroutine/count"],
+                             time_nanos=START + value, mappings=binary_of(binary))
+                for value, (leaf, binary) in ((10, first), (30, second))]
+    assert upload(*profiles, flags=[flag]).codes == []
+    assert sent(cloud) == [("THREADS", [expected])]
+
+
+ONE_PROCESS = [*binary_of("/srv/api"), (0x7f1234560000, 0x7f1234562000, 0, "[vdso]", "")]
+
+
+@pytest.mark.parametrize("end, flags, status, expected", [
+    (2, [], 1, []), (2, ["-keep_going"], 3, [7]), (2, ["-force"], 0, [107]), (9, [], 0, [107])])
+def test_an_interval_within_a_growth(upload, cloud, end, flags, status, expected):
+    interval = make_profile({("f", "main"): [100, 100]}, CONTENTION, mappings=ONE_PROCESS,
+                            time_nanos=START + end * SECOND, duration_nanos=SECOND)
+    result = upload(interval, *snapshots(GROWING, mappings=ONE_PROCESS), flags=flags, status=status)
+    assert last_totals(cloud, "CONTENTION") == expected
+    assert ("holds it already" in result.stderr) == (end == 2)
+
+
+def test_a_growth_less_a_whole_process_is_refused(run, tmp_path):
+    base, *later = [write(tmp_path / f"{i}", p) for i, p in enumerate(snapshots(GROWING))]
+    assert "among the sources" in run("merge", "-o=out", "-base", base, *later, status=1).stderr
+
+
+def test_merge_takes_the_instance_from_the_path(run, tmp_path):
+    rows = [[100], [200], [110], [230]]
+    for name, profile in zip(["x/1", "y/1", "x/2", "y/2"], snapshots(rows)):
+        write(tmp_path / "in" / name, profile)
+    result = run("merge", "-o=-", "-layout={instance}/*", "in", text=False, status=0)
+    assert pprof.totals(pprof.parse(result.stdout)) == [40, 40]
 
 
 def test_strict_stops_before_anything_is_sent_or_written(run, upload, cloud, tmp_path):
@@ -210,23 +251,19 @@ def test_allocs_and_heap_of_one_process(run, cloud, web):
         run(*cloud.flags, *flags, web.url + "/allocs", web.url + "/heap", status=0)
     heap = ("HEAP", [9, 90, 6, 64])
     assert sent(cloud) == [("HEAP_ALLOC", [1, 1]), ("HEAP_ALLOC", [1, 1]), heap,
-                           ("HEAP_ALLOC", [9, 90]), heap]
-    run("merge", "-o=out", web.url + "/allocs", web.url + "/heap", status=1)
-    assert codes(run(*cloud.flags, "-json", web.url + "/heap?seconds=4",
-                     status=0)) == ["difference"]
+                           heap, ("HEAP_ALLOC", [9, 90])]
+    assert "without seconds=" in run(*cloud.flags, web.url + "/heap?seconds=4", status=1).stderr
 
 
-@pytest.mark.parametrize("in_use, flags, expected, warnings", [
-    ([0, 0], [], ("HEAP_ALLOC", [9, 90]), []),
-    ([-1, -10], [], ("HEAP", [9, 90, -1, -10]), ["difference", "negative_values"]),
-    ([0, 0], ["-type=heap"], ("HEAP", [9, 90, 0, 0]), ["difference"]),
-    ([1, 10], [], ("HEAP", [9, 90, 1, 10]), ["difference"]),
-    ([1, 10], ["-type=heap"], ("HEAP", [9, 90, 1, 10]), []),
-    ([20, 200], [], ("HEAP", [9, 90, 20, 200]), [])])
-def test_a_saved_difference_of_heaps(upload, cloud, in_use, flags, expected, warnings):
+@pytest.mark.parametrize("in_use, flags, expected", [
+    ([0, 0], [], [("HEAP_ALLOC", [9, 90])]), ([-1, -10], [], [("HEAP_ALLOC", [9, 90])]),
+    ([1, 10], [], [("HEAP_ALLOC", [9, 90])]), ([0, 0], ["-type=heap"], []),
+    ([1, 10], ["-type=heap"], []), ([1, 10], ["-type=heap", "-force"], [("HEAP", [9, 90, 1, 10])]),
+    ([20, 200], [], [("HEAP", [9, 90, 20, 200])])])
+def test_a_saved_difference_of_heaps(upload, cloud, in_use, flags, expected):
     profile = make_profile({("f",): [9, 90, *in_use]}, HEAP, duration_nanos=2 * SECOND)
-    assert upload(profile, flags=flags).codes == warnings
-    assert sent(cloud) == [expected]
+    upload(profile, flags=flags, status=0 if expected else 1)
+    assert sent(cloud) == expected
 
 
 @pytest.mark.parametrize("columns, expected", [
@@ -258,12 +295,32 @@ def test_the_same_single_column_always_merges(upload, cloud, column, periods):
     assert sent(cloud) == [("CPU", [5 * len(periods)])] and not cloud.uploads[0].profile.period
 
 
-@pytest.mark.parametrize("default, expected, warnings", [
-    ("alloc_space", ("HEAP_ALLOC", [2, 2]), []), ("", ("HEAP", [2] * 4), ["difference"])])
-def test_a_heap_less_its_base_is_no_heap(upload, cloud, tmp_path, default, expected, warnings):
+@pytest.mark.parametrize("default, expected", [("alloc_space", [("HEAP_ALLOC", [2, 2])]), ("", [])])
+def test_a_heap_less_its_base_is_no_heap(upload, cloud, tmp_path, default, expected):
     base, later = snapshots([[5], [7]], HEAP, default_sample_type=default)
-    assert upload(later, flags=["-base", write(tmp_path / "base", base)]).codes == warnings
-    assert sent(cloud) == [expected]
+    upload(later, flags=["-base", write(tmp_path / "base", base)], status=0 if expected else 1)
+    assert sent(cloud) == expected
+
+
+def test_negative_values_are_sent_only_by_force(run, upload, cloud, tmp_path):
+    early, late = snapshots([[5], [7]])
+    flags = ["-base", write(tmp_path / "base", late)]
+    errors = upload(early, flags=flags, status=1).stderr
+    assert "earlier snapshot" in errors and "-force" in errors and not cloud.calls
+    assert "negative" in run("-local=store", *flags, "in", status=1).stderr
+    assert not list(tmp_path.glob("store/profiles/*"))
+    assert upload(early, flags=[*flags, "-force"]).codes == ["negative_values"]
+    assert sent(cloud) == [("CONTENTION", [-2, -2])]
+
+
+def test_one_false_profile_stops_all_unless_it_is_skipped(run, upload, cloud):
+    sound = make_profile({("f",): [3, 3]})
+    false = make_profile({("f",): [-6]}, ["goroutine/count"])
+    upload(sound, false, status=1)
+    assert not cloud.calls
+    upload(sound, false, flags=["-keep_going"], status=3)
+    assert sent(cloud) == [("CPU", [3, 3])]
+    assert "negative_values" in codes(run("info", "-json", "in", status=0))
 
 
 def test_every_code_is_documented():

@@ -107,7 +107,8 @@ def canonical(profile):
 def assert_merges_as_go_does(run, paths, environment):
     theirs = subprocess.run(["go", "tool", "pprof", "-proto", "-symbolize=none", *paths],
                             env=environment, capture_output=True, check=True).stdout
-    ours = run("merge", "-o=-", "-symbolize=none", *paths, text=False, status=0).stdout
+    ours = run("merge", "-o=-", "-symbolize=none", "-aggregate=sum", *paths, text=False,
+               status=0).stdout
     # Older Go versions drop the samples that have no stack.
     with_stacks = {key: values for key, values in canonical(pprof.parse(ours)).items() if key[0]}
     assert with_stacks == {k: v for k, v in canonical(pprof.parse(theirs)).items() if k[0]}

@@ -12,6 +12,7 @@ from pprof import CONTENTION, HEAP, make_profile, write
 
 SECOND = 10**9
 HOUR = 3600 * SECOND
+THREADS = ["goroutine/count"]
 START = (time.time_ns() // HOUR - 240) * HOUR
 
 
@@ -28,7 +29,7 @@ def sent(cloud):
 
 
 def test_own_times_are_kept_sorted_and_unique(run, cloud, tmp_path):
-    folder = series(tmp_path, [(0, 1), (5, 2), (5, 2)])
+    folder = series(tmp_path, [(0, 1), (5, 2), (5, 3)])
     os.utime(write(folder / "timeless"), ns=(0, START + HOUR))
     result = run(*cloud.flags, "-merge=false", "-keep_time", folder, status=0)
     assert [call.profile.time_nanos - START for call in cloud.calls] == [
@@ -43,7 +44,7 @@ def test_a_time_that_the_console_would_not_show(run, cloud, tmp_path, days, word
     assert not cloud.calls
 
 
-@pytest.mark.parametrize("columns, expected", [(pprof.CPU, [30, 70]), (HEAP, [15, 70])])
+@pytest.mark.parametrize("columns, expected", [(pprof.CPU, [30, 70]), (THREADS, [15, 70])])
 def test_a_window_sums_time_and_averages_snapshots(run, cloud, tmp_path, columns, expected):
     folder = series(tmp_path, [(1, 10), (59, 20), (130, 70)], columns)
     run(*cloud.flags, "-merge_window=1h", "-keep_time", folder, status=0)
@@ -51,34 +52,68 @@ def test_a_window_sums_time_and_averages_snapshots(run, cloud, tmp_path, columns
     assert [(c.profile.time_nanos - START) // (60 * SECOND) for c in cloud.calls] == [1, 130]
 
 
+def test_one_odd_file_leaves_the_rest_of_its_window(run, cloud, tmp_path):
+    folder = series(tmp_path, [(1, 10), (3, 20)])
+    write(folder / "z", make_profile(columns=["cycles/count"], time_nanos=START + 120 * SECOND))
+    result = run(*cloud.flags, "-type=cpu", "-keep_going", "-merge_window=1h", folder, status=3)
+    assert sent(cloud) == [30] and "in/z" in result.stderr
+
+
 @pytest.mark.parametrize("way, expected", [
-    ("", 90), ("sum", 90), ("mean", 30), ("last", 20), ("peak", 60)])
-def test_snapshots_are_aggregated(run, cloud, tmp_path, way, expected):
-    folder = series(tmp_path, [(0, 10), (1, 60), (2, 20)], HEAP)
-    result = run(*cloud.flags, f"-aggregate={way}", folder, status=0)
-    assert sent(cloud) == [expected] and ("summed 3 HEAP snapshots" in result.stderr) == (not way)
+    ("", 30), ("sum", 90), ("mean", 30), ("last", 20), ("peak", 60), ("delta", 30)])
+def test_a_way_for_levels_leaves_amounts_alone(run, cloud, tmp_path, way, expected):
+    rows = [(0, 10), (1, 60), (2, 20)]
+    folders = series(tmp_path / "a", rows, THREADS), series(tmp_path / "b", rows)
+    result = run(*cloud.flags, f"-aggregate={way}", *folders, status=0)
+    assert sent(cloud) == [expected, 90]
+    assert f"{way.replace('delta', '') or 'mean'} of 3 snapshots" in result.stderr
 
 
 def test_a_mean_keeps_light_stacks_in_the_total(run, cloud, tmp_path):
-    paths = [write(tmp_path / f"{i}", make_profile({(f"g{i}",): [1]}, ["goroutine/count"]))
+    paths = [write(tmp_path / f"{i}", make_profile({(f"g{i}", "serve"): [1]}, THREADS))
              for i in range(5)]
     run(*cloud.flags, "-aggregate=mean", *paths, status=0)
     assert sent(cloud) == [1]
 
 
 @pytest.mark.parametrize("flag, expected", [
-    ("-merge", [62]), ("-merge=false", [50, 5, 7]), ("-merge_window=1h", [55, 7])])
-def test_delta_takes_a_drop_as_a_restart(run, cloud, tmp_path, flag, expected):
+    ("-merge", [57]), ("-merge=false", [50, 7]), ("-merge_window=1h", [50, 7])])
+def test_a_restarted_process_begins_anew(run, cloud, tmp_path, flag, expected):
     folder = series(tmp_path, [(0, 100), (10, 150), (20, 5), (70, 12)], CONTENTION)
-    result = run(*cloud.flags, "-aggregate=delta", flag, folder, status=0)
-    assert sent(cloud) == expected and "restart" in result.stderr
-    assert sum(call.request.profile.duration.seconds for call in cloud.calls) == 70 * 60
+    run(*cloud.flags, "-keep_time", flag, folder, status=0)
+    assert sent(cloud) == expected
+    assert sum(call.request.profile.duration.seconds for call in cloud.calls) == 60 * 60
 
 
-def test_the_delta_of_heap_profiles_is_their_allocations(run, cloud, tmp_path):
-    run(*cloud.flags, "-aggregate=delta", series(tmp_path, [(0, 1), (1, 5)], HEAP), status=0)
-    assert [(c.type, pprof.totals(c.profile)) for c in cloud.calls] == [("HEAP_ALLOC", [4, 4])]
-    assert "two or more" in run(*cloud.flags, "-aggregate=delta", "in/99", status=1).stderr
+def test_a_series_of_heaps_gives_both_types(run, cloud, tmp_path):
+    run(*cloud.flags, series(tmp_path, [(0, 1), (1, 5)], HEAP), status=0)
+    assert [(c.type, pprof.totals(c.profile)) for c in cloud.calls] == [
+        ("HEAP", [4, 4, 3, 3]), ("HEAP_ALLOC", [4, 4])]
+
+
+def test_replicas_that_nothing_tells_apart_are_refused(run, cloud, tmp_path):
+    folder = series(tmp_path, [(0, 10), (1, 60), (2, 20)], CONTENTION)
+    errors = run(*cloud.flags, folder, status=1).stderr
+    assert "{instance}" in errors and "-aggregate" in errors and not cloud.calls
+    run(*cloud.flags, "-aggregate=delta", folder, status=0)
+    assert sent(cloud) == [50 + 20]
+
+
+@pytest.mark.parametrize("time, flags, expected", [
+    (START, [], 7), (START, ["-aggregate=sum"], 21), (START, ["-merge=false"], 7), (0, [], 21)])
+def test_a_copy_counts_once(run, cloud, tmp_path, time, flags, expected):
+    profile = make_profile({("f",): [7, 7]}, time_nanos=time)
+    (tmp_path / "plain").write_bytes(pprof.encode(profile, compress=False))
+    run(*cloud.flags, *flags, write(tmp_path / "a", profile), write(tmp_path / "b", profile),
+        "plain", status=0)
+    assert sent(cloud) == [expected]
+
+
+def test_a_dry_run_shows_totals_and_durations(run, cloud, tmp_path):
+    folder = series(tmp_path, [(0, 2**20), (2, 5 * 2**20)], HEAP)
+    result = run(*cloud.flags, "-dry_run", folder, status=0)
+    shown = result.stdout + result.stderr
+    assert all(text in shown for text in ("inuse_space 3MB", "alloc_space 4MB", "duration 120s")) and not cloud.calls
 
 
 def test_a_base_gives_the_interval(run, cloud, tmp_path):
