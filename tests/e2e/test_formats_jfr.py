@@ -257,7 +257,7 @@ def test_totals_that_mislead_get_a_warning(read, events, words):
 def test_an_unfinished_last_chunk_leaves_the_finished_ones(read):
     whole = chunk(PERIOD, PRICE)
     for last in (whole[:2], whole[:40], whole[:-1], whole[:16] + bytes(16) + whole[32:]):
-        assert pprof.totals(read(whole * 2 + last)) == [2, 40 * MS]
+        assert pprof.totals(read(whole * 2 + last, "-aggregate=sum")) == [2, 40 * MS]
         assert "chunk 3 is unfinished" in read.notes
     assert pprof.totals(read(whole + chunk(PRICE, state=5) + b"unflushed")) == [2, 40 * MS]
     assert "only what was flushed" in read.notes
@@ -289,8 +289,17 @@ def test_a_long_recording_is_read_chunk_by_chunk(read):
     assert "unpacks to more than the limit" in read.refusal(packed, limit)
     assert "chunk 1: it is larger than the limit" in read.refusal(many, "-max_input_size=64KiB")
     totals = [12 * total for total in pprof.totals(read(stored(21), "-type=cpu"))]
-    assert pprof.totals(read(many, "-type=cpu", limit)) == totals
-    assert pprof.totals(read(packed, "-type=cpu")) == totals
+    assert pprof.totals(read(many, "-type=cpu", "-aggregate=sum", limit)) == totals
+    assert pprof.totals(read(packed, "-type=cpu", "-aggregate=sum")) == totals
+
+
+@pytest.mark.parametrize("flag", ["-merge", "-merge=false"])
+def test_chunks_that_dumps_share_count_once(run, cloud, tmp_path, flag):
+    first, second, third = (chunk(PERIOD, *[PRICE] * count) for count in (1, 10, 100))
+    (tmp_path / "early.jfr").write_bytes(first + second)
+    (tmp_path / "late.jfr").write_bytes(gzip.compress(second + third))
+    run(*cloud.flags, flag, "early.jfr", "late.jfr", status=0)
+    assert sum(pprof.totals(call.profile)[0] for call in cloud.uploads) == 111
 
 
 def test_the_journal_tells_long_recordings_apart_by_their_ends(run, tmp_path):

@@ -188,7 +188,8 @@ def test_a_crafted_input_takes_linear_time(capped, tmp_path, name):
         print(command)
         result = capped(*command, "-symbolize=none", "input")
         assert result.returncode == 0 or "cannot be fitted" in result.stderr, result.stderr
-    capped("merge", "-o", "twice.pb", "input", "input", env={"HOME": None}, status=0)
+    capped("merge", "-o", "twice.pb", "-aggregate=sum", "input", "input", env={"HOME": None},
+           status=0)
     assert sum(row.value[0] for row in pprof.read(tmp_path / "twice.pb").sample) in (2, 2 * MANY)
 
 

@@ -175,7 +175,7 @@ def test_six_rounds_from_one_etcd(run, cloud, reported):
     assert total(arrived["THREADS"], "goroutine") == 41
     assert total(arrived["HEAP_ALLOC"], "alloc_space") == pytest.approx(50e6, rel=0.1)
     assert arrived["HEAP_ALLOC"].duration_nanos == pytest.approx(32e9, abs=1e9)
-    assert total(arrived["mutex"], "delay") == 88715
+    assert total(arrived["CONTENTION"], "delay") == 88715
     assert total(arrived["CPU"], "cpu") == 20e6
 
 

@@ -144,12 +144,12 @@ def test_a_tar_is_found_behind_any_name_in_its_gzip_header(run, cloud, tmp_path,
 
 
 def test_many_files_need_few_descriptors_and_few_notes(run, cloud, tmp_path):
-    for number in range(300):
+    for number in range(1, 301):
         name = random.Random(number).randbytes(20_000 if number % 2 else 1).hex()
         write(tmp_path / f"in/{number:03}", make_profile({(name,): [number]}, ["samples/count"]))
     result = run(*cloud.flags, "-merge=false", "-jobs=64", "in", status=0,
                  launcher=["prlimit", "--nofile=64"])
-    assert numbers(cloud) == list(range(300))
+    assert numbers(cloud) == list(range(1, 301))
     assert "at most 250" in result.stderr and "295 more like this" in result.stderr
 
 

@@ -189,7 +189,7 @@ def test_json_tells_of_success_and_of_failure(run, cloud, tmp_path):
 
 def test_quiet_hides_progress_but_not_changes(run, cloud, tmp_path):
     path = write(tmp_path / "p", make_profile({("f",): [-1]}, ["samples/count"]))
-    lines = run(*cloud.flags, "-quiet", path, status=0).stderr.splitlines()
+    lines = run(*cloud.flags, "-quiet", "-force", path, status=0).stderr.splitlines()
     assert len(lines) == 2 and "assumed" in lines[0] and "negative" in lines[1]
 
 
