@@ -173,8 +173,8 @@ static ppu_status upload_at_free_time(struct sending *sending, struct ppu_upload
         receipt->is_about_profile = true;
         return ppu_fail(
             err, PPU_REFUSED,
-            "share one -journal between machines; -keep_going sends the rest, and -force "
-            "sends this a microsecond later",
+            "share one -journal between machines; -keep_going sends the rest; to send this "
+            "anyway, name it alone, with -force",
             "it may repeat an earlier upload: the server has a profile of exactly its "
             "time, %s",
             ppu_time_text_micros(upload->time_nanos).text);

@@ -2,7 +2,6 @@
 #include "base/digest.h"
 #include "format/choose.h"
 #include "format/feed.h"
-#include "format/folded/frame.h"
 #include "format/perf/script.h"
 #include "profile/units.h"
 
@@ -80,7 +79,7 @@ static void warn_of_cut(const struct ppu_reader *reader, const struct ppu_choice
     struct ppu_bytes last = choice->format == &ppu_perf_script_format
                                 ? ppu_perf_script_cut_line(choice->input)
                                 : ppu_unended_line(choice->input);
-    if ((choice->has_lines || ppu_folded_has_heading(choice->input)) && last.size) {
+    if (choice->has_lines && last.size) {
         ppu_warn_of(reader->notes, PPU_FLAW_TRUNCATED,
                     "the text ends inside a line, so it is probably truncated and samples are "
                     "missing; copy or write it again");
@@ -126,7 +125,7 @@ static ppu_status hand_over(struct ppu_reader *reader)
  * source code can pass for them, in whole or up to some line. */
 static bool is_convincing(const struct ppu_choice *choice, ppu_status status)
 {
-    if (choice->format == &ppu_folded_format && !ppu_folded_has_heading(choice->input)) {
+    if (choice->format == &ppu_folded_format) {
         return ppu_bytes_contains(choice->input, ";") &&
                (status == PPU_OK || ppu_folded_is_nearly_all_stacks(choice->input));
     }

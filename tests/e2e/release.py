@@ -111,8 +111,6 @@ def flatten(value, path=""):
 
 def outcome_of(run, arguments):
     result = run(*arguments)
-    # The heading of folded stacks is a comment, which the readers of that format pass over.
-    result.stdout = re.sub(r"\A# pprof-upload: .*\n", "", result.stdout)
     is_json = result.stdout.startswith("{")
     return {"status": result.returncode,
             **(flatten(json.loads(result.stdout)) if is_json else {"stdout": result.stdout})}

@@ -29,7 +29,6 @@ LEVELS = {
     **{name: FORMATS["stack_text"][name] for name in ("threads", "java-heap")},
     "threads without a heading": FORMATS["stack_text"]["threads"].partition(b"\n")[2],
     "jeprof": b"--- symbol\n0x1100 f\n---\n--- heap\n" + FORMATS["heap_text"]["jemalloc"],
-    "folded": b"# pprof-upload: inuse_space/bytes as HEAP\nmain;f 4096\n",
 }
 
 

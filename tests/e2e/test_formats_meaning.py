@@ -122,25 +122,13 @@ def test_a_costly_drop_frames_is_given_up_for_the_whole_profile(read):
     assert "did not apply the profile's drop_frames" in read.notes
 
 
-@pytest.mark.parametrize("columns, flags, kind, column", [
-    (pprof.HEAP, (), "HEAP", "inuse_space/bytes"),
-    (pprof.HEAP, ("-sample_index=alloc_objects",), "HEAP_ALLOC", "alloc_objects/count"),
-    (pprof.CPU, (), "CPU", "cpu/nanoseconds"),
-    (pprof.CPU, ("-sample_index=samples",), "CPU", "samples/count"),
-    (pprof.CONTENTION, (), "CONTENTION", "delay/nanoseconds"),
-    (("samples/count",), ("-type=wall",), "WALL", "samples/count"),
-    (("goroutine/count",), (), "THREADS", "goroutine/count"),
-    (("hit rate 2/things",), (), None, "hit rate 2/things"),
-])
-def test_folded_output_comes_back_as_what_it_was(run, tmp_path, columns, flags, kind, column):
-    stacks = {("f", "main"): [5] * len(columns)}
-    pprof.write(tmp_path / "in.pb", pprof.make_profile(stacks, columns))
-    run("merge", "-o", "x.folded", *flags, "in.pb", status=0)
-    stack_lines = re.findall(r"^.* \d+$", (tmp_path / "x.folded").read_text(), re.MULTILINE)
-    assert stack_lines == ["main;f 5"]
-    back, = json.loads(run("info", "-json", "x.folded", status=0).stdout)["profiles"]
-    only, = back["columns"]
-    assert (back["type"], f"{only['name']}/{only['unit']}", only["total"]) == (kind, column, 5)
+def test_a_folded_heap_does_not_come_back_as_cpu(run, tmp_path):
+    stacks = {("f", "main"): [64, 64 << 20, 64, 64 << 20], ("g", "main"): [1, 1 << 19, 1, 1 << 19]}
+    pprof.write(tmp_path / "in.pb", pprof.make_profile(stacks, pprof.HEAP))
+    run("merge", "-o", "x.folded", "in.pb", status=0)
+    assert "-unit bytes" in run("-local=store", "x.folded", status=1).stderr
+    back, = json.loads(run("info", "-json", "-unit=bytes", "x.folded", status=0).stdout)["profiles"]
+    assert (back["type"], back["columns"][0]["total"]) == ("HEAP", (64 << 20) + (1 << 19))
 
 
 @pytest.mark.parametrize("weights, are_samples", [
@@ -155,9 +143,8 @@ def test_cpu_is_assumed_only_for_counts_that_can_be_samples(run, tmp_path, weigh
 
 @pytest.mark.parametrize("content", [
     b"--- mutex:\ncycles/second=1000\n100 1 @ 0x11\n100 1 @ 0x2",
-    b"# pprof-upload: inuse_space/bytes as HEAP\nmain;f 4096\nmain;g 40",
     jfr.chunk(jfr.event("profiler.LiveObject", "wrap", allocationSize=8))],
-    ids=["cut counter", "cut folded heap", "some live objects"])
+    ids=["cut counter", "some live objects"])
 def test_totals_that_are_known_to_be_too_low_are_not_sent(run, cloud, tmp_path, content):
     (tmp_path / "in").write_bytes(content)
     assert "-force" in run(*cloud.flags, "in", status=1).stderr and not cloud.uploads

@@ -2,7 +2,6 @@
 #include "base/clock.h"
 #include "format/folded/frame.h"
 #include "format/reader.h"
-#include "profile/type.h"
 #include "profile/units.h"
 
 #include <math.h>
@@ -114,7 +113,7 @@ static bool is_lone_frame(struct ppu_bytes stack)
 static bool starts(struct ppu_bytes input)
 {
     size_t lines = 0, stacks = 0, lone_frames = 0, weighted = 0;
-    if (ppu_bytes_starts(input, "# austin:") || ppu_folded_has_heading(input)) {
+    if (ppu_bytes_starts(input, "# austin:")) {
         return true;
     }
     for (struct ppu_bytes line; lines < LINES_TO_JUDGE && (line = ppu_scan_line(&input)).size;) {
@@ -262,51 +261,22 @@ static ppu_status read_line(struct ppu_reader *reader, const struct scale *scale
     return PPU_OK;
 }
 
-/* Takes the column and the type from the heading that we write. */
-static ppu_status read_heading(struct ppu_reader *reader)
-{
-    struct ppu_profile *profile = reader->profile;
-    ppu_reader_next(reader);
-    struct ppu_bytes name = ppu_bytes_skip(reader->line, strlen(PPU_FOLDED_HEADING));
-    const char *slash = memrchr(name.data, '/', name.size);
-    struct ppu_bytes rest = ppu_bytes_skip(name, slash ? (size_t)(slash + 1 - name.data) : 0);
-    const char *as = memmem(rest.data, rest.size, " as ", strlen(" as "));
-    if (!slash || !as) {
-        return ppu_reader_expected(reader, "\"COLUMN/UNIT as TYPE\"");
-    }
-    name.size = (size_t)(slash - name.data);
-    struct ppu_bytes unit = ppu_bytes_head(rest, (size_t)(as - rest.data));
-    struct ppu_bytes type = ppu_bytes_skip(rest, unit.size + strlen(" as "));
-    ppu_profile_add_column(profile, ppu_profile_text(profile, ppu_profile_string(profile, name)),
-                           ppu_profile_text(profile, ppu_profile_string(profile, unit)));
-    profile->declared_type =
-        ppu_type_parse(ppu_profile_text(profile, ppu_profile_string(profile, type)));
-    return PPU_OK;
-}
-
 static ppu_status read_folded(struct ppu_reader *reader)
 {
     if (ppu_bytes_is(austin_mode(reader->rest), "full")) {
         return read_austin_full(reader);
     }
-    struct scale scale = {.factor = 1};
-    if (ppu_folded_has_heading(reader->rest)) {
-        PPU_TRY(read_heading(reader));
-    } else if (!reader->options->unit && is_differential(reader->rest)) {
+    if (!reader->options->unit && is_differential(reader->rest)) {
         return ppu_fail(reader->err, PPU_BAD_PROFILE,
                         "give the two original files instead: -diff_base BEFORE AFTER; or, if the "
                         "names end in numbers, add -unit samples",
                         "is a differential folded file, with two weights on each line");
-    } else {
-        scale = add_columns(reader);
     }
     reader->has_plain_weights = true;
+    struct scale scale = add_columns(reader);
     while (ppu_reader_next(reader)) {
         if (!is_comment(reader->line)) {
             PPU_TRY(read_line(reader, &scale));
-        } else if (ppu_folded_has_heading(reader->line)) {
-            ppu_reader_unread(reader);
-            break;
         }
     }
     return PPU_OK;

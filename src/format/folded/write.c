@@ -1,6 +1,5 @@
 #include "format/folded/frame.h"
 #include "format/format.h"
-#include "profile/type.h"
 
 #include <inttypes.h>
 
@@ -139,24 +138,6 @@ static ppu_status write_rows(struct writer *writer, struct ppu_buffer *out, stru
     return ppu_buffer_check(out, err);
 }
 
-static void add_heading(const struct ppu_profile *profile, size_t column, struct ppu_buffer *out)
-{
-    const char *name = ppu_column_name(profile, column), *unit = ppu_column_unit(profile, column);
-    enum ppu_type type = ppu_type_guess(profile).type;
-    if (ppu_type_is_level(type) && ppu_column_is_alloc(profile, column)) {
-        type = PPU_TYPE_HEAP_ALLOC;
-    }
-    /* This is what folded stacks mean without a heading. */
-    if (type == PPU_TYPE_CPU && strcmp(name, "samples") == 0 && strcmp(unit, "count") == 0) {
-        return;
-    }
-    ppu_buffer_puts(out, PPU_FOLDED_HEADING);
-    add_name(out, ppu_bytes_of(name));
-    ppu_buffer_putc(out, '/');
-    add_name(out, ppu_bytes_of(unit));
-    ppu_buffer_printf(out, " as %s\n", type ? ppu_type_name(type) : "UNKNOWN");
-}
-
 ppu_status ppu_folded_write(const struct ppu_profile *profile, size_t column,
                             struct ppu_buffer *out, struct ppu_error *err)
 {
@@ -179,6 +160,5 @@ ppu_status ppu_folded_write(const struct ppu_profile *profile, size_t column,
         }
     }
     PPU_TRY(ppu_buffer_check(&writer.stacks, err));
-    add_heading(profile, column, out);
     return write_rows(&writer, out, err);
 }
