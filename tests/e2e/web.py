@@ -1,8 +1,10 @@
 """A loopback HTTP server whose routes are plain functions."""
 
+import contextlib
 import json
 import socket
 import ssl
+import sys
 import threading
 import traceback
 from dataclasses import dataclass, field
@@ -41,6 +43,14 @@ class Reply:
     body: object = b""  # Bytes, text, or a dict to send as JSON.
     status: int = 200
     headers: dict = field(default_factory=dict)
+
+
+def wait_for_hangup(connection):
+    """Closing a socket with unread bytes resets it, and the client may then miss our last words."""
+    with contextlib.suppress(OSError):
+        connection.settimeout(60)
+        while connection.recv(1 << 16):
+            pass
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -98,7 +108,12 @@ class WebServer(ThreadingHTTPServer):
         return [request for request in self.requests if request.path == path]
 
     def handle_error(self, request, client_address):
-        """Clients hang up and refuse certificates on purpose."""
+        """Clients hang up and refuse certificates on purpose. In TLS 1.3 a client sends its request
+        before it learns that we refuse its certificate, and must still get to read that alert."""
+        if isinstance(sys.exc_info()[1], ssl.SSLError):
+            with contextlib.suppress(OSError):
+                request.shutdown(socket.SHUT_WR)  # From here on, recv() bypasses TLS.
+            wait_for_hangup(request)
 
     def close(self):
         self.shutdown()
