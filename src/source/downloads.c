@@ -135,7 +135,8 @@ static ppu_status wait_for_bytes(struct ppu_downloads *downloads, struct ppu_dow
 {
     if (download->get.kind == PPU_GET_DESCRIPTION) {
         ppu_status status = ppu_storage_wait(downloads->storage, &download->get, err);
-        PPU_TRY(status == PPU_TRANSIENT ? status : PPU_OK);
+        /* What kept this request from any reply, such as a bad certificate, would stop the next. */
+        PPU_TRY(status == PPU_TRANSIENT || !download->get.status ? status : PPU_OK);
     }
     for (size_t i = downloads->taken; i < downloads->added; i++) {
         struct ppu_download *other = &downloads->ring[i % PPU_MOST_DOWNLOADS];

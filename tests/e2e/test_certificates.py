@@ -1,7 +1,7 @@
 """No failure of a certificate is retried, whichever library meets it and however it words it."""
 
 import datetime
-import socket
+import socketserver
 import threading
 
 import pytest
@@ -10,7 +10,7 @@ from cryptography.hazmat.primitives.asymmetric import ec, ed25519
 
 import keys
 from pprof import write
-from web import WebServer
+from web import WebServer, wait_for_hangup
 
 KEY_MAKERS = {"ec": lambda: ec.generate_private_key(ec.SECP256R1()), "rsa": keys.rsa_key,
               "ed25519": ed25519.Ed25519PrivateKey.generate}
@@ -79,14 +79,20 @@ def test_a_server_that_wants_a_client_certificate(refused, serve, certificates):
 
 @pytest.mark.parametrize("library", ["grpc", "curl"])
 def test_a_server_without_tls(refused, certificates, library):
-    def answer_in_plain_text():
-        with listener.accept()[0] as connection:
-            connection.recv(1 << 16)
-            connection.sendall(b"HTTP/1.1 400 Bad Request\r\n\r\n")
-            done.wait(60)
+    class PlainText(socketserver.BaseRequestHandler):
+        def handle(self):
+            connections.append(self.client_address)
+            self.request.recv(1 << 16)
+            self.request.sendall(b"HTTP/1.1 400 Bad Request\r\n\r\n")
+            wait_for_hangup(self.request)
 
-    done = threading.Event()
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        threading.Thread(target=answer_in_plain_text, daemon=True).start()
-        assert "does not speak TLS" in refused(library, listener.getsockname()[1], certificates.ca)
-        done.set()
+    connections = []
+    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), PlainText) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        try:
+            hint = refused(library, server.server_address[1], certificates.ca)
+        finally:
+            server.shutdown()
+    assert "does not speak TLS" in hint
+    # gRPC reconnects on a timer of its own.
+    assert library == "grpc" or len(connections) == 1
