@@ -40,10 +40,25 @@ make_root() {
     mkdir "$root/src"
 }
 
+# Build folders stay, so a second run in the same root compiles only what has changed. Content decides
+# that: a changed file's own time may be before the last build, as when it is from another checkout.
+copy_sources() {
+    local fresh=$root/src.new file
+    rm -rf "$fresh"
+    mkdir "$fresh"
+    git ls-files -z | tar -c --null -T - | tar -x --touch -C "$fresh"
+    git ls-files -z | while IFS= read -rd '' file; do
+        if cmp -s "$root/src/$file" "$fresh/$file"; then
+            touch -hr "$root/src/$file" "$fresh/$file"
+        fi
+    done
+    find "$root/src" -mindepth 1 -maxdepth 1 ! -name 'build*' -exec rm -rf {} +
+    find "$fresh" -mindepth 1 -maxdepth 1 -exec mv -t "$root/src" {} +
+    rmdir "$fresh"
+}
+
 [[ -d $root/src ]] || make_root
-# Build folders stay, so a second run in the same root compiles only what has changed.
-find "$root/src" -mindepth 1 -maxdepth 1 ! -name 'build*' -exec rm -rf {} +
-git ls-files -z | tar -c --null -T - | tar -x -C "$root/src"
+copy_sources
 
 # The mounts and the processes end with these namespaces, so the folder is always safe to remove.
 # shellcheck disable=SC2016 # The inner shell expands these.

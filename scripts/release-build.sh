@@ -84,7 +84,11 @@ build_tarball() {
 }
 
 prepare_system
+# The build would not notice a library's update, since installed files keep their packages' times.
+installed=$(dpkg-query -W)
+cmp -s - "$work/packages" <<<"$installed" || rm -rf "$work"
 mkdir -p "$work" "$dist"
+echo "$installed" >"$work/packages"
 echo "Building the .deb" >&2
 build . "$work/deb" -DPPU_WERROR=ON
 version=$("$work/deb/pprof-upload" -version | cut -d' ' -f2)
