@@ -12,9 +12,14 @@ if [[ ${1:-} == key ]]; then
 fi
 
 program=$RUNNER_TEMP/pprof-upload-program/pprof-upload
-if ! "$program" -version >/dev/null 2>&1; then
+runs() {
+    "$program" -version &>/dev/null
+}
+
+# A fresh runner lacks the shared libraries of a cached program.
+runs || scripts/install-packages.sh build
+if ! runs; then
     build=$RUNNER_TEMP/pprof-upload-build
-    scripts/install-packages.sh build
     cmake -B "$build" >/dev/null
     cmake --build "$build" --parallel "$(nproc)" --target pprof-upload >/dev/null
     install -Ds "$build/pprof-upload" "$program"

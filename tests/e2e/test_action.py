@@ -84,6 +84,18 @@ def test_a_cached_program_is_not_built_again(action, binary, tmp_path):
     assert (tmp_path / "store").exists() and not (tmp_path / "pprof-upload-build").exists()
 
 
+def test_a_cached_program_gets_its_libraries(action, environment, tmp_path):
+    """As on a fresh runner, it starts only once packages have been installed."""
+    for name, body in {"pprof-upload-program/pprof-upload": f"test -e '{tmp_path}/libraries'",
+                       "bin/apt-get": f"touch '{tmp_path}/libraries'", "bin/sudo": 'exec "$@"',
+                       "bin/dpkg-query": "false", "bin/cmake": "false"}.items():
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(f"#!/bin/sh\n{body}\n")
+        (tmp_path / name).chmod(0o755)
+    action(script="action-build.sh", env={"PATH": f"{tmp_path}/bin:{environment['PATH']}"})
+    assert (tmp_path / "libraries").exists()
+
+
 def advertise(refs):
     """Git's list of refs, as a server sends it."""
     lines = [f"{'0' * 39}1 HEAD\0thin-pack\n", *(f"{id} {name}\n" for name, id in refs.items())]
