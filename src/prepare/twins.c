@@ -37,7 +37,7 @@ static bool has_form(const struct ppu_input *kept, uint8_t form)
     return kept != NULL;
 }
 
-static bool is_twin_of(const struct ppu_input *twin, const struct ppu_input *kept)
+static bool could_be_twin_of(const struct ppu_input *twin, const struct ppu_input *kept)
 {
     const struct ppu_evidence *a = &twin->evidence;
     const struct ppu_evidence *b = &kept->evidence;
@@ -49,10 +49,19 @@ static bool is_twin_of(const struct ppu_input *twin, const struct ppu_input *kep
         return false;
     }
     double difference = __builtin_fabs((double)a->level - (double)b->level);
-    int signs = ppu_bytes_equal(ppu_path_folder(twin->name), ppu_path_folder(kept->name)) +
-                (__builtin_fabs((double)a->taken - (double)b->taken) < (double)SAME_MOMENT) +
-                (a->level == b->level);
-    return signs >= 2 && difference * NEAR_SHARE <= (double)PPU_MAX(a->level, b->level);
+    return difference * NEAR_SHARE <= (double)PPU_MAX(a->level, b->level);
+}
+
+static bool share_a_moment(const struct ppu_input *a, const struct ppu_input *b)
+{
+    return __builtin_fabs((double)a->evidence.taken - (double)b->evidence.taken) <
+           (double)SAME_MOMENT;
+}
+
+static int count_signs(const struct ppu_input *a, const struct ppu_input *b)
+{
+    return ppu_bytes_equal(ppu_path_folder(a->name), ppu_path_folder(b->name)) +
+           share_a_moment(a, b) + (a->evidence.level == b->evidence.level);
 }
 
 static int compare_by_time(const void *left, const void *right)
@@ -68,34 +77,72 @@ static int compare_by_walk(const void *left, const void *right)
     return PPU_COMPARE(*(struct ppu_input *const *)left, *(struct ppu_input *const *)right);
 }
 
-/* Each input tries the nearest of its neighbours first. */
-static void pair_neighbours(struct ppu_input_range series, bool with_own_time)
+static size_t shared_start(const char *a, const char *b)
 {
+    size_t size = 0;
+    while (a[size] && a[size] == b[size]) {
+        size++;
+    }
+    return size;
+}
+
+struct pass {
+    int (*order)(const void *, const void *);
+    bool needs_moment;
+};
+
+/* In a steady series, the snapshots before and after could be twins too. So the neighbour with the
+ * most signs wins, then the one whose name is most alike, and then the nearest. */
+static struct ppu_input *best_twin(struct ppu_input_range series, size_t at, struct pass pass,
+                                   bool with_own_time)
+{
+    const struct ppu_input *input = series.items[at];
+    struct ppu_input *best = NULL;
+    int most_signs = 0;
+    for (size_t step = 2; step < 2 * NEIGHBOURS + 2; step++) {
+        size_t position = step % 2 ? at + step / 2 : at - step / 2;
+        struct ppu_input *other = position < series.count ? series.items[position] : NULL;
+        if (!other || other->has_own_time != with_own_time || !could_be_twin_of(input, other) ||
+            (pass.needs_moment && !share_a_moment(input, other))) {
+            continue;
+        }
+        int signs = count_signs(input, other);
+        if (signs >= 2 && (signs > most_signs ||
+                           (signs == most_signs && shared_start(input->name, other->name) >
+                                                       shared_start(input->name, best->name)))) {
+            best = other;
+            most_signs = signs;
+        }
+    }
+    return best;
+}
+
+static void pair_neighbours(struct ppu_input_range series, struct pass pass, bool with_own_time)
+{
+    qsort(series.items, series.count, sizeof *series.items, pass.order);
     for (size_t i = 0; i < series.count; i++) {
         struct ppu_input *input = series.items[i];
         bool is_snapshot = (input->columns & PPU_LEVELS) || input->is_counter;
-        for (size_t step = 2; is_snapshot && input->columns && step < 2 * NEIGHBOURS + 2; step++) {
-            size_t other = step % 2 ? i + step / 2 : i - step / 2;
-            if (other < series.count && !input->next_twin &&
-                series.items[other]->has_own_time == with_own_time &&
-                is_twin_of(input, series.items[other])) {
-                ppu_make_twin(input, series.items[other]);
-            }
+        struct ppu_input *kept = is_snapshot && input->columns && !input->next_twin
+                                     ? best_twin(series, i, pass, with_own_time)
+                                     : NULL;
+        if (kept) {
+            ppu_make_twin(input, kept);
         }
     }
 }
 
 void ppu_find_twins(struct ppu_input_range series)
 {
+    /* Twins are neighbours by time or, where copying has changed the times of files, by name. */
+    static const struct pass passes[] = {
+        {compare_by_time, true}, {compare_by_walk, false}, {compare_by_time, false}};
     bool has_several_forms = false;
     for (size_t i = 1; i < series.count; i++) {
         has_several_forms |= series.items[i]->evidence.form != series.items[0]->evidence.form;
     }
-    /* Twins are neighbours by name or by time. The one with a time of its own is the better one to
-     * keep, so those get the first choice. */
-    for (int pass = 0; has_several_forms && pass < 4; pass++) {
-        qsort(series.items, series.count, sizeof *series.items,
-              pass % 2 ? compare_by_time : compare_by_walk);
-        pair_neighbours(series, pass < 2);
+    /* The one with a time of its own is the better one to keep, so those get the first choice. */
+    for (size_t i = 0; has_several_forms && i < 2 * PPU_COUNT(passes); i++) {
+        pair_neighbours(series, passes[i % PPU_COUNT(passes)], i < PPU_COUNT(passes));
     }
 }
