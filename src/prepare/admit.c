@@ -210,7 +210,12 @@ static ppu_status admit_profiles(struct ppu_reading *reading, struct ppu_read_fi
     for (size_t i = 0; i < item->inputs.count; i++) {
         struct ppu_input *input = &item->inputs.items[i];
         input->id = content_of(reading, item, input->id);
-        if (!waits_for_number(reading, input)) {
+        int64_t file_time = item->file.origin.file_time_nanos;
+        if (!input->has_own_time && !keeps_copies && file_time) {
+            PPU_TRY(ppu_identities_pair_unpacked(&reading->identities, input, file_time,
+                                                 item->file.is_member, &is_copy[i], err));
+        }
+        if (!is_copy[i] && !waits_for_number(reading, input)) {
             PPU_TRY(ppu_identities_take(&reading->identities, &input->series,
                                         input->has_own_time && !keeps_copies, &input->id,
                                         &is_copy[i], err));

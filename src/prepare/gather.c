@@ -94,6 +94,15 @@ static void match_file(void *context, void *argument)
     }
 }
 
+/* An archive that was found needs evidence too, and only a profile in it gives that. */
+static bool is_damaged_other(const struct ppu_reading *reading, const struct ppu_source_file *file)
+{
+    size_t size = file->damaged_archive;
+    const char *last = reading->last_profile;
+    return size && !ppu_name_promises_a_profile(file->name, PPU_CONTENT_EMPTY) &&
+           !(last && strncmp(last, file->name, size) == 0 && last[size] == ':');
+}
+
 /* `go test` names its traces and coverage files *.out, like its profiles. */
 static bool is_passed_over(const struct ppu_reading *reading, const struct ppu_read_file *item)
 {
@@ -148,18 +157,19 @@ static ppu_status check_one_deployment(struct ppu_reading *reading,
                     ppu_deployment_identity(reading->only_deployment));
 }
 
-static ppu_status commit_failure(const struct ppu_reading *reading,
-                                 const struct ppu_read_file *item, struct ppu_error *err)
+static ppu_status commit_failure(struct ppu_reading *reading, const struct ppu_read_file *item,
+                                 struct ppu_error *err)
 {
     struct ppu_preparation *preparation = reading->preparation;
     bool is_other = is_passed_over(reading, item);
     if (!is_other || item->loaded.content == PPU_CONTENT_EMPTY) {
         PPU_TRY(ppu_read_again(preparation, item->model.object, err));
     }
-    if (is_other) {
-        return ppu_skip_other(preparation, &item->file, item->loaded.content, item->err.message,
-                              err);
+    if (is_other || is_damaged_other(reading, &item->file)) {
+        enum ppu_content content = is_other ? item->loaded.content : PPU_CONTENT_UNREAD_PROFILE;
+        return ppu_skip_other(preparation, &item->file, content, item->err.message, err);
     }
+    reading->last_profile = item->model.name;
     *err = item->err;
     return item->model.name ? ppu_skip_failed(preparation, item->model.name, err) : err->status;
 }
@@ -191,6 +201,7 @@ static ppu_status commit_file(void *context, void *argument, struct ppu_error *e
     if (item->file.is_executable) {
         return commit_executable(preparation, item, err);
     }
+    reading->last_profile = item->model.name;
     PPU_TRY(check_one_deployment(reading, item, err));
     for (size_t i = 0; i < item->inputs.count; i++) {
         PPU_TRY(check_one_type(reading, item, &item->inputs.items[i], err));

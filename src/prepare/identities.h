@@ -10,6 +10,7 @@
 struct ppu_identities {
     struct ppu_map taken;
     struct ppu_map last_numbers;
+    struct ppu_map unpaired; /* Counts files and members that have not met their counterpart. */
 };
 
 void ppu_identities_free(struct ppu_identities *identities);
@@ -17,6 +18,12 @@ void ppu_identities_free(struct ppu_identities *identities);
  * another input of the series has that id. */
 ppu_status ppu_identities_take(struct ppu_identities *identities, const struct ppu_series *series,
                                bool is_unique, uint64_t *id, bool *is_copy, struct ppu_error *err)
+    PPU_MUST_CHECK;
+/* Whether an input without a time is a file that was unpacked from an earlier member of an archive,
+ * or the reverse. The two have the same content, base name and file time. */
+ppu_status ppu_identities_pair_unpacked(struct ppu_identities *identities,
+                                        const struct ppu_input *input, int64_t file_time_nanos,
+                                        bool is_member, bool *is_copy, struct ppu_error *err)
     PPU_MUST_CHECK;
 /* Takes an id that the journal gives. */
 ppu_status ppu_identities_reserve(struct ppu_identities *identities,

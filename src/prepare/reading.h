@@ -27,6 +27,7 @@ struct ppu_reading {
     const struct ppu_deployment *only_deployment; /* With a base, which suits just one. */
     struct ppu_guess first_guess;                 /* For -type, which suits one type only. */
     const char *first_guessed_name;
+    const char *last_profile; /* The name of the last file that was, or may have been, one. */
     size_t copy_count;
     const char *first_copy;
 };

@@ -21,6 +21,7 @@ static ppu_status next_member(struct ppu_container *container, struct ppu_entry 
     }
     entry->file.name = ppu_format("%s:%s", members->name, member.path);
     entry->file.origin.file_time_nanos = member.time_nanos;
+    entry->file.is_member = true;
     entry->rest.archive = members->archive;
     if (!entry->file.name) {
         return ppu_out_of_memory(err);

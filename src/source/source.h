@@ -79,9 +79,13 @@ struct ppu_source_file {
     int rest_fd;
     struct ppu_origin origin;
     bool is_named;        /* By the user, and not found in a folder or archive. */
+    bool is_member;       /* Of an archive. */
     bool is_executable;   /* Then `data` is empty, unless it has no path of its own. */
     bool is_forbidden;    /* The user may not read it. */
     bool is_no_candidate; /* It is passed over whatever its name, as a link or our own output is. */
+    /* If the error is damage to an archive that was found in a folder: the size of that archive's
+     * name, with which this one starts. Else 0. */
+    size_t damaged_archive;
     struct ppu_error *misplaced; /* Why it has no deployment, which matters if it is a profile. */
     /* With a journal: the key of one generation of an object that it is, or is a member of. */
     uint64_t object;

@@ -22,6 +22,7 @@ struct ppu_walk {
     struct ppu_names listed;
     PPU_ARRAY(struct source) sources;
     size_t opened;
+    size_t found_archive; /* Inside an archive that was not named: the size of its name. */
     PPU_ARRAY(struct ppu_container *) containers;
     struct ppu_walk_owner owner;
     struct ppu_placer placer;
@@ -243,6 +244,9 @@ static ppu_status look_inside(struct ppu_walk *walk, struct ppu_entry *entry, st
     if (!is_archive) {
         return take_input(walk, entry, err);
     }
+    if (!walk->placer.archive_count) {
+        walk->found_archive = file->is_named ? 0 : strlen(file->name);
+    }
     return walk->placer.archive_count < PPU_MAX_NESTING
                ? ppu_members_open(entry, &walk->context, err)
                : ppu_fail(err, PPU_LIMIT, NULL,
@@ -291,6 +295,7 @@ static ppu_status step(struct ppu_walk *walk, struct ppu_entry *entry, struct pp
     struct ppu_source_file *file = &entry->file;
     PPU_TRY(ppu_cancel_check(walk->context.observer->cancel, err));
     bool is_in_archive = walk->placer.archive_count > 0;
+    walk->found_archive = is_in_archive ? walk->found_archive : 0;
     if (!is_in_archive && ppu_stores_have_waiting(&walk->stores)) {
         return ppu_stores_resume(&walk->stores, file, err);
     }
@@ -319,6 +324,7 @@ static ppu_status find_next(struct ppu_walk *walk, struct ppu_source_file *file,
     ppu_status status = step(walk, &entry, err);
     if (entry.file.name) {
         *file = entry.file;
+        file->damaged_archive = status == PPU_BAD_PROFILE ? walk->found_archive : 0;
         set_object(walk, file);
         entry.file = (struct ppu_source_file){0};
     }

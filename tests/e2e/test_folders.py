@@ -13,6 +13,7 @@ from pathlib import Path
 import pytest
 
 import pprof
+import samples
 
 LOG = """\
 2026-01-02 12:11:25.606786 I | pkg/fileutil: started to purge file, interval: 30s
@@ -69,6 +70,36 @@ def test_damaged_stacks_are_an_error_under_any_name(run, tmp_path):
     pprof.write(tmp_path / "cpu.pprof")
     (tmp_path / "stacks").write_text("main;work 3\nmain;wo\n" + "main;rest 1\n" * 9)
     assert "stacks: line 2" in run("info", ".", status=1).stderr
+
+
+@pytest.mark.parametrize("members, size, is_error", [
+    (["a.log", "b.log"], 1024, False), (["a.log"], 514, False), (["a.log", "b.log"], 1100, False),
+    (["stacks", "b.log"], 1024, True), (["stacks", "b.log"], 1538, True), (["a.pprof"], 514, True)])
+def test_a_damaged_archive_is_an_error_if_it_shows_a_profile(run, tmp_path, members, size,
+                                                             is_error):
+    pprof.write(tmp_path / "in/cpu.pprof")
+    files = {name: b"main;work 3\n" if name == "stacks" else b"some text\n" for name in members}
+    (tmp_path / "in/old.tar").write_bytes(samples.tar(files)[:size])
+    assert "archive is damaged" in run("info", "in", status=int(is_error)).stderr
+    run("info", "-strict", "in", status=1)
+    run("info", "in/cpu.pprof", "in/old.tar", status=1)
+
+
+@pytest.mark.parametrize("flags, change, total", [
+    ([], None, 6), (["-aggregate=sum"], None, 12), ([], "time", 9), ([], "name", 9)])
+@pytest.mark.parametrize("archive", ["0.tar", "z.tar"])
+def test_an_archive_beside_its_unpacked_files(run, tmp_path, archive, flags, change, total):
+    for folder in "ab":
+        (tmp_path / "in" / folder).mkdir(parents=True)
+        (tmp_path / "in" / folder / "cpu.folded").write_text("main;work 3\n")
+    subprocess.run(["tar", "cf", archive, "a", "b"], cwd=tmp_path / "in", check=True)
+    path = tmp_path / "in/b/cpu.folded"
+    if change == "time":
+        os.utime(path, (10**9, 10**9))
+    elif change == "name":
+        path.rename(path.with_name("other.folded"))
+    run("merge", "-o=all.pb.gz", *flags, "in", status=0)
+    assert pprof.totals(pprof.read(tmp_path / "all.pb.gz")) == [total]
 
 
 def test_an_empty_profile_is_skipped_until_it_is_written(run, cloud, tmp_path):
