@@ -79,7 +79,11 @@ static uint8_t form_of(struct ppu_reading *reading, const struct ppu_input *inpu
         format++;
     }
     reading->formats[format] = input->format;
-    return (uint8_t)(2 * format + input->gives_allocations);
+    /* As text, Go's allocs looks just like its heap. */
+    bool is_allocs =
+        input->gives_allocations ||
+        (input->may_give_allocations && !input->has_own_time && ppu_path_says_allocs(input->name));
+    return (uint8_t)(2 * format + is_allocs);
 }
 
 /* Gives `*is_kept` as false if it was skipped. */

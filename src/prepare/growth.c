@@ -139,14 +139,27 @@ static void join_with_step_before(struct ppu_term *before, struct ppu_term *term
     }
 }
 
+/* What was sent may end at a twin of the snapshot, with the same counters a little later. */
+static int64_t end_of_moment(const struct ppu_input *snapshot)
+{
+    int64_t end = snapshot ? snapshot->evidence.taken : 0;
+    for (const struct ppu_input *twin = snapshot; twin; twin = twin->next_twin) {
+        bool is_equal = twin->evidence.total == snapshot->evidence.total;
+        end = is_equal ? PPU_MAX(end, twin->evidence.taken) : end;
+    }
+    return end;
+}
+
 static void tell_of_overlap(const struct growth *growth, const struct ppu_input *input,
                             bool is_baseline)
 {
     struct ppu_named_notes named;
-    ppu_note(ppu_named_notes(&named, growth->preparation->repeats, input->name),
-             is_baseline
-                 ? "its counters overlap what was sent before, so they go on from here"
-                 : "its counters lie within a growth that was sent before, and add nothing");
+    ppu_note(
+        ppu_named_notes(&named, growth->preparation->repeats, input->name),
+        is_baseline
+            ? "its counters overlap what was sent before, so they go on from here; "
+              "keep each process's last snapshot for the next run, to send the growth since then"
+            : "its counters lie within a growth that was sent before, and add nothing");
 }
 
 static ppu_status add_process(struct growth *growth, struct ppu_input_range process,
@@ -183,7 +196,7 @@ static ppu_status add_process(struct growth *growth, struct ppu_input_range proc
         int64_t from = previous ? previous->evidence.taken : 0;
         bool is_step = previous || moments == 1;
         bool is_due = was_sent ? term.key.is_complete || is_same_step(&term.span, previous, is_step)
-                               : is_step && sent_until <= from;
+                               : is_step && sent_until <= end_of_moment(previous);
         if (is_step && !is_due) {
             tell_of_overlap(growth, input, true);
         }

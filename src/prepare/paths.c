@@ -115,6 +115,19 @@ bool ppu_is_weekday(struct ppu_bytes part)
                          "saturday sunday");
 }
 
+bool ppu_path_says_allocs(const char *path)
+{
+    bool says = false;
+    for (struct ppu_bytes word = {path, 0}; *word.data; word.data += word.size + !word.size) {
+        for (word.size = 0; isalpha((unsigned char)word.data[word.size]);) {
+            word.size++;
+        }
+        says = ppu_is_one_of(word, "alloc allocs allocations") ||
+               (says && !ppu_bytes_is(word, "heap"));
+    }
+    return says;
+}
+
 struct ppu_bytes ppu_path_folder(const char *path)
 {
     const char *slash = strrchr(path, '/');

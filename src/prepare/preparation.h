@@ -162,6 +162,8 @@ bool ppu_path_next_part(const char *path, struct ppu_path_part *part);
 bool ppu_differ_only_in_digits(struct ppu_bytes a, struct ppu_bytes b);
 bool ppu_has_two_digits(struct ppu_bytes part); /* In a row. */
 bool ppu_is_weekday(struct ppu_bytes part);
+/* Whether it has a word such as "allocs" after its last "heap". */
+bool ppu_path_says_allocs(const char *path);
 struct ppu_bytes ppu_path_folder(const char *path);
 
 /* processes.c: gives each counter of a series its process, or 0 where the evidence does not settle

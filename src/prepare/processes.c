@@ -148,15 +148,16 @@ static bool is_settled(struct course course, bool is_named_by_path)
     return is_rare || (course.resumptions == 0 && course.shallow_breaks == 0);
 }
 
-/* Of one moment's snapshots, the one that an earlier run sent must stay the one that counts. Else
- * it is Go's heap rather than its allocs, since that is asked for what is in use. */
+/* Of one moment's snapshots, the one that an earlier run sent must stay the one that counts, above
+ * all the one that the allocations go on from. Else it is Go's heap rather than its allocs, since
+ * that is asked for what is in use. */
 static int rank_as_twin(const struct search *search, const struct ppu_input *input)
 {
     struct ppu_journal *journal = search->preparation->job->journal;
     struct ppu_series growth = {input->series.deployment, PPU_TYPE_HEAP_ALLOC, PPU_VARIANT_NONE};
-    int uploads = (ppu_journal_look_up(journal, &input->series, input->id).key != 0) +
-                  (ppu_journal_look_up(journal, &growth, input->id).key != 0);
-    return 2 * uploads - input->evidence.form % 2;
+    bool was_sent = ppu_journal_look_up(journal, &input->series, input->id).key != 0;
+    bool gave_growth = ppu_journal_look_up(journal, &growth, input->id).key != 0;
+    return 4 * gave_growth + 2 * was_sent - input->evidence.form % 2;
 }
 
 /* Numbers the processes of one replica, and leaves one snapshot of each moment. */
@@ -191,7 +192,7 @@ struct division {
     size_t quick_changes;
     size_t breaks;
     bool could_be_clock; /* An hour or a day of the week comes back, just as a replica does. */
-    bool follows_form;   /* It only tells heap from allocs. */
+    bool follows_form;   /* One name has only heaps, and another only allocs. */
 };
 
 struct replica {
@@ -233,14 +234,12 @@ static struct division divide(struct search *search, struct ppu_input_range rang
             division.quick_changes += gap < SAME_ROUND && gap < even_gap / 4;
         }
     }
-    uint64_t forms = 0;
-    division.follows_form = true;
+    uint64_t sole_forms = 0;
     for (size_t i = 0; i < division.replicas; i++) {
         division.singles += replicas[i].count == 1;
-        division.follows_form &= __builtin_popcountll(replicas[i].forms) == 1;
-        forms |= replicas[i].forms;
+        sole_forms |= __builtin_popcountll(replicas[i].forms) == 1 ? replicas[i].forms : 0;
     }
-    division.follows_form &= __builtin_popcountll(forms) > 1;
+    division.follows_form = __builtin_popcountll(sole_forms) > 1;
     division.could_be_clock = is_weekday || (differs_in_digits && has_digits);
     return division;
 }

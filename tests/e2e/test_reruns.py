@@ -427,3 +427,22 @@ def test_a_time_that_version_1_used_for_a_variant_is_taken(upload, put, service,
     upload(*flags)
     assert service.weights() == {MUTEX: 42}
     assert {call.deployment.target for call in cloud.calls} == {"s-mutex"}
+
+
+@pytest.mark.parametrize("growth_kinds", [["allocs"], ["heap", "allocs"]])
+def test_allocations_go_on_from_the_twin_that_version_2_sent(upload, put, service, cloud, tmp_path,
+                                                             growth_kinds):
+    files = {(kind, minute): profile("f", 10**minute, HEAP,
+                                     time_nanos=START + minute * MINUTE + late * 10**7,
+                                     default_sample_type="alloc_space" if late else "")
+             for late, kind in enumerate(["heap", "allocs"]) for minute in (1, 2)}
+    lines = []
+    for number, (name, kinds) in enumerate({"HEAP": ["heap"], "HEAP_ALLOC": growth_kinds}.items()):
+        inputs = [hashlib.sha256(bytes(32) + files[kind, 1]).hexdigest() + ".1.1.0"
+                  for kind in kinds]
+        lines += [f"send {START} {cloud.project} s {name} - {' '.join(inputs)}",
+                  f"arrived {number + 1}"]
+    (tmp_path / "j").write_text("pprof-upload journal 2\n" + signed(*lines))
+    put({f"{kind}-{minute}": data for (kind, minute), data in files.items()})
+    upload("-service=s", "-journal=j")
+    assert service.weights("HEAP") == {"f": 100} and service.weights("HEAP_ALLOC") == {"f": 90}
