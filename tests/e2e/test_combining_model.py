@@ -10,6 +10,8 @@ import pytest
 import archives
 import pprof
 from archives import MINUTE, START
+from keyed_service import QUOTA, Service
+from profiler_server import Refusal
 
 STEP, WINDOW = 10 * MINUTE, 30 * MINUTE
 FUNCTIONS = ("parse", "render", "query", "encode", "sort", "log")
@@ -223,3 +225,59 @@ def test_one_window_equals_a_plain_merge(run, cloud, tmp_path, evidence, seed):
 
     _, arguments = make_case(seed, evidence, tmp_path / "in", "one window")
     assert outcome("-merge_window=24h") == outcome()
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("PPU_MODEL_SEEDS", 2))))
+@pytest.mark.parametrize("mode", MODES)
+@pytest.mark.parametrize("habit", ["prunes", "backfills"])
+@pytest.mark.parametrize("evidence", ["load addresses", "{instance}"])
+def test_a_fleet_that_is_uploaded_as_it_grows(run, cloud, tmp_path, evidence, habit, mode, seed):
+    """After each round of snapshots come a run that meets faults, one that does not, and changes
+    to the files. Whatever the runs' borders, all weight arrives once."""
+    rng = random.Random(f"{seed} {evidence} {habit} {mode}")
+    service, processes = Service(cloud), make_fleet(rng, evidence)
+    snapshots = [each for process in processes for each in process]
+    rounds = sorted({each.round for each in snapshots})
+    if habit == "backfills" and evidence == "load addresses":
+        rng.shuffle(rounds)
+    elif habit == "backfills":
+        rounds.reverse()  # Across a gap, counters alone may not show a restart.
+    kinds = ["cpu", "goroutine", "mutex", "allocs", *rng.choice([[], ["heap"]])]
+    flags = [*cloud.flags, *MODES[mode], "-keep_time", "-retry_for=0", "in",
+             *rng.choice([[], ["-journal=j"]]),
+             *(["-layout={instance}/*"] if evidence == "{instance}" else [])]
+    present = []
+
+    def name_of(snapshot, kind):
+        return f"{snapshot.replica}/{snapshot.round}-{kind}"
+
+    for number in rounds:
+        present += [each for each in snapshots if each.round == number]
+        archives.write_all(tmp_path / "in", {
+            name_of(each, kind): pprof.encode(profile_of(each, kind, evidence),
+                                              compress=rng.random() < 0.5)
+            for each in present for kind in kinds})
+        service.faults[:] = rng.choices([None, None, "lost", QUOTA, Refusal("UNAVAILABLE")], k=9)
+        run(*flags)
+        service.faults.clear()
+        run(*flags, status=0)
+        for old in [each for each in present if habit == "prunes" and each.round < number]:
+            # With nothing left of a process, only its addresses can tell it from the next one.
+            is_needed = evidence == "{instance}" and old is processes[old.process - 1][-1]
+            if rng.random() < 0.7 and not is_needed:
+                present.remove(old)
+                for kind in kinds:
+                    (tmp_path / "in" / name_of(old, kind)).unlink()
+
+    def arrived(kind):
+        return [{stack[-2]: values[-1] / 1000 for stack, values in pprof.stacks(profile).items()}
+                for key, profile in service.profiles.items() if key[1] == kind]
+
+    assert added(arrived("CPU")) == added(each.amounts for each in snapshots)
+    # The first snapshot that a run sees of a process is alone, and so goes as its whole life.
+    for kind in ("HEAP_ALLOC", "CONTENTION"):
+        assert added(arrived(kind)) == added(process[-1].counters for process in processes), kind
+    if mode == "apart":
+        for kind in ("HEAP", "THREADS"):
+            assert in_order({name: n for name, n in each.items() if n} for each in arrived(kind)
+                            ) == in_order(each.levels for each in snapshots), kind
