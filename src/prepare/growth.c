@@ -193,16 +193,19 @@ static ppu_status add_process(struct growth *growth, struct ppu_input_range proc
             input->is_needed_again = true;
             continue;
         }
-        int64_t from = previous ? previous->evidence.taken : 0;
+        /* What went as a whole life stays one, though earlier snapshots have come since. */
+        bool was_whole = was_sent && term.span.process && !term.span.baseline;
+        struct ppu_input *baseline = was_whole ? NULL : previous;
+        int64_t from = baseline ? baseline->evidence.taken : 0;
         bool is_step = previous || moments == 1;
-        bool is_due = was_sent ? term.key.is_complete || is_same_step(&term.span, previous, is_step)
+        bool is_due = was_sent ? term.key.is_complete || is_same_step(&term.span, baseline, is_step)
                                : is_step && sent_until <= end_of_moment(previous);
         if (is_step && !is_due) {
             tell_of_overlap(growth, input, true);
         }
         if (is_due) {
-            term.previous = term.baseline = previous;
-            term.span = (struct ppu_span){previous ? previous->id : 0,
+            term.previous = term.baseline = baseline;
+            term.span = (struct ppu_span){baseline ? baseline->id : 0,
                                           name,
                                           ppu_evidence_key(&input->evidence),
                                           from,

@@ -363,7 +363,7 @@ def test_a_model_of_faults_and_a_changing_archive(start, cloud, service, tmp_pat
                            Refusal("INVALID_ARGUMENT"), *stops]
 
     def upload(possible_faults):
-        """Gives the files that were refused as possible repeats."""
+        """Gives the files that were refused as possible repeats, or did not fit a merge."""
         refused = set()
         for shard in shards:
             with service.lock:
@@ -374,6 +374,9 @@ def test_a_model_of_faults_and_a_changing_archive(start, cloud, service, tmp_pat
                 assert running[-1].returncode in (0, 3), errors
                 refused |= {tmp_path / source for sent in json.loads(report)["uploads"]
                             for source in sent["sources"] if sent["status"] == "failed"}
+                refused |= {tmp_path / skipped["source"]
+                            for skipped in json.loads(report)["skipped"]
+                            if "column" in skipped["reason"]}
         return refused
 
     for _ in range(12):

@@ -287,6 +287,17 @@ def test_heap_and_allocs_of_one_moment_may_come_in_different_runs(upload, put, s
     assert service.weights("HEAP_ALLOC") == {"f": 990}
 
 
+@pytest.mark.parametrize("merging", ["-merge", "-merge=false", "-merge_window=1h"])
+@pytest.mark.parametrize("fault", ["lost", UNSENT])
+def test_a_lone_counter_in_doubt_gets_earlier_snapshots(upload, put, service, merging, fault):
+    put(snapshots(3))
+    service.faults.append(fault)
+    upload("-keep_time", merging, status=1)
+    put(snapshots(1, 2, 4))
+    upload("-keep_time", merging)
+    assert service.weights() == {"f": 10**4}
+
+
 def test_later_dumps_of_a_recording_add_only_their_new_chunks(upload, put, service):
     chunks = [jfr.chunk(jfr.PERIOD, jfr.event("jdk.ExecutionSample", f"work{i}"),
                         jfr.event("jdk.JavaMonitorEnter", f"wait{i}", duration=5),
