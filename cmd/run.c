@@ -12,6 +12,10 @@ int command_run(struct cli *cli)
     ppu_status status = ppu_run(&cli->settings.run, &cli->settings.repeat, &cli->settings.stages,
                                 &cli->report, &command_status, &err);
     int ours = rounds_conclude(&rounds, status, &err);
+    /* Whatever supervises a service must not restart it for an upload that failed. */
+    if (cli->settings.run.every && status == PPU_OK) {
+        return command_status;
+    }
     bool is_shown = ours == EXIT_DONE || (ours == EXIT_PARTLY_DONE && cli->settings.repeat.every);
     return command_status ? command_status : is_shown ? ours : EXIT_RUN_FAILED;
 }

@@ -1,11 +1,11 @@
 #include "capture/attach.h"
 
 #include "base/file.h"
+#include "capture/proc.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
-#include <time.h>
 #include <unistd.h>
 
 #define LOOK_INTERVAL (50 * PPU_MILLISECOND)
@@ -52,25 +52,15 @@ bool ppu_target_has_ended(const struct ppu_target *target)
     return faccessat(target->process, "root", F_OK, 0) != 0;
 }
 
-/* 0 once it is gone. */
-static int64_t cpu_time_of(pid_t pid)
-{
-    clockid_t clock;
-    struct timespec time;
-    return clock_getcpuclockid(pid, &clock) == 0 && clock_gettime(clock, &time) == 0
-               ? time.tv_sec * PPU_SECOND + time.tv_nsec
-               : 0;
-}
-
 ppu_status ppu_target_wait(const struct ppu_target *target, int64_t nanos,
                            struct ppu_child_outcome *outcome, const struct ppu_cancel *cancel,
                            struct ppu_error *err)
 {
     int64_t start = ppu_clock_steady();
-    int64_t used_before = cpu_time_of(target->pid);
+    int64_t used_before = ppu_proc_cpu_nanos(target->pid);
     do {
         ppu_sleep(cancel, PPU_MIN(LOOK_INTERVAL, nanos - outcome->wall_nanos));
-        int64_t used = cpu_time_of(target->pid) - used_before;
+        int64_t used = ppu_proc_cpu_nanos(target->pid) - used_before;
         outcome->cpu_nanos = PPU_MAX(outcome->cpu_nanos, used);
         outcome->wall_nanos = ppu_clock_steady() - start;
         PPU_TRY(ppu_cancel_check(cancel, err));

@@ -150,10 +150,12 @@ static int64_t nanos_of(struct timeval time)
 static bool await_end(struct ppu_child *child, struct ppu_child_watch watch,
                       struct ppu_child_outcome *outcome)
 {
-    int milliseconds = (int)PPU_MAX(watch.interval / PPU_MILLISECOND, 1);
-    while (watch.look && poll(&(struct pollfd){child->line, POLLIN, 0}, 1, milliseconds) <= 0) {
-        watch.look(watch.context);
-    }
+    struct timespec pause;
+    do {
+        int64_t nanos = watch.look(watch.context);
+        pause = nanos > 0 ? (struct timespec){nanos / PPU_SECOND, nanos % PPU_SECOND}
+                          : (struct timespec){0};
+    } while (ppoll(&(struct pollfd){child->line, POLLIN, 0}, 1, &pause, NULL) <= 0);
     struct ppu_keeper_report report;
     if (!receive(child->line, &report, sizeof report)) {
         return false;

@@ -29,14 +29,13 @@ struct ppu_child_outcome {
     int status;        /* As a shell gives it. */
     int signal_number; /* That ended it, or 0. */
     int64_t wall_nanos;
-    int64_t cpu_nanos; /* With the descendants that it waited for. */
+    int64_t cpu_nanos; /* With those of its descendants that were waited for. */
 };
 
-/* What to do at intervals while the command runs. May be zeroed. */
+/* What to do while the command runs. `look` returns how long to wait until its next call. */
 struct ppu_child_watch {
-    void (*look)(void *context);
+    int64_t (*look)(void *context);
     void *context;
-    int64_t interval;
 };
 
 /* Makes the process, which waits before it executes anything, so that a profiler can attach. */

@@ -42,11 +42,14 @@ static const struct ppu_recorder *find_claimant(const struct ppu_invocation *inv
     return NULL;
 }
 
-/* Leaves `words` empty if the program has no #! line, or cannot be read. */
-static ppu_status read_interpreter_line(const char *path, struct ppu_names *words,
-                                        struct ppu_error *err)
+ppu_status ppu_invocation_interpreter(const struct ppu_invocation *invocation,
+                                      struct ppu_names *words, struct ppu_error *err)
 {
-    PPU_AUTO_FD fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    PPU_AUTO_BUFFER path = {0};
+    if (!ppu_program_find(invocation->arguments[-1], &path) || path.failed) {
+        return ppu_buffer_check(&path, err);
+    }
+    PPU_AUTO_FD fd = open(ppu_buffer_text(&path), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     PPU_AUTO_BUFFER head = {0};
     ppu_status status = ppu_fd_read_up_to(fd, LONGEST_INTERPRETER_LINE, &head, NULL, err);
     struct ppu_bytes text = ppu_buffer_bytes(&head);
@@ -61,14 +64,14 @@ static ppu_status choose_by_command(const struct ppu_names *command,
                                     const struct ppu_recorder **recorder, struct ppu_error *err)
 {
     struct ppu_invocation invocation = ppu_invocation_of(command);
-    PPU_AUTO_BUFFER path = {0};
-    if (!ppu_program_find(invocation.arguments[-1], &path)) {
+    if (!ppu_program_find(invocation.arguments[-1], NULL)) {
         return PPU_OK;
     }
-    PPU_TRY(ppu_buffer_check(&path, err));
     *recorder = find_claimant(&invocation);
     PPU_AUTO(ppu_names_free) struct ppu_names line = {0};
-    PPU_TRY(*recorder ? PPU_OK : read_interpreter_line(ppu_buffer_text(&path), &line, err));
+    if (!*recorder) {
+        PPU_TRY(ppu_invocation_interpreter(&invocation, &line, err));
+    }
     if (line.count) {
         invocation = ppu_invocation_of(&line);
         *recorder = find_claimant(&invocation);
@@ -84,7 +87,7 @@ static ppu_status check_subject(const struct ppu_run_options *run, struct ppu_er
     }
     if (!run->pid) {
         return run->seconds ? ppu_fail(err, PPU_USAGE, "to cut a command short, use `timeout`",
-                                       "-seconds and -every need -pid")
+                                       "-seconds needs -pid")
                             : PPU_OK;
     }
     if (run->command.count || run->pid > INT_MAX) {
@@ -101,14 +104,21 @@ ppu_status ppu_recorder_choose(const struct ppu_run_options *run,
 {
     PPU_TRY(check_subject(run, err));
     PPU_TRY(ppu_call_graph_check(run->call_graph, err));
-    *choice =
-        (struct ppu_recorder_choice){recorders[run->pid ? PPU_PROFILER_PERF : run->profiler], NULL};
-    PPU_TRY(choice->first ? PPU_OK : choose_by_command(&run->command, &choice->first, err));
-    if (!choice->first) {
-        *choice = (struct ppu_recorder_choice){&ppu_perf_recorder, &ppu_gperftools_recorder};
+    const struct ppu_recorder *first = recorders[run->pid ? PPU_PROFILER_PERF : run->profiler];
+    if (!first) {
+        PPU_TRY(choose_by_command(&run->command, &first, err));
     }
-    return run->heap && !choice->first->has_heap
+    const struct ppu_recorder *perf = &ppu_perf_recorder, *gperftools = &ppu_gperftools_recorder;
+    if (!first) {
+        *choice = (struct ppu_recorder_choice){{perf, gperftools}};
+    } else if (first == &ppu_python_recorder) {
+        *choice = (struct ppu_recorder_choice){{first, perf, gperftools}};
+    } else {
+        *choice = (struct ppu_recorder_choice){{first}};
+    }
+    return run->heap && !choice->recorders[0]->has_heap
                ? ppu_fail(err, PPU_USAGE, "it works with -profiler=go, node and java",
-                          "-heap: the %s recorder has no allocation profile", choice->first->name)
+                          "-heap: the %s recorder has no allocation profile",
+                          choice->recorders[0]->name)
                : PPU_OK;
 }

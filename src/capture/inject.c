@@ -7,14 +7,19 @@
 #include "format/format.h"
 #include "profile/pack.h"
 
+#include <fcntl.h>
 #include <fnmatch.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <sys/stat.h>
 
-ppu_status ppu_inject_file(const struct ppu_recording *recording, const char *name,
-                           const char *text, struct ppu_error *err)
+ppu_status ppu_inject_file(struct ppu_recording *recording, const char *name, const char *text,
+                           struct ppu_error *err)
 {
+    recording->is_folder_in_environment = true;
+    PPU_TRY(ppu_inject_variable(recording, err, "PPU_RUN_HEAP%s",
+                                recording->options->heap ? "=1" : ""));
+    PPU_TRY(ppu_inject_variable(recording, err, "PPU_RUN_HZ=%zu", recording->hz));
     PPU_AUTO_FREE char *path = ppu_format("%s/%s", recording->folder, name);
     PPU_TRY(path ? ppu_file_write(path, ppu_bytes_of(text), err) : ppu_out_of_memory(err));
     return chmod(path, S_IRWXU) == 0 ? PPU_OK : ppu_fail_errno(err, "cannot change %s", path);
@@ -108,6 +113,45 @@ ppu_status ppu_recording_collect(const struct ppu_recording *recording, const ch
         }
     }
     return PPU_OK;
+}
+
+ppu_status ppu_recording_mark(struct ppu_recording *recording, const char *pattern,
+                              enum ppu_role below, struct ppu_error *err)
+{
+    PPU_AUTO(ppu_names_free) struct ppu_names names = {0};
+    PPU_TRY(ppu_folder_list(recording->folder, &names, err));
+    PPU_AUTO_FD folder = open(recording->folder, O_PATH | O_CLOEXEC);
+    for (int pass = 0; pass < 2; pass++) {
+        for (size_t i = 0; i < names.count; i++) {
+            const char *name = names.items[i];
+            pid_t process = (pid_t)strtol(name + strcspn(name, "0123456789"), NULL, 10);
+            struct stat info;
+            if (!process || fnmatch(pattern, name, 0) != 0) {
+                continue;
+            }
+            if (pass == 0) {
+                ppu_usage_mark(&recording->usage, process, PPU_ROLE_UNSAMPLED);
+                ppu_usage_mark_descendants(&recording->usage, process, below);
+            } else if (fstatat(folder, name, &info, 0) == 0 && info.st_size) {
+                ppu_usage_mark(&recording->usage, process, PPU_ROLE_SAMPLED);
+            }
+        }
+    }
+    return PPU_OK;
+}
+
+ppu_status ppu_recording_add_profile(struct ppu_recording *recording, const char *name,
+                                     struct ppu_profile *profile, struct ppu_error *err)
+{
+    PPU_TRY(ppu_profile_check(profile, err));
+    if (!profile->samples.count) {
+        return PPU_OK;
+    }
+    PPU_AUTO_BUFFER content = {0};
+    PPU_TRY(ppu_profile_pack(profile, 1, &content, err));
+    PPU_AUTO_FREE char *path = ppu_format("%s/%s.pb.gz", recording->folder, name);
+    PPU_TRY(path ? ppu_file_write(path, ppu_buffer_bytes(&content), err) : ppu_out_of_memory(err));
+    return ppu_names_add(&recording->files, path) ? PPU_OK : ppu_out_of_memory(err);
 }
 
 static ppu_status convert(const char *path, const struct ppu_read_options *options,

@@ -5,12 +5,12 @@
 #include "capture/recorder.h"
 
 /* The files of inject/. */
-extern const char ppu_inject_go_exec_sh[], ppu_inject_native_sh[], ppu_inject_node_cjs[],
-    ppu_inject_sitecustomize_py[];
+extern const char ppu_inject_go_exec_sh[], ppu_inject_native_sh[], ppu_inject_node_cjs[];
 
-/* Writes an executable file into the recording's folder. */
-ppu_status ppu_inject_file(const struct ppu_recording *recording, const char *name,
-                           const char *text, struct ppu_error *err) PPU_MUST_CHECK;
+/* Writes an executable file into the recording's folder, for the command to use. Our scripts find
+ * -hz in PPU_RUN_HZ, and -heap in PPU_RUN_HEAP. */
+ppu_status ppu_inject_file(struct ppu_recording *recording, const char *name, const char *text,
+                           struct ppu_error *err) PPU_MUST_CHECK;
 /* "NAME=VALUE" sets a variable for the command, and "NAME" removes it. */
 ppu_status ppu_inject_variable(struct ppu_recording *recording, struct ppu_error *err,
                                const char *format, ...) PPU_PRINTF(3, 4) PPU_MUST_CHECK;
@@ -32,6 +32,14 @@ ppu_status ppu_recording_ask(const struct ppu_recording *recording, const char *
 /* Appends the paths in the folder whose names match, but for empty files. */
 ppu_status ppu_recording_collect(const struct ppu_recording *recording, const char *pattern,
                                  struct ppu_names *paths, struct ppu_error *err) PPU_MUST_CHECK;
+/* Marks the process whose id is the first number in the name of each file that matches: as sampled,
+ * unless the file is empty. Its descendants get `below`, where no file of their own marks them. */
+ppu_status ppu_recording_mark(struct ppu_recording *recording, const char *pattern,
+                              enum ppu_role below, struct ppu_error *err) PPU_MUST_CHECK;
+/* Writes a profile that we made into the folder, and lists it, unless it has no samples. */
+ppu_status ppu_recording_add_profile(struct ppu_recording *recording, const char *name,
+                                     struct ppu_profile *profile, struct ppu_error *err)
+    PPU_MUST_CHECK;
 /* For files whose format cannot say what we measured: reads those that match, with weights in
  * `unit` unless that is NULL, and appends copies whose last column is called `column`. */
 ppu_status ppu_recording_collect_as(const struct ppu_recording *recording, const char *pattern,

@@ -3,18 +3,24 @@
 #include "capture/recorder.h"
 #include "profile/columns.h"
 
-enum { SHALLOW = 2, ROUNDING_PERIODS = 2 };
+/* Less than this is a runtime's start and end, which no recorder sees whole. */
+#define NOTEWORTHY_TIME (250 * PPU_MILLISECOND)
+
+enum { SHALLOW = 2, ROUNDING_PERIODS = 2, NOTEWORTHY_PERCENT = 20 };
 
 bool ppu_recording_was_idle(const struct ppu_recording *recording)
 {
-    return recording->outcome.cpu_nanos < ROUNDING_PERIODS * PPU_SECOND / (int64_t)recording->hz;
+    return ppu_usage_total(&recording->usage) <
+           ROUNDING_PERIODS * PPU_SECOND / (int64_t)recording->hz;
 }
 
 ppu_status ppu_recording_refuse_empty(const struct ppu_recording *recording, bool is_filtered,
                                       struct ppu_error *err)
 {
-    int64_t used = recording->outcome.cpu_nanos;
-    bool was_brief = ppu_recording_was_idle(recording);
+    /* A build tool that started nothing has used time too, and then the rate is not the cause. */
+    int64_t used = ppu_usage_total(&recording->usage);
+    used = used || recording->options->every ? used : recording->outcome.cpu_nanos;
+    bool was_brief = used < ROUNDING_PERIODS * PPU_SECOND / (int64_t)recording->hz;
     return ppu_fail(err, PPU_FAILED,
                     was_brief ? "that is too little for the rate: give it more work, or raise -hz"
                     : is_filtered ? "check -focus and -ignore, -hide and the tag filters"
@@ -34,34 +40,58 @@ static size_t count_frames(const struct ppu_profile *profile, size_t sample)
     return count;
 }
 
-bool ppu_recording_judge(const struct ppu_recording *recording, const struct ppu_profile *profile,
-                         bool is_filtered)
+bool ppu_profile_has_cpu_time(const struct ppu_profile *profile)
 {
     size_t column = ppu_column_find(profile, "cpu");
-    double recorded = 0;
-    double shallow = 0;
     for (size_t i = 0; i < profile->samples.count && column != PPU_NO_COLUMN; i++) {
-        double nanos = (double)ppu_sample_values(profile, i)[column];
-        recorded += nanos;
+        if (ppu_sample_values(profile, i)[column] > 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static void warn_of_unsampled(const struct ppu_recording *recording, struct ppu_unsampled unsampled,
+                              int64_t total)
+{
+    if (unsampled.nanos < NOTEWORTHY_TIME || unsampled.nanos < total / 100 * NOTEWORTHY_PERCENT) {
+        return;
+    }
+    const char *place = unsampled.most_in;
+    if (!place) {
+        place = unsampled.is_most_in_unsampled_process ? "processes that ended too soon to be seen"
+                                                       : "the sampled processes";
+    }
+    ppu_warn_of(recording->notes, PPU_FLAW_MISSING_TIME,
+                "%.0f%% of the CPU time (%s of %s) has no stack and is shown as " PPU_NOT_SAMPLED
+                ", most of it in %s; %s",
+                100 * (double)unsampled.nanos / (double)total,
+                ppu_amount_text(unsampled.nanos, "ns").text, ppu_amount_text(total, "ns").text,
+                place, recording->recorder->blind_spots);
+}
+
+ppu_status ppu_recording_judge(const struct ppu_recording *recording, struct ppu_profile *profile,
+                               bool is_filtered, struct ppu_error *err)
+{
+    size_t column = ppu_column_find(profile, "cpu");
+    int64_t sampled = 0, shallow = 0;
+    for (size_t i = 0; i < profile->samples.count; i++) {
+        int64_t nanos = ppu_sample_values(profile, i)[column];
+        sampled += nanos;
         shallow += count_frames(profile, i) <= SHALLOW ? nanos : 0;
     }
-    if (recorded <= 0) {
-        return false;
-    }
-    if (shallow > recorded / 2 && recording->unwinding_advice) {
+    if (shallow > sampled / 2 && recording->unwinding_advice) {
         ppu_warn_of(
             recording->notes, PPU_FLAW_SHALLOW_STACKS,
             "%.0f%% of the stacks have two frames or fewer, so callers are probably missing; %s",
-            100 * shallow / recorded, recording->unwinding_advice);
+            100 * (double)shallow / (double)sampled, recording->unwinding_advice);
     }
-    double used = (double)recording->outcome.cpu_nanos;
-    if (recorded <
-            recording->recorder->least_share * (used - (double)recording->recorder->tool_nanos) &&
-        !is_filtered) {
-        ppu_warn_of(recording->notes, PPU_FLAW_MISSING_TIME,
-                    "the profile holds only %.0f%% of the command's CPU time (%s of %s); %s",
-                    100 * recorded / used, ppu_amount_text((int64_t)recorded, "ns").text,
-                    ppu_amount_text((int64_t)used, "ns").text, recording->recorder->blind_spots);
+    /* What a filter has dropped was sampled, and must not come back under another name. */
+    if (is_filtered) {
+        return PPU_OK;
     }
-    return true;
+    struct ppu_unsampled unsampled;
+    PPU_TRY(ppu_usage_complete(&recording->usage, profile, sampled, &unsampled, err));
+    warn_of_unsampled(recording, unsampled, sampled + unsampled.nanos);
+    return PPU_OK;
 }

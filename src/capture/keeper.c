@@ -76,13 +76,13 @@ static void pass_on(struct keeper *keeper, int number)
 /* Reaps all that have ended. True if the command is among them. */
 static bool reap(const struct keeper *keeper, struct ppu_keeper_report *report)
 {
-    struct ppu_keeper_report any = {0};
     bool has_ended = false;
     pid_t pid;
-    while ((pid = wait4(-1, &any.wait_status, WNOHANG, &any.usage)) > 0) {
+    for (int status; (pid = waitpid(-1, &status, WNOHANG)) > 0;) {
         has_ended |= pid == keeper->command;
-        *report = pid == keeper->command ? any : *report;
+        report->wait_status = pid == keeper->command ? status : report->wait_status;
     }
+    getrusage(RUSAGE_CHILDREN, &report->usage);
     report->has_survivors = pid == 0;
     return has_ended;
 }

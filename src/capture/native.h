@@ -12,5 +12,10 @@ ppu_status ppu_perf_prepare_runner(struct ppu_recording *recording, const char *
 /* Has inject/native.sh use gperftools. */
 ppu_status ppu_gperftools_prepare_runner(struct ppu_recording *recording, struct ppu_error *err)
     PPU_MUST_CHECK;
+/* These list the files that the runner wrote, and mark their processes. */
+ppu_status ppu_perf_collect_runs(struct ppu_recording *recording, struct ppu_error *err)
+    PPU_MUST_CHECK;
+ppu_status ppu_gperftools_collect(struct ppu_recording *recording, struct ppu_error *err)
+    PPU_MUST_CHECK;
 
 #endif

@@ -107,8 +107,8 @@ static ppu_status start(struct ppu_recording *recording, struct ppu_error *err)
 
 static ppu_status finish(struct ppu_recording *recording, struct ppu_error *err)
 {
-    PPU_TRY(ppu_gperftools_recorder.finish(recording, err));
-    return ppu_recording_collect(recording, "perf-*", &recording->files, err);
+    PPU_TRY(ppu_gperftools_collect(recording, err));
+    return ppu_perf_collect_runs(recording, err);
 }
 
 const struct ppu_recorder ppu_cargo_recorder = {
@@ -116,6 +116,7 @@ const struct ppu_recorder ppu_cargo_recorder = {
     .language = "rust",
     .blind_spots = "the cargo recorder sees only the programs that Cargo runs, and no doctests; "
                    "-profiler=perf records the build too",
+    .role = PPU_ROLE_LEFT_OUT,
     .claims = claims,
     .start = start,
     .finish = finish};

@@ -166,7 +166,8 @@ static ppu_status start(struct ppu_recording *recording, struct ppu_error *err)
 static ppu_status finish(struct ppu_recording *recording, struct ppu_error *err)
 {
     PPU_TRY(ppu_recording_collect(recording, "cpu-*", &recording->files, err));
-    PPU_TRY(ppu_recording_collect(recording, "perf-*", &recording->files, err));
+    PPU_TRY(ppu_recording_mark(recording, "cpu-*", PPU_ROLE_UNSAMPLED, err));
+    PPU_TRY(ppu_perf_collect_runs(recording, err));
     return ppu_recording_collect(recording, "heap-*", &recording->heap_files, err);
 }
 
@@ -176,6 +177,7 @@ const struct ppu_recorder ppu_go_recorder = {
     .has_heap = true,
     .blind_spots = "the go recorder sees only what `go test` and `go run` start, and no test that "
                    "crashes; -profiler=perf records the go command itself",
+    .role = PPU_ROLE_LEFT_OUT,
     .claims = claims,
     .start = start,
     .finish = finish};

@@ -103,6 +103,7 @@ static ppu_status start(struct ppu_recording *recording, struct ppu_error *err)
 {
     PPU_TRY(prepare(recording, "LD_PRELOAD", err));
     PPU_TRY(ppu_inject_variable(recording, err, "CPUPROFILE=%s/" FILE_STEM, recording->folder));
+    recording->is_folder_in_environment = true;
     return ppu_recording_hold(recording, err);
 }
 
@@ -116,7 +117,7 @@ static ppu_status drop_forks(const struct ppu_recording *recording, const char *
     return own.size < content.size ? ppu_file_write(path, own, err) : PPU_OK;
 }
 
-static ppu_status finish(struct ppu_recording *recording, struct ppu_error *err)
+ppu_status ppu_gperftools_collect(struct ppu_recording *recording, struct ppu_error *err)
 {
     if (recording->outcome.status == 128 + SIGPROF) {
         ppu_warn(recording->notes, "gperftools' timer outlived an exec and ended the command; set "
@@ -127,12 +128,22 @@ static ppu_status finish(struct ppu_recording *recording, struct ppu_error *err)
     for (size_t i = 0; i < recording->files.count; i++) {
         PPU_TRY(drop_forks(recording, recording->files.items[i], err));
     }
+    return ppu_recording_mark(recording, FILE_STEM "*", PPU_ROLE_UNSAMPLED, err);
+}
+
+static ppu_status finish(struct ppu_recording *recording, struct ppu_error *err)
+{
+    PPU_TRY(ppu_gperftools_collect(recording, err));
+    /* The first process is the only one whose file is not named after it. */
+    const struct ppu_names *files = &recording->files;
+    if (files->count && strcmp(ppu_path_base(files->items[0]), FILE_STEM) == 0) {
+        ppu_usage_mark(&recording->usage, recording->child.pid, PPU_ROLE_SAMPLED);
+    }
     return PPU_OK;
 }
 
 const struct ppu_recorder ppu_gperftools_recorder = {
     .name = "gperftools",
-    .least_share = 0.8,
     .blind_spots = "gperftools misses static and Go programs, forks without exec, and processes "
                    "that are killed "
                    "or end with _exit",

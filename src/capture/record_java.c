@@ -97,6 +97,7 @@ static void drop_build_tool(struct ppu_recording *recording)
     for (size_t i = 0; i < files->count && files->count > 1; i++) {
         if (strstr(ppu_path_base(files->items[i]), mark)) {
             ppu_note(recording->notes, "left out the JVM of %s itself", recording->argv.items[0]);
+            ppu_usage_mark(&recording->usage, recording->child.pid, PPU_ROLE_LEFT_OUT);
             free(files->items[i]);
             files->items[i] = files->items[--files->count];
         }
@@ -106,6 +107,7 @@ static void drop_build_tool(struct ppu_recording *recording)
 static ppu_status finish(struct ppu_recording *recording, struct ppu_error *err)
 {
     PPU_TRY(ppu_recording_collect(recording, "*.jfr", &recording->files, err));
+    PPU_TRY(ppu_recording_mark(recording, "*.jfr", PPU_ROLE_UNSAMPLED, err));
     if (is_run_by(recording, BUILD_TOOLS)) {
         drop_build_tool(recording);
     }

@@ -96,18 +96,26 @@ static ppu_status collect(struct ppu_recording *recording, const char *role, str
 static ppu_status finish(struct ppu_recording *recording, struct ppu_error *err)
 {
     PPU_TRY(collect(recording, "program", err));
-    return recording->files.count ? PPU_OK : collect(recording, "launcher", err);
+    if (!recording->files.count) {
+        PPU_TRY(collect(recording, "launcher", err));
+        return ppu_recording_mark(recording, "launcher-*", PPU_ROLE_UNSAMPLED, err);
+    }
+    PPU_TRY(ppu_recording_mark(recording, "launcher-*", PPU_ROLE_UNSAMPLED, err));
+    for (size_t i = 0; i < recording->usage.processes.count; i++) {
+        enum ppu_role *role = &recording->usage.processes.items[i].role;
+        *role = *role == PPU_ROLE_SAMPLED ? PPU_ROLE_LEFT_OUT : *role;
+    }
+    return ppu_recording_mark(recording, "program-*", PPU_ROLE_UNSAMPLED, err);
 }
 
 const struct ppu_recorder ppu_node_recorder = {
     .name = "node",
     .language = "nodejs",
     .has_heap = true,
-    .least_share = 0.25, /* V8 compiles and collects on threads that it does not sample. */
-    .tool_nanos = PPU_SECOND,
     .blind_spots = "the node recorder misses other programs, a Node with its own NODE_OPTIONS, and "
                    "one that a signal ends before its event loop has turned",
     .claims = claims,
     .start = start,
-    .watch = log_cpu_times,
+    .looks_per_period = 3, /* So that one is near each sample. */
+    .after_look = log_cpu_times,
     .finish = finish};

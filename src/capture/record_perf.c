@@ -11,7 +11,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-enum { LARGEST_STACK_COPY = 65528, LONGEST_LOG = 64 * 1024 };
+enum { LARGEST_STACK_COPY = 65528, LONGEST_LOG = 64 * 1024, ATTEMPTS = 5 };
 
 ppu_status ppu_call_graph_check(const char *call_graph, struct ppu_error *err)
 {
@@ -70,38 +70,76 @@ static ppu_status choose_call_graph(const struct ppu_recording *recording, const
     return PPU_OK;
 }
 
-/* Returns what perf has printed. */
-static struct ppu_bytes read_log(const struct ppu_recording *recording, struct ppu_buffer *log)
+/* One `perf record`. */
+struct session {
+    const char *call_graph;
+    /* Rounds take turns between two names, since the next starts before the last one stops. */
+    bool has_second_name;
+    pid_t process;
+    int control;
+};
+
+/* NULL when out of memory. */
+static char *path_of(const struct ppu_recording *recording, const struct session *session,
+                     const char *ending)
 {
-    PPU_AUTO_FREE char *path = ppu_format("%s/perf.log", recording->folder);
+    return ppu_format("%s/%s.%s", recording->folder, session->has_second_name ? "perf2" : "perf",
+                      ending);
+}
+
+/* Returns what perf has printed. */
+static struct ppu_bytes read_log(const struct ppu_recording *recording,
+                                 const struct session *session, struct ppu_buffer *log)
+{
+    PPU_AUTO_FREE char *path = path_of(recording, session, "log");
     struct ppu_error ignored;
     (void)!(path && ppu_file_read(path, LONGEST_LOG, log, NULL, &ignored));
     return ppu_bytes_trim(ppu_buffer_bytes(log));
 }
 
-static ppu_status fail_with_log(const struct ppu_recording *recording, const char *what,
-                                const char *hint, struct ppu_error *err)
+static ppu_status fail_with_log(const struct ppu_recording *recording,
+                                const struct session *session, const char *what, const char *hint,
+                                struct ppu_error *err)
 {
     PPU_AUTO_BUFFER log = {0};
-    struct ppu_bytes said = read_log(recording, &log);
+    struct ppu_bytes said = read_log(recording, session, &log);
     for (size_t i = 0; i < log.size; i++) {
         log.data[i] = (char)(log.data[i] == '\n' ? ' ' : log.data[i]);
     }
     return ppu_fail(err, PPU_FAILED, hint, "%s: %.*s", what, PPU_BYTES_ARG(said));
 }
 
-static ppu_status spawn_perf(struct ppu_recording *recording, const char *call_graph, int control,
+/* A new perf follows only the processes that it is given, and those that they start later. */
+static void list_processes(struct ppu_recording *recording, struct ppu_buffer *flag)
+{
+    struct ppu_watch *watch = &recording->watch;
+    if (!watch->has_begun) {
+        ppu_buffer_printf(flag, "--pid=%d",
+                          recording->target ? recording->target->pid : recording->child.pid);
+        return;
+    }
+    pthread_mutex_lock(&watch->lock);
+    ppu_tree_look(&watch->tree, NULL, NULL);
+    ppu_buffer_printf(flag, "--pid=%d", recording->child.pid);
+    for (size_t i = 2; i < watch->tree.processes.count; i++) {
+        ppu_buffer_printf(flag, ",%d", watch->tree.processes.items[i]->id);
+    }
+    pthread_mutex_unlock(&watch->lock);
+}
+
+static ppu_status spawn_perf(struct ppu_recording *recording, struct session *session, int control,
                              struct ppu_error *err)
 {
-    PPU_AUTO_FREE char *data = ppu_format("--output=%s/perf.data", recording->folder);
-    PPU_AUTO_FREE char *log_path = ppu_format("%s/perf.log", recording->folder);
+    PPU_AUTO_FREE char *data = path_of(recording, session, "data");
+    PPU_AUTO_FREE char *log_path = path_of(recording, session, "log");
     PPU_AUTO_FREE char *rate = ppu_format("--freq=%zu", recording->hz);
-    PPU_AUTO_FREE char *pid =
-        ppu_format("--pid=%d", recording->target ? recording->target->pid : recording->child.pid);
-    if (!data || !log_path || !rate || !pid) {
+    PPU_AUTO_BUFFER processes = {0};
+    list_processes(recording, &processes);
+    if (!data || !log_path || !rate || processes.failed) {
         return ppu_out_of_memory(err);
     }
-    PPU_AUTO_FD log = open(log_path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+    unlink(data);
+    PPU_AUTO_FD log = open(log_path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
     if (log < 0) {
         return ppu_fail_errno(err, "cannot create %s", log_path);
     }
@@ -109,38 +147,38 @@ static ppu_status spawn_perf(struct ppu_recording *recording, const char *call_g
      * fills ~/.debug, and takes a second to stop. In its own group it does not get a Ctrl-C. */
     struct ppu_command command = {
         .argv = (const char *[]){"perf", "record", "--event=cpu-clock", rate, "--call-graph",
-                                 call_graph, pid, data, "--no-buildid", "--no-buildid-cache",
-                                 "--no-bpf-event", "--delay=-1", "--control=fd:0,0", NULL},
+                                 session->call_graph, ppu_buffer_text(&processes), "--output", data,
+                                 "--no-buildid", "--no-buildid-cache", "--no-bpf-event",
+                                 "--delay=-1", "--control=fd:0,0", NULL},
         .env = (const char *[]){"PERF_CONFIG=/dev/null", "LC_ALL=C", NULL},
         .stdin_fd = control,
         .stdout_fd = log,
         .stderr_fd = log,
         .own_group = true};
-    return ppu_process_start(&command, &recording->perf, err);
+    return ppu_process_start(&command, &session->process, err);
 }
 
-static int stop_perf(struct ppu_recording *recording, int signal_number)
+static int stop_perf(struct session *session, int signal_number)
 {
-    kill(recording->perf, signal_number);
-    int status = ppu_process_wait(recording->perf);
-    recording->perf = 0;
-    ppu_fd_close(&recording->perf_control);
+    kill(session->process, signal_number);
+    int status = ppu_process_wait(session->process);
+    ppu_fd_close(&session->control);
     return status;
 }
 
 /* perf answers once it is recording. That it does is also the test of whether it is permitted. */
-static ppu_status attach(struct ppu_recording *recording, const char *call_graph,
+static ppu_status attach(struct ppu_recording *recording, struct session *session,
                          struct ppu_error *err)
 {
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0) {
         return ppu_fail_errno(err, "cannot open a socket pair");
     }
-    recording->perf_control = ends[0];
-    ppu_status status = spawn_perf(recording, call_graph, ends[1], err);
+    session->control = ends[0];
+    ppu_status status = spawn_perf(recording, session, ends[1], err);
     close(ends[1]);
     if (status != PPU_OK) {
-        ppu_fd_close(&recording->perf_control);
+        ppu_fd_close(&session->control);
         return status;
     }
     static const char enable[] = "enable\n";
@@ -153,10 +191,10 @@ static ppu_status attach(struct ppu_recording *recording, const char *call_graph
     if (size > 0) {
         return PPU_OK;
     }
-    stop_perf(recording, SIGKILL);
+    stop_perf(session, SIGKILL);
     PPU_TRY(ppu_cancel_check(recording->cancel, err));
     return fail_with_log(
-        recording, "perf cannot record here",
+        recording, session, "perf cannot record here",
         recording->target
             ? PPU_ATTACH_HINT
             : "it needs perf 5.10 or later, kernel.perf_event_paranoid at 2 or less, "
@@ -164,14 +202,14 @@ static ppu_status attach(struct ppu_recording *recording, const char *call_graph
         err);
 }
 
-static ppu_status begin(struct ppu_recording *recording, const char *call_graph,
+static ppu_status begin(struct ppu_recording *recording, struct session *session,
                         struct ppu_error *err)
 {
     if (!ppu_program_find("perf", NULL)) {
         return ppu_fail(err, PPU_FAILED, "install it (Debian: linux-perf)", "perf is not in PATH");
     }
     PPU_TRY(recording->target ? PPU_OK : ppu_recording_hold(recording, err));
-    ppu_status status = attach(recording, call_graph, err);
+    ppu_status status = attach(recording, session, err);
     if (status != PPU_OK) {
         ppu_child_free(&recording->child);
     }
@@ -181,22 +219,38 @@ static ppu_status begin(struct ppu_recording *recording, const char *call_graph,
 ppu_status ppu_perf_prepare_runner(struct ppu_recording *recording, const char *usual_call_graph,
                                    struct ppu_error *err)
 {
-    const char *call_graph = call_graph_or(recording, usual_call_graph);
-    PPU_TRY(begin(recording, call_graph, err));
-    stop_perf(recording, SIGKILL);
+    struct session session = {.call_graph = call_graph_or(recording, usual_call_graph)};
+    PPU_TRY(begin(recording, &session, err));
+    stop_perf(&session, SIGKILL);
     ppu_child_free(&recording->child);
-    PPU_AUTO_FREE char *trial = ppu_format("%s/perf.data", recording->folder);
+    PPU_AUTO_FREE char *trial = path_of(recording, &session, "data");
     PPU_TRY(trial ? ppu_inject_file(recording, "native.sh", ppu_inject_native_sh, err)
                   : ppu_out_of_memory(err));
     unlink(trial);
-    return ppu_inject_variable(recording, err, "PPU_RUN_CALL_GRAPH=%s", call_graph);
+    return ppu_inject_variable(recording, err, "PPU_RUN_CALL_GRAPH=%s", session.call_graph);
+}
+
+ppu_status ppu_perf_collect_runs(struct ppu_recording *recording, struct ppu_error *err)
+{
+    size_t first = recording->files.count;
+    PPU_TRY(ppu_recording_collect(recording, "perf-*", &recording->files, err));
+    /* Each file is named after perf's own process, which stays left out. */
+    for (size_t i = first; i < recording->files.count; i++) {
+        const char *id = ppu_path_base(recording->files.items[i]) + strlen("perf-");
+        ppu_usage_mark_descendants(&recording->usage, (pid_t)strtol(id, NULL, 10),
+                                   PPU_ROLE_SAMPLED);
+    }
+    return PPU_OK;
 }
 
 static ppu_status start(struct ppu_recording *recording, struct ppu_error *err)
 {
-    const char *call_graph = NULL;
-    PPU_TRY(choose_call_graph(recording, &call_graph, err));
-    PPU_TRY(begin(recording, call_graph, err));
+    PPU_AUTO_FREE struct session *session = ppu_calloc(1, sizeof *session);
+    PPU_TRY(session ? choose_call_graph(recording, &session->call_graph, err)
+                    : ppu_out_of_memory(err));
+    PPU_TRY(begin(recording, session, err));
+    const char *call_graph = session->call_graph;
+    recording->state = PPU_TAKE(session);
     ppu_detail(recording->notes, "perf unwinds by %s", call_graph);
     recording->unwinding_advice =
         strcmp(call_graph, "fp") == 0
@@ -205,10 +259,10 @@ static ppu_status start(struct ppu_recording *recording, struct ppu_error *err)
     return PPU_OK;
 }
 
-static void relay_log(const struct ppu_recording *recording)
+static void relay_log(const struct ppu_recording *recording, const struct session *session)
 {
     PPU_AUTO_BUFFER log = {0};
-    for (struct ppu_bytes rest = read_log(recording, &log); rest.size;) {
+    for (struct ppu_bytes rest = read_log(recording, session, &log); rest.size;) {
         struct ppu_bytes line = ppu_bytes_trim(ppu_bytes_cut(&rest, '\n'));
         enum ppu_note_level level = ppu_bytes_contains(line, " lost ")      ? PPU_NOTE_WARNING
                                     : ppu_bytes_contains(line, "hrottling") ? PPU_NOTE_CHANGE
@@ -219,23 +273,46 @@ static void relay_log(const struct ppu_recording *recording)
     }
 }
 
-static ppu_status finish(struct ppu_recording *recording, struct ppu_error *err)
+static ppu_status collect(struct ppu_recording *recording, struct session *session,
+                          struct ppu_error *err)
 {
     /* Having written its file, perf ends by the signal that stopped it. */
-    int status = stop_perf(recording, SIGTERM);
+    int status = stop_perf(session, SIGTERM);
     if (status != 0 && status != 128 + SIGTERM) {
-        return fail_with_log(recording, "perf failed while it recorded", NULL, err);
+        return fail_with_log(recording, session, "perf failed while it recorded", NULL, err);
     }
-    relay_log(recording);
-    PPU_AUTO_FREE char *path = ppu_format("%s/perf.data", recording->folder);
+    relay_log(recording, session);
+    PPU_AUTO_FREE char *path = path_of(recording, session, "data");
     return path && ppu_names_add(&recording->files, path) ? PPU_OK : ppu_out_of_memory(err);
+}
+
+/* perf's own --switch-output does not tell the next file what forked workers have mapped. */
+static ppu_status cut(struct ppu_recording *recording, struct ppu_error *err)
+{
+    struct session *current = recording->state, last = *current;
+    struct session next = {last.call_graph, .has_second_name = !last.has_second_name};
+    /* perf refuses to start if one of its processes has just ended. */
+    ppu_status status = PPU_FAILED;
+    for (int attempt = 0; status == PPU_FAILED && attempt < ATTEMPTS; attempt++) {
+        status = attach(recording, &next, err);
+    }
+    PPU_TRY(status);
+    *current = next;
+    return collect(recording, &last, err);
+}
+
+static ppu_status finish(struct ppu_recording *recording, struct ppu_error *err)
+{
+    PPU_AUTO_FREE struct session *session = PPU_TAKE(recording->state);
+    return collect(recording, session, err);
 }
 
 const struct ppu_recorder ppu_perf_recorder = {
     .name = "perf",
-    .least_share = 0.8,
+    .role = PPU_ROLE_SAMPLED,
     .blind_spots =
         "perf misses processes that are shorter than one sampling period and, without privileges, "
         "time in the kernel",
     .start = start,
+    .cut = cut,
     .finish = finish};

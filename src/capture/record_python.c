@@ -1,48 +1,79 @@
-/* Records Python with a sampler that the interpreter imports as sitecustomize. */
+/* Records Python from outside, by reading its memory. Nothing is put into the command. */
+#include "base/file.h"
+#include "base/process.h"
 #include "capture/inject.h"
+#include "capture/python/sampler.h"
+#include "capture/python/trial.h"
 
-/* Options by which Python would not import it. */
-static bool is_isolated(const struct ppu_invocation *python)
+static bool is_interpreter(struct ppu_bytes name)
 {
-    for (size_t i = 0; i < python->count && python->arguments[i][0] == '-'; i++) {
-        const char *letters = python->arguments[i] + 1;
-        char first = letters[strcspn(letters, "EIScmWX-")];
-        if (first && strchr("EIScm", first)) {
-            return strchr("EIS", first) != NULL;
-        }
-    }
-    return false;
+    return ppu_is_one_of(name, "python python3") || ppu_bytes_starts(name, "python3.");
 }
 
 static bool claims(const struct ppu_invocation *invocation)
 {
     struct ppu_bytes name = invocation->program;
-    bool is_python = ppu_is_one_of(name, "python python3") || ppu_bytes_starts(name, "python3.");
     bool runs = invocation->count && strcmp(invocation->arguments[0], "run") == 0;
-    return is_python ? !is_isolated(invocation)
-                     : ppu_is_one_of(name, "pytest py.test uvx") ||
-                           (runs && ppu_is_one_of(name, "uv poetry pipenv pdm hatch"));
+    return is_interpreter(name) || ppu_is_one_of(name, "pytest py.test uvx") ||
+           (runs && ppu_is_one_of(name, "uv poetry pipenv pdm hatch"));
+}
+
+/* A launcher such as uv picks its interpreter later, so that one cannot be tried. */
+static ppu_status try_interpreter(const struct ppu_recording *recording, struct ppu_error *err)
+{
+    struct ppu_invocation invocation = ppu_invocation_of(&recording->options->command);
+    PPU_AUTO(ppu_names_free) struct ppu_names line = {0};
+    if (!is_interpreter(invocation.program)) {
+        PPU_TRY(ppu_invocation_interpreter(&invocation, &line, err));
+    }
+    invocation = line.count ? ppu_invocation_of(&line) : invocation;
+    return is_interpreter(invocation.program)
+               ? ppu_python_try_interpreter(invocation.arguments[-1], recording->cancel, err)
+               : PPU_OK;
 }
 
 static ppu_status start(struct ppu_recording *recording, struct ppu_error *err)
 {
-    PPU_TRY(ppu_inject_file(recording, "sitecustomize.py", ppu_inject_sitecustomize_py, err));
-    PPU_TRY(ppu_inject_before(recording, "PYTHONPATH", recording->folder, ":", err));
-    return ppu_recording_hold(recording, err);
+    PPU_TRY(ppu_recording_hold(recording, err));
+    if (ppu_python_try_kernel(recording->child.pid, err) != PPU_OK ||
+        try_interpreter(recording, err) != PPU_OK) {
+        ppu_child_free(&recording->child);
+        return err->status;
+    }
+    recording->state = ppu_python_sampler_new(PPU_SECOND / (int64_t)recording->hz);
+    return recording->state ? PPU_OK : ppu_out_of_memory(err);
+}
+
+static void visit(void *context, struct ppu_tree_process *process, struct ppu_tree_thread *thread)
+{
+    const struct ppu_recording *recording = context;
+    ppu_python_sample(recording->state, process, thread);
+}
+
+static ppu_status cut(struct ppu_recording *recording, struct ppu_error *err)
+{
+    pthread_mutex_lock(&recording->watch.lock);
+    PPU_AUTO_PROFILE *profile = ppu_python_sampler_take(recording->state);
+    pthread_mutex_unlock(&recording->watch.lock);
+    return profile ? ppu_recording_add_profile(recording, "python", profile, err)
+                   : ppu_out_of_memory(err);
 }
 
 static ppu_status finish(struct ppu_recording *recording, struct ppu_error *err)
 {
-    return ppu_recording_collect_as(recording, "*.folded", "ns", "cpu", &recording->files, err);
+    ppu_status status = cut(recording, err);
+    ppu_python_sampler_free(PPU_TAKE(recording->state));
+    return status;
 }
 
 const struct ppu_recorder ppu_python_recorder = {
     .name = "python",
     .language = "python",
-    .least_share = 0.5,
-    .blind_spots = "the python recorder misses other programs, threads that run no Python, and "
-                   "interpreters with -E, -I, -S or a PYTHONPATH of their own; -profiler=perf "
-                   "sees those",
+    .blind_spots = "the python recorder sees only threads that run " PPU_PYTHON_VERSIONS
+                   ", in processes whose memory we may read; -profiler=perf sees the rest",
+    .looks_per_period = 1,
     .claims = claims,
     .start = start,
+    .visit = visit,
+    .cut = cut,
     .finish = finish};

@@ -6,6 +6,7 @@
 #include "base/observer.h"
 #include "capture/attach.h"
 #include "capture/run.h"
+#include "capture/watch.h"
 #include "profile/profile.h"
 
 /* A command line as auto sees it: after any `env NAME=VALUE`, and a script as its interpreter. */
@@ -27,36 +28,41 @@ struct ppu_recording {
     bool is_folder_in_environment;
     const struct ppu_target *target; /* NULL for a command. */
     struct ppu_child child;
-    struct ppu_child_outcome outcome;
-
-    /* What was recorded. */
-    bool has_run;
+    struct ppu_watch watch;
+    void *state; /* The recorder's own, from its start to its finish. */
+    int64_t round_start;
     bool keeps_folder; /* For the caller to set. */
+
+    /* What the last round recorded. Without -every there is only one. */
+    bool has_run;
+    bool has_ended;
+    struct ppu_child_outcome outcome;
+    struct ppu_usage usage;
     struct ppu_names files;
     struct ppu_names heap_files;
     enum ppu_type heap_type;
     /* What to try if most stacks are shallow; NULL if no unwinder can have lost its way. */
     const char *unwinding_advice;
-
-    pid_t perf; /* While it runs. */
-    int perf_control;
 };
 
 struct ppu_recorder {
     const char *name;
     const char *language; /* Cloud Profiler's label, or NULL. */
     bool has_heap;
-    /* Of the command's CPU time that a sound profile holds. 0 if tools are left out by design. */
-    double least_share;
-    int64_t tool_nanos;      /* Taken off first, for start-up and launchers. */
-    const char *blind_spots; /* Why it may hold less. */
+    const char *blind_spots; /* Why time may not be sampled. */
+    enum ppu_role role;      /* Of every process, until `finish` marks it otherwise. */
+    int looks_per_period;    /* 0 if a few looks a second are enough. */
     /* Whether auto chooses it. NULL for those that take any command. */
     bool (*claims)(const struct ppu_invocation *invocation);
     /* Leaves recording->child held, and ready to be recorded. A failure leaves nothing running. */
     ppu_status (*start)(struct ppu_recording *recording, struct ppu_error *err);
-    /* Runs once in each sampling period. May be NULL. */
-    void (*watch)(void *recording);
-    /* Follows every start that worked. Lists the files. */
+    /* These two get the recording, and run on the watch's thread. They may be NULL. */
+    ppu_thread_visitor *visit;
+    void (*after_look)(void *recording);
+    /* Lists the files of a round while the command runs on. NULL if the recorder cannot. After a
+     * failure the round goes on. */
+    ppu_status (*cut)(struct ppu_recording *recording, struct ppu_error *err);
+    /* Follows every start that worked. Lists the files, and marks the processes in `usage`. */
     ppu_status (*finish)(struct ppu_recording *recording, struct ppu_error *err);
 };
 
@@ -65,9 +71,9 @@ extern const struct ppu_recorder ppu_perf_recorder, ppu_gperftools_recorder, ppu
 
 /* choose.c */
 
-/* The recorder, and the one to try if that cannot start, or NULL. */
+/* The recorders to try in turn, up to the first NULL. */
 struct ppu_recorder_choice {
-    const struct ppu_recorder *first, *fallback;
+    const struct ppu_recorder *recorders[4];
 };
 /* PPU_USAGE for options that cannot be right. */
 ppu_status ppu_recorder_choose(const struct ppu_run_options *run,
@@ -75,22 +81,31 @@ ppu_status ppu_recorder_choose(const struct ppu_run_options *run,
     PPU_MUST_CHECK;
 /* Scripts are not looked into. */
 struct ppu_invocation ppu_invocation_of(const struct ppu_names *command);
+/* Gives the words of the program's #! line, or none. */
+ppu_status ppu_invocation_interpreter(const struct ppu_invocation *invocation,
+                                      struct ppu_names *words, struct ppu_error *err)
+    PPU_MUST_CHECK;
 
 /* run.c */
 
-/* Records the command, or else `target`, into a zeroed recording, which the caller frees on failure
- * too. It forwards the process's signals to a command meanwhile, so it is for programs, not
- * libraries. */
-ppu_status ppu_record(const struct ppu_run_options *options, struct ppu_recorder_choice choice,
-                      const struct ppu_target *target, const struct ppu_observer *observer,
-                      struct ppu_recording *recording, struct ppu_error *err) PPU_MUST_CHECK;
+/* Starts to record the command, or else `target`. The caller frees the recording on failure too.
+ * It forwards the process's signals to a command, so it is for programs, not libraries. */
+ppu_status ppu_recording_start(const struct ppu_run_options *options,
+                               struct ppu_recorder_choice choice, const struct ppu_target *target,
+                               const struct ppu_observer *observer, struct ppu_recording *recording,
+                               struct ppu_error *err) PPU_MUST_CHECK;
+/* Waits for the end of a round, whose files replace those of the round before. Call it until
+ * `has_ended`, whatever it returns. */
+ppu_status ppu_recording_next(struct ppu_recording *recording, struct ppu_error *err)
+    PPU_MUST_CHECK;
 void ppu_recording_free(struct ppu_recording *recording);
 
 /* judge.c */
 
-/* Warns of what the CPU profile seems to lack. False if it is empty. */
-bool ppu_recording_judge(const struct ppu_recording *recording, const struct ppu_profile *profile,
-                         bool is_filtered);
+bool ppu_profile_has_cpu_time(const struct ppu_profile *profile);
+/* Adds the time that the CPU profile lacks, and warns if that is much or its stacks are shallow. */
+ppu_status ppu_recording_judge(const struct ppu_recording *recording, struct ppu_profile *profile,
+                               bool is_filtered, struct ppu_error *err) PPU_MUST_CHECK;
 /* Whether it used too little CPU time to be sure of a sample. */
 bool ppu_recording_was_idle(const struct ppu_recording *recording);
 ppu_status ppu_recording_refuse_empty(const struct ppu_recording *recording, bool is_filtered,

@@ -5,6 +5,9 @@
 #include <ftw.h>
 #include <limits.h>
 #include <stdio.h>
+#include <unistd.h>
+
+#define USUAL_LOOK_INTERVAL (50 * PPU_MILLISECOND)
 
 #define PLAIN_BYTES "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789/._+-@"
 
@@ -20,6 +23,7 @@ static int remove_entry(const char *path, const struct stat *info, int kind, str
 
 void ppu_recording_free(struct ppu_recording *recording)
 {
+    ppu_watch_free(&recording->watch);
     if (recording->folder && !recording->keeps_folder) {
         if (recording->child.has_survivors && recording->is_folder_in_environment) {
             ppu_child_bequeath_folder(&recording->child);
@@ -32,6 +36,7 @@ void ppu_recording_free(struct ppu_recording *recording)
     ppu_names_free(&recording->heap_files);
     ppu_names_free(&recording->argv);
     ppu_names_free(&recording->env);
+    free(recording->usage.processes.items);
     free(recording->folder);
 }
 
@@ -56,49 +61,43 @@ static ppu_status start(struct ppu_recording *recording, const struct ppu_record
                         struct ppu_error *err)
 {
     const struct ppu_run_options *options = recording->options;
+    if (options->every && !recorder->cut) {
+        return ppu_fail(err, PPU_USAGE,
+                        "-every works with -profiler=python and perf; for a Go service, try `grab`",
+                        "-every: the %s recorder gets no whole profile until the command has ended",
+                        recorder->name);
+    }
     recording->recorder = recorder;
-    recording->is_folder_in_environment = recorder != &ppu_perf_recorder;
+    recording->is_folder_in_environment = false;
     ppu_names_free(&recording->env);
     for (const char *const *name = options->hidden_variables; name && *name; name++) {
         PPU_TRY(ppu_inject_variable(recording, err, "%s", *name));
     }
-    if (recorder->language) {
-        PPU_TRY(ppu_inject_variable(recording, err, "PPU_RUN_HEAP%s", options->heap ? "=1" : ""));
-        PPU_TRY(ppu_inject_variable(recording, err, "PPU_RUN_HZ=%zu", recording->hz));
-    }
     return recorder->start(recording, err);
 }
 
-static ppu_status start_either(struct ppu_recording *recording, struct ppu_recorder_choice choice,
-                               struct ppu_error *err)
+/* The causes of earlier failures are told with a later one, or with the recorder that starts. */
+static ppu_status start_any(struct ppu_recording *recording, struct ppu_recorder_choice choice,
+                            struct ppu_error *err)
 {
     struct ppu_error earlier = {0};
-    ppu_status status = start(recording, choice.first, err);
-    if (status != PPU_OK && status != PPU_NO_MEMORY && status != PPU_INTERRUPTED &&
-        choice.fallback) {
-        earlier = *err;
-        status = start(recording, choice.fallback, err);
-        if (status != PPU_OK) {
+    for (const struct ppu_recorder **recorder = choice.recorders; *recorder; recorder++) {
+        ppu_status status = start(recording, *recorder, err);
+        if (status == PPU_OK) {
+            ppu_say(recording->notes, "Profiling %s with %s at %zu Hz%s%s",
+                    recording->argv.items[0], (*recorder)->name, recording->hz,
+                    earlier.status ? ", since " : "", earlier.message);
+            return PPU_OK;
+        }
+        if (status == PPU_NO_MEMORY || status == PPU_INTERRUPTED) {
+            break;
+        }
+        if (earlier.status) {
             ppu_error_set(err, status, err->hint, "%s; %s", earlier.message, err->message);
         }
+        earlier = *err;
     }
-    PPU_TRY(status);
-    ppu_say(recording->notes, "Profiling %s with %s at %zu Hz%s%s", recording->argv.items[0],
-            recording->recorder->name, recording->hz, earlier.status ? ", since " : "",
-            earlier.message);
-    return PPU_OK;
-}
-
-static ppu_status run_to_the_end(struct ppu_recording *recording, struct ppu_error *err)
-{
-    if (recording->target) {
-        return ppu_target_wait(recording->target, recording->options->seconds * PPU_SECOND,
-                               &recording->outcome, recording->cancel, err);
-    }
-    /* Several looks a period, so that one is near each sample. */
-    struct ppu_child_watch watch = {recording->recorder->watch, recording,
-                                    PPU_SECOND / (3 * (int64_t)recording->hz)};
-    return ppu_child_run(&recording->child, watch, &recording->outcome, recording->cancel, err);
+    return err->status;
 }
 
 static bool copy_command(struct ppu_recording *recording)
@@ -111,9 +110,28 @@ static bool copy_command(struct ppu_recording *recording)
     return fits;
 }
 
-ppu_status ppu_record(const struct ppu_run_options *options, struct ppu_recorder_choice choice,
-                      const struct ppu_target *target, const struct ppu_observer *observer,
-                      struct ppu_recording *recording, struct ppu_error *err)
+static ppu_status let_it_run(struct ppu_recording *recording, struct ppu_error *err)
+{
+    const struct ppu_recorder *recorder = recording->recorder;
+    int64_t looks = recorder->looks_per_period * (int64_t)recording->hz;
+    recording->watch =
+        (struct ppu_watch){.child = &recording->child,
+                           .cancel = recording->cancel,
+                           .interval = looks ? PPU_SECOND / looks : USUAL_LOOK_INTERVAL,
+                           .visit = recorder->visit,
+                           .after_look = recorder->after_look,
+                           .context = recording};
+    ppu_status status = ppu_watch_begin(&recording->watch, err);
+    if (status != PPU_OK) {
+        (void)recorder->finish(recording, &(struct ppu_error){0});
+    }
+    return status;
+}
+
+ppu_status ppu_recording_start(const struct ppu_run_options *options,
+                               struct ppu_recorder_choice choice, const struct ppu_target *target,
+                               const struct ppu_observer *observer, struct ppu_recording *recording,
+                               struct ppu_error *err)
 {
     *recording = (struct ppu_recording){.options = options,
                                         .notes = &observer->notes,
@@ -122,12 +140,74 @@ ppu_status ppu_record(const struct ppu_run_options *options, struct ppu_recorder
                                         .hz = options->hz ? options->hz : USUAL_HZ,
                                         .heap_type = PPU_TYPE_HEAP_ALLOC};
     PPU_TRY(copy_command(recording) ? make_folder(recording, err) : ppu_out_of_memory(err));
-    PPU_TRY(start_either(recording, choice, err));
-    if (run_to_the_end(recording, err) != PPU_OK) {
+    PPU_TRY(start_any(recording, choice, err));
+    recording->round_start = ppu_clock_steady();
+    return target ? PPU_OK : let_it_run(recording, err);
+}
+
+static ppu_status measure_target(struct ppu_recording *recording, struct ppu_error *err)
+{
+    const struct ppu_target *target = recording->target;
+    PPU_TRY(ppu_target_wait(target, recording->options->seconds * PPU_SECOND, &recording->outcome,
+                            recording->cancel, err));
+    struct ppu_process_usage usage = {.id = target->pid,
+                                      .name = target->name,
+                                      .cpu_nanos = recording->outcome.cpu_nanos,
+                                      .role = PPU_ROLE_SAMPLED};
+    return PPU_PUSH(recording->usage.processes, usage) ? PPU_OK : ppu_out_of_memory(err);
+}
+
+static ppu_status measure_command(struct ppu_recording *recording, struct ppu_error *err)
+{
+    struct ppu_watch *watch = &recording->watch;
+    int64_t now = ppu_clock_steady();
+    if (recording->has_ended) {
+        recording->outcome = watch->outcome;
+    }
+    recording->outcome.wall_nanos = now - recording->round_start;
+    recording->round_start = now;
+    if (recording->has_ended && watch->failure.status != PPU_OK) {
+        return (*err = watch->failure).status;
+    }
+    pthread_mutex_lock(&watch->lock);
+    ppu_status status =
+        ppu_tree_end_round(&watch->tree, recording->outcome.cpu_nanos, &recording->usage, err);
+    pthread_mutex_unlock(&watch->lock);
+    if (recording->recorder->role != PPU_ROLE_UNSAMPLED) {
+        ppu_usage_mark_all(&recording->usage, recording->recorder->role);
+    }
+    return status;
+}
+
+static ppu_status finish(struct ppu_recording *recording, struct ppu_error *err)
+{
+    recording->has_ended = true;
+    if ((recording->target ? measure_target : measure_command)(recording, err) != PPU_OK) {
         (void)recording->recorder->finish(recording, &(struct ppu_error){0});
         ppu_error_prefix(err, "%s", recording->argv.items[0]);
         return err->status;
     }
     recording->has_run = true;
     return recording->recorder->finish(recording, err);
+}
+
+ppu_status ppu_recording_next(struct ppu_recording *recording, struct ppu_error *err)
+{
+    for (size_t i = 0; i < recording->files.count; i++) {
+        unlink(recording->files.items[i]);
+    }
+    ppu_names_free(&recording->files);
+    int64_t every = recording->options->every;
+    /* After a cut that failed, the round lasts until the next multiple of its length. */
+    int64_t rounds = every ? (ppu_clock_steady() - recording->round_start) / every + 1 : 0;
+    if (recording->target ||
+        ppu_watch_wait(&recording->watch, every ? recording->round_start + rounds * every : 0)) {
+        return finish(recording, err);
+    }
+    if (recording->recorder->cut(recording, err) != PPU_OK) {
+        return ppu_watch_wait(&recording->watch, ppu_clock_steady()) ? finish(recording, err)
+                                                                     : err->status;
+    }
+    recording->has_run = true;
+    return measure_command(recording, err);
 }

@@ -30,6 +30,7 @@ struct ppu_run_options {
     bool heap;
     size_t pid;      /* A process to attach to, instead of a command. */
     int64_t seconds; /* For how long. */
+    int64_t every;   /* The length of a command's rounds, or 0 for a single one. */
 };
 
 #endif

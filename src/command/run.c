@@ -17,10 +17,12 @@ static ppu_status process(void *context, struct ppu_finished *finished,
                           const struct ppu_notes *notes, struct ppu_error *err)
 {
     struct judge *judge = context;
-    if (finished->series.type == PPU_TYPE_CPU &&
-        !ppu_recording_judge(judge->recording, finished->profile, judge->is_filtered)) {
-        judge->found_it_empty = true;
-        return ppu_fail(err, PPU_FAILED, NULL, "it is empty");
+    if (finished->series.type == PPU_TYPE_CPU) {
+        if (!ppu_profile_has_cpu_time(finished->profile)) {
+            judge->found_it_empty = true;
+            return ppu_fail(err, PPU_FAILED, NULL, "it is empty");
+        }
+        PPU_TRY(ppu_recording_judge(judge->recording, finished->profile, judge->is_filtered, err));
     }
     PPU_TRY(ppu_recording_shorten_paths(judge->recording, finished->profile, err));
     /* The files lie in a temporary folder, whose path is of no use on a page or in a report. */
@@ -40,14 +42,15 @@ struct session {
     bool repeats;
     struct ppu_recorder_choice choice;
     struct ppu_target target;
+    struct ppu_recording command;     /* It lasts through all rounds. */
     struct ppu_stage_options options; /* With what the recorder and the target imply. */
     struct ppu_destination destination;
     struct ppu_report *report;
-    int command_status;
 };
 
 static void drop_session(struct session *session)
 {
+    ppu_recording_free(&session->command);
     ppu_destination_close(&session->destination);
     ppu_target_close(&session->target);
 }
@@ -91,40 +94,56 @@ static ppu_status deliver(const struct session *session, struct judge *judge,
     return ppu_destination_send(&session->destination, batch, report, err);
 }
 
-static ppu_status record_and_deliver(void *context, bool *is_last, struct ppu_error *err)
+/* `status` is that of the recording. */
+static ppu_status deliver_or_keep(const struct session *session, struct ppu_recording *recording,
+                                  ppu_status status, struct ppu_error *err)
 {
-    struct session *session = context;
-    struct ppu_report *report = session->report;
-    const struct ppu_target *target = session->run->pid ? &session->target : NULL;
-    PPU_AUTO(ppu_recording_free) struct ppu_recording recording = {0};
-    ppu_status status =
-        ppu_record(session->run, session->choice, target, &report->observer, &recording, err);
-    session->command_status = recording.outcome.status;
-    *is_last = target && ppu_target_has_ended(target);
-    if (*is_last) {
-        ppu_say(&report->observer.notes, "Process %d has ended", target->pid);
-    }
-    if (*is_last && session->repeats && !recording.has_run) {
-        return PPU_OK;
-    }
     const struct ppu_filter *filter = &session->options.prepare.refine.filter;
-    struct judge judge = {.recording = &recording,
+    struct judge judge = {.recording = recording,
                           .is_filtered = ppu_filter_drops_samples(filter),
-                          .found_it_empty = status == PPU_OK && !recording.files.count};
+                          .found_it_empty = status == PPU_OK && !recording->files.count};
     PPU_AUTO(ppu_batch_free) struct ppu_batch batch = {0};
     if (status == PPU_OK && !judge.found_it_empty) {
         status = deliver(session, &judge, &batch, err);
     }
-    if (judge.found_it_empty && session->repeats && ppu_recording_was_idle(&recording)) {
-        ppu_say(&report->observer.notes, "It was idle, so this round has no profile");
+    if (judge.found_it_empty && session->repeats && ppu_recording_was_idle(recording)) {
+        ppu_say(recording->notes, "It was idle, so this round has no profile");
         return PPU_OK;
     }
     if (judge.found_it_empty) {
-        return ppu_recording_refuse_empty(&recording, judge.is_filtered, err);
+        return ppu_recording_refuse_empty(recording, judge.is_filtered, err);
     }
-    struct ppu_raw_capture raw = {.folder = recording.has_run ? recording.folder : NULL};
-    recording.keeps_folder = ppu_keep(&batch, raw, status, err);
+    /* A long outage must not fill the disk of a service. */
+    if (!session->run->every) {
+        struct ppu_raw_capture raw = {.folder = recording->has_run ? recording->folder : NULL};
+        recording->keeps_folder = ppu_keep(&batch, raw, status, err);
+    }
     return status;
+}
+
+static ppu_status round_of_command(void *context, bool *is_last, struct ppu_error *err)
+{
+    struct session *session = context;
+    ppu_status status = ppu_recording_next(&session->command, err);
+    *is_last = session->command.has_ended;
+    return deliver_or_keep(session, &session->command, status, err);
+}
+
+static ppu_status round_of_target(void *context, bool *is_last, struct ppu_error *err)
+{
+    struct session *session = context;
+    const struct ppu_observer *observer = &session->report->observer;
+    PPU_AUTO(ppu_recording_free) struct ppu_recording recording = {0};
+    ppu_status status = ppu_recording_start(session->run, session->choice, &session->target,
+                                            observer, &recording, err);
+    status = status == PPU_OK ? ppu_recording_next(&recording, err) : status;
+    *is_last = ppu_target_has_ended(&session->target);
+    if (*is_last) {
+        ppu_say(&observer->notes, "Process %d has ended", session->target.pid);
+    }
+    return *is_last && session->repeats && !recording.has_run
+               ? PPU_OK
+               : deliver_or_keep(session, &recording, status, err);
 }
 
 static void assume_language(struct ppu_deployment_options *deployment, const char *language)
@@ -144,7 +163,7 @@ ppu_status ppu_run(const struct ppu_run_options *run, const struct ppu_repeat_op
     PPU_AUTO(drop_session)
     struct session session = {run, repeat->every != 0, .options = *options, .report = report};
     PPU_TRY(ppu_recorder_choose(run, &session.choice, err));
-    assume_language(&session.options.deployment, session.choice.first->language);
+    assume_language(&session.options.deployment, session.choice.recorders[0]->language);
     if (run->pid) {
         PPU_TRY(ppu_target_open((pid_t)run->pid, &session.target, err));
         session.options.prepare.refine.symbolize.root = session.target.root_path.text;
@@ -156,7 +175,16 @@ ppu_status ppu_run(const struct ppu_run_options *run, const struct ppu_repeat_op
                                     run->pid ? session.target.name.text : run->command.items[0]);
     }
     PPU_TRY(ppu_deliverer_ready(destination->deliverer, err));
-    ppu_status status = ppu_repeat(repeat, record_and_deliver, &session, report, err);
-    *command_status = session.command_status;
+    if (run->pid) {
+        return ppu_repeat(repeat, round_of_target, &session, report, err);
+    }
+    struct ppu_recording *command = &session.command;
+    PPU_TRY(ppu_recording_start(run, session.choice, NULL, &report->observer, command, err));
+    ppu_status status = ppu_repeat(repeat, round_of_command, &session, report, err);
+    /* A stop request can end the rounds between the command's end and the last of them. */
+    while (!command->has_ended) {
+        (void)!ppu_recording_next(command, &(struct ppu_error){0});
+    }
+    *command_status = command->outcome.status;
     return status;
 }

@@ -57,6 +57,15 @@ static ppu_status settle_rounds(struct ppu_settings *settings, unsigned user, st
         return ppu_fail(err, PPU_USAGE, "-seconds sets the length of one capture",
                         "-for needs -every");
     }
+    if (user == CMD_RUN && repeat->every && !settings->run.pid) {
+        settings->run.every = repeat->every;
+        /* A request that is retried for longer would hold up later rounds, and the exit. */
+        int64_t *retry_for = &settings->stages.connection.retry_for;
+        *retry_for = PPU_MIN(*retry_for, repeat->every);
+        return repeat->total ? ppu_fail(err, PPU_USAGE, "to cut a command short, use `timeout`",
+                                        "-for needs -pid")
+                             : PPU_OK;
+    }
     if (repeat->every && *seconds > room) {
         return ppu_fail(err, PPU_USAGE, NULL, "-seconds is longer than -every");
     }

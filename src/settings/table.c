@@ -87,7 +87,7 @@ static const struct ppu_setting recording[] = {
     {"heap", SETTING_BOOL, AT(run.heap), CMD_RUN, NULL, "Also record allocations, in Go's tests, Node and Java", 0},
     {"pid", SETTING_COUNT, AT(run.pid), CMD_RUN, "PID", "Profile this running process with perf, instead of a command", 0},
     {"seconds", SETTING_SECONDS, AT(run.seconds), CMD_RUN, "N", "How long -pid is profiled (default 30, or -every if that is less)", 0},
-    {"every", SETTING_DURATION, AT(repeat.every), CMD_RUN | CMD_GRAB, "DURATION", "Capture again at this interval, until stopped", 0},
+    {"every", SETTING_DURATION, AT(repeat.every), CMD_RUN | CMD_GRAB, "DURATION", "Capture again at this interval, until stopped; under run, one profile for each such part of the command's life", 0},
     {"for", SETTING_DURATION, AT(repeat.total), CMD_RUN | CMD_GRAB, "DURATION", "Start no round of -every after this time", 0},
     {"hz", SETTING_COUNT, AT(run.hz), CMD_RUN, "RATE", "Samples in a second of CPU time (default 99)", 0},
     {"call_graph", SETTING_TEXT, AT(run.call_graph), CMD_RUN, "auto|fp|dwarf",

@@ -50,6 +50,8 @@ bool ppu_build_id_equal(const char *a, const char *b);
 /* The CRC-32 of the whole file, which is what .gnu_debuglink records. */
 uint32_t ppu_elf_checksum(const struct ppu_elf *elf);
 
+/* Where a symbol that the file defines lies, from the start of its first mapping. */
+bool ppu_elf_find_symbol(const struct ppu_elf *elf, const char *name, uint64_t *offset);
 /* False if loading the file cannot have given a mapping of this size. */
 bool ppu_elf_fits(const struct ppu_elf *elf, const struct ppu_mapping *mapping);
 /* Turns an address in the profiled process into the one that the file's tables use. False if it

@@ -46,6 +46,24 @@ static bool read_symbols(struct ppu_elf *elf)
     return true;
 }
 
+bool ppu_elf_find_symbol(const struct ppu_elf *elf, const char *name, uint64_t *offset)
+{
+    GElf_Shdr header;
+    if (!elf->symbol_section || !gelf_getshdr(elf->symbol_section, &header)) {
+        return false;
+    }
+    Elf_Data *table = elf_getdata(elf->symbol_section, NULL);
+    GElf_Sym symbol;
+    for (int i = 0; table && gelf_getsym(table, i, &symbol); i++) {
+        const char *own = elf_strptr(elf->handle, header.sh_link, symbol.st_name);
+        if (symbol.st_shndx != SHN_UNDEF && own && strcmp(own, name) == 0) {
+            *offset = symbol.st_value - elf->lowest_address;
+            return true;
+        }
+    }
+    return false;
+}
+
 static bool is_mangled(const char *name)
 {
     return name && ppu_bytes_starts(ppu_bytes_of(name), "_Z");

@@ -190,3 +190,23 @@ def storage():
     server = StorageServer()
     yield server
     server.close()
+
+
+@pytest.fixture
+def no_perf(tmp_path_factory):
+    refuser = tmp_path_factory.mktemp("bin") / "perf"
+    refuser.symlink_to(shutil.which("false"))
+    return {"PATH": f"{refuser.parent}:{os.environ['PATH']}"}
+
+
+@pytest.fixture
+def record(run, cloud, no_perf, environment):
+    """Runs `run` without perf, and insists on a clean run that leaves no folder behind."""
+    def record_command(*words, env=None, status=0):
+        result = run("run", *cloud.flags, *words, env={**no_perf, **(env or {})}, status=status,
+                     timeout=180)
+        assert "Warning: " not in result.stderr
+        assert not list(Path(environment["TMPDIR"]).glob("pprof-upload-*"))
+        return result
+
+    return record_command

@@ -4,7 +4,6 @@ import json
 import os
 import re
 import shutil
-import sys
 import time
 from pathlib import Path
 
@@ -12,100 +11,7 @@ import pytest
 
 import pprof
 from native import tool
-
-KNOWN = Path(__file__).parent / "programs/known"
-SAVE = ("-upload=false", "-save=out")
-PYTHON = os.environ.get("PPU_PYTHON", sys.executable)
-
-
-def write_script(path, text):
-    path.parent.mkdir(exist_ok=True)
-    path.write_text(text)
-    path.chmod(0o755)
-    return path
-
-
-@pytest.fixture
-def no_perf(tmp_path_factory):
-    refuser = write_script(tmp_path_factory.mktemp("bin") / "perf", "#!/bin/sh\nexit 1\n")
-    return {"PATH": f"{refuser.parent}:{os.environ['PATH']}"}
-
-
-@pytest.fixture
-def record(run, cloud, no_perf, environment):
-    """Runs without perf, and insists on a clean run that leaves no folder behind."""
-    def record_command(*words, env=None, status=0):
-        result = run("run", *cloud.flags, *words, env={**no_perf, **(env or {})}, status=status,
-                     timeout=180)
-        assert "Warning: " not in result.stderr
-        assert not list(Path(environment["TMPDIR"]).glob("pprof-upload-*"))
-        return result
-
-    return record_command
-
-
-def weight(profile, function):
-    pattern = re.compile(rf"(^|[.:]){function}($|\()")
-    return sum(values[-1] for stack, values in pprof.stacks(profile).items()
-               if any(pattern.search(str(frame)) for frame in stack))
-
-
-def check_known(upload, language, others=0.0):
-    """`others` is the CPU time that a launcher in the same process may add.
-
-    Each function runs in one stretch, so a timer errs by a few periods, and not by chance.
-    """
-    profile = upload.profile
-    assert (upload.type, pprof.columns(profile)[-1]) == ("CPU", "cpu/nanoseconds")
-    assert upload.deployment.labels["language"] == language
-    heavy, light, nap = (weight(profile, name) / 1e9 for name in ("heavy", "light", "nap"))
-    assert heavy == pytest.approx(0.6, abs=0.12)
-    assert light == pytest.approx(0.3, abs=0.09)
-    assert nap <= 0.06
-    assert 0.9 * 0.8 <= pprof.totals(profile)[-1] / 1e9 <= 0.9 * 1.2 + others
-
-
-def check_allocations(upload):
-    assert (upload.type, pprof.columns(upload.profile)[-1]) == ("HEAP_ALLOC", "alloc_space/bytes")
-    assert weight(upload.profile, "burn") > 2e6
-
-
-@pytest.mark.parametrize("mode", ["plain", "threads", "fork", "child", "exec", "bursts"])
-def test_python(record, cloud, mode):
-    result = record(PYTHON, KNOWN / "app.py", mode)
-    assert "with python at 99 Hz" in result.stderr and "Deprecation" not in result.stderr
-    assert result.stdout == ("" if mode == "exec" else "done\n")
-    check_known(*cloud.uploads, "python", others=0.2)
-
-
-def test_python_collects_garbage_while_threads_come_and_go(run, cloud):
-    program = ("import gc, threading, time\n"
-               "gc.set_threshold(1, 10**6, 10**6)\n"
-               "gc.callbacks.append(lambda *_: time.sleep(1e-5))\n"
-               "for _ in range(300):\n"
-               "    threading.Thread(target=lambda: sum(range(10**5))).start()\n"
-               "print(gc.isenabled())\n")
-    result = run("run", *cloud.flags, "-hz=1000", "-profiler=python", "timeout", "20", PYTHON, "-c",
-                 program, status=0)
-    assert result.stdout == "True\n"
-
-
-def test_pytest(record, cloud, tmp_path):
-    shutil.copy(KNOWN / "app.py", tmp_path)
-    result = record(sys.executable, "-m", "pytest", "-q", "app.py",
-                    env={"PYTEST_DISABLE_PLUGIN_AUTOLOAD": 1})
-    assert "1 passed" in result.stdout
-    check_known(*cloud.uploads, "python", others=2)
-
-
-def test_a_python_script_keeps_its_sitecustomize_and_its_language(record, cloud, tmp_path):
-    write_script(tmp_path / "site/sitecustomize.py", "MARK = 'mine'\n")
-    write_script(tmp_path / "tool", f"#!/usr/bin/env {PYTHON}\nimport sitecustomize, sys\n"
-                 "[sum(range(10**6)) for _ in range(20)]\n"
-                 "print(sitecustomize.MARK, sys.path[1], sys.argv[1:])\n")
-    result = record("-label=language=snake", "./tool", "a b", env={"PYTHONPATH": tmp_path / "site"})
-    assert result.stdout == f"mine {tmp_path}/site ['a b']\n"
-    assert cloud.uploads[0].deployment.labels["language"] == "snake"
+from recorded import KNOWN, PYTHON, SAVE, check_allocations, check_known, weight, write_script
 
 
 @pytest.mark.parametrize("mode", ["exit", "child", "terminate", "abandon", "serve", "listener",
@@ -127,7 +33,7 @@ def test_a_node_child_that_escapes_is_warned_of(run):
     script = (f"{spin} spin(150); child_process.execFileSync(process.execPath, "
               f"['-e', '{spin} spin(2500)'], {{env: {{}}}})")
     result = run("run", "-local=out", "--", "node", "-e", script, status=0)
-    assert "the profile holds only" in result.stderr
+    assert "(not sampled), most of it in node" in result.stderr
 
 
 def test_npm_is_left_out_and_node_options_are_kept(record, cloud, tmp_path):
@@ -252,7 +158,7 @@ java "$@" && find "$TMPDIR" -name '*.jfr' -exec cp {{}} '{folder}/copy.jfr' ';'
 
 @pytest.mark.parametrize("words, recorder", [
     (("env", "A=1", "node", "-v"), "node"),
-    (("python3", "-I", "-c", ""), "gperftools"),
+    (("python3", "-I", "-c", ""), "python"),
     (("go", "version"), "gperftools"),
     (("sh", "-c", ":"), "gperftools"),
     (("-profiler=python", "sh", "-c", ":"), "python"),

@@ -164,17 +164,23 @@ def samples_by_gperftools(result):
     return [int(count) for count in re.findall(r"evictions/bytes = (\d+)/", result.stderr)]
 
 
+def sample_count(profile):
+    return sum(values[0] for stack, values in pprof.stacks(profile).items()
+               if stack[0] != "(not sampled)")
+
+
 def test_gperftools_merges_processes(run, job, gperftools, tmp_path):
     result = run("run", gperftools, *SAVE, "sh", "-c", f"cd /; {job}; {job}; :", status=0)
-    assert pprof.totals(saved(tmp_path))[0] == sum(samples_by_gperftools(result))
+    assert sample_count(saved(tmp_path)) == sum(samples_by_gperftools(result))
     assert len(samples_by_gperftools(result)) >= 2
 
 
 def test_a_fork_is_missed_and_does_not_count_twice(run, job, gperftools, tmp_path):
     result = run("run", gperftools, *SAVE, job, "fork", status=0)
-    assert pprof.totals(saved(tmp_path))[0] == max(samples_by_gperftools(result))
+    assert sample_count(saved(tmp_path)) == max(samples_by_gperftools(result))
     assert "that forked processes repeated" in result.stderr
-    assert re.search(r"holds only \d+% of the command's CPU time.*forks without", result.stderr)
+    assert share(saved(tmp_path), "(not sampled)", "job") == pytest.approx(0.5, abs=0.1)
+    assert re.search(r"has no stack.* most of it in job; .*forks without", result.stderr)
 
 
 def test_no_samples_means_no_upload(run, cloud, profiler, environment):
@@ -322,7 +328,8 @@ def test_attach_repeats_until_the_process_ends(start, cloud, perf, job, busy):
     ("-pid=4194304", "there is no process 4194304"),
     ("-pid=4194304 true", "no command beside it"),
     ("-pid=4194304 -profiler=node", "only perf can attach"),
-    ("-every=1s true", "need -pid"),
+    ("-seconds=1 true", "-seconds needs -pid"),
+    ("-every=1s -for=2s true", "-for needs -pid"),
     ("-for=1s true", "-for needs -every"),
     ("-pid=4194304 -every=1s -seconds=2", "longer than -every"),
 ])

@@ -7,7 +7,7 @@ shift
 # Has the test write a profile by the flag $1 to our file $2. If the user's arguments, which
 # follow, already name a file, ours becomes a link to it.
 ask_for() {
-    flag=$1 ours=$(mktemp "$folder/$2-XXXXXX") theirs='' output=$PWD
+    flag=$1 ours=$(mktemp "$folder/$2-$$-XXXXXX") theirs='' output=$PWD
     shift 2
     for argument; do
         case $argument in

@@ -10,8 +10,8 @@ esac
 if [ -n "$PPU_RUN_CALL_GRAPH" ]; then
     exec perf record --quiet --event=cpu-clock --freq="$PPU_RUN_HZ" \
         --call-graph="$PPU_RUN_CALL_GRAPH" --no-buildid --no-buildid-cache --no-bpf-event \
-        --output="$(mktemp "$folder/perf-XXXXXX")" -- "$@"
+        --output="$(mktemp "$folder/perf-$$-XXXXXX")" -- "$@"
 fi
-CPUPROFILE=$(mktemp "$folder/cpu.prof-XXXXXX")
+CPUPROFILE=$(mktemp "$folder/cpu.prof-$$-XXXXXX")
 export CPUPROFILE LD_PRELOAD="$PPU_RUN_PRELOAD"
 exec "$@"

@@ -73,27 +73,38 @@ static bool split(enum style style, struct ppu_bytes text, struct frame *frame)
     return style == RBSPY ? frame->line && is_source_file(after) : is_python_file(before);
 }
 
+static uint32_t add(struct ppu_profile *profile, enum style style, struct frame frame)
+{
+    PPU_AUTO_BUFFER spelled = {0};
+    struct ppu_function function = {.name = ppu_profile_string(profile, frame.name),
+                                    .file = ppu_profile_string(profile, frame.file)};
+    function.system_name = ppu_profile_string(
+        profile, spell(style, (struct frame){frame.name, frame.file, NO_LINE}, &spelled));
+    struct ppu_line line = {.function = ppu_profile_function(profile, function),
+                            .line = frame.line};
+    return spelled.failed
+               ? ppu_profile_fail(profile, PPU_PROFILE_NO_MEMORY)
+               : ppu_profile_location(profile, (struct ppu_location){.line_count = 1}, &line);
+}
+
 uint32_t ppu_folded_frame_add(struct ppu_profile *profile, struct ppu_bytes text)
 {
     PPU_AUTO_BUFFER spelled = {0};
     for (enum style style = PY_SPY; style < STYLE_COUNT; style++) {
         struct frame frame;
-        if (!split(style, text, &frame) || !frame.name.size ||
-            !ppu_bytes_equal(spell(style, frame, &spelled), text)) {
-            continue;
-        }
-        struct ppu_function function = {.name = ppu_profile_string(profile, frame.name),
-                                        .file = ppu_profile_string(profile, frame.file)};
-        function.system_name = ppu_profile_string(
-            profile, spell(style, (struct frame){frame.name, frame.file, NO_LINE}, &spelled));
-        struct ppu_line line = {.function = ppu_profile_function(profile, function),
-                                .line = frame.line};
-        if (!spelled.failed) {
-            return ppu_profile_location(profile, (struct ppu_location){.line_count = 1}, &line);
+        if (split(style, text, &frame) && frame.name.size &&
+            ppu_bytes_equal(spell(style, frame, &spelled), text)) {
+            return add(profile, style, frame);
         }
     }
     return spelled.failed ? ppu_profile_fail(profile, PPU_PROFILE_NO_MEMORY)
                           : ppu_profile_frame(profile, text, PPU_LITERAL(""), 0);
+}
+
+uint32_t ppu_folded_python_frame(struct ppu_profile *profile, struct ppu_bytes name,
+                                 struct ppu_bytes file, int64_t line)
+{
+    return add(profile, PY_SPY, (struct frame){name, file, line});
 }
 
 struct ppu_bytes ppu_folded_frame_text(const struct ppu_profile *profile, struct ppu_line line,

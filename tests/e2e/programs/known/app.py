@@ -8,11 +8,13 @@ import threading
 import time
 
 
+NUMBERS = list(range(5000))
+
+
 def burn(seconds):
     end = time.thread_time() + seconds
     while time.thread_time() < end:
-        for _ in range(2000):
-            pass
+        -1 in NUMBERS
 
 
 def heavy():

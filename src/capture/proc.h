@@ -1,0 +1,35 @@
+/* What the kernel tells of other processes and their threads. Any of them may end at any moment,
+ * so a failure is no error here. */
+#ifndef PPU_CAPTURE_PROC_H
+#define PPU_CAPTURE_PROC_H
+
+#include "base/buffer.h"
+#include "base/clock.h"
+
+#include <sys/types.h>
+
+/* Replaces `text` with the file at this path below /proc. False if it is gone or empty. */
+bool ppu_proc_read(struct ppu_buffer *text, const char *format, ...) PPU_PRINTF(2, 3);
+/* Of all its threads, those that have ended too. -1 once the process is gone. */
+int64_t ppu_proc_cpu_nanos(pid_t process);
+/* Of the children that it has waited for, and of theirs. 0 once it is gone. */
+int64_t ppu_proc_reaped_nanos(pid_t process);
+/* The file name of its program. `name` stays as it is if that cannot be read. */
+void ppu_proc_name(pid_t process, struct ppu_short_text *name);
+
+/* How much a thread has run. The kernel updates the time at each tick and each switch. */
+struct ppu_thread_times {
+    int64_t cpu_nanos;
+    int64_t turns; /* How often it was given a core. */
+};
+bool ppu_proc_thread_times(pid_t process, pid_t thread, struct ppu_thread_times *times);
+
+/* How often a thread has left its core, and why. */
+struct ppu_thread_switches {
+    int64_t waits;
+    int64_t preemptions;
+    bool is_runnable;
+};
+bool ppu_proc_thread_switches(pid_t process, pid_t thread, struct ppu_thread_switches *switches);
+
+#endif

@@ -1,0 +1,152 @@
+#include "capture/usage.h"
+
+#include "profile/columns.h"
+
+void ppu_usage_mark(struct ppu_usage *usage, pid_t process, enum ppu_role role)
+{
+    for (size_t i = 0; i < usage->processes.count; i++) {
+        if (usage->processes.items[i].id == process) {
+            usage->processes.items[i].role = role;
+        }
+    }
+}
+
+static void mark_below(struct ppu_usage *usage, pid_t process, enum ppu_role role, size_t depth)
+{
+    /* Process ids are used again, so a long run can make a process its own ancestor. */
+    enum { DEEPEST = 32 };
+    for (size_t i = 0; i < usage->processes.count && depth < DEEPEST; i++) {
+        if (usage->processes.items[i].parent == process) {
+            usage->processes.items[i].role = role;
+            mark_below(usage, usage->processes.items[i].id, role, depth + 1);
+        }
+    }
+}
+
+void ppu_usage_mark_descendants(struct ppu_usage *usage, pid_t process, enum ppu_role role)
+{
+    mark_below(usage, process, role, 0);
+}
+
+void ppu_usage_mark_all(struct ppu_usage *usage, enum ppu_role role)
+{
+    for (size_t i = 0; i < usage->processes.count; i++) {
+        usage->processes.items[i].role = role;
+    }
+}
+
+int64_t ppu_usage_total(const struct ppu_usage *usage)
+{
+    int64_t total = 0;
+    for (size_t i = 0; i < usage->processes.count; i++) {
+        const struct ppu_process_usage *process = &usage->processes.items[i];
+        if (process->role != PPU_ROLE_LEFT_OUT) {
+            total += process->cpu_nanos + process->unseen_nanos;
+        }
+    }
+    return total;
+}
+
+/* The processes of one role and one name. */
+struct program {
+    const char *name;
+    enum ppu_role role;
+    int64_t cpu_nanos;
+};
+
+struct completion {
+    struct ppu_profile *profile;
+    PPU_ARRAY(struct program) programs;
+    int64_t missing_nanos;
+    int64_t largest_nanos;
+    struct ppu_unsampled *unsampled;
+};
+
+static void drop_completion(struct completion *completion)
+{
+    free(completion->programs.items);
+}
+
+static bool add_to_program(struct completion *completion, const struct ppu_process_usage *process)
+{
+    for (size_t i = 0; i < completion->programs.count; i++) {
+        struct program *program = &completion->programs.items[i];
+        if (program->role == process->role && strcmp(program->name, process->name.text) == 0) {
+            program->cpu_nanos += process->cpu_nanos;
+            return true;
+        }
+    }
+    return PPU_PUSH(completion->programs,
+                    (struct program){process->name.text, process->role, process->cpu_nanos});
+}
+
+/* Gives the program as much of the missing time as it can have used, in whole periods. */
+static void charge(struct completion *completion, struct program program)
+{
+    struct ppu_profile *profile = completion->profile;
+    int64_t period = profile->period > 0 ? profile->period : PPU_MILLISECOND;
+    int64_t count = (PPU_MIN(program.cpu_nanos, completion->missing_nanos) + period / 2) / period;
+    if (count <= 0) {
+        return;
+    }
+    int64_t values[PPU_MAX_COLUMNS] = {0};
+    size_t counts = ppu_column_find(profile, "samples");
+    if (counts != PPU_NO_COLUMN) {
+        values[counts] = count;
+    }
+    values[ppu_column_find(profile, "cpu")] = count * period;
+    bool is_named = program.name && *program.name;
+    uint32_t frames[] = {
+        ppu_profile_frame(profile, PPU_LITERAL(PPU_NOT_SAMPLED), PPU_LITERAL(""), 0),
+        is_named ? ppu_profile_frame(profile, ppu_bytes_of(program.name), PPU_LITERAL(""), 0) : 0};
+    ppu_profile_add_sample(profile, frames, is_named ? 2 : 1, 0, values);
+    completion->missing_nanos -= count * period;
+    struct ppu_unsampled *unsampled = completion->unsampled;
+    unsampled->nanos += count * period;
+    if (count * period > completion->largest_nanos) {
+        completion->largest_nanos = count * period;
+        unsampled->most_in = is_named ? program.name : NULL;
+        unsampled->is_most_in_unsampled_process = program.role == PPU_ROLE_UNSAMPLED;
+    }
+}
+
+/* The sampled program that is sure to hold most of the rest, since all others used too little. */
+static const char *name_the_rest(const struct completion *completion)
+{
+    struct program largest = {0};
+    int64_t total = 0;
+    for (size_t i = 0; i < completion->programs.count; i++) {
+        struct program program = completion->programs.items[i];
+        if (program.role == PPU_ROLE_SAMPLED) {
+            total += program.cpu_nanos;
+            largest = program.cpu_nanos > largest.cpu_nanos ? program : largest;
+        }
+    }
+    return total - largest.cpu_nanos <= completion->missing_nanos / 4 ? largest.name : NULL;
+}
+
+ppu_status ppu_usage_complete(const struct ppu_usage *usage, struct ppu_profile *profile,
+                              int64_t sampled_nanos, struct ppu_unsampled *unsampled,
+                              struct ppu_error *err)
+{
+    *unsampled = (struct ppu_unsampled){0};
+    PPU_AUTO(drop_completion)
+    struct completion completion = {profile, .unsampled = unsampled,
+                                    .missing_nanos = ppu_usage_total(usage) - sampled_nanos};
+    struct program unseen = {.role = PPU_ROLE_UNSAMPLED};
+    for (size_t i = 0; i < usage->processes.count; i++) {
+        const struct ppu_process_usage *process = &usage->processes.items[i];
+        unseen.cpu_nanos += process->role == PPU_ROLE_LEFT_OUT ? 0 : process->unseen_nanos;
+        if (!add_to_program(&completion, process)) {
+            return ppu_out_of_memory(err);
+        }
+    }
+    for (size_t i = 0; i < completion.programs.count; i++) {
+        if (completion.programs.items[i].role == PPU_ROLE_UNSAMPLED) {
+            charge(&completion, completion.programs.items[i]);
+        }
+    }
+    charge(&completion, unseen);
+    charge(&completion, (struct program){name_the_rest(&completion), PPU_ROLE_SAMPLED, INT64_MAX});
+    return ppu_profile_check(profile, err);
+}

@@ -1,0 +1,51 @@
+/* The CPU time that the kernel counted for each process of a recording. A profile's total is made
+ * to agree with it: what no sample covers becomes the frame PPU_NOT_SAMPLED. */
+#ifndef PPU_CAPTURE_USAGE_H
+#define PPU_CAPTURE_USAGE_H
+
+#include "base/clock.h"
+#include "profile/profile.h"
+
+#include <sys/types.h>
+
+#define PPU_NOT_SAMPLED "(not sampled)"
+
+enum ppu_role {
+    PPU_ROLE_UNSAMPLED, /* It belongs in the profile, but the recorder has nothing of it. */
+    PPU_ROLE_SAMPLED,
+    PPU_ROLE_LEFT_OUT, /* A build tool, whose time is not the program's. */
+};
+
+struct ppu_process_usage {
+    pid_t id;
+    pid_t parent;
+    struct ppu_short_text name;
+    int64_t cpu_nanos;
+    int64_t unseen_nanos; /* Of children that came and went between two looks. */
+    enum ppu_role role;
+};
+
+/* Zeroed is empty; free(usage.processes.items) releases it. */
+struct ppu_usage {
+    PPU_ARRAY(struct ppu_process_usage) processes;
+};
+
+void ppu_usage_mark(struct ppu_usage *usage, pid_t process, enum ppu_role role);
+void ppu_usage_mark_descendants(struct ppu_usage *usage, pid_t process, enum ppu_role role);
+void ppu_usage_mark_all(struct ppu_usage *usage, enum ppu_role role);
+/* Without the processes that are left out. */
+int64_t ppu_usage_total(const struct ppu_usage *usage);
+
+/* The time that ppu_usage_complete added, and the largest part of it. */
+struct ppu_unsampled {
+    int64_t nanos;
+    const char *most_in; /* A process's name, or NULL. It lies in the usage. */
+    bool is_most_in_unsampled_process;
+};
+
+/* Adds what the CPU profile, whose samples total `sampled_nanos`, lacks. */
+ppu_status ppu_usage_complete(const struct ppu_usage *usage, struct ppu_profile *profile,
+                              int64_t sampled_nanos, struct ppu_unsampled *unsampled,
+                              struct ppu_error *err) PPU_MUST_CHECK;
+
+#endif

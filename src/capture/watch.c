@@ -1,0 +1,97 @@
+#include "capture/watch.h"
+
+#include <errno.h>
+#include <sched.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#define CHEAP_LOOK (250 * PPU_MICROSECOND)
+
+/* Returns the time until the next look. With hundreds of threads a look is slow, so we look that
+ * much less often. The threads' clocks keep the weights right. */
+static int64_t look(void *context)
+{
+    enum { LOOKS_IN_MEAN = 32 };
+    struct ppu_watch *watch = context;
+    int64_t start = ppu_clock_steady();
+    pthread_mutex_lock(&watch->lock);
+    ppu_tree_look(&watch->tree, watch->visit, watch->context);
+    if (watch->after_look) {
+        watch->after_look(watch->context);
+    }
+    pthread_mutex_unlock(&watch->lock);
+    struct timespec clock;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &clock);
+    int64_t used = clock.tv_sec * PPU_SECOND + clock.tv_nsec;
+    watch->mean_look_nanos += (used - watch->used_nanos - watch->mean_look_nanos) / LOOKS_IN_MEAN;
+    watch->used_nanos = used;
+    int64_t interval = watch->interval * PPU_MAX(watch->mean_look_nanos, CHEAP_LOOK) / CHEAP_LOOK;
+    return start + interval - ppu_clock_steady();
+}
+
+/* From Linux 6.12 on, a thread that asks for short turns gets a core as soon as it wakes. Otherwise
+ * on a busy machine we wait until the program blocks, and never see its short bursts of work. */
+static void ask_for_short_turns(void)
+{
+    /* This is the kernel's struct sched_attr, which glibc declares only from 2.41 on. */
+    struct {
+        uint32_t size, policy;
+        uint64_t flags;
+        int32_t nice;
+        uint32_t priority;
+        uint64_t runtime, deadline, period;
+    } attributes = {0};
+    if (syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) == 0 &&
+        attributes.policy == SCHED_OTHER) {
+        attributes.runtime = 200 * PPU_MICROSECOND;
+        syscall(SYS_sched_setattr, 0, &attributes, 0);
+    }
+}
+
+static void *watch_to_the_end(void *context)
+{
+    struct ppu_watch *watch = context;
+    ask_for_short_turns();
+    (void)!ppu_child_run(watch->child, (struct ppu_child_watch){look, watch}, &watch->outcome,
+                         watch->cancel, &watch->failure);
+    pthread_mutex_lock(&watch->lock);
+    ppu_tree_look(&watch->tree, NULL, NULL);
+    watch->has_ended = true;
+    pthread_cond_signal(&watch->ended);
+    pthread_mutex_unlock(&watch->lock);
+    return NULL;
+}
+
+ppu_status ppu_watch_begin(struct ppu_watch *watch, struct ppu_error *err)
+{
+    watch->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    watch->ended = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
+    ppu_tree_begin(&watch->tree, watch->child->keeper, watch->child->pid);
+    errno = pthread_create(&watch->thread, NULL, watch_to_the_end, watch);
+    watch->has_begun = errno == 0;
+    return watch->has_begun ? PPU_OK : ppu_fail_errno(err, "cannot start a thread");
+}
+
+bool ppu_watch_wait(struct ppu_watch *watch, int64_t deadline)
+{
+    struct timespec until = {deadline / PPU_SECOND, deadline % PPU_SECOND};
+    pthread_mutex_lock(&watch->lock);
+    while (!watch->has_ended && (!deadline || ppu_clock_steady() < deadline)) {
+        if (deadline) {
+            pthread_cond_clockwait(&watch->ended, &watch->lock, CLOCK_MONOTONIC, &until);
+        } else {
+            pthread_cond_wait(&watch->ended, &watch->lock);
+        }
+    }
+    bool has_ended = watch->has_ended;
+    pthread_mutex_unlock(&watch->lock);
+    return has_ended;
+}
+
+void ppu_watch_free(struct ppu_watch *watch)
+{
+    if (watch->has_begun) {
+        pthread_join(watch->thread, NULL);
+    }
+    ppu_tree_free(&watch->tree);
+}

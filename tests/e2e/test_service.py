@@ -1,0 +1,73 @@
+"""`run -every` with a command: one profile for each round of a service's life."""
+
+import os
+import signal
+import sys
+from itertools import islice
+from pathlib import Path
+
+import pytest
+
+import pprof
+from profiler_server import Refusal
+from recorded import KNOWN, SAVE, weight
+
+SERVICE = (sys.executable, KNOWN / "service.py")
+
+
+def await_lines(process, start, count):
+    lines = (line for line in process.stderr if line.startswith(start))
+    assert len(list(islice(lines, count))) == count
+
+
+def refuse_the_first(cloud, count):
+    def refuse(call):
+        if len(cloud.calls) <= count:
+            raise Refusal("PERMISSION_DENIED", "no")
+
+    cloud.api.handler = refuse
+
+
+@pytest.mark.parametrize("recorder, function", [("python", "serve"),
+                                                ("perf", "_PyEval_EvalFrameDefault")])
+def test_rounds_add_up_to_the_life_of_a_service(start, cloud, request, environment, recorder,
+                                                function):
+    if recorder == "perf":
+        request.getfixturevalue("perf")
+    ours = start("run", *cloud.flags, f"-profiler={recorder}", "-every=1s", *SERVICE)
+    await_lines(ours, "https://", 3)
+    folder, = Path(environment["TMPDIR"]).glob("pprof-upload-run-*")
+    assert len(os.listdir(folder)) <= 4
+    ours.send_signal(signal.SIGTERM)
+    used, _ = ours.communicate(timeout=60)
+    assert ours.returncode == 7 and not folder.exists()
+    profiles = [upload.profile for upload in cloud.uploads]
+    assert sum(pprof.totals(each)[1] for each in profiles) / 1e9 == pytest.approx(
+        float(used), rel=0.05, abs=0.1)
+    assert all(weight(each, function) > pprof.totals(each)[1] / 2 for each in profiles[1:3])
+    assert len({upload.deployment.labels["version"] for upload in cloud.uploads}) == 1
+    if recorder == "python":
+        assert sum(weight(each, "clean_up") for each in profiles) > 0.05e9
+
+
+def test_failed_uploads_disturb_nothing_and_fill_no_disk(start, cloud, home):
+    refuse_the_first(cloud, 2)
+    ours = start("run", *cloud.flags, "-every=300ms", *SERVICE)
+    await_lines(ours, "Error: ", 2)
+    await_lines(ours, "https://", 1)
+    ours.send_signal(signal.SIGTERM)
+    ours.communicate(timeout=60)
+    assert ours.returncode == 7 and not (home / "pprof").exists()
+
+
+def test_a_service_that_succeeds_exits_0_whatever_became_of_its_profiles(run, cloud):
+    refuse_the_first(cloud, 1)
+    result = run("run", *cloud.flags, "-every=1h", sys.executable, "-c", "sum(range(10**7))",
+                 status=0)
+    assert "Error: " in result.stderr and len(cloud.calls) == 1
+
+
+@pytest.mark.parametrize("recorder", ["gperftools", "go", "node", "java", "cargo"])
+def test_other_recorders_refuse_before_the_command(run, recorder):
+    result = run("run", *SAVE, f"-profiler={recorder}", "-every=1s", "echo", "ran", status=125)
+    assert f"-every: the {recorder} recorder" in result.stderr and result.stdout == ""
