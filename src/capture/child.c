@@ -15,6 +15,7 @@
 #define ECHO_TIME (100 * PPU_MILLISECOND)
 
 static const int forwarded[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2};
+static struct sigaction before[PPU_COUNT(forwarded)];
 static atomic_int forward_by;
 static atomic_bool was_signalled;
 
@@ -120,16 +121,16 @@ static void forward(int signal_number)
     errno = saved_errno;
 }
 
-static void start_forwarding(int line, struct sigaction *before)
+void ppu_child_start_forwarding(const struct ppu_child *child)
 {
-    atomic_store(&forward_by, line);
+    atomic_store(&forward_by, child->line);
     struct sigaction action = {.sa_handler = forward, .sa_flags = SA_RESTART};
     for (size_t i = 0; i < PPU_COUNT(forwarded); i++) {
         sigaction(forwarded[i], &action, &before[i]);
     }
 }
 
-static void stop_forwarding(const struct sigaction *before)
+void ppu_child_stop_forwarding(void)
 {
     atomic_store(&forward_by, -1);
     /* `timeout` signals us and then our group. The second must not stop the delivery. */
@@ -169,22 +170,12 @@ static bool await_end(struct ppu_child *child, struct ppu_child_watch watch,
 }
 
 ppu_status ppu_child_run(struct ppu_child *child, struct ppu_child_watch watch,
-                         struct ppu_child_outcome *outcome, const struct ppu_cancel *cancel,
-                         struct ppu_error *err)
+                         struct ppu_child_outcome *outcome, struct ppu_error *err)
 {
-    struct sigaction before[PPU_COUNT(forwarded)];
-    start_forwarding(child->line, before);
-    if (ppu_cancel_check(cancel, err) != PPU_OK) {
-        stop_forwarding(before);
-        return PPU_INTERRUPTED;
-    }
-    int64_t start = ppu_clock_steady();
     send(child->gate, "", 1, MSG_NOSIGNAL);
     int code = 0;
     bool failed = receive(child->gate, &code, sizeof code);
     bool is_known = await_end(child, watch, outcome);
-    outcome->wall_nanos = ppu_clock_steady() - start;
-    stop_forwarding(before);
     errno = code;
     return failed     ? ppu_fail_errno(err, "cannot run it")
            : is_known ? PPU_OK

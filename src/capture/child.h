@@ -41,11 +41,14 @@ struct ppu_child_watch {
 /* Makes the process, which waits before it executes anything, so that a profiler can attach. */
 ppu_status ppu_child_hold(struct ppu_child *child, const struct ppu_child_options *options,
                           struct ppu_error *err) PPU_MUST_CHECK;
-/* Lets it go, and forwards signals until it has ended. If it cannot be executed that is an error,
- * with a status of 126 or 127. */
+/* Between these two calls our signals go to the command. Make both on the main thread, which the
+ * kernel gives signals to, so that none is still on its way after the second. */
+void ppu_child_start_forwarding(const struct ppu_child *child);
+void ppu_child_stop_forwarding(void);
+/* Lets it go, and waits until it has ended. If it cannot be executed that is an error, with a
+ * status of 126 or 127. */
 ppu_status ppu_child_run(struct ppu_child *child, struct ppu_child_watch watch,
-                         struct ppu_child_outcome *outcome, const struct ppu_cancel *cancel,
-                         struct ppu_error *err) PPU_MUST_CHECK;
+                         struct ppu_child_outcome *outcome, struct ppu_error *err) PPU_MUST_CHECK;
 /* Has the folder removed once the last survivor has ended, which may be long after we have. */
 void ppu_child_bequeath_folder(const struct ppu_child *child);
 /* Ends a process that is still held. Survivors are left alone. */

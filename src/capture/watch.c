@@ -53,7 +53,7 @@ static void *watch_to_the_end(void *context)
     struct ppu_watch *watch = context;
     ask_for_short_turns();
     (void)!ppu_child_run(watch->child, (struct ppu_child_watch){look, watch}, &watch->outcome,
-                         watch->cancel, &watch->failure);
+                         &watch->failure);
     pthread_mutex_lock(&watch->lock);
     ppu_tree_look(&watch->tree, NULL, NULL);
     watch->has_ended = true;
@@ -67,9 +67,26 @@ ppu_status ppu_watch_begin(struct ppu_watch *watch, struct ppu_error *err)
     watch->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     watch->ended = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
     ppu_tree_begin(&watch->tree, watch->child->keeper, watch->child->pid);
-    errno = pthread_create(&watch->thread, NULL, watch_to_the_end, watch);
-    watch->has_begun = errno == 0;
-    return watch->has_begun ? PPU_OK : ppu_fail_errno(err, "cannot start a thread");
+    ppu_child_start_forwarding(watch->child);
+    ppu_status status = ppu_cancel_check(watch->cancel, err);
+    if (status == PPU_OK &&
+        (errno = pthread_create(&watch->thread, NULL, watch_to_the_end, watch)) != 0) {
+        status = ppu_fail_errno(err, "cannot start a thread");
+    }
+    watch->has_begun = watch->is_running = status == PPU_OK;
+    if (!watch->has_begun) {
+        ppu_child_stop_forwarding();
+    }
+    return status;
+}
+
+static void join(struct ppu_watch *watch)
+{
+    if (watch->is_running) {
+        pthread_join(watch->thread, NULL);
+        ppu_child_stop_forwarding();
+        watch->is_running = false;
+    }
 }
 
 bool ppu_watch_wait(struct ppu_watch *watch, int64_t deadline)
@@ -85,13 +102,14 @@ bool ppu_watch_wait(struct ppu_watch *watch, int64_t deadline)
     }
     bool has_ended = watch->has_ended;
     pthread_mutex_unlock(&watch->lock);
+    if (has_ended) {
+        join(watch);
+    }
     return has_ended;
 }
 
 void ppu_watch_free(struct ppu_watch *watch)
 {
-    if (watch->has_begun) {
-        pthread_join(watch->thread, NULL);
-    }
+    join(watch);
     ppu_tree_free(&watch->tree);
 }

@@ -28,11 +28,11 @@ struct ppu_watch {
     /* Private. */
     pthread_t thread;
     pthread_cond_t ended;
-    bool has_begun, has_ended;
+    bool has_begun, is_running, has_ended;
     int64_t used_nanos, mean_look_nanos; /* The thread's own CPU time. */
 };
 
-/* Lets the held child go. */
+/* Lets the held child go. Our signals are forwarded to it until a wait has seen its end. */
 ppu_status ppu_watch_begin(struct ppu_watch *watch, struct ppu_error *err) PPU_MUST_CHECK;
 /* Waits for the command's end, or until the steady clock shows `deadline`, unless that is 0.
  * True if it has ended. */

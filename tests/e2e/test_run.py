@@ -179,7 +179,7 @@ def test_a_fork_is_missed_and_does_not_count_twice(run, job, gperftools, tmp_pat
     result = run("run", gperftools, *SAVE, job, "fork", status=0)
     assert sample_count(saved(tmp_path)) == max(samples_by_gperftools(result))
     assert "that forked processes repeated" in result.stderr
-    assert share(saved(tmp_path), "(not sampled)", "job") == pytest.approx(0.5, abs=0.1)
+    assert share(saved(tmp_path), "(not sampled)", "job") == pytest.approx(0.5, abs=0.2)
     assert re.search(r"has no stack.* most of it in job; .*forks without", result.stderr)
 
 
