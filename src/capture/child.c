@@ -15,7 +15,7 @@
 #define ECHO_TIME (100 * PPU_MILLISECOND)
 
 static const int forwarded[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2};
-static struct sigaction before[PPU_COUNT(forwarded)];
+static struct sigaction usual_actions[PPU_COUNT(forwarded)];
 static atomic_int forward_by;
 static atomic_bool was_signalled;
 
@@ -126,7 +126,7 @@ void ppu_child_start_forwarding(const struct ppu_child *child)
     atomic_store(&forward_by, child->line);
     struct sigaction action = {.sa_handler = forward, .sa_flags = SA_RESTART};
     for (size_t i = 0; i < PPU_COUNT(forwarded); i++) {
-        sigaction(forwarded[i], &action, &before[i]);
+        sigaction(forwarded[i], &action, &usual_actions[i]);
     }
 }
 
@@ -138,7 +138,7 @@ void ppu_child_stop_forwarding(void)
         ppu_sleep(NULL, ECHO_TIME);
     }
     for (size_t i = 0; i < PPU_COUNT(forwarded); i++) {
-        sigaction(forwarded[i], &before[i], NULL);
+        sigaction(forwarded[i], &usual_actions[i], NULL);
     }
 }
 
