@@ -103,8 +103,8 @@ static void note_changes(const struct ppu_reader *reader, const struct ppu_choic
                                 "(-unit keeps fractions of a time or size)");
     }
     if (reader->hid_runtime_frames) {
-        ppu_note(reader->notes,
-                 "left out the frames of Go's runtime that the text form does not name");
+        ppu_detail(reader->notes,
+                   "left out the frames of Go's runtime that the text form does not name");
     }
 }
 
