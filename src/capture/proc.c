@@ -72,9 +72,8 @@ bool ppu_proc_thread_times(pid_t process, pid_t thread, struct ppu_thread_times 
     PPU_AUTO_BUFFER text = {0};
     ppu_proc_read(&text, "%d/task/%d/schedstat", process, thread);
     struct ppu_bytes rest = ppu_buffer_bytes(&text);
-    int64_t queued_nanos = 0;
-    return ppu_scan_count(&rest, &times->cpu_nanos) && ppu_scan_count(&rest, &queued_nanos) &&
-           ppu_scan_count(&rest, &times->turns);
+    return ppu_scan_count(&rest, &times->cpu_nanos) &&
+           ppu_scan_count(&rest, &times->queued_nanos) && ppu_scan_count(&rest, &times->turns);
 }
 
 bool ppu_proc_thread_switches(pid_t process, pid_t thread, struct ppu_thread_switches *switches)

@@ -20,7 +20,8 @@ void ppu_proc_name(pid_t process, struct ppu_short_text *name);
 /* How much a thread has run. The kernel updates the time at each tick and each switch. */
 struct ppu_thread_times {
     int64_t cpu_nanos;
-    int64_t turns; /* How often it was given a core. */
+    int64_t queued_nanos; /* How long it waited for a core. */
+    int64_t turns;        /* How often it was given a core. */
 };
 bool ppu_proc_thread_times(pid_t process, pid_t thread, struct ppu_thread_times *times);
 

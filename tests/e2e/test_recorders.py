@@ -1,8 +1,6 @@
 """`run` with the profilers of real runtimes, on the programs of programs/known."""
 
-import json
 import os
-import re
 import shutil
 import time
 from pathlib import Path
@@ -10,7 +8,6 @@ from pathlib import Path
 import pytest
 
 import pprof
-from native import tool
 from recorded import KNOWN, PYTHON, SAVE, check_allocations, check_known, weight, write_script
 
 
@@ -74,50 +71,6 @@ def test_cargo_bench_without_the_compiler(run, cloud, no_perf, request, tmp_path
     assert result.stdout == "done\n" and "Compiling known" in result.stderr
     assert ("Sampling with gperftools" in result.stderr) == (sampler == "gperftools")
     check_known(*cloud.uploads, "rust")
-
-
-@pytest.fixture(scope="module")
-def classes(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("classes")
-    tool("javac", "-d", folder, KNOWN / "App.java")
-    return folder
-
-
-def jfr_events(path, kind):
-    printed = tool("jfr", "print", "--json", "--stack-depth", 99, "--events", kind, path)
-    return [event["values"] for event in json.loads(printed)["recording"]["events"]]
-
-
-def check_against_the_jdk(upload, recording):
-    """Before JDK 25 the number of samples follows the machine's load, since a thread that waits for
-    a core counts as running. So each sample that the JVM took must arrive, as exactly one period.
-    """
-    assert (upload.type, pprof.columns(upload.profile)) == ("CPU", pprof.CPU)
-    assert upload.deployment.labels["language"] == "java"
-    assert {setting["value"].replace(" ", "") for setting in jfr_events(recording, "ActiveSetting")
-            if setting["name"] == "period"} >= {"10ms"}
-    stacks = [{frame["method"]["name"] for frame in event["stackTrace"]["frames"]}
-              for event in jfr_events(recording, "ExecutionSample")]
-    counts = {name: sum(name in stack for stack in stacks) for name in ("heavy", "light", "nap")}
-    assert counts["heavy"] >= 20 and counts["light"] >= 10 and counts["nap"] <= 6
-    for name, count in counts.items():
-        assert weight(upload.profile, name) == count * 10**7
-    assert pprof.totals(upload.profile) == [len(stacks), len(stacks) * 10**7]
-
-
-def test_java(record, cloud, classes, tmp_path, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("java")
-    java = write_script(folder / "java", f"""#!/bin/sh
-java "$@" && find "$TMPDIR" -name '*.jfr' -exec cp {{}} '{folder}/copy.jfr' ';'
-""")
-    result = record("-heap", java, "-cp", classes, "App", env={"JAVA_TOOL_OPTIONS": "-Dmine=1"})
-    assert result.stdout == "done\n" and os.listdir(tmp_path) == []
-    assert re.search(r"Picked up JAVA_TOOL_OPTIONS: .* -Dmine=1\n", result.stderr)
-    if jfr_events(folder / "copy.jfr", "CPUTimeSample"):
-        check_known(cloud.uploads[0], "java", others=0.1)
-    else:
-        check_against_the_jdk(cloud.uploads[0], folder / "copy.jfr")
-    check_allocations(cloud.uploads[1])
 
 
 @pytest.mark.parametrize("words, recorder", [

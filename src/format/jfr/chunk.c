@@ -15,7 +15,7 @@ struct ppu_jfr_header ppu_jfr_header_parse(struct ppu_bytes bytes)
     header.metadata_offset = ppu_jfr_fixed(&cursor, 8);
     header.start_nanos = (int64_t)ppu_jfr_fixed(&cursor, 8);
     header.duration_nanos = (int64_t)ppu_jfr_fixed(&cursor, 8);
-    ppu_jfr_fixed(&cursor, 8); /* The start in ticks. */
+    header.start_ticks = (int64_t)ppu_jfr_fixed(&cursor, 8);
     header.ticks_per_second = (int64_t)ppu_jfr_fixed(&cursor, 8);
     header.is_being_written = ppu_jfr_fixed(&cursor, 1) != 0;
     return header;

@@ -14,6 +14,7 @@ struct ppu_jfr_header {
     uint64_t metadata_offset;
     int64_t start_nanos;
     int64_t duration_nanos;
+    int64_t start_ticks;
     int64_t ticks_per_second;
     bool is_being_written; /* From JDK 14, the header then describes the part that was flushed. */
 };

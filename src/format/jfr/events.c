@@ -259,6 +259,48 @@ static const struct ppu_jfr_event_kind kinds[] = {
     {.name = "jdk.DataLoss", .read = read_data_loss},
 };
 
+static ppu_status add_moment(const struct event *event, enum ppu_jfr_sampler sampler)
+{
+    struct ppu_jfr_recording *recording = event->recording;
+    struct ppu_reader *reader = recording->reader;
+    struct ppu_jfr_tally *tally = tally_of(event, PPU_JFR_TIMELINE);
+    if (!tally) {
+        return ppu_out_of_memory(reader->err);
+    }
+    const struct ppu_jfr_header *header = &recording->chunk->header;
+    double tick = PPU_SECOND / (double)header->ticks_per_second;
+    double ticks = (double)number(event, PPU_JFR_START_TIME) - (double)header->start_ticks;
+    /* Each of the chunk's tallies will become one stack, in their order. */
+    size_t stack = recording->timeline->stacks.count +
+                   (size_t)(tally - recording->tallies[PPU_JFR_TIMELINE].list.items);
+    struct ppu_jfr_moment moment = {
+        ppu_reader_sum(reader, header->start_nanos, ppu_reader_round(reader, ticks * tick)),
+        ppu_reader_round(reader, (double)number(event, PPU_JFR_SAMPLING_PERIOD) * tick),
+        (uint32_t)stack, sampler};
+    return PPU_PUSH(recording->timeline->moments, moment) ? PPU_OK : ppu_out_of_memory(reader->err);
+}
+
+static ppu_status read_moment_in_java(const struct event *event)
+{
+    return add_moment(event, PPU_JFR_IN_JAVA);
+}
+
+static ppu_status read_moment_in_native(const struct event *event)
+{
+    return add_moment(event, PPU_JFR_IN_NATIVE);
+}
+
+static ppu_status read_moment_on_cpu(const struct event *event)
+{
+    return add_moment(event, PPU_JFR_ON_CPU);
+}
+
+static const struct ppu_jfr_event_kind timeline_kinds[] = {
+    {.name = "jdk.ExecutionSample", .read = read_moment_in_java},
+    {.name = "jdk.NativeMethodSample", .read = read_moment_in_native},
+    {.name = "jdk.CPUTimeSample", .read = read_moment_on_cpu},
+};
+
 /* `repeat` is where to remember what the event adds, or NULL. */
 static ppu_status decode_event(struct event *event, const struct ppu_jfr_type *type,
                                struct ppu_jfr_cursor *cursor, struct ppu_jfr_repeat *repeat)
@@ -354,11 +396,13 @@ static ppu_status read_all(struct ppu_jfr_recording *recording, struct ppu_jfr_r
 
 ppu_status ppu_jfr_events_read(struct ppu_jfr_recording *recording)
 {
-    for (size_t i = 0; i < PPU_COUNT(kinds); i++) {
+    const struct ppu_jfr_event_kind *wanted = recording->timeline ? timeline_kinds : kinds;
+    size_t count = recording->timeline ? PPU_COUNT(timeline_kinds) : PPU_COUNT(kinds);
+    for (size_t i = 0; i < count; i++) {
         struct ppu_jfr_type *type =
-            ppu_jfr_type_by_name(&recording->chunk->metadata, kinds[i].name);
+            ppu_jfr_type_by_name(&recording->chunk->metadata, wanted[i].name);
         if (type) {
-            type->reader = &kinds[i];
+            type->reader = &wanted[i];
         }
     }
     recording->setting_offsets.count = 0;

@@ -208,4 +208,33 @@ static ppu_status read_jfr(struct ppu_reader *reader)
     return ppu_jfr_profiles_emit(&recording);
 }
 
+ppu_status ppu_jfr_timeline_read(int fd, const struct ppu_cancel *cancel,
+                                 struct ppu_jfr_timeline *timeline, const struct ppu_notes *notes,
+                                 struct ppu_error *err)
+{
+    struct ppu_read_options options = {.cancel = cancel};
+    PPU_AUTO(ppu_feed_free) struct ppu_feed feed = ppu_feed_of(PPU_LITERAL(""), fd, &options);
+    PPU_AUTO(ppu_loaded_free) struct ppu_loaded loaded = {0};
+    PPU_AUTO(ppu_reader_free)
+    struct ppu_reader reader = {
+        .feed = &feed, .options = &options, .notes = notes, .err = err, .loaded = &loaded};
+    PPU_AUTO(free_recording)
+    struct ppu_jfr_recording recording = {.reader = &reader, .timeline = timeline};
+    struct ppu_jfr_result *result = &recording.results[PPU_JFR_TIMELINE];
+    reader.profile = ppu_profile_new();
+    result->profile = ppu_jfr_profile_new(PPU_JFR_TIMELINE);
+    PPU_TRY(reader.profile && result->profile ? read_chunks(&recording, &feed)
+                                              : ppu_out_of_memory(err));
+    timeline->profile = PPU_TAKE(result->profile);
+    return PPU_OK;
+}
+
+void ppu_jfr_timeline_free(struct ppu_jfr_timeline *timeline)
+{
+    ppu_profile_free(timeline->profile);
+    free(timeline->moments.items);
+    free(timeline->stacks.items);
+    free(timeline->frames.items);
+}
+
 const struct ppu_input_format ppu_jfr_format = {"JFR", starts, read_jfr};

@@ -35,6 +35,7 @@ static const struct {
     {"value", PPU_JFR_VALUE},
     {"javaName", PPU_JFR_JAVA_NAME},
     {"osName", PPU_JFR_OS_NAME},
+    {"osThreadId", PPU_JFR_OS_THREAD},
     {"virtual", PPU_JFR_IS_VIRTUAL},
     {"truncated", PPU_JFR_TRUNCATED},
     {"frames", PPU_JFR_FRAMES},

@@ -30,6 +30,7 @@ enum ppu_jfr_role {
     PPU_JFR_VALUE,
     PPU_JFR_JAVA_NAME,
     PPU_JFR_OS_NAME,
+    PPU_JFR_OS_THREAD,
     PPU_JFR_IS_VIRTUAL,
     PPU_JFR_TRUNCATED,
     PPU_JFR_FRAMES,

@@ -40,6 +40,7 @@ static const struct {
     [PPU_JFR_LIVE] = {PPU_TYPE_HEAP, "profiler.LiveObject"},
     [PPU_JFR_UNFREED] = {PPU_TYPE_HEAP, "profiler.Malloc"},
     [PPU_JFR_LOCKS] = {PPU_TYPE_CONTENTION, "lock"},
+    [PPU_JFR_TIMELINE] = {PPU_TYPE_CPU, "CPU"},
 };
 
 struct ppu_profile *ppu_jfr_profile_new(enum ppu_jfr_family family)

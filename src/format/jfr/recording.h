@@ -4,6 +4,7 @@
 #define PPU_FORMAT_JFR_RECORDING_H
 
 #include "format/jfr/chunk.h"
+#include "format/jfr/timeline.h"
 #include "format/reader.h"
 
 /* IntelliJ's build of async-profiler writes the wall-clock samples of waiting threads as these. */
@@ -25,6 +26,7 @@ enum ppu_jfr_family {
     PPU_JFR_LIVE,
     PPU_JFR_UNFREED,
     PPU_JFR_LOCKS,
+    PPU_JFR_TIMELINE, /* These are listed one by one instead. */
     PPU_JFR_FAMILY_COUNT,
 };
 
@@ -113,6 +115,7 @@ struct ppu_jfr_first_samples {
 
 struct ppu_jfr_recording {
     struct ppu_reader *reader;
+    struct ppu_jfr_timeline *timeline;                    /* If not NULL, only this is read. */
     struct ppu_jfr_chunk *chunk;                          /* The one being read, */
     struct ppu_jfr_tallies tallies[PPU_JFR_FAMILY_COUNT]; /* and its events. */
     PPU_ARRAY(uint32_t) setting_offsets;

@@ -193,6 +193,26 @@ static ppu_status keep_stack(struct ppu_jfr_recording *recording, uint32_t label
     return PPU_OK;
 }
 
+static ppu_status add_to_timeline(struct namer *namer, const struct ppu_jfr_tally *tally)
+{
+    struct ppu_jfr_timeline *timeline = namer->recording->timeline;
+    struct ppu_reader *reader = namer->recording->reader;
+    struct ppu_jfr_record thread =
+        ppu_jfr_look_up(namer->chunk, namer->thread_type, tally->site.thread);
+    struct ppu_jfr_stack stack = {
+        {timeline->frames.count, (uint32_t)reader->stack.count,
+         thread_label(namer, tally->site.thread)},
+        thread.values[PPU_JFR_IS_VIRTUAL] ? 0 : (int64_t)thread.values[PPU_JFR_OS_THREAD]};
+    if (!PPU_PUSH(timeline->stacks, stack) || !PPU_RESERVE(timeline->frames, reader->stack.count)) {
+        return ppu_out_of_memory(reader->err);
+    }
+    for (size_t i = 0; i < reader->stack.count; i++) {
+        timeline->frames.items[timeline->frames.count++] = reader->stack.items[i];
+    }
+    PPU_TRY(ppu_profile_check(reader->profile, reader->err));
+    return ppu_profile_check(namer->profile, reader->err);
+}
+
 static ppu_status add_tally(struct namer *namer, enum ppu_jfr_family family,
                             const struct ppu_jfr_tally *tally)
 {
@@ -208,6 +228,9 @@ static ppu_status add_tally(struct namer *namer, enum ppu_jfr_family family,
         ppu_jfr_look_up(namer->chunk, namer->stack_type, tally->site.stack);
     reader->stack.count = 0;
     PPU_TRY(push_frames(namer, &stack));
+    if (family == PPU_JFR_TIMELINE) {
+        return add_to_timeline(namer, tally);
+    }
     if (!reader->stack.count) {
         uint32_t unknown = add_function(namer, PPU_LITERAL(""), PPU_LITERAL(""));
         ppu_reader_push(reader, add_location(namer, unknown, 0));
