@@ -19,7 +19,7 @@ if grep -qx 'ID=debian' /etc/os-release; then
     tests+=("${debian_tests[@]}")
 fi
 # Many machines have these from other sources, which Debian's packages would conflict with.
-for need in node:nodejs npm:npm javac:default-jdk-headless cargo:cargo; do
+for need in node:nodejs npm:npm tsc:node-typescript javac:default-jdk-headless cargo:cargo; do
     command -v "${need%:*}" >/dev/null || tests+=("${need#*:}")
 done
 case "${1:-}" in

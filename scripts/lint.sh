@@ -30,5 +30,5 @@ echo "eslint and tsc"
 git ls-files -z '*.js' '*.cjs' | NODE_PATH=/usr/share/nodejs xargs -0 /usr/bin/eslint -f unix
 git ls-files -z 'src/*.js' | xargs -0 /usr/bin/tsc --noEmit --allowJs --checkJs --strict --target es2020
 /usr/bin/tsc --noEmit --allowJs --checkJs --strict --target es2020 --lib es2020 \
-    --module commonjs src/capture/inject/node.cjs src/capture/node.d.ts
+    --module commonjs src/capture/inject/node*.cjs src/capture/node.d.ts
 echo "All checks passed"

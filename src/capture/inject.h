@@ -5,7 +5,10 @@
 #include "capture/recorder.h"
 
 /* The files of inject/. */
-extern const char ppu_inject_go_exec_sh[], ppu_inject_native_sh[], ppu_inject_node_cjs[];
+extern const char ppu_inject_go_exec_sh[], ppu_inject_native_sh[];
+extern const char ppu_inject_node_cjs[], ppu_inject_node_children_cjs[],
+    ppu_inject_node_origins_cjs[], ppu_inject_node_report_cjs[], ppu_inject_node_sources_cjs[],
+    ppu_inject_node_weights_cjs[];
 
 /* Writes an executable file into the recording's folder, for the command to use. Our scripts find
  * -hz in PPU_RUN_HZ, and -heap in PPU_RUN_HEAP. */

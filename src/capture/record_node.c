@@ -1,90 +1,203 @@
 /* Records Node with V8's profiler, started by a script that each thread preloads. V8 samples by
- * the wall clock, even in a thread that is blocked. So we log each thread's state and CPU time from
- * outside, and the script weighs its samples by that log. */
+ * the wall clock, even in a thread that is blocked. So we log each thread's CPU time from outside,
+ * and after the command another script weighs the samples by that log. */
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/process.h"
+#include "base/text.h"
 #include "capture/inject.h"
+#include "format/scan.h"
 
-#include <fcntl.h>
 #include <stdio.h>
 #include <unistd.h>
 
-#define SCRIPT "node.cjs"
-#define CLOCKS "clocks"
+#define OPTIONS "NODE_OPTIONS"
+
+/* Of a thread that runs no script only the total matters, so it is logged in steps of this. */
+#define HELPER_STEP (2 * PPU_MILLISECOND)
+
+static const struct {
+    const char *name, *text;
+} scripts[] = {
+    {"node.cjs", ppu_inject_node_cjs},
+    {"node_children.cjs", ppu_inject_node_children_cjs},
+    {"node_sources.cjs", ppu_inject_node_sources_cjs},
+    {"node_report.cjs", ppu_inject_node_report_cjs},
+    {"node_origins.cjs", ppu_inject_node_origins_cjs},
+    {"node_weights.cjs", ppu_inject_node_weights_cjs},
+};
+
+/* A row of the log, which node_report.cjs reads as JavaScript's numbers. */
+struct reading {
+    double process, thread, time_micros, cpu_micros, waits, is_waiting, is_profiler;
+};
 
 static bool claims(const struct ppu_invocation *invocation)
 {
     return ppu_is_one_of(invocation->program, "node nodejs npm npx yarn pnpm pnpx corepack");
 }
 
+static bool is_permission_flag(struct ppu_bytes word)
+{
+    return ppu_is_one_of(word, "--permission --experimental-permission");
+}
+
+static bool has_permission_option(const char *options)
+{
+    for (struct ppu_bytes rest = ppu_bytes_of(options); rest.size;) {
+        if (is_permission_flag(ppu_bytes_cut(&rest, ' '))) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* What follows the script's name is the script's own. */
+static bool has_permission_argument(struct ppu_invocation invocation)
+{
+    bool is_node = ppu_is_one_of(invocation.program, "node nodejs");
+    for (size_t i = 0; is_node && i < invocation.count && invocation.arguments[i][0] == '-'; i++) {
+        struct ppu_bytes word = ppu_bytes_of(invocation.arguments[i]);
+        if (is_permission_flag(word)) {
+            return true;
+        }
+        i += ppu_is_one_of(word, "-r --require --import --loader -e --eval -p --print -C "
+                                 "--conditions --env-file --allow-fs-read --allow-fs-write");
+    }
+    return false;
+}
+
+/* Finds the word in `env NODE_OPTIONS=VALUE PROGRAM`, which would replace our option. */
+static char **find_assignment(const struct ppu_names *argv)
+{
+    for (size_t i = argv->count - ppu_invocation_of(argv).count; i-- > 0;) {
+        if (ppu_bytes_starts(ppu_bytes_of(argv->items[i]), OPTIONS "=")) {
+            return &argv->items[i];
+        }
+    }
+    return NULL;
+}
+
+static ppu_status refuse_permission_model(const struct ppu_recording *recording,
+                                          const char *options, struct ppu_error *err)
+{
+    struct ppu_invocation invocation = ppu_invocation_of(&recording->argv);
+    PPU_AUTO(ppu_names_free) struct ppu_names line = {0};
+    PPU_TRY(ppu_invocation_interpreter(&invocation, &line, err));
+    if (has_permission_option(options) ||
+        has_permission_argument(line.count ? ppu_invocation_of(&line) : invocation)) {
+        return ppu_fail(err, PPU_FAILED, "run it without --permission, or try -profiler=perf",
+                        "Node's permission model forbids the inspector, which the node recorder "
+                        "samples with");
+    }
+    return PPU_OK;
+}
+
 static ppu_status start(struct ppu_recording *recording, struct ppu_error *err)
 {
-    PPU_AUTO_FREE char *clocks = ppu_format("%s/" CLOCKS, recording->folder);
-    PPU_AUTO_FREE char *option = ppu_format("--require=%s/" SCRIPT, recording->folder);
-    PPU_TRY(clocks ? ppu_folder_make(clocks, err) : ppu_out_of_memory(err));
-    PPU_TRY(ppu_inject_file(recording, SCRIPT, ppu_inject_node_cjs, err));
-    PPU_TRY(ppu_inject_before(recording, "NODE_OPTIONS", option, " ", err));
-    return ppu_recording_hold(recording, err);
+    char **assignment = find_assignment(&recording->argv);
+    const char *options = assignment ? *assignment + strlen(OPTIONS "=") : ppu_env(OPTIONS);
+    PPU_TRY(refuse_permission_model(recording, options, err));
+    for (size_t i = 0; i < PPU_COUNT(scripts); i++) {
+        PPU_TRY(ppu_inject_file(recording, scripts[i].name, scripts[i].text, err));
+    }
+    PPU_AUTO_FREE char *option = ppu_format("--require=%s/node.cjs", recording->folder);
+    PPU_TRY(ppu_inject_before(recording, OPTIONS, option, " ", err));
+    if (assignment) {
+        PPU_AUTO_FREE char *word = ppu_format(OPTIONS "=%s %s", option, options);
+        PPU_TRY(word ? PPU_OK : ppu_out_of_memory(err));
+        PPU_SWAP(*assignment, word);
+    }
+    PPU_AUTO_FREE char *path = ppu_format("%s/clocks", recording->folder);
+    PPU_TRY(path ? ppu_recording_hold(recording, err) : ppu_out_of_memory(err));
+    if (!(recording->state = fopen(path, "we"))) {
+        ppu_status status = ppu_fail_errno(err, "cannot create %s", path);
+        ppu_child_free(&recording->child);
+        return status;
+    }
+    return PPU_OK;
 }
 
-/* In hundredths of a second. False once the thread is gone. */
-static bool read_cpu_time(const char *thread, unsigned long *ticks, bool *is_blocked)
+static bool runs_scripts(const struct ppu_recording *recording, pid_t process, pid_t thread)
 {
-    enum { FIELDS_BEFORE_TIMES = 12 };
-    char text[512];
-    snprintf(text, sizeof text, "/proc/%s/task/%s/stat", thread, thread);
-    PPU_AUTO_FD stat = open(text, O_RDONLY | O_CLOEXEC);
-    ssize_t size = read(stat, text, sizeof text - 1);
-    text[PPU_MAX(size, 0)] = '\0';
-    char *field = strrchr(text, ')');
-    *is_blocked = field && !ppu_bytes_starts(ppu_bytes_of(field), ") R");
-    for (int i = 0; field && i < FIELDS_BEFORE_TIMES; i++) {
-        field = strchr(field + 1, ' ');
-    }
-    if (field) {
-        *ticks = strtoul(field, &field, 10);
-        *ticks += strtoul(field, NULL, 10);
-    }
-    return field != NULL;
+    PPU_AUTO_FREE char *path = ppu_format("%s/thread-%d-%d", recording->folder, process, thread);
+    return path && ppu_file_exists(path);
 }
 
-/* A thread asks for its log by creating a file that is named after its id. */
-static void log_cpu_times(void *context)
+static bool is_profiler(pid_t process, pid_t thread)
+{
+    PPU_AUTO_BUFFER name = {0};
+    return ppu_proc_read(&name, "%d/task/%d/comm", process, thread) &&
+           ppu_bytes_starts(ppu_buffer_bytes(&name), "v8:ProfEvntProc");
+}
+
+static void visit(void *context, struct ppu_tree_process *process, struct ppu_tree_thread *thread)
 {
     const struct ppu_recording *recording = context;
-    PPU_AUTO_FREE char *path = ppu_format("%s/" CLOCKS, recording->folder);
-    PPU_AUTO(ppu_names_free) struct ppu_names threads = {0};
-    if (!path || ppu_folder_list(path, &threads, &(struct ppu_error){0}) != PPU_OK) {
+    struct reading reading = {process->id, thread->id,
+                              .time_micros = (double)ppu_clock_steady() / PPU_MICROSECOND,
+                              .cpu_micros = (double)thread->times.cpu_nanos / PPU_MICROSECOND};
+    if (runs_scripts(recording, process->id, thread->id)) {
+        (void)ppu_proc_thread_switches(process->id, thread->id, &thread->switches);
+        reading.waits = (double)thread->switches.waits;
+        reading.is_waiting = !thread->switches.is_runnable;
+    } else if (thread->times.cpu_nanos - thread->charged_nanos >= HELPER_STEP &&
+               runs_scripts(recording, process->id, process->id)) {
+        reading.is_profiler = is_profiler(process->id, thread->id);
+    } else {
         return;
     }
-    PPU_AUTO_FD folder = open(path, O_PATH | O_CLOEXEC);
-    for (size_t i = 0; i < threads.count; i++) {
-        unsigned long ticks = 0;
-        bool is_blocked = false;
-        if (read_cpu_time(threads.items[i], &ticks, &is_blocked)) {
-            PPU_AUTO_FD log = openat(folder, threads.items[i], O_WRONLY | O_APPEND | O_CLOEXEC);
-            dprintf(log, "%lld %lu %d\n", (long long)(ppu_clock_steady() / PPU_MICROSECOND), ticks,
-                    is_blocked);
-        } else {
-            unlinkat(folder, threads.items[i], 0);
+    thread->charged_nanos = thread->times.cpu_nanos;
+    fwrite(&reading, sizeof reading, 1, recording->state);
+}
+
+/* Runs node_report.cjs with the command's own Node, to which node.cjs has left a link. */
+static ppu_status report(struct ppu_recording *recording, struct ppu_buffer *processes,
+                         struct ppu_error *err)
+{
+    PPU_AUTO_FREE char *node = ppu_format("%s/node", recording->folder);
+    PPU_AUTO_FREE char *script = ppu_format("%s/node_report.cjs", recording->folder);
+    PPU_AUTO_FREE char *period = ppu_format("%zu", 1000000 / recording->hz);
+    PPU_AUTO_FREE char *end = ppu_format("%lld", (long long)(ppu_clock_steady() / PPU_MICROSECOND));
+    PPU_TRY(node && script && period && end ? PPU_OK : ppu_out_of_memory(err));
+    if (!ppu_file_exists(node)) {
+        return PPU_OK;
+    }
+    struct ppu_command command = {.argv = (const char *[]){node, script, period, end, NULL},
+                                  .env = (const char *[]){OPTIONS, "NODE_V8_COVERAGE", "NODE_DEBUG",
+                                                          "ELECTRON_RUN_AS_NODE=1", NULL}};
+    struct ppu_exchange exchange = {
+        .output = processes, .timeout = 10 * PPU_MINUTE, .cancel = recording->cancel};
+    int exit_status = 0;
+    PPU_TRY(ppu_process_run(&command, &exchange, &exit_status, err));
+    if (exit_status) {
+        return ppu_fail(err, PPU_FAILED, "check that TMPDIR has room",
+                        "cannot make a profile of Node's samples: %s ended with status %d", script,
+                        exit_status);
+    }
+    return ppu_buffer_check(processes, err);
+}
+
+static void mark(struct ppu_usage *usage, struct ppu_bytes processes)
+{
+    while (processes.size) {
+        struct ppu_bytes line = ppu_bytes_cut(&processes, '\n');
+        int64_t process = 0, is_sampled = 0;
+        if (ppu_scan_count(&line, &process) && ppu_scan_count(&line, &is_sampled)) {
+            ppu_usage_mark(usage, (pid_t)process,
+                           is_sampled ? PPU_ROLE_SAMPLED : PPU_ROLE_LEFT_OUT);
         }
     }
 }
 
-/* The package manager is left out, unless it ran no other Node program. */
-static ppu_status collect(struct ppu_recording *recording, const char *role, struct ppu_error *err)
+static ppu_status collect_heap(struct ppu_recording *recording, struct ppu_error *err)
 {
-    char pattern[64];
-    snprintf(pattern, sizeof pattern, "%s-*.cpu", role);
-    PPU_TRY(ppu_recording_collect_as(recording, pattern, NULL, "cpu", &recording->files, err));
-    snprintf(pattern, sizeof pattern, "%s-*.allocated", role);
-    PPU_TRY(ppu_recording_collect_as(recording, pattern, NULL, "alloc_space",
+    PPU_TRY(ppu_recording_collect_as(recording, "*.allocated", NULL, "alloc_space",
                                      &recording->heap_files, err));
     if (recording->heap_files.count) {
         return PPU_OK;
     }
-    snprintf(pattern, sizeof pattern, "%s-*.live", role);
-    PPU_TRY(ppu_recording_collect(recording, pattern, &recording->heap_files, err));
+    PPU_TRY(ppu_recording_collect(recording, "*.live", &recording->heap_files, err));
     if (recording->heap_files.count) {
         recording->heap_type = PPU_TYPE_HEAP;
         ppu_note(recording->notes, "before Node 20, V8 forgets what was collected; so -heap gives "
@@ -95,27 +208,27 @@ static ppu_status collect(struct ppu_recording *recording, const char *role, str
 
 static ppu_status finish(struct ppu_recording *recording, struct ppu_error *err)
 {
-    PPU_TRY(collect(recording, "program", err));
-    if (!recording->files.count) {
-        PPU_TRY(collect(recording, "launcher", err));
-        return ppu_recording_mark(recording, "launcher-*", PPU_ROLE_UNSAMPLED, err);
+    FILE *log = PPU_TAKE(recording->state);
+    bool has_failed = ferror(log);
+    if (fclose(log) != 0 || has_failed) {
+        return ppu_fail(err, PPU_FAILED, "check that TMPDIR has room", "cannot write %s/clocks",
+                        recording->folder);
     }
-    PPU_TRY(ppu_recording_mark(recording, "launcher-*", PPU_ROLE_UNSAMPLED, err));
-    for (size_t i = 0; i < recording->usage.processes.count; i++) {
-        enum ppu_role *role = &recording->usage.processes.items[i].role;
-        *role = *role == PPU_ROLE_SAMPLED ? PPU_ROLE_LEFT_OUT : *role;
-    }
-    return ppu_recording_mark(recording, "program-*", PPU_ROLE_UNSAMPLED, err);
+    PPU_AUTO_BUFFER processes = {0};
+    PPU_TRY(report(recording, &processes, err));
+    mark(&recording->usage, ppu_buffer_bytes(&processes));
+    PPU_TRY(ppu_recording_collect_as(recording, "*.cpu", NULL, "cpu", &recording->files, err));
+    return collect_heap(recording, err);
 }
 
 const struct ppu_recorder ppu_node_recorder = {
     .name = "node",
     .language = "nodejs",
     .has_heap = true,
-    .blind_spots = "the node recorder misses other programs, a Node with its own NODE_OPTIONS, and "
-                   "one that a signal ends before its event loop has turned",
+    .blind_spots = "the node recorder misses other programs, a Node with its own NODE_OPTIONS or "
+                   "with --permission, and a thread that is ended while it is busy",
+    .looks_per_period = 1,
     .claims = claims,
     .start = start,
-    .looks_per_period = 3, /* So that one is near each sample. */
-    .after_look = log_cpu_times,
+    .visit = visit,
     .finish = finish};

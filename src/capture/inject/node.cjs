@@ -1,4 +1,5 @@
-// Profiles one thread of Node for `pprof-upload run`, which preloads this into every thread.
+// Samples one thread of Node for `pprof-upload run`, which preloads this into every thread. It only
+// saves what V8 gives; node_report.cjs does the rest once the command has ended.
 /* eslint-env node, es2020 */
 'use strict';
 
@@ -6,35 +7,34 @@ const fs = require('fs');
 const path = require('path');
 const threads = require('worker_threads');
 
-/** @typedef {{id: number, callFrame: {functionName: string}}} CallNode */
-/** @typedef {{nodes: CallNode[], startTime: number, endTime: number, samples: number[],
- *             timeDeltas: number[]}} Profile */
-/** @typedef {{time: number, ticks: number, isBlocked?: boolean}} Reading Of a thread's CPU time. */
-
-const MICROS_PER_TICK = 10000;
-const SAVE_MILLISECONDS = 1000;
-const WORKER_PATIENCE_MILLISECONDS = 2000;
-const FINISH = 'pprof-upload.finish';
+const TIMER_MILLISECONDS = 250;
+const LEAST_MICROS_TO_SAVE = 50000;
 const LAUNCHERS = /^(npm|npx|yarn|pnpm|pnpx|corepack)(-cli|-[\d.]+)?(\.[cm]?js)?$/;
 
 // Tests replace these with mocks.
-const { readFileSync, renameSync, rmSync, writeFileSync } = fs;
-const { setTimeout } = require('timers');
-const steadyNanos = process.hrtime.bigint;
+const { readFileSync, renameSync, writeFileSync } = fs;
+const { setInterval } = require('timers');
+const { stringify } = JSON;
+const { cpuUsage, hrtime: { bigint: steadyNanos } } = process;
 const now = () => Number(steadyNanos() / 1000n);
 
-const thread = path.basename(fs.readlinkSync('/proc/thread-self'));
-const clockLog = path.join(__dirname, 'clocks', thread);
-const role = LAUNCHERS.test(path.basename(process.argv[1] || '')) ? 'launcher' : 'program';
-const stem = path.join(__dirname, `${role}-${thread}-${now()}`);
 const wantsHeap = Boolean(process.env.PPU_RUN_HEAP);
-const session = new (require('inspector').Session)();
+let file = '';
+/** @type {import('inspector').Session} */
+let session;
+/** @type {(urls: string[]) => Record<string, string>} */
+let takeSourceMaps;
+/** @type {Reading} */
+let partStart;
+let nextCheckTime = 0;
+let nextHeapTime = 0;
+let isFinished = false;
 
 /** Within one thread the inspector answers at once.
  * @param {string} method @param {object} [parameters] @returns {any} */
 function ask(method, parameters) {
   let answer;
-  session.post(method, parameters, (/** @type {unknown} */ _, /** @type {unknown} */ result) => {
+  session.post(method, parameters, (_, result) => {
     answer = result;
   });
   return answer;
@@ -42,86 +42,40 @@ function ask(method, parameters) {
 
 /** @returns {Reading} */
 function readClock() {
-  const stat = readFileSync('/proc/thread-self/stat', 'latin1');
-  const fields = stat.slice(stat.lastIndexOf(')')).split(' ');
-  return { time: now(), ticks: Number(fields[12]) + Number(fields[13]) };
+  // This makes the kernel bring the thread's count up to date.
+  cpuUsage();
+  const nanos = parseInt(readFileSync('/proc/thread-self/schedstat', 'latin1'));
+  return { time: now(), cpu: nanos / 1000 };
 }
 
-/** What pprof-upload has logged since the last call. @returns {Reading[]} */
-function takeReadings() {
-  const lines = readFileSync(clockLog, 'latin1').split('\n').slice(0, -1);
-  writeFileSync(clockLog, '');
-  const rows = lines.map((line) => line.split(' ').map(Number));
-  return rows.map(([time, ticks, blocked]) => ({ time, ticks, isBlocked: Boolean(blocked) }));
+/** @param {Entry} entry */
+function append(entry) {
+  writeFileSync(file, `${stringify(entry)}\n`, { flag: 'a' });
 }
-
-/** The clock is too coarse to tell work from a short wait beside it, but the nearest state does.
- * @template {{time: number}} Sample
- * @param {Sample[]} samples @param {Reading[]} readings */
-function withoutBlocked(samples, readings) {
-  let at = 0;
-  return samples.filter(({ time }) => {
-    while (readings[at + 1] && readings[at + 1].time - time < time - readings[at].time) at++;
-    return !readings[at].isBlocked;
-  });
-}
-
-/** Shares the CPU time between two readings among the samples between them that were running, and
- * makes each share its sample's time delta. Returns the ticks that found no sample.
- * @param {Profile} profile @param {number} ticks @param {Reading[]} readings */
-function weighByCpuTime(profile, ticks, readings) {
-  const idle = profile.nodes.find((node) => node.callFrame.functionName === '(idle)');
-  let time = profile.startTime;
-  const active = profile.samples
-    .map((node, i) => ({ node, time: (time += profile.timeDeltas[i]) }))
-    .filter(({ node }) => !idle || node !== idle.id);
-  const busy = withoutBlocked(active, readings);
-  // A first delta above zero could be taken for start-up, and be cut.
-  profile.samples = [profile.nodes[0].id];
-  profile.timeDeltas = [0];
-  let next = 0;
-  for (const reading of readings) {
-    const first = next;
-    while (next < busy.length && busy[next].time <= reading.time) next++;
-    if (next === first || reading.ticks <= ticks) continue;
-    for (const { node } of busy.slice(first, next)) {
-      profile.samples.push(node);
-      profile.timeDeltas.push(((reading.ticks - ticks) * MICROS_PER_TICK) / (next - first));
-    }
-    ticks = reading.ticks;
-  }
-  return ticks;
-}
-
-/** @param {string} name @param {object} profile */
-function write(name, profile) {
-  writeFileSync(stem, JSON.stringify(profile));
-  renameSync(stem, name);
-}
-
-let chargedTicks = 0;
-let parts = 0;
-let isFinished = false;
-let isSaving = false;
 
 function startPart() {
   ask('Profiler.start');
-  chargedTicks = readClock().ticks;
+  partStart = readClock();
 }
 
 function savePart() {
   const last = readClock();
   /** @type {Profile} */
   const profile = ask('Profiler.stop').profile;
-  const readings = [...takeReadings().filter(({ time }) => time < last.time), last];
-  if (weighByCpuTime(profile, chargedTicks, readings) > chargedTicks) {
-    write(`${stem}-${parts++}.cpu`, profile);
-  }
-  if (wantsHeap) {
-    const keepsCollected = parseInt(process.versions.node) >= 20;
-    write(`${stem}.${keepsCollected ? 'allocated' : 'live'}`,
-      ask('HeapProfiler.getSamplingProfile').profile);
-  }
+  const maps = takeSourceMaps(profile.nodes.map((node) => node.callFrame.url));
+  append({ part: { first: partStart, last, profile }, maps });
+}
+
+function saveHeap() {
+  const start = now();
+  const { head } = ask('HeapProfiler.getSamplingProfile').profile;
+  const nodes = [head];
+  for (const node of nodes) nodes.push(...node.children);
+  append({ maps: takeSourceMaps(nodes.map((node) => node.callFrame.url)) });
+  writeFileSync(`${file}.new`, stringify(head));
+  renameSync(`${file}.new`, `${file}.heap`);
+  // A heap profile grows with the run, so this keeps the saving under a fiftieth of the time.
+  nextHeapTime = now() + 50 * (now() - start);
 }
 
 /** The program must not fail on our account.
@@ -134,20 +88,18 @@ function quietly(action) {
   }
 }
 
-/** A signal ends Node without an exit event, so a server's profile is saved as it goes. */
-function saveLater(milliseconds = SAVE_MILLISECONDS) {
-  setTimeout(() => quietly(() => {
-    const start = now();
-    if (isFinished) return;
-    if (readClock().ticks > chargedTicks) {
-      isSaving = true;
+function saveIfWorthwhile() {
+  if (isFinished || now() < nextCheckTime) return;
+  quietly(() => {
+    let unsaved = readClock().cpu - partStart.cpu;
+    if (unsaved >= LEAST_MICROS_TO_SAVE) {
       savePart();
+      if (wantsHeap && now() >= nextHeapTime) saveHeap();
       startPart();
-      isSaving = false;
+      unsaved = 0;
     }
-    // This keeps the saving under a fiftieth of the time.
-    saveLater(Math.max(SAVE_MILLISECONDS, (50 * (now() - start)) / 1000));
-  }), milliseconds).unref();
+    nextCheckTime = now() + LEAST_MICROS_TO_SAVE - unsaved;
+  });
 }
 
 function finish() {
@@ -155,90 +107,56 @@ function finish() {
   isFinished = true;
   quietly(() => {
     savePart();
-    rmSync(clockLog);
+    if (wantsHeap) saveHeap();
   });
 }
 
-/** Runs in the middle of whatever a worker does. False asks for another try.
- * @param {number} [threadId] */
-function finishOnRequest(threadId = threads.threadId) {
-  if (isSaving && !isFinished) return false;
-  if (threadId === threads.threadId) finish();
-  return true;
+/** Runs `action` before each call of a method. The trap is only looked up and never called, so the
+ * program's stack traces show no frame of ours.
+ * @param {any} owner @param {string} name @param {() => void} action */
+function before(owner, name, action) {
+  owner[name] = new Proxy(owner[name], {
+    get apply() {
+      action();
+      return undefined;
+    },
+  });
 }
 
-/** A worker that is terminated gets no exit event, so the inspector interrupts it to save.
- * @param {number} [threadId] All workers without it. */
-function finishWorkers(threadId) {
-  /** @type {Set<string>} */
-  const waiting = new Set();
-  /** @type {string[]} */
-  const toAsk = [];
-  session.on('NodeWorker.attachedToWorker', (/** @type {any} */ { params }) => {
-    waiting.add(params.sessionId);
-    toAsk.push(params.sessionId);
-  });
-  session.on('NodeWorker.receivedMessageFromWorker', (/** @type {any} */ { params }) => {
-    const { result } = JSON.parse(params.message);
-    if (result && result.result.value === false) toAsk.push(params.sessionId);
-    else waiting.delete(params.sessionId);
-  });
-  session.on('NodeWorker.detachedFromWorker', (/** @type {any} */ { params }) => {
-    waiting.delete(params.sessionId);
-  });
-  ask('NodeWorker.enable', { waitForDebuggerOnStart: false });
-  const expression = `process[Symbol.for('${FINISH}')](${threadId})`;
-  const message = JSON.stringify({ id: 1, method: 'Runtime.evaluate', params: { expression } });
-  const nap = new Int32Array(new SharedArrayBuffer(4));
-  for (let i = 0; waiting.size && i < WORKER_PATIENCE_MILLISECONDS; i++) {
-    for (const sessionId of toAsk.splice(0)) {
-      ask('NodeWorker.sendMessageToWorker', { sessionId, message });
-    }
-    Atomics.wait(nap, 0, 0, 1);
+/** A signal or `terminate` ends a thread without an exit event, and we must not delay either.
+ * Pools do that once a worker has sent its result, so it saves before it sends. */
+function saveAlongTheWay() {
+  setInterval(saveIfWorthwhile, TIMER_MILLISECONDS).unref();
+  if (!threads.isMainThread) {
+    before(threads.MessagePort.prototype, 'postMessage', saveIfWorthwhile);
+    return;
   }
-  ask('NodeWorker.disable');
-  session.removeAllListeners();
-}
-
-function watchWorkers() {
-  const terminate = threads.Worker.prototype.terminate;
-  threads.Worker.prototype.terminate = function (/** @type {unknown[]} */ ...rest) {
-    if (this.threadId > 0) quietly(() => finishWorkers(this.threadId));
-    return terminate.apply(this, rest);
-  };
+  before(process, 'kill', saveIfWorthwhile);
+  if (process.send) before(process, 'send', saveIfWorthwhile);
 }
 
 /** A listener of ours would come before the program's own, and miss their work. */
 function finishAtExit() {
-  let hasExited = false;
-  const finishAll = () => {
-    if (hasExited) return;
-    hasExited = true;
-    finish();
-    if (threads.isMainThread) quietly(() => finishWorkers());
-  };
-  const host = /** @type {any} */ (process);
-  const { reallyExit } = host;
   // An exit listener that calls process.exit never returns.
-  host.reallyExit = function (/** @type {unknown[]} */ ...rest) {
-    finishAll();
-    return reallyExit.apply(this, rest);
-  };
-  host.emit = function (/** @type {unknown[]} */ ...rest) {
+  before(process, 'reallyExit', finish);
+  process.emit = function (...rest) {
     try {
       return Object.getPrototypeOf(process).emit.apply(this, rest);
     } finally {
-      if (rest[0] === 'exit') finishAll();
+      if (rest[0] === 'exit') finish();
     }
   };
 }
 
-quietly(() => {
-  writeFileSync(clockLog, '');
+function startSampling() {
+  const inspector = require('inspector');
+  session = new inspector.Session();
   session.connect();
   ask('Profiler.enable');
   const hz = Number(process.env.PPU_RUN_HZ) || 99;
   ask('Profiler.setSamplingInterval', { interval: Math.ceil(1e6 / hz) });
+  // This profile never ends. Without it, V8 would walk the whole heap at the start of each part.
+  inspector.console.profile('pprof-upload');
   if (wantsHeap) {
     ask('HeapProfiler.startSampling', {
       samplingInterval: 512 * 1024,
@@ -246,11 +164,29 @@ quietly(() => {
       includeObjectsCollectedByMinorGC: true,
     });
   }
-  Object.defineProperty(process, Symbol.for(FINISH), {
-    value: finishOnRequest,
+}
+
+quietly(() => {
+  const thread = path.basename(fs.readlinkSync('/proc/thread-self'));
+  const isLauncher = LAUNCHERS.test(path.basename(process.argv[1] || ''));
+  file = path.join(__dirname, `thread-${process.pid}-${thread}`);
+  append({
+    start: {
+      ...readClock(),
+      isLauncher,
+      keepsCollected: parseInt(process.versions.node) >= 20,
+      earlyThreads: threads.isMainThread ? fs.readdirSync('/proc/self/task').map(Number) : [],
+    },
   });
-  if (threads.isMainThread) watchWorkers();
+  const link = path.join(__dirname, 'node');
+  if (threads.isMainThread && !fs.existsSync(link)) {
+    fs.symlinkSync(process.execPath, `${file}.node`);
+    renameSync(`${file}.node`, link);
+  }
+  require('./node_children.cjs').watchChildren(`--require=${__filename}`, isLauncher);
+  takeSourceMaps = require('./node_sources.cjs').watchSources();
+  startSampling();
   finishAtExit();
-  saveLater();
+  saveAlongTheWay();
   startPart();
 });

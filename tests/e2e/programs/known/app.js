@@ -1,6 +1,6 @@
 // Uses 0.6 s of CPU time in heavy, 0.3 s in light, and none in nap. The argument says where.
 /* eslint-env node, es2020 */
-const { execFileSync } = require('child_process');
+const { execFileSync, fork } = require('child_process');
 const { Worker, isMainThread, parentPort } = require('worker_threads');
 
 let kept = [];
@@ -25,6 +25,8 @@ if (!isMainThread) {
   parentPort.on('message', () => nap()).postMessage(kept.length);
 } else if (mode === 'light') {
   light();
+  // It is never idle again, so no timer can save its samples.
+  if (process.send) for (process.send('ready'); ;) nap();
 } else {
   heavy();
   nap();
@@ -34,6 +36,8 @@ if (!isMainThread) {
     worker.on('message', () => (mode === 'abandon' ? process.exit(0) : worker.terminate()));
   } else if (mode === 'child') {
     execFileSync(process.execPath, [__filename, 'light']);
+  } else if (mode === 'killed_fork') {
+    const child = fork(__filename, ['light']).on('message', () => child.kill('SIGKILL'));
   } else if (mode === 'listener') {
     process.on('exit', () => light());
   } else if (mode === 'listener_exits') {
@@ -43,6 +47,6 @@ if (!isMainThread) {
   } else {
     light();
     if (mode === 'exit') process.exit(7);
-    if (mode === 'serve') setTimeout(() => process.kill(process.pid, 'SIGTERM'), 1100);
+    if (mode === 'serve') setTimeout(() => process.kill(process.pid, 'SIGTERM'), 300);
   }
 }
