@@ -46,6 +46,7 @@ declare const console: { log(text: string): void };
 declare const process: {
   argv: string[];
   env: Record<string, string | undefined>;
+  execArgv: string[];
   execPath: string;
   hrtime: { bigint(): bigint };
   pid: number;

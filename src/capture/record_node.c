@@ -32,6 +32,11 @@ struct reading {
     double process, thread, time_micros, cpu_micros, waits, is_waiting, is_profiler;
 };
 
+struct clocks {
+    FILE *log;
+    int64_t last_mixed_time; /* When a thread was last seen to both work and wait. */
+};
+
 static bool claims(const struct ppu_invocation *invocation)
 {
     return ppu_is_one_of(invocation->program, "node nodejs npm npx yarn pnpm pnpx corepack");
@@ -109,12 +114,14 @@ static ppu_status start(struct ppu_recording *recording, struct ppu_error *err)
         PPU_SWAP(*assignment, word);
     }
     PPU_AUTO_FREE char *path = ppu_format("%s/clocks", recording->folder);
-    PPU_TRY(path ? ppu_recording_hold(recording, err) : ppu_out_of_memory(err));
-    if (!(recording->state = fopen(path, "we"))) {
+    PPU_AUTO_FREE struct clocks *clocks = ppu_calloc(1, sizeof *clocks);
+    PPU_TRY(path && clocks ? ppu_recording_hold(recording, err) : ppu_out_of_memory(err));
+    if (!(clocks->log = fopen(path, "we"))) {
         ppu_status status = ppu_fail_errno(err, "cannot create %s", path);
         ppu_child_free(&recording->child);
         return status;
     }
+    recording->state = PPU_TAKE(clocks);
     return PPU_OK;
 }
 
@@ -131,14 +138,32 @@ static bool is_profiler(pid_t process, pid_t thread)
            ppu_bytes_starts(ppu_buffer_bytes(&name), "v8:ProfEvntProc");
 }
 
+/* Looks are most of our cost. They must be as frequent as samples only while a thread both works
+ * and waits between two of them. */
+static void pace_looks(struct ppu_recording *recording, int64_t used_nanos, bool has_waited)
+{
+    enum { CALM_PERIODS = 5, PERIODS_UNTIL_CALM = 20, IDLE_PERCENT = 3, BUSY_PERCENT = 80 };
+    struct clocks *clocks = recording->state;
+    int64_t now = ppu_clock_steady(), period = PPU_SECOND / (int64_t)recording->hz;
+    int64_t percent = 100 * used_nanos / recording->watch.interval;
+    if (has_waited && percent > IDLE_PERCENT && percent < BUSY_PERCENT) {
+        clocks->last_mixed_time = now;
+    }
+    bool is_calm = now - clocks->last_mixed_time > PERIODS_UNTIL_CALM * period;
+    recording->watch.interval = is_calm ? CALM_PERIODS * period : period;
+}
+
 static void visit(void *context, struct ppu_tree_process *process, struct ppu_tree_thread *thread)
 {
-    const struct ppu_recording *recording = context;
+    struct ppu_recording *recording = context;
+    const struct clocks *clocks = recording->state;
     struct reading reading = {process->id, thread->id,
                               .time_micros = (double)ppu_clock_steady() / PPU_MICROSECOND,
                               .cpu_micros = (double)thread->times.cpu_nanos / PPU_MICROSECOND};
     if (runs_scripts(recording, process->id, thread->id)) {
+        int64_t earlier_waits = thread->switches.waits;
         (void)ppu_proc_thread_switches(process->id, thread->id, &thread->switches);
+        pace_looks(recording, thread->recent_nanos, thread->switches.waits != earlier_waits);
         reading.waits = (double)thread->switches.waits;
         reading.is_waiting = !thread->switches.is_runnable;
     } else if (thread->times.cpu_nanos - thread->charged_nanos >= HELPER_STEP &&
@@ -148,7 +173,7 @@ static void visit(void *context, struct ppu_tree_process *process, struct ppu_tr
         return;
     }
     thread->charged_nanos = thread->times.cpu_nanos;
-    fwrite(&reading, sizeof reading, 1, recording->state);
+    fwrite(&reading, sizeof reading, 1, clocks->log);
 }
 
 /* Runs node_report.cjs with the command's own Node, to which node.cjs has left a link. */
@@ -208,9 +233,9 @@ static ppu_status collect_heap(struct ppu_recording *recording, struct ppu_error
 
 static ppu_status finish(struct ppu_recording *recording, struct ppu_error *err)
 {
-    FILE *log = PPU_TAKE(recording->state);
-    bool has_failed = ferror(log);
-    if (fclose(log) != 0 || has_failed) {
+    PPU_AUTO_FREE struct clocks *clocks = PPU_TAKE(recording->state);
+    bool has_failed = ferror(clocks->log);
+    if (fclose(clocks->log) != 0 || has_failed) {
         return ppu_fail(err, PPU_FAILED, "check that TMPDIR has room", "cannot write %s/clocks",
                         recording->folder);
     }

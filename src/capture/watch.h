@@ -12,7 +12,7 @@
 struct ppu_watch {
     struct ppu_child *child;
     const struct ppu_cancel *cancel;
-    int64_t interval;
+    int64_t interval;          /* `visit` may change it. */
     ppu_thread_visitor *visit; /* May be NULL. */
     void *context;
 

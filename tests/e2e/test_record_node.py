@@ -146,6 +146,13 @@ def test_a_child_with_the_permission_model_runs(record, tmp_path, permission):
     assert record("node", "app.js", permission).stdout == "false\nfalse\n"
 
 
+@pytest.mark.parametrize("words, env", [(["--cpu-prof"], {}), ([], {"NODE_V8_COVERAGE": "own"})])
+def test_nodes_own_profilers_are_undisturbed(record, tmp_path, words, env):
+    result = record("node", *words, "-e", f"{SPIN} spin(100)", env=env)
+    assert "Cannot retrieve" not in result.stderr
+    assert len([path for path in tmp_path.rglob("*") if path.is_file()]) == 1
+
+
 def test_programs_behave_as_they_do_alone(run, environment, tmp_path):
     """Four runs at a time, most with four busy workers, are the load."""
     (tmp_path / "throws.js").write_text("require('./missing.js')")

@@ -9,6 +9,8 @@ const threads = require('worker_threads');
 
 const TIMER_MILLISECONDS = 250;
 const LEAST_MICROS_TO_SAVE = 50000;
+// Saving that can be slow is spaced out, to take a fiftieth of the time at most.
+const WORK_PER_SAVING = 50;
 const LAUNCHERS = /^(npm|npx|yarn|pnpm|pnpx|corepack)(-cli|-[\d.]+)?(\.[cm]?js)?$/;
 
 // Tests replace these with mocks.
@@ -19,6 +21,9 @@ const { cpuUsage, hrtime: { bigint: steadyNanos } } = process;
 const now = () => Number(steadyNanos() / 1000n);
 
 const wantsHeap = Boolean(process.env.PPU_RUN_HEAP);
+// Node's own profilers would be told of a console profile, and complain on stderr.
+const mayUseConsoleProfile = !process.env.NODE_V8_COVERAGE &&
+  !/--cpu[-_]prof|test[-_]coverage/.test(`${process.execArgv} ${process.env.NODE_OPTIONS}`);
 let file = '';
 /** @type {import('inspector').Session} */
 let session;
@@ -26,6 +31,7 @@ let session;
 let takeSourceMaps;
 /** @type {Reading} */
 let partStart;
+let microsToSave = LEAST_MICROS_TO_SAVE;
 let nextCheckTime = 0;
 let nextHeapTime = 0;
 let isFinished = false;
@@ -74,8 +80,7 @@ function saveHeap() {
   append({ maps: takeSourceMaps(nodes.map((node) => node.callFrame.url)) });
   writeFileSync(`${file}.new`, stringify(head));
   renameSync(`${file}.new`, `${file}.heap`);
-  // A heap profile grows with the run, so this keeps the saving under a fiftieth of the time.
-  nextHeapTime = now() + 50 * (now() - start);
+  nextHeapTime = now() + WORK_PER_SAVING * (now() - start);
 }
 
 /** The program must not fail on our account.
@@ -91,14 +96,15 @@ function quietly(action) {
 function saveIfWorthwhile() {
   if (isFinished || now() < nextCheckTime) return;
   quietly(() => {
-    let unsaved = readClock().cpu - partStart.cpu;
-    if (unsaved >= LEAST_MICROS_TO_SAVE) {
+    const { cpu } = readClock();
+    if (cpu - partStart.cpu >= microsToSave) {
       savePart();
       if (wantsHeap && now() >= nextHeapTime) saveHeap();
       startPart();
-      unsaved = 0;
+      const spacing = mayUseConsoleProfile ? 0 : WORK_PER_SAVING * (partStart.cpu - cpu);
+      microsToSave = Math.max(spacing, LEAST_MICROS_TO_SAVE);
     }
-    nextCheckTime = now() + LEAST_MICROS_TO_SAVE - unsaved;
+    nextCheckTime = now() + microsToSave - Math.max(cpu - partStart.cpu, 0);
   });
 }
 
@@ -156,7 +162,7 @@ function startSampling() {
   const hz = Number(process.env.PPU_RUN_HZ) || 99;
   ask('Profiler.setSamplingInterval', { interval: Math.ceil(1e6 / hz) });
   // This profile never ends. Without it, V8 would walk the whole heap at the start of each part.
-  inspector.console.profile('pprof-upload');
+  if (mayUseConsoleProfile) inspector.console.profile('pprof-upload');
   if (wantsHeap) {
     ask('HeapProfiler.startSampling', {
       samplingInterval: 512 * 1024,

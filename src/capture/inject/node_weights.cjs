@@ -3,18 +3,25 @@
 /* eslint-env node, es2020 */
 'use strict';
 
-// A thread that used less between two readings only woke to be sampled.
+// A thread that used less for each sample only woke to be sampled.
 const ASLEEP_MICROS = 200;
+// A reading this near to a sample tells the thread's state at that sample.
+const NEAR_MICROS = 1000;
 
 /** @typedef {{cpu: number, hasWaited: boolean, isAsleep: boolean, nodes: number[]}} Interval */
+/** @typedef {{node: number, time: number}} Sample */
 
-/** Cuts a part at each reading.
- * @param {Part} part @param {Reading[]} readings */
-function intervalsOf({ first, last, profile }, readings) {
+/** @param {Part} part @returns {Sample[]} */
+function samplesOf({ first, profile }) {
   let time = profile.startTime;
-  const samples = profile.samples
+  return profile.samples
     .map((node, i) => ({ node, time: (time += profile.timeDeltas[i]) }))
     .filter((sample) => sample.time > first.time);
+}
+
+/** Cuts a part at each reading.
+ * @param {Part} part @param {Sample[]} samples @param {Reading[]} readings */
+function intervalsOf({ first, last }, samples, readings) {
   let next = 0;
   let before = first;
   return [...readings, last].map((reading) => {
@@ -27,7 +34,8 @@ function intervalsOf({ first, last, profile }, readings) {
     const interval = {
       cpu: cpu - before.cpu,
       hasWaited,
-      isAsleep: hasWaited && Boolean(reading.isWaiting) && cpu - before.cpu < ASLEEP_MICROS,
+      isAsleep: hasWaited && Boolean(reading.isWaiting) &&
+        cpu - before.cpu < ASLEEP_MICROS * Math.max(nodes.length, 1),
       nodes,
     };
     before = { ...reading, cpu };
@@ -35,14 +43,31 @@ function intervalsOf({ first, last, profile }, readings) {
   });
 }
 
+/** Finds the nodes of waits that are too short to fill an interval.
+ * @param {Sample[]} samples @param {Reading[]} readings */
+function placesOfShortWaits(samples, readings) {
+  /** @type {Map<number, number>} */
+  const votes = new Map();
+  let next = 0;
+  for (const { node, time } of samples) {
+    while (readings[next]?.time < time - NEAR_MICROS) next++;
+    if (readings[next]?.time < time + NEAR_MICROS) {
+      votes.set(node, (votes.get(node) ?? 0) + (readings[next].isWaiting ? 1 : -1));
+    }
+  }
+  return [...votes].filter(([, lead]) => lead >= 2).map(([node]) => node);
+}
+
 /** Gives the microseconds of each node, which total at most what the thread used in the part. Time
  * that finds no running sample goes to the next one, or at the end to the last.
  * @param {Part} part @param {Reading[]} readings Those within the part.
  * @param {Set<number>} ignored The nodes that take no time. */
 exports.weigh = (part, readings, ignored) => {
-  const intervals = intervalsOf(part, readings);
+  const samples = samplesOf(part);
+  const intervals = intervalsOf(part, samples, readings);
   // Where work and a wait share an interval, the sample's place tells which of them it hit.
-  const waitingPlaces = new Set(intervals.flatMap(({ isAsleep, nodes }) => isAsleep ? nodes : []));
+  const waitingPlaces = new Set([...placesOfShortWaits(samples, readings),
+    ...intervals.flatMap(({ isAsleep, nodes }) => isAsleep ? nodes : [])]);
   /** @type {Map<number, number>} */
   const weights = new Map();
   /** @type {number[]} */
