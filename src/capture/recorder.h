@@ -56,8 +56,9 @@ struct ppu_recorder {
     bool (*claims)(const struct ppu_invocation *invocation);
     /* Leaves recording->child held, and ready to be recorded. A failure leaves nothing running. */
     ppu_status (*start)(struct ppu_recording *recording, struct ppu_error *err);
-    /* It gets the recording, and runs on the watch's thread. It may be NULL. */
+    /* These two get the recording, and run on the watch's thread. They may be NULL. */
     ppu_thread_visitor *visit;
+    void (*after_look)(void *recording);
     /* Lists the files of a round while the command runs on. NULL if the recorder cannot. After a
      * failure the round goes on. */
     ppu_status (*cut)(struct ppu_recording *recording, struct ppu_error *err);

@@ -119,6 +119,7 @@ static ppu_status let_it_run(struct ppu_recording *recording, struct ppu_error *
                            .cancel = recording->cancel,
                            .interval = looks ? PPU_SECOND / looks : USUAL_LOOK_INTERVAL,
                            .visit = recorder->visit,
+                           .after_look = recorder->after_look,
                            .context = recording};
     ppu_status status = ppu_watch_begin(&recording->watch, err);
     if (status != PPU_OK) {

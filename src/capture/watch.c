@@ -16,6 +16,9 @@ static int64_t look(void *context)
     int64_t start = ppu_clock_steady();
     pthread_mutex_lock(&watch->lock);
     ppu_tree_look(&watch->tree, watch->visit, watch->context);
+    if (watch->after_look) {
+        watch->after_look(watch->context);
+    }
     pthread_mutex_unlock(&watch->lock);
     struct timespec clock;
     clock_gettime(CLOCK_THREAD_CPUTIME_ID, &clock);

@@ -8,12 +8,13 @@
 
 #include <pthread.h>
 
-/* Set the first five members, and zero the rest. */
+/* Set the first six members, and zero the rest. */
 struct ppu_watch {
     struct ppu_child *child;
     const struct ppu_cancel *cancel;
-    int64_t interval;          /* `visit` may change it. */
-    ppu_thread_visitor *visit; /* May be NULL. */
+    int64_t interval;                  /* `visit` may change it. */
+    ppu_thread_visitor *visit;         /* May be NULL. */
+    void (*after_look)(void *context); /* May be NULL. */
     void *context;
 
     /* Held during each look. It guards the tree, and whatever `visit` uses. */
