@@ -8,7 +8,9 @@ const path = require('path');
 const threads = require('worker_threads');
 
 const TIMER_MILLISECONDS = 250;
+// A save takes about a millisecond. It is due after a twentieth of the work so far, within these.
 const LEAST_MICROS_TO_SAVE = 50000;
+const MOST_MICROS_TO_SAVE = 500000;
 // Saving that can be slow is spaced out, to take a fiftieth of the time at most.
 const WORK_PER_SAVING = 50;
 const LAUNCHERS = /^(npm|npx|yarn|pnpm|pnpx|corepack)(-cli|-[\d.]+)?(\.[cm]?js)?$/;
@@ -102,7 +104,8 @@ function saveIfWorthwhile() {
       if (wantsHeap && now() >= nextHeapTime) saveHeap();
       startPart();
       const spacing = mayUseConsoleProfile ? 0 : WORK_PER_SAVING * (partStart.cpu - cpu);
-      microsToSave = Math.max(spacing, LEAST_MICROS_TO_SAVE);
+      microsToSave = Math.max(Math.min(cpu / 20, MOST_MICROS_TO_SAVE), LEAST_MICROS_TO_SAVE,
+        spacing);
     }
     nextCheckTime = now() + microsToSave - Math.max(cpu - partStart.cpu, 0);
   });
