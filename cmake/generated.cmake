@@ -41,8 +41,10 @@ foreach(script ${scripts})
 endforeach()
 
 # The program carries this library within itself. It runs in other programs, so no sanitizers.
-add_library(exec_guard MODULE src/capture/preload/exec_guard.c)
-target_compile_options(exec_guard PRIVATE -fno-sanitize=all)
+file(GLOB guards CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/capture/preload/*.c)
+add_library(exec_guard MODULE ${guards})
+# With -O2 its write() ends in a jump, and so adds no frame to the program's stacks.
+target_compile_options(exec_guard PRIVATE -fno-sanitize=all -O2)
 target_link_options(exec_guard PRIVATE -fno-sanitize=all -s)
 target_link_libraries(exec_guard PRIVATE ${CMAKE_DL_LIBS})
 embed(ppu_exec_guard $<TARGET_FILE:exec_guard> exec_guard)

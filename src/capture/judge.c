@@ -1,5 +1,6 @@
 /* Whether a recording's profile holds what the command did. */
 #include "base/clock.h"
+#include "base/file.h"
 #include "capture/recorder.h"
 #include "profile/columns.h"
 
@@ -14,9 +15,22 @@ bool ppu_recording_was_idle(const struct ppu_recording *recording)
            ROUNDING_PERIODS * PPU_SECOND / (int64_t)recording->hz;
 }
 
+void ppu_recording_blame_full_folder(const struct ppu_recording *recording, struct ppu_error *err)
+{
+    if (recording->was_folder_full) {
+        ppu_error_prefix(err, "the temporary folder %s filled up", ppu_folder_temporary());
+        ppu_error_hint(err, PPU_FULL_FOLDER_HINT);
+    }
+}
+
 ppu_status ppu_recording_refuse_empty(const struct ppu_recording *recording, bool is_filtered,
                                       struct ppu_error *err)
 {
+    if (recording->was_folder_full) {
+        ppu_error_set(err, PPU_FAILED, NULL, "the profile has no samples, so nothing is uploaded");
+        ppu_recording_blame_full_folder(recording, err);
+        return PPU_FAILED;
+    }
     /* A build tool that started nothing has used time too, and then the rate is not the cause. */
     int64_t used = ppu_usage_total(&recording->usage);
     used = used || recording->options->every ? used : recording->outcome.cpu_nanos;
@@ -67,7 +81,9 @@ static void warn_of_unsampled(const struct ppu_recording *recording, struct ppu_
                 ", most of it in %s; %s",
                 100 * (double)unsampled.nanos / (double)total,
                 ppu_amount_text(unsampled.nanos, "ns").text, ppu_amount_text(total, "ns").text,
-                place, recording->recorder->blind_spots);
+                place,
+                recording->was_folder_full ? "the temporary folder filled up; " PPU_FULL_FOLDER_HINT
+                                           : recording->recorder->blind_spots);
 }
 
 ppu_status ppu_recording_judge(const struct ppu_recording *recording, struct ppu_profile *profile,

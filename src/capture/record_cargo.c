@@ -6,7 +6,6 @@
 
 #include <ctype.h>
 #include <limits.h>
-#include <stdio.h>
 #include <unistd.h>
 
 enum { LARGEST_CONFIG = 1 << 20 };
@@ -15,12 +14,15 @@ static bool claims(const struct ppu_invocation *invocation)
 {
     size_t at = 0;
     while (at < invocation->count && strchr("+-", invocation->arguments[at][0])) {
-        at++;
+        bool has_value =
+            ppu_is_one_of(ppu_bytes_of(invocation->arguments[at]), "--config --color -C -Z");
+        at += has_value ? 2 : 1;
     }
     return ppu_bytes_is(invocation->program, "cargo") && at < invocation->count &&
            ppu_is_one_of(ppu_bytes_of(invocation->arguments[at]), "bench test t run r nextest");
 }
 
+/* NULL for the host. */
 static const char *chosen_target(const struct ppu_names *command)
 {
     const char *target = ppu_env("CARGO_BUILD_TARGET");
@@ -31,7 +33,7 @@ static const char *chosen_target(const struct ppu_names *command)
             target = command->items[i] + strlen("--target=");
         }
     }
-    return target;
+    return target && strcmp(target, "host-tuple") == 0 ? NULL : target;
 }
 
 static ppu_status name_runner_variable(const struct ppu_recording *recording,
@@ -61,22 +63,76 @@ static ppu_status name_runner_variable(const struct ppu_recording *recording,
     return ppu_buffer_check(name, err);
 }
 
-/* Cargo has no stable way to tell its configuration, so this only looks for the key. */
-static void warn_of_configured_runner(const struct ppu_recording *recording, const char *variable)
+/* Whether the TOML has the key `runner`: alone, as the end of a dotted key, or in an inline table.
+ */
+static bool sets_runner(struct ppu_bytes toml)
 {
-    char folder[PATH_MAX];
-    for (char *end = getcwd(folder, sizeof folder) ? strchr(folder, '\0') : NULL; end;
-         end = strrchr(folder, '/')) {
-        *end = '\0';
-        char path[PATH_MAX + sizeof "/.cargo/config.toml"];
-        snprintf(path, sizeof path, "%s/.cargo/config.toml", folder);
+    while (toml.size) {
+        struct ppu_bytes line = ppu_bytes_cut(&toml, '\n');
+        line = ppu_bytes_cut(&line, '#');
+        for (struct ppu_bytes key = ppu_bytes_cut(&line, '='); line.size;
+             key = ppu_bytes_cut(&line, '=')) {
+            while (key.size && strchr(" \t\"'", key.data[key.size - 1])) {
+                key.size--;
+            }
+            if (ppu_bytes_ends(key, "runner") &&
+                (key.size == strlen("runner") ||
+                 strchr(" \t\"'.{,", key.data[key.size - sizeof "runner"]))) {
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
+static void warn_of_runner_in(const struct ppu_recording *recording, const char *folder,
+                              const char *below, const char *variable)
+{
+    static const char *const names[] = {"config", "config.toml"};
+    for (size_t i = 0; i < PPU_COUNT(names); i++) {
+        PPU_AUTO_FREE char *path = ppu_format("%s%s/%s", folder, below, names[i]);
         PPU_AUTO_BUFFER config = {0};
-        if (ppu_file_read(path, LARGEST_CONFIG, &config, NULL, &(struct ppu_error){0}) == PPU_OK &&
-            ppu_bytes_contains(ppu_buffer_bytes(&config), "\nrunner")) {
+        if (path &&
+            ppu_file_read(path, LARGEST_CONFIG, &config, NULL, &(struct ppu_error){0}) == PPU_OK &&
+            sets_runner(ppu_buffer_bytes(&config))) {
             ppu_warn(recording->notes, "a runner in %s is passed over; to keep it, put it in %s",
                      path, variable);
         }
     }
+}
+
+/* Cargo has no stable way to tell its configuration, so this only looks for the key. */
+static void warn_of_configured_runner(const struct ppu_recording *recording, const char *variable)
+{
+    const char *cargo_home = ppu_env("CARGO_HOME"), *home = ppu_env("HOME");
+    char folder[PATH_MAX];
+    for (char *end = getcwd(folder, sizeof folder) ? strchr(folder, '\0') : NULL; end;
+         end = strrchr(folder, '/')) {
+        *end = '\0';
+        warn_of_runner_in(recording, folder, "/.cargo", variable);
+        home = home && strcmp(home, folder) == 0 ? NULL : home;
+    }
+    if (cargo_home || home) {
+        warn_of_runner_in(recording, cargo_home ? cargo_home : home, cargo_home ? "" : "/.cargo",
+                          variable);
+    }
+}
+
+/* The command line counts for more than our variable, so nothing would be recorded. */
+static ppu_status refuse_runner_argument(const struct ppu_names *command, const char *variable,
+                                         struct ppu_error *err)
+{
+    for (size_t i = 1; i < command->count && strcmp(command->items[i], "--") != 0; i++) {
+        struct ppu_bytes word = ppu_bytes_of(command->items[i]);
+        bool is_config =
+            strcmp(command->items[i - 1], "--config") == 0 || ppu_bytes_starts(word, "--config=");
+        if (is_config && sets_runner(word)) {
+            return ppu_fail(err, PPU_USAGE, NULL,
+                            "a runner in --config would replace the profiler; put it in %s",
+                            variable);
+        }
+    }
+    return PPU_OK;
 }
 
 static ppu_status prepare_sampler(struct ppu_recording *recording, struct ppu_error *err)
@@ -95,6 +151,7 @@ static ppu_status start(struct ppu_recording *recording, struct ppu_error *err)
     PPU_AUTO_BUFFER name = {0};
     PPU_TRY(name_runner_variable(recording, &name, err));
     const char *variable = ppu_buffer_text(&name);
+    PPU_TRY(refuse_runner_argument(&recording->options->command, variable, err));
     if (!ppu_env(variable)) {
         warn_of_configured_runner(recording, variable);
     }

@@ -1,5 +1,6 @@
 /* Records Go's tests with Go's own profiler. `go test -cpuprofile` takes only one package, so a
  * wrapper, given as -exec, passes the flag to each test binary. */
+#include "base/file.h"
 #include "base/process.h"
 #include "capture/inject.h"
 #include "capture/native.h"
@@ -8,24 +9,31 @@
 
 enum { GO_HZ = 100 };
 
-static bool has_verb(const struct ppu_invocation *invocation, const char *verbs)
-{
-    size_t at = invocation->count > 2 && strcmp(invocation->arguments[0], "-C") == 0 ? 2 : 0;
-    return ppu_bytes_is(invocation->program, "go") && invocation->count &&
-           ppu_is_one_of(ppu_bytes_of(invocation->arguments[at]), verbs);
-}
-
-static bool claims(const struct ppu_invocation *invocation)
-{
-    return has_verb(invocation, "test run") || ppu_bytes_is(invocation->program, "gotestsum");
-}
-
 /* What follows the name if `word` is that flag, with one dash or two. Else NULL. */
 static const char *after_flag(const char *word, const char *flag)
 {
     word += word[0] == '-' && word[1] == '-';
     struct ppu_bytes name = {word, strcspn(word, "=")};
     return ppu_bytes_is(name, flag) ? word + name.size : NULL;
+}
+
+/* How many of the words, from the first on, are the flag -C and its folder. */
+static size_t count_folder_words(char *const *words, size_t count)
+{
+    const char *rest = count ? after_flag(words[0], "-C") : NULL;
+    return !rest ? 0 : *rest ? 1 : PPU_MIN(count, (size_t)2);
+}
+
+static bool has_verb(const struct ppu_invocation *invocation, const char *verbs)
+{
+    size_t at = count_folder_words(invocation->arguments, invocation->count);
+    return ppu_bytes_is(invocation->program, "go") && at < invocation->count &&
+           ppu_is_one_of(ppu_bytes_of(invocation->arguments[at]), verbs);
+}
+
+static bool claims(const struct ppu_invocation *invocation)
+{
+    return has_verb(invocation, "test run") || ppu_bytes_is(invocation->program, "gotestsum");
 }
 
 /* One of the user's flags for the go command. */
@@ -86,10 +94,9 @@ static ppu_status keep_symbols(struct ppu_recording *recording, const struct ppu
     }
     struct ppu_names *argv = &recording->argv;
     size_t at = argv->count - ppu_invocation_of(argv).count;
-    while (strcmp(argv->items[at++], "run") != 0) {
-    }
-    /* -C must stay the first flag. */
-    at += at + 1 < argv->count && strcmp(argv->items[at], "-C") == 0 ? 2 : 0;
+    /* Ours follows the verb, and also -C, which must stay the first flag. */
+    at += count_folder_words(argv->items + at, argv->count - at) + 1;
+    at += count_folder_words(argv->items + at, argv->count - at);
     if (!PPU_RESERVE(*argv, 1)) {
         return ppu_out_of_memory(err);
     }
@@ -120,6 +127,12 @@ static ppu_status add_wrapper(struct ppu_recording *recording, bool is_go_run,
     struct ppu_bytes theirs = ppu_bytes_trim(ppu_buffer_bytes(&text));
     PPU_AUTO(ppu_names_free) struct ppu_names goflags = {0};
     PPU_TRY(theirs.size ? ppu_words_split(ppu_buffer_text(&text), &goflags, err) : PPU_OK);
+    const char *fuzz = find_flag(recording, &goflags, "-fuzz").value;
+    if (fuzz && *fuzz) {
+        return ppu_fail(err, PPU_USAGE, "profile the seed corpus, with -run in place of -fuzz",
+                        "Go's profiler cannot record `go test -fuzz`, whose workers would all "
+                        "write one file");
+    }
     struct flag launcher = find_flag(recording, &goflags, "-exec");
     PPU_AUTO_FREE char *wrapper = ppu_format("%s/" WRAPPER, recording->folder);
     PPU_TRY(wrapper ? ppu_inject_launcher(recording, launcher.value, err) : ppu_out_of_memory(err));
@@ -163,8 +176,25 @@ static ppu_status start(struct ppu_recording *recording, struct ppu_error *err)
     return ppu_recording_hold(recording, err);
 }
 
+/* The wrapper leaves a file with a line for each test that it ran without the profiler. */
+static ppu_status tell_of_spared_tests(const struct ppu_recording *recording, struct ppu_error *err)
+{
+    PPU_AUTO_FREE char *path = ppu_format("%s/spared", recording->folder);
+    if (!path || !ppu_file_exists(path)) {
+        return path ? PPU_OK : ppu_out_of_memory(err);
+    }
+    PPU_AUTO_BUFFER text = {0};
+    PPU_TRY(ppu_file_read(path, SIZE_MAX / 2, &text, recording->cancel, err));
+    for (struct ppu_bytes rest = ppu_buffer_bytes(&text); rest.size;) {
+        struct ppu_bytes line = ppu_bytes_cut(&rest, '\n');
+        ppu_note(recording->notes, "%.*s", PPU_BYTES_ARG(line));
+    }
+    return PPU_OK;
+}
+
 static ppu_status finish(struct ppu_recording *recording, struct ppu_error *err)
 {
+    PPU_TRY(tell_of_spared_tests(recording, err));
     PPU_TRY(ppu_recording_collect(recording, "cpu-*", &recording->files, err));
     PPU_TRY(ppu_recording_mark(recording, "cpu-*", PPU_ROLE_UNSAMPLED, err));
     PPU_TRY(ppu_perf_collect_runs(recording, err));
@@ -175,8 +205,9 @@ const struct ppu_recorder ppu_go_recorder = {
     .name = "go",
     .language = "go",
     .has_heap = true,
-    .blind_spots = "the go recorder sees only what `go test` and `go run` start, and no test that "
-                   "crashes; -profiler=perf records the go command itself",
+    .blind_spots =
+        "the go recorder sees only what `go test` and `go run` start, and no test that "
+        "crashes or starts the profiler itself; -profiler=perf records the go command itself",
     .role = PPU_ROLE_LEFT_OUT,
     .claims = claims,
     .start = start,

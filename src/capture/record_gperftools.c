@@ -12,7 +12,7 @@
 
 #define FILE_STEM "cpu.prof"
 
-/* preload/exec_guard.c, built. */
+/* The files of preload/, built. */
 extern const char ppu_exec_guard[];
 extern const unsigned long ppu_exec_guard_size;
 
@@ -145,7 +145,6 @@ static ppu_status finish(struct ppu_recording *recording, struct ppu_error *err)
 const struct ppu_recorder ppu_gperftools_recorder = {
     .name = "gperftools",
     .blind_spots = "gperftools misses static and Go programs, forks without exec, and processes "
-                   "that are killed "
-                   "or end with _exit",
+                   "that catch SIGPROF, are killed or end with _exit",
     .start = start,
     .finish = finish};

@@ -36,6 +36,7 @@ struct ppu_recording {
     /* What the last round recorded. Without -every there is only one. */
     bool has_run;
     bool has_ended;
+    bool was_folder_full;
     struct ppu_child_outcome outcome;
     struct ppu_usage usage;
     struct ppu_names files;
@@ -102,6 +103,10 @@ void ppu_recording_free(struct ppu_recording *recording);
 
 /* judge.c */
 
+#define PPU_FULL_FOLDER_HINT "make room there, or set TMPDIR to another folder"
+
+/* For a failure to make or read the recorder's files: names a full folder, if there was one. */
+void ppu_recording_blame_full_folder(const struct ppu_recording *recording, struct ppu_error *err);
 bool ppu_profile_has_cpu_time(const struct ppu_profile *profile);
 /* Adds the time that the CPU profile lacks, and warns if that is much or its stacks are shallow. */
 ppu_status ppu_recording_judge(const struct ppu_recording *recording, struct ppu_profile *profile,

@@ -54,6 +54,10 @@ static ppu_status make_folder(struct ppu_recording *recording, struct ppu_error 
                               exists && !is_plain ? P_tmpdir : ppu_folder_temporary());
     }
     recording->folder = PPU_TAKE(folder);
+    if (recording->folder && ppu_folder_is_full(recording->folder)) {
+        return ppu_fail(err, PPU_FAILED, PPU_FULL_FOLDER_HINT, "the temporary folder %s is full",
+                        is_plain ? parent : P_tmpdir);
+    }
     return recording->folder ? PPU_OK : ppu_out_of_memory(err);
 }
 
@@ -117,6 +121,7 @@ static ppu_status let_it_run(struct ppu_recording *recording, struct ppu_error *
     recording->watch =
         (struct ppu_watch){.child = &recording->child,
                            .cancel = recording->cancel,
+                           .folder = recording->folder,
                            .interval = looks ? PPU_SECOND / looks : USUAL_LOOK_INTERVAL,
                            .visit = recorder->visit,
                            .after_look = recorder->after_look,
@@ -172,6 +177,8 @@ static ppu_status measure_command(struct ppu_recording *recording, struct ppu_er
     pthread_mutex_lock(&watch->lock);
     ppu_status status =
         ppu_tree_end_round(&watch->tree, recording->outcome.cpu_nanos, &recording->usage, err);
+    recording->was_folder_full = watch->saw_full_folder || ppu_folder_is_full(recording->folder);
+    watch->saw_full_folder = false;
     pthread_mutex_unlock(&watch->lock);
     if (recording->recorder->role != PPU_ROLE_UNSAMPLED) {
         ppu_usage_mark_all(&recording->usage, recording->recorder->role);
@@ -188,7 +195,11 @@ static ppu_status finish(struct ppu_recording *recording, struct ppu_error *err)
         return err->status;
     }
     recording->has_run = true;
-    return recording->recorder->finish(recording, err);
+    ppu_status status = recording->recorder->finish(recording, err);
+    if (status != PPU_OK) {
+        ppu_recording_blame_full_folder(recording, err);
+    }
+    return status;
 }
 
 ppu_status ppu_recording_next(struct ppu_recording *recording, struct ppu_error *err)

@@ -2,10 +2,24 @@
 
 #include <errno.h>
 #include <sched.h>
+#include <sys/statvfs.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #define CHEAP_LOOK (250 * PPU_MICROSECOND)
+
+bool ppu_folder_is_full(const char *path)
+{
+    enum { LEAST_ROOM = 64 << 10 };
+    struct statvfs disk;
+    if (statvfs(path, &disk) != 0) {
+        return false;
+    }
+    /* A file system that has no limit gives 0 as its total. */
+    uint64_t blocks = geteuid() == 0 ? disk.f_bfree : disk.f_bavail;
+    return (disk.f_blocks && blocks * disk.f_frsize < LEAST_ROOM) ||
+           (disk.f_files && !disk.f_ffree);
+}
 
 /* Returns the time until the next look. With hundreds of threads a look is slow, so we look that
  * much less often. The threads' clocks keep the weights right. */
@@ -14,7 +28,9 @@ static int64_t look(void *context)
     enum { LOOKS_IN_MEAN = 32 };
     struct ppu_watch *watch = context;
     int64_t start = ppu_clock_steady();
+    bool is_full = ppu_folder_is_full(watch->folder);
     pthread_mutex_lock(&watch->lock);
+    watch->saw_full_folder |= is_full;
     ppu_tree_look(&watch->tree, watch->visit, watch->context);
     if (watch->after_look) {
         watch->after_look(watch->context);

@@ -8,11 +8,12 @@
 
 #include <pthread.h>
 
-/* Set the first six members, and zero the rest. */
+/* Set the first seven members, and zero the rest. */
 struct ppu_watch {
     struct ppu_child *child;
     const struct ppu_cancel *cancel;
-    int64_t interval;                  /* `visit` may change it. */
+    const char *folder; /* The recorder's. */
+    int64_t interval;
     ppu_thread_visitor *visit;         /* May be NULL. */
     void (*after_look)(void *context); /* May be NULL. */
     void *context;
@@ -20,6 +21,7 @@ struct ppu_watch {
     /* Held during each look. It guards the tree, and whatever `visit` uses. */
     pthread_mutex_t lock;
     struct ppu_tree tree;
+    bool saw_full_folder;
 
     /* Valid once the command has ended. */
     struct ppu_child_outcome outcome;
@@ -32,6 +34,7 @@ struct ppu_watch {
     int64_t used_nanos, mean_look_nanos; /* The thread's own CPU time. */
 };
 
+bool ppu_folder_is_full(const char *path);
 /* Lets the held child go. Our signals are forwarded to it until a wait has seen its end. */
 ppu_status ppu_watch_begin(struct ppu_watch *watch, struct ppu_error *err) PPU_MUST_CHECK;
 /* Waits for the command's end, or until the steady clock shows `deadline`, unless that is 0.

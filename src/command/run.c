@@ -105,6 +105,9 @@ static ppu_status deliver_or_keep(const struct session *session, struct ppu_reco
     PPU_AUTO(ppu_batch_free) struct ppu_batch batch = {0};
     if (status == PPU_OK && !judge.found_it_empty) {
         status = deliver(session, &judge, &batch, err);
+        if (status == PPU_BAD_PROFILE || status == PPU_NOT_PROFILE) {
+            ppu_recording_blame_full_folder(recording, err);
+        }
     }
     if (judge.found_it_empty && session->repeats && ppu_recording_was_idle(recording)) {
         ppu_say(recording->notes, "It was idle, so this round has no profile");

@@ -199,6 +199,12 @@ def no_perf(tmp_path_factory):
     return {"PATH": f"{refuser.parent}:{os.environ['PATH']}"}
 
 
+@pytest.fixture(scope="session")
+def go_env(tmp_path_factory):
+    return {"GOCACHE": tmp_path_factory.mktemp("gocache"), "GOTOOLCHAIN": "local",
+            "GOPROXY": "off", "CGO_ENABLED": 0}
+
+
 @pytest.fixture
 def record(run, cloud, no_perf, environment):
     """Runs `run` without perf, and insists on a clean run that leaves no folder behind."""

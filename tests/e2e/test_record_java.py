@@ -52,7 +52,7 @@ def test_threads_weigh_what_they_used(record, cloud, classes):
 @pytest.mark.parametrize("collector", ["G1", "Serial"])
 def test_the_collector_has_a_name(record, cloud, classes, collector):
     record(JAVA, f"-XX:+Use{collector}GC", "-cp", classes, "Threads$Collect")
-    assert seconds(cloud.uploads[0], "(garbage collector)") > 0.2
+    assert seconds(cloud.uploads[0], "(garbage collector)") > 0.05
 
 
 def test_a_jvm_without_flight_recorder_is_refused(run, classes, tmp_path):

@@ -1,7 +1,9 @@
 """`run` with the profilers of real runtimes, on the programs of programs/known."""
 
 import os
+import re
 import shutil
+import subprocess
 import time
 from pathlib import Path
 
@@ -9,12 +11,6 @@ import pytest
 
 import pprof
 from recorded import KNOWN, PYTHON, SAVE, check_allocations, check_known, weight, write_script
-
-
-@pytest.fixture(scope="session")
-def go_env(tmp_path_factory):
-    return {"GOCACHE": tmp_path_factory.mktemp("gocache"), "GOTOOLCHAIN": "local",
-            "GOPROXY": "off", "CGO_ENABLED": 0}
 
 
 @pytest.fixture
@@ -47,6 +43,36 @@ def test_go_respects_the_users_flags(record, cloud, go_module, go_env, tmp_path,
     assert weight(cloud.uploads[0].profile, "light") == own > 0
 
 
+def test_go_in_another_folder_with_a_flag_for_the_test(record, cloud, go_module, go_env, tmp_path):
+    """Debian's Go is too old for -C, so a script takes that flag off."""
+    go = write_script(tmp_path / "bin/go", """#!/bin/sh
+case $1 in -C=*) cd "${1#-C=}" && shift ;; esac
+exec go "$@"
+""")
+    record(go, "-C=beta", *go_module[1:], "-args", "-test.cpuprofile", "own.pprof", env=go_env)
+    own = weight(pprof.read(tmp_path / "beta/own.pprof"), "light")
+    assert weight(cloud.uploads[0].profile, "light") == own > 0
+
+
+def test_a_go_test_may_start_the_profiler_itself(run, cloud, go_module, go_env, tmp_path):
+    (tmp_path / "beta/own_test.go").write_text("""package main
+import ("io"; "runtime/pprof"; "testing")
+func TestOwn(t *testing.T) {
+    if err := pprof.StartCPUProfile(io.Discard); err != nil { t.Fatal(err) }
+    pprof.StopCPUProfile()
+}
+""")
+    result = run("run", *cloud.flags, *go_module, "./...", env=go_env, status=0)
+    assert "beta.test is not sampled, since its package starts" in result.stderr
+    profile = cloud.uploads[0].profile
+    assert weight(profile, "heavy") > 0.4e9 and weight(profile, "(not sampled)") > 0.15e9
+
+
+def test_go_fuzzing_is_refused_before_the_command(run, go_module, go_env):
+    result = run("run", *SAVE, *go_module, "-fuzz", "Any", "./beta", env=go_env, status=125)
+    assert "cannot record `go test -fuzz`" in result.stderr and result.stdout == ""
+
+
 def test_go_run_keeps_its_names(run, cloud, perf, go_env):
     result = run("run", *cloud.flags, "go", "run", KNOWN / "app.go", env=go_env, status=0)
     assert result.stdout == "done\n"
@@ -58,19 +84,78 @@ def test_go_run_says_that_it_needs_perf(run, no_perf):
     assert "`go run` needs perf" in result.stderr and result.stdout == ""
 
 
-@pytest.mark.parametrize("sampler", ["perf", "gperftools"])
-def test_cargo_bench_without_the_compiler(run, cloud, no_perf, request, tmp_path, sampler):
-    if sampler == "perf":
-        request.getfixturevalue("perf")
+@pytest.fixture
+def crate(tmp_path):
     (tmp_path / "Cargo.toml").write_text(
         f'[package]\nname = "known"\nversion = "1.0.0"\n'
         f'[[bench]]\nname = "app"\npath = "{KNOWN}/app.rs"\nharness = false\n')
-    env = {"RUSTUP_HOME": os.environ.get("RUSTUP_HOME", Path.home() / ".rustup"),
-           **(no_perf if sampler == "gperftools" else {})}
+    return {"RUSTUP_HOME": os.environ.get("RUSTUP_HOME", Path.home() / ".rustup")}
+
+
+@pytest.mark.parametrize("sampler", ["perf", "gperftools"])
+def test_cargo_bench_without_the_compiler(run, cloud, no_perf, request, crate, sampler):
+    if sampler == "perf":
+        request.getfixturevalue("perf")
+    env = {**crate, **(no_perf if sampler == "gperftools" else {})}
     result = run("run", *cloud.flags, "cargo", "bench", "--offline", env=env, status=0)
     assert result.stdout == "done\n" and "Compiling known" in result.stderr
     assert ("Sampling with gperftools" in result.stderr) == (sampler == "gperftools")
     check_known(*cloud.uploads, "rust")
+
+
+@pytest.fixture
+def cargo_variables(run, no_perf, crate, tmp_path):
+    """Runs a stand-in for Cargo that prints the runners in its environment."""
+    cargo = write_script(tmp_path / "bin/cargo", "#!/bin/sh\nenv | grep -o '^CARGO.*_RUNNER'\n")
+    return lambda *words: run("run", *SAVE, cargo, *words, env={**crate, **no_perf})
+
+
+def test_cargo_host_tuple_is_the_host(cargo_variables):
+    usual = cargo_variables("test").stdout
+    assert cargo_variables("test", "--target", "host-tuple").stdout == usual != ""
+
+
+@pytest.mark.parametrize("config, is_runner", [
+    ('target.x86_64-unknown-linux-gnu.runner = "env"', True),
+    ('[target]\n"cfg(unix)" = { linker = "cc", runner = "env" }', True),
+    ('[target."cfg(unix)"]\n  runner=["env"]', True),
+    ('# runner = "env"\n[alias]\ntest-runner = "test"\nr2 = "run -p runner"', False),
+])
+def test_a_configured_cargo_runner_is_warned_of(cargo_variables, tmp_path, config, is_runner):
+    write_script(tmp_path / ".cargo/config.toml", config)
+    assert ("is passed over" in cargo_variables("test").stderr) == is_runner
+
+
+def test_a_cargo_runner_on_the_command_line_is_refused(cargo_variables):
+    result = cargo_variables("--config", 'target."cfg(unix)".runner="env"', "test")
+    assert "would replace the profiler" in result.stderr and result.stdout == ""
+
+
+@pytest.fixture
+def small_tmpdir(environment):
+    """Gives a launcher under which TMPDIR holds 1 MiB, and which first runs a command."""
+    if subprocess.run(["unshare", "-rm", "true"], capture_output=True).returncode:
+        pytest.skip("mount namespaces are not permitted")
+    return lambda first: ("unshare", "-rm", "sh", "-c",
+                          f'mount -t tmpfs -o size=1m none "$TMPDIR"; {first}; exec "$@"', "sh")
+
+
+FILL = 'cat /dev/zero >"$TMPDIR/filler" 2>/dev/null'
+
+
+def test_a_full_tmpdir_is_refused_before_the_command(run, small_tmpdir):
+    result = run("run", *SAVE, "echo", "ran", launcher=small_tmpdir(FILL), status=125)
+    assert re.search("temporary folder .* is full", result.stderr) and result.stdout == ""
+
+
+@pytest.mark.parametrize("profiler, command", [
+    ("gperftools", (PYTHON, "-c", "sum(range(5 * 10**6))")),
+    ("java", ("java", "-version")),
+])
+def test_a_tmpdir_that_fills_is_named(run, small_tmpdir, profiler, command):
+    result = run("run", *SAVE, f"-profiler={profiler}", "sh", "-c",
+                 f'{FILL}; "$@" >/dev/null; echo $?', "sh", *command, launcher=small_tmpdir(":"))
+    assert result.stdout == "0\n" and re.search("temporary folder .*filled up", result.stderr)
 
 
 @pytest.mark.parametrize("words, recorder", [

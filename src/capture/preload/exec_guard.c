@@ -1,16 +1,13 @@
-/* A library that `run` preloads beside gperftools. The profiling timer survives an exec but its
- * handler does not, so a tick would kill the new program before it has loaded gperftools. This
- * stops the timer for each exec. The C library calls its own execve directly, so every form is
- * wrapped. */
+/* The profiling timer survives an exec but its handler does not, so a tick would kill the new
+ * program before it has loaded gperftools. This stops the timer for each exec. The C library calls
+ * its own execve directly, so every form is wrapped. */
+#include "guard.h"
+
 #include <alloca.h>
-#include <dlfcn.h>
 #include <errno.h>
 #include <stdarg.h>
-#include <string.h>
 #include <sys/time.h>
 #include <unistd.h>
-
-#define EXPORTED __attribute__((visibility("default")))
 
 typedef int exec_by_name(const char *name, char *const argv[], char *const envp[]);
 
@@ -18,13 +15,6 @@ static exec_by_name *real_execve;
 static exec_by_name *real_execvpe;
 static int (*real_fexecve)(int fd, char *const argv[], char *const envp[]);
 
-static void find_real(void *pointer_to_function, const char *name)
-{
-    void *symbol = dlsym(RTLD_NEXT, name);
-    memcpy(pointer_to_function, &symbol, sizeof symbol);
-}
-
-/* Early, because dlsym is not safe in the child of a fork. */
 __attribute__((constructor)) static void find_all_real(void)
 {
     find_real(&real_execve, "execve");

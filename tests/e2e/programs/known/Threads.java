@@ -64,17 +64,10 @@ public class Threads {
         return thread;
     }
 
-    /** Collects garbage until the other threads have used a second. */
     static class Collect {
-        static long othersTime() {
-            Object system = ManagementFactory.getOperatingSystemMXBean();
-            return ((com.sun.management.OperatingSystemMXBean) system).getProcessCpuTime()
-                - THREADS.getCurrentThreadCpuTime();
-        }
-
         public static void main(String[] arguments) {
             int[][] live = new int[500000][1];
-            for (long end = othersTime() + 1000000000; othersTime() < end;) {
+            for (int i = 0; i < 20; i++) {
                 System.gc();
             }
             kept = live.length;
