@@ -195,8 +195,8 @@ const struct ppu_recorder ppu_java_recorder = {
     .name = "java",
     .language = "java",
     .has_heap = true,
-    .blind_spots = "JFR writes nothing when a JVM is killed or halted, and sees neither other "
-                   "programs nor threads that native code starts",
+    .blind_spots = "JFR cannot sample the JVM's intrinsics, such as System.arraycopy, nor threads "
+                   "that native code starts, and writes nothing when a JVM is killed or halted",
     .claims = claims,
     .start = start,
     .visit = visit,

@@ -1,5 +1,5 @@
 /* What a thread used between two looks is shared among its samples of that time, or else goes to
- * the nearest ones. Time that no sample has room for ends up in the profile as not sampled. */
+ * their neighbours. Time that no sample has room for ends up in the profile as not sampled. */
 #include "capture/java/charge.h"
 
 #include "format/reader.h"
@@ -8,7 +8,7 @@
 /* The kernel's count of its own time lags by up to this much. */
 #define KERNEL_TIME_LAG (20.0 * PPU_MILLISECOND)
 
-enum { NEAREST_SAMPLES = 64, STRAY_STRETCH = 2 };
+enum { FARTHEST_NEIGHBOUR = 256, STRAY_STRETCH = 2 };
 
 struct ledger {
     struct ppu_jvm *jvm;
@@ -48,19 +48,30 @@ static double share(struct ledger *ledger, struct ppu_java_range range, bool of_
     return taken;
 }
 
-/* Goes outwards from `near`, within `all`. */
-static void give_to_nearest(struct ledger *ledger, struct ppu_java_range all,
-                            struct ppu_java_range near, size_t look, double nanos)
+static bool can_bridge(const struct ppu_java_sample *sample)
 {
-    for (int i = 0; i < NEAREST_SAMPLES && nanos >= 1; i++) {
-        bool has_earlier = near.first > all.first, has_later = near.end < all.end;
-        if (!has_earlier && !has_later) {
-            return;
+    return !sample->is_system_call && sample->room > 0;
+}
+
+/* Shares time in which a thread had no sample between the samples on either side of `place`. If
+ * it is too much for them, the thread was in code that the JVM cannot sample, and they get none. */
+static void bridge_gap(struct ledger *ledger, struct ppu_java_range all,
+                       struct ppu_java_sample *place, double nanos)
+{
+    struct ppu_java_sample *sides[2] = {NULL, NULL};
+    for (ptrdiff_t i = 0; i < FARTHEST_NEIGHBOUR && nanos >= 1; i++) {
+        if (!sides[0] && i < place - all.first && can_bridge(place - i - 1)) {
+            sides[0] = place - i - 1;
         }
-        bool goes_back =
-            !has_later || (has_earlier && look - near.first[-1].look < near.end->look - look);
-        struct ppu_java_sample *sample = goes_back ? --near.first : near.end++;
-        nanos -= sample->is_system_call ? 0 : give(ledger, sample, nanos);
+        if (!sides[1] && i < all.end - place && can_bridge(place + i)) {
+            sides[1] = place + i;
+        }
+    }
+    double room = (sides[0] ? sides[0]->room : 0) + (sides[1] ? sides[1]->room : 0);
+    for (size_t i = 0; i < PPU_COUNT(sides) && nanos <= room; i++) {
+        if (sides[i]) {
+            give(ledger, sides[i], nanos * sides[i]->room / room);
+        }
     }
 }
 
@@ -80,7 +91,8 @@ static double share_of_start_up(const struct ppu_jvm *jvm, size_t look)
 static void charge_thread(struct ledger *ledger, const struct ppu_java_thread *thread)
 {
     struct ppu_java_range all = ppu_jvm_samples_of(ledger->jvm, thread, 0, SIZE_MAX);
-    double kernel_nanos = 0;
+    double kernel_nanos = 0, gap_nanos = 0;
+    struct ppu_java_sample *gap_place = all.first;
     for (size_t i = 0; i < thread->spans.count; i++) {
         struct ppu_java_span span = thread->spans.items[i];
         double start_up = share_of_start_up(ledger->jvm, span.look);
@@ -95,13 +107,19 @@ static void charge_thread(struct ledger *ledger, const struct ppu_java_thread *t
         double calls = total_weight(own, true);
         if (calls > 0) {
             double fair = nanos * calls / (calls + total_weight(own, false));
-            double taken = share(ledger, own, true, PPU_MIN(fair, kernel_nanos));
-            kernel_nanos -= taken;
-            nanos -= taken;
+            double in_calls = share(ledger, own, true, PPU_MIN(fair, kernel_nanos));
+            kernel_nanos -= in_calls;
+            nanos -= in_calls;
         }
-        nanos -= share(ledger, own, false, nanos);
-        give_to_nearest(ledger, all, own, span.look, nanos);
+        double taken = share(ledger, own, false, nanos);
+        gap_nanos += nanos - taken;
+        gap_place = own.first;
+        if (taken > 0) {
+            bridge_gap(ledger, all, gap_place, gap_nanos);
+            gap_nanos = 0;
+        }
     }
+    bridge_gap(ledger, all, gap_place, gap_nanos);
 }
 
 /* No look saw the last moments of a thread, nor any of one that was short-lived. `nanos` is

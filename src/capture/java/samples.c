@@ -3,10 +3,13 @@
  * blocked. It goes through both groups in turn. */
 #include "capture/java/samples.h"
 
+/* The JVM opens its file a little before it begins to sample. */
+#define LONGEST_PREPARATION (250 * PPU_MILLISECOND)
+
 enum {
     JAVA_THREADS_PER_PERIOD = 5,
     /* The JVM fails to walk many stacks, so a sample may take this many times its weight. */
-    MOST_STRETCH = 20,
+    MOST_STRETCH = 12,
     DOUBTFUL_STRETCH = 2,
 };
 
@@ -235,7 +238,7 @@ static bool discount_waits(struct ppu_jvm *jvm)
 
 bool ppu_jvm_list_samples(struct ppu_jvm *jvm)
 {
-    jvm->first_sample_time = INT64_MAX;
+    jvm->first_sample_time = jvm->timeline.start_nanos + LONGEST_PREPARATION;
     if (!take_usable_moments(jvm)) {
         return false;
     }

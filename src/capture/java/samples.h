@@ -26,7 +26,7 @@ struct ppu_jvm {
 
     /* ppu_jvm_list_samples sets these. */
     PPU_ARRAY(struct ppu_java_sample) samples; /* By thread, and then by time. */
-    int64_t first_sample_time;                 /* INT64_MAX without samples. */
+    int64_t first_sample_time;                 /* Or when that was due, if it came late. */
     bool has_virtual_threads;
 };
 

@@ -25,6 +25,7 @@ struct ppu_jfr_stack {
 /* Zeroed is empty. */
 struct ppu_jfr_timeline {
     struct ppu_profile *profile; /* A CPU profile with the locations and labels, but no samples. */
+    int64_t start_nanos;
     PPU_ARRAY(struct ppu_jfr_moment) moments; /* In no order. */
     PPU_ARRAY(struct ppu_jfr_stack) stacks;
     PPU_ARRAY(uint32_t) frames;
