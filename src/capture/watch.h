@@ -12,8 +12,8 @@
 struct ppu_watch {
     struct ppu_child *child;
     const struct ppu_cancel *cancel;
-    const char *folder; /* The recorder's. */
-    int64_t interval;
+    const char *folder;                /* The recorder's. */
+    int64_t interval;                  /* `visit` may change it. */
     ppu_thread_visitor *visit;         /* May be NULL. */
     void (*after_look)(void *context); /* May be NULL. */
     void *context;
