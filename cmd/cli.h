@@ -5,7 +5,7 @@
 #include "base/json.h"
 #include "settings/table.h"
 
-enum { EXIT_DONE = 0, EXIT_FAILED = 1, EXIT_USAGE = 2, EXIT_PARTLY_DONE = 3, EXIT_REGRESSION = 4 };
+enum { EXIT_DONE, EXIT_FAILED, EXIT_USAGE, EXIT_PARTLY_DONE, EXIT_REGRESSION, EXIT_UNDECIDED };
 /* `run` leaves the low numbers to its command, as env and timeout do. */
 enum { EXIT_RUN_FAILED = 125 };
 

@@ -17,11 +17,14 @@ const struct command commands[] = {
      "pprof-upload info cpu.pprof\n"
      "pprof-upload info -sample_index=alloc_space -top=30 mem.pprof",
      "top sample_index focus json", command_info},
-    {"compare", CMD_COMPARE, "-base SOURCE [FLAG...] SOURCE...",
+    {"compare", CMD_COMPARE,
+     "[FLAG...] {-against REF -- COMMAND [ARG...] | -base SOURCE SOURCE...}",
      "Tell whether it got slower, and where",
+     "pprof-upload compare -against main -fail_over 5% -- go test -bench=. ./...\n"
+     "pprof-upload compare -against main -build make -fail_over 2% -- ./bench\n"
      "pprof-upload compare -base main/ pr/ -fail_over 10%\n"
      "pprof-upload compare -base old.pprof -base_bench old.txt -bench new.txt new.pprof",
-     "base fail_over bench base_bench o summary json", command_compare},
+     "against build fail_over base bench base_bench o summary json", command_compare},
     {"run", CMD_RUN, "[FLAG...] -- COMMAND [ARG...]", "Profile a command or a process, then upload",
      "pprof-upload run -project_id=my-project -service=bench -- ./bench --fast\n"
      "pprof-upload run -local out -open -- python3 app.py\n"

@@ -67,6 +67,10 @@ static void emit(void *context, const struct ppu_note *note)
 static void draw_bar(enum ppu_phase phase, size_t done, size_t total, int64_t elapsed)
 {
     double rate = (double)done * (double)PPU_SECOND / (double)PPU_MAX(elapsed, PPU_MILLISECOND);
+    if (phase == PPU_PHASE_RUNNING) {
+        fprintf(stderr, ERASE_LINE "Ran %zu pair(s)", done);
+        return;
+    }
     if (total == 0) {
         fprintf(stderr, ERASE_LINE "%s %zu, %.0f/s", phase == PPU_PHASE_READING ? "Read" : "Listed",
                 done, rate);
@@ -99,7 +103,7 @@ static void progress(void *context, enum ppu_phase phase, size_t done, size_t to
         screen.phase = phase;
         screen.phase_start = screen.last_drawn = now;
     }
-    if (now - screen.last_drawn >= REDRAW_EVERY) {
+    if (now - screen.last_drawn >= REDRAW_EVERY || phase == PPU_PHASE_RUNNING) {
         draw_bar(phase, done, total, now - screen.phase_start);
         screen.bar_is_shown = true;
         screen.last_drawn = now;

@@ -61,6 +61,10 @@ static int dispatch(struct cli *cli, int argc, char **argv)
         int exit_status = outcome_tell(cli, is_run ? STDERR_FILENO : STDOUT_FILENO, status, &err);
         return is_run ? EXIT_RUN_FAILED : exit_status;
     }
+    /* A closed terminal must not leave the base's checkout behind. */
+    if (cli->settings.against.ref && signal(SIGHUP, interrupt) == SIG_IGN) {
+        signal(SIGHUP, SIG_IGN);
+    }
     if (!cli->settings.output.help && !cli->settings.output.version) {
         return cli->command->run(cli);
     }

@@ -61,7 +61,7 @@ void outcome_end_json(const struct ppu_report *report, const struct ppu_error *e
                                "message", ppu_json_cstring(report->warnings.items[i].text)));
     }
     ppu_json_end(json);
-    bool is_ok = !err && !report->has_regression && !ppu_report_is_partial(report);
+    bool is_ok = !err && !report->has_not_passed && !ppu_report_is_partial(report);
     ppu_json_put(json, json_pack("{so so sb}", "error", ppu_json_cstring(err ? err->message : NULL),
                                  "hint", text_or_null(err ? err->hint : NULL), "ok", is_ok));
     ppu_json_end(json);

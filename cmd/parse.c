@@ -77,11 +77,11 @@ static ppu_status take_flag(struct cli *cli, int argc, char **argv, int *at, str
 static ppu_status take_arguments(struct cli *cli, int argc, char **argv, int first,
                                  struct ppu_error *err)
 {
-    bool is_run = cli->command->bit == CMD_RUN;
     bool flags_ended = false;
     ppu_status status = PPU_OK;
     for (int at = first; at < argc; at++) {
         const char *argument = argv[at];
+        bool is_run = cli->command->bit == CMD_RUN || cli->settings.against.ref;
         /* Parsing goes on after an error, so that a later -json is still obeyed. */
         struct ppu_error later;
         struct ppu_error *failure = status == PPU_OK ? err : &later;
@@ -123,7 +123,8 @@ static int take_command(struct cli *cli, int argc, char **argv)
         return second ? 2 : 1;
     }
     if (first && first->bit == CMD_COMPARE && ppu_file_exists(first->name) && argc > 2 &&
-        !has_flag(argc, argv, "base") && !has_flag(argc, argv, "help")) {
+        !has_flag(argc, argv, "base") && !has_flag(argc, argv, "against") &&
+        !has_flag(argc, argv, "help")) {
         first = NULL;
     }
     cli->command = first ? first : commands;

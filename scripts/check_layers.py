@@ -7,8 +7,8 @@ from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 
 # From the top down, as in docs/architecture.md.
-LAYERS = ["cmd lib", "settings", "command", "capture prepare deliver compare",
-          "source symbolize sink", "connection format", "emulator", "journal store",
+LAYERS = ["cmd lib", "settings", "command", "capture prepare deliver compare against",
+          "source symbolize sink harness", "connection format", "emulator", "journal store",
           "cloud gcs render", "auth", "profile net", "base", "include"]
 DEPTH = {folder: depth for depth, layer in enumerate(LAYERS) for folder in layer.split()}
 INCLUDE = re.compile(r'^#\s*include "([^"]+)"', re.MULTILINE)

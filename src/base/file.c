@@ -6,6 +6,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <ftw.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <poll.h>
@@ -352,6 +353,30 @@ ppu_status ppu_folder_list(const char *path, struct ppu_names *names, struct ppu
     closedir(folder);
     ppu_names_sort(names);
     return status;
+}
+
+static int unlock_entry(const char *path, const struct stat *info, int kind, struct FTW *place)
+{
+    (void)info, (void)place;
+    if (kind == FTW_D || kind == FTW_DNR) {
+        chmod(path, S_IRWXU);
+    }
+    return 0;
+}
+
+static int remove_entry(const char *path, const struct stat *info, int kind, struct FTW *place)
+{
+    (void)info, (void)kind, (void)place;
+    remove(path);
+    return 0;
+}
+
+void ppu_folder_remove(const char *path)
+{
+    enum { OPEN_FOLDERS = 16 };
+    /* Some build tools make their folders read-only. */
+    nftw(path, unlock_entry, OPEN_FOLDERS, FTW_PHYS | FTW_MOUNT);
+    nftw(path, remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
 }
 
 const char *ppu_folder_temporary(void)

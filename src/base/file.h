@@ -50,6 +50,8 @@ ppu_status ppu_folder_list(const char *path, struct ppu_names *names, struct ppu
     PPU_MUST_CHECK;
 /* TMPDIR, else /tmp. */
 const char *ppu_folder_temporary(void);
+/* With all that it holds, as far as it can. Links are not followed. */
+void ppu_folder_remove(const char *path);
 
 /* Whether it is the name under which we write a file before it is whole. */
 bool ppu_path_is_temporary(const char *path);

@@ -23,6 +23,7 @@ const char *ppu_flaw_code(enum ppu_flaw flaw)
         [PPU_FLAW_NONE] = "",
         [PPU_FLAW_TIME_BOUND] = "time_bound",
         [PPU_FLAW_ONE_SIDED] = "one_sided",
+        [PPU_FLAW_SAME_CODE] = "same_code",
         [PPU_FLAW_TRUNCATED] = "truncated",
         [PPU_FLAW_LOST_SAMPLES] = "lost_samples",
         [PPU_FLAW_COUNTED_TWICE] = "counted_twice",

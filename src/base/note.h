@@ -36,6 +36,7 @@ enum ppu_flaw {
     PPU_FLAW_IMPOSSIBLE_TIME,
     PPU_FLAW_TIME_BOUND,
     PPU_FLAW_ONE_SIDED,
+    PPU_FLAW_SAME_CODE,
 };
 
 struct ppu_note {

@@ -7,7 +7,7 @@
 
 #include <stddef.h>
 
-enum ppu_phase { PPU_PHASE_READING, PPU_PHASE_UPLOADING, PPU_PHASE_DOWNLOADING };
+enum ppu_phase { PPU_PHASE_READING, PPU_PHASE_UPLOADING, PPU_PHASE_DOWNLOADING, PPU_PHASE_RUNNING };
 
 struct ppu_observer {
     struct ppu_notes notes;

@@ -95,6 +95,9 @@ static ppu_status spawn(const struct ppu_command *command, int status_fd, pid_t 
     code = code ? code : redirect(&actions, command->stdout_fd, STDOUT_FILENO);
     code = code ? code : redirect(&actions, command->stderr_fd, STDERR_FILENO);
     code = code ? code : redirect(&actions, status_fd, STATUS_FD);
+    if (!code && command->folder) {
+        code = posix_spawn_file_actions_addchdir_np(&actions, command->folder);
+    }
     code = code ? code
                 : posix_spawnp(pid, command->argv[0], &actions, &attributes,
                                (char *const *)command->argv, (char *const *)environment);

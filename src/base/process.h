@@ -14,6 +14,7 @@ struct ppu_command {
     const char *const *argv; /* Ends with NULL; argv[0] is looked up in PATH. */
     /* Changes to our environment, ending with NULL: "NAME=VALUE" sets, "NAME" removes. */
     const char *const *env;
+    const char *folder; /* To run in; NULL for ours. */
     int stdin_fd, stdout_fd, stderr_fd;
     bool own_group; /* Leads a new process group, so that its children can be ended with it. */
 };

@@ -76,6 +76,14 @@ bool ppu_proc_thread_times(pid_t process, pid_t thread, struct ppu_thread_times 
            ppu_scan_count(&rest, &times->queued_nanos) && ppu_scan_count(&rest, &times->turns);
 }
 
+char ppu_proc_thread_state(pid_t process, pid_t thread)
+{
+    PPU_AUTO_BUFFER text = {0};
+    ppu_proc_read(&text, "%d/task/%d/stat", process, thread);
+    struct ppu_bytes rest = ppu_bytes_of(strrchr(ppu_buffer_text(&text), ')'));
+    return (char)(rest.size > strlen(") ") ? rest.data[strlen(") ")] : 0);
+}
+
 bool ppu_proc_thread_switches(pid_t process, pid_t thread, struct ppu_thread_switches *switches)
 {
     PPU_AUTO_BUFFER text = {0};

@@ -25,6 +25,9 @@ struct ppu_thread_times {
 };
 bool ppu_proc_thread_times(pid_t process, pid_t thread, struct ppu_thread_times *times);
 
+/* R if it has a core or waits for one, Z or 0 if it has ended, and else another letter. */
+char ppu_proc_thread_state(pid_t process, pid_t thread);
+
 /* How often a thread has left its core, and why. */
 struct ppu_thread_switches {
     int64_t waits;

@@ -7,6 +7,7 @@
 #include "capture/attach.h"
 #include "capture/run.h"
 #include "capture/watch.h"
+#include "harness/results.h"
 #include "profile/profile.h"
 
 /* A command line as auto sees it: after any `env NAME=VALUE`, and a script as its interpreter. */
@@ -39,6 +40,8 @@ struct ppu_recording {
     bool was_folder_full;
     struct ppu_child_outcome outcome;
     struct ppu_usage usage;
+    struct ppu_results results; /* Of a benchmark harness. */
+    bool is_time_bound; /* A harness ran for a fixed time, whether or not it gave results. */
     struct ppu_names files;
     struct ppu_names heap_files;
     enum ppu_type heap_type;
@@ -100,6 +103,11 @@ ppu_status ppu_recording_start(const struct ppu_run_options *options,
 ppu_status ppu_recording_next(struct ppu_recording *recording, struct ppu_error *err)
     PPU_MUST_CHECK;
 void ppu_recording_free(struct ppu_recording *recording);
+
+/* measure.c: notes in the CPU profile what `compare` needs to know of the run. */
+ppu_status ppu_recording_add_measurement(const struct ppu_recording *recording,
+                                         struct ppu_profile *profile, struct ppu_error *err)
+    PPU_MUST_CHECK;
 
 /* judge.c */
 

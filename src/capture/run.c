@@ -2,24 +2,16 @@
 #include "base/file.h"
 #include "capture/inject.h"
 
-#include <ftw.h>
 #include <limits.h>
 #include <stdio.h>
 #include <unistd.h>
 
-#define USUAL_LOOK_INTERVAL (50 * PPU_MILLISECOND)
+#define LONGEST_LOOK_INTERVAL (50 * PPU_MILLISECOND)
 
 #define PLAIN_BYTES "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789/._+-@"
 
 /* Not 100, so that sampling does not fall in step with the program's own timers. */
-enum { USUAL_HZ = 99, FOLDER_DEPTH = 4 };
-
-static int remove_entry(const char *path, const struct stat *info, int kind, struct FTW *place)
-{
-    (void)info, (void)kind, (void)place;
-    remove(path);
-    return 0;
-}
+enum { USUAL_HZ = 99 };
 
 void ppu_recording_free(struct ppu_recording *recording)
 {
@@ -28,7 +20,7 @@ void ppu_recording_free(struct ppu_recording *recording)
         if (recording->child.has_survivors && recording->is_folder_in_environment) {
             ppu_child_bequeath_folder(&recording->child);
         } else {
-            nftw(recording->folder, remove_entry, FOLDER_DEPTH, FTW_DEPTH | FTW_PHYS);
+            ppu_folder_remove(recording->folder);
         }
     }
     ppu_child_free(&recording->child);
@@ -36,6 +28,7 @@ void ppu_recording_free(struct ppu_recording *recording)
     ppu_names_free(&recording->heap_files);
     ppu_names_free(&recording->argv);
     ppu_names_free(&recording->env);
+    ppu_results_free(&recording->results);
     free(recording->usage.processes.items);
     free(recording->folder);
 }
@@ -118,14 +111,14 @@ static ppu_status let_it_run(struct ppu_recording *recording, struct ppu_error *
 {
     const struct ppu_recorder *recorder = recording->recorder;
     int64_t looks = recorder->looks_per_period * (int64_t)recording->hz;
-    recording->watch =
-        (struct ppu_watch){.child = &recording->child,
-                           .cancel = recording->cancel,
-                           .folder = recording->folder,
-                           .interval = looks ? PPU_SECOND / looks : USUAL_LOOK_INTERVAL,
-                           .visit = recorder->visit,
-                           .after_look = recorder->after_look,
-                           .context = recording};
+    int64_t few_periods = 5 * PPU_SECOND / (int64_t)recording->hz;
+    recording->watch = (struct ppu_watch){
+        .child = &recording->child,
+        .cancel = recording->cancel,
+        .interval = looks ? PPU_SECOND / looks : PPU_MIN(LONGEST_LOOK_INTERVAL, few_periods),
+        .visit = recorder->visit,
+        .after_look = recorder->after_look,
+        .context = recording};
     ppu_status status = ppu_watch_begin(&recording->watch, err);
     if (status != PPU_OK) {
         (void)recorder->finish(recording, &(struct ppu_error){0});

@@ -56,7 +56,7 @@ static void add_process(struct ppu_tree *tree, pid_t id, pid_t parent)
 
 void ppu_tree_begin(struct ppu_tree *tree, pid_t keeper, pid_t command)
 {
-    *tree = (struct ppu_tree){.command = command};
+    *tree = (struct ppu_tree){.command = command, .last_look = ppu_clock_steady()};
     add_process(tree, keeper, 0);
     add_process(tree, command, keeper);
 }
@@ -120,8 +120,15 @@ static bool look_at_threads(const struct look *look, struct ppu_tree_process *pr
         struct ppu_tree_thread *thread = id ? place_thread(process, id, count) : NULL;
         look->tree->lacks_memory |= id && !thread;
         if (thread && look_at_thread(look, process, thread)) {
-            has_run = true;
+            has_run = thread->is_runnable = true;
             add_children(look->tree, process->id, id);
+        }
+        /* The first thread is always asked, since it may be awake without having run yet. */
+        if (thread && (thread->is_runnable || id == process->id)) {
+            char state = ppu_proc_thread_state(process->id, id);
+            /* The command is not waiting while its end is on the way to us. */
+            thread->is_runnable = state == 'R' || (id == look->tree->command && state == 'Z');
+            process->runnable_count += thread->is_runnable;
         }
         live_nanos += thread ? thread->times.cpu_nanos : 0;
         count += thread != NULL;
@@ -144,6 +151,7 @@ static bool look_at_threads(const struct look *look, struct ppu_tree_process *pr
 static void look_at_process(const struct look *look, struct ppu_tree_process *process)
 {
     int64_t cpu_nanos = ppu_proc_cpu_nanos(process->id);
+    process->runnable_count = 0;
     process->has_ended = cpu_nanos < process->cpu_nanos;
     if (process->has_ended) {
         return;
@@ -165,7 +173,10 @@ static struct ppu_process_usage take_usage(struct ppu_tree_process *process)
                                       process->name,
                                       process->cpu_nanos - process->told_nanos,
                                       PPU_MAX(unseen - process->told_unseen_nanos, 0),
-                                      process->role};
+                                      process->role,
+                                      process->busy_nanos,
+                                      process->parallel_nanos};
+    process->busy_nanos = process->parallel_nanos = 0;
     process->told_nanos += usage.cpu_nanos;
     process->told_unseen_nanos += usage.unseen_nanos;
     return usage;
@@ -189,6 +200,26 @@ static void remove_ended(struct ppu_tree *tree)
     }
 }
 
+/* Takes the threads' states to have lasted since the look before. */
+static void add_up_states(struct ppu_tree *tree)
+{
+    int64_t now = ppu_clock_steady(), elapsed = now - tree->last_look;
+    size_t runnable_count = 0;
+    bool is_changing = tree->processes.count == 1;
+    for (size_t i = 1; i < tree->processes.count; i++) {
+        runnable_count += tree->processes.items[i]->runnable_count;
+        is_changing |= tree->processes.items[i]->has_ended;
+    }
+    for (size_t i = 1; i < tree->processes.count; i++) {
+        struct ppu_tree_process *process = tree->processes.items[i];
+        process->busy_nanos += process->runnable_count ? elapsed : 0;
+        process->parallel_nanos += process->runnable_count && runnable_count > 1 ? elapsed : 0;
+    }
+    /* A process that has just ended was most likely running until then. */
+    tree->ended.waiting_nanos += runnable_count || is_changing ? 0 : elapsed;
+    tree->last_look = now;
+}
+
 void ppu_tree_look(struct ppu_tree *tree, ppu_thread_visitor *visit, void *context)
 {
     if (tree->lacks_memory) {
@@ -201,6 +232,7 @@ void ppu_tree_look(struct ppu_tree *tree, ppu_thread_visitor *visit, void *conte
     for (size_t i = 1; i < tree->processes.count; i++) {
         look_at_process(&(struct look){tree, visit, context}, tree->processes.items[i]);
     }
+    add_up_states(tree);
     remove_ended(tree);
 }
 
@@ -212,6 +244,7 @@ ppu_status ppu_tree_end_round(struct ppu_tree *tree, int64_t reaped_nanos, struc
     }
     PPU_SWAP(*usage, tree->ended);
     tree->ended.processes.count = 0;
+    tree->ended.waiting_nanos = 0;
     for (size_t i = 1; i < tree->processes.count; i++) {
         usage->processes.items[usage->processes.count++] = take_usage(tree->processes.items[i]);
     }

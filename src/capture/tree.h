@@ -9,6 +9,7 @@ struct ppu_tree_thread {
     pid_t id;
     struct ppu_thread_times times;
     int64_t recent_nanos; /* The CPU time since the look before. */
+    bool is_runnable;
 
     /* For the recorder to use. */
     int64_t charged_nanos;
@@ -32,6 +33,8 @@ struct ppu_tree_process {
     int64_t reaped_nanos;      /* The kernel's count for the children that it waited for. */
     int64_t reaped_seen_nanos; /* The part of that which we saw them use. */
     int64_t told_nanos, told_unseen_nanos; /* What earlier rounds have. */
+    int64_t busy_nanos, parallel_nanos;    /* As in its usage. */
+    size_t runnable_count;
     bool has_ended;
 };
 
@@ -46,6 +49,7 @@ struct ppu_tree {
     pid_t command;
     struct ppu_usage ended;
     struct ppu_buffer text;
+    int64_t last_look;
     bool lacks_memory;
 };
 

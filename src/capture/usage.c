@@ -47,6 +47,20 @@ int64_t ppu_usage_total(const struct ppu_usage *usage)
     return total;
 }
 
+bool ppu_usage_is_parallel(const struct ppu_usage *usage)
+{
+    int64_t busy = 0, parallel = 0;
+    for (size_t i = 0; i < usage->processes.count; i++) {
+        const struct ppu_process_usage *process = &usage->processes.items[i];
+        if (process->role != PPU_ROLE_LEFT_OUT) {
+            busy += process->busy_nanos;
+            parallel += process->parallel_nanos;
+        }
+    }
+    /* A runtime's own threads, such as a collector's, overlap a little with any program. */
+    return parallel > busy / 3;
+}
+
 /* The processes of one role and one name. */
 struct program {
     const char *name;

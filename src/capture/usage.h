@@ -23,11 +23,14 @@ struct ppu_process_usage {
     int64_t cpu_nanos;
     int64_t unseen_nanos; /* Of children that came and went between two looks. */
     enum ppu_role role;
+    int64_t busy_nanos;     /* While a thread of it wanted a core. */
+    int64_t parallel_nanos; /* The part of that while another of the command's threads did too. */
 };
 
 /* Zeroed is empty; free(usage.processes.items) releases it. */
 struct ppu_usage {
     PPU_ARRAY(struct ppu_process_usage) processes;
+    int64_t waiting_nanos; /* While no thread wanted a core. */
 };
 
 void ppu_usage_mark(struct ppu_usage *usage, pid_t process, enum ppu_role role);
@@ -35,6 +38,7 @@ void ppu_usage_mark_descendants(struct ppu_usage *usage, pid_t process, enum ppu
 void ppu_usage_mark_all(struct ppu_usage *usage, enum ppu_role role);
 /* Without the processes that are left out. */
 int64_t ppu_usage_total(const struct ppu_usage *usage);
+bool ppu_usage_is_parallel(const struct ppu_usage *usage);
 
 /* The time that ppu_usage_complete added, and the largest part of it. */
 struct ppu_unsampled {

@@ -3,14 +3,36 @@
 #include "base/file.h"
 #include "sink/output.h"
 
+static ppu_status check_sides(const struct ppu_compare_job *job, struct ppu_error *err)
+{
+    const struct ppu_against_options *against = job->against;
+    const struct ppu_stage_options *options = job->options;
+    bool has_base = options->prepare.refine.base.count;
+    bool has_results = job->compare->benchmark_sources[PPU_BEFORE].count;
+    if (against->ref && (has_base || has_results || options->sources.files_from)) {
+        return ppu_fail(err, PPU_USAGE, NULL,
+                        "-against records both sides itself, so it takes no -base or -bench");
+    }
+    if (against->ref) {
+        return job->run->command.count
+                   ? PPU_OK
+                   : ppu_fail(err, PPU_USAGE, "as in: compare -against main -- ./bench",
+                              "-against needs a command to run");
+    }
+    if (against->build || against->uploads) {
+        return ppu_fail(err, PPU_USAGE, NULL, "-build and -upload need -against");
+    }
+    /* The harness's results can be compared without profiles. */
+    return has_base || (has_results && !options->sources.names.count)
+               ? PPU_OK
+               : ppu_fail(err, PPU_USAGE, "for example: pprof-upload compare -base main/ pr/",
+                          "compare needs -base or -against");
+}
+
 static ppu_status check_flags(const struct ppu_stage_options *options,
                               const struct ppu_compare_options *compare, struct ppu_error *err)
 {
     const struct ppu_names *benchmarks = compare->benchmark_sources;
-    if (!options->prepare.refine.base.count) {
-        return ppu_fail(err, PPU_USAGE, "for example: pprof-upload compare -base main/ pr/",
-                        "compare needs -base");
-    }
     if (!benchmarks[PPU_BEFORE].count != !benchmarks[PPU_AFTER].count ||
         (compare->ops[PPU_BEFORE] > 0) != (compare->ops[PPU_AFTER] > 0)) {
         return ppu_fail(err, PPU_USAGE, NULL,
@@ -32,44 +54,24 @@ static ppu_status read_benchmarks(const struct ppu_fetch_options *fetch,
     struct ppu_sources sources = {.names = *names};
     PPU_AUTO(ppu_walk_drop) struct ppu_walk *walk = NULL;
     PPU_TRY(ppu_walk_new(&sources, fetch, (struct ppu_walk_owner){0}, observer, &walk, err));
+    PPU_AUTO(ppu_results_free) struct ppu_results results = {0};
     for (;;) {
         PPU_AUTO(ppu_source_file_free) struct ppu_source_file input = {0};
         ppu_status status = ppu_walk_next(walk, &input, err);
         if (!input.name) {
-            return status != PPU_OK || benchmarks->all.count
-                       ? status
+            PPU_TRY(status);
+            return results.all.count
+                       ? ppu_benchmarks_add(benchmarks, &results, false, err)
                        : ppu_fail(err, PPU_FAILED, "give what `go test -bench` printed",
                                   "found no line such as \"BenchmarkName 100 320 ns/op\"");
         }
         status = status == PPU_OK
                      ? ppu_source_file_read_rest(&input, fetch->max_size, observer->cancel, err)
                      : status;
-        status = status == PPU_OK
-                     ? ppu_benchmarks_read(benchmarks, ppu_buffer_bytes(&input.data), err)
-                     : status;
+        status = status == PPU_OK ? ppu_results_read(&results, ppu_buffer_bytes(&input.data), err)
+                                  : status;
         PPU_TRY_AT(input.is_no_candidate ? PPU_OK : status, err, "%s", input.name);
     }
-}
-
-static ppu_status check_partners(const struct ppu_comparison *comparison, struct ppu_error *err)
-{
-    size_t paired = 0;
-    for (enum ppu_side side = 0; side < PPU_SIDE_COUNT; side++) {
-        const struct ppu_benchmarks *own = &comparison->benchmarks[side];
-        for (size_t i = 0; i < own->all.count; i++) {
-            if (ppu_benchmark_partner(&own->all.items[i], own, &comparison->benchmarks[!side])) {
-                paired++;
-            } else {
-                ppu_warn_of(comparison->notes, PPU_FLAW_ONE_SIDED,
-                            "%s is not compared, since only %s has it", own->all.items[i].name,
-                            side == PPU_BEFORE ? "-base_bench" : "-bench");
-            }
-        }
-    }
-    return paired || !comparison->benchmarks[PPU_AFTER].all.count
-               ? PPU_OK
-               : ppu_fail(err, PPU_FAILED, NULL,
-                          "-bench and -base_bench have no benchmark in common");
 }
 
 static ppu_status read_sides(const struct ppu_stage_options *options,
@@ -83,7 +85,10 @@ static ppu_status read_sides(const struct ppu_stage_options *options,
                                 : PPU_OK,
                    err, side == PPU_BEFORE ? "-base_bench" : "-bench");
     }
-    PPU_TRY(check_partners(comparison, err));
+    comparison->has_given_results = comparison->benchmarks[PPU_AFTER].all.count > 0;
+    if (!options->prepare.refine.base.count) {
+        return ppu_comparison_add_empty_track(comparison, err);
+    }
     struct ppu_prepare_options prepare = options->prepare;
     prepare.refine.base = (struct ppu_names){0};
     struct ppu_sources base = options->sources;
@@ -113,11 +118,15 @@ static ppu_status draw(struct ppu_comparison *comparison, const struct ppu_outpu
     return ppu_file_write(path, ppu_buffer_bytes(&bytes), err);
 }
 
-ppu_status ppu_compare(const struct ppu_stage_options *options, const char *picture_path,
-                       size_t most_listed, struct ppu_comparison *comparison,
-                       struct ppu_report *report, struct ppu_error *err)
+ppu_status ppu_compare(const struct ppu_compare_job *job, struct ppu_comparison *comparison,
+                       struct ppu_report *report, struct ppu_error *upload_failure,
+                       struct ppu_error *err)
 {
+    const struct ppu_stage_options *options = job->options;
+    const char *picture_path = job->picture_path;
     const struct ppu_output_format *format = NULL;
+    comparison->options = job->compare;
+    PPU_TRY(check_sides(job, err));
     PPU_TRY(check_flags(options, comparison->options, err));
     if (picture_path && strcmp(picture_path, "-") == 0) {
         return ppu_fail(err, PPU_USAGE, NULL, "-o needs a file, since stdout has the table");
@@ -125,16 +134,21 @@ ppu_status ppu_compare(const struct ppu_stage_options *options, const char *pict
     PPU_TRY(picture_path ? ppu_output_choose(NULL, picture_path, &format, err) : PPU_OK);
     comparison->notes = &report->observer.notes;
     comparison->keeps_profiles = picture_path != NULL;
-    PPU_TRY(read_sides(options, comparison, report, err));
+    comparison->is_filtered = ppu_filter_drops_samples(&options->prepare.refine.filter);
+    PPU_TRY(job->against->ref ? ppu_run_against(job->against, job->run, options, comparison, report,
+                                                upload_failure, err)
+                              : read_sides(options, comparison, report, err));
     PPU_TRY(ppu_comparison_judge(comparison, err));
     PPU_TRY(ppu_report_check_strictly(report, options->strict, err));
-    report->has_regression = comparison->fails;
-    PPU_TRY(format ? draw(comparison, format, picture_path, report->observer.cancel, err) : PPU_OK);
+    report->has_not_passed = comparison->verdict > PPU_PASS;
+    if (format && comparison->sections.count) {
+        PPU_TRY(draw(comparison, format, picture_path, report->observer.cancel, err));
+    }
     if (!options->summary_file) {
         return PPU_OK;
     }
     PPU_AUTO_BUFFER text = {0};
-    ppu_comparison_write_markdown(comparison, most_listed, &text);
+    ppu_comparison_write_markdown(comparison, job->most_listed, &text);
     ppu_report_add_warnings(report, &text);
     PPU_TRY(ppu_buffer_check(&text, err));
     return ppu_summary_append(options->summary_file, ppu_buffer_bytes(&text), err);

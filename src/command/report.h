@@ -18,7 +18,7 @@ struct ppu_report {
     const char *version;
     PPU_ARRAY(struct ppu_warning) warnings; /* About the data; the first thousand. */
     size_t warning_count;
-    bool has_regression;
+    bool has_not_passed; /* The verdict of a comparison. */
     bool lost_a_warning; /* For lack of memory. */
 
     /* Work is done under this one, which collects the warnings and passes everything on. */

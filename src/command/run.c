@@ -23,6 +23,7 @@ static ppu_status process(void *context, struct ppu_finished *finished,
             return ppu_fail(err, PPU_FAILED, NULL, "it is empty");
         }
         PPU_TRY(ppu_recording_judge(judge->recording, finished->profile, judge->is_filtered, err));
+        PPU_TRY(ppu_recording_add_measurement(judge->recording, finished->profile, err));
     }
     PPU_TRY(ppu_recording_shorten_paths(judge->recording, finished->profile, err));
     /* The files lie in a temporary folder, whose path is of no use on a page or in a report. */

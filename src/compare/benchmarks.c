@@ -1,51 +1,21 @@
+/* Go ends each name with its number of cores, unless that is one. So names are matched as they are
+ * and without that ending, and the way that matches the most is taken. */
 #include "compare/benchmarks.h"
 
-#include "base/json.h"
-#include "base/text.h"
-#include "format/scan.h"
+#include "harness/frames.h"
 
 #include <math.h>
-#include <stdio.h>
-
-#define PREFIX "Benchmark"
-
-struct reading {
-    struct ppu_benchmarks *benchmarks;
-    const char *package;
-    struct ppu_bytes name; /* Output of the benchmark may part it from its figures. */
-};
 
 void ppu_benchmarks_free(struct ppu_benchmarks *benchmarks)
 {
+    for (size_t i = 0; i < benchmarks->all.count; i++) {
+        for (size_t metric = 0; metric < PPU_NO_METRIC; metric++) {
+            free(benchmarks->all.items[i].values[metric].items);
+        }
+    }
     free(benchmarks->all.items);
     ppu_map_free(&benchmarks->positions);
     ppu_arena_free(&benchmarks->texts);
-}
-
-static struct ppu_bytes cut_word(struct ppu_bytes *rest)
-{
-    *rest = ppu_bytes_trim(*rest);
-    return ppu_scan_word(rest);
-}
-
-static bool cut_number(struct ppu_bytes *rest, double *number)
-{
-    char text[64];
-    char *end = NULL;
-    struct ppu_bytes word = cut_word(rest);
-    snprintf(text, sizeof text, "%.*s", PPU_BYTES_ARG(word));
-    *number = strtod(text, &end);
-    return end != text && !*end && isfinite(*number) && fabs(*number) < 0x1p63;
-}
-
-static struct ppu_bytes without_cores(struct ppu_bytes name)
-{
-    size_t size = name.size;
-    while (size && name.data[size - 1] >= '0' && name.data[size - 1] <= '9') {
-        size--;
-    }
-    return size && size < name.size && name.data[size - 1] == '-' ? ppu_bytes_head(name, size - 1)
-                                                                  : name;
 }
 
 static uint64_t key_of(const char *package, struct ppu_bytes name)
@@ -54,18 +24,18 @@ static uint64_t key_of(const char *package, struct ppu_bytes name)
 }
 
 /* NULL when out of memory. */
-static struct ppu_benchmark *current(const struct reading *reading)
+static struct ppu_benchmark *find_or_add(struct ppu_benchmarks *benchmarks,
+                                         const struct ppu_result *result)
 {
-    struct ppu_benchmarks *benchmarks = reading->benchmarks;
-    uint64_t key = key_of(reading->package, reading->name);
+    uint64_t key = key_of(result->package, ppu_bytes_of(result->name));
     uint32_t position = (uint32_t)benchmarks->all.count;
     if (!ppu_map_get(&benchmarks->positions, key, &position)) {
-        const char *name = ppu_arena_copy(&benchmarks->texts, reading->name);
-        if (!name ||
-            !PPU_PUSH(benchmarks->all,
-                      (struct ppu_benchmark){.package = reading->package,
-                                             .name = name,
-                                             .function = {name, strcspn(name, "/-")}}) ||
+        struct ppu_arena *texts = &benchmarks->texts;
+        struct ppu_benchmark fresh = {
+            .package = ppu_arena_copy(texts, ppu_bytes_of(result->package)),
+            .name = ppu_arena_copy(texts, ppu_bytes_of(result->name)),
+            .function = ppu_arena_copy(texts, ppu_bytes_of(result->function))};
+        if (!fresh.package || !fresh.name || !fresh.function || !PPU_PUSH(benchmarks->all, fresh) ||
             !ppu_map_put(&benchmarks->positions, key, position)) {
             return NULL;
         }
@@ -73,108 +43,137 @@ static struct ppu_benchmark *current(const struct reading *reading)
     return &benchmarks->all.items[position];
 }
 
-/* "ITERATIONS VALUE UNIT VALUE UNIT..." */
-static ppu_status take_figures(struct reading *reading, struct ppu_bytes rest,
-                               struct ppu_error *err)
+/* `counts` tells how many results the last value of each list is the mean of. */
+static bool add_value(struct ppu_values *values, double value, struct ppu_map *counts, uint64_t key)
 {
-    static const char *const units[] = {"ns/op", "B/op", "allocs/op"};
-    double value = 0;
-    if (!reading->name.size || !cut_number(&rest, &value)) {
-        return PPU_OK;
+    uint32_t count = 0;
+    if (counts && ppu_map_get(counts, key, &count)) {
+        values->items[values->count - 1] +=
+            (value - values->items[values->count - 1]) / (count + 1);
+    } else if (!PPU_PUSH(*values, value)) {
+        return false;
     }
-    while (cut_number(&rest, &value)) {
-        struct ppu_bytes unit = cut_word(&rest);
-        for (size_t i = 0; i < PPU_COUNT(units); i++) {
-            if (ppu_bytes_is(unit, units[i]) && value >= 0) {
-                struct ppu_benchmark *benchmark = current(reading);
-                PPU_TRY(benchmark ? PPU_OK : ppu_out_of_memory(err));
-                ppu_moments_add(&benchmark->metrics[i], value, 0);
-                benchmark->counts[i]++;
+    return !counts || ppu_map_put(counts, key, count + 1);
+}
+
+ppu_status ppu_benchmarks_add(struct ppu_benchmarks *benchmarks, const struct ppu_results *results,
+                              bool is_one_run, struct ppu_error *err)
+{
+    PPU_AUTO(ppu_map_free) struct ppu_map counts = {0};
+    for (size_t i = 0; i < results->all.count; i++) {
+        const struct ppu_result *result = &results->all.items[i];
+        struct ppu_benchmark *benchmark = find_or_add(benchmarks, result);
+        if (!benchmark) {
+            return ppu_out_of_memory(err);
+        }
+        benchmark->is_cpu_time |= result->is_cpu_time;
+        benchmark->has_failed |= result->has_failed;
+        for (size_t metric = 0; metric < PPU_NO_METRIC; metric++) {
+            uint64_t key = ppu_hash_pair((uint64_t)(benchmark - benchmarks->all.items), metric);
+            if (isfinite(result->values[metric]) &&
+                !add_value(&benchmark->values[metric], result->values[metric],
+                           is_one_run ? &counts : NULL, key)) {
+                return ppu_out_of_memory(err);
             }
         }
     }
     return PPU_OK;
 }
 
-static ppu_status take_line(struct reading *reading, struct ppu_bytes line, struct ppu_error *err)
+/* The "-8" of "BenchmarkSort-8", or "". */
+static const char *number_ending(const char *name)
 {
-    struct ppu_bytes rest = line;
-    struct ppu_bytes first = cut_word(&rest);
-    if (ppu_bytes_is(first, "pkg:")) {
-        reading->package = ppu_arena_copy(&reading->benchmarks->texts, ppu_bytes_trim(rest));
-        return reading->package ? PPU_OK : ppu_out_of_memory(err);
-    }
-    bool is_name =
-        ppu_bytes_starts(first, PREFIX) && ppu_bytes_starts(ppu_bytes_trim(line), PREFIX);
-    reading->name = is_name ? first : reading->name;
-    return take_figures(reading, is_name ? rest : line, err);
+    const char *dash = strrchr(name, '-');
+    return dash && dash[1] && !dash[1 + strspn(dash + 1, "0123456789")] ? dash : "";
 }
 
-static void join_json_output(struct ppu_bytes events, struct ppu_buffer *text)
-{
-    while (events.size) {
-        struct ppu_bytes line = ppu_bytes_cut(&events, '\n');
-        PPU_AUTO_JSON *event = json_loadb(line.data, line.size, 0, NULL);
-        ppu_buffer_add(text, ppu_bytes_of(json_string_value(json_object_get(event, "Output"))));
-    }
-}
+/* The ending that all names of Go's results share, which may be the number of cores. */
+struct cores {
+    size_t size;
+    bool is_certain; /* The number in "BenchmarkPut/size-10" alone may as well be a size. */
+};
 
-ppu_status ppu_benchmarks_read(struct ppu_benchmarks *benchmarks, struct ppu_bytes text,
-                               struct ppu_error *err)
+static struct cores find_cores(const struct ppu_benchmarks *benchmarks)
 {
-    PPU_AUTO_BUFFER decoded = {0};
-    PPU_AUTO_BUFFER joined = {0};
-    bool is_whole = ppu_text_decode(&text, &decoded);
-    PPU_TRY(ppu_buffer_check(&decoded, err));
-    PPU_TRY(is_whole ? PPU_OK : ppu_fail(err, PPU_FAILED, NULL, "its UTF-16 is damaged"));
-    if (ppu_bytes_starts(ppu_bytes_trim(text), "{\"")) {
-        join_json_output(text, &joined);
-        PPU_TRY(ppu_buffer_check(&joined, err));
-        text = ppu_buffer_bytes(&joined);
-    }
-    struct reading reading = {.benchmarks = benchmarks, .package = ""};
-    char separator = ppu_bytes_contains(text, "\n") ? '\n' : '\r';
-    while (text.size) {
-        PPU_TRY(take_line(&reading, ppu_bytes_cut(&text, separator), err));
-    }
-    return PPU_OK;
-}
-
-/* The only one that has this name but for its cores. */
-static const struct ppu_benchmark *find_loosely(const struct ppu_benchmarks *benchmarks,
-                                                const struct ppu_benchmark *like)
-{
-    const struct ppu_benchmark *found = NULL;
-    size_t count = 0;
+    const char *ending = NULL;
+    struct cores cores = {0};
     for (size_t i = 0; i < benchmarks->all.count; i++) {
-        const struct ppu_benchmark *other = &benchmarks->all.items[i];
-        if (ppu_bytes_equal(without_cores(ppu_bytes_of(other->name)),
-                            without_cores(ppu_bytes_of(like->name)))) {
-            found = other;
-            count++;
+        const struct ppu_benchmark *own = &benchmarks->all.items[i];
+        if (own->has_failed || !ppu_is_go_benchmark(ppu_bytes_of(own->function))) {
+            continue;
+        }
+        if (ending && strcmp(ending, number_ending(own->name)) != 0) {
+            return (struct cores){0};
+        }
+        cores.is_certain |= ending || !strchr(own->name, '/');
+        ending = number_ending(own->name);
+        cores.size = strlen(ending);
+    }
+    return cores;
+}
+
+/* One way to match names. */
+struct way {
+    size_t cut[2]; /* From the end of each side's names. */
+    bool ignores_packages;
+};
+
+static uint64_t loose_key(const struct ppu_benchmark *benchmark, size_t cut, bool ignores_packages)
+{
+    struct ppu_bytes name = ppu_bytes_of(benchmark->name);
+    name.size -= strlen(number_ending(benchmark->name)) == cut ? cut : 0;
+    return key_of(ignores_packages ? "" : benchmark->package, name);
+}
+
+/* Names that this way makes equal within a side match nothing. False when out of memory. */
+static bool match_by(struct ppu_benchmarks *const sides[2], struct way way, size_t *count)
+{
+    struct ppu_map positions[2] = {0};
+    bool fits = true;
+    for (size_t side = 0; side < 2; side++) {
+        for (uint32_t i = 0; fits && i < sides[side]->all.count; i++) {
+            struct ppu_benchmark *own = &sides[side]->all.items[i];
+            uint64_t key = loose_key(own, way.cut[side], way.ignores_packages);
+            own->match = NULL;
+            bool is_repeat = ppu_map_get(&positions[side], key, &(uint32_t){0});
+            fits = ppu_map_put(&positions[side], key, is_repeat ? UINT32_MAX : i);
         }
     }
-    return count == 1 ? found : NULL;
-}
-
-const struct ppu_benchmark *ppu_benchmark_partner(const struct ppu_benchmark *benchmark,
-                                                  const struct ppu_benchmarks *own,
-                                                  const struct ppu_benchmarks *others)
-{
-    uint32_t position;
-    if (ppu_map_get(&others->positions, key_of(benchmark->package, ppu_bytes_of(benchmark->name)),
-                    &position)) {
-        return &others->all.items[position];
+    *count = 0;
+    for (size_t i = 0; fits && i < sides[0]->all.count; i++) {
+        struct ppu_benchmark *own = &sides[0]->all.items[i];
+        uint64_t key = loose_key(own, way.cut[0], way.ignores_packages);
+        uint32_t ours = UINT32_MAX, theirs = UINT32_MAX;
+        if (ppu_map_get(&positions[0], key, &ours) && ppu_map_get(&positions[1], key, &theirs) &&
+            ours != UINT32_MAX && theirs != UINT32_MAX) {
+            own->match = &sides[1]->all.items[theirs];
+            sides[1]->all.items[theirs].match = own;
+            ++*count;
+        }
     }
-    return find_loosely(own, benchmark) ? find_loosely(others, benchmark) : NULL;
+    ppu_map_free(&positions[0]);
+    ppu_map_free(&positions[1]);
+    return fits;
 }
 
-struct ppu_bytes ppu_benchmark_in_frame(struct ppu_bytes frame)
+ppu_status ppu_benchmarks_match(struct ppu_benchmarks *before, struct ppu_benchmarks *after,
+                                size_t *count, struct ppu_error *err)
 {
-    const char *dot =
-        frame.size ? memmem(frame.data, frame.size, "." PREFIX, strlen("." PREFIX)) : NULL;
-    struct ppu_bytes rest =
-        ppu_bytes_skip(frame, dot ? (size_t)(dot + 1 - frame.data) : frame.size);
-    rest = ppu_bytes_cut(&rest, '.');
-    return ppu_bytes_cut(&rest, '-'); /* The body of a range over a function is NAME-range1. */
+    struct ppu_benchmarks *const sides[] = {before, after};
+    struct cores cores[] = {find_cores(before), find_cores(after)};
+    struct way best = {0};
+    size_t most = 0;
+    for (unsigned choice = 0; choice < 8; choice++) {
+        struct way way = {{choice & 1 ? cores[0].size : 0, choice & 2 ? cores[1].size : 0},
+                          choice & 4};
+        if (way.cut[0] && way.cut[1] && !(cores[0].is_certain && cores[1].is_certain)) {
+            continue;
+        }
+        if (!match_by(sides, way, count)) {
+            return ppu_out_of_memory(err);
+        }
+        best = *count > most ? way : best;
+        most = PPU_MAX(most, *count);
+    }
+    return match_by(sides, best, count) ? PPU_OK : ppu_out_of_memory(err);
 }

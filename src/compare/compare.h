@@ -18,12 +18,32 @@ struct ppu_compare_options {
 
 enum ppu_basis { PPU_BASIS_TOTALS, PPU_BASIS_SHARES, PPU_BASIS_PER_OP };
 enum ppu_trend { PPU_CANNOT_TELL, PPU_SLOWER, PPU_FASTER };
+enum ppu_clock { PPU_CLOCK_NONE, PPU_CLOCK_CPU, PPU_CLOCK_WALL };
+enum ppu_comparison_verdict { PPU_NO_VERDICT, PPU_PASS, PPU_REGRESSION, PPU_UNDECIDED };
+
+/* Why a section neither passes nor fails. */
+enum ppu_obstacle {
+    PPU_OBSTACLE_NONE,
+    PPU_OBSTACLE_UNPROVEN,
+    PPU_OBSTACLE_ONE_RUN,
+    PPU_OBSTACLE_IMPRECISE,
+    PPU_OBSTACLE_TIME_BOUND,
+    PPU_OBSTACLE_COUNTERS,
+    PPU_OBSTACLE_CPU_MODELS,
+};
+enum { PPU_OBSTACLE_COUNT = PPU_OBSTACLE_CPU_MODELS + 1 };
+
+static inline bool ppu_runs_can_remove(enum ppu_obstacle obstacle)
+{
+    return obstacle && obstacle <= PPU_OBSTACLE_IMPRECISE;
+}
 
 /* One quantity on both sides. */
 struct ppu_test {
     struct ppu_estimate sides[PPU_SIDE_COUNT];
     struct ppu_change change;
     enum ppu_trend trend;
+    bool is_paired;
     bool is_major; /* It holds -min_share on a side. */
     bool fails;
 };
@@ -31,6 +51,17 @@ struct ppu_test {
 static inline double ppu_test_growth(const struct ppu_test *test)
 {
     return test->sides[PPU_AFTER].mean - test->sides[PPU_BEFORE].mean;
+}
+
+static inline bool ppu_test_is_empty(const struct ppu_test *test)
+{
+    return test->sides[PPU_BEFORE].mean <= 0 && test->sides[PPU_AFTER].mean <= 0;
+}
+
+static inline struct ppu_change ppu_test_change(const struct ppu_test *test, double risk)
+{
+    return (test->is_paired ? ppu_change_in_pairs : ppu_change_between)(
+        test->sides[PPU_BEFORE], test->sides[PPU_AFTER], risk);
 }
 
 struct ppu_compared_function {
@@ -43,6 +74,7 @@ struct ppu_compared_function {
     bool shows_cumulative; /* Its change is in what it calls. */
     bool is_only_caller;   /* Of others that changed. */
     bool is_listed;
+    int rank; /* A higher one is listed first. */
 };
 
 static inline const struct ppu_test *ppu_shown_test(const struct ppu_compared_function *function)
@@ -53,8 +85,15 @@ static inline const struct ppu_test *ppu_shown_test(const struct ppu_compared_fu
 /* The result for one type, or for one benchmark of it. */
 struct ppu_section {
     const struct ppu_track *track;
-    const char *benchmark; /* May be NULL. */
-    bool is_part;          /* A sub-benchmark, whose stacks cannot be told from its siblings'. */
+    const struct ppu_lane *lane; /* Its stacks. NULL for a part of a sum. */
+    const char *benchmark;       /* These two are NULL for a whole profile. */
+    const char *package;
+    /* Benchmarks whose stacks cannot be told apart follow their sum, which has the functions. */
+    bool is_sum;
+    size_t part_count;
+    bool is_measured; /* Its total is the harness's or the kernel's, and functions are shares of it.
+                       */
+    enum ppu_clock clock;
     enum ppu_basis basis;
     const char *unit; /* Of the figures: nanoseconds, bytes, or the column's own. */
     size_t runs[PPU_SIDE_COUNT];
@@ -65,13 +104,15 @@ struct ppu_section {
     double part_ratios[2];
     double record_longer; /* By this factor, if over 1. */
     struct ppu_test total;
+    struct ppu_test others[PPU_NO_METRIC];             /* Beside a total of time. Most are empty. */
     PPU_ARRAY(struct ppu_compared_function) functions; /* Causes first. */
     bool fails;
+    enum ppu_obstacle obstacle;
 };
 
 static inline bool ppu_section_takes_shares(const struct ppu_section *section)
 {
-    return section->benchmark || section->basis == PPU_BASIS_SHARES;
+    return section->is_measured || section->basis == PPU_BASIS_SHARES;
 }
 
 /* Set the first three fields, and zero the rest. */
@@ -79,6 +120,22 @@ struct ppu_comparison {
     const struct ppu_compare_options *options;
     const struct ppu_notes *notes;
     bool keeps_profiles; /* For ppu_comparison_difference. */
+
+    /* What the caller knows of the runs. */
+    bool has_given_results; /* It has added the benchmarks, so those in profiles are not used. */
+    bool is_filtered;       /* Samples were dropped, so the kernel's count is not their total. */
+    bool is_paired;         /* The nth runs of the two sides were made together. */
+    double paired_risk;     /* At this look, of a wrong verdict in either one direction. */
+    bool has_fixed_work;    /* Its runs took longer when they got less of a core. */
+    bool stops_by_clock;    /* They did not. */
+    const char *titles[PPU_SIDE_COUNT]; /* NULL names a side by its sources. */
+    PPU_ARRAY(const char *) links;      /* To the console, if the runs were uploaded. */
+
+    /* What the runs tell of themselves. */
+    bool is_time_bound;
+    bool is_parallel;
+    const char *failed_command; /* The source of a run whose command failed, or NULL. */
+    const char *cpu_models[2];  /* The first that was seen, and any other; or NULL. */
 
     struct ppu_benchmarks benchmarks[PPU_SIDE_COUNT];
     enum ppu_side side; /* That is being read. */
@@ -88,13 +145,22 @@ struct ppu_comparison {
     struct ppu_map function_ids;
     struct ppu_arena texts;
     PPU_ARRAY(struct ppu_section) sections;
-    bool fails;
+    enum ppu_comparison_verdict verdict;
 };
+
+static inline bool ppu_comparison_has_two_cpu_models(const struct ppu_comparison *comparison)
+{
+    return comparison->cpu_models[1] != NULL;
+}
 
 void ppu_comparison_free(struct ppu_comparison *comparison);
 /* Takes each profile as one run of a side. Read the benchmarks first. */
 struct ppu_receiver ppu_comparison_receiver(struct ppu_comparison *comparison, enum ppu_side side);
-/* Fills in the sections. An error if there is nothing to compare. */
+/* For results that come without any profile. */
+ppu_status ppu_comparison_add_empty_track(struct ppu_comparison *comparison, struct ppu_error *err)
+    PPU_MUST_CHECK;
+/* Fills in the sections and the verdict, anew after further runs. An error if there is nothing to
+ * compare. */
 ppu_status ppu_comparison_judge(struct ppu_comparison *comparison, struct ppu_error *err)
     PPU_MUST_CHECK;
 
@@ -103,7 +169,7 @@ void ppu_comparison_write_text(const struct ppu_comparison *comparison, size_t m
                                struct ppu_buffer *out);
 void ppu_comparison_write_markdown(const struct ppu_comparison *comparison, size_t most,
                                    struct ppu_buffer *out);
-/* Adds the members "regression" and "comparisons" to the open object. */
+/* Adds the verdict and the member "comparisons" to the open object. */
 void ppu_comparison_put_json(const struct ppu_comparison *comparison, struct ppu_json_stream *json);
 
 /* Both sides of one type in one column, scaled as in the table, with the base's samples labelled.

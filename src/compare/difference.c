@@ -10,7 +10,8 @@
 /* What a lane's stacks add up to in each run, in the column of shares. */
 #define WHOLE_SHARE 1e12
 
-enum { WEIGHTS, SHARES };
+/* Its shares are of the whole run, and of its benchmark's stacks in that run. */
+enum { WEIGHTS, SHARES, BENCHMARK_SHARES };
 
 ppu_status ppu_track_keep_profile(struct ppu_track *track, enum ppu_side side,
                                   struct ppu_finished *finished, struct ppu_error *err)
@@ -24,16 +25,17 @@ ppu_status ppu_track_keep_profile(struct ppu_track *track, enum ppu_side side,
     profile->period = 0;
     profile->period_type = (struct ppu_column){0};
     ppu_profile_add_column(profile, "share of its run", "parts");
+    ppu_profile_add_column(profile, "share of its benchmark", "parts");
     PPU_TRY(ppu_profile_check(profile, err));
     PPU_AUTO(ppu_symbols_free) struct ppu_symbols symbols = {0};
     PPU_TRY(ppu_symbols_collect(&symbols, profile, PPU_ADDRESSES_BY_FILE, err));
     for (size_t i = 0; i < profile->samples.count; i++) {
         PPU_TRY(ppu_symbols_spell_out(&symbols, profile, i, err));
-        const struct ppu_lane *lane = ppu_track_lane(track, &symbols);
+        const struct ppu_lane *lanes[] = {track->lanes.items, ppu_track_lane(track, &symbols)};
         int64_t *values = ppu_sample_values(profile, i);
-        if (lane && values[WEIGHTS]) {
-            const struct ppu_run *run = &lane->runs[side].items[lane->runs[side].count - 1];
-            values[SHARES] = llround(WHOLE_SHARE * (double)values[WEIGHTS] / run->total.sum);
+        for (size_t j = 0; j < PPU_COUNT(lanes) && lanes[j] && values[WEIGHTS]; j++) {
+            const struct ppu_run *run = &lanes[j]->runs[side].items[lanes[j]->runs[side].count - 1];
+            values[SHARES + j] = llround(WHOLE_SHARE * (double)values[WEIGHTS] / run->total.sum);
         }
     }
     return ppu_merge_add(&track->merges[side], profile, finished->sources.items[0], NULL, err);
@@ -45,23 +47,12 @@ void ppu_difference_free(struct ppu_difference *difference)
     ppu_buffer_free(&difference->words);
 }
 
-static const struct ppu_section *section_of(const struct ppu_comparison *comparison,
-                                            const struct ppu_lane *lane)
-{
-    for (size_t i = 0; i < comparison->sections.count; i++) {
-        if (ppu_section_lane(&comparison->sections.items[i]) == lane) {
-            return &comparison->sections.items[i];
-        }
-    }
-    return NULL;
-}
-
 /* Shares are drawn as parts of the new side's total. */
-static double factor_for(const struct ppu_section *section, const struct ppu_lane *lane,
-                         enum ppu_side side)
+static double factor_for(const struct ppu_section *section, enum ppu_side side)
 {
+    const struct ppu_lane *lane = section->lane;
     double weight = ppu_lane_weight(lane, side);
-    if (!section || weight <= 0) {
+    if (weight <= 0) {
         return 0;
     }
     if (ppu_section_takes_shares(section)) {
@@ -74,29 +65,23 @@ static double factor_for(const struct ppu_section *section, const struct ppu_lan
            weight;
 }
 
-static ppu_status scale_side(const struct ppu_comparison *comparison,
-                             const struct ppu_section *shown, enum ppu_side side, double multiple,
+static ppu_status scale_side(const struct ppu_section *shown, enum ppu_side side, double multiple,
                              struct ppu_error *err)
 {
     const struct ppu_track *track = shown->track;
     struct ppu_profile *profile = track->merges[side].result;
     PPU_AUTO(ppu_symbols_free) struct ppu_symbols symbols = {0};
-    PPU_AUTO_FREE double *factors = ppu_calloc(track->lanes.count, sizeof *factors);
-    PPU_TRY(factors ? ppu_symbols_collect(&symbols, profile, PPU_ADDRESSES_BY_FILE, err)
-                    : ppu_out_of_memory(err));
-    for (size_t i = 0; i < track->lanes.count; i++) {
-        const struct ppu_lane *lane = &track->lanes.items[i];
-        factors[i] = multiple * factor_for(section_of(comparison, lane), lane, side);
-    }
+    PPU_TRY(ppu_symbols_collect(&symbols, profile, PPU_ADDRESSES_BY_FILE, err));
+    double factor = multiple * factor_for(shown, side);
+    size_t column = !ppu_section_takes_shares(shown) ? WEIGHTS
+                    : shown->lane->benchmark         ? BENCHMARK_SHARES
+                                                     : SHARES;
     double carried = 0;
     for (size_t i = 0; i < profile->samples.count; i++) {
         PPU_TRY(ppu_symbols_spell_out(&symbols, profile, i, err));
-        const struct ppu_lane *lane = ppu_track_lane(track, &symbols);
+        bool lane = !shown->lane->benchmark || ppu_track_lane(track, &symbols) == shown->lane;
         int64_t *value = ppu_sample_values(profile, i);
-        double exact = lane ? (double)value[ppu_section_takes_shares(shown) ? SHARES : WEIGHTS] *
-                                      factors[lane - track->lanes.items] +
-                                  carried
-                            : 0;
+        double exact = lane ? (double)value[column] * factor + carried : 0;
         *value = (int64_t)fmax(0, fmin(round(exact), 0x1p62));
         carried = lane ? exact - (double)*value : carried;
     }
@@ -111,8 +96,14 @@ ppu_status ppu_comparison_difference(struct ppu_comparison *comparison,
 {
     const struct ppu_section *sections = comparison->sections.items;
     const struct ppu_section *shown = sections;
-    while (comparison->fails && !shown->fails) {
+    if (!comparison->sections.count || !shown->track->merges[PPU_AFTER].result) {
+        return ppu_fail(err, PPU_FAILED, NULL, "-o needs profiles to draw");
+    }
+    while (comparison->verdict == PPU_REGRESSION && !shown->fails) {
         shown++;
+    }
+    while (!shown->lane) {
+        shown--;
     }
     const struct ppu_track *track = shown->track;
     if (sections[0].track != sections[comparison->sections.count - 1].track) {
@@ -124,10 +115,10 @@ ppu_status ppu_comparison_difference(struct ppu_comparison *comparison,
     while (shown->basis == PPU_BASIS_PER_OP && total > 0 && total * multiple < LEAST_TOTAL) {
         multiple *= 1000;
     }
-    PPU_TRY(scale_side(comparison, shown, PPU_BEFORE, multiple, err));
-    PPU_TRY(scale_side(comparison, shown, PPU_AFTER, multiple, err));
-    struct ppu_sources_text before = ppu_sources_text(&comparison->sources[PPU_BEFORE]);
-    struct ppu_sources_text after = ppu_sources_text(&comparison->sources[PPU_AFTER]);
+    PPU_TRY(scale_side(shown, PPU_BEFORE, multiple, err));
+    PPU_TRY(scale_side(shown, PPU_AFTER, multiple, err));
+    struct ppu_sources_text before = ppu_side_title(comparison, PPU_BEFORE);
+    struct ppu_sources_text after = ppu_side_title(comparison, PPU_AFTER);
     difference->type = track->type ? ppu_type_name(track->type) : NULL;
     ppu_buffer_printf(&difference->words, "%s (after) against %s (before), ", after.text,
                       before.text);

@@ -9,9 +9,12 @@
 #define MINOR_RISK 0.005
 #define USUAL_THRESHOLD 0.1
 #define LEAST_SHARE_LISTED 0.01
+#define LEAST_PART_OF_A_CAUSE 0.25
 
 struct judging {
     const struct ppu_compare_options *options;
+    double paired_risk;
+    size_t paired_count;
     struct ppu_map distinct; /* A chain of callers with the same weights is one test. */
     size_t counts[2];        /* Of minor and of major ones. */
     bool lacks_memory;
@@ -33,6 +36,11 @@ static void for_each_test(struct ppu_comparison *comparison, struct judging *jud
         if (section->basis != PPU_BASIS_SHARES) {
             step(judging, section, &section->total);
         }
+        for (enum ppu_metric metric = 0; metric < PPU_NO_METRIC; metric++) {
+            if (!ppu_test_is_empty(&section->others[metric])) {
+                step(judging, section, &section->others[metric]);
+            }
+        }
         for (size_t j = 0; j < section->functions.count; j++) {
             step(judging, section, &section->functions.items[j].self);
             step(judging, section, &section->functions.items[j].cumulative);
@@ -50,10 +58,24 @@ static bool holds(const struct ppu_section *section, const struct ppu_test *test
     return does;
 }
 
+/* Whether it is a total that can fail the job by itself. */
+static bool decides(const struct ppu_section *section, const struct ppu_test *test)
+{
+    return test == &section->total || test == &section->others[PPU_WALL_NS_PER_OP];
+}
+
+static bool is_of_function(const struct ppu_section *section, const struct ppu_test *test)
+{
+    return test != &section->total && test != &section->others[PPU_BYTES_PER_OP] &&
+           test != &section->others[PPU_ALLOCS_PER_OP] && !decides(section, test);
+}
+
 static void count_test(struct judging *judging, const struct ppu_section *section,
                        struct ppu_test *test)
 {
-    test->is_major = test == &section->total || holds(section, test, judging->options->min_share);
+    test->is_major = decides(section, test) || (is_of_function(section, test) &&
+                                                holds(section, test, judging->options->min_share));
+    judging->paired_count += test->is_paired && decides(section, test);
     float means[] = {(float)test->sides[PPU_BEFORE].mean, (float)test->sides[PPU_AFTER].mean};
     uint64_t key = ppu_hash_bytes(means, sizeof means, (uintptr_t)section + test->is_major);
     judging->counts[test->is_major] += !ppu_map_get(&judging->distinct, key, &(uint32_t){0});
@@ -65,8 +87,8 @@ static void count_test(struct judging *judging, const struct ppu_section *sectio
 static struct ppu_change change_of(const struct ppu_section *section, const struct ppu_test *test,
                                    double risk)
 {
-    if (test == &section->total || section->part_ratios[0] <= 0) {
-        return ppu_change_between(test->sides[PPU_BEFORE], test->sides[PPU_AFTER], risk);
+    if (!is_of_function(section, test) || section->part_ratios[0] <= 0) {
+        return ppu_test_change(test, risk);
     }
     struct ppu_change ends[2];
     for (size_t i = 0; i < PPU_COUNT(ends); i++) {
@@ -84,6 +106,14 @@ static void run_test(struct judging *judging, const struct ppu_section *section,
 {
     double risk =
         (test->is_major ? MAJOR_RISK : MINOR_RISK) / (double)judging->counts[test->is_major];
+    /* Only one end of the interval can fail a job wrongly, so that end gets all the risk. */
+    double failing_risk = 2 * risk;
+    if (judging->paired_risk > 0 && test->is_paired && decides(section, test)) {
+        risk = failing_risk = 2 * judging->paired_risk / (double)judging->paired_count;
+    } else if (judging->paired_risk > 0) {
+        /* A function is tested at every look too, so it may spend only that look's part. */
+        failing_risk *= judging->paired_risk / MAJOR_RISK;
+    }
     test->change = change_of(section, test, risk);
     /* Exact results, such as B/op, differ only by rounding if they are equal. */
     double least = 1e-9 * test->sides[PPU_BEFORE].mean;
@@ -91,8 +121,7 @@ static void run_test(struct judging *judging, const struct ppu_section *section,
                   : test->change.high < -least ? PPU_FASTER
                                                : PPU_CANNOT_TELL;
     if (judging->options->fail_over >= 0 && test->is_major && test->trend == PPU_SLOWER) {
-        /* Only one end of the interval can fail a job wrongly, so that end gets all the risk. */
-        struct ppu_change one_sided = change_of(section, test, 2 * risk);
+        struct ppu_change one_sided = change_of(section, test, failing_risk);
         test->fails = one_sided.lowest_ratio > 1 + judging->options->fail_over;
     }
 }
@@ -120,8 +149,8 @@ static void subtract_callees(struct ppu_section *section, const struct ppu_lane 
         struct ppu_compared_function *function = &section->functions.items[i];
         function->own_change = ppu_test_growth(&function->cumulative);
     }
-    for (const struct ppu_call *call = lane->calls.items;
-         call < lane->calls.items + lane->calls.count; call++) {
+    for (size_t i = 0; i < lane->calls.count; i++) {
+        const struct ppu_call *call = &lane->calls.items[i];
         struct ppu_compared_function *caller = function_of(section, call->caller);
         const struct ppu_compared_function *callee = function_of(section, call->callee);
         if (!caller || !callee) {
@@ -133,8 +162,10 @@ static void subtract_callees(struct ppu_section *section, const struct ppu_lane 
         double real =
             fmax(fmin(0, growth), fmin(fmax(0, growth), ppu_test_growth(&callee->cumulative)));
         caller->rerouted += growth - real;
-        caller->own_change -=
-            callee->cumulative.trend || callee->self.trend ? growth : growth - real;
+        /* A total can be sure of a change long before the samples of any one callee are. */
+        bool explains = callee->cumulative.trend || callee->self.trend ||
+                        real / ppu_test_growth(&caller->cumulative) >= LEAST_PART_OF_A_CAUSE;
+        caller->own_change -= explains ? growth : growth - real;
     }
 }
 
@@ -155,12 +186,11 @@ static void describe(const struct ppu_section *section, struct ppu_compared_func
     function->is_listed = !function->is_only_caller &&
                           (shown->trend || shown->is_major ||
                            (is_on_one_side && holds(section, shown, LEAST_SHARE_LISTED)));
-}
-
-static int rank_of(const struct ppu_compared_function *function)
-{
-    const struct ppu_test *shown = ppu_shown_test(function);
-    return function->is_only_caller ? 0 : 1 + (shown->trend != PPU_CANNOT_TELL) + shown->fails;
+    /* What went against the total does not explain it. */
+    bool is_contrary = section->total.trend == PPU_SLOWER && function->own_change < 0;
+    function->rank = function->is_only_caller ? 0
+                     : is_contrary            ? 1
+                                   : 2 + (shown->trend != PPU_CANNOT_TELL) + shown->fails;
 }
 
 /* Of two equal changes, as between two shares, the growth comes first. */
@@ -174,7 +204,7 @@ static int compare_functions(const void *left, const void *right)
     const struct ppu_compared_function *a = left;
     const struct ppu_compared_function *b = right;
     int order = PPU_COMPARE(b->is_listed, a->is_listed);
-    order = order ? order : PPU_COMPARE(rank_of(b), rank_of(a));
+    order = order ? order : PPU_COMPARE(b->rank, a->rank);
     order = order ? order : PPU_COMPARE(size_of(b), size_of(a));
     return order ? order : strcmp(a->name, b->name);
 }
@@ -206,10 +236,11 @@ static double time_needed(const struct ppu_section *section, double threshold)
     const double width = 3; /* About that of a major test, in standard errors. */
     double variance = 0;
     for (enum ppu_side side = 0; side < PPU_SIDE_COUNT; side++) {
-        bool is_free = section->benchmark && section->total.sides[side].mean <= 0;
+        bool is_free = section->is_measured && section->total.sides[side].mean <= 0;
         variance += is_free ? 0 : 1 / fmax(1, section->samples[side]);
     }
-    double factor = variance * width * width / (threshold * threshold);
+    /* A measured total owes nothing to samples. */
+    double factor = section->is_measured ? 0 : variance * width * width / (threshold * threshold);
     bool has_verdict = section->total.trend;
     double for_suspect = 0;
     for (size_t i = 0; i < section->functions.count; i++) {
@@ -228,7 +259,9 @@ static double time_needed(const struct ppu_section *section, double threshold)
 ppu_status ppu_comparison_judge(struct ppu_comparison *comparison, struct ppu_error *err)
 {
     PPU_TRY(ppu_comparison_estimate(comparison, err));
-    PPU_AUTO(drop_judging) struct judging judging = {.options = comparison->options};
+    PPU_AUTO(drop_judging)
+    struct judging judging = {.options = comparison->options,
+                              .paired_risk = comparison->paired_risk};
     for_each_test(comparison, &judging, count_test);
     PPU_TRY(judging.lacks_memory ? ppu_out_of_memory(err) : PPU_OK);
     for_each_test(comparison, &judging, run_test);
@@ -236,21 +269,24 @@ ppu_status ppu_comparison_judge(struct ppu_comparison *comparison, struct ppu_er
         comparison->options->fail_over > 0 ? comparison->options->fail_over : USUAL_THRESHOLD;
     for (size_t i = 0; i < comparison->sections.count; i++) {
         struct ppu_section *section = &comparison->sections.items[i];
+        ppu_section_limit_failures(comparison, section);
         if (section->functions.count) {
-            subtract_callees(section, ppu_section_lane(section));
+            subtract_callees(section, section->lane);
         }
         for (size_t j = 0; j < section->functions.count; j++) {
             describe(section, &section->functions.items[j]);
         }
         settle_failure(section);
+        ppu_section_decide(comparison, section);
         if (section->functions.count) {
             qsort(section->functions.items, section->functions.count,
                   sizeof *section->functions.items, compare_functions);
         }
-        bool is_sampled = !section->is_part && section->track->type != PPU_TYPE_THREADS &&
+        bool is_sampled = section->lane && !comparison->is_paired &&
+                          section->track->type != PPU_TYPE_THREADS &&
                           (section->functions.count || section->track->type == PPU_TYPE_CPU);
         section->record_longer = is_sampled ? time_needed(section, threshold) : 0;
-        comparison->fails |= section->fails;
     }
+    ppu_comparison_decide(comparison);
     return PPU_OK;
 }

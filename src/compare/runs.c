@@ -1,5 +1,6 @@
 /* Adds up one profile by function, with the variance that its sampling gives. */
 #include "compare/track.h"
+#include "harness/frames.h"
 
 #include <math.h>
 
@@ -12,13 +13,14 @@ struct counter {
 
 struct symbol_state {
     uint32_t function;
-    size_t seen_in; /* The last sample, from 1. */
+    size_t seen_in; /* The last stack that had it. */
 };
 
 struct adding {
     struct ppu_comparison *comparison;
     struct ppu_symbols symbols;
     struct symbol_state *states;
+    size_t stack_count;
     struct ppu_map positions; /* Of a function in a lane's run. */
 };
 
@@ -99,19 +101,6 @@ static double count_samples(const struct counter *counter, const struct ppu_prof
     return fmax(1, fmin(count, by_weight));
 }
 
-static bool is_harness(struct ppu_bytes name)
-{
-    static const char *const signs[] = {
-        "testing.(*B).", "benchmark::internal::", "org.openjdk.jmh.",
-        "criterion::",   "BenchmarkDotNet.",      "Catch::Benchmark::"};
-    for (size_t i = 0; i < PPU_COUNT(signs); i++) {
-        if (ppu_bytes_contains(name, signs[i])) {
-            return true;
-        }
-    }
-    return false;
-}
-
 static ppu_status number_functions(struct adding *adding, struct ppu_track *track,
                                    struct ppu_error *err)
 {
@@ -122,8 +111,8 @@ static ppu_status number_functions(struct adding *adding, struct ppu_track *trac
         struct ppu_bytes name = adding->symbols.table.items[i].name;
         uint64_t key = ppu_hash_bytes(name.data, name.size, 0);
         uint32_t *id = &adding->states[i].function;
-        track->has_harness |= is_harness(name);
-        track->has_benchmark_frame |= ppu_benchmark_in_frame(name).size > 0;
+        track->has_harness |= ppu_is_harness_frame(name, adding->symbols.table.items[i].file);
+        track->has_benchmark_frame |= ppu_is_go_benchmark(ppu_benchmark_in_frame(name).function);
         if (!ppu_map_get(&comparison->function_ids, key, id)) {
             *id = (uint32_t)comparison->functions.count;
             const char *copy = ppu_arena_copy(&comparison->texts, name);
@@ -157,18 +146,21 @@ static bool add_call(struct ppu_lane *lane, enum ppu_side side, uint32_t caller,
 }
 
 /* False when out of memory. */
-static bool add_stack(struct adding *adding, struct ppu_lane *lane, size_t sample,
+static bool add_stack(struct adding *adding, struct ppu_lane *lane, double samples,
                       struct ppu_weight weight)
 {
     enum ppu_side side = adding->comparison->side;
     struct ppu_run *run = &lane->runs[side].items[lane->runs[side].count - 1];
     const uint32_t *stack = adding->symbols.stack.items;
+    add_weight(&run->total, weight);
+    run->samples += samples;
+    adding->stack_count++;
     for (size_t i = 0; i < adding->symbols.stack.count; i++) {
         struct symbol_state *state = &adding->states[stack[i]];
-        if (state->seen_in == sample + 1) {
+        if (state->seen_in == adding->stack_count) {
             continue;
         }
-        state->seen_in = sample + 1;
+        state->seen_in = adding->stack_count;
         uint64_t key = ppu_hash_pair((uintptr_t)lane, state->function);
         uint32_t position = (uint32_t)run->functions.count;
         if (!ppu_map_get(&adding->positions, key, &position) &&
@@ -210,18 +202,18 @@ ppu_status ppu_track_add_run(struct ppu_comparison *comparison, struct ppu_track
         }
         double sum = (double)values[column] * scale;
         PPU_TRY(ppu_symbols_spell_out(&adding.symbols, profile, i, err));
-        struct ppu_lane *lane = ppu_track_lane(track, &adding.symbols);
-        *(lane ? &track->weight_in_lanes : &track->weight_outside) += sum;
-        if (!lane || !values[column]) {
+        if (!values[column]) {
             continue;
         }
         /* The number of samples is taken as a Poisson count. */
         double samples = count_samples(&counter, profile, values, column, sum);
         struct ppu_weight weight = {sum, sum * sum / samples};
-        struct ppu_run *run = &lane->runs[side].items[lane->runs[side].count - 1];
-        add_weight(&run->total, weight);
-        run->samples += samples;
-        PPU_TRY(add_stack(&adding, lane, i, weight) ? PPU_OK : ppu_out_of_memory(err));
+        struct ppu_lane *lane = ppu_track_lane(track, &adding.symbols);
+        track->weight_in_benchmarks[side] += lane ? sum : 0;
+        if (!add_stack(&adding, track->lanes.items, samples, weight) ||
+            (lane && !add_stack(&adding, lane, samples, weight))) {
+            return ppu_out_of_memory(err);
+        }
     }
     return PPU_OK;
 }

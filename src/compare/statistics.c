@@ -34,6 +34,49 @@ struct ppu_estimate ppu_estimate_product(struct ppu_estimate a, struct ppu_estim
                                  b_squared * b_squared * a.doubt + a_squared * a_squared * b.doubt};
 }
 
+double ppu_values_mean(const struct ppu_values *values)
+{
+    double sum = 0;
+    for (size_t i = 0; i < values->count; i++) {
+        sum += values->items[i];
+    }
+    return values->count ? sum / (double)values->count : 0;
+}
+
+struct ppu_estimate ppu_estimate_values(const struct ppu_values *values, double samples)
+{
+    double mean = ppu_values_mean(values), count = (double)values->count, squares = 0;
+    if (values->count < 2) {
+        return (struct ppu_estimate){mean, mean * mean / fmax(1, samples), 0};
+    }
+    for (size_t i = 0; i < values->count; i++) {
+        squares += (values->items[i] - mean) * (values->items[i] - mean);
+    }
+    double variance = squares / (count - 1) / count;
+    return (struct ppu_estimate){mean, variance, variance * variance / (count - 1)};
+}
+
+bool ppu_estimate_pairs(const struct ppu_values *before, const struct ppu_values *after,
+                        struct ppu_estimate sides[2])
+{
+    if (before->count != after->count || before->count < 2) {
+        return false;
+    }
+    struct ppu_moments logarithms = {0};
+    for (size_t i = 0; i < before->count; i++) {
+        if (before->items[i] <= 0 || after->items[i] <= 0) {
+            return false;
+        }
+        ppu_moments_add(&logarithms, log(after->items[i] / before->items[i]), 0);
+    }
+    double count = (double)before->count;
+    sides[0] = (struct ppu_estimate){ppu_values_mean(before), 0, 0};
+    double mean = sides[0].mean * exp(logarithms.sum / count);
+    double variance = mean * mean * ppu_moments_spread(&logarithms, before->count) / count;
+    sides[1] = (struct ppu_estimate){mean, variance, variance * variance / (count - 1)};
+    return true;
+}
+
 /* The chance that |t| is under sqrt(freedom) * tan(angle), by the finite series for whole degrees
  * (Abramowitz and Stegun, 26.7.3 and 26.7.4). The C libraries that have this are under the GPL. */
 static double chance_within(unsigned freedom, double angle)
@@ -60,13 +103,32 @@ double ppu_student_t(unsigned freedom, double risk)
     return sqrt(freedom) * tan(high);
 }
 
-struct ppu_change ppu_change_between(struct ppu_estimate before, struct ppu_estimate after,
-                                     double risk)
+/* The half width of an interval for the difference, in standard errors. */
+static double width_for(struct ppu_estimate before, struct ppu_estimate after, double risk)
 {
     double variance = before.variance + after.variance;
     double doubt = before.doubt + after.doubt;
     double freedom = doubt > 0 ? variance * variance / doubt : MOST_FREEDOM;
-    double t = ppu_student_t((unsigned)fmax(1, fmin(freedom + 1e-9, MOST_FREEDOM)), risk);
+    return ppu_student_t((unsigned)fmax(1, fmin(freedom + 1e-9, MOST_FREEDOM)), risk);
+}
+
+struct ppu_change ppu_change_in_pairs(struct ppu_estimate before, struct ppu_estimate after,
+                                      double risk)
+{
+    double t = width_for(before, after, risk);
+    double factor = exp(t * sqrt(after.variance) / after.mean);
+    return (struct ppu_change){.low = after.mean / factor - before.mean,
+                               .high = after.mean * factor - before.mean,
+                               .lowest_ratio = after.mean / factor / before.mean,
+                               .highest_ratio = after.mean * factor / before.mean,
+                               .width = t};
+}
+
+struct ppu_change ppu_change_between(struct ppu_estimate before, struct ppu_estimate after,
+                                     double risk)
+{
+    double variance = before.variance + after.variance;
+    double t = width_for(before, after, risk);
     double difference = after.mean - before.mean;
     /* The ratios k for which (after - k * before)^2 = t^2 * (its variance). */
     double square = before.mean * before.mean - t * t * before.variance;

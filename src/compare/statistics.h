@@ -1,4 +1,4 @@
-/* Welch's comparison of two noisy means (docs/compare.md has the method). */
+/* Compares two noisy means: by Welch's test, or in pairs (docs/compare.md has the method). */
 #ifndef PPU_COMPARE_STATISTICS_H
 #define PPU_COMPARE_STATISTICS_H
 
@@ -40,6 +40,28 @@ struct ppu_estimate ppu_estimate_of(const struct ppu_moments *moments, size_t ru
 /* For independent estimates. */
 struct ppu_estimate ppu_estimate_product(struct ppu_estimate a, struct ppu_estimate b);
 
+static inline void ppu_estimate_add(struct ppu_estimate *sum, struct ppu_estimate more)
+{
+    *sum = (struct ppu_estimate){sum->mean + more.mean, sum->variance + more.variance,
+                                 sum->doubt + more.doubt};
+}
+
+/* One measured figure for each run. Zeroed is empty. */
+struct ppu_values {
+    double *items;
+    size_t count;
+    size_t capacity;
+};
+
+/* 0 for none. */
+double ppu_values_mean(const struct ppu_values *values);
+/* One value alone is taken to be as exact as a count of `samples` would be. */
+struct ppu_estimate ppu_estimate_values(const struct ppu_values *values, double samples);
+/* For runs that were made in pairs. What the two of a pair share cancels out, so the first estimate
+ * counts as exact, and the second has the error of the ratio. False if they are no such pairs. */
+bool ppu_estimate_pairs(const struct ppu_values *before, const struct ppu_values *after,
+                        struct ppu_estimate sides[2]);
+
 /* Intervals for after - before, and by Fieller's method for after / before. */
 struct ppu_change {
     double low, high;
@@ -50,6 +72,9 @@ struct ppu_change {
 /* `risk` is the chance that an interval misses the truth. */
 struct ppu_change ppu_change_between(struct ppu_estimate before, struct ppu_estimate after,
                                      double risk);
+/* The same for what ppu_estimate_pairs gave: a t interval for the logarithm of the ratio. */
+struct ppu_change ppu_change_in_pairs(struct ppu_estimate before, struct ppu_estimate after,
+                                      double risk);
 /* The t that Student's distribution exceeds in size with this chance. */
 double ppu_student_t(unsigned freedom, double risk);
 

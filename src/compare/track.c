@@ -1,6 +1,11 @@
 /* Sorts the profiles into tracks. */
 #include "compare/track.h"
 
+#include "harness/frames.h"
+#include "harness/measurement.h"
+
+#include <math.h>
+
 void ppu_track_free(struct ppu_track *track)
 {
     for (size_t i = 0; i < track->lanes.count; i++) {
@@ -21,6 +26,13 @@ void ppu_track_free(struct ppu_track *track)
     free(track);
 }
 
+void ppu_comparison_drop_sections(struct ppu_comparison *comparison)
+{
+    while (comparison->sections.count) {
+        free(comparison->sections.items[--comparison->sections.count].functions.items);
+    }
+}
+
 void ppu_comparison_free(struct ppu_comparison *comparison)
 {
     for (size_t side = 0; side < PPU_SIDE_COUNT; side++) {
@@ -30,9 +42,8 @@ void ppu_comparison_free(struct ppu_comparison *comparison)
     for (size_t i = 0; i < comparison->tracks.count; i++) {
         ppu_track_free(comparison->tracks.items[i]);
     }
-    for (size_t i = 0; i < comparison->sections.count; i++) {
-        free(comparison->sections.items[i].functions.items);
-    }
+    ppu_comparison_drop_sections(comparison);
+    free(comparison->links.items);
     free(comparison->tracks.items);
     free(comparison->sections.items);
     free(comparison->functions.items);
@@ -40,30 +51,53 @@ void ppu_comparison_free(struct ppu_comparison *comparison)
     ppu_arena_free(&comparison->texts);
 }
 
-static struct ppu_lane *lane_named(const struct ppu_track *track, struct ppu_bytes name)
+static uint64_t lane_key(struct ppu_bytes package, struct ppu_bytes function)
+{
+    uint64_t key = ppu_hash_bytes(function.data, function.size, 0);
+    /* In a frame, Go writes a dot in the last part of a package's path as %2e. */
+    while (package.size) {
+        bool is_escaped = ppu_bytes_starts(package, "%2e");
+        key = ppu_hash_pair(key, is_escaped ? '.' : (uint8_t)*package.data);
+        package = ppu_bytes_skip(package, is_escaped ? strlen("%2e") : 1);
+    }
+    return key;
+}
+
+/* Where the package is not known or has no lane, the first lane of that function is taken. */
+static struct ppu_lane *find_lane(const struct ppu_track *track, struct ppu_benchmark_frame frame)
 {
     uint32_t position;
-    return name.size && ppu_map_get(&track->lane_positions, ppu_hash_bytes(name.data, name.size, 0),
-                                    &position)
-               ? &track->lanes.items[position]
-               : NULL;
+    const struct ppu_map *positions = &track->lane_positions;
+    if (!ppu_map_get(positions, lane_key(PPU_LITERAL(""), frame.function), &position)) {
+        return NULL;
+    }
+    uint32_t own;
+    bool has_own = ppu_map_get(positions, lane_key(frame.package, frame.function), &own);
+    return &track->lanes.items[has_own ? own : position];
 }
 
 struct ppu_lane *ppu_track_lane(const struct ppu_track *track, const struct ppu_symbols *symbols)
 {
-    struct ppu_lane *lane = track->metric == PPU_NO_METRIC ? track->lanes.items : NULL;
-    for (size_t i = symbols->stack.count; !lane && i-- > 0;) {
-        lane = lane_named(
+    struct ppu_lane *lane = NULL;
+    for (size_t i = track->lanes.count > 1 ? symbols->stack.count : 0; !lane && i-- > 0;) {
+        lane = find_lane(
             track, ppu_benchmark_in_frame(symbols->table.items[symbols->stack.items[i]].name));
     }
     return lane;
 }
 
-const struct ppu_lane *ppu_section_lane(const struct ppu_section *section)
+/* Only Go's frames name their package. */
+static struct ppu_benchmark_frame frame_of(const struct ppu_benchmark *benchmark)
 {
-    return section->is_part     ? NULL
-           : section->benchmark ? lane_named(section->track, ppu_bytes_of(section->benchmark))
-                                : section->track->lanes.items;
+    struct ppu_bytes function = ppu_bytes_of(benchmark->function);
+    return (struct ppu_benchmark_frame){
+        function, ppu_bytes_of(ppu_is_go_benchmark(function) ? benchmark->package : "")};
+}
+
+struct ppu_lane *ppu_track_lane_of(const struct ppu_track *track,
+                                   const struct ppu_benchmark *benchmark)
+{
+    return find_lane(track, frame_of(benchmark));
 }
 
 static enum ppu_metric metric_for(enum ppu_type type, enum ppu_dimension dimension)
@@ -74,31 +108,34 @@ static enum ppu_metric metric_for(enum ppu_type type, enum ppu_dimension dimensi
     return type == PPU_TYPE_CPU || type == PPU_TYPE_WALL ? PPU_NS_PER_OP : PPU_NO_METRIC;
 }
 
-/* One for each function whose benchmarks have the metric on both sides, else one for all. */
-static ppu_status add_lanes(struct ppu_comparison *comparison, struct ppu_track *track,
+/* Gives the benchmark's function a lane, unless it has one. False when out of memory. */
+static bool add_lane(struct ppu_track *track, const struct ppu_benchmark *benchmark)
+{
+    struct ppu_benchmark_frame frame = frame_of(benchmark);
+    uint64_t key = lane_key(frame.package, frame.function);
+    uint64_t any_package = lane_key(PPU_LITERAL(""), frame.function);
+    uint32_t position = (uint32_t)track->lanes.count;
+    if (!frame.function.size || ppu_map_get(&track->lane_positions, key, &(uint32_t){0})) {
+        return true;
+    }
+    return PPU_PUSH(track->lanes, (struct ppu_lane){.benchmark = benchmark->function}) &&
+           ppu_map_put(&track->lane_positions, key, position) &&
+           (ppu_map_get(&track->lane_positions, any_package, &(uint32_t){0}) ||
+            ppu_map_put(&track->lane_positions, any_package, position));
+}
+
+static ppu_status add_lanes(const struct ppu_comparison *comparison, struct ppu_track *track,
                             struct ppu_error *err)
 {
-    const struct ppu_benchmarks *after = &comparison->benchmarks[PPU_AFTER];
-    for (size_t i = 0; i < after->all.count && track->metric != PPU_NO_METRIC; i++) {
-        const struct ppu_benchmark *own = &after->all.items[i];
-        const struct ppu_benchmark *other =
-            ppu_benchmark_partner(own, after, &comparison->benchmarks[PPU_BEFORE]);
-        uint64_t key = ppu_hash_bytes(own->function.data, own->function.size, 0);
-        if (!other || !other->counts[track->metric] || !own->counts[track->metric] ||
-            ppu_map_get(&track->lane_positions, key, &(uint32_t){0})) {
-            continue;
-        }
-        struct ppu_lane lane = {.benchmark = ppu_arena_copy(&comparison->texts, own->function)};
-        if (!lane.benchmark || !PPU_PUSH(track->lanes, lane) ||
-            !ppu_map_put(&track->lane_positions, key, (uint32_t)track->lanes.count - 1)) {
-            return ppu_out_of_memory(err);
+    for (enum ppu_side side = 0; side < PPU_SIDE_COUNT && track->metric != PPU_NO_METRIC; side++) {
+        const struct ppu_benchmarks *benchmarks = &comparison->benchmarks[side];
+        for (size_t i = 0; i < benchmarks->all.count; i++) {
+            if (!add_lane(track, &benchmarks->all.items[i])) {
+                return ppu_out_of_memory(err);
+            }
         }
     }
-    if (track->lanes.count) {
-        return PPU_OK;
-    }
-    track->metric = PPU_NO_METRIC;
-    return PPU_PUSH(track->lanes, (struct ppu_lane){0}) ? PPU_OK : ppu_out_of_memory(err);
+    return PPU_OK;
 }
 
 static const char *base_unit(const char *unit)
@@ -110,23 +147,26 @@ static const char *base_unit(const char *unit)
                                          : unit;
 }
 
-static ppu_status add_track(struct ppu_comparison *comparison, const struct ppu_finished *finished,
-                            enum ppu_type type, struct ppu_error *err)
+static ppu_status add_track(struct ppu_comparison *comparison, enum ppu_type type,
+                            const char *column, const char *unit, struct ppu_error *err)
 {
     struct ppu_track *track = ppu_calloc(1, sizeof *track);
     if (!track || !PPU_PUSH(comparison->tracks, track)) {
         free(track);
         return ppu_out_of_memory(err);
     }
-    const char *column = ppu_column_name(finished->profile, finished->column);
-    const char *unit = base_unit(ppu_column_unit(finished->profile, finished->column));
     track->type = type;
     track->column = ppu_arena_copy(&comparison->texts, ppu_bytes_of(column));
-    track->unit = ppu_arena_copy(&comparison->texts, ppu_bytes_of(unit));
-    track->first_source = finished->sources.items[0];
+    track->unit = ppu_arena_copy(&comparison->texts, ppu_bytes_of(base_unit(unit)));
     track->metric = metric_for(type, ppu_unit_parse(unit).dimension);
-    return track->column && track->unit ? add_lanes(comparison, track, err)
-                                        : ppu_out_of_memory(err);
+    return track->column && track->unit && PPU_PUSH(track->lanes, (struct ppu_lane){0})
+               ? PPU_OK
+               : ppu_out_of_memory(err);
+}
+
+ppu_status ppu_comparison_add_empty_track(struct ppu_comparison *comparison, struct ppu_error *err)
+{
+    return add_track(comparison, PPU_TYPE_CPU, "cpu", "nanoseconds", err);
 }
 
 /* An empty profile does not show its variant. */
@@ -163,6 +203,50 @@ static ppu_status match_column(const struct ppu_track *track, struct ppu_finishe
     return PPU_OK;
 }
 
+static ppu_status note_cpu_model(struct ppu_comparison *comparison, const char *model,
+                                 struct ppu_error *err)
+{
+    const char **models = comparison->cpu_models;
+    if (!*model || models[1] || (models[0] && strcmp(models[0], model) == 0)) {
+        return PPU_OK;
+    }
+    const char *copy = ppu_arena_copy(&comparison->texts, ppu_bytes_of(model));
+    models[models[0] != NULL] = copy;
+    return copy ? PPU_OK : ppu_out_of_memory(err);
+}
+
+static ppu_status add_run(struct ppu_comparison *comparison, struct ppu_track *track,
+                          const struct ppu_finished *finished, struct ppu_error *err)
+{
+    PPU_AUTO(ppu_measurement_free) struct ppu_measurement measurement = {0};
+    size_t count = 0;
+    PPU_TRY(ppu_measurement_read(finished->profile, &measurement, &count, err));
+    PPU_TRY(note_cpu_model(comparison, measurement.cpu_model, err));
+    comparison->is_time_bound |= measurement.is_time_bound || measurement.results.all.count;
+    comparison->is_parallel |= measurement.is_parallel;
+    if (measurement.exit_status) {
+        comparison->failed_command = finished->sources.items[0];
+    }
+    if (!comparison->has_given_results) {
+        PPU_TRY(ppu_benchmarks_add(&comparison->benchmarks[comparison->side], &measurement.results,
+                                   comparison->is_paired, err));
+    }
+    PPU_TRY(add_lanes(comparison, track, err));
+    PPU_TRY(ppu_track_add_run(comparison, track, finished->profile, finished->column, err));
+    track->has_counters |= finished->has_counters && !ppu_type_is_level(track->type);
+    struct ppu_lane *whole = track->lanes.items;
+    struct ppu_run *run =
+        &whole->runs[comparison->side].items[whole->runs[comparison->side].count - 1];
+    /* A profile that was edited or merged since no longer adds up to the kernel's count. */
+    double exact = (double)measurement.cpu_nanos;
+    double tolerance = exact / 10 + 4 * (double)finished->profile->period;
+    if (count == 1 && !comparison->is_filtered && fabs(run->total.sum - exact) <= tolerance) {
+        run->exact_nanos = exact;
+        run->waiting_nanos = (double)measurement.waiting_nanos;
+    }
+    return PPU_OK;
+}
+
 static ppu_status take_run(void *context, struct ppu_finished *finished, struct ppu_error *err)
 {
     struct ppu_comparison *comparison = context;
@@ -172,13 +256,14 @@ static ppu_status take_run(void *context, struct ppu_finished *finished, struct 
         type = PPU_TYPE_HEAP_ALLOC;
     }
     if (!find_track(comparison, type, finished->series.variant)) {
-        PPU_TRY(add_track(comparison, finished, type, err));
+        PPU_TRY(add_track(comparison, type, ppu_column_name(profile, finished->column),
+                          ppu_column_unit(profile, finished->column), err));
     }
     struct ppu_track *track = find_track(comparison, type, finished->series.variant);
     track->variant = track->variant ? track->variant : finished->series.variant;
+    track->first_source = track->first_source ? track->first_source : finished->sources.items[0];
     PPU_TRY(match_column(track, finished, err));
-    PPU_TRY_AT(ppu_track_add_run(comparison, track, profile, finished->column, err), err, "%s",
-               finished->sources.items[0]);
+    PPU_TRY_AT(add_run(comparison, track, finished, err), err, "%s", finished->sources.items[0]);
     struct ppu_source_names *sources = &comparison->sources[comparison->side];
     const char *source = finished->sources.items[0];
     if (!(sources->count && sources->items[sources->count - 1] == source) &&

@@ -20,6 +20,8 @@ struct ppu_run {
     struct ppu_weight total;
     double samples;
     int64_t duration_nanos;
+    double exact_nanos; /* In a whole CPU profile, the kernel's count if `run` kept it; else 0. */
+    double waiting_nanos;
     PPU_ARRAY(struct ppu_function_weight) functions;
 };
 
@@ -30,9 +32,9 @@ struct ppu_call {
     double sums[PPU_SIDE_COUNT];
 };
 
-/* All stacks of a type, or those of one benchmark. */
+/* All stacks of a type, or those below the function of one benchmark. */
 struct ppu_lane {
-    const char *benchmark;
+    const char *benchmark; /* That function, or NULL. */
     PPU_ARRAY(struct ppu_run) runs[PPU_SIDE_COUNT];
     PPU_ARRAY(struct ppu_call) calls;
     struct ppu_map call_positions;
@@ -45,20 +47,25 @@ struct ppu_track {
     const char *column;
     const char *unit;
     const char *first_source;
-    enum ppu_metric metric;           /* With one, each benchmark has a lane. */
-    PPU_ARRAY(struct ppu_lane) lanes; /* Else there is just one. */
+    enum ppu_metric metric;           /* The harness's figure that its weights add up to. */
+    PPU_ARRAY(struct ppu_lane) lanes; /* The first has all stacks. */
     struct ppu_map lane_positions;
     size_t run_counts[PPU_SIDE_COUNT];
-    double weight_in_lanes, weight_outside;
+    double weight_in_benchmarks[PPU_SIDE_COUNT];
     bool has_benchmark_frame;
     bool has_harness; /* That runs its benchmarks for a fixed time. */
+    bool has_counters; /* Of a running process, whose work nobody knows. */
     bool guesses_counts;
     struct ppu_merge merges[PPU_SIDE_COUNT]; /* Of its column, and of that as shares of each run. */
 };
 
 void ppu_track_free(struct ppu_track *track);
-/* The lane of the stack that `symbols` has spelled out, or NULL. */
+void ppu_comparison_drop_sections(struct ppu_comparison *comparison);
+/* The benchmark's lane for the stack that `symbols` has spelled out, or NULL. */
 struct ppu_lane *ppu_track_lane(const struct ppu_track *track, const struct ppu_symbols *symbols);
+/* NULL if its stacks cannot be known. */
+struct ppu_lane *ppu_track_lane_of(const struct ppu_track *track,
+                                   const struct ppu_benchmark *benchmark);
 
 /* runs.c */
 ppu_status ppu_track_add_run(struct ppu_comparison *comparison, struct ppu_track *track,
@@ -73,16 +80,37 @@ ppu_status ppu_track_keep_profile(struct ppu_track *track, enum ppu_side side,
 /* sections.c: makes the estimates. judge.c then tests them all together. */
 ppu_status ppu_comparison_estimate(struct ppu_comparison *comparison, struct ppu_error *err)
     PPU_MUST_CHECK;
-/* NULL for a part. */
-const struct ppu_lane *ppu_section_lane(const struct ppu_section *section);
+
+/* functions.c: also estimates the total, unless that is measured. */
+ppu_status ppu_section_estimate_functions(const struct ppu_comparison *comparison,
+                                          struct ppu_section *section, struct ppu_error *err)
+    PPU_MUST_CHECK;
 double ppu_lane_weight(const struct ppu_lane *lane, enum ppu_side side);
+double ppu_lane_samples(const struct ppu_lane *lane, enum ppu_side side);
 /* What its functions add up to on a side. */
 static inline double ppu_section_whole(const struct ppu_section *section, enum ppu_side side)
 {
     return section->basis == PPU_BASIS_SHARES ? 1 : section->total.sides[side].mean;
 }
 
-/* words.c: "CPU", "CONTENTION (mutex)", or the column's name for an unknown type. */
+/* verdict.c: once the tests have run, takes back the failures that the data cannot bear out. */
+void ppu_section_limit_failures(const struct ppu_comparison *comparison,
+                                struct ppu_section *section);
+/* Once `fails` is set for its total and its functions. */
+void ppu_section_decide(const struct ppu_comparison *comparison, struct ppu_section *section);
+void ppu_comparison_decide(struct ppu_comparison *comparison);
+/* The name of one, or NULL. */
+const char *ppu_comparison_failed_benchmark(const struct ppu_comparison *comparison);
+/* No total grew by more than this fraction, which may be infinite. */
+double ppu_comparison_rules_out(const struct ppu_comparison *comparison);
+
+/* conclusion.c: the verdict in a sentence or two, with what would decide an open one. */
+void ppu_comparison_conclude(const struct ppu_comparison *comparison, struct ppu_buffer *out);
+const char *ppu_obstacle_code(enum ppu_obstacle obstacle);
+
+/* words.c: what the side is called. */
+struct ppu_sources_text ppu_side_title(const struct ppu_comparison *comparison, enum ppu_side side);
+/* "CPU", "CONTENTION (mutex)", or the column's name for an unknown type. */
 struct ppu_column_list ppu_track_title(const struct ppu_track *track);
 const char *ppu_trend_word(enum ppu_trend trend);
 

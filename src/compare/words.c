@@ -11,6 +11,7 @@ enum { LONGEST_NAME = 160, MOST_SECTIONS_IN_MARKDOWN = 40 };
 struct writer {
     struct ppu_buffer *out;
     bool is_markdown;
+    bool names_packages;
 };
 
 const char *ppu_trend_word(enum ppu_trend trend)
@@ -24,6 +25,15 @@ struct ppu_column_list ppu_track_title(const struct ppu_track *track)
     snprintf(title.text, sizeof title.text, track->variant ? "%s (%s)" : "%s%s",
              track->type ? ppu_type_name(track->type) : track->column,
              ppu_variant_name(track->variant));
+    return title;
+}
+
+struct ppu_sources_text ppu_side_title(const struct ppu_comparison *comparison, enum ppu_side side)
+{
+    struct ppu_sources_text title;
+    snprintf(title.text, sizeof title.text, "%s",
+             comparison->titles[side] ? comparison->titles[side]
+                                      : ppu_sources_text(&comparison->sources[side]).text);
     return title;
 }
 
@@ -98,12 +108,10 @@ static void write_cells(struct writer writer, const char *const cells[5])
     ppu_buffer_puts(writer.out, writer.is_markdown ? "| " : "");
 }
 
-static void write_row(struct writer writer, const struct ppu_section *section,
-                      const struct ppu_compared_function *function)
+/* A `unit` of NULL means shares. */
+static void write_test(struct writer writer, const struct ppu_test *test, const char *unit,
+                       bool is_void)
 {
-    const struct ppu_test *test = function ? ppu_shown_test(function) : &section->total;
-    bool is_void = !function && section->basis == PPU_BASIS_SHARES;
-    const char *unit = function && section->basis == PPU_BASIS_SHARES ? NULL : section->unit;
     const char *verdict = !test->fails         ? ppu_trend_word(test->trend)
                           : writer.is_markdown ? "**slower** ❌"
                                                : "slower, FAIL";
@@ -112,23 +120,50 @@ static void write_row(struct writer writer, const struct ppu_section *section,
                                  amount(test->sides[PPU_AFTER].mean, unit).text,
                                  is_void ? "" : change_text(test).text,
                                  is_void ? "time-bound" : interval_text(test, unit).text, verdict});
-    if (function) {
-        write_name(writer, function->name);
+}
+
+static void end_row(struct writer writer, const char *words)
+{
+    ppu_buffer_printf(writer.out, "%s%s\n", words, writer.is_markdown ? " |" : "");
+}
+
+static void write_function(struct writer writer, const struct ppu_section *section,
+                           const struct ppu_compared_function *function)
+{
+    write_test(writer, ppu_shown_test(function),
+               section->basis == PPU_BASIS_SHARES ? NULL : section->unit, false);
+    write_name(writer, function->name);
+    end_row(writer, function->shows_cumulative ? " (with callees)" : "");
+}
+
+static void write_totals(struct writer writer, const struct ppu_section *section)
+{
+    static const char *const names[] = {NULL, "(B/op)", "(allocs/op)", "(wall time)"};
+    static const char *const units[] = {NULL, "bytes", "count", "nanoseconds"};
+    write_test(writer, &section->total, section->unit, section->basis == PPU_BASIS_SHARES);
+    end_row(writer, "(total)");
+    for (enum ppu_metric metric = PPU_BYTES_PER_OP; metric < PPU_NO_METRIC; metric++) {
+        const struct ppu_test *test = &section->others[metric];
+        if (test->trend || (metric == PPU_WALL_NS_PER_OP && !ppu_test_is_empty(test))) {
+            write_test(writer, test, units[metric], false);
+            end_row(writer, names[metric]);
+        }
     }
-    ppu_buffer_puts(writer.out, !function                    ? "(total)"
-                                : function->shows_cumulative ? " (with callees)"
-                                                             : "");
-    ppu_buffer_puts(writer.out, writer.is_markdown ? " |\n" : "\n");
 }
 
 static void write_heading(struct writer writer, const struct ppu_section *section)
 {
     static const char *const bases[] = {"per run", "as shares", "per operation"};
     ppu_buffer_puts(writer.out, writer.is_markdown ? "\n#### " : "");
-    write_name(writer, ppu_track_title(section->track).text);
+    bool is_wall_time = section->benchmark && section->clock == PPU_CLOCK_WALL;
+    write_name(writer, is_wall_time ? "Wall time" : ppu_track_title(section->track).text);
     ppu_buffer_printf(writer.out, " %s%s", bases[section->basis], section->benchmark ? " of " : "");
     if (section->benchmark) {
         write_name(writer, section->benchmark);
+    }
+    if (section->package && *section->package && writer.names_packages) {
+        ppu_buffer_puts(writer.out, " in ");
+        write_name(writer, section->package);
     }
     ppu_buffer_printf(
         writer.out, "%s%zu run(s) before and %zu after, with %.0f and %.0f samples\n%s",
@@ -150,6 +185,13 @@ static void write_remarks(struct writer writer, const struct ppu_section *sectio
         ppu_buffer_printf(writer.out, "%sThese are shares: when one rises, the others fall.\n",
                           before);
     }
+    if (section->is_sum) {
+        ppu_buffer_printf(
+            writer.out,
+            "%sThis is the sum of %zu benchmarks, whose stacks cannot be told apart, so "
+            "its functions' figures are rough.\n",
+            before, section->part_count);
+    }
     if (!section->knows_spread) {
         ppu_buffer_printf(
             writer.out,
@@ -169,12 +211,12 @@ static void write_remarks(struct writer writer, const struct ppu_section *sectio
 static void write_section(struct writer writer, const struct ppu_section *section, size_t most)
 {
     write_heading(writer, section);
-    write_row(writer, section, NULL);
+    write_totals(writer, section);
     size_t unlisted = 0;
     for (size_t i = 0; i < section->functions.count && section->functions.items[i].is_listed; i++) {
         const struct ppu_compared_function *function = &section->functions.items[i];
         if (i < most || ppu_shown_test(function)->fails) {
-            write_row(writer, section, function);
+            write_function(writer, section, function);
         } else {
             unlisted += ppu_shown_test(function)->trend != PPU_CANNOT_TELL;
         }
@@ -182,69 +224,77 @@ static void write_section(struct writer writer, const struct ppu_section *sectio
     write_remarks(writer, section, unlisted);
 }
 
-/* A job that passes for lack of evidence should not read as a clean one. */
-static void write_doubts(struct writer writer, const struct ppu_comparison *comparison)
+static void write_verdict(struct writer writer, const struct ppu_comparison *comparison)
 {
-    size_t suspects = 0;
-    bool has_shares = false;
-    for (size_t i = 0; i < comparison->sections.count; i++) {
-        const struct ppu_section *section = &comparison->sections.items[i];
-        double allowed = comparison->options->fail_over * section->total.sides[PPU_BEFORE].mean;
-        has_shares |= section->basis == PPU_BASIS_SHARES;
-        suspects +=
-            section->basis != PPU_BASIS_SHARES && ppu_test_growth(&section->total) > allowed;
+    PPU_AUTO_BUFFER text = {0};
+    ppu_comparison_conclude(comparison, &text);
+    writer.out->failed |= text.failed;
+    struct ppu_bytes rest = ppu_buffer_bytes(&text);
+    if (!rest.size) {
+        return;
     }
-    if (suspects) {
-        ppu_buffer_printf(writer.out,
-                          "But %zu total(s) seem to have; more or longer runs would settle it.\n",
-                          suspects);
+    ppu_buffer_putc(writer.out, '\n');
+    if (writer.is_markdown) {
+        struct ppu_bytes word = ppu_bytes_cut(&rest, ' ');
+        ppu_buffer_printf(writer.out, "**%.*s** ", PPU_BYTES_ARG(word));
+        ppu_escape_shortened(writer.out, rest, SIZE_MAX, PPU_MARKUP_MARKDOWN);
+    } else {
+        ppu_escape_terminal(writer.out, rest);
     }
-    if (has_shares) {
-        ppu_buffer_puts(writer.out, "But shares do not show it when everything slows alike.\n");
+    ppu_buffer_putc(writer.out, '\n');
+}
+
+static void write_links(struct writer writer, const struct ppu_comparison *comparison)
+{
+    for (size_t i = 0; i < comparison->links.count; i++) {
+        ppu_buffer_printf(writer.out, writer.is_markdown ? "\n<%s>\n" : "%s\n",
+                          comparison->links.items[i]);
     }
 }
 
-static void write_verdict(struct writer writer, const struct ppu_comparison *comparison)
+static struct writer writer_for(const struct ppu_comparison *comparison, struct ppu_buffer *out,
+                                bool is_markdown)
 {
-    if (comparison->options->fail_over >= 0) {
-        ppu_buffer_printf(writer.out, "\n%s by more than %g%%, beyond what noise explains.\n",
-                          !comparison->fails   ? "Nothing grew"
-                          : writer.is_markdown ? "**Regression:** what is marked grew"
-                                               : "Regression: what is marked FAIL grew",
-                          100 * comparison->options->fail_over);
-        if (!comparison->fails) {
-            write_doubts(writer, comparison);
-        }
+    struct writer writer = {out, is_markdown, false};
+    const struct ppu_benchmarks *after = &comparison->benchmarks[PPU_AFTER];
+    for (size_t i = 1; i < after->all.count; i++) {
+        writer.names_packages |=
+            strcmp(after->all.items[i].package, after->all.items->package) != 0;
     }
+    return writer;
 }
 
 void ppu_comparison_write_text(const struct ppu_comparison *comparison, size_t most,
                                struct ppu_buffer *out)
 {
+    struct writer writer = writer_for(comparison, out, false);
     for (size_t i = 0; i < comparison->sections.count; i++) {
         ppu_buffer_puts(out, i ? "\n" : "");
-        write_section((struct writer){out, false}, &comparison->sections.items[i], most);
+        write_section(writer, &comparison->sections.items[i], most);
     }
-    write_verdict((struct writer){out, false}, comparison);
+    write_verdict(writer, comparison);
+    write_links(writer, comparison);
 }
 
 /* A comment on a pull request has 65,536 characters at most, so what fails comes first. */
 void ppu_comparison_write_markdown(const struct ppu_comparison *comparison, size_t most,
                                    struct ppu_buffer *out)
 {
-    struct writer writer = {out, true};
+    struct writer writer = writer_for(comparison, out, true);
     ppu_buffer_puts(out, "\n### ");
-    write_name(writer, ppu_sources_text(&comparison->sources[PPU_AFTER]).text);
+    write_name(writer, ppu_side_title(comparison, PPU_AFTER).text);
     ppu_buffer_puts(out, " against ");
-    write_name(writer, ppu_sources_text(&comparison->sources[PPU_BEFORE]).text);
+    write_name(writer, ppu_side_title(comparison, PPU_BEFORE).text);
     ppu_buffer_putc(out, '\n');
     write_verdict(writer, comparison);
+    write_links(writer, comparison);
     size_t count = comparison->sections.count;
     size_t written = 0;
-    for (int fails = 1; fails >= 0; fails--) {
+    for (int urgency = 2; urgency >= 0; urgency--) {
         for (size_t i = 0; i < count && written < MOST_SECTIONS_IN_MARKDOWN; i++) {
-            if (comparison->sections.items[i].fails == fails) {
-                write_section(writer, &comparison->sections.items[i], most);
+            const struct ppu_section *section = &comparison->sections.items[i];
+            if ((section->fails ? 2 : section->obstacle != PPU_OBSTACLE_NONE) == urgency) {
+                write_section(writer, section, most);
                 written++;
             }
         }

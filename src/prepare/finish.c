@@ -156,6 +156,7 @@ static ppu_status describe(const struct ppu_preparation *preparation, const stru
     PPU_AUTO(ppu_map_free) struct ppu_map listed = {0};
     for (const struct ppu_term *term = group->items; term < group->items + group->count; term++) {
         struct ppu_input_ref ref = {term->input->id, term->span};
+        finished->has_counters |= term->input->is_counter;
         if ((term->types & types) &&
             ((term->previous && !add_source(&finished->sources, &listed, term->previous)) ||
              !add_source(&finished->sources, &listed, term->input) ||

@@ -29,6 +29,7 @@ struct ppu_finished {
     size_t column;                /* The one to show. */
     size_t jobs;                  /* The threads that work on it may take; 0 is as 1. */
     bool gives_allocations;       /* An upload would send this heap profile as HEAP_ALLOC too. */
+    bool has_counters;            /* An input counted since its process began. */
     struct ppu_guess guess;       /* Of its first input, whatever -type says. */
     const char *format;           /* Of its first input. */
     struct ppu_buffer product;    /* For the receiver. */

@@ -23,6 +23,7 @@ struct ppu_settings ppu_settings_default(void)
                                .fit = true,
                                .parallel = 1}},
         .compare = {.fail_over = -1, .min_share = 0.05},
+        .against.time_limit = 10 * PPU_MINUTE,
         .grab = {.tunnel.remote_port = USUAL_REMOTE_PORT, .wait = PPU_MINUTE},
     };
 }

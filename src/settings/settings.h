@@ -2,9 +2,9 @@
 #ifndef PPU_SETTINGS_SETTINGS_H
 #define PPU_SETTINGS_SETTINGS_H
 
+#include "command/against.h"
 #include "command/capture.h"
 #include "command/download.h"
-#include "compare/compare.h"
 
 /* One bit for each user of settings: the commands, and the library's hooks and its send. */
 enum {
@@ -45,6 +45,7 @@ struct ppu_settings {
     struct ppu_repeat_options repeat;
     struct ppu_download_options download;
     struct ppu_compare_options compare;
+    struct ppu_against_options against;
     const char *listen;
     const char *shard;
     char *journals[2]; /* Owned: the paths of the first shard's and of this one's. */

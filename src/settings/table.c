@@ -17,7 +17,7 @@ enum {
     DELIVERS = CMD_UPLOAD | CMD_RUN | CMD_GRAB,
     REFINES = READS | DELIVERS,
     FETCHES = READS | CMD_GRAB,
-    CONNECTS = DELIVERS | CMD_DOWNLOAD | CMD_DOCTOR,
+    CONNECTS = DELIVERS | CMD_COMPARE | CMD_DOWNLOAD | CMD_DOCTOR,
     EVERY_COMMAND = REFINES | CONNECTS | CMD_EMULATOR,
     LIBRARY = HOOK_UPLOAD | LIBRARY_SEND,
     EVERY_HOOK = LIBRARY | HOOK_SAVE | HOOK_EXEC,
@@ -32,18 +32,18 @@ static const struct ppu_setting destination[] = {
      "Name each service NAME-COMPONENT (default: as its component)", 0},
     {"project_id", SETTING_TEXT, CONNECTION(project), (CONNECTS & ~CMD_GRAB) | LIBRARY | FROM_ENV, "ID",
      "The Google Cloud project (default: GOOGLE_CLOUD_PROJECT, the credential's, gcloud's or the machine's)", 0},
-    {"service", SETTING_EXACT_TEXT, DEPLOYMENT(service), CMD_UPLOAD | CMD_RUN | EVERY_HOOK | FROM_ENV, "NAME",
+    {"service", SETTING_EXACT_TEXT, DEPLOYMENT(service), CMD_UPLOAD | CMD_RUN | CMD_COMPARE | EVERY_HOOK | FROM_ENV, "NAME",
      "The service shown in the console (default " PPU_DEFAULT_SERVICE ")", 0},
     {"service_version", SETTING_EXACT_TEXT, DEPLOYMENT(version), DELIVERS | EVERY_HOOK | FROM_ENV | NAMES_DESTINATION, "TEXT",
      "Its version; empty sends none (default: the current time)", 0},
-    {"zone", SETTING_TEXT, DEPLOYMENT(zone), DELIVERS | LIBRARY | FROM_ENV | NAMES_DESTINATION, "ZONE", "The deployment's zone label", 0},
-    {"language", SETTING_TEXT, DEPLOYMENT(language), DELIVERS | LIBRARY | FROM_ENV | NAMES_DESTINATION, "NAME", "The deployment's language label", 0},
-    {"label", SETTING_LIST, DEPLOYMENT(labels), DELIVERS | LIBRARY | FROM_ENV | NAMES_DESTINATION, "NAME=VALUE", "A further deployment label; repeatable", 0},
+    {"zone", SETTING_TEXT, DEPLOYMENT(zone), DELIVERS | CMD_COMPARE | LIBRARY | FROM_ENV | NAMES_DESTINATION, "ZONE", "The deployment's zone label", 0},
+    {"language", SETTING_TEXT, DEPLOYMENT(language), DELIVERS | CMD_COMPARE | LIBRARY | FROM_ENV | NAMES_DESTINATION, "NAME", "The deployment's language label", 0},
+    {"label", SETTING_LIST, DEPLOYMENT(labels), DELIVERS | CMD_COMPARE | LIBRARY | FROM_ENV | NAMES_DESTINATION, "NAME=VALUE", "A further deployment label; repeatable", 0},
     {"layout", SETTING_TEXT, STAGES(sources.layout), CMD_UPLOAD | CMD_MERGE, "PATTERN",
      "Take {service}, {version}, {zone}, {instance}, {type}, {label:NAME} and {time:FORMAT} from each profile's path", 0},
     {"keep_deployment", SETTING_BOOL, STAGES(sources.keeps_deployment), CMD_UPLOAD, NULL,
      "Take each profile's service, version and labels from its store", 0},
-    {"local", SETTING_TEXT, CONNECTION(local_folder), DELIVERS | LIBRARY | FROM_ENV | NAMES_DESTINATION, "DIR",
+    {"local", SETTING_TEXT, CONNECTION(local_folder), DELIVERS | CMD_COMPARE | LIBRARY | FROM_ENV | NAMES_DESTINATION, "DIR",
      "Upload to a built-in emulator that stores in DIR, and link to a flame graph", 0},
     {"save", SETTING_TEXT, DELIVER(sinks.save_folder), CMD_UPLOAD | CMD_RUN | INCIDENTAL, "DIR",
      "Also write each profile and its flame graph page to DIR", 0},
@@ -68,9 +68,14 @@ static const struct ppu_setting destination[] = {
 };
 
 static const struct ppu_setting comparing[] = {
-    {"base", SETTING_LIST, REFINE(base), CMD_COMPARE, "SOURCE", "The runs before the change; repeatable", 0},
+    {"against", SETTING_TEXT, AT(against.ref), CMD_COMPARE, "REF",
+     "Run the command in the working tree, and in the commit where that left REF", 0},
+    {"build", SETTING_TEXT, AT(against.build), CMD_COMPARE, "COMMAND", "Under -against, first run this shell command once in each tree", 0},
+    {"for", SETTING_DURATION, AT(against.time_limit), CMD_COMPARE, "DURATION", "Under -against, start no pair of runs after this time (default 10m)", 0},
+    {"upload", SETTING_BOOL, AT(against.uploads), CMD_COMPARE, NULL, "Under -against, also upload both sides, with their commits as versions", 0},
+    {"base", SETTING_LIST, REFINE(base), CMD_COMPARE, "SOURCE", "The stored runs before the change; repeatable", 0},
     {"fail_over", SETTING_PERCENT, AT(compare.fail_over), CMD_COMPARE, "PERCENT",
-     "Exit 4 if the total or a function grew by more than this, beyond noise", 0},
+     "Exit 4 if the cost grew by more than this, and 5 if that stays undecided", 0},
     {"min_share", SETTING_PERCENT, AT(compare.min_share), CMD_COMPARE, "PERCENT",
      "The share that a function needs, on either side, to fail the job (default 5%)", 0},
     {"bench", SETTING_LIST, AT(compare.benchmark_sources[PPU_AFTER]), CMD_COMPARE, "FILE",
@@ -82,7 +87,7 @@ static const struct ppu_setting comparing[] = {
 };
 
 static const struct ppu_setting recording[] = {
-    {"profiler", SETTING_CHOICE, AT(run.profiler), CMD_RUN, PPU_PROFILER_NAMES,
+    {"profiler", SETTING_CHOICE, AT(run.profiler), CMD_RUN | CMD_COMPARE, PPU_PROFILER_NAMES,
      "What records (default auto: that of the command's runtime, else perf where it is permitted, else gperftools)", 0},
     {"heap", SETTING_BOOL, AT(run.heap), CMD_RUN, NULL, "Also record allocations, in Go's tests, Node and Java", 0},
     {"pid", SETTING_COUNT, AT(run.pid), CMD_RUN, "PID", "Profile this running process with perf, instead of a command", 0},
@@ -90,7 +95,7 @@ static const struct ppu_setting recording[] = {
     {"every", SETTING_DURATION, AT(repeat.every), CMD_RUN | CMD_GRAB, "DURATION", "Capture again at this interval, until stopped; under run, one profile for each such part of the command's life", 0},
     {"for", SETTING_DURATION, AT(repeat.total), CMD_RUN | CMD_GRAB, "DURATION", "Start no round of -every after this time", 0},
     {"hz", SETTING_COUNT, AT(run.hz), CMD_RUN, "RATE", "Samples in a second of CPU time (default 99)", 0},
-    {"call_graph", SETTING_TEXT, AT(run.call_graph), CMD_RUN, "auto|fp|dwarf",
+    {"call_graph", SETTING_TEXT, AT(run.call_graph), CMD_RUN | CMD_COMPARE, "auto|fp|dwarf",
      "How perf unwinds; dwarf,SIZE copies SIZE bytes of stack (default auto: fp for Go, else dwarf)", 0},
 };
 

@@ -1,7 +1,5 @@
 """Runs of a made-up program, with sampling error and a spread between runs."""
 
-from collections import Counter
-
 import pprof
 
 PERIOD = 10_000_000
@@ -18,14 +16,12 @@ def poisson(rng, mean):
     return count
 
 
-def sample(rng, growth, is_timed=False, samples=1000, spread=0.03):
+def sample(rng, growth, samples=1000, spread=0.03):
     """{stack: count}. `growth` maps a function to the factor by which its stacks grow. The spread
     hits the whole run, and each stack by itself too."""
     speed = rng.gauss(1, spread)
     weights = {stack: share * rng.gauss(1, spread) * max(growth.get(name, 1) for name in stack)
                for stack, share in PROGRAM.items()}
-    if is_timed:
-        return Counter(rng.choices(list(weights), list(weights.values()), k=samples))
     return {
         stack: poisson(rng, weight * speed * samples / 100)
         for stack, weight in weights.items()

@@ -71,7 +71,7 @@ def test_a_pull_request_is_compared_with_what_main_stored(action, cloud, tmp_pat
                    baseline=storage.put_folder(tmp_path / stored, "main/"),
                    env={"HOT_ROUNDS": "200", **storage.env})
     storage.close()
-    assert "CPU per operation of BenchmarkWork: 6 run(s) before and 6 after" in table
+    assert "Wall time per operation of BenchmarkWork: 6 run(s) before and 6 after" in table
     assert re.search(r"FAIL.*work\.hot\n", table) and len(cloud.uploads) == 1
     assert "Regression" in (tmp_path / "summary").read_text()
 

@@ -30,7 +30,7 @@ def test_help_leads_with_examples_and_the_usual_flags(run, command):
      ("gone.pprof", 1, "gone.pprof: cannot open: No such file"),
      ("help rnu", 2, "did you mean run?"), ("-keep_going gone.pprof", 1, "gone.pprof: cannot open"),
      ("-local s run -- true", 2, "the command goes first"),
-     ("-profiler perf run -- true", 2, "it is a flag of run, and not of upload"),
+     ("-profiler perf run -- true", 2, "it is a flag of compare, run, and not of upload"),
      ("info -summary s a", 2, "it is a flag of upload, compare, run, grab, and not of info"),
      ("-local -project_id=x a", 2, "-local needs a DIR, but is followed by the flag -project_id"),
      ("merge -o --format=html a", 2, "followed by the flag"), ("-jsno a", 2, "did you mean -json?"),

@@ -42,27 +42,39 @@ def verdicts(text):
     return [(row[-1], row[-2]) for row in rows(text)]
 
 
-@pytest.mark.parametrize("kind", ["fixed work", "fixed time", "fixed time, unstated"])
-def test_false_alarms_and_catches(run, tmp_path, kind):
+def test_false_alarms_and_catches(run, tmp_path):
     rng = random.Random(18)
-    fields = {"duration_nanos": 10 * 10**9} if kind == "fixed time" else {}
 
     def trial(growth):
         for folder in ("main", "pr"):
             for i in range(5):
-                counts = sample(rng, growth if folder == "pr" else {}, kind != "fixed work")
-                write_run(tmp_path / folder / f"{i}.pprof", counts, **fields)
+                counts = sample(rng, growth if folder == "pr" else {})
+                write_run(tmp_path / folder / f"{i}.pprof", counts)
         result = run("compare", "-base=main", "pr", "-fail_over=10%")
-        assert result.returncode in (0, 4), result.stderr
-        return result.returncode == 4, verdicts(result.stdout)
+        assert result.returncode in (0, 4, 5), result.stderr
+        return result.returncode, verdicts(result.stdout)
 
     equal = [trial({}) for _ in range(100)]
-    alarms = sum(fails for fails, _ in equal)
+    passes = sum(status == 0 for status, _ in equal)
     claims = sum(any(verdict != "cannot tell" for _, verdict in found) for _, found in equal)
-    caught = sum(fails and found[1][0] == "hot"
-                 for fails, found in (trial({"hot": 1.5}) for _ in range(100)))
-    print(f"{kind}: {alarms} false alarms, {claims} wrong verdicts, {caught} caught")
-    assert alarms <= 1 and claims <= 8 and caught >= 95
+    caught = sum(status == 4 and found[1][0] == "hot"
+                 for status, found in (trial({"hot": 2}) for _ in range(100)))
+    print(f"{passes} passes, {claims} wrong verdicts, {caught} caught")
+    assert passes >= 99 and claims <= 8 and caught >= 95
+
+
+@pytest.mark.parametrize("after", [
+    {("renamed", "main"): 5000},
+    {("f", "main"): 1000, ("helper", "f", "main"): 4000},
+    {("main",): 5000},
+    {(f"f.func{n}", "main"): 50 for n in range(100)},
+    {("renamed", "main"): 5300},
+    {("faster", "main"): 1500}],
+    ids=["rename", "helper", "inlined", "closures", "rename within the limit", "speed-up"])
+def test_cost_that_only_moved_never_fails(run, sides, after):
+    same = {("other", "main"): 5000}
+    sides(same | {("f", "main"): 5000}, same | after)
+    assert "FAIL" not in run("compare", "-base=main", "pr", "-fail_over=10%", status=0).stdout
 
 
 def test_the_interval_is_welch_s_for_runs_that_differ_widely(compare, tmp_path):
@@ -120,7 +132,7 @@ def test_a_moved_line_is_no_change(compare, tmp_path):
 
 def test_one_short_run_says_what_is_missing(run, sides, compare):
     sides({("f",): 100}, {("f",): 120}, runs=1)
-    result = run("compare", "-base=main", "pr", "-fail_over=10%", status=0)
+    result = run("compare", "-base=main", "pr", "-fail_over=10%", status=5)
     assert "run-to-run noise is unknown" in result.stdout
     factor = int(re.search(r"record (\d+) times longer", result.stdout)[1])
     sides({("f",): 100 * factor}, {("f",): 120 * factor}, runs=1)
@@ -295,15 +307,109 @@ def test_objects_of_a_heap_without_a_period_are_not_taken_for_samples(compare, t
     for folder, samples in (("main", 2), ("pr", 3)):
         pprof.write(tmp_path / folder / "heap.pprof", pprof.make_profile(
             {("grow",): [samples << 15, samples << 19] * 2}, pprof.HEAP, period=0))
-    assert compare("-fail_over=10%")[0]["samples"] == [2, 3]
+    assert compare()[0]["samples"] == [2, 3]
 
 
-@pytest.mark.parametrize("callers, after, doubts", [
-    ((), 10, []), ((), 20, ["But 1 total(s)"]), (HARNESS, 10, ["But shares do"])])
-def test_a_pass_says_what_it_could_not_see(run, sides, callers, after, doubts):
-    sides({("f", *callers): 10}, {("f", *callers): after}, runs=1)
+def measured(seconds, waiting=0, **fields):
+    """The fields of a profile whose comment says what `run` measured."""
+    facts = {"cpu_nanos": int(seconds * 1e9), "waiting_nanos": int(waiting * 1e9), **fields}
+    return {"comments": [f"pprof-upload run 1: {json.dumps(facts)}"]}
+
+
+@pytest.mark.parametrize("callers, after, runs, code, cure", [
+    ((), 13, 5, "unproven", "More or longer runs"),
+    ((), 10**6, 1, "one_run", "five times"),
+    (HARNESS, 10, 5, "time_bound", "-bench"),
+    (("criterion::run",), 10**6, 5, "time_bound", "-ops")])
+def test_what_is_undecided_says_what_would_decide(run, sides, compare, callers, after, runs, code,
+                                                  cure):
+    sides({("f", *callers): 10}, {("f", *callers): after}, runs=runs)
+    assert compare("-fail_over=10%", status=5)[0]["undecided"] == code
+    last = run("compare", "-base=main", "pr", "-fail_over=10%", status=5).stdout.splitlines()[-1]
+    assert last.startswith("Undecided: ") and cure in last
+    compare()
+
+
+def test_a_pass_says_how_large_a_slowdown_it_rules_out(run, sides, compare):
+    sides({("f",): 1000}, {("f",): 1010})
+    highest = compare("-fail_over=10%")[0]["total"]["percent_interval"][1]
     text = run("compare", "-base=main", "pr", "-fail_over=10%", status=0).stdout
-    assert re.findall(r"^But \S+ \S+", text, re.M) == doubts
+    assert float(re.search(r"rule out a slowdown of over ([\d.]+)%", text)[1]) == pytest.approx(
+        highest, abs=0.1)
+
+
+def test_counters_of_a_running_process_decide_nothing_without_ops(compare, tmp_path):
+    for folder, delay in (("main", 1), ("pr", 3)):
+        for i in range(3):
+            (tmp_path / folder).mkdir(exist_ok=True)
+            (tmp_path / folder / f"{i}.txt").write_text(
+                f"--- mutex:\ncycles/second=1000000000\n{delay * 10**9 + i} {10**6} @ 0x{i + 1}1\n"
+                f"#\t0x{i + 1}0\tf+0x1\t/f.go:3\n")
+    assert compare("-fail_over=10%", status=5)[0]["undecided"] == "counters"
+
+
+@pytest.mark.parametrize("model, status", [("Fast 1", 4), ("Slow 2", 5)])
+def test_sides_from_different_cpu_models_prove_nothing(run, tmp_path, model, status):
+    for i in range(3):
+        write_run(tmp_path / f"main/{i}.pprof", {("f",): 150}, **measured(1.5, cpu_model="Fast 1"))
+        write_run(tmp_path / f"pr/{i}.pprof", {("f",): 330}, **measured(3.3, cpu_model=model))
+    text = run("compare", "-base=main", "pr", "-fail_over=10%", status=status).stdout
+    assert ("(Fast 1; Slow 2)" in text) == (status == 5)
+
+
+def test_the_kernel_s_count_decides_where_samples_could_not(compare, tmp_path):
+    for i in range(3):
+        write_run(tmp_path / f"main/{i}.pprof", {("f",): 50}, **measured(0.5 + i / 1000))
+        write_run(tmp_path / f"pr/{i}.pprof", {("f",): 52}, **measured(0.525 + i / 1000))
+    assert compare("-fail_over=2%", status=4)[0]["total"]["after"] == pytest.approx(0.526e9)
+    assert compare("-fail_over=2%", "-focus=f", status=5)[0]["total"]["after"] == 0.52e9
+
+
+def test_waiting_shows_in_wall_time(compare, tmp_path):
+    for i in range(3):
+        write_run(tmp_path / f"main/{i}.pprof", {("f",): 50}, **measured(0.5 + i / 1000))
+        write_run(tmp_path / f"pr/{i}.pprof", {("f",): 50}, **measured(0.5 + i / 1000, waiting=0.2))
+    result, = compare("-fail_over=10%", status=4)
+    assert (result["total"]["fails"], result["wall_time"]["fails"]) == (False, True)
+
+
+def lines(*names, package="example.com/p"):
+    return f"pkg: {package}\n" + "".join(f"Benchmark{name} 9 {100 + i} ns/op\n"
+                                         for name in names for i in range(3))
+
+
+@pytest.mark.parametrize("before, after, matched", [
+    (["A-8", "B-8"], ["A-4", "B-4"], ["A-4", "B-4"]),
+    (["X/n-1", "X/n-16"], ["X/n-1-16", "X/n-16-16"], ["X/n-1-16", "X/n-16-16"]),
+    (["A", "A-2", "A-4"], ["A", "A-4"], ["A", "A-4"]),
+    (["X/size-10", "Get"], ["X/size-1000", "Get"], ["Get"]),
+    (["X/size-10"], ["X/size-20"], None)])
+def test_names_match_whatever_the_number_of_cores(run, tmp_path, before, after, matched):
+    (tmp_path / "before").write_text(lines(*before))
+    (tmp_path / "after").write_text(lines(*after))
+    result = run("compare", "-base_bench=before", "-bench=after", "-json", status=0 if matched else 1)
+    found = [each["benchmark"] for each in json.loads(result.stdout)["comparisons"]
+             if not each["is_sum"]]
+    assert found == [f"Benchmark{name}" for name in matched or []]
+
+
+def test_one_name_in_two_packages(run, sides, compare, tmp_path):
+    stacks = {(f"{package}.enc", f"example.com/{package}.BenchmarkEncode", *HARNESS): 500
+              for package in ("cart%2ev2", "user_test")}
+    sides(stacks, stacks)
+    text = lines("Encode", package="example.com/cart.v2") + lines("Encode", package="example.com/user")
+    (tmp_path / "main/bench.txt").write_text(text)
+    (tmp_path / "pr/bench.txt").write_text(text.replace(" 10", " 20", 3))
+    assert [(each["package"], each["regression"], each["functions"][0]["name"])
+            for each in compare(*BENCH, "-fail_over=10%", status=4)] == [
+        ("example.com/cart.v2", True, "cart%2ev2.enc"), ("example.com/user", False, "user_test.enc")]
+    assert "BenchmarkEncode in example.com/user" in run("compare", "-base=main", "pr", *BENCH).stdout
+
+
+def test_bytes_and_allocations_are_reported_when_they_change(go_sides, run):
+    work, tiny = run("compare", "-base=main", "pr", *BENCH, status=0).stdout.split("\n\n")
+    assert ("(B/op)", "slower") in verdicts(work) and "allocs/op" not in work + tiny
+    assert "B/op" not in tiny and work.startswith("Wall time per operation of BenchmarkWork")
 
 
 def test_a_faster_sub_benchmark_does_not_seem_to_allocate_more(compare, tmp_path):

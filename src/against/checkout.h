@@ -1,0 +1,27 @@
+/* A copy of the commit that the user's work started from. The user's repository is only read. */
+#ifndef PPU_AGAINST_CHECKOUT_H
+#define PPU_AGAINST_CHECKOUT_H
+
+#include "base/buffer.h"
+#include "base/cancel.h"
+
+/* Zeroed is none. Each text is a C string. */
+struct ppu_checkout {
+    struct ppu_buffer top;    /* Of the user's working tree. */
+    struct ppu_buffer prefix; /* From there to the working folder: empty, or ending in a slash. */
+    struct ppu_buffer base_commit;
+    struct ppu_buffer head_commit;
+    bool has_changes; /* The working tree differs from its commit. */
+};
+
+/* Finds the merge base of `ref` and HEAD in the repository of the working folder. */
+ppu_status ppu_checkout_find(const char *ref, struct ppu_checkout *checkout,
+                             const struct ppu_cancel *cancel, struct ppu_error *err) PPU_MUST_CHECK;
+/* Writes the base commit, with its submodules, into the new folder `target`. */
+ppu_status ppu_checkout_make(const struct ppu_checkout *checkout, const char *target,
+                             const struct ppu_cancel *cancel, struct ppu_error *err) PPU_MUST_CHECK;
+/* Lists a few things in the working tree that Git ignores, and so a checkout lacks. */
+void ppu_checkout_list_ignored(const struct ppu_checkout *checkout, struct ppu_buffer *out);
+void ppu_checkout_free(struct ppu_checkout *checkout);
+
+#endif

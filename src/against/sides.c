@@ -1,0 +1,227 @@
+#include "against/sides.h"
+
+#include "base/file.h"
+#include "base/process.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <sched.h>
+#include <signal.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define WAIT_STEP (5 * PPU_MILLISECOND)
+#define TIME_TO_STOP (2 * PPU_SECOND)
+
+/* Takes over `text`, which is NULL when out of memory. */
+static bool add_text(struct ppu_names *names, char *text)
+{
+    bool fits = text && ppu_names_add(names, text);
+    free(text);
+    return fits;
+}
+
+/* Each side has its own temporary folder, so that two runs at once share no file there. Their
+ * names are equally long, since the size of the environment can move a program's speed. */
+static ppu_status prepare_side(const struct ppu_sides *sides, struct ppu_tree_side *side,
+                               const char *prefix, const char *const *hidden_variables,
+                               struct ppu_error *err)
+{
+    long number = side - sides->sides;
+    PPU_AUTO_FREE char *temporary = ppu_format("%s/%ld", sides->folder, number);
+    side->working_folder = ppu_format("%s%s%.*s", side->top, *prefix ? "/" : "",
+                                      *prefix ? (int)strlen(prefix) - 1 : 0, prefix);
+    side->profiles = ppu_format("%s/profiles-%ld", sides->folder, number);
+    side->log = ppu_format("%s/log-%ld", sides->folder, number);
+    bool fits = temporary && side->working_folder && side->profiles && side->log &&
+                add_text(&side->env, ppu_format("TMPDIR=%s", temporary)) &&
+                add_text(&side->env, ppu_format("PPROF_TMPDIR=%s", temporary)) &&
+                add_text(&side->env, ppu_format("PWD=%s", side->working_folder));
+    for (; fits && hidden_variables && *hidden_variables; hidden_variables++) {
+        fits = ppu_names_add(&side->env, *hidden_variables);
+    }
+    return fits ? ppu_folder_make(temporary, err) : ppu_out_of_memory(err);
+}
+
+ppu_status ppu_sides_open(struct ppu_sides *sides, const struct ppu_checkout *checkout,
+                          const char *const *hidden_variables, const struct ppu_cancel *cancel,
+                          struct ppu_error *err)
+{
+    *sides = (struct ppu_sides){.cancel = cancel};
+    char parent[PATH_MAX];
+    bool exists = realpath(ppu_folder_temporary(), parent) != NULL;
+    PPU_AUTO_FREE char *folder = ppu_format("%s/pprof-upload-XXXXXX", exists ? parent : "");
+    if (folder && (!exists || !mkdtemp(folder))) {
+        return ppu_fail_errno(err, "cannot create a folder in %s", ppu_folder_temporary());
+    }
+    sides->folder = PPU_TAKE(folder);
+    struct ppu_tree_side *base = &sides->sides[0];
+    /* Some build tools name what they make after the folder. */
+    base->top = ppu_format("%s/base/%s", sides->folder ? sides->folder : "",
+                           ppu_path_base(checkout->top.data));
+    sides->sides[1].top = ppu_strdup(checkout->top.data);
+    if (!sides->folder || !base->top || !sides->sides[1].top) {
+        return ppu_out_of_memory(err);
+    }
+    for (size_t i = 0; i < PPU_COUNT(sides->sides); i++) {
+        PPU_TRY(
+            prepare_side(sides, &sides->sides[i], checkout->prefix.data, hidden_variables, err));
+    }
+    /* With one folder for what Cargo builds, both sides would run the same program. */
+    bool fits = add_text(&base->env, ppu_format("CARGO_TARGET_DIR=%s/target", base->top)) &&
+                ppu_names_add(&base->env, "GIT_DIR") &&
+                ppu_names_add(&base->env, "GIT_WORK_TREE") &&
+                ppu_names_add(&base->env, "GIT_INDEX_FILE");
+    PPU_TRY(fits ? ppu_checkout_make(checkout, base->top, cancel, err) : ppu_out_of_memory(err));
+    return ppu_file_exists(base->working_folder)
+               ? PPU_OK
+               : ppu_fail(err, PPU_FAILED, "run it from a folder that both sides have",
+                          "the base has no folder %s", checkout->prefix.data);
+}
+
+/* The text is a path, or a list of them, maybe after "NAME=". NULL when out of memory. */
+static char *redirect(const struct ppu_sides *sides, const char *text)
+{
+    const char *theirs = sides->sides[1].top;
+    size_t size = strlen(theirs);
+    PPU_AUTO_BUFFER out = {0};
+    while (*text) {
+        size_t length = strcspn(text, "=:");
+        bool is_inside = strncmp(text, theirs, size) == 0 && (length == size || text[size] == '/');
+        size_t start = out.size;
+        if (is_inside) {
+            ppu_buffer_printf(&out, "%s%.*s", sides->sides[0].top, (int)(length - size),
+                              text + size);
+        }
+        /* What the base lacks, such as a virtual environment, stays the user's. */
+        if (!is_inside || out.failed || !ppu_file_exists(ppu_buffer_text(&out) + start)) {
+            out.size = start;
+            ppu_buffer_append(&out, text, length);
+        }
+        text += length;
+        if (*text) {
+            ppu_buffer_putc(&out, *text++);
+        }
+    }
+    return out.failed ? NULL : ppu_strdup(ppu_buffer_text(&out));
+}
+
+static bool is_changed(const struct ppu_names *env, const char *entry)
+{
+    size_t size = strcspn(entry, "=");
+    for (size_t i = 0; i < env->count; i++) {
+        if (strcspn(env->items[i], "=") == size && strncmp(env->items[i], entry, size) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+ppu_status ppu_sides_aim(struct ppu_sides *sides, const struct ppu_names *command,
+                         struct ppu_error *err)
+{
+    struct ppu_tree_side *base = &sides->sides[0];
+    bool fits = true;
+    for (size_t i = 0; fits && i < command->count; i++) {
+        fits = add_text(&base->command, redirect(sides, command->items[i])) &&
+               ppu_names_add(&sides->sides[1].command, command->items[i]);
+    }
+    for (char **entry = environ; fits && *entry; entry++) {
+        if (strstr(*entry, sides->sides[1].top) && !is_changed(&base->env, *entry)) {
+            fits = add_text(&base->env, redirect(sides, *entry));
+        }
+    }
+    return fits ? PPU_OK : ppu_out_of_memory(err);
+}
+
+ppu_status ppu_side_start(struct ppu_tree_side *side, const char *const *argv, int core,
+                          struct ppu_error *err)
+{
+    if (!PPU_RESERVE(side->env, 1)) {
+        return ppu_out_of_memory(err);
+    }
+    side->env.items[side->env.count] = NULL;
+    PPU_AUTO_FD log = open(side->log, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+    if (log < 0) {
+        return ppu_fail_errno(err, "cannot create %s", side->log);
+    }
+    struct ppu_command command = {.argv = argv,
+                                  .env = (const char *const *)side->env.items,
+                                  .folder = side->working_folder,
+                                  .stdin_fd = PPU_STREAM_NULL,
+                                  .stdout_fd = log,
+                                  .stderr_fd = log,
+                                  .own_group = true};
+    /* A child inherits the cores of the thread that starts it. */
+    cpu_set_t usual, one;
+    CPU_ZERO(&one);
+    CPU_SET((size_t)PPU_MAX(core, 0), &one);
+    if (core >= 0 && (sched_getaffinity(0, sizeof usual, &usual) != 0 ||
+                      sched_setaffinity(0, sizeof one, &one) != 0)) {
+        return ppu_fail_errno(err, "cannot choose a core");
+    }
+    ppu_status status = ppu_process_start(&command, &side->process, err);
+    if (core >= 0) {
+        sched_setaffinity(0, sizeof usual, &usual);
+    }
+    return status;
+}
+
+/* It stays a zombie, so that its id, which is also that of its group, is not used again yet. */
+static bool has_ended(pid_t process)
+{
+    siginfo_t info = {0};
+    return waitid(P_PID, (id_t)process, &info, WEXITED | WNOHANG | WNOWAIT) != 0 || info.si_pid;
+}
+
+/* What it has left running would disturb later runs. */
+static void end_group(struct ppu_tree_side *side)
+{
+    kill(-side->process, SIGKILL);
+    side->status = ppu_process_wait(side->process);
+    side->process = 0;
+}
+
+ppu_status ppu_sides_wait(struct ppu_sides *sides, struct ppu_error *err)
+{
+    for (size_t i = 0; i < PPU_COUNT(sides->sides); i++) {
+        struct ppu_tree_side *side = &sides->sides[i];
+        while (side->process && !has_ended(side->process)) {
+            ppu_sleep(sides->cancel, WAIT_STEP);
+            PPU_TRY(ppu_cancel_check(sides->cancel, err));
+        }
+        if (side->process) {
+            end_group(side);
+        }
+    }
+    return PPU_OK;
+}
+
+void ppu_sides_close(struct ppu_sides *sides)
+{
+    int64_t deadline = ppu_clock_steady() + TIME_TO_STOP;
+    for (size_t i = 0; i < PPU_COUNT(sides->sides); i++) {
+        if (sides->sides[i].process) {
+            kill(-sides->sides[i].process, SIGTERM);
+        }
+    }
+    for (size_t i = 0; i < PPU_COUNT(sides->sides); i++) {
+        struct ppu_tree_side *side = &sides->sides[i];
+        while (side->process && !has_ended(side->process) && ppu_clock_steady() < deadline) {
+            ppu_sleep(NULL, WAIT_STEP);
+        }
+        if (side->process) {
+            end_group(side);
+        }
+        free(side->top);
+        free(side->working_folder);
+        free(side->profiles);
+        free(side->log);
+        ppu_names_free(&side->command);
+        ppu_names_free(&side->env);
+    }
+    if (sides->folder) {
+        ppu_folder_remove(sides->folder);
+    }
+    free(sides->folder);
+}

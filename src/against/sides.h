@@ -1,0 +1,45 @@
+/* The two trees of `compare -against`, and the processes that run in them. */
+#ifndef PPU_AGAINST_SIDES_H
+#define PPU_AGAINST_SIDES_H
+
+#include "against/checkout.h"
+#include "base/alloc.h"
+#include "base/clock.h"
+
+#include <sys/types.h>
+
+struct ppu_tree_side {
+    char *top;
+    char *working_folder;
+    char *profiles; /* Has a folder for each run, named by its number. */
+    char *log;      /* What the last process printed. */
+    struct ppu_names command;
+    struct ppu_names env; /* Changes, as in struct ppu_command. */
+    pid_t process;
+    int status; /* Of the last process, as a shell gives it. */
+};
+
+/* Zeroed is none. The base comes first. */
+struct ppu_sides {
+    char *folder; /* Holds all that we make. */
+    struct ppu_tree_side sides[2];
+    const struct ppu_cancel *cancel;
+};
+
+/* Checks the base out. `hidden_variables`, which ends with NULL, are kept from the processes. */
+ppu_status ppu_sides_open(struct ppu_sides *sides, const struct ppu_checkout *checkout,
+                          const char *const *hidden_variables, const struct ppu_cancel *cancel,
+                          struct ppu_error *err) PPU_MUST_CHECK;
+/* After the build: gives each side the command. For the base, a path in it or in the environment
+ * that leads into the user's tree becomes that of the base's own file. */
+ppu_status ppu_sides_aim(struct ppu_sides *sides, const struct ppu_names *command,
+                         struct ppu_error *err) PPU_MUST_CHECK;
+/* Starts `argv` in a side's working folder. A `core` of -1 leaves it free to use any. */
+ppu_status ppu_side_start(struct ppu_tree_side *side, const char *const *argv, int core,
+                          struct ppu_error *err) PPU_MUST_CHECK;
+/* Waits for all that were started. */
+ppu_status ppu_sides_wait(struct ppu_sides *sides, struct ppu_error *err) PPU_MUST_CHECK;
+/* Ends what still runs, and removes the folder. */
+void ppu_sides_close(struct ppu_sides *sides);
+
+#endif

@@ -1,0 +1,173 @@
+/* Estimates the weight of each function in one lane, from the spread between its runs. */
+#include "compare/track.h"
+
+#include <math.h>
+
+struct function_moments {
+    uint32_t id;
+    struct ppu_moments self[PPU_SIDE_COUNT];
+    struct ppu_moments cumulative[PPU_SIDE_COUNT];
+};
+
+struct tally {
+    PPU_ARRAY(struct function_moments) functions;
+    struct ppu_map positions;
+    struct ppu_moments totals[PPU_SIDE_COUNT];
+    size_t runs[PPU_SIDE_COUNT];
+    struct ppu_noise noises[PPU_SIDE_COUNT];
+};
+
+static void drop_tally(struct tally *tally)
+{
+    free(tally->functions.items);
+    ppu_map_free(&tally->positions);
+}
+
+double ppu_lane_weight(const struct ppu_lane *lane, enum ppu_side side)
+{
+    double weight = 0;
+    for (size_t i = 0; i < lane->runs[side].count; i++) {
+        weight += lane->runs[side].items[i].total.sum;
+    }
+    return weight;
+}
+
+double ppu_lane_samples(const struct ppu_lane *lane, enum ppu_side side)
+{
+    double samples = 0;
+    for (size_t i = 0; i < lane->runs[side].count; i++) {
+        samples += lane->runs[side].items[i].samples;
+    }
+    return samples;
+}
+
+static void add_scaled(struct ppu_moments *moments, struct ppu_weight weight,
+                       const struct ppu_run *run, double scale)
+{
+    if (scale > 0) {
+        ppu_moments_add(moments, weight.sum * scale, weight.variance * scale * scale);
+        return;
+    }
+    double share = weight.sum / run->total.sum;
+    double others = fmax(0, run->total.variance - weight.variance);
+    ppu_moments_add(moments, share,
+                    ((1 - share) * (1 - share) * weight.variance + share * share * others) /
+                        (run->total.sum * run->total.sum));
+}
+
+/* A `scale` of 0 takes shares. False when out of memory. */
+static bool tally_side(struct tally *tally, const struct ppu_lane *lane, enum ppu_side side,
+                       double scale)
+{
+    for (size_t at = 0; at < lane->runs[side].count; at++) {
+        const struct ppu_run *run = &lane->runs[side].items[at];
+        if (scale <= 0 && run->total.sum <= 0) {
+            continue;
+        }
+        tally->runs[side]++;
+        add_scaled(&tally->totals[side], run->total, run, scale);
+        for (size_t i = 0; i < run->functions.count; i++) {
+            const struct ppu_function_weight *weight = &run->functions.items[i];
+            uint32_t position = (uint32_t)tally->functions.count;
+            if (!ppu_map_get(&tally->positions, weight->function, &position) &&
+                !(PPU_PUSH(tally->functions, (struct function_moments){.id = weight->function}) &&
+                  ppu_map_put(&tally->positions, weight->function, position))) {
+                return false;
+            }
+            struct function_moments *moments = &tally->functions.items[position];
+            add_scaled(&moments->self[side], weight->self, run, scale);
+            add_scaled(&moments->cumulative[side], weight->cumulative, run, scale);
+        }
+    }
+    tally->noises[side].sample_weight =
+        tally->totals[side].sum / fmax(1, ppu_lane_samples(lane, side));
+    return true;
+}
+
+/* What sampling does not explain of the spread, relative to the weights, over all functions. */
+static void pool_noise(struct tally *tally)
+{
+    double excess = 0;
+    double squares = 0;
+    size_t freedom = 0;
+    for (enum ppu_side side = 0; side < PPU_SIDE_COUNT; side++) {
+        double runs = (double)tally->runs[side];
+        for (size_t i = 0; runs > 1 && i < tally->functions.count; i++) {
+            const struct ppu_moments *self = &tally->functions.items[i].self[side];
+            excess += ppu_moments_spread(self, tally->runs[side]) - self->sampling / runs;
+            squares += self->sum * self->sum / (runs * runs);
+        }
+        freedom += PPU_MAX(tally->runs[side], 1u) - 1;
+    }
+    for (enum ppu_side side = 0; side < PPU_SIDE_COUNT; side++) {
+        struct ppu_noise *noise = &tally->noises[side];
+        noise->relative_variance = excess > 0 ? excess / squares : 0;
+        noise->freedom = freedom;
+        noise->sample_weight =
+            noise->sample_weight > 0 ? noise->sample_weight : tally->noises[!side].sample_weight;
+    }
+}
+
+static int compare_ids(const void *left, const void *right)
+{
+    const struct ppu_compared_function *a = left, *b = right;
+    return PPU_COMPARE(a->id, b->id);
+}
+
+static ppu_status list_functions(const struct ppu_comparison *comparison,
+                                 struct ppu_section *section, const struct tally *tally,
+                                 struct ppu_error *err)
+{
+    /* A side without samples tells nothing of its functions, unless it is known to cost nothing. */
+    for (enum ppu_side side = 0; side < PPU_SIDE_COUNT; side++) {
+        if (!tally->runs[side] && !(section->is_measured && section->total.sides[side].mean <= 0)) {
+            return PPU_OK;
+        }
+    }
+    for (size_t i = 0; i < tally->functions.count; i++) {
+        const struct function_moments *moments = &tally->functions.items[i];
+        struct ppu_compared_function function = {.name = comparison->functions.items[moments->id],
+                                                 .id = moments->id};
+        for (enum ppu_side side = 0; side < PPU_SIDE_COUNT; side++) {
+            size_t runs = tally->runs[side];
+            struct ppu_estimate whole =
+                section->is_measured ? section->total.sides[side] : (struct ppu_estimate){1, 0, 0};
+            if (runs) {
+                function.self.sides[side] = ppu_estimate_product(
+                    ppu_estimate_of(&moments->self[side], runs, &tally->noises[side]), whole);
+                function.cumulative.sides[side] = ppu_estimate_product(
+                    ppu_estimate_of(&moments->cumulative[side], runs, &tally->noises[side]), whole);
+            }
+        }
+        if (!PPU_PUSH(section->functions, function)) {
+            return ppu_out_of_memory(err);
+        }
+    }
+    if (section->functions.count) {
+        qsort(section->functions.items, section->functions.count, sizeof *section->functions.items,
+              compare_ids);
+    }
+    return PPU_OK;
+}
+
+ppu_status ppu_section_estimate_functions(const struct ppu_comparison *comparison,
+                                          struct ppu_section *section, struct ppu_error *err)
+{
+    PPU_AUTO(drop_tally) struct tally tally = {0};
+    bool takes_shares = ppu_section_takes_shares(section);
+    for (enum ppu_side side = 0; side < PPU_SIDE_COUNT; side++) {
+        double ops = section->basis == PPU_BASIS_PER_OP ? comparison->options->ops[side] : 1;
+        if (!tally_side(&tally, section->lane, side, takes_shares ? 0 : 1 / ops)) {
+            return ppu_out_of_memory(err);
+        }
+    }
+    pool_noise(&tally);
+    for (enum ppu_side side = 0; side < PPU_SIDE_COUNT && !section->is_measured; side++) {
+        size_t runs = section->runs[side];
+        double mean = ppu_lane_weight(section->lane, side) / (double)runs;
+        section->total.sides[side] =
+            takes_shares ? (struct ppu_estimate){mean, 0, 0}
+                         : ppu_estimate_of(&tally.totals[side], runs, &tally.noises[side]);
+    }
+    return list_functions(comparison, section, &tally, err);
+}

@@ -1,0 +1,120 @@
+/* Turns the tests of a section into its verdict. The totals of equal work decide, and functions
+ * explain. Data that cannot show a slowdown never passes. */
+#include "compare/track.h"
+
+#include <math.h>
+
+/* What keeps even a clear difference from being a regression, or its lack from being a pass. */
+static enum ppu_obstacle find_obstacle(const struct ppu_comparison *comparison,
+                                       const struct ppu_section *section)
+{
+    if (section->basis == PPU_BASIS_SHARES) {
+        return PPU_OBSTACLE_TIME_BOUND;
+    }
+    if (section->basis == PPU_BASIS_TOTALS && section->track->has_counters) {
+        return PPU_OBSTACLE_COUNTERS;
+    }
+    bool is_time = section->track->type == PPU_TYPE_CPU || section->track->type == PPU_TYPE_WALL;
+    return is_time && ppu_comparison_has_two_cpu_models(comparison) ? PPU_OBSTACLE_CPU_MODELS
+                                                                    : PPU_OBSTACLE_NONE;
+}
+
+/* Cost that only moved, as by a rename or inlining, is a gain here and a loss elsewhere. */
+static void spare_moved_cost(struct ppu_section *section, double limit, bool can_fail)
+{
+    enum { HALF = 2 };
+    double lost = 0;
+    for (size_t i = 0; i < section->functions.count; i++) {
+        const struct ppu_test *self = &section->functions.items[i].self;
+        bool has_lost = self->trend == PPU_FASTER || self->sides[PPU_AFTER].mean <= 0;
+        lost -= has_lost ? ppu_test_growth(self) : 0;
+    }
+    const struct ppu_test *total = &section->total;
+    can_fail &= total->trend == PPU_SLOWER;
+    for (size_t i = 0; i < section->functions.count; i++) {
+        struct ppu_compared_function *function = &section->functions.items[i];
+        struct ppu_test *tests[] = {&function->self, &function->cumulative};
+        for (size_t j = 0; j < PPU_COUNT(tests); j++) {
+            double growth = ppu_test_growth(tests[j]);
+            tests[j]->fails &= can_fail && ppu_test_growth(total) >= growth / HALF &&
+                               growth - lost >= growth / HALF &&
+                               growth - lost > limit * tests[j]->sides[PPU_BEFORE].mean;
+        }
+    }
+}
+
+void ppu_section_limit_failures(const struct ppu_comparison *comparison,
+                                struct ppu_section *section)
+{
+    section->obstacle = section->is_sum ? PPU_OBSTACLE_NONE : find_obstacle(comparison, section);
+    bool can_fail = !section->is_sum && !section->obstacle && section->knows_spread;
+    section->total.fails &= can_fail;
+    for (enum ppu_metric metric = 0; metric < PPU_NO_METRIC; metric++) {
+        section->others[metric].fails &= can_fail && metric == PPU_WALL_NS_PER_OP;
+    }
+    spare_moved_cost(section, comparison->options->fail_over, can_fail);
+}
+
+static bool seems_over(const struct ppu_test *test, double limit)
+{
+    return ppu_test_growth(test) > (limit + 1e-9) * test->sides[PPU_BEFORE].mean;
+}
+
+void ppu_section_decide(const struct ppu_comparison *comparison, struct ppu_section *section)
+{
+    double limit = comparison->options->fail_over;
+    const struct ppu_test *wall = &section->others[PPU_WALL_NS_PER_OP];
+    section->fails |= wall->fails;
+    if (limit < 0 || section->is_sum || section->fails) {
+        section->obstacle = PPU_OBSTACLE_NONE;
+    } else if (section->obstacle) {
+        return;
+    } else if (seems_over(&section->total, limit) || seems_over(wall, limit)) {
+        section->obstacle = section->knows_spread ? PPU_OBSTACLE_UNPROVEN : PPU_OBSTACLE_ONE_RUN;
+    } else if (comparison->is_paired && section->track->type == PPU_TYPE_CPU &&
+               (!section->knows_spread || section->total.change.highest_ratio > 1 + limit)) {
+        /* More pairs can be had, so a pass must rule the limit out. */
+        section->obstacle = PPU_OBSTACLE_IMPRECISE;
+    }
+}
+
+const char *ppu_comparison_failed_benchmark(const struct ppu_comparison *comparison)
+{
+    for (enum ppu_side side = PPU_SIDE_COUNT; side-- > 0;) {
+        const struct ppu_benchmarks *benchmarks = &comparison->benchmarks[side];
+        for (size_t i = 0; i < benchmarks->all.count; i++) {
+            if (benchmarks->all.items[i].has_failed) {
+                return benchmarks->all.items[i].name;
+            }
+        }
+    }
+    return NULL;
+}
+
+void ppu_comparison_decide(struct ppu_comparison *comparison)
+{
+    bool fails = false;
+    bool is_undecided =
+        comparison->failed_command || ppu_comparison_failed_benchmark(comparison) != NULL;
+    for (size_t i = 0; i < comparison->sections.count; i++) {
+        fails |= comparison->sections.items[i].fails;
+        is_undecided |= comparison->sections.items[i].obstacle != PPU_OBSTACLE_NONE;
+    }
+    comparison->verdict = comparison->options->fail_over < 0 ? PPU_NO_VERDICT
+                          : fails                            ? PPU_REGRESSION
+                          : is_undecided                     ? PPU_UNDECIDED
+                                                             : PPU_PASS;
+}
+
+double ppu_comparison_rules_out(const struct ppu_comparison *comparison)
+{
+    double ratio = 1;
+    for (size_t i = 0; i < comparison->sections.count; i++) {
+        const struct ppu_section *section = &comparison->sections.items[i];
+        const struct ppu_test *total = &section->total;
+        if (!section->is_sum && total->sides[PPU_AFTER].mean > 0) {
+            ratio = fmax(ratio, section->knows_spread ? total->change.highest_ratio : INFINITY);
+        }
+    }
+    return ratio - 1;
+}

@@ -1,0 +1,20 @@
+/* What a frame tells of the harness that ran it. */
+#ifndef PPU_HARNESS_FRAMES_H
+#define PPU_HARNESS_FRAMES_H
+
+#include "base/bytes.h"
+
+/* Whether it belongs to a harness that runs its benchmarks for a fixed time. */
+bool ppu_is_harness_frame(struct ppu_bytes name, struct ppu_bytes file);
+
+/* A result's `function` and `package`, if this frame is the body of that benchmark. */
+struct ppu_benchmark_frame {
+    struct ppu_bytes function;
+    struct ppu_bytes package; /* Empty if the frame does not tell it. */
+};
+/* Gives BenchmarkSort and example.com/p for the frame example.com/p.BenchmarkSort.func1. */
+struct ppu_benchmark_frame ppu_benchmark_in_frame(struct ppu_bytes name);
+/* Whether a result's `function` is one of Go's, which every profile of its run would show. */
+bool ppu_is_go_benchmark(struct ppu_bytes function);
+
+#endif

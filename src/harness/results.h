@@ -1,0 +1,46 @@
+/* What a benchmark harness itself has measured. */
+#ifndef PPU_HARNESS_RESULTS_H
+#define PPU_HARNESS_RESULTS_H
+
+#include "base/alloc.h"
+#include "base/arena.h"
+
+/* The figures of one operation. */
+enum ppu_metric {
+    PPU_NS_PER_OP,
+    PPU_BYTES_PER_OP,
+    PPU_ALLOCS_PER_OP,
+    PPU_WALL_NS_PER_OP, /* Only beside a PPU_NS_PER_OP that is CPU time. */
+    PPU_NO_METRIC
+};
+
+/* One run of one benchmark. No string is NULL. */
+struct ppu_result {
+    const char *package; /* Tells equal names apart. May be empty. */
+    const char *name;    /* As printed, such as BenchmarkSort/large-8. */
+    /* What its stacks are known by, as ppu_benchmark_in_frame gives it. May be empty. */
+    const char *function;
+    double values[PPU_NO_METRIC]; /* NAN for one that it lacks. */
+    bool is_cpu_time;
+    bool has_failed;
+};
+
+/* Zeroed is empty. */
+struct ppu_results {
+    PPU_ARRAY(struct ppu_result) all;
+    struct ppu_arena texts;
+};
+
+void ppu_results_free(struct ppu_results *results);
+/* Appends a result that has no values yet. It is valid until the next, and NULL without memory. */
+struct ppu_result *ppu_results_add(struct ppu_results *results, struct ppu_bytes package,
+                                   struct ppu_bytes name, struct ppu_bytes function) PPU_MUST_CHECK;
+/* Appends the results in a file that a harness wrote. Other text adds none, and is no error. */
+ppu_status ppu_results_read(struct ppu_results *results, struct ppu_bytes text,
+                            struct ppu_error *err) PPU_MUST_CHECK;
+
+/* go.c */
+ppu_status ppu_results_read_go(struct ppu_results *results, struct ppu_bytes text,
+                               struct ppu_error *err) PPU_MUST_CHECK;
+
+#endif
