@@ -115,6 +115,7 @@ static ppu_status let_it_run(struct ppu_recording *recording, struct ppu_error *
     recording->watch = (struct ppu_watch){
         .child = &recording->child,
         .cancel = recording->cancel,
+        .folder = recording->folder,
         .interval = looks ? PPU_SECOND / looks : PPU_MIN(LONGEST_LOOK_INTERVAL, few_periods),
         .visit = recorder->visit,
         .after_look = recorder->after_look,
