@@ -106,6 +106,13 @@ ppu_status ppu_recording_judge(const struct ppu_recording *recording, struct ppu
     if (is_filtered) {
         return PPU_OK;
     }
+    int64_t trimmed =
+        recording->counts_by_ticks ? ppu_usage_trim(&recording->usage, profile, sampled) : sampled;
+    if (trimmed < sampled) {
+        ppu_note(recording->notes, "scaled %s of samples down to the %s that the kernel counted",
+                 ppu_amount_text(sampled, "ns").text, ppu_amount_text(trimmed, "ns").text);
+        sampled = trimmed;
+    }
     struct ppu_unsampled unsampled;
     PPU_TRY(ppu_usage_complete(&recording->usage, profile, sampled, &unsampled, err));
     warn_of_unsampled(recording, unsampled, sampled + unsampled.nanos);

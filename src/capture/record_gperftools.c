@@ -75,6 +75,7 @@ static ppu_status prepare(struct ppu_recording *recording, const char *variable,
 {
     PPU_TRY(check_library(ppu_gperftools_library(), err));
     cap_rate(recording);
+    recording->counts_by_ticks = true;
     const char *call_graph = recording->options->call_graph;
     if (call_graph && strcmp(call_graph, "auto") != 0) {
         ppu_note(recording->notes, "-call_graph is for perf; gperftools has its own unwinder");

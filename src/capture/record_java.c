@@ -13,7 +13,7 @@
 
 static bool claims(const struct ppu_invocation *invocation)
 {
-    return ppu_is_one_of(invocation->program, "java kotlin scala groovy " BUILD_TOOLS);
+    return ppu_is_one_of(invocation->program, "java javac kotlin scala groovy " BUILD_TOOLS);
 }
 
 /* Whether the command's JVM starts with these options. `second` may be NULL. */

@@ -26,6 +26,7 @@ struct ppu_recording {
     struct ppu_names env; /* Changes for the command, as in struct ppu_command. */
     char *folder;         /* For the recorder's files. */
     size_t hz;            /* The recorder may change it. */
+    bool counts_by_ticks; /* Its timer then runs fast on a busy machine. */
     bool is_folder_in_environment;
     const struct ppu_target *target; /* NULL for a command. */
     struct ppu_child child;

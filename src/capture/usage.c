@@ -61,6 +61,38 @@ bool ppu_usage_is_parallel(const struct ppu_usage *usage)
     return parallel > busy / 3;
 }
 
+/* The last moments of a process that a build tool started are counted with that tool. */
+static int64_t most_used(const struct ppu_usage *usage)
+{
+    int64_t unseen = 0;
+    bool has_build_tool = false;
+    for (size_t i = 0; i < usage->processes.count; i++) {
+        if (usage->processes.items[i].role == PPU_ROLE_LEFT_OUT) {
+            unseen += usage->processes.items[i].unseen_nanos;
+            has_build_tool = true;
+        }
+    }
+    return ppu_usage_total(usage) + (has_build_tool ? PPU_MAX(unseen, 50 * PPU_MILLISECOND) : 0);
+}
+
+int64_t ppu_usage_trim(const struct ppu_usage *usage, struct ppu_profile *profile,
+                       int64_t sampled_nanos)
+{
+    enum { ROUNDING_PERIODS = 3 };
+    int64_t most = most_used(usage), period = profile->period;
+    if (sampled_nanos <= most + ROUNDING_PERIODS * period) {
+        return sampled_nanos;
+    }
+    size_t column = ppu_column_find(profile, "cpu");
+    int64_t total = 0;
+    for (size_t i = 0; i < profile->samples.count; i++) {
+        int64_t *nanos = &ppu_sample_values(profile, i)[column];
+        *nanos = (int64_t)((double)*nanos * (double)most / (double)sampled_nanos);
+        total += *nanos;
+    }
+    return total;
+}
+
 /* The processes of one role and one name. */
 struct program {
     const char *name;

@@ -40,6 +40,11 @@ void ppu_usage_mark_all(struct ppu_usage *usage, enum ppu_role role);
 int64_t ppu_usage_total(const struct ppu_usage *usage);
 bool ppu_usage_is_parallel(const struct ppu_usage *usage);
 
+/* Scales the CPU profile's times, which total `sampled_nanos`, down to what can have been used, and
+ * returns their new total. The counts of samples stay as they are. */
+int64_t ppu_usage_trim(const struct ppu_usage *usage, struct ppu_profile *profile,
+                       int64_t sampled_nanos);
+
 /* The time that ppu_usage_complete added, and the largest part of it. */
 struct ppu_unsampled {
     int64_t nanos;

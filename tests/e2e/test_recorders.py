@@ -131,6 +131,15 @@ def test_a_cargo_runner_on_the_command_line_is_refused(cargo_variables):
     assert "would replace the profiler" in result.stderr and result.stdout == ""
 
 
+def test_gperftools_counts_no_more_than_was_used(record, cloud):
+    """Signals that the program sends itself stand in for a timer that runs fast."""
+    record("-profiler=gperftools", PYTHON, "-c", """import os, signal, time
+for step in range(1, 41):
+    while time.process_time() < step / 100: pass
+    os.kill(os.getpid(), signal.SIGPROF)""")
+    assert pprof.totals(cloud.uploads[0].profile)[-1] / 1e9 == pytest.approx(0.43, abs=0.1)
+
+
 @pytest.fixture
 def small_tmpdir(environment):
     """Gives a launcher under which TMPDIR holds 1 MiB, and which first runs a command."""
