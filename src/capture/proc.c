@@ -21,7 +21,9 @@ bool ppu_proc_read(struct ppu_buffer *text, const char *format, ...)
     va_end(args);
     text->size = 0;
     PPU_AUTO_FD fd = open(path, O_RDONLY | O_CLOEXEC);
-    for (ssize_t size = 1; fd >= 0 && size > 0 && ppu_buffer_reserve(text, USUAL_SIZE);) {
+    /* These files come in whole lines, so a read that leaves much room has reached the end. */
+    for (ssize_t size = USUAL_SIZE;
+         fd >= 0 && size > USUAL_SIZE / 2 && ppu_buffer_reserve(text, USUAL_SIZE);) {
         size = read(fd, text->data + text->size, USUAL_SIZE);
         text->size += (size_t)PPU_MAX(size, 0);
     }

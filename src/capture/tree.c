@@ -7,10 +7,15 @@
 #include <dirent.h>
 #include <stdio.h>
 
+#define THOROUGH_INTERVAL (45 * PPU_MILLISECOND)
+
+enum { MOST_QUICK_LOOKS = 4 };
+
 struct look {
     struct ppu_tree *tree;
     ppu_thread_visitor *visit;
     void *context;
+    bool is_thorough; /* It also reads what a sampler does not need at each look. */
 };
 
 static void free_process(struct ppu_tree_process *process)
@@ -51,12 +56,13 @@ static void add_process(struct ppu_tree *tree, pid_t id, pid_t parent)
             return;
         }
         *process = (struct ppu_tree_process){.id = id, .parent = parent};
+        tree->last_birth = ppu_clock_steady();
     }
 }
 
 void ppu_tree_begin(struct ppu_tree *tree, pid_t keeper, pid_t command)
 {
-    *tree = (struct ppu_tree){.command = command, .last_look = ppu_clock_steady()};
+    *tree = (struct ppu_tree){.command = command, .last_thorough_look = ppu_clock_steady()};
     add_process(tree, keeper, 0);
     add_process(tree, command, keeper);
 }
@@ -124,7 +130,7 @@ static bool look_at_threads(const struct look *look, struct ppu_tree_process *pr
             add_children(look->tree, process->id, id);
         }
         /* The first thread is always asked, since it may be awake without having run yet. */
-        if (thread && (thread->is_runnable || id == process->id)) {
+        if (thread && look->is_thorough && (thread->is_runnable || id == process->id)) {
             char state = ppu_proc_thread_state(process->id, id);
             /* The command is not waiting while its end is on the way to us. */
             thread->is_runnable = state == 'R' || (id == look->tree->command && state == 'Z');
@@ -157,10 +163,13 @@ static void look_at_process(const struct look *look, struct ppu_tree_process *pr
         return;
     }
     process->cpu_nanos = cpu_nanos;
-    if (look_at_threads(look, process)) {
+    process->has_run |= look_at_threads(look, process);
+    /* A young process may be about to exec, or to end. */
+    if (process->has_run && (look->is_thorough || cpu_nanos < THOROUGH_INTERVAL)) {
         int64_t reaped_nanos = ppu_proc_reaped_nanos(process->id);
         process->reaped_nanos = PPU_MAX(process->reaped_nanos, reaped_nanos);
         ppu_proc_name(process->id, &process->name);
+        process->has_run = false;
     }
 }
 
@@ -200,10 +209,10 @@ static void remove_ended(struct ppu_tree *tree)
     }
 }
 
-/* Takes the threads' states to have lasted since the look before. */
+/* Takes the threads' states to have lasted since they were last read. */
 static void add_up_states(struct ppu_tree *tree)
 {
-    int64_t now = ppu_clock_steady(), elapsed = now - tree->last_look;
+    int64_t now = ppu_clock_steady(), elapsed = now - tree->last_thorough_look;
     size_t runnable_count = 0;
     bool is_changing = tree->processes.count == 1;
     for (size_t i = 1; i < tree->processes.count; i++) {
@@ -217,7 +226,7 @@ static void add_up_states(struct ppu_tree *tree)
     }
     /* A process that has just ended was most likely running until then. */
     tree->ended.waiting_nanos += runnable_count || is_changing ? 0 : elapsed;
-    tree->last_look = now;
+    tree->last_thorough_look = now;
 }
 
 void ppu_tree_look(struct ppu_tree *tree, ppu_thread_visitor *visit, void *context)
@@ -225,14 +234,22 @@ void ppu_tree_look(struct ppu_tree *tree, ppu_thread_visitor *visit, void *conte
     if (tree->lacks_memory) {
         return;
     }
+    struct look look = {tree, visit, context,
+                        !visit || tree->quick_looks == MOST_QUICK_LOOKS ||
+                            ppu_clock_steady() - tree->last_thorough_look >= THOROUGH_INTERVAL};
+    tree->quick_looks = look.is_thorough ? 0 : tree->quick_looks + 1;
     struct ppu_tree_process *keeper = tree->processes.items[0];
-    int64_t reaped_nanos = ppu_proc_reaped_nanos(keeper->id);
-    keeper->reaped_nanos = PPU_MAX(keeper->reaped_nanos, reaped_nanos);
-    add_children(tree, keeper->id, keeper->id);
-    for (size_t i = 1; i < tree->processes.count; i++) {
-        look_at_process(&(struct look){tree, visit, context}, tree->processes.items[i]);
+    if (look.is_thorough) {
+        int64_t reaped_nanos = ppu_proc_reaped_nanos(keeper->id);
+        keeper->reaped_nanos = PPU_MAX(keeper->reaped_nanos, reaped_nanos);
+        add_children(tree, keeper->id, keeper->id);
     }
-    add_up_states(tree);
+    for (size_t i = 1; i < tree->processes.count; i++) {
+        look_at_process(&look, tree->processes.items[i]);
+    }
+    if (look.is_thorough) {
+        add_up_states(tree);
+    }
     remove_ended(tree);
 }
 

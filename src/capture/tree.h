@@ -35,6 +35,7 @@ struct ppu_tree_process {
     int64_t told_nanos, told_unseen_nanos; /* What earlier rounds have. */
     int64_t busy_nanos, parallel_nanos;    /* As in its usage. */
     size_t runnable_count;
+    bool has_run; /* Since its name and its children's time were read. */
     bool has_ended;
 };
 
@@ -49,7 +50,9 @@ struct ppu_tree {
     pid_t command;
     struct ppu_usage ended;
     struct ppu_buffer text;
-    int64_t last_look;
+    int64_t last_thorough_look;
+    int quick_looks;    /* Since then. */
+    int64_t last_birth; /* When the newest process was first seen. */
     bool lacks_memory;
 };
 

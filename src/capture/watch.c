@@ -7,6 +7,9 @@
 #include <unistd.h>
 
 #define CHEAP_LOOK (250 * PPU_MICROSECOND)
+/* A young process may soon end, and its last moments would be much of its life. */
+#define YOUTH (500 * PPU_MILLISECOND)
+#define INTERVAL_IN_YOUTH (10 * PPU_MILLISECOND)
 
 bool ppu_folder_is_full(const char *path)
 {
@@ -35,13 +38,16 @@ static int64_t look(void *context)
     if (watch->after_look) {
         watch->after_look(watch->context);
     }
+    int64_t interval = start - watch->tree.last_birth < YOUTH
+                           ? PPU_MIN(watch->interval, INTERVAL_IN_YOUTH)
+                           : watch->interval;
     pthread_mutex_unlock(&watch->lock);
     struct timespec clock;
     clock_gettime(CLOCK_THREAD_CPUTIME_ID, &clock);
     int64_t used = clock.tv_sec * PPU_SECOND + clock.tv_nsec;
     watch->mean_look_nanos += (used - watch->used_nanos - watch->mean_look_nanos) / LOOKS_IN_MEAN;
     watch->used_nanos = used;
-    int64_t interval = watch->interval * PPU_MAX(watch->mean_look_nanos, CHEAP_LOOK) / CHEAP_LOOK;
+    interval = interval * PPU_MAX(watch->mean_look_nanos, CHEAP_LOOK) / CHEAP_LOOK;
     return start + interval - ppu_clock_steady();
 }
 

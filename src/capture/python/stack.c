@@ -3,6 +3,8 @@
  * fails a check is read again at once, which gives its time to code that ran very near. */
 #include "capture/python/stack.h"
 
+#include "base/hash.h"
+
 #include <string.h>
 #include <sys/uio.h>
 
@@ -11,6 +13,7 @@ enum {
     DEEPEST = 4096,
     MOST_THREADS = 1 << 16,
     LARGEST_OBJECT = 320, /* Of the parts of a thread, a frame or a code object that we read. */
+    CODES_KEPT = 8,
     HALF_WINDOW = 1024,
     THREAD_NEXT = 8,
     OBJECT_TYPE = 8,
@@ -32,6 +35,11 @@ struct walk {
     const struct ppu_python *python;
     struct ppu_python_stack *stack;
     struct window c_stack, frames;
+    uint64_t chunk; /* Where the stack's innermost run of frames starts. */
+    struct code {
+        uint64_t address;
+        char bytes[LARGEST_OBJECT];
+    } codes[CODES_KEPT]; /* A recursive stack has the same ones again and again. */
     bool is_last_attempt;
 };
 
@@ -58,8 +66,17 @@ static bool copy_from(const struct window *window, uint64_t address, void *out, 
     return is_inside;
 }
 
-static bool fetch(const struct walk *walk, uint64_t address, void *out, size_t size)
+static bool fetch(struct walk *walk, uint64_t address, void *out, size_t size)
 {
+    /* Outer frames change slowly, so the window moves down to take many of them in one read. */
+    struct window *frames = &walk->frames;
+    if (frames->size && address >= walk->chunk && address < frames->start) {
+        frames->start = PPU_MAX(walk->chunk, address + size - sizeof frames->bytes);
+        frames->size = address + size - frames->start;
+        if (!ppu_python_read(walk->python->process, frames->start, frames->bytes, frames->size)) {
+            frames->size = 0;
+        }
+    }
     return copy_from(&walk->frames, address, out, size) ||
            copy_from(&walk->c_stack, address, out, size) ||
            ppu_python_read(walk->python->process, address, out, size);
@@ -89,9 +106,9 @@ static bool take_snapshot(struct walk *walk, uint64_t address, const char *threa
     }
     uint64_t top = layout->thread_stack_top ? word_at(thread, layout->thread_stack_top) : 0;
     if (top > HALF_WINDOW) {
-        uint64_t chunk = word_at(thread, layout->thread_stack_top - sizeof top);
+        walk->chunk = word_at(thread, layout->thread_stack_top - sizeof top);
         uint64_t limit = word_at(thread, layout->thread_stack_top + sizeof top);
-        frames->start = PPU_MAX(chunk, top - HALF_WINDOW);
+        frames->start = PPU_MAX(walk->chunk, top - HALF_WINDOW);
         frames->size = PPU_MIN(limit - frames->start, sizeof frames->bytes);
     }
     struct iovec ours[] = {
@@ -109,7 +126,7 @@ static bool take_snapshot(struct walk *walk, uint64_t address, const char *threa
 }
 
 /* False if the frame's instruction is none of this code's. */
-static bool find_instruction(const struct walk *walk, const char *frame, uint64_t address,
+static bool find_instruction(struct walk *walk, const char *frame, uint64_t address,
                              const char *code, int64_t *offset)
 {
     const struct ppu_python_layout *layout = &walk->python->layout;
@@ -142,11 +159,26 @@ static uint64_t await_caller(const struct walk *walk, uint64_t frame)
     return caller;
 }
 
+/* NULL if no code object is there. */
+static const char *fetch_code(struct walk *walk, uint64_t address)
+{
+    const struct ppu_python_layout *layout = &walk->python->layout;
+    struct code *code = &walk->codes[ppu_hash_pair(address, 0) % CODES_KEPT];
+    size_t size = PPU_MAX(layout->code_instructions, layout->code_lines + sizeof(uint64_t));
+    if (code->address != address) {
+        bool is_code =
+            ppu_python_read(walk->python->process, address, code->bytes, size) &&
+            word_at(code->bytes, layout->object_padding + OBJECT_TYPE) == walk->python->code_type;
+        code->address = is_code ? address : 0;
+    }
+    return code->address ? code->bytes : NULL;
+}
+
 /* Adds the frame at `*address`, and moves on to its caller. */
 static bool add_frame(struct walk *walk, uint64_t *address)
 {
     const struct ppu_python_layout *layout = &walk->python->layout;
-    char frame[LARGEST_OBJECT], code[LARGEST_OBJECT];
+    char frame[LARGEST_OBJECT];
     size_t frame_size = PPU_MAX(layout->frame_owner + 1, layout->frame_instruction + sizeof(int));
     uint64_t own_address = *address;
     if (!fetch(walk, own_address, frame, frame_size)) {
@@ -157,12 +189,11 @@ static bool add_frame(struct walk *walk, uint64_t *address)
         return true;
     }
     uint64_t code_address = word_at(frame, layout->frame_code) & ~(uint64_t)POINTER_TAGS;
-    size_t code_size = PPU_MAX(layout->code_instructions, layout->code_lines + sizeof(uint64_t));
-    struct ppu_python_frame found;
-    if (!ppu_python_read(walk->python->process, code_address, code, code_size) ||
-        word_at(code, layout->object_padding + OBJECT_TYPE) != walk->python->code_type) {
+    const char *code = fetch_code(walk, code_address);
+    if (!code) {
         return false;
     }
+    struct ppu_python_frame found;
     found.first_line = int_at(code, layout->code_first_line);
     if (!found.first_line) {
         return true; /* The interpreter's own code, such as that which returns from __init__. */
