@@ -78,6 +78,19 @@ bool ppu_proc_thread_times(pid_t process, pid_t thread, struct ppu_thread_times 
            ppu_scan_count(&rest, &times->queued_nanos) && ppu_scan_count(&rest, &times->turns);
 }
 
+int64_t ppu_proc_thread_last_run(pid_t process, pid_t thread)
+{
+    PPU_AUTO_BUFFER text = {0};
+    ppu_proc_read(&text, "%d/task/%d/sched", process, thread);
+    struct ppu_bytes rest = ppu_bytes_of(strstr(ppu_buffer_text(&text), "\nse.exec_start"));
+    ppu_bytes_cut(&rest, ':');
+    int64_t milliseconds = 0, nanos = 0;
+    return ppu_scan_count(&rest, &milliseconds) && ppu_scan_literal(&rest, ".") &&
+                   ppu_scan_count(&rest, &nanos)
+               ? milliseconds * PPU_MILLISECOND + nanos
+               : -1;
+}
+
 char ppu_proc_thread_state(pid_t process, pid_t thread)
 {
     PPU_AUTO_BUFFER text = {0};

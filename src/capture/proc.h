@@ -25,6 +25,8 @@ struct ppu_thread_times {
 };
 bool ppu_proc_thread_times(pid_t process, pid_t thread, struct ppu_thread_times *times);
 
+/* When it last ran, by the clock of its core. -1 if the kernel does not tell. */
+int64_t ppu_proc_thread_last_run(pid_t process, pid_t thread);
 /* R if it has a core or waits for one, Z or 0 if it has ended, and else another letter. */
 char ppu_proc_thread_state(pid_t process, pid_t thread);
 

@@ -298,7 +298,11 @@ static ppu_status cut(struct ppu_recording *recording, struct ppu_error *err)
     }
     PPU_TRY(status);
     *current = next;
-    return collect(recording, &last, err);
+    kill(last.process, SIGTERM);
+    status = ppu_recording_end_round(recording, err);
+    return collect(recording, &last, status == PPU_OK ? err : &(struct ppu_error){0}) == PPU_OK
+               ? status
+               : err->status;
 }
 
 static ppu_status finish(struct ppu_recording *recording, struct ppu_error *err)

@@ -50,7 +50,7 @@ static void visit(void *context, struct ppu_tree_process *process, struct ppu_tr
     ppu_python_sample(recording->state, process, thread);
 }
 
-static ppu_status cut(struct ppu_recording *recording, struct ppu_error *err)
+static ppu_status collect(struct ppu_recording *recording, struct ppu_error *err)
 {
     pthread_mutex_lock(&recording->watch.lock);
     PPU_AUTO_PROFILE *profile = ppu_python_sampler_take(recording->state);
@@ -59,9 +59,15 @@ static ppu_status cut(struct ppu_recording *recording, struct ppu_error *err)
                    : ppu_out_of_memory(err);
 }
 
+static ppu_status cut(struct ppu_recording *recording, struct ppu_error *err)
+{
+    PPU_TRY(ppu_recording_end_round(recording, err));
+    return collect(recording, err);
+}
+
 static ppu_status finish(struct ppu_recording *recording, struct ppu_error *err)
 {
-    ppu_status status = cut(recording, err);
+    ppu_status status = collect(recording, err);
     ppu_python_sampler_free(PPU_TAKE(recording->state));
     return status;
 }

@@ -103,6 +103,9 @@ ppu_status ppu_recording_start(const struct ppu_run_options *options,
  * `has_ended`, whatever it returns. */
 ppu_status ppu_recording_next(struct ppu_recording *recording, struct ppu_error *err)
     PPU_MUST_CHECK;
+/* Takes the round's `usage` and `outcome`. A recorder's `cut` calls it at the moment of the cut. */
+ppu_status ppu_recording_end_round(struct ppu_recording *recording, struct ppu_error *err)
+    PPU_MUST_CHECK;
 void ppu_recording_free(struct ppu_recording *recording);
 
 /* measure.c: notes in the CPU profile what `compare` needs to know of the run. */

@@ -156,7 +156,7 @@ static ppu_status measure_target(struct ppu_recording *recording, struct ppu_err
     return PPU_PUSH(recording->usage.processes, usage) ? PPU_OK : ppu_out_of_memory(err);
 }
 
-static ppu_status measure_command(struct ppu_recording *recording, struct ppu_error *err)
+ppu_status ppu_recording_end_round(struct ppu_recording *recording, struct ppu_error *err)
 {
     struct ppu_watch *watch = &recording->watch;
     int64_t now = ppu_clock_steady();
@@ -183,7 +183,7 @@ static ppu_status measure_command(struct ppu_recording *recording, struct ppu_er
 static ppu_status finish(struct ppu_recording *recording, struct ppu_error *err)
 {
     recording->has_ended = true;
-    if ((recording->target ? measure_target : measure_command)(recording, err) != PPU_OK) {
+    if ((recording->target ? measure_target : ppu_recording_end_round)(recording, err) != PPU_OK) {
         (void)recording->recorder->finish(recording, &(struct ppu_error){0});
         ppu_error_prefix(err, "%s", recording->argv.items[0]);
         return err->status;
@@ -214,5 +214,5 @@ ppu_status ppu_recording_next(struct ppu_recording *recording, struct ppu_error 
                                                                      : err->status;
     }
     recording->has_run = true;
-    return measure_command(recording, err);
+    return PPU_OK;
 }

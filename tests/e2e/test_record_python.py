@@ -87,7 +87,9 @@ try:
 except ImportError:
     import _xxsubinterpreters as interpreters
 def outer():
-    interpreters.run_string(interpreters.create(), {SPIN + "spin(0.5)"!r})
+    inner = interpreters.create()
+    interpreters.run_string(inner, {SPIN + "spin(0.5)"!r})
+    interpreters.destroy(inner)
 outer()""")
     assert seconds_in(cloud, "spin") == pytest.approx(0.5, abs=0.08)
     assert seconds_in(cloud, "spin") <= seconds_in(cloud, "outer") < 0.75

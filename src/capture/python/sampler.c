@@ -6,6 +6,10 @@
 #include "base/index.h"
 #include "capture/python/frame.h"
 
+#include <unistd.h>
+
+#define LONGEST_LOOK (300 * PPU_MICROSECOND)
+
 /* The most uncharged time that a sample takes. More was likely used by code that we keep missing.
  */
 enum { MOST_PERIODS = 6 };
@@ -17,7 +21,6 @@ struct ppu_python_sampler {
     /* From the hash of a frame. An address can pass to another function, so it is soon emptied. */
     struct ppu_map locations;
     int64_t locations_since;
-    struct ppu_map waiting_places; /* The hashes of leaves in which a thread was seen waiting. */
     struct ppu_python_stack stack;
     PPU_ARRAY(uint32_t) frames;
 };
@@ -55,7 +58,6 @@ void ppu_python_sampler_free(struct ppu_python_sampler *sampler)
     if (sampler) {
         ppu_profile_free(sampler->profile);
         ppu_map_free(&sampler->locations);
-        ppu_map_free(&sampler->waiting_places);
         free(sampler->stack.frames.items);
         free(sampler->frames.items);
         free(sampler);
@@ -68,7 +70,6 @@ struct ppu_profile *ppu_python_sampler_take(struct ppu_python_sampler *sampler)
     if (profile) {
         PPU_SWAP(profile, sampler->profile);
         ppu_map_free(&sampler->locations);
-        ppu_map_free(&sampler->waiting_places);
     }
     return profile;
 }
@@ -101,29 +102,25 @@ static bool read_stack(struct ppu_python_sampler *sampler, struct ppu_tree_proce
     return is_read;
 }
 
-/* Whether the stack that was read after the thread's times is one in which it uses CPU time. */
-static bool was_running(struct ppu_python_sampler *sampler, pid_t process,
-                        struct ppu_tree_thread *thread)
+/* Whether the thread had a core when we woke. One that has waited longer for a core is passed over:
+ * it stands where it was woken or has woken another, which is not where it uses its time. */
+static bool was_running(pid_t process, struct ppu_tree_thread *thread)
 {
     struct ppu_thread_switches before = thread->switches, *now = &thread->switches;
-    if (!ppu_proc_thread_switches(process, thread->id, now)) {
-        return false;
-    }
-    const struct ppu_python_frame *leaf = sampler->stack.frames.items;
-    uint64_t place = sampler->stack.frames.count ? ppu_hash_bytes(leaf, sizeof *leaf, 0) : 0;
-    if (!now->is_runnable) {
-        (void)!ppu_map_put(&sampler->waiting_places, place, 0);
+    if (!ppu_proc_thread_switches(process, thread->id, now) || !now->is_runnable) {
         return false;
     }
     /* Each turn on a core ends with one switch, so this turn has lasted since we read the times. */
     if (thread->times.turns == now->waits + now->preemptions + 1) {
         return true;
     }
-    /* Without a core, it either lost one in the middle of its work, or has just been woken. If
-     * both have happened since the look before, its place tells which came last. */
-    return now->waits == before.waits ||
-           (now->preemptions > before.preemptions &&
-            !ppu_map_get(&sampler->waiting_places, place, &(uint32_t){0}));
+    int64_t theirs = ppu_proc_thread_last_run(process, thread->id);
+    if (theirs < 0) {
+        return now->waits == before.waits;
+    }
+    /* We may have taken its core ourselves. */
+    int64_t since = ppu_proc_thread_last_run(getpid(), gettid()) - theirs;
+    return now->preemptions > before.preemptions && since >= 0 && since < LONGEST_LOOK;
 }
 
 static bool locate_frames(struct ppu_python_sampler *sampler, const struct ppu_python *python,
@@ -176,8 +173,7 @@ void ppu_python_sample(struct ppu_python_sampler *sampler, struct ppu_tree_proce
                        struct ppu_tree_thread *thread)
 {
     int64_t now = ppu_clock_steady();
-    if (!read_stack(sampler, process, thread->id, now) ||
-        !was_running(sampler, process->id, thread)) {
+    if (!read_stack(sampler, process, thread->id, now) || !was_running(process->id, thread)) {
         return;
     }
     const struct search *search = process->state;

@@ -67,8 +67,11 @@ def in_pool(_):
 def measure(name, step):
     start = time.process_time()
     while time.process_time() < start + 0.4:
-        step()
-        innocent()
+        # Asking for CPU time invites the kernel to switch threads, so it is done seldom.
+        until = time.monotonic() + 0.05
+        while time.monotonic() < until:
+            step()
+            innocent()
     seconds[name] = time.process_time() - start
 
 
