@@ -2,28 +2,86 @@
 
 #include "base/error.h"
 
+#include <ctype.h>
+
 #define GO_PREFIX "Benchmark"
 
 bool ppu_is_harness_frame(struct ppu_bytes name, struct ppu_bytes file)
 {
-    static const char *const signs[] = {
-        "testing.(*B).", "benchmark::internal::", "org.openjdk.jmh.",
-        "criterion::",   "BenchmarkDotNet.",      "Catch::Benchmark::"};
-    (void)file;
+    /* A frame has both parts of a sign. One without a symbol is named after its library. */
+    static const struct {
+        const char *name, *file;
+    } signs[] = {
+        {"testing.(*B).", NULL},
+        {"benchmark::internal::", NULL},
+        {"benchmark::State::", NULL},
+        {"(benchmark::State&", NULL},
+        {"[libbenchmark.so", NULL},
+        {"org.openjdk.jmh.", NULL},
+        {"criterion::", NULL},
+        {"BenchmarkDotNet.", NULL},
+        {"Catch::Benchmark::", NULL},
+        {NULL, "tinybench/dist/"},
+        {NULL, "mitata/src/"},
+        /* These two do a fixed amount of work, unless they choose the count themselves. */
+        {"autorange", "timeit.py"},
+        {"runner", "pytest_benchmark/fixture.py"},
+    };
     for (size_t i = 0; i < PPU_COUNT(signs); i++) {
-        if (ppu_bytes_contains(name, signs[i])) {
+        if ((!signs[i].name || ppu_bytes_contains(name, signs[i].name)) &&
+            (!signs[i].file || ppu_bytes_contains(file, signs[i].file))) {
             return true;
         }
     }
     return false;
 }
 
+static struct ppu_bytes after_last(struct ppu_bytes text, char separator)
+{
+    const char *found = text.size ? memrchr(text.data, separator, text.size) : NULL;
+    return found ? ppu_bytes_skip(text, (size_t)(found - text.data) + 1) : text;
+}
+
+struct ppu_bytes ppu_google_function(struct ppu_bytes name)
+{
+    const char *start = name.size ? memmem(name.data, name.size, "BM_", strlen("BM_")) : NULL;
+    if (!start || (start != name.data && !strchr(": ", start[-1]))) {
+        return PPU_LITERAL("");
+    }
+    name = ppu_bytes_skip(name, (size_t)(start - name.data));
+    size_t size = 0;
+    while (size < name.size && (isalnum((unsigned char)name.data[size]) || name.data[size] == '_')) {
+        size++;
+    }
+    return ppu_bytes_head(name, size);
+}
+
+/* JMH calls each method from one named METHOD_MODE_jmhStub, and runs the set-up outside that. */
+static struct ppu_bytes jmh_method(struct ppu_bytes name)
+{
+    struct ppu_bytes stub = after_last(ppu_bytes_cut(&name, '('), '.');
+    if (!ppu_bytes_ends(stub, "_jmhStub")) {
+        return PPU_LITERAL("");
+    }
+    stub.size -= strlen("_jmhStub");
+    stub.size -= PPU_MIN(stub.size, after_last(stub, '_').size + 1);
+    return stub;
+}
+
+static struct ppu_bytes python_test(struct ppu_bytes name)
+{
+    name = after_last(name, '.');
+    return ppu_bytes_starts(name, "test") ? name : PPU_LITERAL("");
+}
+
 struct ppu_benchmark_frame ppu_benchmark_in_frame(struct ppu_bytes name)
 {
     const char *dot =
         name.size ? memmem(name.data, name.size, "." GO_PREFIX, strlen("." GO_PREFIX)) : NULL;
-    if (!dot) {
-        return (struct ppu_benchmark_frame){name, PPU_LITERAL("")};
+    struct ppu_bytes method = jmh_method(name);
+    if (!dot || method.size) {
+        struct ppu_bytes function = method.size ? method : ppu_google_function(name);
+        return (struct ppu_benchmark_frame){function.size ? function : python_test(name), PPU_LITERAL("")};
     }
     struct ppu_bytes package = ppu_bytes_head(name, (size_t)(dot - name.data));
     struct ppu_bytes function = ppu_bytes_skip(name, package.size + 1);

@@ -1,9 +1,9 @@
-/* The results that `go test -bench` prints, with or without -json. */
-#include "base/json.h"
-#include "format/scan.h"
-#include "harness/results.h"
+/* The results that `go test -bench` prints, with or without -json. A line may start with a time
+ * stamp, and whatever a benchmark prints lands before its name, or between that and its figures. */
+#include "base/hash.h"
+#include "harness/reader.h"
 
-#include <math.h>
+#include <ctype.h>
 #include <stdio.h>
 
 #define PREFIX "Benchmark"
@@ -11,13 +11,21 @@
 struct reading {
     struct ppu_results *results;
     struct ppu_bytes package;
-    struct ppu_bytes name; /* Output of the benchmark may part it from its figures. */
+    struct ppu_bytes name; /* It still lacks its figures. */
+    bool is_name_certain;
+    bool has_failure; /* In this package. */
 };
 
 static struct ppu_bytes cut_word(struct ppu_bytes *rest)
 {
     *rest = ppu_bytes_trim(*rest);
-    return ppu_scan_word(rest);
+    size_t size = 0;
+    while (size < rest->size && !ppu_is_space(rest->data[size])) {
+        size++;
+    }
+    struct ppu_bytes word = ppu_bytes_head(*rest, size);
+    *rest = ppu_bytes_skip(*rest, size);
+    return word;
 }
 
 static bool cut_number(struct ppu_bytes *rest, double *number)
@@ -27,76 +35,187 @@ static bool cut_number(struct ppu_bytes *rest, double *number)
     struct ppu_bytes word = cut_word(rest);
     snprintf(text, sizeof text, "%.*s", PPU_BYTES_ARG(word));
     *number = strtod(text, &end);
-    return end != text && !*end && isfinite(*number) && fabs(*number) < 0x1p63;
+    return end != text && !*end;
 }
 
-static struct ppu_result *add_result(const struct reading *reading)
+static struct ppu_result *add_result(const struct reading *reading, struct ppu_bytes name)
 {
-    struct ppu_bytes function = reading->name;
+    struct ppu_bytes function = ppu_bytes_starts(name, PREFIX) ? name : PPU_LITERAL("");
     function = ppu_bytes_cut(&function, '/');
-    return ppu_results_add(reading->results, reading->package, reading->name,
-                           ppu_bytes_cut(&function, '-'));
+    return ppu_results_add(reading->results, reading->package, name, ppu_bytes_cut(&function, '-'));
 }
 
-/* "ITERATIONS VALUE UNIT VALUE UNIT..." */
-static ppu_status take_figures(const struct reading *reading, struct ppu_bytes rest,
-                               struct ppu_error *err)
+static bool add_failure(struct reading *reading, struct ppu_bytes name)
+{
+    struct ppu_result *result = add_result(reading, name);
+    if (result) {
+        result->has_failed = reading->has_failure = true;
+    }
+    reading->name.size = 0;
+    return result != NULL;
+}
+
+/* Reads "VALUE UNIT VALUE UNIT...". False if it has none of our units. */
+static bool read_figures(struct ppu_bytes rest, double values[PPU_NO_METRIC])
 {
     static const char *const units[] = {"ns/op", "B/op", "allocs/op"};
-    struct ppu_result *result = NULL;
-    double value = 0;
-    if (!reading->name.size || !cut_number(&rest, &value)) {
-        return PPU_OK;
+    bool has_any = false;
+    for (size_t i = 0; i < PPU_NO_METRIC; i++) {
+        values[i] = NAN;
     }
-    while (cut_number(&rest, &value)) {
+    /* The bound keeps a long line of numbers from taking quadratic time. */
+    const int most_figures = 64;
+    double value = 0;
+    for (int count = 0; count < most_figures && cut_number(&rest, &value); count++) {
         struct ppu_bytes unit = cut_word(&rest);
         for (size_t i = 0; i < PPU_COUNT(units); i++) {
-            if (ppu_bytes_is(unit, units[i]) && value >= 0) {
-                if (!result && !(result = add_result(reading))) {
-                    return ppu_out_of_memory(err);
-                }
-                result->values[i] = value;
+            if (ppu_bytes_is(unit, units[i]) && isfinite(ppu_figure(value))) {
+                values[i] = value;
+                has_any = true;
             }
         }
     }
-    return PPU_OK;
+    return has_any;
 }
 
-static ppu_status take_line(struct reading *reading, struct ppu_bytes line, struct ppu_error *err)
+/* Go takes no function for a benchmark if a small letter follows the prefix. */
+static struct ppu_bytes name_in(struct ppu_bytes word)
 {
-    struct ppu_bytes rest = line;
-    struct ppu_bytes first = cut_word(&rest);
-    if (ppu_bytes_is(first, "pkg:")) {
-        reading->package = ppu_bytes_trim(rest);
-        return PPU_OK;
-    }
-    bool is_name = ppu_bytes_starts(first, PREFIX);
-    reading->name = is_name ? first : reading->name;
-    return take_figures(reading, is_name ? rest : line, err);
+    const char *start = memmem(word.data, word.size, PREFIX, strlen(PREFIX));
+    struct ppu_bytes name = ppu_bytes_skip(word, start ? (size_t)(start - word.data) : word.size);
+    bool is_prose = name.size > strlen(PREFIX) && (islower((unsigned char)name.data[strlen(PREFIX)]) ||
+                                                   name.data[strlen(PREFIX)] == ':');
+    return is_prose ? PPU_LITERAL("") : name;
 }
 
-static void join_json_output(struct ppu_bytes events, struct ppu_buffer *text)
+/* Go pads a name and ends it with a tab, which tells it from a log line that starts alike. */
+static bool is_column_end(struct ppu_bytes rest)
 {
-    while (events.size) {
-        struct ppu_bytes line = ppu_bytes_cut(&events, '\n');
-        PPU_AUTO_JSON *event = json_loadb(line.data, line.size, 0, NULL);
-        ppu_buffer_add(text, ppu_bytes_of(json_string_value(json_object_get(event, "Output"))));
-    }
+    return ppu_bytes_starts(rest, "\t") || ppu_bytes_starts(rest, " \t") || ppu_bytes_starts(rest, "  ");
 }
 
-ppu_status ppu_results_read_go(struct ppu_results *results, struct ppu_bytes text,
-                               struct ppu_error *err)
+static bool take_result(struct reading *reading, struct ppu_bytes rest)
 {
-    PPU_AUTO_BUFFER joined = {0};
-    if (ppu_bytes_starts(ppu_bytes_trim(text), "{\"")) {
-        join_json_output(text, &joined);
-        PPU_TRY(ppu_buffer_check(&joined, err));
-        text = ppu_buffer_bytes(&joined);
+    struct ppu_bytes before = PPU_LITERAL(""); /* The last word, if it may be a name. */
+    bool has_tab = ppu_bytes_contains(rest, "\t");
+    for (bool is_first = true; ppu_bytes_trim(rest).size; is_first = false) {
+        const char *end = rest.data + rest.size;
+        struct ppu_bytes word = cut_word(&rest);
+        struct ppu_bytes gap = {word.data + word.size, (size_t)(end - word.data) - word.size};
+        struct ppu_bytes name = name_in(word);
+        double values[PPU_NO_METRIC];
+        bool is_count = !name.size && isdigit((unsigned char)word.data[word.size - 1]) &&
+                        (is_first || before.size || (has_tab && is_column_end(gap)));
+        if (is_count && (before.size || reading->name.size) && read_figures(rest, values)) {
+            bool keeps_name = reading->name.size && reading->is_name_certain;
+            struct ppu_result *result = add_result(reading, before.size && !keeps_name ? before : reading->name);
+            if (result) {
+                memcpy(result->values, values, sizeof values);
+            }
+            reading->name.size = 0;
+            return result != NULL;
+        }
+        bool is_open = !reading->name.size || !reading->is_name_certain;
+        if (name.size && (is_column_end(gap) || (is_first && is_open))) {
+            reading->name = name;
+            reading->is_name_certain = is_column_end(gap);
+        }
+        before = name;
     }
+    return true;
+}
+
+/* Gives the word after `label`, if that starts a word of the line. */
+static struct ppu_bytes word_after(struct ppu_bytes line, const char *label)
+{
+    const char *found = memmem(line.data, line.size, label, strlen(label));
+    if (!found || (found != line.data && isalnum((unsigned char)found[-1]))) {
+        return PPU_LITERAL("");
+    }
+    line = ppu_bytes_skip(line, (size_t)(found - line.data) + strlen(label));
+    return cut_word(&line);
+}
+
+static bool take_line(struct reading *reading, struct ppu_bytes line)
+{
+    struct ppu_bytes failed = word_after(line, "--- FAIL: ");
+    if (ppu_bytes_starts(failed, PREFIX)) {
+        return add_failure(reading, failed);
+    }
+    /* After a panic, a failed test or a failed build, only this line tells that some are missing. */
+    failed = word_after(line, "FAIL\t");
+    if (failed.size) {
+        bool is_told = reading->has_failure;
+        reading->package = failed;
+        bool fits = is_told || add_failure(reading, reading->name.size ? reading->name : failed);
+        reading->has_failure = false;
+        return fits;
+    }
+    struct ppu_bytes package = word_after(line, "pkg: ");
+    struct ppu_bytes trimmed = ppu_bytes_trim(line);
+    bool is_last = package.size && package.data + package.size == trimmed.data + trimmed.size;
+    if (is_last && !(reading->name.size && reading->is_name_certain)) {
+        reading->package = package;
+        return true;
+    }
+    return take_result(reading, line);
+}
+
+/* With -json, the events of packages interleave, and one line may take several events. */
+struct outputs {
+    PPU_ARRAY(struct ppu_buffer) texts;
+    struct ppu_map positions; /* By the hash of the package. */
+};
+
+static void drop_outputs(struct outputs *outputs)
+{
+    for (size_t i = 0; i < outputs->texts.count; i++) {
+        ppu_buffer_free(&outputs->texts.items[i]);
+    }
+    free(outputs->texts.items);
+    ppu_map_free(&outputs->positions);
+}
+
+static bool add_event(struct outputs *outputs, const json_t *event)
+{
+    struct ppu_bytes package = ppu_text_in(event, "Package");
+    uint64_t key = ppu_hash_bytes(package.data, package.size, 0);
+    uint32_t position = (uint32_t)outputs->texts.count;
+    if (!ppu_map_get(&outputs->positions, key, &position)) {
+        if (!PPU_PUSH(outputs->texts, (struct ppu_buffer){0}) ||
+            !ppu_map_put(&outputs->positions, key, position)) {
+            return false;
+        }
+        ppu_buffer_printf(&outputs->texts.items[position], "pkg: %s\n", package.data);
+    }
+    ppu_buffer_add(&outputs->texts.items[position], ppu_text_in(event, "Output"));
+    return !outputs->texts.items[position].failed;
+}
+
+/* `outputs` gets the events of -json. It is NULL for text that came out of those. */
+static bool read_lines(struct ppu_results *results, struct ppu_bytes text, struct outputs *outputs)
+{
     struct reading reading = {.results = results, .package = PPU_LITERAL("")};
     char separator = ppu_bytes_contains(text, "\n") ? '\n' : '\r';
-    while (text.size) {
-        PPU_TRY(take_line(&reading, ppu_bytes_cut(&text, separator), err));
+    for (bool fits = true; fits;) {
+        if (!text.size) {
+            return true;
+        }
+        struct ppu_bytes line = ppu_bytes_cut(&text, separator);
+        const char *brace = outputs && ppu_bytes_contains(line, "\"Action\"") ? memchr(line.data, '{', line.size) : NULL;
+        PPU_AUTO_JSON *event =
+            brace ? json_loadb(brace, line.size - (size_t)(brace - line.data), 0, NULL) : NULL;
+        fits = event ? add_event(outputs, event) : take_line(&reading, line);
     }
-    return PPU_OK;
+    return false;
+}
+
+bool ppu_results_read_go(struct ppu_results *results, struct ppu_bytes text)
+{
+    PPU_AUTO(drop_outputs) struct outputs outputs = {0};
+    bool fits = read_lines(results, text, &outputs);
+    for (size_t i = 0; fits && i < outputs.texts.count; i++) {
+        fits = read_lines(results, ppu_buffer_bytes(&outputs.texts.items[i]), NULL);
+    }
+    return fits;
 }

@@ -1,6 +1,6 @@
 #include "harness/measurement.h"
 
-#include "base/json.h"
+#include "harness/reader.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -49,11 +49,6 @@ ppu_status ppu_measurement_write(const struct ppu_measurement *measurement,
     return ppu_profile_check(profile, err);
 }
 
-static struct ppu_bytes text_in(const json_t *object, const char *key)
-{
-    return ppu_bytes_of(json_string_value(json_object_get(object, key)));
-}
-
 /* At most a year, so that no sum overflows. */
 static int64_t nanos_in(const json_t *object, const char *key)
 {
@@ -62,8 +57,8 @@ static int64_t nanos_in(const json_t *object, const char *key)
 
 static bool add_result(struct ppu_results *results, const json_t *json)
 {
-    struct ppu_result *result = ppu_results_add(results, text_in(json, "package"),
-                                                text_in(json, "name"), text_in(json, "function"));
+    struct ppu_result *result = ppu_results_add(results, ppu_text_in(json, "package"),
+                                                ppu_text_in(json, "name"), ppu_text_in(json, "function"));
     for (size_t i = 0; result && i < PPU_NO_METRIC; i++) {
         const json_t *value = json_object_get(json, metric_names[i]);
         bool is_sound = json_number_value(value) >= 0 && json_number_value(value) < 0x1p63;
@@ -87,7 +82,7 @@ static ppu_status add_comment(struct ppu_measurement *sum, struct ppu_bytes comm
                         "its record of the run is damaged, or of a version that is too new");
     }
     snprintf(sum->cpu_model, sizeof sum->cpu_model, "%.*s",
-             PPU_BYTES_ARG(text_in(json, "cpu_model")));
+             PPU_BYTES_ARG(ppu_text_in(json, "cpu_model")));
     sum->cpu_nanos = PPU_MIN(sum->cpu_nanos + nanos_in(json, "cpu_nanos"), INT64_MAX / 4);
     sum->waiting_nanos =
         PPU_MIN(sum->waiting_nanos + nanos_in(json, "waiting_nanos"), INT64_MAX / 4);

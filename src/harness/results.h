@@ -4,6 +4,7 @@
 
 #include "base/alloc.h"
 #include "base/arena.h"
+#include "base/index.h"
 
 /* The figures of one operation. */
 enum ppu_metric {
@@ -25,22 +26,29 @@ struct ppu_result {
     bool has_failed;
 };
 
+#define PPU_FEW_DIGITS "JMH printed a score with too few digits to compare"
+#define PPU_FEW_DIGITS_HINT "give JMH -rf json, or another unit with -tu"
+
 /* Zeroed is empty. */
 struct ppu_results {
     PPU_ARRAY(struct ppu_result) all;
     struct ppu_arena texts;
+    /* Some were printed with too few digits to compare, so these are not all. */
+    bool is_incomplete;
+    struct {
+        const char *name;         /* From the last benchmark.json. */
+        uint64_t folder;          /* The hash of that file's folder. */
+        struct ppu_map positions; /* Of results, by the hash of the benchmark's folder. */
+    } criterion;
 };
 
 void ppu_results_free(struct ppu_results *results);
 /* Appends a result that has no values yet. It is valid until the next, and NULL without memory. */
 struct ppu_result *ppu_results_add(struct ppu_results *results, struct ppu_bytes package,
                                    struct ppu_bytes name, struct ppu_bytes function) PPU_MUST_CHECK;
-/* Appends the results in a file that a harness wrote. Other text adds none, and is no error. */
-ppu_status ppu_results_read(struct ppu_results *results, struct ppu_bytes text,
+/* Appends the results in a file that a harness wrote. Other text adds none, and is no error.
+ * Criterion spreads a result over a folder, whose files must be given in the order of their names. */
+ppu_status ppu_results_read(struct ppu_results *results, const char *path, struct ppu_bytes text,
                             struct ppu_error *err) PPU_MUST_CHECK;
-
-/* go.c */
-ppu_status ppu_results_read_go(struct ppu_results *results, struct ppu_bytes text,
-                               struct ppu_error *err) PPU_MUST_CHECK;
 
 #endif

@@ -79,7 +79,7 @@ static const struct ppu_setting comparing[] = {
     {"min_share", SETTING_PERCENT, AT(compare.min_share), CMD_COMPARE, "PERCENT",
      "The share that a function needs, on either side, to fail the job (default 5%)", 0},
     {"bench", SETTING_LIST, AT(compare.benchmark_sources[PPU_AFTER]), CMD_COMPARE, "FILE",
-     "The output of go test -bench, to compare the cost of one operation; repeatable", 0},
+     "A benchmark harness's results, to compare the cost of one operation; repeatable", 0},
     {"base_bench", SETTING_LIST, AT(compare.benchmark_sources[PPU_BEFORE]), CMD_COMPARE, "FILE", "The same for the base", 0},
     {"ops", SETTING_RATE, AT(compare.ops[PPU_AFTER]), CMD_COMPARE, "N", "How many operations each run did, for any other harness", 0},
     {"base_ops", SETTING_RATE, AT(compare.ops[PPU_BEFORE]), CMD_COMPARE, "N", "The same for the base", 0},
