@@ -9,7 +9,8 @@ build=(build-essential cmake ninja-build pkg-config ca-certificates protobuf-com
     protobuf-c-compiler rapidjson-dev libcurl4-openssl-dev dpkg-dev file "${libraries[@]}")
 tests=(libcmocka-dev python3-pytest python3-pytest-xdist python3-grpcio python3-protobuf
     python3-cryptography python3-botocore tinyproxy-bin golang-go llvm strace libgoogle-perftools-dev
-    graphviz openssh-server openssh-client zstd lz4 git curl man-db zsh fish default-jdk-headless)
+    graphviz openssh-server openssh-client zstd lz4 git curl man-db zsh fish default-jdk-headless
+    libbenchmark-dev python3-pytest-benchmark)
 # Ubuntu has these only as snaps or per kernel. Their tests are skipped without them.
 debian_tests=(linux-perf chromium chromium-driver chromium-sandbox python3-selenium
     fonts-dejavu-core)

@@ -80,7 +80,8 @@ ppu_status ppu_child_hold(struct ppu_child *child, const struct ppu_child_option
     PPU_TRY(environment ? open_pair(&gate, &their_gate, err) : ppu_out_of_memory(err));
     PPU_TRY(open_pair(&line, &their_line, err));
     struct ppu_keeper_task task = {options->argv,   environment, options->ignored_signals,
-                                   options->folder, their_gate,  their_line};
+                                   options->folder, their_gate,  their_line,
+                                   options->output};
     pid_t keeper = start_keeper(&task, gate, line);
     if (keeper < 0) {
         return ppu_fail_errno(err, "cannot start a process");

@@ -14,6 +14,7 @@ struct ppu_child_options {
     const char *const *env; /* Changes, as in struct ppu_command. */
     uint64_t ignored_signals;
     const char *folder; /* That its environment names. */
+    int output;         /* Takes the place of stdout, unless it is 0. */
 };
 
 /* Zeroed is none. */

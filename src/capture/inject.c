@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "base/process.h"
 #include "base/text.h"
+#include "capture/harness/collect.h"
 #include "format/format.h"
 #include "profile/pack.h"
 
@@ -65,14 +66,15 @@ ppu_status ppu_inject_launcher(struct ppu_recording *recording, const char *comm
 
 ppu_status ppu_recording_hold(struct ppu_recording *recording, struct ppu_error *err)
 {
+    PPU_TRY(ppu_harness_prepare(recording, err));
     if (!PPU_RESERVE(recording->env, 1) || !PPU_RESERVE(recording->argv, 1)) {
         return ppu_out_of_memory(err);
     }
     recording->env.items[recording->env.count] = NULL;
     recording->argv.items[recording->argv.count] = NULL;
-    struct ppu_child_options options = {(const char *const *)recording->argv.items,
-                                        (const char *const *)recording->env.items,
-                                        recording->options->ignored_signals, recording->folder};
+    struct ppu_child_options options = {
+        (const char *const *)recording->argv.items, (const char *const *)recording->env.items,
+        recording->options->ignored_signals, recording->folder, recording->harness.output.fd};
     return ppu_child_hold(&recording->child, &options, err);
 }
 

@@ -6,6 +6,7 @@
 
 /* The files of inject/. */
 extern const char ppu_inject_go_exec_sh[], ppu_inject_native_sh[];
+extern const char ppu_inject_pytest_plugin_py[], ppu_inject_node_vitest_cjs[];
 extern const char ppu_inject_node_cjs[], ppu_inject_node_children_cjs[],
     ppu_inject_node_origins_cjs[], ppu_inject_node_report_cjs[], ppu_inject_node_sources_cjs[],
     ppu_inject_node_weights_cjs[];

@@ -10,6 +10,7 @@
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -24,9 +25,23 @@ struct keeper {
     int64_t heard_at[NSIG];
 };
 
+/* Where stderr goes to the same place it comes along, so that their lines stay in order. */
+static void redirect_output(int output)
+{
+    struct stat out, errors;
+    if (fstat(STDOUT_FILENO, &out) == 0 && fstat(STDERR_FILENO, &errors) == 0 &&
+        out.st_dev == errors.st_dev && out.st_ino == errors.st_ino) {
+        dup2(output, STDERR_FILENO);
+    }
+    dup2(output, STDOUT_FILENO);
+}
+
 static _Noreturn void wait_and_execute(const struct ppu_keeper_task *task, const sigset_t *mask)
 {
     close(task->line);
+    if (task->output) {
+        redirect_output(task->output);
+    }
     for (int number = 1; number < NSIG; number++) {
         signal(number, task->ignored_signals >> (number - 1) & 1 ? SIG_IGN : SIG_DFL);
     }

@@ -15,8 +15,9 @@ struct ppu_keeper_task {
     const char **environment;
     uint64_t ignored_signals;
     const char *folder;
-    int gate; /* The command executes when a byte comes, and answers with errno if it cannot. */
-    int line; /* To us. */
+    int gate;   /* The command executes when a byte comes, and answers with errno if it cannot. */
+    int line;   /* To us. */
+    int output; /* Takes the place of stdout, unless it is 0. */
 };
 
 /* Over the line the keeper sends the command's id, and later this. */

@@ -51,6 +51,7 @@ declare const process: {
   hrtime: { bigint(): bigint };
   pid: number;
   send?: unknown;
+  stdout: { write(...rest: unknown[]): boolean };
   versions: { node: string };
   cpuUsage(): unknown;
   emit(...rest: unknown[]): boolean;
@@ -66,11 +67,13 @@ declare module 'fs' {
   interface Bytes extends Uint8Array {
     toString(encoding?: 'utf8', start?: number, end?: number): string;
   }
+  const promises: { writeFile(path: string, data: unknown, options?: unknown): Promise<void> };
   function existsSync(path: string): boolean;
   function readdirSync(path: string): string[];
   function readFileSync(path: string): Bytes;
   function readFileSync(path: string | URL, encoding: 'latin1' | 'utf8'): string;
   function readlinkSync(path: string): string;
+  function realpathSync(path: string): string;
   function renameSync(from: string, to: string): void;
   function statSync(path: URL): { isFile(): boolean };
   function symlinkSync(target: string, path: string): void;

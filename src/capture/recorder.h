@@ -5,6 +5,7 @@
 #include "base/buffer.h"
 #include "base/observer.h"
 #include "capture/attach.h"
+#include "capture/harness/tap.h"
 #include "capture/run.h"
 #include "capture/watch.h"
 #include "harness/results.h"
@@ -32,6 +33,11 @@ struct ppu_recording {
     struct ppu_child child;
     struct ppu_watch watch;
     void *state; /* The recorder's own, from its start to its finish. */
+    struct {
+        unsigned in_play;   /* A bit for each collector of results. */
+        int64_t start_time; /* By the clock that dates files. */
+        struct ppu_tap output, file;
+    } harness;
     int64_t round_start;
     bool keeps_folder; /* For the caller to set. */
 

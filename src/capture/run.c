@@ -1,5 +1,6 @@
 /* One recording, from its folder to its files. */
 #include "base/file.h"
+#include "capture/harness/collect.h"
 #include "capture/inject.h"
 
 #include <limits.h>
@@ -16,6 +17,8 @@ enum { USUAL_HZ = 99 };
 void ppu_recording_free(struct ppu_recording *recording)
 {
     ppu_watch_free(&recording->watch);
+    ppu_tap_free(&recording->harness.output);
+    ppu_tap_free(&recording->harness.file);
     if (recording->folder && !recording->keeps_folder) {
         if (recording->child.has_survivors && recording->is_folder_in_environment) {
             ppu_child_bequeath_folder(&recording->child);
@@ -192,8 +195,9 @@ static ppu_status finish(struct ppu_recording *recording, struct ppu_error *err)
     ppu_status status = recording->recorder->finish(recording, err);
     if (status != PPU_OK) {
         ppu_recording_blame_full_folder(recording, err);
+        return status;
     }
-    return status;
+    return ppu_harness_collect(recording, err);
 }
 
 ppu_status ppu_recording_next(struct ppu_recording *recording, struct ppu_error *err)

@@ -65,14 +65,18 @@ static ppu_status read_benchmarks(const struct ppu_fetch_options *fetch,
             }
             return results.all.count
                        ? ppu_benchmarks_add(benchmarks, &results, false, err)
-                       : ppu_fail(err, PPU_FAILED, "give what `go test -bench` or JMH printed, criterion's folder, or the JSON of Google Benchmark, pytest-benchmark, vitest or JMH",
-                                  "found no benchmark results");
+                       : ppu_fail(
+                             err, PPU_FAILED,
+                             "give what `go test -bench` or JMH printed, criterion's folder, or "
+                             "the JSON of Google Benchmark, pytest-benchmark, vitest or JMH",
+                             "found no benchmark results");
         }
         status = status == PPU_OK
                      ? ppu_source_file_read_rest(&input, fetch->max_size, observer->cancel, err)
                      : status;
-        status = status == PPU_OK ? ppu_results_read(&results, input.name, ppu_buffer_bytes(&input.data), err)
-                                  : status;
+        status = status == PPU_OK
+                     ? ppu_results_read(&results, input.name, ppu_buffer_bytes(&input.data), err)
+                     : status;
         PPU_TRY_AT(input.is_no_candidate ? PPU_OK : status, err, "%s", input.name);
     }
 }

@@ -32,7 +32,8 @@ bool ppu_results_read_criterion(struct ppu_results *results, const char *path, c
     uint64_t key = ppu_hash_bytes(folder.data, folder.size, 0);
     uint32_t position = (uint32_t)results->all.count;
     if (!ppu_map_get(&results->criterion.positions, key, &position)) {
-        struct ppu_bytes name = is_named ? ppu_bytes_of(results->criterion.name) : cut_last(&folder);
+        struct ppu_bytes name =
+            is_named ? ppu_bytes_of(results->criterion.name) : cut_last(&folder);
         if (!ppu_results_add(results, PPU_LITERAL(""), name, PPU_LITERAL("")) ||
             !ppu_map_put(&results->criterion.positions, key, position)) {
             return false;
@@ -43,6 +44,7 @@ bool ppu_results_read_criterion(struct ppu_results *results, const char *path, c
     /* Criterion prints the slope as the time, or the mean where all samples are equally long. */
     const json_t *slope = json_object_get(json, "slope");
     const json_t *time = json_is_object(slope) ? slope : json_object_get(json, "mean");
-    results->all.items[position].values[PPU_NS_PER_OP] = ppu_figure(ppu_number_in(time, "point_estimate"));
+    results->all.items[position].values[PPU_NS_PER_OP] =
+        ppu_figure(ppu_number_in(time, "point_estimate"));
     return true;
 }

@@ -1,6 +1,6 @@
 #include "harness/frames.h"
 
-#include "base/error.h"
+#include "base/alloc.h"
 
 #include <ctype.h>
 
@@ -50,7 +50,8 @@ struct ppu_bytes ppu_google_function(struct ppu_bytes name)
     }
     name = ppu_bytes_skip(name, (size_t)(start - name.data));
     size_t size = 0;
-    while (size < name.size && (isalnum((unsigned char)name.data[size]) || name.data[size] == '_')) {
+    while (size < name.size &&
+           (isalnum((unsigned char)name.data[size]) || name.data[size] == '_')) {
         size++;
     }
     return ppu_bytes_head(name, size);
@@ -81,7 +82,8 @@ struct ppu_benchmark_frame ppu_benchmark_in_frame(struct ppu_bytes name)
     struct ppu_bytes method = jmh_method(name);
     if (!dot || method.size) {
         struct ppu_bytes function = method.size ? method : ppu_google_function(name);
-        return (struct ppu_benchmark_frame){function.size ? function : python_test(name), PPU_LITERAL("")};
+        return (struct ppu_benchmark_frame){function.size ? function : python_test(name),
+                                            PPU_LITERAL("")};
     }
     struct ppu_bytes package = ppu_bytes_head(name, (size_t)(dot - name.data));
     struct ppu_bytes function = ppu_bytes_skip(name, package.size + 1);

@@ -1,6 +1,7 @@
 /* The results that `go test -bench` prints, with or without -json. A line may start with a time
  * stamp, and whatever a benchmark prints lands before its name, or between that and its figures. */
 #include "base/hash.h"
+#include "format/scan.h"
 #include "harness/reader.h"
 
 #include <ctype.h>
@@ -19,13 +20,7 @@ struct reading {
 static struct ppu_bytes cut_word(struct ppu_bytes *rest)
 {
     *rest = ppu_bytes_trim(*rest);
-    size_t size = 0;
-    while (size < rest->size && !ppu_is_space(rest->data[size])) {
-        size++;
-    }
-    struct ppu_bytes word = ppu_bytes_head(*rest, size);
-    *rest = ppu_bytes_skip(*rest, size);
-    return word;
+    return ppu_scan_word(rest);
 }
 
 static bool cut_number(struct ppu_bytes *rest, double *number)
@@ -83,15 +78,17 @@ static struct ppu_bytes name_in(struct ppu_bytes word)
 {
     const char *start = memmem(word.data, word.size, PREFIX, strlen(PREFIX));
     struct ppu_bytes name = ppu_bytes_skip(word, start ? (size_t)(start - word.data) : word.size);
-    bool is_prose = name.size > strlen(PREFIX) && (islower((unsigned char)name.data[strlen(PREFIX)]) ||
-                                                   name.data[strlen(PREFIX)] == ':');
+    bool is_prose =
+        name.size > strlen(PREFIX) &&
+        (islower((unsigned char)name.data[strlen(PREFIX)]) || name.data[strlen(PREFIX)] == ':');
     return is_prose ? PPU_LITERAL("") : name;
 }
 
 /* Go pads a name and ends it with a tab, which tells it from a log line that starts alike. */
 static bool is_column_end(struct ppu_bytes rest)
 {
-    return ppu_bytes_starts(rest, "\t") || ppu_bytes_starts(rest, " \t") || ppu_bytes_starts(rest, "  ");
+    return ppu_bytes_starts(rest, "\t") || ppu_bytes_starts(rest, " \t") ||
+           ppu_bytes_starts(rest, "  ");
 }
 
 static bool take_result(struct reading *reading, struct ppu_bytes rest)
@@ -108,7 +105,8 @@ static bool take_result(struct reading *reading, struct ppu_bytes rest)
                         (is_first || before.size || (has_tab && is_column_end(gap)));
         if (is_count && (before.size || reading->name.size) && read_figures(rest, values)) {
             bool keeps_name = reading->name.size && reading->is_name_certain;
-            struct ppu_result *result = add_result(reading, before.size && !keeps_name ? before : reading->name);
+            struct ppu_result *result =
+                add_result(reading, before.size && !keeps_name ? before : reading->name);
             if (result) {
                 memcpy(result->values, values, sizeof values);
             }
@@ -142,7 +140,8 @@ static bool take_line(struct reading *reading, struct ppu_bytes line)
     if (ppu_bytes_starts(failed, PREFIX)) {
         return add_failure(reading, failed);
     }
-    /* After a panic, a failed test or a failed build, only this line tells that some are missing. */
+    /* After a panic, a failed test or a failed build, only this line tells that some are missing.
+     */
     failed = word_after(line, "FAIL\t");
     if (failed.size) {
         bool is_told = reading->has_failure;
@@ -197,17 +196,17 @@ static bool read_lines(struct ppu_results *results, struct ppu_bytes text, struc
 {
     struct reading reading = {.results = results, .package = PPU_LITERAL("")};
     char separator = ppu_bytes_contains(text, "\n") ? '\n' : '\r';
-    for (bool fits = true; fits;) {
-        if (!text.size) {
-            return true;
-        }
+    bool fits = true;
+    while (fits && text.size) {
         struct ppu_bytes line = ppu_bytes_cut(&text, separator);
-        const char *brace = outputs && ppu_bytes_contains(line, "\"Action\"") ? memchr(line.data, '{', line.size) : NULL;
+        const char *brace = outputs && ppu_bytes_contains(line, "\"Action\"")
+                                ? memchr(line.data, '{', line.size)
+                                : NULL;
         PPU_AUTO_JSON *event =
             brace ? json_loadb(brace, line.size - (size_t)(brace - line.data), 0, NULL) : NULL;
         fits = event ? add_event(outputs, event) : take_line(&reading, line);
     }
-    return false;
+    return fits;
 }
 
 bool ppu_results_read_go(struct ppu_results *results, struct ppu_bytes text)

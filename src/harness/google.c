@@ -27,7 +27,8 @@ bool ppu_results_read_google(struct ppu_results *results, const char *path, cons
     PPU_AUTO(ppu_map_free) struct ppu_map seen = {0};
     for (size_t i = 0; i < json_array_size(runs); i++) {
         const json_t *run = json_array_get(runs, i);
-        struct ppu_bytes name = ppu_text_in(run, json_object_get(run, "run_name") ? "run_name" : "name");
+        struct ppu_bytes name =
+            ppu_text_in(run, json_object_get(run, "run_name") ? "run_name" : "name");
         uint64_t key = ppu_hash_bytes(name.data, name.size, 0);
         /* Where only aggregates are reported, the mean keeps the benchmark from going unseen. */
         bool counts = !ppu_bytes_is(ppu_text_in(run, "run_type"), "aggregate") ||

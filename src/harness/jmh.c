@@ -70,7 +70,8 @@ static bool add_forks(struct ppu_results *results, const json_t *benchmark)
         if (!result) {
             return false;
         }
-        double score = count ? mean_of_fork(json_array_get(forks, i)) : ppu_number_in(metric, "score");
+        double score =
+            count ? mean_of_fork(json_array_get(forks, i)) : ppu_number_in(metric, "score");
         result->values[PPU_NS_PER_OP] = ppu_jmh_nanos(score, ppu_text_in(metric, "scoreUnit"));
         result->values[PPU_BYTES_PER_OP] =
             ppu_figure(mean_of_fork(json_array_get(json_object_get(bytes, "rawData"), i)));

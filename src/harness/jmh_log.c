@@ -49,7 +49,8 @@ static bool end_fork(struct reading *reading, bool has_failed)
         ppu_jmh_add(reading->results, reading->benchmark, reading->parameters, reading->mode);
     if (result) {
         result->has_failed = has_failed;
-        result->values[PPU_NS_PER_OP] = has_failed ? NAN : ppu_jmh_nanos(sum / count, reading->unit);
+        result->values[PPU_NS_PER_OP] =
+            has_failed ? NAN : ppu_jmh_nanos(sum / count, reading->unit);
     }
     return result != NULL;
 }

@@ -57,8 +57,9 @@ static int64_t nanos_in(const json_t *object, const char *key)
 
 static bool add_result(struct ppu_results *results, const json_t *json)
 {
-    struct ppu_result *result = ppu_results_add(results, ppu_text_in(json, "package"),
-                                                ppu_text_in(json, "name"), ppu_text_in(json, "function"));
+    struct ppu_result *result =
+        ppu_results_add(results, ppu_text_in(json, "package"), ppu_text_in(json, "name"),
+                        ppu_text_in(json, "function"));
     for (size_t i = 0; result && i < PPU_NO_METRIC; i++) {
         const json_t *value = json_object_get(json, metric_names[i]);
         bool is_sound = json_number_value(value) >= 0 && json_number_value(value) < 0x1p63;

@@ -47,7 +47,8 @@ void ppu_results_free(struct ppu_results *results);
 struct ppu_result *ppu_results_add(struct ppu_results *results, struct ppu_bytes package,
                                    struct ppu_bytes name, struct ppu_bytes function) PPU_MUST_CHECK;
 /* Appends the results in a file that a harness wrote. Other text adds none, and is no error.
- * Criterion spreads a result over a folder, whose files must be given in the order of their names. */
+ * Criterion spreads a result over a folder, whose files must be given in the order of their names.
+ */
 ppu_status ppu_results_read(struct ppu_results *results, const char *path, struct ppu_bytes text,
                             struct ppu_error *err) PPU_MUST_CHECK;
 

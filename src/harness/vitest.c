@@ -10,8 +10,9 @@ static bool add_group(struct ppu_results *results, const json_t *group)
     const json_t *benchmarks = json_object_get(group, "benchmarks");
     for (size_t i = 0; i < json_array_size(benchmarks); i++) {
         const json_t *benchmark = json_array_get(benchmarks, i);
-        PPU_AUTO_FREE char *name = ppu_format("%.*s%s%s", (int)suite.size, suite.data,
-                                              suite.size ? " > " : "", ppu_text_in(benchmark, "name").data);
+        PPU_AUTO_FREE char *name =
+            ppu_format("%.*s%s%s", (int)suite.size, suite.data, suite.size ? " > " : "",
+                       ppu_text_in(benchmark, "name").data);
         struct ppu_result *result =
             name ? ppu_results_add(results, file, ppu_bytes_of(name), PPU_LITERAL("")) : NULL;
         if (!result) {

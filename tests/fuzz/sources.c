@@ -3,8 +3,9 @@
 #include "fuzz.h"
 
 #include "base/file.h"
-#include "compare/benchmarks.h"
 #include "gcs/storage_api.h"
+#include "harness/frames.h"
+#include "harness/results.h"
 #include "source/kind.h"
 #include "source/stored.h"
 
@@ -104,13 +105,12 @@ bool fuzz_storage(struct ppu_bytes input)
 bool fuzz_benchmarks(struct ppu_bytes input)
 {
     struct ppu_error err;
-    PPU_AUTO(ppu_benchmarks_free) struct ppu_benchmarks read = {0};
-    ppu_status status = ppu_benchmarks_read(&read, input, &err);
+    PPU_AUTO(ppu_results_free) struct ppu_results read = {0};
+    ppu_status status = ppu_results_read(&read, "a/new/estimates.json", input, &err);
     for (size_t i = 0; i < read.all.count; i++) {
-        const struct ppu_benchmark *benchmark = &read.all.items[i];
-        ppu_benchmark_partner(benchmark, &read, &read);
-        REQUIRE(isfinite(ppu_moments_spread(benchmark->metrics, benchmark->counts[0])));
+        double nanos = read.all.items[i].values[PPU_NS_PER_OP];
+        REQUIRE(isnan(nanos) || (nanos >= 0 && nanos < 0x1p63));
     }
-    REQUIRE(ppu_benchmark_in_frame(input).size <= input.size);
+    REQUIRE(ppu_benchmark_in_frame(input).function.size <= input.size);
     return status == PPU_OK && read.all.count;
 }

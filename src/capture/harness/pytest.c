@@ -1,0 +1,44 @@
+/* --benchmark-json would add to the output, and fail a pytest without pytest-benchmark. So a plugin
+ * of ours saves the results. pytest finds it by an entry point, and so does not miss it where
+ * PYTHONPATH is replaced. */
+#include "base/file.h"
+#include "capture/harness/collector.h"
+
+static bool is_in_play(const struct ppu_recording *recording)
+{
+    return ppu_command_mentions(recording, "pytest") ||
+           ppu_command_mentions(recording, "py.test") ||
+           (ppu_command_mentions(recording, "bench") &&
+            (ppu_command_is_launcher(recording) ||
+             ppu_command_is(recording, "uv poetry pipenv pdm hatch")));
+}
+
+static ppu_status prepare(struct ppu_recording *recording, struct ppu_error *err)
+{
+    const char *const files[][2] = {{"pprof_upload_pytest.py", ppu_inject_pytest_plugin_py},
+                                    {"pprof_upload.dist-info/METADATA",
+                                     "Metadata-Version: 2.1\nName: pprof-upload\nVersion: 0\n"},
+                                    {"pprof_upload.dist-info/entry_points.txt",
+                                     "[pytest11]\npprof_upload = pprof_upload_pytest\n"}};
+    PPU_AUTO_FREE char *folder = ppu_format("%s/pytest", recording->folder);
+    PPU_AUTO_FREE char *inner = ppu_format("%s/pytest/pprof_upload.dist-info", recording->folder);
+    if (!folder || !inner) {
+        return ppu_out_of_memory(err);
+    }
+    PPU_TRY(ppu_folder_make(inner, err));
+    for (size_t i = 0; i < PPU_COUNT(files); i++) {
+        PPU_AUTO_FREE char *path = ppu_format("%s/%s", folder, files[i][0]);
+        if (!path) {
+            return ppu_out_of_memory(err);
+        }
+        PPU_TRY(ppu_file_write(path, ppu_bytes_of(files[i][1]), err));
+    }
+    return ppu_command_extend(recording, "PYTHONPATH", folder, ":", err);
+}
+
+static ppu_status collect(struct ppu_recording *recording, struct ppu_error *err)
+{
+    return ppu_harness_read_ours(recording, "harness-pytest-*", err);
+}
+
+const struct ppu_collector ppu_pytest_collector = {is_in_play, prepare, collect};
