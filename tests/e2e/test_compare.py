@@ -256,7 +256,7 @@ def test_the_summary_and_the_page(run, sides, tmp_path):
     (["-base=gone", "pr", "-fail_over=1%"], 1, "-base: gone"),
     (["-base=mem.pprof", "pr"], 1, "the base has HEAP, and the new side CPU"),
     (["-base=counts", "pr"], 1, "cannot compare pr/0.pprof"),
-    (["-base=main", "pr", "-bench=counts", "-base_bench=counts"], 1, "found no line"),
+    (["-base=main", "pr", "-bench=counts", "-base_bench=counts"], 1, "found no benchmark results"),
     (["-base=main", "pr", "-bench=other", "-base_bench=other"], 1, "no CPU stack is in a benchmark")
 ])
 def test_errors_keep_their_codes(run, sides, tmp_path, flags, status, words):

@@ -1,13 +1,47 @@
 /* Google Benchmark takes its flags from variables too, and writes JSON beside its usual table. */
 #include "base/file.h"
+#include "base/process.h"
 #include "capture/harness/collector.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #define VARIABLE "BENCHMARK_OUT"
 
+/* Even a stripped program has the library's namespace, in its imports or the names of its types. */
+static bool uses_library(const char *program)
+{
+    static const char mangled[] = "N9benchmark";
+    PPU_AUTO_BUFFER path = {0};
+    if (!ppu_program_find(program, &path)) {
+        return false;
+    }
+    PPU_AUTO_FD fd = open(ppu_buffer_text(&path), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    off_t size = fd < 0 ? -1 : lseek(fd, 0, SEEK_END);
+    void *content = size > 0 ? mmap(NULL, (size_t)size, PROT_READ, MAP_PRIVATE, fd, 0) : MAP_FAILED;
+    if (content == MAP_FAILED) {
+        return false;
+    }
+    bool is_found = memmem(content, (size_t)size, mangled, strlen(mangled)) != NULL;
+    munmap(content, (size_t)size);
+    return is_found;
+}
+
 static bool is_in_play(const struct ppu_recording *recording)
 {
-    return recording->recorder == &ppu_perf_recorder ||
-           recording->recorder == &ppu_gperftools_recorder;
+    if (recording->recorder != &ppu_perf_recorder &&
+        recording->recorder != &ppu_gperftools_recorder) {
+        return false;
+    }
+    bool is_found = ppu_command_is(recording, "ctest") || ppu_command_is_launcher(recording) ||
+                    ppu_command_mentions(recording, "bench");
+    /* The program may follow another, such as taskset. */
+    const struct ppu_names *command = &recording->options->command;
+    for (size_t i = 0; !is_found && i < command->count; i++) {
+        is_found = uses_library(command->items[i]);
+    }
+    return is_found;
 }
 
 static const char *users_file(const struct ppu_recording *recording)
