@@ -55,7 +55,7 @@ ppu_status suggest_flag(const struct command *command, struct ppu_bytes name,
 const char *suggest_command(const char *word);
 
 /* help.c */
-void help_write(const struct command *command, struct ppu_buffer *out);
+void help_write(const struct command *command, bool lists_all_flags, struct ppu_buffer *out);
 void help_write_usage(const struct command *command, struct ppu_buffer *out);
 
 /* console.c */

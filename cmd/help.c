@@ -39,7 +39,24 @@ static void write_flag(const struct ppu_setting *flag, struct ppu_buffer *out)
     write_wrapped(flag->help, column + 1 < HELP_COLUMN ? column : WIDTH, out);
 }
 
-void help_write(const struct command *command, struct ppu_buffer *out)
+static void write_other_flags(const struct command *command, struct ppu_buffer *out)
+{
+    struct ppu_setting_cursor cursor = {0};
+    size_t group = SIZE_MAX;
+    for (const struct ppu_setting *flag; (flag = ppu_setting_next(&cursor, command->bit));) {
+        if (ppu_is_one_of(ppu_bytes_of(flag->name), command->usual_flags)) {
+            continue;
+        }
+        if (cursor.group != group) {
+            group = cursor.group;
+            ppu_buffer_printf(out, "\n%s:\n", ppu_setting_groups[group].title);
+        }
+        write_flag(flag, out);
+    }
+    ppu_buffer_putc(out, '\n');
+}
+
+void help_write(const struct command *command, bool lists_all_flags, struct ppu_buffer *out)
 {
     help_write_usage(command, out);
     ppu_buffer_printf(out, "\n%s.\n\n", command->summary);
@@ -60,21 +77,13 @@ void help_write(const struct command *command, struct ppu_buffer *out)
             ppu_buffer_printf(out, "  %-10s%s\n", commands[i].name, commands[i].summary);
         }
     }
-    struct ppu_setting_cursor cursor = {0};
-    size_t group = SIZE_MAX;
-    bool any_from_env = false;
-    for (const struct ppu_setting *flag; (flag = ppu_setting_next(&cursor, command->bit));) {
-        any_from_env |= (flag->users & FROM_ENV) != 0;
-        if (ppu_is_one_of(ppu_bytes_of(flag->name), command->usual_flags)) {
-            continue;
-        }
-        if (cursor.group != group) {
-            group = cursor.group;
-            ppu_buffer_printf(out, "\n%s:\n", ppu_setting_groups[group].title);
-        }
-        write_flag(flag, out);
+    if (lists_all_flags) {
+        write_other_flags(command, out);
+    } else {
+        ppu_buffer_printf(out, "\n`pprof-upload %s -help=all` lists the other flags.\n",
+                          command->name);
     }
-    ppu_buffer_puts(out, any_from_env
-                             ? "\n* A variable such as PPROF_UPLOAD_PROJECT_ID sets the default.\n"
-                             : "");
+    if (strstr(ppu_buffer_text(out), " * ") || strstr(ppu_buffer_text(out), " *\n")) {
+        ppu_buffer_puts(out, "* A variable such as PPROF_UPLOAD_PROJECT_ID sets the default.\n");
+    }
 }

@@ -70,7 +70,7 @@ static int dispatch(struct cli *cli, int argc, char **argv)
     }
     PPU_AUTO_BUFFER text = {0};
     if (cli->settings.output.help) {
-        help_write(cli->command, &text);
+        help_write(cli->command, cli->settings.output.lists_all_flags, &text);
     } else {
         ppu_buffer_puts(&text, "pprof-upload " PPU_VERSION "\n");
     }

@@ -67,6 +67,10 @@ static ppu_status take_flag(struct cli *cli, int argc, char **argv, int *at, str
     if (!value) {
         return ppu_fail(err, PPU_USAGE, NULL, "flag needs an argument: -%s", flag->name);
     }
+    if (strcmp(flag->name, "help") == 0 && strcmp(value, "all") == 0) {
+        cli->settings.output.lists_all_flags = true;
+        value = "true";
+    }
     if (flag->kind == SETTING_BOOL && !text[name.size] && strcmp(next, "false") == 0) {
         return ppu_fail(err, PPU_USAGE, "a source of that name is ./false",
                         "write -%s=false, with an equals sign", flag->name);

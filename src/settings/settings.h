@@ -27,6 +27,7 @@ enum {
 /* How the program shows its results. */
 struct ppu_output_options {
     bool help;
+    bool lists_all_flags;
     bool version;
     bool quiet;
     bool verbose;

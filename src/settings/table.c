@@ -221,8 +221,8 @@ static const struct ppu_setting telling[] = {
     {"quiet", SETTING_BOOL, AT(output.quiet), EVERY_COMMAND, NULL, "Print no progress; changes to the data and warnings still show", 0},
     {"verbose", SETTING_BOOL, AT(output.verbose), EVERY_COMMAND, NULL, "Print each step", 0},
     {"version", SETTING_BOOL, AT(output.version), EVERY_COMMAND, NULL, "Print the version of pprof-upload", 0},
-    {"help", SETTING_BOOL, AT(output.help), EVERY_COMMAND & ~CMD_GRAB, NULL, "Print this help", 'h'},
-    {"help", SETTING_BOOL, AT(output.help), CMD_GRAB, NULL, "Print this help", 0},
+    {"help", SETTING_BOOL, AT(output.help), EVERY_COMMAND & ~CMD_GRAB, NULL, "Print examples and the usual flags; -help=all lists every flag", 'h'},
+    {"help", SETTING_BOOL, AT(output.help), CMD_GRAB, NULL, "Print examples and the usual flags; -help=all lists every flag", 0},
 };
 
 #define GROUP(title, settings) {title, settings, PPU_COUNT(settings), false}

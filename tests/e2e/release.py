@@ -63,7 +63,7 @@ def commands_of(run):
 def flags_of(run, command):
     """{name: what -help says of it}"""
     flags = {}
-    for entry in re.split(r"\n(?=  -|\n)", run(command, "-help").stdout):
+    for entry in re.split(r"\n(?=  -|\n)", run(command, "-help=all").stdout):
         if found := FLAG_LINE.match(entry):
             default = re.search(r"\(default\s+([^\s,;)]+)\)", entry)
             for name in filter(None, found.group(1, 2)):

@@ -19,7 +19,8 @@ def test_help_leads_with_examples_and_the_usual_flags(run, command):
     examples, usual = re.search(r"\n\n(  pprof-upload .*?)\n\nThe usual flags:\n(.*?)\n\n", text,
                                 re.S).groups()
     assert 1 <= len(re.findall(r"^  -", usual, re.M)) <= 10
-    flags = re.findall(r"^  (-\w+)", text, re.M)
+    assert re.findall(r"^  -\w+", text, re.M) == re.findall(r"^  -\w+", usual, re.M)
+    flags = re.findall(r"^  (-\w+)", run(command, "-help=all", status=0).stdout, re.M)
     assert len(flags) == len(set(flags)) and set(re.findall(r" (-\w+)", examples)) <= set(flags)
 
 
@@ -72,4 +73,4 @@ def test_info_tells_stacks_from_samples(run, tmp_path):
 def test_the_reference_lists_each_flag_once(run):
     listed = re.findall(r"^\| `(-\w+)", (REPOSITORY / "docs/reference.md").read_text(), re.M)
     assert sorted(listed) == sorted({flag for command in COMMANDS for flag in re.findall(
-        r"^  (-\w+)", run("help", command).stdout, re.M)})
+        r"^  (-\w+)", run(command, "-help=all").stdout, re.M)})

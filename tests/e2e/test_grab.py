@@ -165,7 +165,7 @@ def test_the_flags_of_the_kubernetes_script(run, tunnels, web, tmp_path):
     assert tunnels.arguments("gcloud").startswith("compute ssh node-1 --zone=z -- ")
     assert result.stdout == ""
     wait_for(tunnels.have_ended)
-    assert "-heapster, -h" in run("grab", "--help", status=0).stdout
+    assert "-heapster, -h" in run("grab", "--help=all", status=0).stdout
 
 
 def test_memory_views_share_a_fetch_and_upload_once_for_each_type(run, cloud, web, tmp_path):

@@ -56,7 +56,7 @@ def test_the_man_page_renders_with_every_flag(run):
     page = subprocess.run(["man", "--warnings", "-l", DESCRIBED / "pprof-upload.1"], text=True,
                           capture_output=True, env={"PATH": "/usr/bin:/bin", "MANWIDTH": "100"})
     assert page.returncode == 0 and not page.stderr
-    flags = re.findall(r"^  (-\w+)", run("-help", status=0).stdout, re.M)
+    flags = re.findall(r"^  (-\w+)", run("-help=all", status=0).stdout, re.M)
     assert flags and set(flags) <= set(re.findall(r"-\w+", page.stdout))
 
 

@@ -170,7 +170,7 @@ def test_a_dry_run_contacts_no_one(run, cloud, tmp_path):
 
 
 def test_the_default_address_by_its_value(run):
-    assert "(default cloudprofiler.googleapis.com:443)" in run("-help", status=0).stdout
+    assert "(default cloudprofiler.googleapis.com:443)" in run("-help=all", status=0).stdout
 
 
 def test_json_tells_of_success_and_of_failure(run, cloud, tmp_path):
