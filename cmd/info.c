@@ -221,12 +221,12 @@ int command_info(struct cli *cli)
     const struct ppu_stage_options *options = &cli->settings.stages;
     struct ppu_prepare_job job = ppu_named_job(options);
     struct listing listing = {.cli = cli};
-    struct ppu_receiver receiver = {.context = &listing, .process = describe, .commit = collect};
+    struct ppu_consumer consumer = {.context = &listing, .process = describe, .commit = collect};
     struct ppu_report *report = &cli->report;
     struct ppu_error err;
     ppu_status status = cli_need_sources(cli, &err);
-    status = status == PPU_OK ? ppu_prepare(&options->prepare, &job, &receiver, &report->observer,
-                                            &report->intake, &err)
+    status = status == PPU_OK ? ppu_prepare(&options->prepare, &job, &consumer, &report->observer,
+                                            &report->source_log, &err)
                               : status;
     status = status == PPU_OK ? ppu_report_check_strictly(report, options->strict, &err) : status;
     PPU_AUTO_BUFFER text = {0};

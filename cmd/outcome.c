@@ -47,8 +47,8 @@ void outcome_end_json(const struct ppu_report *report, const struct ppu_error *e
                       struct ppu_json_stream *json)
 {
     ppu_json_begin(json, "skipped", PPU_JSON_LINES);
-    for (size_t i = 0; i < report->intake.skipped.count; i++) {
-        const struct ppu_skipped *skipped = &report->intake.skipped.items[i];
+    for (size_t i = 0; i < report->source_log.skipped.count; i++) {
+        const struct ppu_skipped *skipped = &report->source_log.skipped.items[i];
         ppu_json_put(json,
                      json_pack("{so so sb}", "source", ppu_json_cstring(skipped->source), "reason",
                                ppu_json_cstring(skipped->reason), "is_error", skipped->is_error));

@@ -70,7 +70,7 @@ static ppu_status open_sinks(unsigned user, const char *const *options, struct s
     PPU_TRY(take_options(user, options, hook, err));
     PPU_TRY(ppu_destination_open(&hook->destination, &hook->settings.stages, &ppu_library_observer,
                                  err));
-    return ppu_deliverer_ready(hook->destination.deliverer, err);
+    return ppu_sender_ready(hook->destination.sender, err);
 }
 
 static void close_hook(void *hook)
@@ -106,8 +106,8 @@ ppu_status ppu_sink_hook_write(void *hook, struct ppu_record *record, struct ppu
 {
     const struct ppu_destination *destination = &((struct sink_hook *)hook)->destination;
     if (!record->finished) {
-        return ppu_deliverer_send_trace(destination->deliverer, record->name,
-                                        destination->deployment->service, record->bytes, err);
+        return ppu_sender_send_trace(destination->sender, record->name,
+                                     destination->deployment->service, record->bytes, err);
     }
     if (destination->connection && record->finished->profile->samples.count == 0) {
         ppu_warn(&ppu_library_observer.notes, "%s has no samples, so it is not uploaded",

@@ -94,10 +94,11 @@ static ppu_status hand_over(const char *id, const struct capture *capture, struc
     struct ppu_prepare_job job = {.sources = &(struct ppu_sources){.in_memory = &source},
                                   .capture = {name, capture->start_time, capture->nanos}};
     PPU_AUTO(ppu_finished_free) struct ppu_finished finished = {0};
-    struct ppu_receiver receiver = {.context = &finished, .commit = take_profile};
+    struct ppu_consumer consumer = {.context = &finished, .commit = take_profile};
     PPU_AUTO(ppu_report_free) struct ppu_report report;
     ppu_report_init(&report, &ppu_library_observer);
-    if (ppu_prepare(&options, &job, &receiver, &report.observer, &report.intake, err) != PPU_OK) {
+    if (ppu_prepare(&options, &job, &consumer, &report.observer, &report.source_log, err) !=
+        PPU_OK) {
         ppu_keep(NULL, (struct ppu_raw_capture){name, source.bytes, NULL}, err->status, err);
         return err->status;
     }

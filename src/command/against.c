@@ -153,7 +153,7 @@ static ppu_status run_pair(struct trial *trial, struct ppu_error *err)
 
 /* Only the first pair may warn, since all others would say the same. */
 static ppu_status read_run(struct trial *trial, enum ppu_side side, bool may_warn,
-                           const struct ppu_receiver *receiver, struct ppu_error *err)
+                           const struct ppu_consumer *consumer, struct ppu_error *err)
 {
     PPU_AUTO_FREE char *folder = folder_of_run(trial, side);
     if (!folder) {
@@ -163,7 +163,8 @@ static ppu_status read_run(struct trial *trial, enum ppu_side side, bool may_war
     struct ppu_observer observer = {.cancel = report->observer.cancel};
     observer.notes = may_warn ? report->observer.notes : observer.notes;
     struct ppu_prepare_job job = {.sources = &(struct ppu_sources){.names = {&folder, 1, 1}}};
-    return ppu_prepare(&trial->options->prepare, &job, receiver, &observer, &report->intake, err);
+    return ppu_prepare(&trial->options->prepare, &job, consumer, &observer, &report->source_log,
+                       err);
 }
 
 struct study {
@@ -212,8 +213,8 @@ static ppu_status study_pair(struct trial *trial, bool checks_origin, struct ppu
     for (enum ppu_side side = 0; side < PPU_SIDE_COUNT; side++) {
         struct behaviour *behaviour = &trial->behaviours[side];
         struct study study = {trial, checks_origin && side == PPU_BEFORE, behaviour};
-        struct ppu_receiver receiver = {.context = &study, .commit = study_profile};
-        PPU_TRY(read_run(trial, side, false, &receiver, err));
+        struct ppu_consumer consumer = {.context = &study, .commit = study_profile};
+        PPU_TRY(read_run(trial, side, false, &consumer, err));
         wall_spread += spread_of(behaviour->wall_nanos) / PPU_SIDE_COUNT;
         cpu_spread += spread_of(behaviour->cpu_nanos) / PPU_SIDE_COUNT;
         waits |= behaviour->waits;
@@ -286,8 +287,8 @@ static ppu_status add_pair(struct trial *trial, struct ppu_error *err)
         return settle_failure(trial, err);
     }
     for (enum ppu_side side = 0; side < PPU_SIDE_COUNT; side++) {
-        struct ppu_receiver receiver = ppu_comparison_receiver(trial->comparison, side);
-        PPU_TRY(read_run(trial, side, !trial->pairs && side == PPU_AFTER, &receiver, err));
+        struct ppu_consumer consumer = ppu_comparison_consumer(trial->comparison, side);
+        PPU_TRY(read_run(trial, side, !trial->pairs && side == PPU_AFTER, &consumer, err));
     }
     trial->pairs++;
     ppu_observer_progress(&trial->report->observer, PPU_PHASE_RUNNING, trial->pairs, 0);
@@ -368,7 +369,7 @@ static ppu_status check_destination(struct trial *trial, struct ppu_error *err)
     options.sources.names.count = 0;
     PPU_AUTO(ppu_destination_close) struct ppu_destination destination = {0};
     PPU_TRY(ppu_destination_open(&destination, &options, &trial->report->observer, err));
-    return ppu_deliverer_ready(destination.deliverer, err);
+    return ppu_sender_ready(destination.sender, err);
 }
 
 static ppu_status upload_side(struct trial *trial, enum ppu_side side, struct ppu_error *err)

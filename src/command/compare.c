@@ -103,12 +103,12 @@ static ppu_status read_sides(const struct ppu_stage_options *options,
     base.files_from = NULL;
     struct ppu_prepare_job job = ppu_named_job(options);
     job.sources = &base;
-    struct ppu_receiver receiver = ppu_comparison_receiver(comparison, PPU_BEFORE);
-    PPU_TRY_AT(ppu_prepare(&prepare, &job, &receiver, &report->observer, &report->intake, err), err,
-               "-base");
+    struct ppu_consumer consumer = ppu_comparison_consumer(comparison, PPU_BEFORE);
+    PPU_TRY_AT(ppu_prepare(&prepare, &job, &consumer, &report->observer, &report->source_log, err),
+               err, "-base");
     job.sources = &options->sources;
-    receiver = ppu_comparison_receiver(comparison, PPU_AFTER);
-    return ppu_prepare(&prepare, &job, &receiver, &report->observer, &report->intake, err);
+    consumer = ppu_comparison_consumer(comparison, PPU_AFTER);
+    return ppu_prepare(&prepare, &job, &consumer, &report->observer, &report->source_log, err);
 }
 
 static ppu_status draw(struct ppu_comparison *comparison, const struct ppu_output_format *format,

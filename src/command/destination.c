@@ -98,11 +98,11 @@ ppu_status ppu_destination_open(struct ppu_destination *destination,
         PPU_TRY(ppu_connection_open(&options->connection, &observer->notes,
                                     &destination->connection, err));
     }
-    PPU_TRY(ppu_deliverer_open(&options->deliver, destination->connection, observer,
-                               &destination->deliverer, err));
+    PPU_TRY(ppu_sender_open(&options->deliver, destination->connection, observer,
+                            &destination->sender, err));
     const char *version = destination->version;
-    PPU_TRY(ppu_deliverer_settle_version(destination->deliverer, options->deployment.service,
-                                         !given, &version, err));
+    PPU_TRY(ppu_sender_settle_version(destination->sender, options->deployment.service, !given,
+                                      &version, err));
     if (given && strcmp(given, version) != 0 && !destination->has_many_versions) {
         ppu_note(
             &observer->notes,
@@ -114,7 +114,7 @@ ppu_status ppu_destination_open(struct ppu_destination *destination,
 
 void ppu_destination_close(struct ppu_destination *destination)
 {
-    ppu_deliverer_close(destination->deliverer);
+    ppu_sender_close(destination->sender);
     ppu_connection_close(destination->connection);
     ppu_deployments_free(&destination->deployments);
 }
@@ -124,7 +124,7 @@ ppu_status ppu_destination_begin(const struct ppu_destination *destination,
                                  struct ppu_error *err)
 {
     struct ppu_connection *connection = destination->connection;
-    *batch = (struct ppu_batch){.deliverer = destination->deliverer, .uploads = &report->uploads};
+    *batch = (struct ppu_batch){.sender = destination->sender, .uploads = &report->uploads};
     report->version =
         ppu_report_keep(report, destination->has_many_versions ? "" : destination->version);
     report->project =
@@ -164,11 +164,11 @@ ppu_status ppu_upload(const struct ppu_stage_options *options, struct ppu_prepar
     PPU_TRY(ppu_destination_open(&destination, options, &report->observer, err));
     PPU_AUTO(ppu_batch_free) struct ppu_batch batch = {0};
     PPU_TRY(ppu_destination_begin(&destination, report, &batch, err));
-    struct ppu_receiver receiver = ppu_batch_receiver(&batch);
+    struct ppu_consumer consumer = ppu_batch_consumer(&batch);
     job.deployment = destination.deployment;
-    job.journal = ppu_deliverer_journal(destination.deliverer);
-    PPU_TRY(
-        ppu_prepare(&options->prepare, &job, &receiver, &report->observer, &report->intake, err));
+    job.journal = ppu_sender_journal(destination.sender);
+    PPU_TRY(ppu_prepare(&options->prepare, &job, &consumer, &report->observer, &report->source_log,
+                        err));
     ppu_status status = ppu_destination_send(&destination, &batch, report, err);
     if (batch.resumed_version && !options->deployment.version && !destination.has_many_versions) {
         const char *version = ppu_report_keep(report, batch.resumed_version);

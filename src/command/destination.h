@@ -10,7 +10,7 @@ struct ppu_destination {
     const struct ppu_stage_options *options;
     const struct ppu_observer *observer;
     struct ppu_connection *connection; /* NULL if nothing is uploaded. */
-    struct ppu_deliverer *deliverer;
+    struct ppu_sender *sender;
     const struct ppu_deployment *deployment; /* The one that the options give. */
     struct ppu_deployments deployments;
     struct ppu_short_text default_version;

@@ -75,9 +75,9 @@ static ppu_status prepare_reply(struct round *round, const struct ppu_grab_item 
         .column = item->column,
         .capture.name = name};
     round->batch.stays_local = !item->uploads;
-    struct ppu_receiver receiver = ppu_batch_receiver(&round->batch);
-    return job.deployment ? ppu_prepare(&destination->options->prepare, &job, &receiver,
-                                        &round->report->observer, &round->report->intake, err)
+    struct ppu_consumer consumer = ppu_batch_consumer(&round->batch);
+    return job.deployment ? ppu_prepare(&destination->options->prepare, &job, &consumer,
+                                        &round->report->observer, &round->report->source_log, err)
                           : ppu_out_of_memory(err);
 }
 
@@ -87,8 +87,8 @@ static ppu_status take_reply(struct round *round, const struct ppu_grab_item *it
     struct ppu_bytes body;
     PPU_TRY(ppu_grab_reply(round->session, item, &body, err));
     ppu_status status = item->type ? prepare_reply(round, item, name, err)
-                                   : ppu_deliverer_send_trace(round->destination->deliverer, name,
-                                                              item->service, body, err);
+                                   : ppu_sender_send_trace(round->destination->sender, name,
+                                                           item->service, body, err);
     ppu_keep(NULL, (struct ppu_raw_capture){name, body, NULL}, status, err);
     return status;
 }
@@ -97,8 +97,8 @@ static ppu_status take_reply(struct round *round, const struct ppu_grab_item *it
 static void record_failure(struct round *round, const char *name, const struct ppu_error *err)
 {
     struct ppu_error ignored;
-    bool is_listed =
-        ppu_intake_skip(&round->report->intake, name, err->message, true, &ignored) == PPU_OK;
+    bool is_listed = ppu_source_log_skip(&round->report->source_log, name, err->message, true,
+                                         &ignored) == PPU_OK;
     bool is_passed_over = round->destination->options->sources.keep_going && is_listed &&
                           err->status != PPU_NO_MEMORY && err->status != PPU_INTERRUPTED;
     if (is_passed_over || round->failure.status != PPU_OK) {
@@ -188,7 +188,7 @@ ppu_status ppu_grab(const struct ppu_grab_options *grab, const struct ppu_repeat
                               .report = report};
     PPU_TRY(ppu_grab_plan_make(grab, &grabber.session.plan, err));
     PPU_TRY(ppu_destination_open(&grabber.destination, options, &report->observer, err));
-    PPU_TRY(ppu_deliverer_ready(grabber.destination.deliverer, err));
+    PPU_TRY(ppu_sender_ready(grabber.destination.sender, err));
     PPU_TRY(ppu_grab_reach(&grabber.session, err));
     return ppu_repeat(repeat, grab_once, &grabber, report, err);
 }

@@ -18,17 +18,16 @@ static bool keep(struct ppu_raw_capture what, struct ppu_error *failure)
 static bool keep_upload(const struct ppu_batch *batch, const struct ppu_upload *upload,
                         ppu_status status, struct ppu_error *err)
 {
-    PPU_AUTO(ppu_envelope_free) struct ppu_envelope envelope = {0};
+    PPU_AUTO(ppu_request_free) struct ppu_request request = {0};
     struct ppu_error warning;
-    if (ppu_envelope_make(batch, upload, &envelope, &warning) != PPU_OK) {
+    if (ppu_request_make(batch, upload, &request, &warning) != PPU_OK) {
         return false;
     }
-    ppu_error_set(&warning, PPU_FAILED, NULL, "%s was not uploaded", envelope.sources.text);
-    struct ppu_raw_capture finished = {envelope.delivery.name, envelope.delivery.message.bytes,
-                                       NULL};
+    ppu_error_set(&warning, PPU_FAILED, NULL, "%s was not uploaded", request.sources.text);
+    struct ppu_raw_capture finished = {request.name, request.message.bytes, NULL};
     bool is_kept = keep(finished, status == PPU_OK ? &warning : err);
     if (status == PPU_OK) {
-        ppu_warn(&batch->deliverer->observer->notes, "%s", warning.message);
+        ppu_warn(&batch->sender->observer->notes, "%s", warning.message);
     }
     return is_kept;
 }

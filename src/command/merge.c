@@ -57,9 +57,9 @@ ppu_status ppu_merge_sources(const struct ppu_stage_options *options,
     PPU_AUTO(drop_merged) struct merged merged = {0};
     const struct ppu_finished *finished = &merged.first;
     struct ppu_prepare_job job = ppu_named_job(options);
-    struct ppu_receiver receiver = {.context = &merged, .commit = keep_first};
-    PPU_TRY(
-        ppu_prepare(&options->prepare, &job, &receiver, &report->observer, &report->intake, err));
+    struct ppu_consumer consumer = {.context = &merged, .commit = keep_first};
+    PPU_TRY(ppu_prepare(&options->prepare, &job, &consumer, &report->observer, &report->source_log,
+                        err));
     if (__builtin_popcount(merged.types) > 1) {
         return ppu_fail(err, PPU_FAILED, "choose one with -type; an upload takes them together",
                         "cannot merge profiles of different types into one file: %s holds %s",

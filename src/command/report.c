@@ -44,7 +44,7 @@ void ppu_report_init(struct ppu_report *report, const struct ppu_observer *outer
 
 void ppu_report_free(struct ppu_report *report)
 {
-    ppu_intake_free(&report->intake);
+    ppu_source_log_free(&report->source_log);
     ppu_uploads_free(&report->uploads);
     free(report->warnings.items);
     ppu_arena_free(&report->texts);
@@ -52,8 +52,8 @@ void ppu_report_free(struct ppu_report *report)
 
 bool ppu_report_is_partial(const struct ppu_report *report)
 {
-    for (size_t i = 0; i < report->intake.skipped.count; i++) {
-        if (report->intake.skipped.items[i].is_error) {
+    for (size_t i = 0; i < report->source_log.skipped.count; i++) {
+        if (report->source_log.skipped.items[i].is_error) {
             return true;
         }
     }

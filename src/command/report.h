@@ -12,7 +12,7 @@ struct ppu_warning {
 };
 
 struct ppu_report {
-    struct ppu_intake intake;
+    struct ppu_source_log source_log;
     struct ppu_uploads uploads;
     const char *project; /* These two may be NULL. */
     const char *version;

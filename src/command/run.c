@@ -8,7 +8,7 @@
 /* Lets the recording judge each profile, and shorten its paths, on its way into the batch. */
 struct judge {
     const struct ppu_recording *recording;
-    struct ppu_receiver batch;
+    struct ppu_consumer batch;
     bool is_filtered;
     bool found_it_empty;
 };
@@ -77,20 +77,20 @@ static ppu_status deliver(const struct session *session, struct judge *judge,
     const char *heap_name = name_capture(report, program, heap, start_time);
     PPU_TRY(name && heap_name ? ppu_destination_begin(&session->destination, report, batch, err)
                               : ppu_out_of_memory(err));
-    judge->batch = ppu_batch_receiver(batch);
-    struct ppu_receiver receiver = {
+    judge->batch = ppu_batch_consumer(batch);
+    struct ppu_consumer consumer = {
         .context = judge, .uploads = judge->batch.uploads, .process = process, .commit = commit};
     struct ppu_prepare_job job = {.sources = &(struct ppu_sources){.names = recording->files},
                                   .deployment = session->destination.deployment,
                                   .type = PPU_TYPE_CPU,
                                   .capture = {name, start_time, recording->outcome.wall_nanos}};
     const struct ppu_prepare_options *options = &session->options.prepare;
-    PPU_TRY(ppu_prepare(options, &job, &receiver, &report->observer, &report->intake, err));
+    PPU_TRY(ppu_prepare(options, &job, &consumer, &report->observer, &report->source_log, err));
     job.sources = &(struct ppu_sources){.names = recording->heap_files};
     job.type = recording->heap_type;
     job.capture.name = heap_name;
     if (recording->heap_files.count) {
-        PPU_TRY(ppu_prepare(options, &job, &receiver, &report->observer, &report->intake, err));
+        PPU_TRY(ppu_prepare(options, &job, &consumer, &report->observer, &report->source_log, err));
     }
     return ppu_destination_send(&session->destination, batch, report, err);
 }
@@ -178,7 +178,7 @@ ppu_status ppu_run(const struct ppu_run_options *run, const struct ppu_repeat_op
         ppu_connection_name_sources(destination->connection,
                                     run->pid ? session.target.name.text : run->command.items[0]);
     }
-    PPU_TRY(ppu_deliverer_ready(destination->deliverer, err));
+    PPU_TRY(ppu_sender_ready(destination->sender, err));
     if (run->pid) {
         return ppu_repeat(repeat, round_of_target, &session, report, err);
     }

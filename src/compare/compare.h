@@ -155,7 +155,7 @@ static inline bool ppu_comparison_has_two_cpu_models(const struct ppu_comparison
 
 void ppu_comparison_free(struct ppu_comparison *comparison);
 /* Takes each profile as one run of a side. Read the benchmarks first. */
-struct ppu_receiver ppu_comparison_receiver(struct ppu_comparison *comparison, enum ppu_side side);
+struct ppu_consumer ppu_comparison_consumer(struct ppu_comparison *comparison, enum ppu_side side);
 /* For results that come without any profile. */
 ppu_status ppu_comparison_add_empty_track(struct ppu_comparison *comparison, struct ppu_error *err)
     PPU_MUST_CHECK;

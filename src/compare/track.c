@@ -275,8 +275,8 @@ static ppu_status take_run(void *context, struct ppu_finished *finished, struct 
                : PPU_OK;
 }
 
-struct ppu_receiver ppu_comparison_receiver(struct ppu_comparison *comparison, enum ppu_side side)
+struct ppu_consumer ppu_comparison_consumer(struct ppu_comparison *comparison, enum ppu_side side)
 {
     comparison->side = side;
-    return (struct ppu_receiver){.context = comparison, .commit = take_run};
+    return (struct ppu_consumer){.context = comparison, .commit = take_run};
 }

@@ -15,7 +15,7 @@ void ppu_batch_free(struct ppu_batch *batch)
 
 static bool uploads_now(const struct ppu_batch *batch)
 {
-    return batch->deliverer->remote && !batch->stays_local;
+    return batch->sender->remote && !batch->stays_local;
 }
 
 static ppu_status check_own_time(const struct ppu_finished *finished, struct ppu_error *err)
@@ -40,7 +40,7 @@ static ppu_status encode(void *context, struct ppu_finished *finished,
                          const struct ppu_notes *notes, struct ppu_error *err)
 {
     const struct ppu_batch *batch = context;
-    const struct ppu_deliver_options *options = batch->deliverer->options;
+    const struct ppu_deliver_options *options = batch->sender->options;
     if (options->keep_time && uploads_now(batch)) {
         PPU_TRY(check_own_time(finished, err));
     }
@@ -56,7 +56,7 @@ static ppu_status encode(void *context, struct ppu_finished *finished,
             finished->product.size + PPU_STAMP_SIZE, options->max_upload_size);
     }
     struct ppu_fit_options fit = {room, finished->column, finished->jobs,
-                                  batch->deliverer->observer->cancel};
+                                  batch->sender->observer->cancel};
     return ppu_profile_fit(&finished->profile, &fit, &finished->product, notes, err);
 }
 
@@ -102,7 +102,7 @@ static ppu_status take_profile(struct ppu_batch *batch, const struct ppu_finishe
     upload->is_empty = ppu_profile_is_empty(profile);
     upload->has_exact_time =
         profile->time_nanos % PPU_MILLISECOND && profile->time_nanos != profile->file_time_nanos;
-    if (batch->deliverer->options->dry_run &&
+    if (batch->sender->options->dry_run &&
         !(upload->totals = spell_totals(profile, &batch->uploads->texts))) {
         return ppu_out_of_memory(err);
     }
@@ -134,9 +134,9 @@ static ppu_status enlist(void *context, struct ppu_finished *finished, struct pp
     return PPU_OK;
 }
 
-struct ppu_receiver ppu_batch_receiver(struct ppu_batch *batch)
+struct ppu_consumer ppu_batch_consumer(struct ppu_batch *batch)
 {
-    return (struct ppu_receiver){batch, uploads_now(batch), encode, enlist};
+    return (struct ppu_consumer){batch, uploads_now(batch), encode, enlist};
 }
 
 ppu_status ppu_batch_add(struct ppu_batch *batch, const struct ppu_finished *finished,
@@ -146,7 +146,7 @@ ppu_status ppu_batch_add(struct ppu_batch *batch, const struct ppu_finished *fin
     copy.series.deployment = deployment;
     copy.product = (struct ppu_buffer){0};
     PPU_TRY(ppu_profile_copy(finished->profile, &copy.profile, err));
-    ppu_status status = encode(batch, &copy, &batch->deliverer->observer->notes, err);
+    ppu_status status = encode(batch, &copy, &batch->sender->observer->notes, err);
     status = status == PPU_OK ? enlist(batch, &copy, err) : status;
     ppu_profile_free(copy.profile);
     ppu_buffer_free(&copy.product);

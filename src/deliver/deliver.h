@@ -29,33 +29,30 @@ struct ppu_deliver_options {
 };
 
 /* The open sinks and journal, which can serve several batches, one at a time. */
-struct ppu_deliverer;
+struct ppu_sender;
 
-/* Nothing is uploaded if `connection` is NULL. All arguments must outlive the deliverer. */
-ppu_status ppu_deliverer_open(const struct ppu_deliver_options *options,
-                              struct ppu_connection *connection,
-                              const struct ppu_observer *observer, struct ppu_deliverer **deliverer,
-                              struct ppu_error *err) PPU_MUST_CHECK;
-void ppu_deliverer_close(struct ppu_deliverer *deliverer);
+/* Nothing is uploaded if `connection` is NULL. All arguments must outlive the sender. */
+ppu_status ppu_sender_open(const struct ppu_deliver_options *options,
+                           struct ppu_connection *connection, const struct ppu_observer *observer,
+                           struct ppu_sender **sender, struct ppu_error *err) PPU_MUST_CHECK;
+void ppu_sender_close(struct ppu_sender *sender);
 /* Waits until every sink could take a profile. Optional: for failing before a long capture. */
-ppu_status ppu_deliverer_ready(struct ppu_deliverer *deliverer, struct ppu_error *err)
-    PPU_MUST_CHECK;
+ppu_status ppu_sender_ready(struct ppu_sender *sender, struct ppu_error *err) PPU_MUST_CHECK;
 /* For prepare/ to look inputs up in. May be NULL. */
-struct ppu_journal *ppu_deliverer_journal(const struct ppu_deliverer *deliverer);
+struct ppu_journal *ppu_sender_journal(const struct ppu_sender *sender);
 /* Replaces `*version` with that of a named journal's first run for this service. Else that journal
- * records it with the first batch. Both strings must outlive the deliverer. */
-ppu_status ppu_deliverer_settle_version(struct ppu_deliverer *deliverer, const char *service,
-                                        bool is_default, const char **version,
-                                        struct ppu_error *err) PPU_MUST_CHECK;
+ * records it with the first batch. Both strings must outlive the sender. */
+ppu_status ppu_sender_settle_version(struct ppu_sender *sender, const char *service,
+                                     bool is_default, const char **version, struct ppu_error *err)
+    PPU_MUST_CHECK;
 /* Hands an execution trace to the local sinks. */
-ppu_status ppu_deliverer_send_trace(struct ppu_deliverer *deliverer, const char *name,
-                                    const char *service, struct ppu_bytes trace,
-                                    struct ppu_error *err) PPU_MUST_CHECK;
+ppu_status ppu_sender_send_trace(struct ppu_sender *sender, const char *name, const char *service,
+                                 struct ppu_bytes trace, struct ppu_error *err) PPU_MUST_CHECK;
 
 /* Profiles that are all checked and encoded before the first is sent. Fill in the first two fields,
  * and zero the rest. */
 struct ppu_batch {
-    struct ppu_deliverer *deliverer;
+    struct ppu_sender *sender;
     struct ppu_uploads *uploads; /* Must be empty, and is filled on failure too. */
     unsigned expected_variants;  /* As a mask of 1 << variant, whether or not they come. */
     bool stays_local;            /* Applies to the profiles that are added while it is set. */
@@ -68,7 +65,7 @@ struct ppu_batch {
 
 void ppu_batch_free(struct ppu_batch *batch);
 /* For prepare/ to add profiles by. */
-struct ppu_receiver ppu_batch_receiver(struct ppu_batch *batch);
+struct ppu_consumer ppu_batch_consumer(struct ppu_batch *batch);
 /* Adds a copy of a profile that the caller has. Its sources and `deployment` must outlive the
  * batch. */
 ppu_status ppu_batch_add(struct ppu_batch *batch, const struct ppu_finished *finished,

@@ -83,8 +83,8 @@ static ppu_status tell_table(const struct table *table, const struct ppu_notes *
 ppu_status ppu_batch_tell_plan(const struct ppu_batch *batch, struct ppu_error *err)
 {
     const struct ppu_uploads *uploads = batch->uploads;
-    const struct ppu_notes *notes = &batch->deliverer->observer->notes;
-    struct ppu_connection *connection = batch->deliverer->connection;
+    const struct ppu_notes *notes = &batch->sender->observer->notes;
+    struct ppu_connection *connection = batch->sender->connection;
     ppu_say(notes, "Dry run: nothing is sent%s%s", connection ? " to " : "",
             connection ? ppu_connection_place(connection) : "");
     ppu_say(notes, "  project %s", connection ? ppu_connection_project(connection) : "(none)");

@@ -23,7 +23,7 @@ static ppu_status make_link(const struct ppu_batch *batch, struct ppu_upload *ol
     struct ppu_api_profile profile = ppu_upload_as_api_profile(oldest);
     profile.name = is_alone ? oldest->name : NULL;
     PPU_AUTO_BUFFER link = {0};
-    ppu_connection_link(batch->deliverer->connection, &profile, &link);
+    ppu_connection_link(batch->sender->connection, &profile, &link);
     oldest->link = link.failed ? NULL : ppu_arena_copy(&uploads->texts, ppu_buffer_bytes(&link));
     uint64_t hash = ppu_hash_bytes(ppu_buffer_text(&link), link.size, 0);
     return oldest->link &&
@@ -63,11 +63,11 @@ ppu_status ppu_batch_link(struct ppu_batch *batch, struct ppu_error *err)
 static ppu_status add_section(const struct ppu_batch *batch, const struct ppu_upload *upload,
                               struct ppu_buffer *out, struct ppu_error *err)
 {
-    PPU_AUTO(ppu_envelope_free) struct ppu_envelope envelope = {0};
+    PPU_AUTO(ppu_request_free) struct ppu_request request = {0};
     PPU_AUTO_PROFILE *unpacked = NULL;
     struct ppu_view view;
-    PPU_TRY(ppu_envelope_make(batch, upload, &envelope, err));
-    PPU_TRY(ppu_delivery_view(&envelope.delivery, &unpacked, &view, err));
+    PPU_TRY(ppu_request_make(batch, upload, &request, err));
+    PPU_TRY(ppu_request_view(&request, &unpacked, &view, err));
     ppu_buffer_putc(out, '\n');
     return ppu_render_markdown(&view, upload->state == PPU_UPLOAD_DRY_RUN ? NULL : upload->link,
                                out, err);
@@ -95,8 +95,8 @@ ppu_status ppu_batch_summarize(const struct ppu_batch *batch, struct ppu_buffer 
 void ppu_batch_tell_failure(const struct ppu_batch *batch)
 {
     const struct ppu_uploads *uploads = batch->uploads;
-    const struct ppu_observer *observer = batch->deliverer->observer;
-    bool has_journal = batch->deliverer->journal != NULL;
+    const struct ppu_observer *observer = batch->sender->observer;
+    bool has_journal = batch->sender->journal != NULL;
     size_t total = uploads->count - ppu_uploads_count(uploads, PPU_UPLOAD_LOCAL_ONLY);
     size_t arrived = ppu_uploads_count(uploads, PPU_UPLOAD_ARRIVED) +
                      ppu_uploads_count(uploads, PPU_UPLOAD_ARRIVED_BEFORE);
@@ -107,7 +107,7 @@ void ppu_batch_tell_failure(const struct ppu_batch *batch)
     }
     const char *advice =
         uploads->items[0].capture_name ? "-json lists them"
-        : batch->deliverer->options->journal
+        : batch->sender->options->journal
             ? "run the same command again, and the -journal resumes it"
         : has_journal ? "run the same command again to resume it"
         : arrived || in_doubt

@@ -73,7 +73,7 @@ static ppu_status split_variants(struct ppu_batch *batch, struct ppu_error *err)
         rivals &= upload->series.variant ? variants_of_type[upload->series.type] : 0;
         if (__builtin_popcount(rivals) > 1 && !upload->has_old_time) {
             if (!has_told[upload->series.type] && !upload->stays_local) {
-                tell_of_variants(&batch->deliverer->observer->notes, upload->deployment->service,
+                tell_of_variants(&batch->sender->observer->notes, upload->deployment->service,
                                  rivals);
             }
             upload->is_set_apart = has_told[upload->series.type] = true;
@@ -95,7 +95,7 @@ static bool is_dispensable(const struct ppu_upload *upload)
  * asked for exactly that. */
 static void leave_out_empty_profiles(struct ppu_batch *batch)
 {
-    const struct ppu_notes *notes = &batch->deliverer->observer->notes;
+    const struct ppu_notes *notes = &batch->sender->observer->notes;
     struct ppu_uploads *uploads = batch->uploads;
     struct ppu_sources_text first = {{0}};
     size_t empty = 0;
@@ -140,7 +140,7 @@ static ppu_status warn_of_crowds(const struct ppu_batch *batch, struct ppu_error
     for (size_t type = 0; type < PPU_TYPE_COUNT; type++) {
         if (most[type] > PPU_MOST_PROFILES_DRAWN) {
             ppu_warn(
-                &batch->deliverer->observer->notes,
+                &batch->sender->observer->notes,
                 "this run sends %u %s profiles to one deployment, but the console draws at most "
                 "%d, picked at random, and each spends daily quota; -merge_window, or a longer "
                 "one, sends fewer",
@@ -152,15 +152,15 @@ static ppu_status warn_of_crowds(const struct ppu_batch *batch, struct ppu_error
 
 ppu_status ppu_batch_plan(struct ppu_batch *batch, struct ppu_error *err)
 {
-    const struct ppu_deliverer *deliverer = batch->deliverer;
+    const struct ppu_sender *sender = batch->sender;
     if (batch->uploads->count == 0) {
         return PPU_OK;
     }
     sort_uploads(batch->uploads,
-                 deliverer->options->sorts_by_time ? compare_by_time : compare_by_order);
+                 sender->options->sorts_by_time ? compare_by_time : compare_by_order);
     PPU_TRY(ppu_batch_resume(batch, err));
     leave_out_empty_profiles(batch);
-    PPU_TRY(deliverer->options->keeps_deployment ? PPU_OK : split_variants(batch, err));
+    PPU_TRY(sender->options->keeps_deployment ? PPU_OK : split_variants(batch, err));
     PPU_TRY(ppu_batch_stamp(batch, err));
     sort_uploads(batch->uploads, compare_by_time);
     return warn_of_crowds(batch, err);

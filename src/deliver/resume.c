@@ -1,11 +1,11 @@
 /* Matches the profiles of this run with what the journal has of earlier ones. */
 #include "deliver/steps.h"
 
-ppu_status ppu_upload_record(const struct ppu_deliverer *deliverer, size_t sink,
+ppu_status ppu_upload_record(const struct ppu_sender *sender, size_t sink,
                              const struct ppu_upload *upload, struct ppu_journal_entry *entry,
                              struct ppu_journal_entry *other, struct ppu_error *err)
 {
-    if (!deliverer->journal) {
+    if (!sender->journal) {
         return PPU_OK;
     }
     entry->time_nanos = upload->time_nanos;
@@ -13,14 +13,14 @@ ppu_status ppu_upload_record(const struct ppu_deliverer *deliverer, size_t sink,
     entry->version = ppu_pairs_get(&upload->deployment->labels, "version");
     entry->type = upload->series.type;
     entry->is_set_apart = upload->is_set_apart;
-    return ppu_journal_begin(deliverer->journal, sink, &upload->inputs, entry, other, err);
+    return ppu_journal_begin(sender->journal, sink, &upload->inputs, entry, other, err);
 }
 
 /* A version that the user did not give is the time of the run, and a rerun must keep the first. */
 static ppu_status take_version(struct ppu_batch *batch, struct ppu_upload *upload,
                                const char *version, struct ppu_error *err)
 {
-    const char *usual = batch->deliverer->default_version;
+    const char *usual = batch->sender->default_version;
     const struct ppu_pairs *labels = &upload->deployment->labels;
     if (!usual || !version || strcmp(ppu_pairs_get(labels, "version"), usual) != 0) {
         return PPU_OK;
@@ -55,12 +55,12 @@ ppu_status ppu_upload_follow(struct ppu_batch *batch, struct ppu_upload *upload,
 }
 
 /* `reason` must be a literal, since the upload keeps it. */
-static ppu_status refuse_repeat(const struct ppu_deliverer *deliverer, struct ppu_upload *upload,
+static ppu_status refuse_repeat(const struct ppu_sender *sender, struct ppu_upload *upload,
                                 const char *reason, const char *hint, struct ppu_error *err)
 {
     struct ppu_sources_text sources = ppu_sources_text(&upload->sources);
-    bool goes_on = deliverer->options->keep_going;
-    ppu_notes_emit(&deliverer->observer->notes, goes_on ? PPU_NOTE_WARNING : PPU_NOTE_DETAIL,
+    bool goes_on = sender->options->keep_going;
+    ppu_notes_emit(&sender->observer->notes, goes_on ? PPU_NOTE_WARNING : PPU_NOTE_DETAIL,
                    PPU_FLAW_MAY_REPEAT, "%s: not sent: %s", sources.text, reason);
     upload->state = PPU_UPLOAD_FAILED;
     upload->problem = reason;
@@ -71,11 +71,10 @@ static ppu_status refuse_repeat(const struct ppu_deliverer *deliverer, struct pp
 static ppu_status resume(struct ppu_batch *batch, struct ppu_upload *upload, struct ppu_map *resent,
                          struct ppu_error *err)
 {
-    const struct ppu_deliverer *deliverer = batch->deliverer;
+    const struct ppu_sender *sender = batch->sender;
     struct ppu_journal_entry entry = {0}; /* In the end that of the last sink, the main one. */
-    for (size_t i = 0; i < deliverer->sinks.count; i++) {
-        entry =
-            ppu_journal_find(deliverer->journal, i, &upload->series, upload->inputs.items[0].id);
+    for (size_t i = 0; i < sender->sinks.count; i++) {
+        entry = ppu_journal_find(sender->journal, i, &upload->series, upload->inputs.items[0].id);
         upload->done_sinks |= entry.outcome == PPU_OUTCOME_ARRIVED ? 1u << i : 0;
     }
     if (!entry.number) {
@@ -89,7 +88,7 @@ static ppu_status resume(struct ppu_batch *batch, struct ppu_upload *upload, str
     }
     if (entry.is_undecidable) {
         return refuse_repeat(
-            deliverer, upload,
+            sender, upload,
             "it may repeat an earlier upload, which was left in doubt and sent "
             "again without it; the journal cannot tell which of the two arrived",
             "-keep_going sends the rest, which may settle it; to send this anyway, "
@@ -103,7 +102,7 @@ static ppu_status resume(struct ppu_batch *batch, struct ppu_upload *upload, str
                         ppu_sources_text(&upload->sources).text);
     }
     if (upload->inputs.count < entry.input_count) {
-        ppu_note(&deliverer->observer->notes,
+        ppu_note(&sender->observer->notes,
                  "%s: sending it again without %zu input(s) that it had when it was left in doubt",
                  ppu_sources_text(&upload->sources).text, entry.input_count - upload->inputs.count);
     }
@@ -111,25 +110,25 @@ static ppu_status resume(struct ppu_batch *batch, struct ppu_upload *upload, str
 }
 
 /* A merge or a difference may repeat an earlier upload whose inputs the journal does not list. */
-static bool may_repeat(const struct ppu_deliverer *deliverer, const struct ppu_upload *upload)
+static bool may_repeat(const struct ppu_sender *sender, const struct ppu_upload *upload)
 {
-    const struct ppu_deliver_options *options = deliverer->options;
+    const struct ppu_deliver_options *options = sender->options;
     int64_t width = options->keep_time ? options->window : 0;
     int64_t start = width ? upload->time_nanos / width * width : 0;
     return !upload->stays_local && (options->merges || options->window || options->has_base) &&
-           ppu_journal_has_unknown_upload(deliverer->journal, &upload->series, start,
+           ppu_journal_has_unknown_upload(sender->journal, &upload->series, start,
                                           width ? start + width : INT64_MAX);
 }
 
 ppu_status ppu_batch_resume(struct ppu_batch *batch, struct ppu_error *err)
 {
-    if (ppu_journal_is_empty(batch->deliverer->journal)) {
+    if (ppu_journal_is_empty(batch->sender->journal)) {
         return PPU_OK;
     }
     struct ppu_uploads *uploads = batch->uploads;
     PPU_AUTO(ppu_map_free) struct ppu_map resent = {0};
     PPU_AUTO(ppu_map_free) struct ppu_map less_base = {0}; /* The series that were sent so. */
-    const struct ppu_deliver_options *options = batch->deliverer->options;
+    const struct ppu_deliver_options *options = batch->sender->options;
     for (size_t i = 0; i < uploads->count; i++) {
         struct ppu_upload *upload = &uploads->items[i];
         PPU_TRY(resume(batch, upload, &resent, err));
@@ -145,13 +144,13 @@ ppu_status ppu_batch_resume(struct ppu_batch *batch, struct ppu_error *err)
         }
         PPU_TRY(take_version(batch, upload, batch->resumed_version, err));
         if (ppu_map_get(&less_base, ppu_series_hash(&upload->series), &(uint32_t){0})) {
-            PPU_TRY(refuse_repeat(batch->deliverer, upload,
+            PPU_TRY(refuse_repeat(batch->sender, upload,
                                   "the base was subtracted from the merge that went before it, "
                                   "and would be subtracted twice",
                                   "send the new files by themselves, without -base", err));
-        } else if (may_repeat(batch->deliverer, upload)) {
+        } else if (may_repeat(batch->sender, upload)) {
             PPU_TRY(
-                refuse_repeat(batch->deliverer, upload,
+                refuse_repeat(batch->sender, upload,
                               "it may repeat an earlier upload, whose inputs the journal does "
                               "not list, and which matches none of this run",
                               "run once with exactly the files of that run; or move what it "

@@ -6,7 +6,7 @@
 
 struct sending {
     struct ppu_batch *batch;
-    struct ppu_deliverer *deliverer;
+    struct ppu_sender *sender;
     size_t total;         /* That this run is to upload. */
     pthread_mutex_t lock; /* For the rest, the times, and the texts of the uploads. */
     size_t next;
@@ -31,7 +31,7 @@ static bool take_upload(void *context, void *item)
     struct ppu_uploads *uploads = sending->batch->uploads;
     pthread_mutex_lock(&sending->lock);
     bool more = sending->next < uploads->count &&
-                (!sending->uploads_have_ended || sending->deliverer->sinks.count > 1);
+                (!sending->uploads_have_ended || sending->sender->sinks.count > 1);
     if (more) {
         *(struct ppu_upload **)item = &uploads->items[sending->next++];
     }
@@ -39,16 +39,15 @@ static bool take_upload(void *context, void *item)
     return more;
 }
 
-static ppu_status deliver_locally(const struct ppu_deliverer *deliverer, struct ppu_upload *upload,
-                                  const struct ppu_envelope *envelope, struct ppu_error *err)
+static ppu_status send_locally(const struct ppu_sender *sender, struct ppu_upload *upload,
+                               const struct ppu_request *request, struct ppu_error *err)
 {
     unsigned done = upload->done_sinks;
-    ppu_status status =
-        ppu_sinks_deliver_locally(&deliverer->sinks, &envelope->delivery, &done, err);
-    for (size_t i = 0; i < deliverer->sinks.count; i++) {
+    ppu_status status = ppu_sinks_send_locally(&sender->sinks, request, &done, err);
+    for (size_t i = 0; i < sender->sinks.count; i++) {
         if (done & ~upload->done_sinks & 1u << i) {
             struct ppu_journal_entry entry = {.outcome = PPU_OUTCOME_ARRIVED};
-            PPU_TRY(ppu_upload_record(deliverer, i, upload, &entry, NULL, err));
+            PPU_TRY(ppu_upload_record(sender, i, upload, &entry, NULL, err));
         }
     }
     return status;
@@ -57,15 +56,14 @@ static ppu_status deliver_locally(const struct ppu_deliverer *deliverer, struct 
 /* Records the attempt before it is made. A run beside this one may have begun on the same upload
  * since it was planned, and then this one takes that run's time, so that only one is stored. */
 static ppu_status record_attempt(struct sending *sending, struct ppu_upload *upload,
-                                 struct ppu_envelope *envelope, struct ppu_journal_entry *entry,
+                                 struct ppu_request *request, struct ppu_journal_entry *entry,
                                  struct ppu_error *err)
 {
-    const struct ppu_deliverer *deliverer = sending->deliverer;
+    const struct ppu_sender *sender = sending->sender;
     while (upload->state != PPU_UPLOAD_ARRIVED_BEFORE) {
         *entry = (struct ppu_journal_entry){.replaces = upload->entry_in_doubt};
         struct ppu_journal_entry other = {0};
-        PPU_TRY(
-            ppu_upload_record(deliverer, deliverer->sinks.count - 1, upload, entry, &other, err));
+        PPU_TRY(ppu_upload_record(sender, sender->sinks.count - 1, upload, entry, &other, err));
         if (!other.number) {
             break;
         }
@@ -73,69 +71,68 @@ static ppu_status record_attempt(struct sending *sending, struct ppu_upload *upl
         ppu_status status = ppu_upload_follow(sending->batch, upload, &other, err);
         pthread_mutex_unlock(&sending->lock);
         PPU_TRY(status);
-        PPU_TRY(ppu_envelope_make(sending->batch, upload, envelope, err));
+        PPU_TRY(ppu_request_make(sending->batch, upload, request, err));
     }
     return PPU_OK;
 }
 
-static ppu_status record_verdict(const struct ppu_deliverer *deliverer,
-                                 const struct ppu_upload *upload, uint32_t entry, bool has_arrived,
-                                 const struct ppu_receipt *receipt, struct ppu_error *err)
+static ppu_status record_verdict(const struct ppu_sender *sender, const struct ppu_upload *upload,
+                                 uint32_t entry, bool has_arrived,
+                                 const struct ppu_send_result *result, struct ppu_error *err)
 {
-    if (!entry || (!has_arrived && receipt->may_have_arrived)) {
+    if (!entry || (!has_arrived && result->may_have_arrived)) {
         return PPU_OK;
     }
     /* The attempt before may have had more inputs. They are due again if the time was still free,
      * and have arrived if it was taken at once. After a lost reply, neither is known. */
     bool is_resent = has_arrived && upload->entry_in_doubt;
-    if (is_resent && !receipt->time_is_taken) {
-        return ppu_journal_settle(deliverer->journal, entry, PPU_OUTCOME_ARRIVED_AS_NEW, err);
+    if (is_resent && !result->time_is_taken) {
+        return ppu_journal_settle(sender->journal, entry, PPU_OUTCOME_ARRIVED_AS_NEW, err);
     }
-    if (is_resent && !receipt->may_have_arrived) {
-        PPU_TRY(ppu_journal_settle(deliverer->journal, upload->entry_in_doubt, PPU_OUTCOME_ARRIVED,
-                                   err));
+    if (is_resent && !result->may_have_arrived) {
+        PPU_TRY(
+            ppu_journal_settle(sender->journal, upload->entry_in_doubt, PPU_OUTCOME_ARRIVED, err));
     }
-    return ppu_journal_settle(deliverer->journal, entry,
+    return ppu_journal_settle(sender->journal, entry,
                               has_arrived ? PPU_OUTCOME_ARRIVED : PPU_OUTCOME_NOT_ARRIVED, err);
 }
 
 /* One call with its retries, at one time. Sets the upload's state. */
 static ppu_status attempt(struct sending *sending, struct ppu_upload *upload,
-                          struct ppu_envelope *envelope, struct ppu_receipt *receipt,
+                          struct ppu_request *request, struct ppu_send_result *result,
                           struct ppu_error *err)
 {
-    const struct ppu_deliverer *deliverer = sending->deliverer;
-    const struct ppu_sink *remote = deliverer->remote;
+    const struct ppu_sender *sender = sending->sender;
+    const struct ppu_sink *remote = sender->remote;
     struct ppu_journal_entry entry = {0};
-    *receipt = (struct ppu_receipt){0};
-    PPU_TRY(record_attempt(sending, upload, envelope, &entry, err));
+    *result = (struct ppu_send_result){0};
+    PPU_TRY(record_attempt(sending, upload, request, &entry, err));
     if (upload->state == PPU_UPLOAD_ARRIVED_BEFORE) {
         return PPU_OK;
     }
     if (entry.outcome == PPU_OUTCOME_NOT_ARRIVED) {
-        receipt->time_is_taken = true;
+        result->time_is_taken = true;
         return ppu_fail(err, PPU_REFUSED, NULL, "another run has taken its time");
     }
-    ppu_status status = remote->kind->deliver(remote->state, &envelope->delivery, receipt, err);
-    upload->attempts += receipt->attempts;
+    ppu_status status = remote->kind->send(remote->state, request, result, err);
+    upload->attempts += result->attempts;
     pthread_mutex_lock(&sending->lock);
     struct ppu_arena *texts = &sending->batch->uploads->texts;
     if (status == PPU_OK) {
         upload->state = PPU_UPLOAD_ARRIVED;
-        upload->name = ppu_arena_copy(texts, ppu_bytes_of(receipt->name));
+        upload->name = ppu_arena_copy(texts, ppu_bytes_of(result->name));
         upload->problem = NULL;
-        ppu_observer_progress(deliverer->observer, PPU_PHASE_UPLOADING, ++sending->arrived,
+        ppu_observer_progress(sender->observer, PPU_PHASE_UPLOADING, ++sending->arrived,
                               sending->total);
-    } else if (receipt->attempts) {
-        upload->state = receipt->may_have_arrived || upload->entry_in_doubt ? PPU_UPLOAD_IN_DOUBT
-                                                                            : PPU_UPLOAD_FAILED;
+    } else if (result->attempts) {
+        upload->state = result->may_have_arrived || upload->entry_in_doubt ? PPU_UPLOAD_IN_DOUBT
+                                                                           : PPU_UPLOAD_FAILED;
         upload->problem = ppu_arena_copy(texts, ppu_bytes_of(err->message));
     }
     pthread_mutex_unlock(&sending->lock);
     struct ppu_error journal_failure;
-    if (record_verdict(deliverer, upload, entry.number, status == PPU_OK, receipt,
-                       &journal_failure)) {
-        *receipt = (struct ppu_receipt){0};
+    if (record_verdict(sender, upload, entry.number, status == PPU_OK, result, &journal_failure)) {
+        *result = (struct ppu_send_result){0};
         *err = journal_failure;
         return err->status;
     }
@@ -146,31 +143,29 @@ static ppu_status restamp(struct sending *sending, struct ppu_upload *upload, un
                           struct ppu_error *err)
 {
     pthread_mutex_lock(&sending->lock);
-    ppu_status status = ppu_upload_restamp(sending->deliverer, upload, steps, err);
+    ppu_status status = ppu_upload_restamp(sending->sender, upload, steps, err);
     pthread_mutex_unlock(&sending->lock);
     return status;
 }
 
 /* Two profiles do not share a time by chance, unless it is a round one. So what the server has is
  * probably this profile, sent from where another journal is kept. */
-static bool is_probably_there(const struct ppu_deliverer *deliverer,
-                              const struct ppu_upload *upload)
+static bool is_probably_there(const struct ppu_sender *sender, const struct ppu_upload *upload)
 {
     const char *service = ppu_deployment_identity(upload->series.deployment);
-    return deliverer->options->keep_time && upload->has_exact_time && !deliverer->options->force &&
-           !ppu_journal_types_at(deliverer->journal, service, upload->time_nanos);
+    return sender->options->keep_time && upload->has_exact_time && !sender->options->force &&
+           !ppu_journal_types_at(sender->journal, service, upload->time_nanos);
 }
 
 /* Another profile may have this one's time. Then it takes a later one. */
 static ppu_status upload_at_free_time(struct sending *sending, struct ppu_upload *upload,
-                                      struct ppu_envelope *envelope, struct ppu_receipt *receipt,
+                                      struct ppu_request *request, struct ppu_send_result *result,
                                       struct ppu_error *err)
 {
     unsigned steps = 0;
-    ppu_status status = attempt(sending, upload, envelope, receipt, err);
-    if (status != PPU_OK && receipt->time_is_taken &&
-        is_probably_there(sending->deliverer, upload)) {
-        receipt->is_about_profile = true;
+    ppu_status status = attempt(sending, upload, request, result, err);
+    if (status != PPU_OK && result->time_is_taken && is_probably_there(sending->sender, upload)) {
+        result->is_about_profile = true;
         return ppu_fail(
             err, PPU_REFUSED,
             "share one -journal between machines; -keep_going sends the rest; to send this "
@@ -179,10 +174,10 @@ static ppu_status upload_at_free_time(struct sending *sending, struct ppu_upload
             "time, %s",
             ppu_time_text_micros(upload->time_nanos).text);
     }
-    while (status != PPU_OK && receipt->time_is_taken) {
+    while (status != PPU_OK && result->time_is_taken) {
         PPU_TRY_AT(restamp(sending, upload, &steps, err), err, "found no free time");
-        PPU_TRY(ppu_envelope_make(sending->batch, upload, envelope, err));
-        status = attempt(sending, upload, envelope, receipt, err);
+        PPU_TRY(ppu_request_make(sending->batch, upload, request, err));
+        status = attempt(sending, upload, request, result, err);
     }
     pthread_mutex_lock(&sending->lock);
     sending->collisions += steps && status == PPU_OK;
@@ -191,21 +186,21 @@ static ppu_status upload_at_free_time(struct sending *sending, struct ppu_upload
 }
 
 static void upload_one(struct sending *sending, struct ppu_upload *upload,
-                       struct ppu_envelope *envelope)
+                       struct ppu_request *request)
 {
-    struct ppu_receipt receipt = {0};
+    struct ppu_send_result result = {0};
     struct ppu_error err;
-    ppu_status status = upload_at_free_time(sending, upload, envelope, &receipt, &err);
+    ppu_status status = upload_at_free_time(sending, upload, request, &result, &err);
     if (status == PPU_OK) {
         return;
     }
-    if (receipt.is_about_profile && sending->deliverer->options->keep_going) {
-        ppu_warn(&sending->deliverer->observer->notes, "the server refused %s: %s",
-                 envelope->sources.text, err.message);
+    if (result.is_about_profile && sending->sender->options->keep_going) {
+        ppu_warn(&sending->sender->observer->notes, "the server refused %s: %s",
+                 request->sources.text, err.message);
         return;
     }
     if (status != PPU_INTERRUPTED) {
-        ppu_error_prefix(&err, "uploading %s", envelope->sources.text);
+        ppu_error_prefix(&err, "uploading %s", request->sources.text);
     }
     pthread_mutex_lock(&sending->lock);
     keep_first(&sending->upload_failure, &err);
@@ -217,37 +212,36 @@ static void upload_one(struct sending *sending, struct ppu_upload *upload,
 static ppu_status send_upload(struct sending *sending, struct ppu_upload *upload,
                               struct ppu_error *err)
 {
-    const struct ppu_deliverer *deliverer = sending->deliverer;
+    const struct ppu_sender *sender = sending->sender;
     bool has_arrived = upload->state == PPU_UPLOAD_ARRIVED_BEFORE;
     if (upload->is_only_listed || upload->state == PPU_UPLOAD_FAILED ||
-        (size_t)__builtin_popcount(upload->done_sinks) == deliverer->sinks.count) {
+        (size_t)__builtin_popcount(upload->done_sinks) == sender->sinks.count) {
         return PPU_OK;
     }
     pthread_mutex_lock(&sending->lock);
     bool is_due = !sending->uploads_have_ended && !has_arrived && !upload->stays_local;
     /* Once one has moved to the present, the rest follow it, so that times still rise. Captures
      * have no order, and the views of one must keep their common time. */
-    bool is_overtaken =
-        sending->collisions && !deliverer->options->keep_time && !upload->capture_name;
+    bool is_overtaken = sending->collisions && !sender->options->keep_time && !upload->capture_name;
     pthread_mutex_unlock(&sending->lock);
     if (is_overtaken && !upload->has_old_time) {
         PPU_TRY(restamp(sending, upload, &(unsigned){0}, err));
     }
-    PPU_AUTO(ppu_envelope_free) struct ppu_envelope envelope = {0};
-    PPU_TRY(ppu_envelope_make(sending->batch, upload, &envelope, err));
-    upload->size = envelope.bytes.size;
-    if (deliverer->options->dry_run) {
+    PPU_AUTO(ppu_request_free) struct ppu_request request = {0};
+    PPU_TRY(ppu_request_make(sending->batch, upload, &request, err));
+    upload->size = request.message.bytes.size;
+    if (sender->options->dry_run) {
         upload->state = has_arrived ? upload->state : PPU_UPLOAD_DRY_RUN;
         return PPU_OK;
     }
-    if (deliver_locally(deliverer, upload, &envelope, err) != PPU_OK) {
+    if (send_locally(sender, upload, &request, err) != PPU_OK) {
         pthread_mutex_lock(&sending->lock);
         keep_first(&sending->local_failure, err);
         pthread_mutex_unlock(&sending->lock);
         upload->problem = upload->stays_local ? "a local sink failed" : NULL;
     }
     if (is_due) {
-        upload_one(sending, upload, &envelope);
+        upload_one(sending, upload, &request);
     }
     upload->state = upload->stays_local ? PPU_UPLOAD_LOCAL_ONLY : upload->state;
     return PPU_OK;
@@ -267,44 +261,44 @@ static void work_on(void *context, void *item)
 
 static ppu_status announce(struct sending *sending, struct ppu_error *err)
 {
-    struct ppu_deliverer *deliverer = sending->deliverer;
+    struct ppu_sender *sender = sending->sender;
     const struct ppu_uploads *uploads = sending->batch->uploads;
     size_t before = ppu_uploads_count(uploads, PPU_UPLOAD_ARRIVED_BEFORE);
     for (size_t i = 0; i < uploads->count; i++) {
         sending->total +=
             uploads->items[i].state == PPU_UPLOAD_NOT_SENT && !uploads->items[i].stays_local;
     }
-    if (deliverer->unrecorded_version) {
-        PPU_TRY(ppu_journal_set(deliverer->journal, "version", deliverer->unrecorded_service,
-                                PPU_TAKE(deliverer->unrecorded_version), err));
+    if (sender->unrecorded_version) {
+        PPU_TRY(ppu_journal_set(sender->journal, "version", sender->unrecorded_service,
+                                PPU_TAKE(sender->unrecorded_version), err));
     }
     if (before) {
-        ppu_say(&deliverer->observer->notes,
+        ppu_say(&sender->observer->notes,
                 "Skipping %zu profile(s) that the journal has as already uploaded", before);
     }
-    if (deliverer->remote && deliverer->options->is_bulk) {
-        ppu_say(&deliverer->observer->notes, "Will upload %zu profile(s)", sending->total);
+    if (sender->remote && sender->options->is_bulk) {
+        ppu_say(&sender->observer->notes, "Will upload %zu profile(s)", sending->total);
     }
     return PPU_OK;
 }
 
 static ppu_status send_all(struct sending *sending, struct ppu_error *err)
 {
-    const struct ppu_deliverer *deliverer = sending->deliverer;
-    const struct ppu_notes *notes = &deliverer->observer->notes;
+    const struct ppu_sender *sender = sending->sender;
+    const struct ppu_notes *notes = &sender->observer->notes;
     const struct ppu_uploads *uploads = sending->batch->uploads;
-    if (deliverer->remote) {
+    if (sender->remote) {
         sending->uploads_have_ended =
-            deliverer->remote->kind->ready(deliverer->remote->state, &sending->upload_failure);
+            sender->remote->kind->ready(sender->remote->state, &sending->upload_failure);
     }
     /* Outcomes are recorded as they happen, so that none is lost when the run stops. */
     struct ppu_ordered_work work = {.context = sending,
                                     .item_size = sizeof(struct ppu_upload *),
                                     .next = take_upload,
                                     .work = work_on,
-                                    .cancel = deliverer->observer->cancel};
-    ppu_status status = ppu_ordered_run(&work, deliverer->options->parallel, err);
-    if (sending->collisions && deliverer->options->keep_time) {
+                                    .cancel = sender->observer->cancel};
+    ppu_status status = ppu_ordered_run(&work, sender->options->parallel, err);
+    if (sending->collisions && sender->options->keep_time) {
         ppu_note(notes,
                  "the server already had a profile at the time of %zu of these, so they went in "
                  "microseconds later",
@@ -327,16 +321,16 @@ static ppu_status send_all(struct sending *sending, struct ppu_error *err)
 ppu_status ppu_batch_send(struct ppu_batch *batch, struct ppu_error *err)
 {
     struct sending sending = {
-        .batch = batch, .deliverer = batch->deliverer, .lock = PTHREAD_MUTEX_INITIALIZER};
+        .batch = batch, .sender = batch->sender, .lock = PTHREAD_MUTEX_INITIALIZER};
     PPU_TRY(announce(&sending, err));
     batch->was_sent = true;
     ppu_status status = send_all(&sending, err);
     struct ppu_error lesser;
     ppu_status linked = ppu_batch_link(batch, status == PPU_OK ? err : &lesser);
-    if (batch->deliverer->options->dry_run) {
+    if (batch->sender->options->dry_run) {
         linked = linked == PPU_OK ? ppu_batch_tell_plan(batch, status == PPU_OK ? err : &lesser)
                                   : linked;
-    } else if (status != PPU_OK && batch->deliverer->remote) {
+    } else if (status != PPU_OK && batch->sender->remote) {
         ppu_batch_tell_failure(batch);
     }
     return status == PPU_OK ? linked : status;

@@ -4,7 +4,7 @@
 
 #include "deliver/deliver.h"
 
-struct ppu_deliverer {
+struct ppu_sender {
     const struct ppu_deliver_options *options;
     const struct ppu_observer *observer;
     struct ppu_connection *connection;
@@ -20,21 +20,11 @@ struct ppu_deliverer {
 };
 
 /* journaling.c */
-ppu_status ppu_deliverer_open_journal(struct ppu_deliverer *deliverer, struct ppu_error *err)
-    PPU_MUST_CHECK;
+ppu_status ppu_sender_open_journal(struct ppu_sender *sender, struct ppu_error *err) PPU_MUST_CHECK;
 
-/* envelope.c: a spooled profile as the sinks get it. It must not move once it is made. */
-struct ppu_envelope {
-    struct ppu_delivery delivery;
-    struct ppu_buffer bytes;
-    struct ppu_buffer name;
-    struct ppu_sources_text sources;
-};
-
-/* Replaces what `envelope` held. */
-ppu_status ppu_envelope_make(const struct ppu_batch *batch, const struct ppu_upload *upload,
-                             struct ppu_envelope *envelope, struct ppu_error *err) PPU_MUST_CHECK;
-void ppu_envelope_free(struct ppu_envelope *envelope);
+/* request.c: reads the upload from the spool and stamps it, in place of what `request` had. */
+ppu_status ppu_request_make(const struct ppu_batch *batch, const struct ppu_upload *upload,
+                            struct ppu_request *request, struct ppu_error *err) PPU_MUST_CHECK;
 /* Without its bytes. */
 struct ppu_api_profile ppu_upload_as_api_profile(const struct ppu_upload *upload);
 
@@ -47,15 +37,15 @@ ppu_status ppu_upload_follow(struct ppu_batch *batch, struct ppu_upload *upload,
                              const struct ppu_journal_entry *entry, struct ppu_error *err)
     PPU_MUST_CHECK;
 /* Completes `entry` from the upload as it is now, and adds it as ppu_journal_begin does. */
-ppu_status ppu_upload_record(const struct ppu_deliverer *deliverer, size_t sink,
+ppu_status ppu_upload_record(const struct ppu_sender *sender, size_t sink,
                              const struct ppu_upload *upload, struct ppu_journal_entry *entry,
                              struct ppu_journal_entry *other, struct ppu_error *err) PPU_MUST_CHECK;
 
 /* stamp.c. One thread at a time. */
 ppu_status ppu_batch_stamp(struct ppu_batch *batch, struct ppu_error *err) PPU_MUST_CHECK;
 /* Moves an upload to a later time that is free. `*steps` starts at 0, and bounds the search. */
-ppu_status ppu_upload_restamp(struct ppu_deliverer *deliverer, struct ppu_upload *upload,
-                              unsigned *steps, struct ppu_error *err) PPU_MUST_CHECK;
+ppu_status ppu_upload_restamp(struct ppu_sender *sender, struct ppu_upload *upload, unsigned *steps,
+                              struct ppu_error *err) PPU_MUST_CHECK;
 
 /* outcome.c */
 ppu_status ppu_batch_link(struct ppu_batch *batch, struct ppu_error *err) PPU_MUST_CHECK;

@@ -59,9 +59,9 @@ static enum ppu_type cut_type(struct ppu_bytes *rest)
     return ppu_type_parse(name.text);
 }
 
-static uint64_t digest_key(uint64_t place, struct ppu_bytes hex, uint64_t occurrence)
+static uint64_t digest_key(uint64_t scope, struct ppu_bytes hex, uint64_t occurrence)
 {
-    return ppu_word_hash(hex, ppu_hash_pair(place, occurrence));
+    return ppu_word_hash(hex, ppu_hash_pair(scope, occurrence));
 }
 
 /* Part 0 marks the snapshot that a growth was measured from. */
@@ -78,12 +78,12 @@ static ppu_status take_send(struct ppu_journal *journal, struct ppu_bytes rest,
     if (!ppu_cut_number(&rest, ' ', 10, &time)) {
         return PPU_BAD_PROFILE;
     }
-    struct ppu_bytes destination = ppu_bytes_cut(&rest, ' ');
+    struct ppu_bytes sink = ppu_bytes_cut(&rest, ' ');
     struct ppu_bytes service = ppu_bytes_cut(&rest, ' ');
     struct ppu_journal_entry entry = {++journal->earlier->send_count, .time_nanos = (int64_t)time,
                                       .type = cut_type(&rest)};
     entry.is_set_apart = ppu_bytes_is(ppu_bytes_cut(&rest, ' '), "apart");
-    uint64_t place = ppu_place_hash(ppu_word_hash(destination, 0), service, entry.type);
+    uint64_t scope = ppu_scope_hash(ppu_word_hash(sink, 0), service, entry.type);
     while (rest.size) {
         struct ppu_bytes input = ppu_bytes_cut(&rest, ' ');
         struct ppu_bytes hex = ppu_bytes_cut(&input, '.');
@@ -93,14 +93,14 @@ static ppu_status take_send(struct ppu_journal *journal, struct ppu_bytes rest,
             return PPU_BAD_PROFILE;
         }
         uint64_t key =
-            file_key(digest_key(place, hex, occurrence), part, !ppu_bytes_is(input, "0"));
+            file_key(digest_key(scope, hex, occurrence), part, !ppu_bytes_is(input, "0"));
         if (!ppu_map_put(&journal->earlier->entry_by_file, key,
                          (uint32_t)journal->entries.count + 1)) {
             return ppu_out_of_memory(err);
         }
         entry.input_count += part != 0;
     }
-    return ppu_records_add_entry(journal, destination, service, entry, err);
+    return ppu_records_add_entry(journal, sink, service, entry, err);
 }
 
 /* Version 1 wrote SERVICE-mutex where later ones write SERVICE and that it was set apart. */
@@ -130,17 +130,17 @@ static ppu_status take_version_1(struct ppu_journal *journal, struct ppu_bytes r
     if (!has_time || !ppu_cut_number(&rest, ' ', 10, &occurrence)) {
         return PPU_BAD_PROFILE;
     }
-    struct ppu_bytes destination = ppu_bytes_cut(&rest, ' ');
+    struct ppu_bytes sink = ppu_bytes_cut(&rest, ' ');
     struct ppu_bytes service = ppu_bytes_cut(&rest, ' ');
     struct ppu_journal_entry entry = {.time_nanos = (int64_t)time, .type = cut_type(&rest)};
     enum ppu_variant variant = PPU_VARIANT_NONE;
     do {
-        uint64_t place = ppu_place_hash(ppu_word_hash(destination, 0), service, entry.type);
-        uint64_t key = digest_key(place, hex, occurrence);
+        uint64_t scope = ppu_scope_hash(ppu_word_hash(sink, 0), service, entry.type);
+        uint64_t key = digest_key(scope, hex, occurrence);
         uint32_t position = (uint32_t)earlier->uploads.count;
         if (!ppu_map_get(&earlier->upload_by_digest, key, &position)) {
             entry.is_set_apart = variant != PPU_VARIANT_NONE;
-            PPU_TRY(ppu_records_add_entry(journal, destination, service, entry, err));
+            PPU_TRY(ppu_records_add_entry(journal, sink, service, entry, err));
             struct upload_of_version_1 upload = {(uint32_t)journal->entries.count, variant};
             if (!PPU_PUSH(earlier->uploads, upload) ||
                 !ppu_map_put(&earlier->upload_by_digest, key, position)) {
@@ -194,7 +194,7 @@ static uint32_t count_occurrence(struct ppu_earlier_records *earlier, uint64_t k
 }
 
 /* Version 2 did not say how a counter was sent, so all its growth so far counts as sent. */
-static ppu_status adopt(struct ppu_journal *journal, uint64_t place, uint64_t digest, bool has_base,
+static ppu_status adopt(struct ppu_journal *journal, uint64_t scope, uint64_t digest, bool has_base,
                         const struct ppu_input_in_file *input, struct ppu_error *err)
 {
     const struct ppu_map *entries = &journal->earlier->entry_by_file;
@@ -203,7 +203,7 @@ static ppu_status adopt(struct ppu_journal *journal, uint64_t place, uint64_t di
     uint32_t later_entry = 0;
     ppu_map_get(entries, file_key(digest, input->part, has_base), &entry);
     ref.span.baseline = PPU_UNKNOWN_BASELINE;
-    if (ppu_records_find(journal, place, ref.id)) {
+    if (ppu_records_find(journal, scope, ref.id)) {
         return PPU_OK;
     }
     if (entry && ppu_records_is_live(journal, entry)) {
@@ -216,7 +216,7 @@ static ppu_status adopt(struct ppu_journal *journal, uint64_t place, uint64_t di
     ref.span.baseline = ref.id;
     ref.id = ~ref.id;
     ref.span.from_nanos = ref.span.to_nanos++;
-    if (later_entry && ref.span.process && !ppu_records_find(journal, place, ref.id) &&
+    if (later_entry && ref.span.process && !ppu_records_find(journal, scope, ref.id) &&
         journal->entries.items[later_entry - 1].entry.outcome == PPU_OUTCOME_ARRIVED) {
         return ppu_records_write_input(
             journal, journal->entries.items[later_entry - 1].entry.number, &ref, err);
@@ -238,10 +238,10 @@ static ppu_status recognize_file(struct ppu_journal *journal, const struct ppu_d
             !PPU_PUSH(earlier->files, (struct file_of_input){*digest, input->time_nanos})) {
             return ppu_out_of_memory(err);
         }
-        for (size_t i = 0; i < journal->options.destination_count; i++) {
-            uint64_t place = ppu_place_hash(ppu_destination_hash(journal, i),
+        for (size_t i = 0; i < journal->options.sink_count; i++) {
+            uint64_t scope = ppu_scope_hash(ppu_sink_hash(journal, i),
                                             ppu_service_of(&input->series), input->series.type);
-            PPU_TRY(adopt(journal, place, digest_key(place, ppu_bytes_of(hex.text), occurrence),
+            PPU_TRY(adopt(journal, scope, digest_key(scope, ppu_bytes_of(hex.text), occurrence),
                           has_base, input, err));
         }
     }
@@ -269,18 +269,18 @@ static int compare_times(const void *left, const void *right)
                                           : PPU_COMPARE(a, b);
 }
 
-/* Whether an entry with inputs has been made from it: such a one has its place and time. */
+/* Whether an entry with inputs has been made from it: such a one has its scope and time. */
 static bool is_recognized(const struct ppu_journal *journal, uint32_t entry)
 {
     const struct ppu_entry_record *record = &journal->entries.items[entry - 1];
-    uint64_t place = ppu_place_hash(record->destination, ppu_bytes_of(record->entry.service),
-                                    record->entry.type);
-    uint32_t last = ppu_records_entry_at(journal, place, record->entry.time_nanos);
+    uint64_t scope =
+        ppu_scope_hash(record->sink, ppu_bytes_of(record->entry.service), record->entry.type);
+    uint32_t last = ppu_records_entry_at(journal, scope, record->entry.time_nanos);
     return journal->entries.items[last - 1].entry.number != 0;
 }
 
 /* The digest of an upload is that of its first file, extended by that of each further one. */
-static ppu_status find_upload(const struct ppu_journal *journal, uint64_t place,
+static ppu_status find_upload(const struct ppu_journal *journal, uint64_t scope,
                               const struct file_of_input **files, size_t count, uint32_t *entry,
                               struct ppu_error *err)
 {
@@ -292,7 +292,7 @@ static ppu_status find_upload(const struct ppu_journal *journal, uint64_t place,
     uint32_t position;
     for (uint64_t occurrence = 1;
          !*entry && ppu_map_get(&journal->earlier->upload_by_digest,
-                                digest_key(place, ppu_bytes_of(hex.text), occurrence), &position);
+                                digest_key(scope, ppu_bytes_of(hex.text), occurrence), &position);
          occurrence++) {
         uint32_t found = journal->earlier->uploads.items[position].entry;
         *entry = is_recognized(journal, found) ? 0 : found;
@@ -315,19 +315,19 @@ static ppu_status recognize_upload(struct ppu_journal *journal, const struct ppu
         }
         files[i] = &earlier->files.items[position];
     }
-    uint64_t place =
-        ppu_place_hash(ppu_main_destination_hash(journal), ppu_service_of(series), series->type);
+    uint64_t scope =
+        ppu_scope_hash(ppu_main_sink_hash(journal), ppu_service_of(series), series->type);
     uint32_t found = 0;
     /* A plain merge took its files in the order of the walk, and a window in that of time. */
-    PPU_TRY(find_upload(journal, place, files, inputs->count, &found, err));
+    PPU_TRY(find_upload(journal, scope, files, inputs->count, &found, err));
     qsort(files, inputs->count, sizeof *files, compare_times);
-    PPU_TRY(find_upload(journal, place, files, inputs->count, &found, err));
+    PPU_TRY(find_upload(journal, scope, files, inputs->count, &found, err));
     if (!found || journal->entries.items[found - 1].is_absent) {
         return PPU_OK;
     }
     struct ppu_journal_entry entry = journal->entries.items[found - 1].entry;
     /* That version ran the local sinks before each upload. */
-    size_t count = journal->options.destination_count;
+    size_t count = journal->options.sink_count;
     for (size_t i = entry.outcome == PPU_OUTCOME_ARRIVED ? 0 : count - 1; i < count; i++) {
         PPU_TRY(ppu_records_write_entry(journal, i, inputs, &entry, err));
     }
@@ -355,11 +355,11 @@ bool ppu_journal_has_unknown_upload(struct ppu_journal *journal, const struct pp
     }
     bool has = false;
     pthread_mutex_lock(&journal->lock);
-    uint64_t destination = ppu_main_destination_hash(journal);
+    uint64_t sink = ppu_main_sink_hash(journal);
     for (size_t i = 0; i < journal->earlier->uploads.count && !has; i++) {
         struct upload_of_version_1 upload = journal->earlier->uploads.items[i];
         const struct ppu_entry_record *record = &journal->entries.items[upload.entry - 1];
-        has = record->destination == destination && record->entry.type == series->type &&
+        has = record->sink == sink && record->entry.type == series->type &&
               record->entry.time_nanos >= from_nanos && record->entry.time_nanos < to_nanos &&
               (!upload.variant || upload.variant == series->variant) && !record->is_absent &&
               ppu_bytes_is(ppu_service_of(series), record->entry.service) &&

@@ -130,11 +130,11 @@ void ppu_journal_forget_absent(struct ppu_journal *journal,
                                bool (*is_there)(void *context, const struct ppu_journal_entry *),
                                void *context)
 {
-    uint64_t destination = ppu_main_destination_hash(journal);
+    uint64_t sink = ppu_main_sink_hash(journal);
     for (size_t i = 0; i < journal->entries.count; i++) {
         struct ppu_entry_record *record = &journal->entries.items[i];
         /* Any other entry in doubt may be on its way from a run beside this one. */
-        record->is_absent = record->destination == destination &&
+        record->is_absent = record->sink == sink &&
                             (record->entry.outcome == PPU_OUTCOME_ARRIVED || record->replaced_by) &&
                             !is_there(context, &record->entry);
     }
@@ -158,8 +158,7 @@ static void name_setting(const struct ppu_journal *journal, const char *name, co
                          struct ppu_buffer *out)
 {
     ppu_buffer_printf(out, "%s %s %s", name,
-                      journal->options.destinations[journal->options.destination_count - 1],
-                      service);
+                      journal->options.sinks[journal->options.sink_count - 1], service);
 }
 
 ppu_status ppu_journal_setting(struct ppu_journal *journal, const char *name, const char *service,
@@ -199,19 +198,19 @@ struct ppu_sent ppu_journal_look_up(struct ppu_journal *journal, const struct pp
                : (struct ppu_sent){0};
 }
 
-static struct ppu_journal_entry find(const struct ppu_journal *journal, size_t destination,
+static struct ppu_journal_entry find(const struct ppu_journal *journal, size_t sink,
                                      struct ppu_bytes service, enum ppu_type type, uint64_t id)
 {
-    const struct ppu_input_record *record = ppu_records_find(
-        journal, ppu_place_hash(ppu_destination_hash(journal, destination), service, type), id);
+    const struct ppu_input_record *record =
+        ppu_records_find(journal, ppu_scope_hash(ppu_sink_hash(journal, sink), service, type), id);
     return record ? ppu_records_entry(journal, record->entry) : (struct ppu_journal_entry){0};
 }
 
-struct ppu_journal_entry ppu_journal_find(struct ppu_journal *journal, size_t destination,
+struct ppu_journal_entry ppu_journal_find(struct ppu_journal *journal, size_t sink,
                                           const struct ppu_series *series, uint64_t id)
 {
     LOCK(journal);
-    return journal ? find(journal, destination, ppu_service_of(series), series->type, id)
+    return journal ? find(journal, sink, ppu_service_of(series), series->type, id)
                    : (struct ppu_journal_entry){0};
 }
 
@@ -219,14 +218,12 @@ ppu_status ppu_journal_list_spans(struct ppu_journal *journal, const struct ppu_
                                   struct ppu_input_refs *spans, struct ppu_error *err)
 {
     LOCK(journal);
-    size_t count =
-        journal && !journal->options.sends_again ? journal->options.destination_count : 0;
+    size_t count = journal && !journal->options.sends_again ? journal->options.sink_count : 0;
     for (size_t i = 0; i < count; i++) {
         uint32_t position = 0;
-        ppu_map_get(
-            &journal->span_by_series,
-            ppu_place_hash(ppu_destination_hash(journal, i), ppu_service_of(series), series->type),
-            &position);
+        ppu_map_get(&journal->span_by_series,
+                    ppu_scope_hash(ppu_sink_hash(journal, i), ppu_service_of(series), series->type),
+                    &position);
         for (; position; position = journal->spans.items[position - 1].earlier) {
             const struct ppu_span_record *record = &journal->spans.items[position - 1];
             if (ppu_records_is_live(journal, record->entry) && !PPU_PUSH(*spans, record->ref)) {
@@ -240,9 +237,8 @@ ppu_status ppu_journal_list_spans(struct ppu_journal *journal, const struct ppu_
 static bool is_time_taken(const struct ppu_journal *journal, const char *service,
                           enum ppu_type type, int64_t time_nanos)
 {
-    uint64_t place =
-        ppu_place_hash(ppu_main_destination_hash(journal), ppu_bytes_of(service), type);
-    uint32_t position = ppu_records_entry_at(journal, place, time_nanos);
+    uint64_t scope = ppu_scope_hash(ppu_main_sink_hash(journal), ppu_bytes_of(service), type);
+    uint32_t position = ppu_records_entry_at(journal, scope, time_nanos);
     while (position && !ppu_records_is_live(journal, position)) {
         position = journal->entries.items[position - 1].earlier_at_its_time;
     }
@@ -259,19 +255,19 @@ unsigned ppu_journal_types_at(struct ppu_journal *journal, const char *service, 
     return types;
 }
 
-static ppu_status begin(struct ppu_journal *journal, size_t destination,
+static ppu_status begin(struct ppu_journal *journal, size_t sink,
                         const struct ppu_input_refs *inputs, struct ppu_journal_entry *entry,
                         struct ppu_journal_entry *other, struct ppu_error *err)
 {
     PPU_TRY(ppu_journal_file_begin_turn(&journal->file, err));
     if (journal->options.kind != PPU_JOURNAL_OF_TIMES || entry->outcome) {
-        return ppu_records_write_entry(journal, destination, inputs, entry, err);
+        return ppu_records_write_entry(journal, sink, inputs, entry, err);
     }
     struct ppu_journal_entry rival = {0};
     size_t shared_count = 0;
     for (size_t i = 0; i < inputs->count; i++) {
-        struct ppu_journal_entry found = find(journal, destination, ppu_bytes_of(entry->service),
-                                              entry->type, inputs->items[i].id);
+        struct ppu_journal_entry found =
+            find(journal, sink, ppu_bytes_of(entry->service), entry->type, inputs->items[i].id);
         rival = rival.number || found.number == entry->replaces ? rival : found;
         shared_count += rival.number && found.number == rival.number;
     }
@@ -282,7 +278,7 @@ static ppu_status begin(struct ppu_journal *journal, size_t destination,
         return PPU_OK;
     }
     if (!rival.number) {
-        return ppu_records_write_entry(journal, destination, inputs, entry, err);
+        return ppu_records_write_entry(journal, sink, inputs, entry, err);
     }
     if (shared_count != inputs->count || shared_count != rival.input_count) {
         return ppu_fail(err, PPU_FAILED, "run the same command again, and it sends the rest",
@@ -292,12 +288,12 @@ static ppu_status begin(struct ppu_journal *journal, size_t destination,
     return PPU_OK;
 }
 
-ppu_status ppu_journal_begin(struct ppu_journal *journal, size_t destination,
+ppu_status ppu_journal_begin(struct ppu_journal *journal, size_t sink,
                              const struct ppu_input_refs *inputs, struct ppu_journal_entry *entry,
                              struct ppu_journal_entry *other, struct ppu_error *err)
 {
     LOCK(journal);
-    ppu_status status = begin(journal, destination, inputs, entry, other, err);
+    ppu_status status = begin(journal, sink, inputs, entry, other, err);
     ppu_journal_file_end_turn(&journal->file);
     return status;
 }

@@ -8,7 +8,7 @@
 #include "base/note.h"
 #include "profile/series.h"
 
-enum { PPU_MOST_DESTINATIONS = 8 };
+enum { PPU_MOST_JOURNAL_SINKS = 8 };
 
 enum ppu_journal_kind {
     PPU_JOURNAL_NAMED,   /* By -journal. One run has it at a time, and every fault is an error. */
@@ -23,8 +23,8 @@ struct ppu_journal_options {
     bool read_only;   /* It changes nothing, and a missing file is an empty journal. */
     bool sends_again; /* It records as usual, but finds no input. */
     /* An input is delivered once to each of these. The last is the main one. No spaces. */
-    const char *destinations[PPU_MOST_DESTINATIONS];
-    size_t destination_count;
+    const char *sinks[PPU_MOST_JOURNAL_SINKS];
+    size_t sink_count;
     const struct ppu_notes *notes;
 };
 
@@ -36,7 +36,7 @@ enum ppu_outcome {
     PPU_OUTCOME_ARRIVED_AS_NEW,
 };
 
-/* One profile, sent to one destination. */
+/* One profile, sent to one sink. */
 struct ppu_journal_entry {
     uint32_t number;   /* From 1. */
     uint32_t replaces; /* The entry in doubt that this one sends again, or 0. */
@@ -51,10 +51,10 @@ struct ppu_journal_entry {
     bool is_undecidable;
 };
 
-/* What the destinations have of one input. It is zeroed if none has anything. */
+/* What the sinks have of one input. It is zeroed if none has anything. */
 struct ppu_sent {
     uint64_t key;     /* The same for all inputs that went together. */
-    bool is_complete; /* It has arrived at every destination. */
+    bool is_complete; /* It has arrived at every sink. */
     struct ppu_span span;
 };
 
@@ -67,7 +67,7 @@ ppu_status ppu_journal_open(const struct ppu_journal_options *options, struct pp
 void ppu_journal_close(struct ppu_journal *journal);
 /* Tells that the command has done all its work, so that a journal of that run can go. */
 void ppu_journal_finish(struct ppu_journal *journal);
-/* For this run, forgets what has arrived at the main destination but is no longer there. */
+/* For this run, forgets what has arrived at the main sink but is no longer there. */
 void ppu_journal_forget_absent(struct ppu_journal *journal,
                                bool (*is_there)(void *context, const struct ppu_journal_entry *),
                                void *context);
@@ -81,14 +81,14 @@ ppu_status ppu_journal_set(struct ppu_journal *journal, const char *name, const 
 bool ppu_journal_is_empty(struct ppu_journal *journal);
 struct ppu_sent ppu_journal_look_up(struct ppu_journal *journal, const struct ppu_series *series,
                                     uint64_t id);
-/* The entry that may have delivered the input to one destination; zeroed if there is none. */
-struct ppu_journal_entry ppu_journal_find(struct ppu_journal *journal, size_t destination,
+/* The entry that may have delivered the input to one sink; zeroed if there is none. */
+struct ppu_journal_entry ppu_journal_find(struct ppu_journal *journal, size_t sink,
                                           const struct ppu_series *series, uint64_t id);
 /* Appends every snapshot of the series whose growth may have been delivered. */
 ppu_status ppu_journal_list_spans(struct ppu_journal *journal, const struct ppu_series *series,
                                   struct ppu_input_refs *spans, struct ppu_error *err)
     PPU_MUST_CHECK;
-/* The types that the main destination may have at this microsecond, as a mask of 1 << type. */
+/* The types that the main sink may have at this microsecond, as a mask of 1 << type. */
 unsigned ppu_journal_types_at(struct ppu_journal *journal, const char *service, int64_t time_nanos);
 
 /* Records `entry` with its inputs, and gives it its number. Unless its outcome is known, it is on
@@ -96,7 +96,7 @@ unsigned ppu_journal_types_at(struct ppu_journal *journal, const char *service, 
  * the same inputs, nothing is recorded, and `*other` gets that run's entry. If it has begun on only
  * some of them, or on more, this fails. If it has taken the time for other inputs, nothing is
  * recorded either, and the outcome of `entry` becomes PPU_OUTCOME_NOT_ARRIVED. */
-ppu_status ppu_journal_begin(struct ppu_journal *journal, size_t destination,
+ppu_status ppu_journal_begin(struct ppu_journal *journal, size_t sink,
                              const struct ppu_input_refs *inputs, struct ppu_journal_entry *entry,
                              struct ppu_journal_entry *other, struct ppu_error *err) PPU_MUST_CHECK;
 ppu_status ppu_journal_settle(struct ppu_journal *journal, uint32_t number,

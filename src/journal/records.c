@@ -63,33 +63,32 @@ static const char *intern(struct ppu_journal *journal, struct ppu_bytes text)
     return known ? known : keep_text(journal, &journal->text_by_content, key, text);
 }
 
-static uint64_t place_of(const struct ppu_entry_record *record)
+static uint64_t scope_of(const struct ppu_entry_record *record)
 {
-    return ppu_place_hash(record->destination, ppu_bytes_of(record->entry.service),
-                          record->entry.type);
+    return ppu_scope_hash(record->sink, ppu_bytes_of(record->entry.service), record->entry.type);
 }
 
-static uint64_t time_key(uint64_t place, int64_t time)
+static uint64_t time_key(uint64_t scope, int64_t time)
 {
-    return ppu_hash_pair(place, (uint64_t)(time / PPU_MICROSECOND));
+    return ppu_hash_pair(scope, (uint64_t)(time / PPU_MICROSECOND));
 }
 
-uint32_t ppu_records_entry_at(const struct ppu_journal *journal, uint64_t place, int64_t time)
+uint32_t ppu_records_entry_at(const struct ppu_journal *journal, uint64_t scope, int64_t time)
 {
-    return latest(&journal->entry_by_time, time_key(place, time));
+    return latest(&journal->entry_by_time, time_key(scope, time));
 }
 
-ppu_status ppu_records_add_entry(struct ppu_journal *journal, struct ppu_bytes destination,
+ppu_status ppu_records_add_entry(struct ppu_journal *journal, struct ppu_bytes sink,
                                  struct ppu_bytes service, struct ppu_journal_entry entry,
                                  struct ppu_error *err)
 {
-    struct ppu_entry_record record = {entry, .destination = ppu_word_hash(destination, 0)};
+    struct ppu_entry_record record = {entry, .sink = ppu_word_hash(sink, 0)};
     record.entry.service = intern(journal, service);
-    uint64_t place = place_of(&record);
+    uint64_t scope = scope_of(&record);
     uint32_t position = (uint32_t)journal->entries.count + 1;
-    record.earlier_at_its_time = ppu_records_entry_at(journal, place, entry.time_nanos);
+    record.earlier_at_its_time = ppu_records_entry_at(journal, scope, entry.time_nanos);
     if (!record.entry.service || !PPU_PUSH(journal->entries, record) ||
-        !ppu_map_put(&journal->entry_by_time, time_key(place, entry.time_nanos), position) ||
+        !ppu_map_put(&journal->entry_by_time, time_key(scope, entry.time_nanos), position) ||
         (entry.number && !ppu_map_put(&journal->entry_by_number, entry.number, position))) {
         return ppu_out_of_memory(err);
     }
@@ -141,14 +140,14 @@ static ppu_status take_input(struct ppu_journal *journal, uint32_t entry, struct
     if (!parse_input(word, &ref)) {
         return PPU_BAD_PROFILE;
     }
-    uint64_t place = place_of(&journal->entries.items[entry - 1]);
-    uint64_t key = ppu_hash_pair(place, ref.id);
+    uint64_t scope = scope_of(&journal->entries.items[entry - 1]);
+    uint64_t key = ppu_hash_pair(scope, ref.id);
     struct ppu_input_record record = {entry, latest(&journal->input_by_id, key), 0};
     if (ref.span.process) {
-        struct ppu_span_record span = {ref, entry, latest(&journal->span_by_series, place)};
+        struct ppu_span_record span = {ref, entry, latest(&journal->span_by_series, scope)};
         record.span = (uint32_t)journal->spans.count + 1;
         if (!PPU_PUSH(journal->spans, span) ||
-            !ppu_map_put(&journal->span_by_series, place, record.span)) {
+            !ppu_map_put(&journal->span_by_series, scope, record.span)) {
             return ppu_out_of_memory(err);
         }
     }
@@ -174,7 +173,7 @@ static ppu_status take_upload(struct ppu_journal *journal, struct ppu_bytes rest
         !ppu_cut_number(&rest, ' ', 10, &time) || !number || number > INT32_MAX) {
         return PPU_BAD_PROFILE;
     }
-    struct ppu_bytes destination = ppu_bytes_cut(&rest, ' ');
+    struct ppu_bytes sink = ppu_bytes_cut(&rest, ' ');
     struct ppu_bytes service = ppu_bytes_cut(&rest, ' ');
     struct ppu_short_text type;
     struct ppu_bytes type_word = ppu_bytes_cut(&rest, ' ');
@@ -188,7 +187,7 @@ static ppu_status take_upload(struct ppu_journal *journal, struct ppu_bytes rest
         (!(entry.version = intern(journal, value_of(version, &storage))) || storage.failed)) {
         return ppu_out_of_memory(err);
     }
-    PPU_TRY(ppu_records_add_entry(journal, destination, service, entry, err));
+    PPU_TRY(ppu_records_add_entry(journal, sink, service, entry, err));
     uint32_t position = (uint32_t)journal->entries.count;
     for (; rest.size; journal->entries.items[position - 1].entry.input_count++) {
         PPU_TRY(take_input(journal, position, ppu_bytes_cut(&rest, ' '), err));
@@ -272,10 +271,10 @@ struct ppu_journal_entry ppu_records_entry(const struct ppu_journal *journal, ui
     return entry;
 }
 
-const struct ppu_input_record *ppu_records_find(const struct ppu_journal *journal, uint64_t place,
+const struct ppu_input_record *ppu_records_find(const struct ppu_journal *journal, uint64_t scope,
                                                 uint64_t id)
 {
-    uint32_t position = latest(&journal->input_by_id, ppu_hash_pair(place, id));
+    uint32_t position = latest(&journal->input_by_id, ppu_hash_pair(scope, id));
     while (position && !ppu_records_is_live(journal, journal->inputs.items[position - 1].entry)) {
         position = journal->inputs.items[position - 1].earlier;
     }
@@ -286,9 +285,9 @@ struct ppu_sent ppu_records_look_up(const struct ppu_journal *journal, struct pp
                                     enum ppu_type type, uint64_t id)
 {
     struct ppu_sent sent = {.is_complete = true};
-    for (size_t i = 0; i < journal->options.destination_count; i++) {
-        const struct ppu_input_record *record = ppu_records_find(
-            journal, ppu_place_hash(ppu_destination_hash(journal, i), service, type), id);
+    for (size_t i = 0; i < journal->options.sink_count; i++) {
+        const struct ppu_input_record *record =
+            ppu_records_find(journal, ppu_scope_hash(ppu_sink_hash(journal, i), service, type), id);
         sent.is_complete &= record && journal->entries.items[record->entry - 1].entry.outcome ==
                                           PPU_OUTCOME_ARRIVED;
         if (record) {
@@ -313,17 +312,16 @@ ppu_status ppu_records_write_outcome(struct ppu_journal *journal, uint32_t numbe
     return ppu_journal_file_append(&journal->file, &text, outcome == PPU_OUTCOME_NOT_ARRIVED, err);
 }
 
-ppu_status ppu_records_write_entry(struct ppu_journal *journal, size_t destination,
+ppu_status ppu_records_write_entry(struct ppu_journal *journal, size_t sink,
                                    const struct ppu_input_refs *inputs,
                                    struct ppu_journal_entry *entry, struct ppu_error *err)
 {
     uint32_t number = journal->last_number + 1;
     PPU_AUTO_BUFFER text = {0};
     ppu_buffer_printf(&text, "upload %" PRIu32 " %" PRIu32 " %" PRId64 " %s %s %s %s %s", number,
-                      entry->replaces, entry->time_nanos,
-                      journal->options.destinations[destination], entry->service,
-                      ppu_type_name(entry->type), entry->is_set_apart ? "apart" : "-",
-                      entry->version ? "=" : "-");
+                      entry->replaces, entry->time_nanos, journal->options.sinks[sink],
+                      entry->service, ppu_type_name(entry->type),
+                      entry->is_set_apart ? "apart" : "-", entry->version ? "=" : "-");
     ppu_escape_url(&text, ppu_bytes_of(entry->version), "-._:+");
     for (size_t i = 0; i < inputs->count; i++) {
         spell_input(&inputs->items[i], &text);

@@ -9,15 +9,15 @@
 /* Positions in the arrays below count from 1, so that 0 is none. */
 struct ppu_entry_record {
     struct ppu_journal_entry entry;
-    uint64_t destination;
+    uint64_t sink;
     uint32_t replaced_by;
     uint32_t earlier_at_its_time;
-    bool is_absent; /* The destination was seen not to have it. */
+    bool is_absent; /* The sink was seen not to have it. */
 };
 
 struct ppu_input_record {
     uint32_t entry;
-    uint32_t earlier; /* Of the same input at the same destination. */
+    uint32_t earlier; /* Of the same input at the same sink. */
     uint32_t span;
 };
 
@@ -51,21 +51,20 @@ static inline uint64_t ppu_word_hash(struct ppu_bytes word, uint64_t salt)
     return ppu_hash_bytes(word.data, word.size, salt);
 }
 
-static inline uint64_t ppu_destination_hash(const struct ppu_journal *journal, size_t destination)
+static inline uint64_t ppu_sink_hash(const struct ppu_journal *journal, size_t sink)
 {
-    return ppu_word_hash(ppu_bytes_of(journal->options.destinations[destination]), 0);
+    return ppu_word_hash(ppu_bytes_of(journal->options.sinks[sink]), 0);
 }
 
-static inline uint64_t ppu_main_destination_hash(const struct ppu_journal *journal)
+static inline uint64_t ppu_main_sink_hash(const struct ppu_journal *journal)
 {
-    return ppu_destination_hash(journal, journal->options.destination_count - 1);
+    return ppu_sink_hash(journal, journal->options.sink_count - 1);
 }
 
-/* An input is delivered once for each destination, service and type. */
-static inline uint64_t ppu_place_hash(uint64_t destination, struct ppu_bytes service,
-                                      enum ppu_type type)
+/* An input is delivered once for each sink, service and type. */
+static inline uint64_t ppu_scope_hash(uint64_t sink, struct ppu_bytes service, enum ppu_type type)
 {
-    return ppu_word_hash(service, ppu_hash_pair(destination, type));
+    return ppu_word_hash(service, ppu_hash_pair(sink, type));
 }
 
 static inline struct ppu_bytes ppu_service_of(const struct ppu_series *series)
@@ -83,23 +82,23 @@ const char *ppu_records_text(const struct ppu_journal *journal, const struct ppu
 ppu_status ppu_records_take(struct ppu_journal *journal, struct ppu_bytes line,
                             struct ppu_error *err) PPU_MUST_CHECK;
 /* Adds an entry in memory alone. It is then the last of `entries`. */
-ppu_status ppu_records_add_entry(struct ppu_journal *journal, struct ppu_bytes destination,
+ppu_status ppu_records_add_entry(struct ppu_journal *journal, struct ppu_bytes sink,
                                  struct ppu_bytes service, struct ppu_journal_entry entry,
                                  struct ppu_error *err) PPU_MUST_CHECK;
 
-/* Whether the destination has the entry's profile, or may have. */
+/* Whether the sink has the entry's profile, or may have. */
 bool ppu_records_is_live(const struct ppu_journal *journal, uint32_t entry);
 struct ppu_journal_entry ppu_records_entry(const struct ppu_journal *journal, uint32_t position);
 /* The latest record of the input whose entry is live, or NULL. */
-const struct ppu_input_record *ppu_records_find(const struct ppu_journal *journal, uint64_t place,
+const struct ppu_input_record *ppu_records_find(const struct ppu_journal *journal, uint64_t scope,
                                                 uint64_t id);
 struct ppu_sent ppu_records_look_up(const struct ppu_journal *journal, struct ppu_bytes service,
                                     enum ppu_type type, uint64_t id);
-/* The position of the latest entry of this place and microsecond. */
-uint32_t ppu_records_entry_at(const struct ppu_journal *journal, uint64_t place, int64_t time);
+/* The position of the latest entry of this scope and microsecond. */
+uint32_t ppu_records_entry_at(const struct ppu_journal *journal, uint64_t scope, int64_t time);
 
 /* These write to the file too, within a turn. The first gives the entry its number. */
-ppu_status ppu_records_write_entry(struct ppu_journal *journal, size_t destination,
+ppu_status ppu_records_write_entry(struct ppu_journal *journal, size_t sink,
                                    const struct ppu_input_refs *inputs,
                                    struct ppu_journal_entry *entry, struct ppu_error *err)
     PPU_MUST_CHECK;

@@ -24,7 +24,7 @@ ppu_status ppu_stage_inputs(const struct ppu_reading *reading, struct ppu_inputs
     for (size_t i = 0; i < inputs->count; i++) {
         struct ppu_input *input = &inputs->items[i];
         PPU_TRY(joins_sum_at_once(reading, input) ? ppu_input_apply_url(input, input->profile, err)
-                                                  : ppu_input_freeze(input, err));
+                                                  : ppu_input_serialize(input, err));
     }
     return PPU_OK;
 }
@@ -53,22 +53,22 @@ void ppu_match_inputs(struct ppu_reading *reading, const struct ppu_inputs *inpu
     }
 }
 
-static ppu_status add_to_sum(struct ppu_preparation *preparation, const struct ppu_term *term,
-                             struct ppu_error *err)
+static ppu_status add_to_sum(struct ppu_preparation *preparation,
+                             const struct ppu_contribution *contribution, struct ppu_error *err)
 {
-    struct ppu_combiner *sum = find_sum(preparation, &term->key);
+    struct ppu_combiner *sum = find_sum(preparation, &contribution->key);
     if (!sum) {
         PPU_AUTO_FREE struct ppu_combiner *fresh = ppu_calloc(1, sizeof *fresh);
         if (!fresh || !PPU_RESERVE(preparation->sums, 1) ||
-            !ppu_map_put(&preparation->sum_positions, ppu_group_hash(&term->key),
+            !ppu_map_put(&preparation->sum_positions, ppu_group_hash(&contribution->key),
                          (uint32_t)preparation->sums.count)) {
             return ppu_out_of_memory(err);
         }
         fresh->aggregate = preparation->options->merging.aggregate;
         sum = preparation->sums.items[preparation->sums.count++] = PPU_TAKE(fresh);
     }
-    struct ppu_addend addend = {term->input, PPU_FLOWS, term->input->profile, NULL};
-    return ppu_add_or_skip(preparation, sum, &addend, &term->input->is_added, err);
+    struct ppu_addend addend = {contribution->input, PPU_FLOWS, contribution->input->profile, NULL};
+    return ppu_add_or_skip(preparation, sum, &addend, &contribution->input->is_added, err);
 }
 
 static uint8_t form_of(struct ppu_reading *reading, const struct ppu_input *input)
@@ -93,12 +93,14 @@ static ppu_status keep(struct ppu_reading *reading, struct ppu_input *input, boo
     struct ppu_preparation *preparation = reading->preparation;
     *is_kept = true;
     if (input->profile) {
-        struct ppu_term term = ppu_term_of(preparation, input, PPU_FLOWS, input->series.type);
+        struct ppu_contribution contribution =
+            ppu_contribution_of(preparation, input, PPU_FLOWS, input->series.type);
         pthread_rwlock_wrlock(&reading->sums_lock);
-        ppu_status status = term.key.is_complete ? PPU_OK : add_to_sum(preparation, &term, err);
+        ppu_status status =
+            contribution.key.is_complete ? PPU_OK : add_to_sum(preparation, &contribution, err);
         pthread_rwlock_unlock(&reading->sums_lock);
         PPU_TRY(status);
-        *is_kept = term.key.is_complete || input->is_added;
+        *is_kept = contribution.key.is_complete || input->is_added;
     } else {
         PPU_TRY(ppu_input_spool(input, &preparation->spool, err));
     }

@@ -151,7 +151,7 @@ static ppu_status settle_type(const struct ppu_preparation *preparation, struct 
         forced || preparation->read.unit || preparation->read.hz > 0 || profile->period;
     if (input->guess.reason == PPU_GUESS_ASSUMED && !is_explained && !can_be_samples(profile)) {
         input->guess = (struct ppu_guess){PPU_TYPE_UNKNOWN, PPU_GUESS_NOTHING, PPU_NO_COLUMN};
-        if (preparation->receiver->uploads) {
+        if (preparation->consumer->uploads) {
             return ppu_fail(
                 err, PPU_BAD_PROFILE,
                 "say what they are: -unit bytes, -unit ns, or -unit samples if they are that",
@@ -165,7 +165,7 @@ static ppu_status settle_type(const struct ppu_preparation *preparation, struct 
     }
     check_difference(input, origin, notes);
     enum ppu_type type = input->series.type;
-    if (!type && preparation->receiver->uploads) {
+    if (!type && preparation->consumer->uploads) {
         return ppu_fail(err, PPU_BAD_PROFILE,
                         "name the type with -type: cpu, wall, heap, heap_alloc, peak_heap, threads "
                         "or contention",

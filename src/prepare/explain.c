@@ -16,18 +16,18 @@ static void drop_tally(struct tally *tally)
     ppu_map_free(&tally->with_growth);
 }
 
-static bool count_term(struct tally *tally, const struct ppu_term *term)
+static bool count_contribution(struct tally *tally, const struct ppu_contribution *contribution)
 {
-    const struct ppu_input *input = term->input;
-    if (term->columns & PPU_LEVELS) {
+    const struct ppu_input *input = contribution->input;
+    if (contribution->columns & PPU_LEVELS) {
         tally->snapshots++;
         return ppu_map_put(&tally->with_levels,
                            input->process ? input->process : ppu_evidence_key(&input->evidence), 1);
     }
-    tally->whole_lives += term->columns && input->is_counter && !term->previous;
-    if (term->previous) {
+    tally->whole_lives += contribution->columns && input->is_counter && !contribution->previous;
+    if (contribution->previous) {
         tally->steps++;
-        tally->baseline = term->previous;
+        tally->baseline = contribution->previous;
         return ppu_map_put(&tally->with_growth, input->process, 1);
     }
     return true;
@@ -78,18 +78,18 @@ static void tell_of_growth(const struct tally *tally, const struct ppu_profile *
     }
 }
 
-ppu_status ppu_explain(const struct ppu_terms *group, const struct ppu_combiner *combiner,
+ppu_status ppu_explain(const struct ppu_contributions *group, const struct ppu_combiner *combiner,
                        const struct ppu_profile *result, const struct ppu_notes *notes,
                        struct ppu_error *err)
 {
     PPU_AUTO(drop_tally) struct tally tally = {0};
-    size_t twins = 0;
+    size_t duplicates = 0;
     for (size_t i = 0; i < group->count; i++) {
-        if (!count_term(&tally, &group->items[i])) {
+        if (!count_contribution(&tally, &group->items[i])) {
             return ppu_out_of_memory(err);
         }
         const struct ppu_input *input = group->items[i].input;
-        twins +=
+        duplicates +=
             !input->columns && !input->is_only_id && (!i || group->items[i - 1].input != input);
     }
     PPU_AUTO_BUFFER text = {0};
@@ -105,9 +105,9 @@ ppu_status ppu_explain(const struct ppu_terms *group, const struct ppu_combiner 
                           type == PPU_TYPE_CONTENTION ? "CONTENTION is" : "the allocations are");
         tell_of_growth(&tally, result, &text);
     }
-    if (twins) {
+    if (duplicates) {
         ppu_buffer_printf(&text, "%s%zu input(s) repeat a snapshot in another form, and count once",
-                          text.size ? "; " : "", twins);
+                          text.size ? "; " : "", duplicates);
     }
     if (text.size) {
         ppu_note(notes, "%s", ppu_buffer_text(&text));

@@ -28,59 +28,61 @@ ppu_status ppu_add_or_skip(struct ppu_preparation *preparation, struct ppu_combi
 /* The profiles of a group are read from the spool side by side, and added in order. */
 struct adding {
     struct ppu_preparation *preparation;
-    struct ppu_terms group;
+    struct ppu_contributions group;
     struct ppu_combiner *combiner;
     pthread_rwlock_t lock;
     size_t next;
 };
 
 struct item {
-    struct ppu_term *terms; /* One, or the two of an input that gives levels and amounts. */
-    size_t term_count;
+    struct ppu_contribution
+        *contributions; /* One, or the two of an input that gives levels and amounts. */
+    size_t contribution_count;
     struct ppu_addend addend;
     struct ppu_error err;
 };
 
-static bool take_terms(void *context, void *argument)
+static bool take_contributions(void *context, void *argument)
 {
     struct adding *adding = context;
     struct item *item = argument;
-    struct ppu_term *end = adding->group.items + adding->group.count;
-    struct ppu_term *term = adding->group.items + adding->next;
-    while (term < end && (!term->columns || term->input->is_added)) {
-        term++;
+    struct ppu_contribution *end = adding->group.items + adding->group.count;
+    struct ppu_contribution *contribution = adding->group.items + adding->next;
+    while (contribution < end && (!contribution->columns || contribution->input->is_added)) {
+        contribution++;
     }
-    if (term == end) {
+    if (contribution == end) {
         return false;
     }
-    bool is_pair = term + 1 < end && term[1].input == term->input && !term[1].baseline;
-    item->terms = term;
-    item->term_count = is_pair ? 2 : 1;
-    item->addend.input = term->input;
-    item->addend.columns = term[0].columns | term[is_pair].columns;
-    adding->next = (size_t)(term - adding->group.items) + item->term_count;
+    bool is_pair = contribution + 1 < end && contribution[1].input == contribution->input &&
+                   !contribution[1].baseline;
+    item->contributions = contribution;
+    item->contribution_count = is_pair ? 2 : 1;
+    item->addend.input = contribution->input;
+    item->addend.columns = contribution[0].columns | contribution[is_pair].columns;
+    adding->next = (size_t)(contribution - adding->group.items) + item->contribution_count;
     return true;
 }
 
-static ppu_status load_terms(const struct ppu_spool *spool, struct item *item)
+static ppu_status load_contributions(const struct ppu_spool *spool, struct item *item)
 {
-    struct ppu_term *term = item->terms;
+    struct ppu_contribution *contribution = item->contributions;
     struct ppu_addend *addend = &item->addend;
-    PPU_TRY(ppu_input_take_profile(term->input, spool, &addend->profile, &item->err));
-    if (!term->baseline) {
+    PPU_TRY(ppu_input_take_profile(contribution->input, spool, &addend->profile, &item->err));
+    if (!contribution->baseline) {
         return PPU_OK;
     }
     /* Files that were copied together have times that say nothing of the interval. */
-    int64_t duration = ppu_time_between(term->baseline, term->input);
-    bool is_known = !term->input->evidence.has_only_file_time || duration >= PPU_SECOND;
+    int64_t duration = ppu_time_between(contribution->baseline, contribution->input);
+    bool is_known = !contribution->input->evidence.has_only_file_time || duration >= PPU_SECOND;
     addend->profile->duration_nanos = is_known ? duration : 0;
-    return ppu_input_take_profile(term->baseline, spool, &addend->baseline, &item->err);
+    return ppu_input_take_profile(contribution->baseline, spool, &addend->baseline, &item->err);
 }
 
 static void load(void *context, void *argument)
 {
     struct item *item = argument;
-    item->err.status = load_terms(&((struct adding *)context)->preparation->spool, item);
+    item->err.status = load_contributions(&((struct adding *)context)->preparation->spool, item);
 }
 
 static void match(void *context, void *argument)
@@ -105,8 +107,8 @@ static ppu_status add(void *context, void *argument, struct ppu_error *err)
     ppu_status status =
         ppu_add_or_skip(adding->preparation, adding->combiner, &item->addend, &is_added, err);
     pthread_rwlock_unlock(&adding->lock);
-    for (size_t i = 0; !is_added && i < item->term_count; i++) {
-        item->terms[i].columns = item->terms[i].types = 0;
+    for (size_t i = 0; !is_added && i < item->contribution_count; i++) {
+        item->contributions[i].columns = item->contributions[i].types = 0;
     }
     return status;
 }
@@ -118,15 +120,16 @@ static void drop_item(void *argument)
     ppu_profile_free(item->addend.baseline);
 }
 
-static ppu_status add_terms(struct ppu_preparation *preparation, struct ppu_terms group,
-                            struct ppu_combiner *combiner, size_t jobs, struct ppu_error *err)
+static ppu_status add_contributions(struct ppu_preparation *preparation,
+                                    struct ppu_contributions group, struct ppu_combiner *combiner,
+                                    size_t jobs, struct ppu_error *err)
 {
     struct adding adding = {preparation, group, combiner,
                             .lock = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP};
     jobs = group.count > 2 ? jobs : 1;
     struct ppu_ordered_work work = {.context = &adding,
                                     .item_size = sizeof(struct item),
-                                    .next = take_terms,
+                                    .next = take_contributions,
                                     .work = load,
                                     .preview = jobs > 1 ? match : NULL,
                                     .commit = add,
@@ -142,9 +145,10 @@ static bool add_source(struct ppu_source_names *sources, struct ppu_map *listed,
            (ppu_map_put(listed, (uintptr_t)input->name, 1) && PPU_PUSH(*sources, input->name));
 }
 
-/* Fills in all but the profile, from the terms that an upload of one of `types` lists. */
-static ppu_status describe(const struct ppu_preparation *preparation, const struct ppu_terms *group,
-                           unsigned types, struct ppu_finished *finished, struct ppu_error *err)
+/* Fills in all but the profile, from the contributions that an upload of one of `types` lists. */
+static ppu_status describe(const struct ppu_preparation *preparation,
+                           const struct ppu_contributions *group, unsigned types,
+                           struct ppu_finished *finished, struct ppu_error *err)
 {
     const struct ppu_input *first = group->items[0].input;
     *finished = (struct ppu_finished){.series = group->items[0].key.series,
@@ -154,12 +158,14 @@ static ppu_status describe(const struct ppu_preparation *preparation, const stru
                                       .guess = first->guess,
                                       .format = first->format};
     PPU_AUTO(ppu_map_free) struct ppu_map listed = {0};
-    for (const struct ppu_term *term = group->items; term < group->items + group->count; term++) {
-        struct ppu_input_ref ref = {term->input->id, term->span};
-        finished->has_counters |= term->input->is_counter;
-        if ((term->types & types) &&
-            ((term->previous && !add_source(&finished->sources, &listed, term->previous)) ||
-             !add_source(&finished->sources, &listed, term->input) ||
+    for (const struct ppu_contribution *contribution = group->items;
+         contribution < group->items + group->count; contribution++) {
+        struct ppu_input_ref ref = {contribution->input->id, contribution->span};
+        finished->has_counters |= contribution->input->is_counter;
+        if ((contribution->types & types) &&
+            ((contribution->previous &&
+              !add_source(&finished->sources, &listed, contribution->previous)) ||
+             !add_source(&finished->sources, &listed, contribution->input) ||
              (preparation->job->journal && !PPU_PUSH(finished->inputs, ref)))) {
             return ppu_out_of_memory(err);
         }
@@ -210,7 +216,7 @@ static bool has_anything_in_use(const struct ppu_profile *profile)
 
 /* Sends a heap series as HEAP and as HEAP_ALLOC, or as the one of them that is due. */
 static ppu_status hand_over_halves(const struct ppu_preparation *preparation,
-                                   const struct ppu_terms *group, unsigned types,
+                                   const struct ppu_contributions *group, unsigned types,
                                    struct ppu_finished *whole, const struct ppu_notes *notes,
                                    struct ppu_finished_list *list, struct ppu_error *err)
 {
@@ -236,14 +242,15 @@ static ppu_status hand_over_halves(const struct ppu_preparation *preparation,
 
 /* Sets what the arithmetic does not: the time of a run of steps is that of its first, and a result
  * that could pass for a snapshot says that it is none. */
-static void complete_header(const struct ppu_terms *group, struct ppu_profile *profile)
+static void complete_header(const struct ppu_contributions *group, struct ppu_profile *profile)
 {
     size_t parts = 0;
-    for (const struct ppu_term *term = group->items; term < group->items + group->count; term++) {
-        if (term->previous && profile->time_nanos) {
-            profile->time_nanos = PPU_MIN(profile->time_nanos, term->input->time_nanos);
+    for (const struct ppu_contribution *contribution = group->items;
+         contribution < group->items + group->count; contribution++) {
+        if (contribution->previous && profile->time_nanos) {
+            profile->time_nanos = PPU_MIN(profile->time_nanos, contribution->input->time_nanos);
         }
-        parts += !(term->columns & PPU_FLOWS) ? 0 : term->baseline ? 2u : 1u;
+        parts += !(contribution->columns & PPU_FLOWS) ? 0 : contribution->baseline ? 2u : 1u;
     }
     enum ppu_type type = profile->declared_type;
     if ((parts > 1 || group->items[0].input->is_final) && parts && profile->time_nanos &&
@@ -252,7 +259,7 @@ static void complete_header(const struct ppu_terms *group, struct ppu_profile *p
     }
 }
 
-static ppu_status finish(struct ppu_preparation *preparation, struct ppu_terms group,
+static ppu_status finish(struct ppu_preparation *preparation, struct ppu_contributions group,
                          struct ppu_combiner *combiner, size_t jobs, struct ppu_finished *whole,
                          struct ppu_finished_list *list, struct ppu_error *err)
 {
@@ -279,12 +286,12 @@ static ppu_status finish(struct ppu_preparation *preparation, struct ppu_terms g
     whole->gives_allocations =
         whole->series.type == PPU_TYPE_HEAP && (types & 1u << PPU_TYPE_HEAP_ALLOC);
     /* A journal knows the two types apart, whichever destinations it is kept for. */
-    return whole->gives_allocations && (preparation->receiver->uploads || preparation->job->journal)
+    return whole->gives_allocations && (preparation->consumer->uploads || preparation->job->journal)
                ? hand_over_halves(preparation, &group, types, whole, notes, list, err)
                : hand_over(preparation, whole, list, err);
 }
 
-ppu_status ppu_finish_group(struct ppu_preparation *preparation, struct ppu_terms group,
+ppu_status ppu_finish_group(struct ppu_preparation *preparation, struct ppu_contributions group,
                             size_t jobs, struct ppu_finished_list *list, struct ppu_error *err)
 {
     PPU_AUTO(ppu_combiner_free)
@@ -293,7 +300,7 @@ ppu_status ppu_finish_group(struct ppu_preparation *preparation, struct ppu_term
     bool has_sum =
         ppu_map_get(&preparation->sum_positions, ppu_group_hash(&group.items[0].key), &position);
     struct ppu_combiner *combiner = has_sum ? preparation->sums.items[position] : &own;
-    ppu_status status = add_terms(preparation, group, combiner, jobs, err);
+    ppu_status status = add_contributions(preparation, group, combiner, jobs, err);
     if (status != PPU_OK && !combiner->is_spoiled) {
         return status;
     }
@@ -319,7 +326,7 @@ ppu_status ppu_commit(struct ppu_preparation *preparation, struct ppu_finished_l
 {
     for (size_t i = 0; i < list->count; i++) {
         PPU_TRY(
-            preparation->receiver->commit(preparation->receiver->context, &list->items[i], err));
+            preparation->consumer->commit(preparation->consumer->context, &list->items[i], err));
         preparation->committed++;
     }
     return PPU_OK;
@@ -327,13 +334,13 @@ ppu_status ppu_commit(struct ppu_preparation *preparation, struct ppu_finished_l
 
 struct finishing {
     struct ppu_preparation *preparation;
-    const struct ppu_terms *terms;
+    const struct ppu_contributions *contributions;
     size_t next;
     size_t taken;
 };
 
 struct group {
-    struct ppu_terms terms;
+    struct ppu_contributions contributions;
     size_t jobs;
     struct ppu_finished_list finished;
     struct ppu_error err;
@@ -343,16 +350,16 @@ static bool take_group(void *context, void *argument)
 {
     struct finishing *finishing = context;
     struct group *group = argument;
-    struct ppu_term *first = finishing->terms->items + finishing->next;
-    size_t left = finishing->terms->count - finishing->next;
+    struct ppu_contribution *first = finishing->contributions->items + finishing->next;
+    size_t left = finishing->contributions->count - finishing->next;
     size_t count = 0;
     while (count < left && ppu_group_hash(&first[count].key) == ppu_group_hash(&first->key)) {
         count++;
     }
-    group->terms = (struct ppu_terms){first, count, 0};
+    group->contributions = (struct ppu_contributions){first, count, 0};
     /* Many groups keep the cores busy by themselves, but a large one, or the first, may be alone.
      */
-    bool takes_all_cores = finishing->taken++ == 0 || 4 * count > finishing->terms->count;
+    bool takes_all_cores = finishing->taken++ == 0 || 4 * count > finishing->contributions->count;
     group->jobs = takes_all_cores ? finishing->preparation->jobs : 1;
     finishing->next += count;
     return count > 0;
@@ -361,8 +368,9 @@ static bool take_group(void *context, void *argument)
 static void work_on_group(void *context, void *argument)
 {
     struct group *group = argument;
-    group->err.status = ppu_finish_group(((struct finishing *)context)->preparation, group->terms,
-                                         group->jobs, &group->finished, &group->err);
+    group->err.status =
+        ppu_finish_group(((struct finishing *)context)->preparation, group->contributions,
+                         group->jobs, &group->finished, &group->err);
 }
 
 static ppu_status commit_group(void *context, void *argument, struct ppu_error *err)
@@ -380,10 +388,10 @@ static void drop_group(void *argument)
     ppu_finished_list_free(&((struct group *)argument)->finished);
 }
 
-ppu_status ppu_finish_groups(struct ppu_preparation *preparation, const struct ppu_terms *terms,
-                             struct ppu_error *err)
+ppu_status ppu_finish_groups(struct ppu_preparation *preparation,
+                             const struct ppu_contributions *contributions, struct ppu_error *err)
 {
-    struct finishing finishing = {preparation, .terms = terms};
+    struct finishing finishing = {preparation, .contributions = contributions};
     struct ppu_ordered_work work = {.context = &finishing,
                                     .item_size = sizeof(struct group),
                                     .next = take_group,
@@ -391,5 +399,5 @@ ppu_status ppu_finish_groups(struct ppu_preparation *preparation, const struct p
                                     .commit = commit_group,
                                     .drop = drop_group,
                                     .cancel = preparation->observer->cancel};
-    return terms->count ? ppu_ordered_run(&work, preparation->jobs, err) : PPU_OK;
+    return contributions->count ? ppu_ordered_run(&work, preparation->jobs, err) : PPU_OK;
 }

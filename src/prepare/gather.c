@@ -12,11 +12,11 @@ static ppu_status open_file(struct ppu_reading *reading, struct ppu_read_file *i
         return status;
     }
     const struct ppu_deployment *own = item->file.origin.deployment;
-    item->model = (struct ppu_input){
-        .series.deployment = own ? own : preparation->job->deployment,
-        .name = ppu_arena_copy(&preparation->intake->source_names, ppu_bytes_of(item->file.name)),
-        .object = item->file.object,
-        .order = reading->taken++};
+    item->model = (struct ppu_input){.series.deployment = own ? own : preparation->job->deployment,
+                                     .name = ppu_arena_copy(&preparation->source_log->source_names,
+                                                            ppu_bytes_of(item->file.name)),
+                                     .object = item->file.object,
+                                     .order = reading->taken++};
     return item->model.name ? status : ppu_out_of_memory(err);
 }
 
@@ -50,10 +50,10 @@ static bool is_alone(const struct ppu_reading *reading, const struct ppu_read_fi
 static ppu_status finish_alone(struct ppu_preparation *preparation, struct ppu_read_file *item,
                                struct ppu_error *err)
 {
-    PPU_AUTO(ppu_terms_free) struct ppu_terms terms = {0};
-    PPU_TRY(ppu_group(preparation, item->inputs, &terms, err));
+    PPU_AUTO(ppu_contributions_free) struct ppu_contributions contributions = {0};
+    PPU_TRY(ppu_group(preparation, item->inputs, &contributions, err));
     /* Several files keep the cores busy by themselves, but the first may be the only one. */
-    return ppu_finish_group(preparation, terms, item->model.order ? 1 : preparation->jobs,
+    return ppu_finish_group(preparation, contributions, item->model.order ? 1 : preparation->jobs,
                             &item->finished, err);
 }
 
@@ -234,8 +234,8 @@ ppu_status ppu_gather(struct ppu_preparation *preparation, struct ppu_walk **wal
                                   .has_history = !ppu_journal_is_empty(job->journal),
                                   .skips_objects = ppu_journal_knows_objects(job->journal),
                                   .needs_digests = ppu_journal_needs_files(job->journal)};
-    struct ppu_walk_owner owner = {job->deployment, &preparation->intake->deployments, job->journal,
-                                   options->settings_key + preparation->base_id};
+    struct ppu_walk_owner owner = {job->deployment, &preparation->source_log->deployments,
+                                   job->journal, options->settings_key + preparation->base_id};
     PPU_TRY(ppu_walk_new(job->sources, &options->fetch, owner, preparation->observer, walk, err));
     reading.walk = *walk;
     struct ppu_ordered_work work = {

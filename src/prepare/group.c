@@ -1,6 +1,6 @@
-/* Decides which inputs make one finished profile. Series by series, it finds the twins and the
- * processes, and gives each input a term for its levels and one for its flows. Terms with equal
- * keys are a group. */
+/* Decides which inputs make one finished profile. Series by series, it finds the duplicates and the
+ * processes, and gives each input a contribution for its levels and one for its flows.
+ * Contributions with equal keys are a group. */
 #include "prepare/preparation.h"
 
 static uint64_t type_key(const struct ppu_series *series)
@@ -117,27 +117,29 @@ static ppu_status refuse_unsettled(struct ppu_preparation *preparation,
     return ppu_skip_failed(preparation, first->name, err);
 }
 
-/* If a twin was sent in its place, it is that one's term. */
-static struct ppu_term level_term(const struct ppu_preparation *preparation,
-                                  struct ppu_input *input, enum ppu_type type)
+/* If a duplicate was sent in its place, it is that one's contribution. */
+static struct ppu_contribution level_contribution(const struct ppu_preparation *preparation,
+                                                  struct ppu_input *input, enum ppu_type type)
 {
-    struct ppu_term term = ppu_term_of(preparation, input, PPU_LEVELS, type);
-    for (struct ppu_input *twin = input->next_twin; twin && !term.key.sent;
-         twin = twin->next_twin) {
-        struct ppu_term of_twin = ppu_term_of(preparation, twin, PPU_LEVELS, type);
-        term = of_twin.key.is_complete ? of_twin : term;
+    struct ppu_contribution contribution =
+        ppu_contribution_of(preparation, input, PPU_LEVELS, type);
+    for (struct ppu_input *duplicate = input->next_duplicate; duplicate && !contribution.key.sent;
+         duplicate = duplicate->next_duplicate) {
+        struct ppu_contribution of_duplicate =
+            ppu_contribution_of(preparation, duplicate, PPU_LEVELS, type);
+        contribution = of_duplicate.key.is_complete ? of_duplicate : contribution;
     }
-    return term;
+    return contribution;
 }
 
 static ppu_status add_series(struct ppu_preparation *preparation, struct ppu_input_range series,
-                             bool has_allocation_profiles, struct ppu_terms *terms,
+                             bool has_allocation_profiles, struct ppu_contributions *contributions,
                              struct ppu_error *err)
 {
     const struct ppu_merge_options *merging = &preparation->options->merging;
     enum ppu_type type = series.items[0]->series.type;
     if (merging->aggregate != PPU_AGGREGATE_SUM && !merging->isolates_files) {
-        ppu_find_twins(series);
+        ppu_find_duplicates(series);
     }
     struct ppu_input_range counters = move_counters_to_front(series);
     PPU_TRY(ppu_tell_processes_apart(preparation, counters, err));
@@ -147,28 +149,31 @@ static ppu_status add_series(struct ppu_preparation *preparation, struct ppu_inp
                                   ? PPU_TYPE_HEAP_ALLOC
                                   : PPU_TYPE_UNKNOWN;
     /* Less a base, what is in use is only a difference, so the allocations go alone. */
-    bool sends_levels = flow_type != PPU_TYPE_HEAP_ALLOC || !preparation->receiver->uploads ||
+    bool sends_levels = flow_type != PPU_TYPE_HEAP_ALLOC || !preparation->consumer->uploads ||
                         !preparation->options->refine.base.count || preparation->is_of_base;
     for (size_t i = 0; i < series.count; i++) {
         struct ppu_input *input = series.items[i];
         if ((input->columns & PPU_LEVELS) && sends_levels) {
-            PPU_TRY(ppu_terms_add(preparation, terms, level_term(preparation, input, type), err));
+            PPU_TRY(ppu_contributions_add(preparation, contributions,
+                                          level_contribution(preparation, input, type), err));
         }
         if (input->is_only_id || ((input->columns & PPU_FLOWS) && !input->is_counter)) {
             enum ppu_type as = input->is_only_id ? type : flow_type;
-            struct ppu_term term = ppu_term_of(preparation, input, PPU_FLOWS, as);
-            term.span = (struct ppu_span){0};
-            PPU_TRY(ppu_terms_add(preparation, terms, term, err));
+            struct ppu_contribution contribution =
+                ppu_contribution_of(preparation, input, PPU_FLOWS, as);
+            contribution.span = (struct ppu_span){0};
+            PPU_TRY(ppu_contributions_add(preparation, contributions, contribution, err));
         }
     }
-    return counters.count ? ppu_add_growth_terms(preparation, counters, flow_type, terms, err)
-                          : PPU_OK;
+    return counters.count
+               ? ppu_add_growth_contributions(preparation, counters, flow_type, contributions, err)
+               : PPU_OK;
 }
 
-static int compare_terms(const void *left, const void *right)
+static int compare_contributions(const void *left, const void *right)
 {
-    const struct ppu_term *a = left;
-    const struct ppu_term *b = right;
+    const struct ppu_contribution *a = left;
+    const struct ppu_contribution *b = right;
     int order = ppu_series_compare(&a->key.series, &b->key.series);
     order = order ? order : PPU_COMPARE(a->key.window, b->key.window);
     order = order ? order : PPU_COMPARE(a->key.sent, b->key.sent);
@@ -191,7 +196,7 @@ static ppu_status find_allocation_profiles(struct ppu_inputs inputs, struct ppu_
 }
 
 ppu_status ppu_group(struct ppu_preparation *preparation, struct ppu_inputs inputs,
-                     struct ppu_terms *terms, struct ppu_error *err)
+                     struct ppu_contributions *contributions, struct ppu_error *err)
 {
     if (inputs.count == 0) {
         return PPU_OK;
@@ -219,10 +224,11 @@ ppu_status ppu_group(struct ppu_preparation *preparation, struct ppu_inputs inpu
         PPU_TRY(add_series(
             preparation, (struct ppu_input_range){sorted + start, end - start},
             ppu_map_get(&with_allocation_profiles, (uintptr_t)series->deployment, &(uint32_t){0}),
-            terms, err));
+            contributions, err));
     }
-    if (terms->count) {
-        qsort(terms->items, terms->count, sizeof *terms->items, compare_terms);
+    if (contributions->count) {
+        qsort(contributions->items, contributions->count, sizeof *contributions->items,
+              compare_contributions);
     }
     return PPU_OK;
 }

@@ -17,7 +17,7 @@ struct sent_span {
 struct growth {
     struct ppu_preparation *preparation;
     enum ppu_type type;
-    struct ppu_terms *terms;
+    struct ppu_contributions *contributions;
     PPU_ARRAY(struct sent_span) sent; /* By owner. Those without one come first. */
     size_t next_sent;
     PPU_ARRAY(struct sent_span) own; /* Of the process at hand, by their start. */
@@ -124,28 +124,30 @@ static bool is_same_step(const struct ppu_span *sent, const struct ppu_input *pr
         return previous || is_lone;
     }
     while (previous && previous->id != sent->baseline) {
-        previous = previous->next_twin;
+        previous = previous->next_duplicate;
     }
     return sent->process && (sent->baseline ? previous != NULL : is_first);
 }
 
 /* Steps that follow each other in one group need only one subtraction: the last less the first. */
-static void join_with_step_before(struct ppu_term *before, struct ppu_term *term)
+static void join_with_step_before(struct ppu_contribution *before,
+                                  struct ppu_contribution *contribution)
 {
-    if (before->input == term->previous && before->baseline && before->columns &&
-        ppu_group_hash(&before->key) == ppu_group_hash(&term->key)) {
-        term->baseline = before->baseline;
+    if (before->input == contribution->previous && before->baseline && before->columns &&
+        ppu_group_hash(&before->key) == ppu_group_hash(&contribution->key)) {
+        contribution->baseline = before->baseline;
         before->columns = 0;
     }
 }
 
-/* What was sent may end at a twin of the snapshot, with the same counters a little later. */
+/* What was sent may end at a duplicate of the snapshot, with the same counters a little later. */
 static int64_t end_of_moment(const struct ppu_input *snapshot)
 {
     int64_t end = snapshot ? snapshot->evidence.taken : 0;
-    for (const struct ppu_input *twin = snapshot; twin; twin = twin->next_twin) {
-        bool is_equal = twin->evidence.total == snapshot->evidence.total;
-        end = is_equal ? PPU_MAX(end, twin->evidence.taken) : end;
+    for (const struct ppu_input *duplicate = snapshot; duplicate;
+         duplicate = duplicate->next_duplicate) {
+        bool is_equal = duplicate->evidence.total == snapshot->evidence.total;
+        end = is_equal ? PPU_MAX(end, duplicate->evidence.taken) : end;
     }
     return end;
 }
@@ -173,7 +175,7 @@ static ppu_status add_process(struct growth *growth, struct ppu_input_range proc
     }
     bool may_be_sent = growth->type || process.items[0]->may_give_allocations;
     struct ppu_input *previous = NULL;
-    size_t last_term = 0;
+    size_t last_contribution = 0;
     size_t next_span = 0;
     int64_t sent_until = INT64_MIN; /* By the spans that start before the snapshot at hand. */
     for (size_t i = 0; i < process.count; i++) {
@@ -186,37 +188,41 @@ static ppu_status add_process(struct growth *growth, struct ppu_input_range proc
              next_span++) {
             sent_until = PPU_MAX(sent_until, growth->own.items[next_span].span.to_nanos);
         }
-        struct ppu_term term = ppu_term_of(growth->preparation, input, PPU_FLOWS, growth->type);
-        bool was_sent = term.key.sent && growth->type;
+        struct ppu_contribution contribution =
+            ppu_contribution_of(growth->preparation, input, PPU_FLOWS, growth->type);
+        bool was_sent = contribution.key.sent && growth->type;
         if (!was_sent && sent_until > time && previous) {
             tell_of_overlap(growth, input, false);
             input->is_needed_again = true;
             continue;
         }
         /* What went as a whole life stays one, though earlier snapshots have come since. */
-        bool was_whole = was_sent && term.span.process && !term.span.baseline;
+        bool was_whole = was_sent && contribution.span.process && !contribution.span.baseline;
         struct ppu_input *baseline = was_whole ? NULL : previous;
         int64_t from = baseline ? baseline->evidence.taken : 0;
         bool is_step = previous || moments == 1;
-        bool is_due = was_sent ? term.key.is_complete || is_same_step(&term.span, baseline, is_step)
+        bool is_due = was_sent ? contribution.key.is_complete ||
+                                     is_same_step(&contribution.span, baseline, is_step)
                                : is_step && sent_until <= end_of_moment(previous);
         if (is_step && !is_due) {
             tell_of_overlap(growth, input, true);
         }
         if (is_due) {
-            term.previous = term.baseline = baseline;
-            term.span = (struct ppu_span){baseline ? baseline->id : 0,
-                                          name,
-                                          ppu_evidence_key(&input->evidence),
-                                          from,
-                                          time,
-                                          input->evidence.total,
-                                          input->series.variant};
-            if (last_term) {
-                join_with_step_before(&growth->terms->items[last_term - 1], &term);
+            contribution.previous = contribution.baseline = baseline;
+            contribution.span = (struct ppu_span){baseline ? baseline->id : 0,
+                                                  name,
+                                                  ppu_evidence_key(&input->evidence),
+                                                  from,
+                                                  time,
+                                                  input->evidence.total,
+                                                  input->series.variant};
+            if (last_contribution) {
+                join_with_step_before(&growth->contributions->items[last_contribution - 1],
+                                      &contribution);
             }
-            last_term = growth->terms->count + 1;
-            PPU_TRY(ppu_terms_add(growth->preparation, growth->terms, term, err));
+            last_contribution = growth->contributions->count + 1;
+            PPU_TRY(ppu_contributions_add(growth->preparation, growth->contributions, contribution,
+                                          err));
         }
         /* The ends of what is sent are where a later run goes on from. */
         input->is_needed_again |= may_be_sent && (!previous || !is_due);
@@ -231,11 +237,13 @@ static ppu_status add_process(struct growth *growth, struct ppu_input_range proc
     return PPU_OK;
 }
 
-ppu_status ppu_add_growth_terms(struct ppu_preparation *preparation,
-                                struct ppu_input_range counters, enum ppu_type type,
-                                struct ppu_terms *terms, struct ppu_error *err)
+ppu_status ppu_add_growth_contributions(struct ppu_preparation *preparation,
+                                        struct ppu_input_range counters, enum ppu_type type,
+                                        struct ppu_contributions *contributions,
+                                        struct ppu_error *err)
 {
-    PPU_AUTO(drop_growth) struct growth growth = {preparation, type, .terms = terms};
+    PPU_AUTO(drop_growth)
+    struct growth growth = {preparation, type, .contributions = contributions};
     PPU_TRY(find_owners(&growth, counters, err));
     for (size_t start = 0, end = 0; start < counters.count; start = end) {
         uint32_t process = counters.items[start]->process;

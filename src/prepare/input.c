@@ -2,28 +2,28 @@
  * snapshots be compared stack by stack without their profiles. */
 #include "prepare/input.h"
 
-#include "profile/freeze.h"
+#include "profile/serialize.h"
 
 struct counter {
     uint64_t key; /* A hash of the stack, its labels and the column. */
     int64_t value;
 };
 
-enum { FROZEN_PROFILE, FROZEN_COUNTERS, FROZEN_PARTS };
+enum { SERIALIZED_PROFILE, SERIALIZED_COUNTERS, SERIALIZED_PARTS };
 
-static void drop_frozen(struct ppu_input *input)
+static void drop_serialized(struct ppu_input *input)
 {
-    for (size_t i = 0; input->frozen && i < FROZEN_PARTS; i++) {
-        ppu_buffer_free(&input->frozen[i]);
+    for (size_t i = 0; input->serialized && i < SERIALIZED_PARTS; i++) {
+        ppu_buffer_free(&input->serialized[i]);
     }
-    free(PPU_TAKE(input->frozen));
+    free(PPU_TAKE(input->serialized));
 }
 
 void ppu_inputs_free(struct ppu_inputs *inputs)
 {
     for (size_t i = 0; i < inputs->count; i++) {
         ppu_profile_free(inputs->items[i].profile);
-        drop_frozen(&inputs->items[i]);
+        drop_serialized(&inputs->items[i]);
     }
     free(inputs->items);
     *inputs = (struct ppu_inputs){0};
@@ -118,26 +118,27 @@ static ppu_status list_counters(const struct ppu_profile *profile, struct ppu_bu
     return ppu_buffer_check(list, err);
 }
 
-ppu_status ppu_input_freeze(struct ppu_input *input, struct ppu_error *err)
+ppu_status ppu_input_serialize(struct ppu_input *input, struct ppu_error *err)
 {
     PPU_AUTO_PROFILE *profile = PPU_TAKE(input->profile);
-    input->frozen = ppu_calloc(FROZEN_PARTS, sizeof *input->frozen);
-    if (!input->frozen) {
+    input->serialized = ppu_calloc(SERIALIZED_PARTS, sizeof *input->serialized);
+    if (!input->serialized) {
         return ppu_out_of_memory(err);
     }
     if (input->is_counter) {
-        PPU_TRY(list_counters(profile, &input->frozen[FROZEN_COUNTERS], err));
+        PPU_TRY(list_counters(profile, &input->serialized[SERIALIZED_COUNTERS], err));
     }
-    return ppu_profile_freeze(profile, &input->frozen[FROZEN_PROFILE], err);
+    return ppu_profile_serialize(profile, &input->serialized[SERIALIZED_PROFILE], err);
 }
 
 ppu_status ppu_input_spool(struct ppu_input *input, struct ppu_spool *spool, struct ppu_error *err)
 {
-    const struct ppu_buffer *frozen = input->frozen;
-    PPU_TRY(ppu_spool_add(spool, ppu_buffer_bytes(&frozen[FROZEN_PROFILE]), &input->spooled, err));
-    PPU_TRY(
-        ppu_spool_add(spool, ppu_buffer_bytes(&frozen[FROZEN_COUNTERS]), &input->counters, err));
-    drop_frozen(input);
+    const struct ppu_buffer *serialized = input->serialized;
+    PPU_TRY(ppu_spool_add(spool, ppu_buffer_bytes(&serialized[SERIALIZED_PROFILE]), &input->spooled,
+                          err));
+    PPU_TRY(ppu_spool_add(spool, ppu_buffer_bytes(&serialized[SERIALIZED_COUNTERS]),
+                          &input->counters, err));
+    drop_serialized(input);
     return PPU_OK;
 }
 
@@ -167,9 +168,9 @@ ppu_status ppu_input_take_profile(struct ppu_input *input, const struct ppu_spoo
     if (input->profile) {
         *profile = PPU_TAKE(input->profile);
     } else {
-        PPU_AUTO_BUFFER frozen = {0};
-        PPU_TRY(ppu_spool_read(spool, input->spooled, &frozen, err));
-        PPU_TRY(ppu_profile_thaw(ppu_buffer_bytes(&frozen), profile, err));
+        PPU_AUTO_BUFFER serialized = {0};
+        PPU_TRY(ppu_spool_read(spool, input->spooled, &serialized, err));
+        PPU_TRY(ppu_profile_deserialize(ppu_buffer_bytes(&serialized), profile, err));
     }
     /* A URL may hold a password, so it stays out of the spool. */
     return ppu_input_apply_url(input, *profile, err);

@@ -37,7 +37,7 @@ struct ppu_input {
     size_t order; /* The position of its file in the walk. */
     struct ppu_guess guess;
 
-    uint8_t columns; /* A mask of those that count. None does in a twin. */
+    uint8_t columns; /* A mask of those that count. None does in a duplicate. */
     bool is_counter; /* Its flows count since its process began. Else they are amounts. */
     bool is_final;   /* A store holds it, or we combined it, so it is no counter. */
     bool is_empty;
@@ -51,10 +51,10 @@ struct ppu_input {
 
     struct ppu_evidence evidence;
     uint32_t process;            /* From 1 within its series; 0 if it is not known. */
-    struct ppu_input *next_twin; /* The same snapshot in another form. */
+    struct ppu_input *next_duplicate; /* The same snapshot in another form. */
 
     struct ppu_profile *profile; /* NULL once it has been passed on. */
-    struct ppu_buffer *frozen;   /* The profile and its counters, on their way to the spool. */
+    struct ppu_buffer *serialized; /* The profile and its counters, on their way to the spool. */
     struct ppu_extent spooled;
     struct ppu_extent counters;
 };
@@ -84,7 +84,7 @@ static inline bool ppu_is_plain_amount(const struct ppu_input *input)
 ppu_status ppu_input_apply_url(const struct ppu_input *input, struct ppu_profile *profile,
                                struct ppu_error *err) PPU_MUST_CHECK;
 /* The bytes of a profile for the spool. Any thread may make them. */
-ppu_status ppu_input_freeze(struct ppu_input *input, struct ppu_error *err) PPU_MUST_CHECK;
+ppu_status ppu_input_serialize(struct ppu_input *input, struct ppu_error *err) PPU_MUST_CHECK;
 /* Moves those bytes into the spool. */
 ppu_status ppu_input_spool(struct ppu_input *input, struct ppu_spool *spool, struct ppu_error *err)
     PPU_MUST_CHECK;

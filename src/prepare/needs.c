@@ -17,19 +17,21 @@ ppu_status ppu_read_again(struct ppu_preparation *preparation, uint64_t object,
                : ppu_out_of_memory(err);
 }
 
-static ppu_status add_terms(struct ppu_preparation *preparation, const struct ppu_terms *terms,
-                            struct ppu_error *err)
+static ppu_status add_contributions(struct ppu_preparation *preparation,
+                                    const struct ppu_contributions *contributions,
+                                    struct ppu_error *err)
 {
-    for (size_t i = 0; i < terms->count; i++) {
-        const struct ppu_term *term = &terms->items[i];
-        if (!term->types) {
+    for (size_t i = 0; i < contributions->count; i++) {
+        const struct ppu_contribution *contribution = &contributions->items[i];
+        if (!contribution->types) {
             continue;
         }
-        struct ppu_object_need need = {term->input->object, term->key.series, term->input->id};
-        need.series.type = (enum ppu_type)__builtin_ctz(term->types);
+        struct ppu_object_need need = {contribution->input->object, contribution->key.series,
+                                       contribution->input->id};
+        need.series.type = (enum ppu_type)__builtin_ctz(contribution->types);
         PPU_TRY(ppu_need(preparation, need, err));
         /* Until a step has arrived, it needs the snapshot before it too. */
-        need.object = term->previous ? term->previous->object : 0;
+        need.object = contribution->previous ? contribution->previous->object : 0;
         PPU_TRY(ppu_need(preparation, need, err));
     }
     for (size_t i = 0; i < preparation->inputs.count; i++) {
@@ -48,10 +50,10 @@ static int compare_needs(const void *left, const void *right)
     return order ? order : PPU_COMPARE(a->series.type, b->series.type);
 }
 
-ppu_status ppu_record_needs(struct ppu_preparation *preparation, const struct ppu_terms *terms,
-                            struct ppu_error *err)
+ppu_status ppu_record_needs(struct ppu_preparation *preparation,
+                            const struct ppu_contributions *contributions, struct ppu_error *err)
 {
-    PPU_TRY(add_terms(preparation, terms, err));
+    PPU_TRY(add_contributions(preparation, contributions, err));
     struct ppu_object_need *needs = preparation->needs.items;
     size_t count = preparation->needs.count;
     if (count) {

@@ -21,7 +21,7 @@ struct ppu_group_key {
 };
 
 /* What one input gives to one group. */
-struct ppu_term {
+struct ppu_contribution {
     struct ppu_group_key key;
     struct ppu_input *input;
     struct ppu_input *previous; /* For a growth, the snapshot before it. */
@@ -31,23 +31,23 @@ struct ppu_term {
     uint8_t types;   /* The uploads that list it, as a mask of 1 << type. */
 };
 
-struct ppu_terms {
-    struct ppu_term *items;
+struct ppu_contributions {
+    struct ppu_contribution *items;
     size_t count;
     size_t capacity;
 };
 
-static inline void ppu_terms_free(struct ppu_terms *terms)
+static inline void ppu_contributions_free(struct ppu_contributions *contributions)
 {
-    free(terms->items);
+    free(contributions->items);
 }
 
 struct ppu_preparation {
     const struct ppu_prepare_options *options;
     const struct ppu_prepare_job *job;
-    const struct ppu_receiver *receiver;
+    const struct ppu_consumer *consumer;
     const struct ppu_observer *observer;
-    struct ppu_intake *intake;
+    struct ppu_source_log *source_log;
     struct ppu_repeats *repeats;
     struct ppu_symbolizer *symbolizer;
     struct ppu_read_options read;
@@ -97,20 +97,20 @@ static inline const struct ppu_notes *ppu_guarded_notes(struct ppu_named_notes *
                                                         const char *name)
 {
     ppu_named_notes(named, preparation->repeats, name);
-    named->refuses = preparation->receiver->uploads && !preparation->options->sends_false_numbers;
+    named->refuses = preparation->consumer->uploads && !preparation->options->sends_false_numbers;
     return &named->notes;
 }
 
 /* refine.c. The first subtracts the base, names addresses and trims. The second checks a finished
- * profile, and lets the receiver process it. */
+ * profile, and lets the consumer process it. */
 ppu_status ppu_refine(const struct ppu_preparation *preparation, const struct ppu_series *series,
                       struct ppu_profile **profile, const char *name, const struct ppu_notes *notes,
                       struct ppu_error *err) PPU_MUST_CHECK;
 ppu_status ppu_hand_over(const struct ppu_preparation *preparation, struct ppu_finished *finished,
                          const struct ppu_notes *notes, struct ppu_error *err) PPU_MUST_CHECK;
 
-/* explain.c: the one note that says how the terms of a group were combined. */
-ppu_status ppu_explain(const struct ppu_terms *group, const struct ppu_combiner *combiner,
+/* explain.c: the one note that says how the contributions of a group were combined. */
+ppu_status ppu_explain(const struct ppu_contributions *group, const struct ppu_combiner *combiner,
                        const struct ppu_profile *result, const struct ppu_notes *notes,
                        struct ppu_error *err) PPU_MUST_CHECK;
 
@@ -124,31 +124,36 @@ ppu_status ppu_finished_list_add(struct ppu_finished_list *list, struct ppu_fini
 ppu_status ppu_add_or_skip(struct ppu_preparation *preparation, struct ppu_combiner *combiner,
                            const struct ppu_addend *addend, bool *is_added, struct ppu_error *err)
     PPU_MUST_CHECK;
-/* Appends what the receiver has processed of one group. Thread-safe. */
-ppu_status ppu_finish_group(struct ppu_preparation *preparation, struct ppu_terms group,
+/* Appends what the consumer has processed of one group. Thread-safe. */
+ppu_status ppu_finish_group(struct ppu_preparation *preparation, struct ppu_contributions group,
                             size_t jobs, struct ppu_finished_list *finished, struct ppu_error *err)
     PPU_MUST_CHECK;
 ppu_status ppu_commit(struct ppu_preparation *preparation, struct ppu_finished_list *finished,
                       struct ppu_error *err) PPU_MUST_CHECK;
-/* Finishes and commits every group. The terms are sorted by their keys. */
-ppu_status ppu_finish_groups(struct ppu_preparation *preparation, const struct ppu_terms *terms,
-                             struct ppu_error *err) PPU_MUST_CHECK;
+/* Finishes and commits every group. The contributions are sorted by their keys. */
+ppu_status ppu_finish_groups(struct ppu_preparation *preparation,
+                             const struct ppu_contributions *contributions, struct ppu_error *err)
+    PPU_MUST_CHECK;
 
-/* terms.c */
-/* The term by which an input goes into its own window, as an upload of `type`, or of none if 0. */
-struct ppu_term ppu_term_of(const struct ppu_preparation *preparation, struct ppu_input *input,
-                            enum ppu_columns columns, enum ppu_type type);
-/* Appends the term, and one without weight for each twin of its input. */
-ppu_status ppu_terms_add(const struct ppu_preparation *preparation, struct ppu_terms *terms,
-                         struct ppu_term term, struct ppu_error *err) PPU_MUST_CHECK;
+/* contributions.c */
+/* The contribution by which an input goes into its own window, as an upload of `type`, or of none
+ * if 0. */
+struct ppu_contribution ppu_contribution_of(const struct ppu_preparation *preparation,
+                                            struct ppu_input *input, enum ppu_columns columns,
+                                            enum ppu_type type);
+/* Appends the contribution, and one without weight for each duplicate of its input. */
+ppu_status ppu_contributions_add(const struct ppu_preparation *preparation,
+                                 struct ppu_contributions *contributions,
+                                 struct ppu_contribution contribution, struct ppu_error *err)
+    PPU_MUST_CHECK;
 
 /* overlaps.c: refuses, or warns of, each interval that a growth among the inputs holds already. */
 ppu_status ppu_check_overlaps(struct ppu_preparation *preparation, struct ppu_inputs inputs,
                               struct ppu_error *err) PPU_MUST_CHECK;
 
-/* twins.c: leaves one input of each snapshot that was saved in several forms. */
-void ppu_make_twin(struct ppu_input *twin, struct ppu_input *kept);
-void ppu_find_twins(struct ppu_input_range series);
+/* duplicates.c: leaves one input of each snapshot that was saved in several forms. */
+void ppu_make_duplicate(struct ppu_input *duplicate, struct ppu_input *kept);
+void ppu_find_duplicates(struct ppu_input_range series);
 
 /* paths.c: the parts of a path that could name a process. */
 struct ppu_path_part {
@@ -172,23 +177,26 @@ ppu_status ppu_tell_processes_apart(struct ppu_preparation *preparation,
                                     struct ppu_input_range counters, struct ppu_error *err)
     PPU_MUST_CHECK;
 
-/* growth.c: appends the terms of counters that are sorted by process and time. */
-ppu_status ppu_add_growth_terms(struct ppu_preparation *preparation,
-                                struct ppu_input_range counters, enum ppu_type type,
-                                struct ppu_terms *terms, struct ppu_error *err) PPU_MUST_CHECK;
+/* growth.c: appends the contributions of counters that are sorted by process and time. */
+ppu_status ppu_add_growth_contributions(struct ppu_preparation *preparation,
+                                        struct ppu_input_range counters, enum ppu_type type,
+                                        struct ppu_contributions *contributions,
+                                        struct ppu_error *err) PPU_MUST_CHECK;
 
-/* group.c: decides which inputs make one finished profile. Appends their terms, sorted by group. */
+/* group.c: decides which inputs make one finished profile. Appends their contributions, sorted by
+ * group. */
 ppu_status ppu_group(struct ppu_preparation *preparation, struct ppu_inputs inputs,
-                     struct ppu_terms *terms, struct ppu_error *err) PPU_MUST_CHECK;
+                     struct ppu_contributions *contributions, struct ppu_error *err) PPU_MUST_CHECK;
 
 /* needs.c: what a rerun must find in the journal before it leaves an object in its bucket. */
 ppu_status ppu_need(struct ppu_preparation *preparation, struct ppu_object_need need,
                     struct ppu_error *err) PPU_MUST_CHECK;
 ppu_status ppu_read_again(struct ppu_preparation *preparation, uint64_t object,
                           struct ppu_error *err) PPU_MUST_CHECK;
-/* Adds the needs of the terms, and writes all to the journal. */
-ppu_status ppu_record_needs(struct ppu_preparation *preparation, const struct ppu_terms *terms,
-                            struct ppu_error *err) PPU_MUST_CHECK;
+/* Adds the needs of the contributions, and writes all to the journal. */
+ppu_status ppu_record_needs(struct ppu_preparation *preparation,
+                            const struct ppu_contributions *contributions, struct ppu_error *err)
+    PPU_MUST_CHECK;
 
 /* describe.c. `own_time` is the profile's time as it was read. */
 void ppu_input_describe(const struct ppu_preparation *preparation, struct ppu_input *input,

@@ -49,11 +49,11 @@ static void drop_preparation(struct ppu_preparation *preparation)
 static ppu_status gather_and_finish(struct ppu_preparation *preparation, struct ppu_walk **walk,
                                     struct ppu_error *err)
 {
-    PPU_AUTO(ppu_terms_free) struct ppu_terms terms = {0};
+    PPU_AUTO(ppu_contributions_free) struct ppu_contributions contributions = {0};
     PPU_TRY(ppu_gather(preparation, walk, err));
-    PPU_TRY(ppu_group(preparation, preparation->inputs, &terms, err));
-    PPU_TRY(ppu_record_needs(preparation, &terms, err));
-    return ppu_finish_groups(preparation, &terms, err);
+    PPU_TRY(ppu_group(preparation, preparation->inputs, &contributions, err));
+    PPU_TRY(ppu_record_needs(preparation, &contributions, err));
+    return ppu_finish_groups(preparation, &contributions, err);
 }
 
 static ppu_status keep_base(void *bases, struct ppu_finished *finished, struct ppu_error *err)
@@ -77,12 +77,12 @@ static ppu_status prepare_bases(struct ppu_preparation *preparation,
     options.merging.window = 0;
     options.merging.isolates_files = false;
     struct ppu_prepare_job job = {&sources, .type = preparation->job->type};
-    struct ppu_receiver receiver = {bases, preparation->receiver->uploads, .commit = keep_base};
+    struct ppu_consumer consumer = {bases, preparation->consumer->uploads, .commit = keep_base};
     PPU_AUTO(ppu_walk_drop) struct ppu_walk *walk = NULL;
     PPU_AUTO(drop_preparation) struct ppu_preparation of_base = *preparation;
     of_base.options = &options;
     of_base.job = &job;
-    of_base.receiver = &receiver;
+    of_base.consumer = &consumer;
     of_base.is_of_base = true;
     PPU_TRY_AT(gather_and_finish(&of_base, &walk, err), err, "%s", flag);
     preparation->bases = *bases;
@@ -91,10 +91,10 @@ static ppu_status prepare_bases(struct ppu_preparation *preparation,
     return bases->count ? PPU_OK : ppu_fail(err, PPU_FAILED, NULL, "%s: found no profile", flag);
 }
 
-static bool has_skipped_an_error(const struct ppu_intake *intake)
+static bool has_skipped_an_error(const struct ppu_source_log *source_log)
 {
-    for (size_t i = 0; i < intake->skipped.count; i++) {
-        if (intake->skipped.items[i].is_error) {
+    for (size_t i = 0; i < source_log->skipped.count; i++) {
+        if (source_log->skipped.items[i].is_error) {
             return true;
         }
     }
@@ -111,7 +111,7 @@ static ppu_status conclude(const struct ppu_preparation *preparation, const stru
     }
     /* With a journal, sound snapshots may give nothing but the place to go on from. */
     if (preparation->committed ||
-        (preparation->inputs.count && !has_skipped_an_error(preparation->intake))) {
+        (preparation->inputs.count && !has_skipped_an_error(preparation->source_log))) {
         return PPU_OK;
     }
     if (ppu_walk_left_any(walk)) {
@@ -125,7 +125,7 @@ static ppu_status conclude(const struct ppu_preparation *preparation, const stru
     }
     return ppu_fail(err, PPU_FAILED, sources->include.count ? "check -include" : NULL,
                     "found no %sprofile in the sources",
-                    has_skipped_an_error(preparation->intake) ? "usable " : "");
+                    has_skipped_an_error(preparation->source_log) ? "usable " : "");
 }
 
 static void drop_symbolizer(struct ppu_symbolizer **symbolizer)
@@ -134,8 +134,8 @@ static void drop_symbolizer(struct ppu_symbolizer **symbolizer)
 }
 
 ppu_status ppu_prepare(const struct ppu_prepare_options *options, const struct ppu_prepare_job *job,
-                       const struct ppu_receiver *receiver, const struct ppu_observer *observer,
-                       struct ppu_intake *intake, struct ppu_error *err)
+                       const struct ppu_consumer *consumer, const struct ppu_observer *observer,
+                       struct ppu_source_log *source_log, struct ppu_error *err)
 {
     PPU_TRY(ppu_prepare_check(options, job->sources, err));
     PPU_AUTO_BUFFER ior_names = {0};
@@ -146,9 +146,9 @@ ppu_status ppu_prepare(const struct ppu_prepare_options *options, const struct p
     PPU_AUTO(drop_preparation)
     struct ppu_preparation preparation = {.options = options,
                                           .job = job,
-                                          .receiver = receiver,
+                                          .consumer = consumer,
                                           .observer = observer,
-                                          .intake = intake,
+                                          .source_log = source_log,
                                           .read = options->read,
                                           .jobs = options->jobs ? options->jobs : ppu_core_count(),
                                           .repeats = &repeats,

@@ -75,17 +75,18 @@ struct ppu_skipped {
 
 /* What outlives the calls: the names in finished profiles, and the sources that were left out.
  * Zeroed is empty. */
-struct ppu_intake {
+struct ppu_source_log {
     PPU_ARRAY(struct ppu_skipped) skipped;
     struct ppu_arena source_names;      /* Apart from `texts`, since another thread fills it. */
     struct ppu_deployments deployments; /* That paths and stores gave. */
     struct ppu_arena texts;
 };
 
-void ppu_intake_free(struct ppu_intake *intake);
+void ppu_source_log_free(struct ppu_source_log *source_log);
 /* `err` is touched only without memory. */
-ppu_status ppu_intake_skip(struct ppu_intake *intake, const char *source, const char *reason,
-                           bool is_error, struct ppu_error *err) PPU_MUST_CHECK;
+ppu_status ppu_source_log_skip(struct ppu_source_log *source_log, const char *source,
+                               const char *reason, bool is_error, struct ppu_error *err)
+    PPU_MUST_CHECK;
 
 /* PPU_USAGE for options that cannot be right. */
 ppu_status ppu_prepare_check(const struct ppu_prepare_options *options,
@@ -93,7 +94,7 @@ ppu_status ppu_prepare_check(const struct ppu_prepare_options *options,
     PPU_MUST_CHECK;
 /* An error if there is no profile at all. */
 ppu_status ppu_prepare(const struct ppu_prepare_options *options, const struct ppu_prepare_job *job,
-                       const struct ppu_receiver *receiver, const struct ppu_observer *observer,
-                       struct ppu_intake *intake, struct ppu_error *err) PPU_MUST_CHECK;
+                       const struct ppu_consumer *consumer, const struct ppu_observer *observer,
+                       struct ppu_source_log *source_log, struct ppu_error *err) PPU_MUST_CHECK;
 
 #endif

@@ -151,7 +151,7 @@ static bool is_settled(struct course course, bool is_named_by_path)
 /* Of one moment's snapshots, the one that an earlier run sent must stay the one that counts, above
  * all the one that the allocations go on from. Else it is Go's heap rather than its allocs, since
  * that is asked for what is in use. */
-static int rank_as_twin(const struct search *search, const struct ppu_input *input)
+static int rank_as_duplicate(const struct search *search, const struct ppu_input *input)
 {
     struct ppu_journal *journal = search->preparation->job->journal;
     struct ppu_series growth = {input->series.deployment, PPU_TYPE_HEAP_ALLOC, PPU_VARIANT_NONE};
@@ -164,22 +164,22 @@ static int rank_as_twin(const struct search *search, const struct ppu_input *inp
 static void cut_at_breaks(struct search *search, struct ppu_input_range range)
 {
     struct ppu_input *kept = NULL;
-    bool has_twin = false;
+    bool has_duplicate = false;
     for (size_t i = 0; i < range.count; i++) {
         struct ppu_input *input = range.items[i];
         bool goes_on = kept && continues(search, range.items[i - 1], input);
         search->process_count += !goes_on;
         input->process = search->process_count;
         /* A moment has each form once. So in a quick series, a heap pairs with one allocs alone. */
-        has_twin = goes_on && are_one_moment(kept, input) &&
-                   (!has_twin || ppu_time_between(range.items[i - 1], input) == 0);
-        if (!has_twin) {
+        has_duplicate = goes_on && are_one_moment(kept, input) &&
+                        (!has_duplicate || ppu_time_between(range.items[i - 1], input) == 0);
+        if (!has_duplicate) {
             kept = input;
-        } else if (rank_as_twin(search, input) > rank_as_twin(search, kept)) {
-            ppu_make_twin(kept, input);
+        } else if (rank_as_duplicate(search, input) > rank_as_duplicate(search, kept)) {
+            ppu_make_duplicate(kept, input);
             kept = input;
         } else {
-            ppu_make_twin(input, kept);
+            ppu_make_duplicate(input, kept);
         }
     }
 }

@@ -45,7 +45,7 @@ struct ppu_read_file {
 };
 
 /* Gets each input ready for its turn: it stays in memory if it can be added to a sum at once, and
- * is else frozen for the spool. Any thread may do this. */
+ * is else serialized for the spool. Any thread may do this. */
 ppu_status ppu_stage_inputs(const struct ppu_reading *reading, struct ppu_inputs *inputs,
                             struct ppu_error *err) PPU_MUST_CHECK;
 /* Does the look-ups for those that will be added to a sum. Any thread may do this. */

@@ -1,4 +1,4 @@
-/* The steps between a combined profile and its receiver. */
+/* The steps between a combined profile and its consumer. */
 #include "prepare/check.h"
 #include "prepare/preparation.h"
 #include "profile/health.h"
@@ -62,7 +62,7 @@ static ppu_status choose_column(const struct ppu_preparation *preparation,
     size_t decisive = ppu_type_guess(profile).column;
     if (!wanted) {
         bool shows_in_use =
-            preparation->receiver->uploads && finished->series.type == PPU_TYPE_HEAP;
+            preparation->consumer->uploads && finished->series.type == PPU_TYPE_HEAP;
         finished->column = shows_in_use ? decisive : ppu_column_default(profile, decisive);
         return PPU_OK;
     }
@@ -94,7 +94,7 @@ static ppu_status check(const struct ppu_preparation *preparation,
                         struct ppu_error *err)
 {
     const struct ppu_refine_options *options = &preparation->options->refine;
-    bool uploads = preparation->receiver->uploads;
+    bool uploads = preparation->consumer->uploads;
     bool is_recording = preparation->job->capture.duration_nanos != 0;
     struct ppu_health health = ppu_profile_health(finished->profile);
     /* Whoever made a recording knows better why it is empty, and a batch leaves it out. */
@@ -143,14 +143,14 @@ static bool needs_type_comment(const struct ppu_finished *finished)
 ppu_status ppu_hand_over(const struct ppu_preparation *preparation, struct ppu_finished *finished,
                          const struct ppu_notes *notes, struct ppu_error *err)
 {
-    const struct ppu_receiver *receiver = preparation->receiver;
+    const struct ppu_consumer *consumer = preparation->consumer;
     PPU_TRY(choose_column(preparation, finished, err));
     PPU_TRY(check(preparation, finished, notes, err));
     if (needs_type_comment(finished)) {
         ppu_type_add_comment(finished->profile, finished->series.type);
         PPU_TRY(ppu_profile_check(finished->profile, err));
     }
-    return receiver->process ? receiver->process(receiver->context, finished, notes, err) : PPU_OK;
+    return consumer->process ? consumer->process(consumer->context, finished, notes, err) : PPU_OK;
 }
 
 ppu_status ppu_refine(const struct ppu_preparation *preparation, const struct ppu_series *series,

@@ -2,21 +2,22 @@
 #include "base/file.h"
 #include "prepare/preparation.h"
 
-void ppu_intake_free(struct ppu_intake *intake)
+void ppu_source_log_free(struct ppu_source_log *source_log)
 {
-    free(intake->skipped.items);
-    ppu_arena_free(&intake->source_names);
-    ppu_deployments_free(&intake->deployments);
-    ppu_arena_free(&intake->texts);
-    *intake = (struct ppu_intake){0};
+    free(source_log->skipped.items);
+    ppu_arena_free(&source_log->source_names);
+    ppu_deployments_free(&source_log->deployments);
+    ppu_arena_free(&source_log->texts);
+    *source_log = (struct ppu_source_log){0};
 }
 
-ppu_status ppu_intake_skip(struct ppu_intake *intake, const char *source, const char *reason,
-                           bool is_error, struct ppu_error *err)
+ppu_status ppu_source_log_skip(struct ppu_source_log *source_log, const char *source,
+                               const char *reason, bool is_error, struct ppu_error *err)
 {
-    struct ppu_skipped skipped = {ppu_arena_copy(&intake->texts, ppu_bytes_of(source)),
-                                  ppu_arena_copy(&intake->texts, ppu_bytes_of(reason)), is_error};
-    return skipped.source && skipped.reason && PPU_PUSH(intake->skipped, skipped)
+    struct ppu_skipped skipped = {ppu_arena_copy(&source_log->texts, ppu_bytes_of(source)),
+                                  ppu_arena_copy(&source_log->texts, ppu_bytes_of(reason)),
+                                  is_error};
+    return skipped.source && skipped.reason && PPU_PUSH(source_log->skipped, skipped)
                ? PPU_OK
                : ppu_out_of_memory(err);
 }
@@ -25,7 +26,7 @@ ppu_status ppu_list_skipped(struct ppu_preparation *preparation, const char *sou
                             const char *reason, bool is_error, struct ppu_error *err)
 {
     pthread_mutex_lock(&preparation->skipping);
-    ppu_status status = ppu_intake_skip(preparation->intake, source, reason, is_error, err);
+    ppu_status status = ppu_source_log_skip(preparation->source_log, source, reason, is_error, err);
     pthread_mutex_unlock(&preparation->skipping);
     return status;
 }

@@ -32,13 +32,13 @@ struct ppu_finished {
     bool has_counters;            /* An input counted since its process began. */
     struct ppu_guess guess;       /* Of its first input, whatever -type says. */
     const char *format;           /* Of its first input. */
-    struct ppu_buffer product;    /* For the receiver. */
+    struct ppu_buffer product;    /* For the consumer. */
 };
 
 void ppu_finished_free(struct ppu_finished *finished);
 
 /* Whatever takes finished profiles. */
-struct ppu_receiver {
+struct ppu_consumer {
     void *context;
     bool uploads; /* Then every profile needs a type, and one that has two comes twice. */
     /* Runs on several threads at once, for each that has a profile. May be NULL. */

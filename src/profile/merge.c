@@ -45,27 +45,27 @@ static bool is_among(size_t column, const size_t *columns, size_t count)
 static void match_columns(const struct ppu_profile *result, const struct ppu_profile *input,
                           struct matching *matching)
 {
-    size_t partner[PPU_MAX_COLUMNS];
+    size_t in_input[PPU_MAX_COLUMNS];
     for (size_t i = 0; i < result->column_count; i++) {
-        partner[i] = PPU_NO_COLUMN;
+        in_input[i] = PPU_NO_COLUMN;
     }
     /* Exact names first, for a profile that has both a word and its synonym. */
     for (int exactly = 1; exactly >= 0; exactly--) {
         for (size_t i = 0; i < result->column_count; i++) {
-            for (size_t j = 0; j < input->column_count && partner[i] == PPU_NO_COLUMN; j++) {
-                if (!is_among(j, partner, result->column_count) &&
+            for (size_t j = 0; j < input->column_count && in_input[i] == PPU_NO_COLUMN; j++) {
+                if (!is_among(j, in_input, result->column_count) &&
                     same_meaning(ppu_column_name(result, i), ppu_column_name(input, j), exactly) &&
                     convertible(ppu_column_unit(result, i), ppu_column_unit(input, j))) {
-                    partner[i] = j;
+                    in_input[i] = j;
                 }
             }
         }
     }
     matching->count = 0;
     for (size_t i = 0; i < result->column_count; i++) {
-        if (partner[i] != PPU_NO_COLUMN) {
+        if (in_input[i] != PPU_NO_COLUMN) {
             matching->in_result[matching->count] = i;
-            matching->in_input[matching->count++] = partner[i];
+            matching->in_input[matching->count++] = in_input[i];
         }
     }
 }

@@ -27,20 +27,19 @@ static ppu_status open_exec(const struct ppu_sink_context *context, struct ppu_s
     }
     exec->cancel = context->observer->cancel;
     PPU_TRY_AT(ppu_words_split(command, &exec->argv, err), err, "-exec");
-    return ppu_sink_name_destination(sink, command, err);
+    return ppu_sink_set_journal_name(sink, command, err);
 }
 
-static ppu_status deliver(void *state, const struct ppu_delivery *delivery,
-                          struct ppu_receipt *receipt, struct ppu_error *err)
+static ppu_status send_request(void *state, const struct ppu_request *request,
+                               struct ppu_send_result *result, struct ppu_error *err)
 {
-    (void)receipt;
+    (void)result;
     const struct exec *exec = state;
-    PPU_AUTO_FREE char *name = ppu_format("PPROF_UPLOAD_NAME=%s", delivery->name);
-    PPU_AUTO_FREE char *type =
-        ppu_format("PPROF_UPLOAD_TYPE=%s",
-                   delivery->is_trace ? "TRACE" : ppu_type_name(delivery->message.type));
+    PPU_AUTO_FREE char *name = ppu_format("PPROF_UPLOAD_NAME=%s", request->name);
+    PPU_AUTO_FREE char *type = ppu_format(
+        "PPROF_UPLOAD_TYPE=%s", request->is_trace ? "TRACE" : ppu_type_name(request->message.type));
     PPU_AUTO_FREE char *service =
-        ppu_format("PPROF_UPLOAD_SERVICE=%s", delivery->message.deployment.service);
+        ppu_format("PPROF_UPLOAD_SERVICE=%s", request->message.deployment.service);
     if (!name || !type || !service) {
         return ppu_out_of_memory(err);
     }
@@ -50,11 +49,12 @@ static ppu_status deliver(void *state, const struct ppu_delivery *delivery,
                                   .stdout_fd = PPU_STREAM_OUR_STDERR};
     int exit_status = 0;
     PPU_TRY(ppu_process_run(
-        &command, &(struct ppu_exchange){.input = delivery->message.bytes, .cancel = exec->cancel},
+        &command, &(struct ppu_exchange){.input = request->message.bytes, .cancel = exec->cancel},
         &exit_status, err));
     return exit_status == 0 ? PPU_OK
                             : ppu_fail(err, PPU_FAILED, NULL, "%s ended with exit status %d",
                                        exec->argv.items[0], exit_status);
 }
 
-const struct ppu_sink_kind ppu_exec_sink = {"exec", false, open_exec, NULL, deliver, close_exec};
+const struct ppu_sink_kind ppu_exec_sink = {"exec", false,        open_exec,
+                                            NULL,   send_request, close_exec};

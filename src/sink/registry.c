@@ -31,19 +31,18 @@ void ppu_sinks_close(struct ppu_sinks *sinks)
     }
 }
 
-ppu_status ppu_sink_name_destination(struct ppu_sink *sink, const char *target,
+ppu_status ppu_sink_set_journal_name(struct ppu_sink *sink, const char *target,
                                      struct ppu_error *err)
 {
     struct ppu_digest digest = {{0}};
     PPU_TRY(ppu_digest_extend(&digest, ppu_bytes_of(target), err));
-    snprintf(sink->destination, sizeof sink->destination, "%s/%016" PRIx64, sink->kind->name,
+    snprintf(sink->journal_name, sizeof sink->journal_name, "%s/%016" PRIx64, sink->kind->name,
              ppu_digest_start(&digest));
     return PPU_OK;
 }
 
-ppu_status ppu_sinks_deliver_locally(const struct ppu_sinks *sinks,
-                                     const struct ppu_delivery *delivery, unsigned *done,
-                                     struct ppu_error *err)
+ppu_status ppu_sinks_send_locally(const struct ppu_sinks *sinks, const struct ppu_request *request,
+                                  unsigned *done, struct ppu_error *err)
 {
     ppu_status status = PPU_OK;
     for (size_t i = 0; i < sinks->count; i++) {
@@ -52,7 +51,7 @@ ppu_status ppu_sinks_deliver_locally(const struct ppu_sinks *sinks,
         if (sink->kind->is_remote || *done & 1u << i) {
             continue;
         }
-        if (sink->kind->deliver(sink->state, delivery, NULL, &failure) == PPU_OK) {
+        if (sink->kind->send(sink->state, request, NULL, &failure) == PPU_OK) {
             *done |= 1u << i;
             continue;
         }
@@ -62,17 +61,23 @@ ppu_status ppu_sinks_deliver_locally(const struct ppu_sinks *sinks,
     return status;
 }
 
-ppu_status ppu_delivery_view(const struct ppu_delivery *delivery, struct ppu_profile **unpacked,
-                             struct ppu_view *view, struct ppu_error *err)
+void ppu_request_free(struct ppu_request *request)
 {
-    const struct ppu_api_profile *message = &delivery->message;
-    PPU_TRY(delivery->profile ? PPU_OK
-                              : ppu_profile_unpack(message->bytes, SIZE_MAX, unpacked, err));
-    *view = (struct ppu_view){.profile = delivery->profile ? delivery->profile : *unpacked,
-                              .column = delivery->column,
+    ppu_buffer_free(&request->byte_storage);
+    ppu_buffer_free(&request->name_storage);
+}
+
+ppu_status ppu_request_view(const struct ppu_request *request, struct ppu_profile **unpacked,
+                            struct ppu_view *view, struct ppu_error *err)
+{
+    const struct ppu_api_profile *message = &request->message;
+    PPU_TRY(request->profile ? PPU_OK
+                             : ppu_profile_unpack(message->bytes, SIZE_MAX, unpacked, err));
+    *view = (struct ppu_view){.profile = request->profile ? request->profile : *unpacked,
+                              .column = request->column,
                               .service = message->deployment.service,
                               .version = ppu_pairs_get(&message->deployment.labels, "version"),
                               .type = ppu_type_name(message->type),
-                              .sources = delivery->sources};
+                              .sources = request->sources.text};
     return PPU_OK;
 }

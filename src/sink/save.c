@@ -35,7 +35,7 @@ static ppu_status open_save(const struct ppu_sink_context *context, struct ppu_s
         return ppu_out_of_memory(err);
     }
     *save = (struct save){options->save_folder, picture, context->observer};
-    return ppu_sink_name_destination(sink, save->folder, err);
+    return ppu_sink_set_journal_name(sink, save->folder, err);
 }
 
 static ppu_status ready(void *state, struct ppu_error *err)
@@ -49,17 +49,17 @@ static ppu_status ready(void *state, struct ppu_error *err)
 }
 
 /* Never replaces a file: the second of a name becomes NAME-2. */
-static ppu_status write_bytes(const struct save *save, const struct ppu_delivery *delivery,
+static ppu_status write_bytes(const struct save *save, const struct ppu_request *request,
                               struct ppu_buffer *stem, struct ppu_error *err)
 {
     for (unsigned copy = 1;; copy++) {
         stem->size = 0;
-        ppu_buffer_printf(stem, "%s/%s", save->folder, delivery->name);
+        ppu_buffer_printf(stem, "%s/%s", save->folder, request->name);
         if (copy > 1) {
             ppu_buffer_printf(stem, "-%u", copy);
         }
         PPU_AUTO_FREE char *path =
-            ppu_format("%s.%s", ppu_buffer_text(stem), delivery->is_trace ? "trace" : "pb.gz");
+            ppu_format("%s.%s", ppu_buffer_text(stem), request->is_trace ? "trace" : "pb.gz");
         PPU_AUTO_FREE char *picture =
             ppu_format("%s.%s", ppu_buffer_text(stem), save->picture->name);
         if (!path || !picture || stem->failed) {
@@ -67,7 +67,7 @@ static ppu_status write_bytes(const struct save *save, const struct ppu_delivery
         }
         bool created = false;
         if (!ppu_file_exists(path) && !ppu_file_exists(picture)) {
-            PPU_TRY(ppu_file_create(path, delivery->message.bytes, &created, err));
+            PPU_TRY(ppu_file_create(path, request->message.bytes, &created, err));
         }
         if (created) {
             ppu_say(&save->observer->notes, "Saved %s", path);
@@ -76,20 +76,20 @@ static ppu_status write_bytes(const struct save *save, const struct ppu_delivery
     }
 }
 
-static ppu_status deliver(void *state, const struct ppu_delivery *delivery,
-                          struct ppu_receipt *receipt, struct ppu_error *err)
+static ppu_status send_request(void *state, const struct ppu_request *request,
+                               struct ppu_send_result *result, struct ppu_error *err)
 {
-    (void)receipt;
+    (void)result;
     const struct save *save = state;
     PPU_AUTO_BUFFER path = {0};
     PPU_TRY(ppu_folder_make(save->folder, err));
-    PPU_TRY(write_bytes(save, delivery, &path, err));
-    if (delivery->is_trace) {
+    PPU_TRY(write_bytes(save, request, &path, err));
+    if (request->is_trace) {
         return PPU_OK;
     }
     PPU_AUTO_PROFILE *unpacked = NULL;
     struct ppu_view view;
-    PPU_TRY(ppu_delivery_view(delivery, &unpacked, &view, err));
+    PPU_TRY(ppu_request_view(request, &unpacked, &view, err));
     view.cancel = save->observer->cancel;
     PPU_AUTO_BUFFER picture = {0};
     PPU_TRY(ppu_output_write(save->picture, &view, &picture, err));
@@ -100,4 +100,4 @@ static ppu_status deliver(void *state, const struct ppu_delivery *delivery,
     return PPU_OK;
 }
 
-const struct ppu_sink_kind ppu_save_sink = {"save", false, open_save, ready, deliver, free};
+const struct ppu_sink_kind ppu_save_sink = {"save", false, open_save, ready, send_request, free};

@@ -4,6 +4,7 @@
 
 #include "base/observer.h"
 #include "connection/connection.h"
+#include "profile/finished.h"
 #include "render/render.h"
 
 struct ppu_sink_options {
@@ -20,24 +21,27 @@ struct ppu_sink_context {
     const struct ppu_observer *observer;
 };
 
-/* Borrows everything. */
-struct ppu_delivery {
-    const char *name;    /* Safe as a file name. */
-    const char *sources; /* In words. */
-    /* Its bytes are gzipped pprof, or a trace. Its project is the upload's to fill in. */
+/* One upload, or an execution trace, as a sink gets it. It owns its buffers and borrows the rest.
+ */
+struct ppu_request {
+    const char *name; /* It is safe as a file name. */
+    struct ppu_sources_text sources;
+    /* Its bytes are gzipped pprof, or a trace. The remote sink fills in its project. */
     struct ppu_api_profile message;
     const struct ppu_profile *profile; /* What the bytes hold, or NULL if that is not at hand. */
     size_t column;                     /* The one to draw. */
     bool is_trace;
     bool was_sent_before;
+    struct ppu_buffer name_storage, byte_storage;
 };
 
+void ppu_request_free(struct ppu_request *request);
 /* The view may need `*unpacked`, which the caller frees. */
-ppu_status ppu_delivery_view(const struct ppu_delivery *delivery, struct ppu_profile **unpacked,
-                             struct ppu_view *view, struct ppu_error *err) PPU_MUST_CHECK;
+ppu_status ppu_request_view(const struct ppu_request *request, struct ppu_profile **unpacked,
+                            struct ppu_view *view, struct ppu_error *err) PPU_MUST_CHECK;
 
 /* What a remote sink has to tell. Start from zeroed. */
-struct ppu_receipt {
+struct ppu_send_result {
     char name[512];
     unsigned attempts;
     bool may_have_arrived;
@@ -48,7 +52,7 @@ struct ppu_receipt {
 struct ppu_sink {
     const struct ppu_sink_kind *kind;
     void *state;
-    char destination[96]; /* Tells it from others in a journal. No spaces, and no secrets. */
+    char journal_name[96]; /* Tells it from others in a journal. No spaces, and no secrets. */
 };
 
 struct ppu_sink_kind {
@@ -57,11 +61,11 @@ struct ppu_sink_kind {
     /* Checks the options, and leaves sink->state NULL if they do not ask for this sink. */
     ppu_status (*open)(const struct ppu_sink_context *context, struct ppu_sink *sink,
                        struct ppu_error *err);
-    /* Fails if a delivery would. A remote sink needs this call first; a local one may lack it. */
+    /* Fails if a request would. A remote sink needs this call first; a local one may lack it. */
     ppu_status (*ready)(void *state, struct ppu_error *err);
     /* Thread-safe. */
-    ppu_status (*deliver)(void *state, const struct ppu_delivery *delivery,
-                          struct ppu_receipt *receipt, struct ppu_error *err);
+    ppu_status (*send)(void *state, const struct ppu_request *request,
+                       struct ppu_send_result *result, struct ppu_error *err);
     void (*close)(void *state);
 };
 
@@ -79,13 +83,12 @@ struct ppu_sinks {
 ppu_status ppu_sinks_open(const struct ppu_sink_context *context, struct ppu_sinks *sinks,
                           struct ppu_error *err) PPU_MUST_CHECK;
 void ppu_sinks_close(struct ppu_sinks *sinks);
-/* Hands the delivery to every local sink that is not in the mask `*done`, whichever of them fail,
+/* Hands the request to every local sink that is not in the mask `*done`, whichever of them fail,
  * and adds those that took it. `err` joins their errors. */
-ppu_status ppu_sinks_deliver_locally(const struct ppu_sinks *sinks,
-                                     const struct ppu_delivery *delivery, unsigned *done,
-                                     struct ppu_error *err) PPU_MUST_CHECK;
-/* Sets sink->destination from the kind and a hash of `target`. */
-ppu_status ppu_sink_name_destination(struct ppu_sink *sink, const char *target,
+ppu_status ppu_sinks_send_locally(const struct ppu_sinks *sinks, const struct ppu_request *request,
+                                  unsigned *done, struct ppu_error *err) PPU_MUST_CHECK;
+/* Sets sink->journal_name from the kind and a hash of `target`. */
+ppu_status ppu_sink_set_journal_name(struct ppu_sink *sink, const char *target,
                                      struct ppu_error *err) PPU_MUST_CHECK;
 /* Whether -save gives files such names. */
 bool ppu_save_has_name(const char *name);

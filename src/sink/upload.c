@@ -27,7 +27,7 @@ static ppu_status open_upload(const struct ppu_sink_context *context, struct ppu
     *upload =
         (struct upload){connection, context->options->rate, .lock = PTHREAD_MUTEX_INITIALIZER};
     /* What reached an emulator has not reached Google, so a rehearsal is recorded apart. */
-    snprintf(sink->destination, sizeof sink->destination, "%s%s",
+    snprintf(sink->journal_name, sizeof sink->journal_name, "%s%s",
              ppu_connection_is_emulated(connection) ? "emulator/" : "",
              ppu_connection_project(connection));
     return PPU_OK;
@@ -54,29 +54,30 @@ static ppu_status ready(void *state, struct ppu_error *err)
     return PPU_OK;
 }
 
-static ppu_status deliver(void *state, const struct ppu_delivery *delivery,
-                          struct ppu_receipt *receipt, struct ppu_error *err)
+static ppu_status send_request(void *state, const struct ppu_request *request,
+                               struct ppu_send_result *result, struct ppu_error *err)
 {
     const struct upload *upload = state;
-    struct ppu_api_profile message = delivery->message;
+    struct ppu_api_profile message = request->message;
     message.deployment.project = upload->client.project;
     message.time_nanos = 0; /* An output field; the time travels inside the bytes. */
-    PPU_AUTO_BUFFER request = {0};
-    PPU_TRY(ppu_create_request_pack(&message, &request, err));
+    PPU_AUTO_BUFFER packed = {0};
+    PPU_TRY(ppu_create_request_pack(&message, &packed, err));
     struct ppu_call call = {.method = PPU_CREATE_METHOD,
-                            .request = ppu_buffer_bytes(&request),
-                            .sent_before = delivery->was_sent_before};
-    call.local_sources = ppu_connection_is_local(upload->connection) ? delivery->sources : NULL;
+                            .request = ppu_buffer_bytes(&packed),
+                            .sent_before = request->was_sent_before};
+    call.local_sources = ppu_connection_is_local(upload->connection) ? request->sources.text : NULL;
     ppu_status status = ppu_client_call(&upload->client, &call, err);
     PPU_AUTO_BUFFER name = {0};
     ppu_api_profile_name(ppu_buffer_bytes(&call.reply), &name);
     ppu_buffer_free(&call.reply);
-    snprintf(receipt->name, sizeof receipt->name, "%s", ppu_buffer_text(&name));
-    receipt->attempts = call.attempts;
-    receipt->may_have_arrived = call.may_have_arrived;
-    receipt->time_is_taken = call.refusal.code == PPU_RPC_ALREADY_EXISTS;
-    receipt->is_about_profile = ppu_refusal_is_about_profile(&call.refusal);
+    snprintf(result->name, sizeof result->name, "%s", ppu_buffer_text(&name));
+    result->attempts = call.attempts;
+    result->may_have_arrived = call.may_have_arrived;
+    result->time_is_taken = call.refusal.code == PPU_RPC_ALREADY_EXISTS;
+    result->is_about_profile = ppu_refusal_is_about_profile(&call.refusal);
     return status;
 }
 
-const struct ppu_sink_kind ppu_upload_sink = {"upload", true, open_upload, ready, deliver, free};
+const struct ppu_sink_kind ppu_upload_sink = {"upload", true,         open_upload,
+                                              ready,    send_request, free};

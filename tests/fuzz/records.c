@@ -57,8 +57,7 @@ static bool parse_journal(struct ppu_bytes content)
     struct ppu_error err;
     char path[FUZZ_PATH_SIZE];
     PPU_AUTO_FD fd = fuzz_file_in_memory(content, path);
-    struct ppu_journal_options options = {
-        .path = path, .destinations = {"p"}, .destination_count = 1};
+    struct ppu_journal_options options = {.path = path, .sinks = {"p"}, .sink_count = 1};
     if (ppu_journal_open(&options, &journal, &err) != PPU_OK) {
         REQUIRE(lseek(fd, 0, SEEK_END) == (off_t)content.size);
         return false;

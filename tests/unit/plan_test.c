@@ -44,7 +44,7 @@ static void record(const char *letters, int64_t microsecond, enum ppu_outcome ou
     struct ppu_error err;
     assert_ok(ppu_settings_settle(&settings, CMD_UPLOAD, NULL, &err), err);
     struct ppu_journal_options options = {
-        .path = "journal", .destinations = {"emulator/some-project"}, .destination_count = 1};
+        .path = "journal", .sinks = {"emulator/some-project"}, .sink_count = 1};
     struct recording recording = {.entry = {.time_nanos = base_time + microsecond * PPU_MICROSECOND,
                                             .service = "s",
                                             .type = PPU_TYPE_CPU,
@@ -53,10 +53,10 @@ static void record(const char *letters, int64_t microsecond, enum ppu_outcome ou
     struct ppu_prepare_job job = ppu_named_job(&settings.stages);
     job.deployment = &(struct ppu_deployment){.service = "s"};
     job.journal = recording.journal;
-    PPU_AUTO(ppu_intake_free) struct ppu_intake intake = {0};
+    PPU_AUTO(ppu_source_log_free) struct ppu_source_log source_log = {0};
     assert_ok(ppu_prepare(&settings.stages.prepare, &job,
-                          &(struct ppu_receiver){&recording, .commit = add_entry}, &silent, &intake,
-                          &err),
+                          &(struct ppu_consumer){&recording, .commit = add_entry}, &silent,
+                          &source_log, &err),
               err);
     ppu_journal_close(recording.journal);
 }
@@ -85,15 +85,15 @@ static void check_plan(bool merges, const char *expected)
     assert_ok(ppu_settings_settle(&settings, CMD_UPLOAD, NULL, &err), err);
 
     PPU_AUTO(ppu_destination_close) struct ppu_destination destination = {0};
-    PPU_AUTO(ppu_intake_free) struct ppu_intake intake = {0};
+    PPU_AUTO(ppu_source_log_free) struct ppu_source_log source_log = {0};
     PPU_AUTO(ppu_uploads_free) struct ppu_uploads uploads = {0};
     assert_ok(ppu_destination_open(&destination, options, &silent, &err), err);
-    PPU_AUTO(ppu_batch_free) struct ppu_batch batch = {destination.deliverer, .uploads = &uploads};
-    struct ppu_receiver receiver = ppu_batch_receiver(&batch);
+    PPU_AUTO(ppu_batch_free) struct ppu_batch batch = {destination.sender, .uploads = &uploads};
+    struct ppu_consumer consumer = ppu_batch_consumer(&batch);
     struct ppu_prepare_job job = ppu_named_job(options);
     job.deployment = destination.deployment;
-    job.journal = ppu_deliverer_journal(destination.deliverer);
-    assert_ok(ppu_prepare(&options->prepare, &job, &receiver, &silent, &intake, &err), err);
+    job.journal = ppu_sender_journal(destination.sender);
+    assert_ok(ppu_prepare(&options->prepare, &job, &consumer, &silent, &source_log, &err), err);
     assert_ok(ppu_batch_plan(&batch, &err), err);
     PPU_AUTO_BUFFER plan = {0};
     describe(&uploads, &plan);

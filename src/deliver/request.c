@@ -7,12 +7,6 @@
 
 enum { LONGEST_NAME = 160 };
 
-void ppu_envelope_free(struct ppu_envelope *envelope)
-{
-    ppu_buffer_free(&envelope->bytes);
-    ppu_buffer_free(&envelope->name);
-}
-
 struct ppu_api_profile ppu_upload_as_api_profile(const struct ppu_upload *upload)
 {
     return (struct ppu_api_profile){.type = upload->series.type,
@@ -42,24 +36,24 @@ static void name_upload(const struct ppu_uploads *uploads, const struct ppu_uplo
     }
 }
 
-ppu_status ppu_envelope_make(const struct ppu_batch *batch, const struct ppu_upload *upload,
-                             struct ppu_envelope *envelope, struct ppu_error *err)
+ppu_status ppu_request_make(const struct ppu_batch *batch, const struct ppu_upload *upload,
+                            struct ppu_request *request, struct ppu_error *err)
 {
     PPU_AUTO_BUFFER packed = {0};
-    ppu_envelope_free(envelope);
+    ppu_request_free(request);
     PPU_TRY(ppu_spool_read(&batch->spool, upload->extent, &packed, err));
-    PPU_TRY(ppu_packed_stamp(ppu_buffer_bytes(&packed), upload->time_nanos, &envelope->bytes, err));
-    name_upload(batch->uploads, upload, &envelope->name);
-    envelope->sources = ppu_sources_text(&upload->sources);
+    PPU_TRY(ppu_packed_stamp(ppu_buffer_bytes(&packed), upload->time_nanos, &request->byte_storage,
+                             err));
+    name_upload(batch->uploads, upload, &request->name_storage);
+    request->sources = ppu_sources_text(&upload->sources);
     if (batch->only_profile) {
         batch->only_profile->time_nanos = upload->time_nanos;
     }
-    envelope->delivery = (struct ppu_delivery){.name = ppu_buffer_text(&envelope->name),
-                                               .sources = envelope->sources.text,
-                                               .message = ppu_upload_as_api_profile(upload),
-                                               .profile = batch->only_profile,
-                                               .column = upload->column,
-                                               .was_sent_before = upload->entry_in_doubt != 0};
-    envelope->delivery.message.bytes = ppu_buffer_bytes(&envelope->bytes);
-    return ppu_buffer_check(&envelope->name, err);
+    request->name = ppu_buffer_text(&request->name_storage);
+    request->message = ppu_upload_as_api_profile(upload);
+    request->profile = batch->only_profile;
+    request->column = upload->column;
+    request->was_sent_before = upload->entry_in_doubt != 0;
+    request->message.bytes = ppu_buffer_bytes(&request->byte_storage);
+    return ppu_buffer_check(&request->name_storage, err);
 }

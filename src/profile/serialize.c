@@ -1,4 +1,4 @@
-#include "profile/freeze.h"
+#include "profile/serialize.h"
 
 #include "base/compress.h"
 #include "base/decompress.h"
@@ -24,8 +24,8 @@ static struct ppu_bytes take(struct ppu_bytes *rest)
     return piece;
 }
 
-ppu_status ppu_profile_freeze(const struct ppu_profile *profile, struct ppu_buffer *out,
-                              struct ppu_error *err)
+ppu_status ppu_profile_serialize(const struct ppu_profile *profile, struct ppu_buffer *out,
+                                 struct ppu_error *err)
 {
     PPU_AUTO_BUFFER raw = {0};
 #define PUT(table)                                                                                 \
@@ -50,28 +50,28 @@ static bool take_table(struct ppu_bytes *rest, void *pointer_to_items, size_t *c
     return !table.size || memcpy(items, table.data, table.size);
 }
 
-ppu_status ppu_profile_thaw(struct ppu_bytes frozen, struct ppu_profile **profile,
-                            struct ppu_error *err)
+ppu_status ppu_profile_deserialize(struct ppu_bytes serialized, struct ppu_profile **profile,
+                                   struct ppu_error *err)
 {
     PPU_AUTO_BUFFER raw = {0};
-    PPU_TRY(ppu_decompress(frozen, SIZE_MAX, &raw, NULL, NULL, err));
-    PPU_AUTO_PROFILE *thawed = ppu_profile_new();
-    if (!thawed) {
+    PPU_TRY(ppu_decompress(serialized, SIZE_MAX, &raw, NULL, NULL, err));
+    PPU_AUTO_PROFILE *fresh = ppu_profile_new();
+    if (!fresh) {
         return ppu_out_of_memory(err);
     }
     struct ppu_bytes rest = ppu_buffer_bytes(&raw);
-    memcpy(thawed, take(&rest).data, HEADER_SIZE);
-    memset(&thawed->comments, 0, sizeof thawed->comments);
+    memcpy(fresh, take(&rest).data, HEADER_SIZE);
+    memset(&fresh->comments, 0, sizeof fresh->comments);
 #define TAKE(table)                                                                                \
-    take_table(&rest, &thawed->table.items, &thawed->table.count, &thawed->table.capacity,         \
-               sizeof *thawed->table.items)
+    take_table(&rest, &fresh->table.items, &fresh->table.count, &fresh->table.capacity,            \
+               sizeof *fresh->table.items)
     bool is_whole = FOR_EACH_TABLE(TAKE);
     while (rest.size && is_whole) {
         struct ppu_bytes string = take(&rest);
-        string.data = ppu_arena_copy(&thawed->arena, string);
-        is_whole = string.data && PPU_PUSH(thawed->strings, string);
+        string.data = ppu_arena_copy(&fresh->arena, string);
+        is_whole = string.data && PPU_PUSH(fresh->strings, string);
     }
     PPU_TRY(is_whole ? PPU_OK : ppu_out_of_memory(err));
-    *profile = PPU_TAKE(thawed);
+    *profile = PPU_TAKE(fresh);
     return PPU_OK;
 }

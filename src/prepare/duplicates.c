@@ -1,9 +1,9 @@
 /* A debug bundle often holds one snapshot in several forms, such as Go's debug=0, 1 and 2. They are
- * twins, and only one of them counts.
+ * duplicates, and only one of them counts.
  *
- * Two inputs are twins if their forms differ, their totals are near, nothing shows them to be of
- * different processes, and two of these three hold: the same folder, the same moment and the same
- * total. No single one can be required, since a text has no time but that of its file. */
+ * Two inputs are duplicates if their forms differ, their totals are near, nothing shows them to be
+ * of different processes, and two of these three hold: the same folder, the same moment and the
+ * same total. No single one can be required, since a text has no time but that of its file. */
 #include "prepare/preparation.h"
 
 /* An archive keeps the times of its files in whole seconds. */
@@ -11,16 +11,16 @@
 
 enum { NEIGHBOURS = 8, NEAR_SHARE = 10 };
 
-void ppu_make_twin(struct ppu_input *twin, struct ppu_input *kept)
+void ppu_make_duplicate(struct ppu_input *duplicate, struct ppu_input *kept)
 {
-    struct ppu_input **end = &kept->next_twin;
+    struct ppu_input **end = &kept->next_duplicate;
     while (*end) {
-        end = &(*end)->next_twin;
+        end = &(*end)->next_duplicate;
     }
-    *end = twin;
-    kept->gives_allocations |= twin->gives_allocations;
-    twin->columns = 0;
-    twin->is_counter = false;
+    *end = duplicate;
+    kept->gives_allocations |= duplicate->gives_allocations;
+    duplicate->columns = 0;
+    duplicate->is_counter = false;
 }
 
 static bool could_be_one_process(const struct ppu_evidence *a, const struct ppu_evidence *b)
@@ -32,19 +32,20 @@ static bool could_be_one_process(const struct ppu_evidence *a, const struct ppu_
 static bool has_form(const struct ppu_input *kept, uint8_t form)
 {
     while (kept && kept->evidence.form != form) {
-        kept = kept->next_twin;
+        kept = kept->next_duplicate;
     }
     return kept != NULL;
 }
 
-static bool could_be_twin_of(const struct ppu_input *twin, const struct ppu_input *kept)
+static bool could_be_duplicate_of(const struct ppu_input *duplicate, const struct ppu_input *kept)
 {
-    const struct ppu_evidence *a = &twin->evidence;
+    const struct ppu_evidence *a = &duplicate->evidence;
     const struct ppu_evidence *b = &kept->evidence;
     /* Counters in one format can be compared stack by stack, so processes.c pairs those. */
-    bool are_comparable = twin->is_counter && kept->is_counter && twin->format == kept->format;
-    if (!kept->columns || (twin->columns & ~kept->columns) || are_comparable ||
-        twin->has_own_time > kept->has_own_time || has_form(kept, a->form) ||
+    bool are_comparable =
+        duplicate->is_counter && kept->is_counter && duplicate->format == kept->format;
+    if (!kept->columns || (duplicate->columns & ~kept->columns) || are_comparable ||
+        duplicate->has_own_time > kept->has_own_time || has_form(kept, a->form) ||
         !could_be_one_process(a, b)) {
         return false;
     }
@@ -91,10 +92,10 @@ struct pass {
     bool needs_moment;
 };
 
-/* In a steady series, the snapshots before and after could be twins too. So the neighbour with the
- * most signs wins, then the one whose name is most alike, and then the nearest. */
-static struct ppu_input *best_twin(struct ppu_input_range series, size_t at, struct pass pass,
-                                   bool with_own_time)
+/* In a steady series, the snapshots before and after could be duplicates too. So the neighbour with
+ * the most signs wins, then the one whose name is most alike, and then the nearest. */
+static struct ppu_input *best_duplicate(struct ppu_input_range series, size_t at, struct pass pass,
+                                        bool with_own_time)
 {
     const struct ppu_input *input = series.items[at];
     struct ppu_input *best = NULL;
@@ -102,7 +103,8 @@ static struct ppu_input *best_twin(struct ppu_input_range series, size_t at, str
     for (size_t step = 2; step < 2 * NEIGHBOURS + 2; step++) {
         size_t position = step % 2 ? at + step / 2 : at - step / 2;
         struct ppu_input *other = position < series.count ? series.items[position] : NULL;
-        if (!other || other->has_own_time != with_own_time || !could_be_twin_of(input, other) ||
+        if (!other || other->has_own_time != with_own_time ||
+            !could_be_duplicate_of(input, other) ||
             (pass.needs_moment && !share_a_moment(input, other))) {
             continue;
         }
@@ -123,18 +125,19 @@ static void pair_neighbours(struct ppu_input_range series, struct pass pass, boo
     for (size_t i = 0; i < series.count; i++) {
         struct ppu_input *input = series.items[i];
         bool is_snapshot = (input->columns & PPU_LEVELS) || input->is_counter;
-        struct ppu_input *kept = is_snapshot && input->columns && !input->next_twin
-                                     ? best_twin(series, i, pass, with_own_time)
+        struct ppu_input *kept = is_snapshot && input->columns && !input->next_duplicate
+                                     ? best_duplicate(series, i, pass, with_own_time)
                                      : NULL;
         if (kept) {
-            ppu_make_twin(input, kept);
+            ppu_make_duplicate(input, kept);
         }
     }
 }
 
-void ppu_find_twins(struct ppu_input_range series)
+void ppu_find_duplicates(struct ppu_input_range series)
 {
-    /* Twins are neighbours by time or, where copying has changed the times of files, by name. */
+    /* Duplicates are neighbours by time or, where copying has changed the times of files, by name.
+     */
     static const struct pass passes[] = {
         {compare_by_time, true}, {compare_by_walk, false}, {compare_by_time, false}};
     bool has_several_forms = false;
