@@ -33,6 +33,8 @@ TYPES = {
     "datadog.DatadogProfilerConfig": "cpuInterval:long wallInterval:long allocInterval:long",
     SLEEP: f"{WHERE} duration:long samplesCount:int",
     "jdk.ThreadPark": f"{WHERE} duration:long",
+    "jdk.CPULoad": "jvmUser:float jvmSystem:float",
+    "jdk.CPUInformation": "hwThreads:int",
 }
 IDS = {name: number for number, name in enumerate(TYPES, 4)}
 START = 1_700_000_000 * 10**9

@@ -156,6 +156,30 @@ def test_a_period_is_never_made_up(read):
     assert "cache-misses" in read.notes
 
 
+@pytest.mark.parametrize("samples, share, seconds, sampler, words", [
+    (50, 0.125, 10, PERIOD, "cover 10% of the 10"),
+    (300, 0.125, 10, PERIOD, None),
+    (1, 0.125, 1, PERIOD, None),
+    (1, 0.005, 600, PERIOD, None),
+    (50, 0.125, 10, setting("jdk.ActiveRecording", "event", "cpu"), None),
+], ids=["missed", "covered", "starting", "idle", "async-profiler"])
+def test_samples_are_held_against_the_cpu_load(read, samples, share, seconds, sampler, words):
+    load = ("jdk.CPULoad", {"jvmUser": share / 2, "jvmSystem": share / 2})
+    read(chunk(sampler, load, load, ("jdk.CPUInformation", {"hwThreads": 8}), *[PRICE] * samples,
+               seconds=seconds))
+    assert words in read.notes if words else "Warning" not in read.notes
+
+
+def test_graalvms_waiting_threads_use_no_cpu(read):
+    running = {"name": "STATE_RUNNABLE"}
+    wait = ("com.oracle.svm.core.posix.headers.Pthread", "pthread_cond_wait", "()V")
+    profile = read(chunk(PERIOD, event("jdk.ExecutionSample", "price", state=running),
+                         event("jdk.ExecutionSample", "nap", state={"name": "STATE_WAITING"}),
+                         event("jdk.ExecutionSample", wait, "nap", state=running)))
+    assert pprof.stacks(profile) == {("Shop.price()",): [1, 20 * MS]}
+    assert "2 samples of waiting threads" in read.notes
+
+
 def test_async_profilers_wall_clock_is_not_cpu(read):
     wall = read(chunk(setting("jdk.ActiveRecording", "event", "wall"), PRICE,
                       event("profiler.WallClockSample", "nap", samples=9)))

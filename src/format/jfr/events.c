@@ -212,6 +212,23 @@ static ppu_status read_data_loss(const struct event *event)
     return count_up(event, &event->recording->lost_bytes, number(event, PPU_JFR_SIZE));
 }
 
+static ppu_status read_load(const struct event *event)
+{
+    double share = ppu_jfr_real(&event->record, PPU_JFR_USER_LOAD) +
+                   ppu_jfr_real(&event->record, PPU_JFR_SYSTEM_LOAD);
+    if (share >= 0) {
+        event->recording->load.shares += PPU_MIN(share, 1);
+        event->recording->load.readings++;
+    }
+    return PPU_OK;
+}
+
+static ppu_status read_processors(const struct event *event)
+{
+    event->recording->load.processors = number(event, PPU_JFR_PROCESSORS);
+    return PPU_OK;
+}
+
 /* Its text may lie in a pool that comes later. */
 static ppu_status put_setting_off(const struct event *event)
 {
@@ -256,6 +273,8 @@ static const struct ppu_jfr_event_kind kinds[] = {
     {.name = "jdk.ThreadStart", .read = read_thread_start},
     {.name = "jdk.NativeMethodSample", .read = read_native_sample},
     {.name = "jdk.CPUTimeSamplesLost", .read = read_lost_samples},
+    {.name = "jdk.CPULoad", .read = read_load},
+    {.name = "jdk.CPUInformation", .read = read_processors},
     {.name = "jdk.DataLoss", .read = read_data_loss},
 };
 
@@ -394,6 +413,20 @@ static ppu_status read_all(struct ppu_jfr_recording *recording, struct ppu_jfr_r
     return PPU_OK;
 }
 
+/* Readings come at even intervals, so their mean holds for the chunk. */
+static void add_chunks_load(struct ppu_jfr_recording *recording)
+{
+    struct ppu_jfr_load *load = &recording->load;
+    if (load->readings && load->processors) {
+        double elapsed = (double)recording->chunk->header.duration_nanos;
+        load->cpu_nanos +=
+            load->shares / (double)load->readings * (double)load->processors * elapsed;
+        load->elapsed_nanos += elapsed;
+    }
+    load->shares = 0;
+    load->readings = 0;
+}
+
 ppu_status ppu_jfr_events_read(struct ppu_jfr_recording *recording)
 {
     const struct ppu_jfr_event_kind *wanted = recording->timeline ? timeline_kinds : kinds;
@@ -412,6 +445,7 @@ ppu_status ppu_jfr_events_read(struct ppu_jfr_recording *recording)
     }
     ppu_jfr_first_samples_begin_chunk(recording);
     PPU_TRY(read_all(recording, repeats));
+    add_chunks_load(recording);
     PPU_TRY(ppu_jfr_settings_read(recording));
     return ppu_jfr_first_samples_leave_out(recording);
 }

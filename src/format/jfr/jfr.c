@@ -134,10 +134,12 @@ static ppu_status read_settings_only(struct ppu_jfr_recording *recording, struct
 {
     PPU_AUTO(free_recording)
     struct ppu_jfr_recording scratch = {.reader = recording->reader,
-                                        .settings = recording->settings};
+                                        .settings = recording->settings,
+                                        .load.processors = recording->load.processors};
     memcpy(scratch.datadog_periods, recording->datadog_periods, sizeof scratch.datadog_periods);
     PPU_TRY(read_chunk(&scratch, bytes));
     recording->settings = scratch.settings;
+    recording->load.processors = scratch.load.processors;
     memcpy(recording->datadog_periods, scratch.datadog_periods, sizeof scratch.datadog_periods);
     return PPU_OK;
 }

@@ -1,4 +1,5 @@
 /* Picks one family of events for each type of profile, and says what that leaves out. */
+#include "base/clock.h"
 #include "format/jfr/recording.h"
 #include "profile/columns.h"
 #include "profile/type.h"
@@ -124,6 +125,42 @@ static double total_amount(const struct ppu_profile *profile)
     return total;
 }
 
+/* The CPU time that the JVM used, if most of it is in no sample; else 0. */
+static double cpu_time_if_missed(const struct ppu_jfr_load *load, const struct ppu_profile *profile)
+{
+    /* Any JVM compiles for a while at its start, and an idle one still works a little. */
+    const double ordinary_nanos = 2.0 * PPU_SECOND, ordinary_cores = 0.1;
+    double cores = load->elapsed_nanos > 0 ? load->cpu_nanos / load->elapsed_nanos : 0;
+    double used = PPU_MIN(cores * (double)profile->duration_nanos, load->cpu_nanos);
+    double sampled = total_amount(profile);
+    bool is_missed =
+        cores > ordinary_cores && sampled < used / 2 && used - sampled > ordinary_nanos;
+    return is_missed && used < 0x1p63 ? used : 0;
+}
+
+static void check_jdk_sampler(const struct ppu_jfr_recording *recording,
+                              const struct ppu_profile *profile, const struct ppu_notes *notes)
+{
+    double sampled = total_amount(profile), used = cpu_time_if_missed(&recording->load, profile);
+    double most = JDK_THREADS_PER_PERIOD * (double)profile->duration_nanos;
+    if (used > 0) {
+        ppu_warn_of(
+            notes, PPU_FLAW_MISSING_TIME,
+            "its samples cover %.0f%% of the %s of CPU time that jdk.CPULoad shows: the "
+            "JDK samples at most %d threads at a time, misses many, and never counts native "
+            "code, the collector or the compiler; record with `pprof-upload run`, "
+            "async-profiler, or jdk.CPUTimeSample (JDK 25)",
+            100 * sampled / used, ppu_amount_text((int64_t)used, "ns").text,
+            JDK_THREADS_PER_PERIOD);
+    } else if (most > 0 && sampled > 0.9 * most) {
+        ppu_warn_of(notes, PPU_FLAW_LOST_SAMPLES,
+                    "CPU time is probably too low: the JDK samples at most %d threads at a time, "
+                    "and was at that limit; record jdk.CPUTimeSample (JDK 25), or use "
+                    "async-profiler",
+                    JDK_THREADS_PER_PERIOD);
+    }
+}
+
 static void check_execution_samples(const struct ppu_jfr_recording *recording,
                                     const struct ppu_profile *profile,
                                     const struct ppu_notes *notes)
@@ -138,13 +175,8 @@ static void check_execution_samples(const struct ppu_jfr_recording *recording,
         ppu_note(notes, "CPU is the wall-clock samples of running threads, so it includes any wait "
                         "for a core; WALL has all samples");
     }
-    double most = JDK_THREADS_PER_PERIOD * (double)profile->duration_nanos;
-    if (!recording->settings.is_async_profiler && most > 0 && total_amount(profile) > 0.9 * most) {
-        ppu_warn_of(notes, PPU_FLAW_LOST_SAMPLES,
-                    "CPU time is probably too low: the JDK samples at most %d threads at a time, "
-                    "and was at that limit; record jdk.CPUTimeSample (JDK 25), or use "
-                    "async-profiler",
-                    JDK_THREADS_PER_PERIOD);
+    if (!recording->settings.is_async_profiler && !recording->results[PPU_JFR_EXECUTION].untimed) {
+        check_jdk_sampler(recording, profile, notes);
     }
 }
 
@@ -289,6 +321,11 @@ ppu_status ppu_jfr_profiles_emit(struct ppu_jfr_recording *recording)
             held |= 1u << type;
             used = family;
         }
+    }
+    if (recording->waiting_samples) {
+        ppu_note(notes_about(reader, PPU_TYPE_CPU),
+                 "CPU leaves out %" PRId64 " samples of waiting threads, which GraalVM takes too",
+                 recording->waiting_samples);
     }
     PPU_TRY(check_held_types(recording, held));
     if (recording->parks_left_out) {

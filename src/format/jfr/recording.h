@@ -92,6 +92,16 @@ struct ppu_jfr_span {
     unsigned families; /* A bit for each that has events in it. */
 };
 
+/* What jdk.CPULoad tells of the CPU time that the JVM used. */
+struct ppu_jfr_load {
+    int64_t processors; /* A chunk that does not tell keeps those of the one before. */
+    /* Of the chunk being read. Each reading is a share of all processors. */
+    double shares;
+    int64_t readings;
+    /* Of the chunks with readings. */
+    double cpu_nanos, elapsed_nanos;
+};
+
 struct ppu_jfr_allocator {
     uint64_t thread;
     bool is_settled; /* It began within the recording, or its first sample has been judged. */
@@ -128,10 +138,12 @@ struct ppu_jfr_recording {
     struct ppu_jfr_native_heap native_heap;
     PPU_ARRAY(struct ppu_jfr_span) spans; /* Of the chunks. */
     struct ppu_jfr_first_samples first_samples;
+    struct ppu_jfr_load load;
     bool has_sampled_allocations;
     bool has_cpu_by_wall_clock;
     int64_t parks_left_out;
     int64_t native_samples;
+    int64_t waiting_samples;
     int64_t lost_samples;
     int64_t lost_bytes;
 };

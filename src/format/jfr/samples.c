@@ -99,11 +99,16 @@ static ppu_status push_frame(struct namer *namer, const struct ppu_jfr_type *met
     return PPU_OK;
 }
 
+/* The field that leads from a frame to its method; NULL if the stack has no such frames. */
+static const struct ppu_jfr_field *method_field(const struct ppu_jfr_field *frames)
+{
+    return frames && frames->is_array ? ppu_jfr_field_of(frames->type, PPU_JFR_METHOD) : NULL;
+}
+
 static ppu_status push_frames(struct namer *namer, const struct ppu_jfr_record *stack)
 {
     const struct ppu_jfr_field *frames = ppu_jfr_field_of(stack->type, PPU_JFR_FRAMES);
-    const struct ppu_jfr_field *method =
-        frames && frames->is_array ? ppu_jfr_field_of(frames->type, PPU_JFR_METHOD) : NULL;
+    const struct ppu_jfr_field *method = method_field(frames);
     if (!method) {
         return PPU_OK;
     }
@@ -251,12 +256,75 @@ static ppu_status add_tally(struct namer *namer, enum ppu_jfr_family family,
     return ppu_profile_check(namer->profile, reader->err);
 }
 
+/* Its type is NULL if the stack is empty. */
+static struct ppu_jfr_record innermost_method(struct namer *namer, uint64_t stack_key)
+{
+    struct ppu_jfr_record stack = ppu_jfr_look_up(namer->chunk, namer->stack_type, stack_key);
+    const struct ppu_jfr_field *frames = ppu_jfr_field_of(stack.type, PPU_JFR_FRAMES);
+    const struct ppu_jfr_field *method = method_field(frames);
+    struct ppu_jfr_cursor cursor =
+        ppu_jfr_cursor_at(namer->chunk->bytes, stack.values[PPU_JFR_FRAMES]);
+    if (!method || !ppu_jfr_count(&cursor)) {
+        return (struct ppu_jfr_record){0};
+    }
+    struct ppu_jfr_record frame = {.type = frames->type};
+    if (frames->is_pooled) {
+        frame = ppu_jfr_look_up(namer->chunk, frames->type, ppu_jfr_varint(&cursor));
+    } else {
+        ppu_jfr_record_read(namer->chunk, &cursor, &frame);
+    }
+    return ppu_jfr_look_up(namer->chunk, method->type, frame.values[PPU_JFR_METHOD]);
+}
+
+/* GraalVM's native images sample every thread by the wall clock. Early releases tell the thread's
+ * state. Later ones call every thread runnable, so only the call that it is in shows a wait. */
+static bool is_waiting(struct namer *namer, const struct ppu_jfr_tally *tally)
+{
+    static const struct {
+        const char *class_start, *methods;
+    } waits[] = {
+        {"com/oracle/svm/",
+         "pthread_cond_wait pthread_cond_timedwait sem_wait nanosleep park park0 "
+         "condWait condTimedWait"},
+        {"sun/nio/ch/EPoll", "wait"},
+        {"sun/nio/ch/KQueue", "poll"},
+        {"sun/nio/ch/Net", "accept poll"},
+    };
+    struct ppu_bytes state = state_of(namer, tally);
+    if (state.size && !ppu_is_one_of(state, "STATE_RUNNABLE STATE_DEFAULT")) {
+        return true;
+    }
+    struct ppu_jfr_record method = innermost_method(namer, tally->site.stack);
+    struct ppu_buffer *text = &namer->name;
+    text->size = 0;
+    ppu_jfr_add_text(namer->chunk, &method, PPU_JFR_CLASS, text);
+    size_t class_size = text->size;
+    for (size_t i = 0; i < class_size; i++) {
+        if (text->data[i] == '.') {
+            text->data[i] = '/';
+        }
+    }
+    ppu_jfr_add_text(namer->chunk, &method, PPU_JFR_NAME, text);
+    struct ppu_bytes both = ppu_buffer_bytes(text);
+    for (size_t i = 0; i < PPU_COUNT(waits); i++) {
+        if (ppu_bytes_starts(both, waits[i].class_start) &&
+            ppu_is_one_of(ppu_bytes_skip(both, class_size), waits[i].methods)) {
+            return true;
+        }
+    }
+    return false;
+}
+
 /* async-profiler may write wall-clock samples as execution samples. Beside CPU samples, they are
  * those that tell the thread's state. Where waiting threads have an event of their own, they are
  * the samples of running threads, as the JDK's are, and count for both types. */
 static ppu_status add_execution_tally(struct namer *namer, const struct ppu_jfr_tally *tally)
 {
     const struct ppu_jfr_settings *settings = &namer->recording->settings;
+    if (!settings->is_async_profiler && !settings->has_wall_sampler && is_waiting(namer, tally)) {
+        namer->recording->waiting_samples += tally->events;
+        return ppu_jfr_charge_look_ups(namer->recording);
+    }
     if (!ppu_jfr_samples_wall_only(settings)) {
         struct ppu_bytes state =
             settings->has_wall_sampler ? state_of(namer, tally) : PPU_LITERAL("");
