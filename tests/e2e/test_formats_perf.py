@@ -128,3 +128,12 @@ def test_perfs_names_from_a_rebuilt_binary_are_not_kept(read, tmp_path):
     assert not read(larger, env=env).function and "another size" in read.notes
     os.utime(app, (app.stat().st_mtime + 3600,) * 2)
     assert not read(data, env=env).function and "is newer than the profile" in read.notes
+
+
+@pytest.mark.parametrize("place", range(3))
+def test_a_break_in_a_hardware_trace_is_lost_samples(read, place):
+    parts = ["shop 7 [001] 5.000001: 100 instructions:u:\n\t            1130 price (/shop)\n\n"] * 2
+    parts.insert(place, " instruction trace error type 1 time 5.000001500 cpu 1 pid 7 tid 7 ip 0 "
+                        "code 8: Lost trace data\n")
+    assert pprof.stacks(read("".join(parts))) == {("price",): [2, 200]}
+    assert "samples are missing" in read.notes and "Lost trace data" in read.notes

@@ -16,6 +16,8 @@ struct script {
     bool in_sample;
     bool in_warning; /* From perf's "Warning:" up to the next sample. */
     size_t previous_line;
+    size_t losses; /* Lines that tell of lost samples. */
+    struct ppu_bytes first_loss;
 };
 
 static void free_script(struct script *script)
@@ -157,6 +159,19 @@ static bool take_message(struct script *script, struct ppu_bytes line)
     return is_message;
 }
 
+/* perf prints these among the samples, where a hardware trace breaks off. */
+static bool take_loss(struct script *script, struct ppu_bytes line)
+{
+    if (!ppu_bytes_starts(line, "instruction trace error type ") &&
+        !ppu_bytes_starts(line, "unknown AUX error type ")) {
+        return false;
+    }
+    if (!script->losses++) {
+        script->first_loss = line;
+    }
+    return true;
+}
+
 /* With `-F ip,sym` only blank lines part the samples. */
 static ppu_status read_line_without_headers(struct script *script, bool follows_blank)
 {
@@ -264,11 +279,18 @@ ppu_status ppu_perf_script_read(struct ppu_reader *reader, const struct ppu_perf
     ppu_perf_frames_init(&script.frames, reader, binaries);
     bool has_headers =
         !ppu_bytes_starts(reader->rest, "\t") || !starts_with_padded_frame(reader->rest);
+    for (struct ppu_bytes above = reader->above; above.size;) {
+        take_loss(&script, ppu_scan_line(&above));
+    }
     size_t cut_size = ppu_perf_script_cut_line(reader->rest).size;
     reader->rest.size -= cut_size;
     while (ppu_reader_next(reader)) {
         bool follows_blank = reader->line_number > script.previous_line + 1;
         script.previous_line = reader->line_number;
+        if (take_loss(&script, reader->line)) {
+            PPU_TRY(end_sample(&script));
+            continue;
+        }
         PPU_TRY(has_headers ? read_line(&script, follows_blank)
                             : read_line_without_headers(&script, follows_blank));
     }
@@ -276,6 +298,12 @@ ppu_status ppu_perf_script_read(struct ppu_reader *reader, const struct ppu_perf
         drop_cut_sample(&script);
     }
     PPU_TRY(end_sample(&script));
+    if (script.losses) {
+        ppu_warn_of(reader->notes, PPU_FLAW_LOST_SAMPLES,
+                    "samples are missing, since the trace breaks off %zu time(s); perf says: %.*s "
+                    "(record less, or with a larger -m)",
+                    script.losses, PPU_BYTES_ARG(script.first_loss));
+    }
     ppu_perf_events_finish(&script.events, reader);
     ppu_memory_map_put_main_first(reader->profile);
     return PPU_OK;
