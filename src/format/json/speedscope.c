@@ -1,6 +1,6 @@
 /* speedscope's JSON. Its profiles, usually one per thread, are added up. */
-#include "format/json/call_tree.h"
 #include "format/json/document.h"
+#include "format/json/open_calls.h"
 #include "format/json/producers.h"
 #include "profile/units.h"
 
@@ -45,6 +45,7 @@ struct document {
     bool has_two_clocks;           /* Then the columns are cpu and wall. */
     size_t column;                 /* For the weights of the profile being read. */
     bool assumed_clock;
+    size_t mended_events;
     struct ppu_weight_repair repair;
 };
 
@@ -139,63 +140,35 @@ static ppu_status read_sampled(struct document *document, const struct ppu_json 
     return PPU_OK;
 }
 
-static ppu_status enter_call(struct ppu_call_tree *tree, uint32_t *current, uint32_t location,
-                             struct ppu_error *err)
+static ppu_status spend(struct document *document, struct ppu_open_calls *calls, double amount)
 {
-    uint64_t key = (uint64_t)*current << 32 | location;
-    struct ppu_call call = {.parent = *current, .location = location};
-    if (ppu_call_tree_find(tree, key, current)) {
-        return PPU_OK;
-    }
-    *current = (uint32_t)tree->calls.count;
-    return ppu_call_tree_add(tree, key, call, err);
-}
-
-/* dotnet-trace may close a caller before its callee, at the same time. So a call ends once it is
- * innermost and its closing has been seen. */
-struct closings {
-    struct ppu_map by_location; /* How many wait. */
-    size_t count;
-};
-
-static void free_closings(struct closings *closings)
-{
-    ppu_map_free(&closings->by_location);
-}
-
-static bool close_call(const struct ppu_call_tree *tree, struct closings *closings,
-                       uint32_t *current, uint32_t location)
-{
-    uint32_t waiting = 0;
-    ppu_map_get(&closings->by_location, location, &waiting);
-    bool has_memory = ppu_map_put(&closings->by_location, location, waiting + 1);
-    closings->count++;
-    while (has_memory && *current < tree->calls.count &&
-           ppu_map_get(&closings->by_location, tree->calls.items[*current].location, &waiting) &&
-           waiting) {
-        has_memory =
-            ppu_map_put(&closings->by_location, tree->calls.items[*current].location, waiting - 1);
-        closings->count--;
-        *current = tree->calls.items[*current].parent;
-    }
-    return has_memory;
-}
-
-static void spend(struct document *document, struct ppu_call_tree *tree, uint32_t current,
-                  double amount)
-{
-    if (current != PPU_NO_PARENT && amount > 0) {
-        int64_t *value = &tree->calls.items[current].values[document->column];
+    if (calls->stack.count && amount > 0) {
+        struct ppu_call *call = NULL;
+        PPU_TRY(ppu_open_calls_innermost(calls, &call));
+        int64_t *value = &call->values[document->column];
         *value = ppu_reader_sum(document->reader, *value, scale_weight(document, amount));
     }
+    return PPU_OK;
+}
+
+/* Only a profile whose events are out of order needs this pass. */
+static ppu_status count_events(const struct document *document, const struct ppu_json *events,
+                               struct ppu_open_calls *calls)
+{
+    PPU_JSON_EACH (event, events) {
+        uint32_t location;
+        if (find_location(document, ppu_json_get(event, FRAME), &location)) {
+            PPU_TRY(ppu_open_calls_count(calls, location,
+                                         ppu_bytes_is(ppu_json_text_at(event, TYPE), "O")));
+        }
+    }
+    return PPU_OK;
 }
 
 static ppu_status read_evented(struct document *document, const struct ppu_json *profile)
 {
-    PPU_AUTO(ppu_call_tree_free) struct ppu_call_tree tree = {0};
+    PPU_AUTO(ppu_open_calls_free) struct ppu_open_calls calls = {.reader = document->reader};
     const struct ppu_json *events = ppu_json_get(profile, EVENTS);
-    PPU_AUTO(free_closings) struct closings closings = {0};
-    uint32_t current = PPU_NO_PARENT;
     double now = 0;
     size_t i = 0;
     for (const struct ppu_json *event = ppu_json_first(events); event;
@@ -209,26 +182,26 @@ static ppu_status read_evented(struct document *document, const struct ppu_json 
         if (!ppu_json_is_number(at) || (i && ppu_json_number(at) < now)) {
             return malformed(document, "event", i, "has no time, or goes back in time");
         }
-        spend(document, &tree, current, ppu_json_number(at) - now);
+        PPU_TRY(spend(document, &calls, ppu_json_number(at) - now));
         now = ppu_json_number(at);
         if (ppu_bytes_is(type, "O")) {
-            PPU_TRY(enter_call(&tree, &current, location, document->reader->err));
+            PPU_TRY(ppu_open_calls_open(&calls, location));
         } else if (!ppu_bytes_is(type, "C")) {
             return malformed(document, "event", i, "neither opens nor closes a frame");
-        } else if (!close_call(&tree, &closings, &current, location)) {
-            return ppu_out_of_memory(document->reader->err);
-        }
-        const struct ppu_json *next = ppu_json_next(event);
-        if (closings.count && (!ppu_bytes_is(ppu_json_text_at(next, TYPE), "C") ||
-                               ppu_json_number_at(next, AT) > now)) {
-            return malformed(document, "event", i, "closes a frame that is not the innermost");
+        } else if (!ppu_open_calls_close(&calls, location)) {
+            if (!calls.balances.count) {
+                PPU_TRY(count_events(document, events, &calls));
+            }
+            PPU_TRY_AT(ppu_open_calls_mend(&calls, location), document->reader->err, "event %zu",
+                       i);
+            document->mended_events++;
         }
     }
-    if (current != PPU_NO_PARENT) {
+    if (calls.stack.count) {
         ppu_note(document->reader->notes, "frames that were never closed run to the profile's end");
-        spend(document, &tree, current, ppu_json_number_at(profile, END_VALUE) - now);
+        PPU_TRY(spend(document, &calls, ppu_json_number_at(profile, END_VALUE) - now));
     }
-    return ppu_call_tree_add_samples(&tree, document->reader, 0);
+    return ppu_call_tree_add_samples(&calls.tree, document->reader, 0);
 }
 
 static ppu_status choose_columns(struct document *document, const struct ppu_json *profile)
@@ -381,6 +354,12 @@ static ppu_status read_speedscope(struct ppu_reader *reader)
     }
     if (skips_memory) {
         ppu_note(reader->notes, "left out Austin's memory changes; record with -m for those");
+    }
+    if (document.mended_events) {
+        ppu_note(reader->notes,
+                 "mended the stacks at %zu event(s) that close a frame which is not the innermost; "
+                 "the total holds",
+                 document.mended_events);
     }
     if (document.assumed_clock) {
         ppu_note(reader->notes,
