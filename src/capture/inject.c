@@ -178,7 +178,8 @@ ppu_status ppu_recording_collect_as(const struct ppu_recording *recording, const
                                     const char *unit, const char *column, struct ppu_names *paths,
                                     struct ppu_error *err)
 {
-    struct ppu_read_options options = {.unit = unit, .cancel = recording->cancel};
+    struct ppu_read_options options = {
+        .unit = unit, .has_exact_weights = true, .cancel = recording->cancel};
     PPU_AUTO(ppu_names_free) struct ppu_names found = {0};
     PPU_TRY(ppu_recording_collect(recording, pattern, &found, err));
     for (size_t i = 0; i < found.count; i++) {

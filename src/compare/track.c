@@ -3,6 +3,7 @@
 
 #include "harness/frames.h"
 #include "harness/measurement.h"
+#include "profile/namesakes.h"
 
 #include <math.h>
 
@@ -263,6 +264,9 @@ static ppu_status take_run(void *context, struct ppu_finished *finished, struct 
     track->variant = track->variant ? track->variant : finished->series.variant;
     track->first_source = track->first_source ? track->first_source : finished->sources.items[0];
     PPU_TRY(match_column(track, finished, err));
+    /* A function that only moved must keep its name. */
+    ppu_namesakes_join(finished->profile);
+    PPU_TRY(ppu_profile_check(profile, err));
     PPU_TRY_AT(add_run(comparison, track, finished, err), err, "%s", finished->sources.items[0]);
     struct ppu_source_names *sources = &comparison->sources[comparison->side];
     const char *source = finished->sources.items[0];

@@ -21,7 +21,10 @@
         "for PHP with Excimer"
 #define CPROFILE                                                                                   \
     PPU_CONTENT_UNREAD_PROFILE, "Python cProfile data",                                            \
-        "it holds no whole stacks; record with `py-spy record -f speedscope`"
+        "it holds no whole stacks; record with `pprof-upload run -- python SCRIPT`"
+#define SCALENE                                                                                    \
+    PPU_CONTENT_UNREAD_PROFILE, "Scalene's JSON",                                                  \
+        "it holds shares by line; record with `pprof-upload run -- python SCRIPT`"
 #define INSTRUMENTS                                                                                \
     PPU_CONTENT_UNREAD_PROFILE, "data from Apple's Instruments",                                   \
         "record with `samply record --save-only`, or convert the trace with instrumentsToPprof"
@@ -113,6 +116,9 @@ static const struct kind kinds[] = {
      "export the profile as pprof instead"},
     {"{\"snapshot\":", NULL, PPU_CONTENT_UNREAD_PROFILE, "a V8 heap snapshot",
      "record a .heapprofile with `node --heap-prof`"},
+    {"\xdc\xdfJSLB", NULL, PPU_CONTENT_UNREAD_PROFILE,
+     "a Firefox Profiler file in samply's binary form (JSLB)",
+     "give the output a JSON name: `samply record --save-only -o profile.json.gz COMMAND`"},
     {"# callgrind format", NULL, CALLGRIND},
     {"version: ", "\ncreator: ", CALLGRIND},
     {"\xfb\xa9\x03", NULL, CPROFILE},
@@ -143,6 +149,10 @@ static const struct kind likely_kinds[] = {
     {"v 1", "\nx ", HEAPTRACK},
     {"dtrace: ", NULL, DTRACE},
     {"", " FUNCTION:NAME", DTRACE},
+    {"{", "\"alloc_samples\"", SCALENE},
+    {"{", "\"entrypoint_dir\"", SCALENE},
+    {"{", "\"max_footprint_mb\"", SCALENE},
+    {"{", "\"n_cpu_percent_c\"", SCALENE},
     {"{", "\"stackwalk\"", GECKO},
     {"{", "\"breakpadId\"", GECKO},
     {"{\"meta\":", "\"interval\"", GECKO},

@@ -28,6 +28,7 @@ struct ppu_read_options {
     bool counts_parks;          /* -jfr_parks. */
     bool needs_evidence;        /* Text that only resembles a profile counts as none. */
     bool has_no_handler_frames; /* The gperftools that recorded it left them out itself. */
+    bool has_exact_weights;     /* Our recorder wrote it, so no long time delta is a gap. */
     const bool *skipped_chunks; /* NULL, or for each chunk of a JFR file whether to leave it out. */
     size_t chunk_count;
     struct ppu_binary_finder binary_finder;

@@ -2,6 +2,7 @@
 #include "prepare/check.h"
 #include "prepare/preparation.h"
 #include "profile/health.h"
+#include "profile/namesakes.h"
 #include "profile/subtract.h"
 
 static const struct ppu_finished *base_for(const struct ppu_preparation *preparation,
@@ -162,6 +163,7 @@ ppu_status ppu_refine(const struct ppu_preparation *preparation, const struct pp
     if (preparation->bases.count) {
         PPU_TRY(subtract_base(preparation, series, profile, name, notes, err));
     }
+    ppu_namesakes_agree(*profile);
     PPU_TRY(ppu_symbolize(preparation->symbolizer, *profile, notes, err));
     /* Only now, or a binary that the command itself built would seem too new for its profile. */
     if (capture->duration_nanos) {

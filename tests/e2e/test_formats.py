@@ -88,6 +88,8 @@ def test_other_things_are_named(read, content, name):
     ("desc: I1 cache: 32768 B\ncmd: ./a\nevents: Ir\nfl=a.c\nfn=main\n1 2\n", "Cachegrind"),
     ("desc: (none)\ncmd: ./a\ntime_unit: i\n", "Massif"),
     (marshal.dumps({("a.py", 1, "f"): (1, 1, 0.5, 0.5, {})}), "cProfile"),
+    (b"\xdc\xdfJSLB\1\0" + bytes(24) + b'{"meta": {"preprocessedProfileVersion": 75}}', "JSLB"),
+    ('{\n  "alloc_samples": 0,\n  "args": [],\n  "files": {}\n}\n', "Scalene"),
     (b"Nettrace\x14\0\0\0!FastSerialization.1", ".NET trace"),
     ("Weight\tSelf Weight\t\tSymbol Name\n1.00 s  100.0%\t0 s\t \tmain\n", "Instruments"),
     ('<?xml version="1.0"?>\n<trace-query-result>\n', "Instruments"),

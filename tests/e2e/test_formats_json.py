@@ -42,6 +42,47 @@ def test_a_clock_that_steps_back_keeps_the_total(read):
     assert pprof.totals(profile) == [3, 15_000]
 
 
+@pytest.mark.parametrize("waits", [1, 4])
+def test_a_gap_belongs_to_no_function(read, waits):
+    profile = read(cpuprofile(samples=[7] * 4 + [900] * waits,
+                              timeDeltas=[1000, 1000, 1000, 9000] + [50_000] * waits))
+    assert list(pprof.stacks(profile).values()) == [[4, 12_000_000], [waits, waits * 1_000_000]]
+    assert profile.duration_nanos == 12_000_000 + waits * 50_000_000
+    assert f"{49 * waits}.0 ms in {waits} gap" in read.notes
+
+
+def script(*functions):
+    """Each function, given as (name, line, column), has a sample more than the one before."""
+    nodes = [{"id": number, "callFrame": {"functionName": name, "url": "https://a/app.js",
+                                          "lineNumber": line, "columnNumber": column}}
+             for number, (name, line, column) in enumerate(functions, 1)]
+    samples = [entry["id"] for entry in nodes for _ in range(100 * entry["id"])]
+    return json.dumps({"nodes": nodes, "samples": samples, "timeDeltas": [1000] * len(samples)})
+
+
+def test_namesakes_stay_apart_through_a_merge(read, tmp_path):
+    (tmp_path / "other").write_text(script(("_parse", 8, 2), ("moved", 30, 0)))
+    profile = read(script(("", 0, 9), ("", 0, 99), ("_parse", 4, 2), ("_parse", 8, 2),
+                          ("moved", 20, 0)), "other")
+    assert {stack[0]: values[0] for stack, values in pprof.stacks(profile).items()} == {
+        "(anonymous app.js:1:10)": 100, "(anonymous app.js:1:100)": 200, "_parse@5:3": 300,
+        "_parse@9:3": 500, "moved": 700}
+
+
+def test_compare_knows_functions_that_moved(run, tmp_path):
+    for side, shift in (("base", 0), ("new", 3)):
+        (tmp_path / side).write_text(
+            script(("", 1 + shift, 0), ("_parse", 4 + shift, 2), ("_parse", 8 + shift, 2)))
+    printed = run("compare", "-json", "-base", "base", "new").stdout
+    assert "(anonymous app.js)" in printed and '"_parse"' in printed and "_parse@" not in printed
+
+
+def test_the_cpuprofile_of_hermes(read):
+    nodes = [node(1, "[root]", [7], url="[root]"), node(7, "f(a.js:3:9)", url="a.js", line=3)]
+    profile = read(cpuprofile(nodes=nodes, samples=[7, 1], timeDeltas=[10, 10]))
+    assert pprof.stacks(profile) == {("f",): [1, 10_000]}
+
+
 def test_hit_counts_stand_in_for_samples(read):
     assert pprof.totals(read(cpuprofile(samples=[], timeDeltas=[]))) == [4, 100_000]
 
@@ -74,6 +115,18 @@ def evented(*events):
 def test_evented_speedscope(read):
     profile = read(evented(("O", 0, 0), ("O", 1, 2), ("C", 1, 7), ("C", 0, 8)))
     assert pprof.stacks(profile) == {("a",): [3000], ("b", "a"): [5000]}
+
+
+@pytest.mark.parametrize("events, micros", [
+    ("O00 O11 C03 C17", {"a": 1, "ba": 2, "b": 4}),
+    ("O00 O11 C03 O03 C07", {"a": 5, "ba": 2}),
+    ("O00 C12 O12 O14 C15 C07", {"a": 6, "ba": 1}),
+    ("O00 O11 C12 C13 O14 C15 C07", {"a": 5, "ba": 2}),
+], ids=["closed later", "never closed", "closed before opened", "closed twice"])
+def test_events_out_of_order_are_mended(read, events, micros):
+    profile = read(evented(*((kind, int(frame), int(at)) for kind, frame, at in events.split())))
+    assert pprof.stacks(profile) == {tuple(stack): [1000 * n] for stack, n in micros.items()}
+    assert "mended the stacks" in read.notes
 
 
 @pytest.mark.parametrize("content, message", [

@@ -1,7 +1,6 @@
 """What real producers write, against what they measured."""
 
 import json
-import re
 
 import pytest
 

@@ -8,7 +8,7 @@ import pytest
 
 import pprof
 from reading import read_fixture  # noqa: F401
-from traces import firefox, node, thread_events, trace_event
+from traces import firefox, hermes, node, thread_events, trace_event
 
 MS = 10**6
 ONE_THREAD = {("price", "main"): [3, 3 * MS], ("main",): [1, MS]}
@@ -21,7 +21,9 @@ ONE_THREAD = {("price", "main"): [3, 3 * MS], ("main",): [1, MS]}
     lambda events: json.dumps(events)[:-1] + ",\n",
 ], ids=["object", "array", "out of order", "array left open"])
 def test_a_trace_in_each_form(read, write):
-    profile = read(write(thread_events("price", "CrRendererMain")))
+    text = write(thread_events("price", "CrRendererMain"))
+    profile = read(text)
+    assert ("probably truncated" in read.notes) == text.endswith(",\n")
     assert pprof.stacks(profile) == ONE_THREAD
     assert (pprof.columns(profile)[1], profile.duration_nanos) == ("wall/nanoseconds", 5 * MS)
 
@@ -62,10 +64,30 @@ def test_a_whole_profile_in_a_trace_reads_as_a_cpuprofile(read):
 
 
 def test_damaged_traces(read):
+    assert "used but not defined" in read.refusal(json.dumps(hermes((1, 6, 9))))
     events = thread_events("price", "page")
     assert "truncated" in read.refusal(json.dumps(events)[:-9])
     assert "node 2 is used but not defined" in read.refusal(
         json.dumps(events).replace('"id": 2', '"id": 9'))
+
+
+def test_hermes_weighs_each_thread_by_its_own_times(read):
+    profile = read(json.dumps(hermes((10, 6, 3), (12, 7, 2), (20, 6, 3), (22, 7, 2), (30, 6, 1),
+                                     (40, 6, 2), (5000, 6, 3))))
+    js = (("thread", "js"),)
+    assert pprof.stacks(profile, True) == {(("layout", "render"), js): [3, 30 * MS],
+                                           (("render",), js): [1, 10 * MS],
+                                           (("render",), ()): [2, 20 * MS]}
+    assert [("layout", "http://a:81/app.js?b=(c)", 30)] in pprof.lines(profile).values()
+    assert profile.duration_nanos == 5000 * MS
+    assert "dropped 1 (idle)" in read.notes and "1 gap" in read.notes
+
+
+def test_hermes_without_debug_information_has_addresses(read):
+    trace = hermes((10, 6, 2), (20, 6, 3))
+    for row, address in (("2", "100"), ("3", "700")):
+        trace["stackFrames"][row] = {"name": "t", "funcVirtAddr": address, "parent": 1}
+    assert set(pprof.stacks(read(json.dumps(trace)))) == {("t@1:100",), ("t@1:700",)}
 
 
 def test_a_public_trace(read, corpus):
@@ -73,10 +95,12 @@ def test_a_public_trace(read, corpus):
     assert pprof.totals(read(trace))[0] == 328
 
 
-@pytest.mark.parametrize("version", [40, 49, 55, 56, 60])
+@pytest.mark.parametrize("version", [40, 49, 56, 58, 60, 66, 70, 71, 75])
 def test_samply_gives_cpu_or_wall_time_in_each_layout(read, version):
     cpu = read(json.dumps(firefox(version)))
     assert (pprof.columns(cpu), cpu.period, cpu.duration_nanos) == (pprof.CPU, MS, 10 * MS)
+    assert {line[0][:2] for line in pprof.lines(cpu).values()} == {
+        ("main", ""), ("price", "shop.rs"), ("nap", "")}
     assert cpu.time_nanos == 17 * 10**17
     assert pprof.stacks(cpu) == {("price", "main"): [2, 1_900_000], ("nap", "main"): [1, 50_000]}
     wall = read(json.dumps(firefox(version)), "-type=wall")
@@ -107,8 +131,8 @@ def test_tracks_of_cpus_are_not_counted_again(read):
     assert pprof.totals(read(json.dumps(root))) == [3, 1_950_000]
 
 
-@pytest.mark.parametrize("version, link", [(40, ["-pie"]), (49, ["-no-pie"]),
-                                           (60, ["-pie", "-Wl,--section-start=.text=0x9000"])])
+@pytest.mark.parametrize("version, link", [(40, ["-pie"]), (70, ["-no-pie"]),
+                                           (75, ["-pie", "-Wl,--section-start=.text=0x9000"])])
 def test_addresses_count_from_the_start_of_the_binary(read, tmp_path, version, link):
     source = "void price(void) {}\nvoid nap(void) {}\nint main(void) { price(); nap(); }\n"
     subprocess.run(["cc", "-xc", "-", "-g", "-o", "shop", "-Wl,--build-id=0x" + "ab" * 20, *link],
@@ -129,6 +153,7 @@ def test_addresses_count_from_the_start_of_the_binary(read, tmp_path, version, l
     (firefox(stack=[1, 1, -2, 2]), "stack -2 is not defined"),
     (firefox(weight=[1]), "4 samples but 1 of weight"),
     (firefox(weightType="bytes"), "weigh bytes"),
-], ids=range(4))
+    (firefox(200), "version 200 of the Firefox Profiler's format, which is newer"),
+], ids=range(5))
 def test_damaged_samply_profiles(read, root, words):
     assert words in read.refusal(json.dumps(root))

@@ -21,7 +21,8 @@ const calls = new Map();
 
 /** @param {number} parent 0 for none. @param {Frame} callFrame */
 function callOf(parent, callFrame) {
-  const key = `${parent} ${callFrame.lineNumber} ${callFrame.functionName} ${callFrame.url}`;
+  const { lineNumber, columnNumber, functionName, url } = callFrame;
+  const key = `${parent} ${lineNumber} ${columnNumber} ${functionName} ${url}`;
   const call = calls.get(key) ?? { id: calls.size + 1, parent, callFrame, micros: 0 };
   calls.set(key, call);
   return call;
@@ -120,9 +121,8 @@ function addHelperThread({ cpu, isProfiler }, isEarly) {
 }
 
 function writeCpu() {
-  // A first delta above zero could be taken for start-up, and be cut.
-  const samples = [root.id];
-  const timeDeltas = [0];
+  const samples = [];
+  const timeDeltas = [];
   for (const { id, micros } of calls.values()) {
     const count = micros >= 1 ? Math.max(Math.round(micros / period), 1) : 0;
     for (let i = 0; i < count; i++) {
@@ -131,7 +131,7 @@ function writeCpu() {
     }
   }
   const profile = { nodes: [...calls.values()], samples, timeDeltas };
-  if (samples.length > 1) fs.writeFileSync(inFolder('all.cpu'), JSON.stringify(profile));
+  if (samples.length) fs.writeFileSync(inFolder('all.cpu'), JSON.stringify(profile));
 }
 
 function listThreads() {

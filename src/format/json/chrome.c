@@ -1,6 +1,8 @@
 /* Chrome's traces, as the Performance panel of DevTools saves them. Among their events are V8's
  * profiles, one for each thread. */
+#include "format/json/hermes.h"
 #include "format/json/v8.h"
+#include "profile/namesakes.h"
 
 #include <math.h>
 
@@ -65,19 +67,6 @@ static const struct ppu_json *data_of(const struct ppu_json *event)
     return ppu_json_get(ppu_json_get(event, PPU_V8_ARGS), PPU_V8_DATA);
 }
 
-/* Ids come as numbers and as strings. */
-static uint64_t key_in_process(const struct ppu_json *event, enum ppu_v8_key member)
-{
-    uint64_t hash = 0;
-    const struct ppu_json *ids[] = {ppu_json_get(event, PPU_V8_PID), ppu_json_get(event, member)};
-    for (size_t i = 0; i < PPU_COUNT(ids); i++) {
-        struct ppu_bytes text = ppu_json_text(ids[i]);
-        hash = ppu_hash_bytes(text.data, text.size,
-                              ppu_hash_pair(hash, (uint64_t)ppu_json_integer(ids[i])));
-    }
-    return hash;
-}
-
 /* Several profilers can sample one thread at once. The lowest rank is the trace's own. */
 static uint32_t source_rank(const struct ppu_json *event)
 {
@@ -102,7 +91,7 @@ static enum kind kind_of(const struct ppu_json *event)
 /* False when out of memory. */
 static bool collect(struct trace *trace, const struct ppu_json *json, enum kind kind)
 {
-    uint64_t thread = key_in_process(json, PPU_V8_TID);
+    uint64_t thread = ppu_trace_key(json, PPU_V8_TID);
     if (kind == THREAD_NAME) {
         struct ppu_bytes name = ppu_json_text_at(ppu_json_get(json, PPU_V8_ARGS), PPU_V8_NAME);
         return ppu_map_put(&trace->thread_names, thread,
@@ -115,7 +104,7 @@ static bool collect(struct trace *trace, const struct ppu_json *json, enum kind 
         return false;
     }
     /* Chunks come from the sampler's thread, so only the id ties them to their start. */
-    uint64_t id = key_in_process(json, PPU_V8_ID);
+    uint64_t id = ppu_trace_key(json, PPU_V8_ID);
     if (kind != WHOLE_PROFILE && !ppu_map_get(&trace->profiles, id, &profile) &&
         !ppu_map_put(&trace->profiles, id, profile)) {
         return false;
@@ -181,7 +170,7 @@ static ppu_status check_for_repeat(struct trace *trace, uint64_t thread, struct 
 static ppu_status read_profile(struct trace *trace, const struct event *events, size_t count)
 {
     struct ppu_reader *reader = trace->reader;
-    uint64_t thread = key_in_process(events->json, PPU_V8_TID);
+    uint64_t thread = ppu_trace_key(events->json, PPU_V8_TID);
     uint32_t best = 0, name = 0;
     ppu_map_get(&trace->best_sources, thread, &best);
     bool is_repeat = events->kind == PROFILE_START && source_rank(events->json) > best;
@@ -239,7 +228,10 @@ static ppu_status read_profiles(struct trace *trace)
 
 static ppu_status read_trace(struct ppu_reader *reader)
 {
-    struct ppu_json_schema schema = {ppu_v8_keys, PPU_V8_KEY_COUNT, !ppu_json_starts(reader->rest)};
+    struct ppu_json_schema schema = {.keys = ppu_v8_keys,
+                                     .key_count = PPU_V8_KEY_COUNT,
+                                     .table_key = ppu_v8_keys[PPU_V8_STACK_FRAMES],
+                                     .may_lack_last_bracket = !ppu_json_starts(reader->rest)};
     PPU_AUTO_BUFFER storage = {0};
     const struct ppu_json *root = NULL;
     PPU_TRY(ppu_json_read(reader, &schema, &storage, &root));
@@ -253,6 +245,10 @@ static ppu_status read_trace(struct ppu_reader *reader)
         }
     }
     PPU_TRY(read_profiles(&trace));
+    if (trace.first_micros > trace.last_micros && ppu_json_get(root, PPU_V8_STACK_FRAMES)) {
+        PPU_TRY(ppu_hermes_read(reader, root, &trace.thread_names, &trace.changes,
+                                &trace.first_micros, &trace.last_micros));
+    }
     struct ppu_profile *profile = reader->profile;
     if (trace.first_micros > trace.last_micros ||
         (!profile->samples.count && !trace.changes.idle_samples)) {
@@ -265,6 +261,7 @@ static ppu_status read_trace(struct ppu_reader *reader)
     profile->duration_nanos =
         ppu_reader_sum(reader, profile->duration_nanos,
                        ppu_reader_round(reader, (trace.last_micros - trace.first_micros) * 1e3));
+    ppu_namesakes_separate(profile);
     ppu_v8_note_changes(reader->notes, &trace.changes);
     if (trace.repeats) {
         ppu_note(reader->notes, "left out %zu profile(s) of threads that were sampled twice",

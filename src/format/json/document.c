@@ -10,6 +10,7 @@
 
 enum {
     MAX_DEPTH = 2048,
+    TABLE_DEPTH = 2,
     KEY_SLOTS = 256,
     LONG_HEAD_SIZE = 1 + sizeof(uint32_t),
     SMALL_LIMIT = (PPU_JSON_INT32 - PPU_JSON_SMALL) << 16,
@@ -49,7 +50,9 @@ struct position {
 struct packer {
     struct ppu_buffer out;
     size_t depth;
-    size_t unwanted_depth;     /* Of the object whose unwanted member is being passed; else 0. */
+    size_t unwanted_depth; /* Of the object whose unwanted member is being passed; else 0. */
+    const char *table_key;
+    bool is_in_table;          /* The top-level member at hand has that key. */
     uintptr_t next_pause;      /* A number that starts before it has READ_AHEAD bytes to read. */
     struct position kept_from; /* The text before it is given back. */
     const struct ppu_reader *reader;
@@ -296,8 +299,14 @@ static bool on_key(void *context, const char *spelling, size_t size, bool has_es
     if (packer->unwanted_depth && packer->unwanted_depth < packer->depth) {
         return true;
     }
+    if (packer->is_in_table && packer->depth == TABLE_DEPTH) {
+        return on_string(context, spelling, size, has_escapes);
+    }
     if (has_escapes && !unescape(packer, &text, &(size_t){0})) {
         return false;
+    }
+    if (packer->depth < TABLE_DEPTH && packer->table_key) {
+        packer->is_in_table = ppu_bytes_is(text, packer->table_key);
     }
     size_t slot = slot_of(packer, text);
     packer->unwanted_depth = packer->keys[slot].data ? 0 : packer->depth;
@@ -322,7 +331,9 @@ static bool open_container(struct packer *packer, enum ppu_json_tag tag)
 
 static bool on_object(void *context)
 {
-    return open_container(context, PPU_JSON_OBJECT);
+    struct packer *packer = context;
+    bool is_table = packer->is_in_table && packer->depth < TABLE_DEPTH;
+    return open_container(packer, is_table ? PPU_JSON_ARRAY : PPU_JSON_OBJECT);
 }
 
 static bool on_array(void *context)
@@ -401,6 +412,7 @@ static struct packer *new_packer(const struct ppu_reader *reader,
         return NULL;
     }
     packer->reader = reader;
+    packer->table_key = schema->table_key;
     packer->kept_from.at = reader->rest.data;
     plan_pause(packer, reader->rest.data);
     for (size_t i = 0; i < schema->key_count; i++) {
@@ -436,6 +448,9 @@ ppu_status ppu_json_read(struct ppu_reader *reader, const struct ppu_json_schema
     if (parsed.ending == PPU_JSON_TRUNCATED && packer->depth == 1 &&
         schema->may_lack_last_bracket && on_close(packer)) {
         parsed.ending = PPU_JSON_COMPLETE;
+        ppu_warn_of(reader->notes, PPU_FLAW_TRUNCATED,
+                    "the list of events is not closed, so it is probably truncated and samples are "
+                    "missing; stop the recording before it is copied");
     }
     ppu_buffer_free(&packer->unescaped);
     *storage = packer->out;

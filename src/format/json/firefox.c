@@ -4,12 +4,13 @@
 
 #include "base/clock.h"
 #include "format/memory_map.h"
+#include "profile/namesakes.h"
 #include "profile/type.h"
 
 #include <inttypes.h>
 #include <math.h>
 
-enum { COUNT, NANOS, NO_STACK = -1, SAMPLES_AHEAD = 16 };
+enum { COUNT, NANOS, NO_STACK = -1, SAMPLES_AHEAD = 16, NEWEST_VERSION = 77 };
 
 static const char *const keys[PPU_FX_KEY_COUNT] = {
     [PPU_FX_META] = "meta",
@@ -31,6 +32,7 @@ static const char *const keys[PPU_FX_KEY_COUNT] = {
     [PPU_FX_CPU_DELTA] = "threadCPUDelta",
     [PPU_FX_STACK_TABLE] = "stackTable",
     [PPU_FX_PREFIX] = "prefix",
+    [PPU_FX_PREFIX_OFFSET] = "prefixOffset",
     [PPU_FX_FRAME] = "frame",
     [PPU_FX_FRAME_TABLE] = "frameTable",
     [PPU_FX_ADDRESS] = "address",
@@ -39,6 +41,12 @@ static const char *const keys[PPU_FX_KEY_COUNT] = {
     [PPU_FX_FUNC_TABLE] = "funcTable",
     [PPU_FX_RESOURCE] = "resource",
     [PPU_FX_FILE_NAME] = "fileName",
+    [PPU_FX_LINE_NUMBER] = "lineNumber",
+    [PPU_FX_COLUMN_NUMBER] = "columnNumber",
+    [PPU_FX_FLAGS] = "flags",
+    [PPU_FX_SOURCE] = "source",
+    [PPU_FX_SOURCES] = "sources",
+    [PPU_FX_SOURCE_NAME] = "filename",
     [PPU_FX_RESOURCE_TABLE] = "resourceTable",
     [PPU_FX_LIB] = "lib",
     [PPU_FX_LIBS] = "libs",
@@ -215,7 +223,9 @@ static ppu_status weigh_samples(struct document *document, const struct ppu_json
             count = 1;
         }
         if (nanos != 0) {
-            PPU_TRY(document->sampled_stacks.count ? PPU_OK : start_totals(document, thread));
+            if (!document->sampled_stacks.count) {
+                PPU_TRY(start_totals(document, thread));
+            }
             PPU_TRY(add_to_total(document,
                                  ppu_json_is_number(stack) ? ppu_json_integer(stack) : NO_STACK,
                                  count, nanos));
@@ -290,6 +300,7 @@ static void finish(const struct document *document, const struct ppu_json *meta)
                  "be those that ran",
                  document->stacks.libraries_without_id);
     }
+    ppu_namesakes_separate(profile);
     ppu_memory_map_put_main_first(profile);
 }
 
@@ -301,6 +312,15 @@ static ppu_status read_firefox(struct ppu_reader *reader)
     PPU_TRY(ppu_json_read(reader, &schema, &storage, &root));
     const struct ppu_json *meta = ppu_json_get(root, PPU_FX_META);
     const struct ppu_json *threads = ppu_json_get(root, PPU_FX_THREADS);
+    int64_t version = ppu_json_integer(ppu_json_get(meta, PPU_FX_VERSION));
+    if (version > NEWEST_VERSION) {
+        reader->is_unread_kind = true;
+        return ppu_fail(reader->err, PPU_NOT_PROFILE,
+                        "update pprof-upload, or record with an earlier samply or with perf",
+                        "is in version %" PRId64 " of the Firefox Profiler's format, which is "
+                        "newer than %d, the last that can be read",
+                        version, NEWEST_VERSION);
+    }
     if (!meta || !ppu_json_is(threads, PPU_JSON_ARRAY)) {
         return ppu_fail(reader->err, PPU_NOT_PROFILE, NULL,
                         "is JSON, but not a Firefox Profiler file");
@@ -314,11 +334,13 @@ static ppu_status read_firefox(struct ppu_reader *reader)
                                 .last_millis = -HUGE_VAL};
     PPU_TRY(choose_clock(&document, meta, threads));
     size_t number = 0, repeats = 0;
-    int64_t version = ppu_json_integer(ppu_json_get(meta, PPU_FX_VERSION));
     PPU_JSON_EACH (thread, threads) {
-        repeats += repeats_others(thread);
-        PPU_TRY_AT(repeats_others(thread) ? PPU_OK : read_thread(&document, thread), reader->err,
-                   "thread %zu (in version %" PRId64 " of the format)", number, version);
+        if (repeats_others(thread)) {
+            repeats++;
+        } else {
+            PPU_TRY_AT(read_thread(&document, thread), reader->err,
+                       "thread %zu (in version %" PRId64 " of the format)", number, version);
+        }
         number++;
     }
     if (repeats) {

@@ -1,5 +1,11 @@
 /* The Firefox Profiler's processed format, which samply writes. Its tables are objects of columns.
- * Later versions move one table after another from the threads to "shared". */
+ * Later versions move one table after another from the threads to "shared", and replace columns:
+ *
+ *   58  A function names its file through the table "sources".
+ *   66  A stack has the distance to its caller, "prefixOffset".
+ *   70  A frame names its library itself, and not through its function's resource.
+ *   71  A frame's "flags" tell which of its cells have a value, where others had null or -1.
+ *   75  So do a function's. */
 #ifndef PPU_FORMAT_JSON_FIREFOX_H
 #define PPU_FORMAT_JSON_FIREFOX_H
 
@@ -25,6 +31,7 @@ enum ppu_firefox_key {
     PPU_FX_CPU_DELTA,
     PPU_FX_STACK_TABLE,
     PPU_FX_PREFIX,
+    PPU_FX_PREFIX_OFFSET,
     PPU_FX_FRAME,
     PPU_FX_FRAME_TABLE,
     PPU_FX_ADDRESS,
@@ -33,6 +40,12 @@ enum ppu_firefox_key {
     PPU_FX_FUNC_TABLE,
     PPU_FX_RESOURCE,
     PPU_FX_FILE_NAME,
+    PPU_FX_LINE_NUMBER,
+    PPU_FX_COLUMN_NUMBER,
+    PPU_FX_FLAGS,
+    PPU_FX_SOURCE,
+    PPU_FX_SOURCES,
+    PPU_FX_SOURCE_NAME,
     PPU_FX_RESOURCE_TABLE,
     PPU_FX_LIB,
     PPU_FX_LIBS,
@@ -52,13 +65,21 @@ struct ppu_firefox_column {
 
 enum ppu_firefox_column_name {
     PPU_FX_STACK_PREFIXES,
+    PPU_FX_STACK_PREFIX_OFFSETS,
     PPU_FX_STACK_FRAMES,
+    PPU_FX_FRAME_FLAGS,
+    PPU_FX_FRAME_LIBS,
     PPU_FX_FRAME_ADDRESSES,
     PPU_FX_FRAME_FUNCS,
     PPU_FX_FRAME_LINES,
     PPU_FX_FUNC_NAMES,
     PPU_FX_FUNC_RESOURCES,
     PPU_FX_FUNC_FILES,
+    PPU_FX_FUNC_FLAGS,
+    PPU_FX_FUNC_SOURCES,
+    PPU_FX_FUNC_LINES,
+    PPU_FX_FUNC_COLUMNS,
+    PPU_FX_SOURCE_NAMES,
     PPU_FX_RESOURCE_LIBS,
     PPU_FX_LIBRARIES,
     PPU_FX_STRINGS,

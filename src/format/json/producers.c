@@ -2,8 +2,6 @@
 
 #include "profile/combine.h"
 
-#include <math.h>
-
 enum { PY_SPY_USUAL_HZ = 100 };
 
 enum ppu_metric ppu_metric_of(struct ppu_bytes profile_name)
@@ -101,13 +99,21 @@ ppu_status ppu_dotnet_lift_markers(struct ppu_reader *reader)
     return ppu_profile_compact(&reader->profile, reader->err);
 }
 
-double ppu_v8_start_up_gap(double first, double later, size_t sample_count)
+bool ppu_hermes_split_name(struct ppu_bytes *name, struct ppu_bytes *file, int64_t *line)
 {
-    /* Samples come unevenly, so a first interval is a gap only if it is well above the others. */
-    enum { LEAST_INTERVALS = 5 };
-    double interval = sample_count > 1 ? round(later / (double)(sample_count - 1)) : 0;
-    if (!(interval > 0 && first >= LEAST_INTERVALS * interval)) {
-        return 0;
+    struct ppu_bytes place = *name, function = ppu_bytes_cut(&place, '(');
+    if (!ppu_bytes_ends(place, ")")) {
+        return false;
     }
-    return first - interval;
+    place.size--;
+    size_t with_column = place.size;
+    ppu_split_line_number(&place);
+    int64_t number = place.size < with_column ? ppu_split_line_number(&place) : 0;
+    if (!number) {
+        return false;
+    }
+    *name = function;
+    *file = place;
+    *line = number;
+    return true;
 }

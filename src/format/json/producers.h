@@ -28,8 +28,9 @@ struct ppu_weight_repair ppu_weights_repair(struct ppu_reader *reader, struct pp
                                             const struct ppu_weight_summary *summary);
 /* Turns the leaves with which dotnet-trace marks the kind of time into a label. */
 ppu_status ppu_dotnet_lift_markers(struct ppu_reader *reader) PPU_MUST_CHECK;
-/* The part of the time before a V8 profile's first sample that is start-up, and not that sample's.
- * `later` is the time from the first sample to the last. All are in microseconds. */
-double ppu_v8_start_up_gap(double first, double later, size_t sample_count);
+
+#define PPU_HERMES_ROOT "[root]"
+/* Takes apart Hermes's "render(app.js:10:4)", which has the place of the sample or the call. */
+bool ppu_hermes_split_name(struct ppu_bytes *name, struct ppu_bytes *file, int64_t *line);
 
 #endif

@@ -2,7 +2,9 @@
 #include "format/json/v8.h"
 #include "base/text.h"
 
+#include "format/json/intervals.h"
 #include "format/json/producers.h"
+#include "profile/namesakes.h"
 
 #include <inttypes.h>
 
@@ -19,6 +21,7 @@ const char *const ppu_v8_keys[PPU_V8_KEY_COUNT] = {
     [PPU_V8_FUNCTION_NAME] = "functionName",
     [PPU_V8_URL] = "url",
     [PPU_V8_LINE_NUMBER] = "lineNumber",
+    [PPU_V8_COLUMN_NUMBER] = "columnNumber",
     [PPU_V8_HIT_COUNT] = "hitCount",
     [PPU_V8_SELF_SIZE] = "selfSize",
     [PPU_V8_SAMPLES] = "samples",
@@ -35,6 +38,11 @@ const char *const ppu_v8_keys[PPU_V8_KEY_COUNT] = {
     [PPU_V8_DATA] = "data",
     [PPU_V8_CPU_PROFILE] = "cpuProfile",
     [PPU_V8_SOURCE] = "source",
+    [PPU_V8_STACK_FRAMES] = "stackFrames",
+    [PPU_V8_STACK_FRAME] = "sf",
+    [PPU_V8_FUNC_LINE] = "funcLine",
+    [PPU_V8_FUNC_COLUMN] = "funcColumn",
+    [PPU_V8_FUNC_ADDRESS] = "funcVirtAddr",
 };
 
 struct known_frame {
@@ -51,7 +59,8 @@ struct v8 {
     PPU_ARRAY(const struct ppu_json *) nodes; /* In step with tree->calls. */
     PPU_ARRAY(struct known_frame) frames;     /* Many nodes share a callFrame. */
     struct ppu_map frame_positions;           /* By its hash. */
-    double start_up_gap;                      /* In microseconds. */
+    double start_up_gap;                      /* In microseconds, */
+    double gaps;                              /* as is the sum of the later ones. */
 };
 
 static void free_v8(struct v8 *v8)
@@ -69,38 +78,38 @@ static bool starts(struct ppu_bytes input)
             ppu_bytes_contains(input, "\"timeDeltas\""));
 }
 
-static uint32_t add_location(struct ppu_reader *reader, const struct ppu_json *frame,
-                             int first_line)
+/* `first` is the number that the frame gives the first line and the first column. */
+static uint32_t add_location(struct ppu_reader *reader, const struct ppu_json *json, int first)
 {
-    struct ppu_bytes name = ppu_json_text_at(frame, PPU_V8_FUNCTION_NAME),
-                     url = ppu_json_text_at(frame, PPU_V8_URL);
-    if (ppu_bytes_is(name, "(root)") && !url.size) {
+    struct ppu_script_frame frame = {.name = ppu_json_text_at(json, PPU_V8_FUNCTION_NAME),
+                                     .file = ppu_json_text_at(json, PPU_V8_URL)};
+    if ((ppu_bytes_is(frame.name, "(root)") && !frame.file.size) ||
+        ppu_bytes_is(frame.file, PPU_HERMES_ROOT)) {
         return 0;
     }
-    int64_t line = ppu_reader_truncate(reader, ppu_json_number_at(frame, PPU_V8_LINE_NUMBER) +
-                                                   (1 - first_line));
-    line = PPU_MAX(line, 0);
+    frame.line =
+        ppu_reader_truncate(reader, ppu_json_number_at(json, PPU_V8_LINE_NUMBER) + (1 - first));
+    struct ppu_script_frame of_hermes = frame;
+    if (ppu_hermes_split_name(&of_hermes.name, &of_hermes.file, &of_hermes.line) &&
+        ppu_bytes_equal(of_hermes.file, frame.file)) {
+        frame = of_hermes;
+    } else if (frame.file.size) {
+        /* Bun's built-in functions have no file, and their places mean nothing. */
+        frame.start_line = frame.line;
+        frame.start_column = ppu_reader_truncate(
+            reader, ppu_json_number_at(json, PPU_V8_COLUMN_NUMBER) + (1 - first));
+    }
     PPU_AUTO_BUFFER local_path = {0};
-    if (ppu_bytes_starts(url, "file:///")) {
-        ppu_unescape_url(&local_path, ppu_bytes_skip(url, strlen("file://")));
-        url = ppu_buffer_bytes(&local_path);
+    if (ppu_bytes_starts(frame.file, "file:///")) {
+        ppu_unescape_url(&local_path, ppu_bytes_skip(frame.file, strlen("file://")));
+        frame.file = ppu_buffer_bytes(&local_path);
     }
-    PPU_AUTO_BUFFER anonymous = {0};
-    if (!name.size || ppu_bytes_is(name, "(anonymous)") ||
-        ppu_bytes_is(name, "(anonymous function)")) {
-        struct ppu_bytes path = url;
-        struct ppu_bytes file = ppu_base_name(ppu_bytes_cut(&path, '?'));
-        ppu_buffer_puts(&anonymous, "(anonymous");
-        if (url.size) {
-            ppu_buffer_printf(&anonymous, " %.*s:%" PRId64, PPU_BYTES_ARG(file.size ? file : url),
-                              line);
-        }
-        ppu_buffer_putc(&anonymous, ')');
-        name = ppu_buffer_bytes(&anonymous);
+    if (ppu_bytes_is(frame.name, "(anonymous)") ||
+        ppu_bytes_is(frame.name, "(anonymous function)")) {
+        frame.name.size = 0;
     }
-    return anonymous.failed || local_path.failed
-               ? ppu_profile_fail(reader->profile, PPU_PROFILE_NO_MEMORY)
-               : ppu_profile_frame(reader->profile, name, url, line);
+    return local_path.failed ? ppu_profile_fail(reader->profile, PPU_PROFILE_NO_MEMORY)
+                             : ppu_script_location(reader->profile, frame);
 }
 
 /* A callFrame counts lines from 0. In the older form the node is the frame, and counts from 1. */
@@ -248,24 +257,46 @@ static ppu_status check_counts(const struct v8 *v8)
     return PPU_OK;
 }
 
-static double find_start_up_gap(const struct v8 *v8)
+/* Gives the sampler's interval, and sets the part of the time before the first sample that is
+ * start-up. */
+static double measure_intervals(struct v8 *v8)
 {
+    /* Samples come unevenly, so a first interval has start-up in it only if it is well above. */
+    enum { LEAST_INTERVALS = 5 };
+    struct ppu_intervals intervals = {0};
     struct timeline line = {.v8 = v8};
-    size_t count = advance(&line);
-    double first = line.now;
+    advance(&line);
+    double first = line.now, before = first;
     while (advance(&line)) {
-        count++;
+        ppu_intervals_add(&intervals, line.now - before);
+        before = line.now;
     }
-    return ppu_v8_start_up_gap(first, line.now - first, count);
+    double usual = ppu_intervals_usual(&intervals);
+    v8->start_up_gap = usual > 0 && first >= LEAST_INTERVALS * usual ? first - usual : 0;
+    return usual;
 }
 
-/* A sample weighs the time since the one before. V8's clock can step back; such a sample weighs
- * nothing and the next one that much less, so the total holds. */
+static bool is_idle(const struct v8 *v8, const struct ppu_call *call)
+{
+    const struct ppu_profile *profile = v8->reader->profile;
+    if (!call->location) {
+        /* Hermes samples a thread that runs no script with its root alone. */
+        const struct ppu_json *node = v8->nodes.items[call - v8->tree->calls.items];
+        return ppu_bytes_is(ppu_json_text_at(ppu_json_get(node, PPU_V8_CALL_FRAME), PPU_V8_URL),
+                            PPU_HERMES_ROOT);
+    }
+    uint32_t function = ppu_location_lines(profile, call->location)->function;
+    return ppu_bytes_is(profile->strings.items[profile->functions.items[function].name], "(idle)");
+}
+
+/* A sample weighs the time since the one before, or one interval after a gap. V8's clock can step
+ * back; such a sample weighs nothing and the next one that much less, so the total holds. */
 static ppu_status weigh_samples(struct v8 *v8)
 {
     struct ppu_reader *reader = v8->reader;
     PPU_TRY(check_counts(v8));
-    double reached = v8->start_up_gap = find_start_up_gap(v8);
+    double usual = reader->options->has_exact_weights ? 0 : measure_intervals(v8);
+    double longest = ppu_longest_interval(usual), reached = v8->start_up_gap;
     v8->changes->start_up_micros += v8->start_up_gap;
     struct timeline line = {.v8 = v8};
     for (size_t i = 0; advance(&line); i++) {
@@ -278,12 +309,18 @@ static ppu_status weigh_samples(struct v8 *v8)
         int64_t *values = v8->tree->calls.items[node].values;
         values[COUNT]++;
         v8->changes->out_of_order += line.now < reached;
+        if (line.now - reached > longest && !is_idle(v8, &v8->tree->calls.items[node])) {
+            v8->changes->gaps++;
+            v8->gaps += line.now - usual - reached;
+            reached = line.now - usual;
+        }
         if (line.now > reached) {
             values[NANOS] = ppu_reader_sum(reader, values[NANOS],
                                            ppu_reader_round(reader, (line.now - reached) * 1e3));
             reached = line.now;
         }
     }
+    v8->changes->gap_micros += v8->gaps;
     return PPU_OK;
 }
 
@@ -302,12 +339,6 @@ static void weigh_hits(struct v8 *v8, double duration_nanos)
     }
 }
 
-static bool is_idle(const struct ppu_profile *profile, uint32_t location)
-{
-    uint32_t function = location ? ppu_location_lines(profile, location)->function : 0;
-    return ppu_bytes_is(profile->strings.items[profile->functions.items[function].name], "(idle)");
-}
-
 /* Returns the time of all samples, the idle ones too. */
 static int64_t drop_idle(struct v8 *v8)
 {
@@ -315,7 +346,7 @@ static int64_t drop_idle(struct v8 *v8)
     for (size_t i = 0; i < v8->nodes.count; i++) {
         int64_t *values = v8->tree->calls.items[i].values;
         nanos = ppu_reader_sum(v8->reader, nanos, values[NANOS]);
-        if (is_idle(v8->reader->profile, v8->tree->calls.items[i].location)) {
+        if (is_idle(v8, &v8->tree->calls.items[i])) {
             idle = ppu_reader_sum(v8->reader, idle, values[COUNT]);
             values[COUNT] = values[NANOS] = 0;
         }
@@ -330,11 +361,17 @@ static ppu_status read_nodes(struct v8 *v8)
     return head ? read_nested_nodes(v8, head) : read_listed_nodes(v8);
 }
 
+ppu_status ppu_v8_use_columns(struct ppu_reader *reader)
+{
+    static const char *const columns[] = {"samples", "count", "wall", "nanoseconds", NULL};
+    reader->profile->declared_type = PPU_TYPE_WALL;
+    return ppu_reader_columns(reader, columns);
+}
+
 ppu_status ppu_v8_read_tree(struct ppu_reader *reader, const struct ppu_v8_part *parts,
                             size_t part_count, struct ppu_call_tree *tree,
                             struct ppu_v8_changes *changes, int64_t *duration_nanos)
 {
-    static const char *const columns[] = {"samples", "count", "wall", "nanoseconds", NULL};
     PPU_AUTO(free_v8)
     struct v8 v8 = {.reader = reader,
                     .parts = parts,
@@ -342,8 +379,7 @@ ppu_status ppu_v8_read_tree(struct ppu_reader *reader, const struct ppu_v8_part 
                     .changes = changes,
                     .tree = tree};
     PPU_TRY(read_nodes(&v8));
-    PPU_TRY(ppu_reader_columns(reader, columns));
-    reader->profile->declared_type = PPU_TYPE_WALL;
+    PPU_TRY(ppu_v8_use_columns(reader));
     const struct ppu_json *root = parts->profile;
     /* The older form states these in seconds, the newer in microseconds. */
     double duration =
@@ -354,7 +390,8 @@ ppu_status ppu_v8_read_tree(struct ppu_reader *reader, const struct ppu_v8_part 
     } else {
         weigh_hits(&v8, PPU_MAX(duration, 0));
     }
-    int64_t sampled = drop_idle(&v8),
+    int64_t sampled =
+                ppu_reader_sum(reader, drop_idle(&v8), ppu_reader_round(reader, v8.gaps * 1e3)),
             stated = ppu_reader_round(reader, duration - v8.start_up_gap * 1e3);
     *duration_nanos = PPU_MAX(stated, sampled);
     return PPU_OK;
@@ -365,6 +402,11 @@ void ppu_v8_note_changes(const struct ppu_notes *notes, const struct ppu_v8_chan
     if (changes->start_up_micros > 0) {
         ppu_note(notes, "left out the %.1f ms of start-up before the first sample",
                  changes->start_up_micros / 1e3);
+    }
+    if (changes->gaps) {
+        ppu_note(notes,
+                 "left out %.1f ms in %zu gap(s) between samples, which belong to no function",
+                 changes->gap_micros / 1e3, changes->gaps);
     }
     if (changes->out_of_order) {
         ppu_note(notes, "%zu samples go back in time, and are counted with no time",
@@ -388,6 +430,7 @@ static ppu_status read_memory(struct ppu_reader *reader, const struct ppu_v8_par
         tree.calls.items[i].values[0] =
             ppu_reader_round(reader, ppu_json_number_at(v8.nodes.items[i], PPU_V8_SELF_SIZE));
     }
+    ppu_namesakes_separate(reader->profile);
     return ppu_call_tree_add_samples(&tree, reader, 0);
 }
 
@@ -420,6 +463,7 @@ static ppu_status read_v8(struct ppu_reader *reader)
     PPU_TRY(ppu_call_tree_add_samples(&tree, reader, 0));
     reader->profile->duration_nanos =
         ppu_reader_sum(reader, reader->profile->duration_nanos, nanos);
+    ppu_namesakes_separate(reader->profile);
     ppu_v8_note_changes(reader->notes, &changes);
     return PPU_OK;
 }

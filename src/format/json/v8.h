@@ -16,6 +16,7 @@ enum ppu_v8_key {
     PPU_V8_FUNCTION_NAME,
     PPU_V8_URL,
     PPU_V8_LINE_NUMBER,
+    PPU_V8_COLUMN_NUMBER,
     PPU_V8_HIT_COUNT,
     PPU_V8_SELF_SIZE,
     PPU_V8_SAMPLES,
@@ -33,6 +34,11 @@ enum ppu_v8_key {
     PPU_V8_DATA,
     PPU_V8_CPU_PROFILE,
     PPU_V8_SOURCE,
+    PPU_V8_STACK_FRAMES,
+    PPU_V8_STACK_FRAME,
+    PPU_V8_FUNC_LINE,
+    PPU_V8_FUNC_COLUMN,
+    PPU_V8_FUNC_ADDRESS,
     PPU_V8_KEY_COUNT,
 };
 
@@ -49,10 +55,27 @@ struct ppu_v8_changes {
     int64_t idle_samples;
     size_t out_of_order;
     double start_up_micros;
+    size_t gaps;
+    double gap_micros;
 };
 
+/* A hash of a trace event's process and of one other id. Ids come as numbers and as strings. */
+static inline uint64_t ppu_trace_key(const struct ppu_json *event, enum ppu_v8_key member)
+{
+    uint64_t hash = 0;
+    const struct ppu_json *ids[] = {ppu_json_get(event, PPU_V8_PID), ppu_json_get(event, member)};
+    for (size_t i = 0; i < PPU_COUNT(ids); i++) {
+        struct ppu_bytes text = ppu_json_text(ids[i]);
+        hash = ppu_hash_bytes(text.data, text.size,
+                              ppu_hash_pair(hash, (uint64_t)ppu_json_integer(ids[i])));
+    }
+    return hash;
+}
+
+/* Makes the reader's profile one of samples and wall time. */
+ppu_status ppu_v8_use_columns(struct ppu_reader *reader) PPU_MUST_CHECK;
 /* Fills an empty tree, which does not refer to the parts. Gives the time that the samples span,
- * idle ones too. */
+ * idle ones and gaps too. */
 ppu_status ppu_v8_read_tree(struct ppu_reader *reader, const struct ppu_v8_part *parts,
                             size_t part_count, struct ppu_call_tree *tree,
                             struct ppu_v8_changes *changes, int64_t *duration_nanos) PPU_MUST_CHECK;
