@@ -39,6 +39,7 @@ var sink int
 func hot() { x := 1; for i := 0; i < SIZE; i++ { x = (x*31 + i) % 1000003 }; sink = x }
 func BenchmarkWork(b *testing.B) { for i := 0; i < b.N; i++ { hot() } }
 """}
+JMH_BUILD = "javac -processor org.openjdk.jmh.generators.BenchmarkProcessor -d classes B.java"
 HARNESSES = {
     "go": Harness(GO, "go test -bench=. -benchtime=300ms"),
     "go-binary": Harness(GO, "./p.test -test.bench=. -test.benchtime=300ms", "go test -c"),
@@ -79,8 +80,7 @@ fn hot() -> u64 {
 fn work(c: &mut Criterion) { c.bench_function("work", |b| b.iter(hot)); }
 criterion_group!(all, work);
 criterion_main!(all);
-"""}, "cargo bench -- --warm-up-time 0.1 --measurement-time 0.5 --sample-size 10 --nresamples 100 "
-        "--noplot"),
+"""}, "cargo bench -- --warm-up-time 0.1 --measurement-time 0.5 --nresamples 100 --noplot"),
     "pytest": Harness({"test_b.py": HOT_PY + "def test_work(benchmark):\n    benchmark(hot)\n"},
                       "/usr/bin/python3 -m pytest --benchmark-max-time=0.4"),
     "vitest": Harness({"b.bench.mjs": "import { bench } from 'vitest';\n" + HOT_JS +
@@ -94,8 +94,7 @@ public class B {
     }
     @org.openjdk.jmh.annotations.Benchmark public long work() { return hot(); }
 }
-"""}, "java org.openjdk.jmh.Main -f 1 -wi 1 -w 200ms -i 2 -r 300ms",
-        "javac -processor org.openjdk.jmh.generators.BenchmarkProcessor -d classes B.java"),
+"""}, "java org.openjdk.jmh.Main -f 1 -wi 1 -w 200ms -i 2 -r 300ms", JMH_BUILD),
     "tinybench": Harness({"b.mjs": "import { Bench } from 'tinybench';\n" + HOT_JS +
                           "await new Bench({ time: 400 }).add('work', hot).run();\n"},
                          "node b.mjs", slowdown_status=UNDECIDED),

@@ -7,7 +7,7 @@ cd "$(dirname "$0")/.."
 
 scripts/install-packages.sh test
 # Debian's Python, since that is where the packages install to.
-pytest=(/usr/bin/python3 -m pytest -q -rfEs -n "$(($(nproc) + 1))")
+pytest=(/usr/bin/python3 -m pytest -q -rfEs -p no:benchmark -n "$(($(nproc) + 1))")
 
 cmake -B build >/dev/null
 cmake --build build --parallel "$(nproc)" >/dev/null

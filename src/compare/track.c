@@ -80,9 +80,12 @@ static struct ppu_lane *find_lane(const struct ppu_track *track, struct ppu_benc
 struct ppu_lane *ppu_track_lane(const struct ppu_track *track, const struct ppu_symbols *symbols)
 {
     struct ppu_lane *lane = NULL;
-    for (size_t i = track->lanes.count > 1 ? symbols->stack.count : 0; !lane && i-- > 0;) {
-        lane = find_lane(
-            track, ppu_benchmark_in_frame(symbols->table.items[symbols->stack.items[i]].name));
+    for (size_t i = track->lanes.count > 1 ? symbols->stack.count : 0; i-- > 0;) {
+        struct ppu_bytes name = symbols->table.items[symbols->stack.items[i]].name;
+        if (ppu_is_untimed_frame(name)) {
+            return NULL;
+        }
+        lane = lane ? lane : find_lane(track, ppu_benchmark_in_frame(name));
     }
     return lane;
 }

@@ -44,7 +44,8 @@ bool ppu_results_read_criterion(struct ppu_results *results, const char *path, c
     /* Criterion prints the slope as the time, or the mean where all samples are equally long. */
     const json_t *slope = json_object_get(json, "slope");
     const json_t *time = json_is_object(slope) ? slope : json_object_get(json, "mean");
-    results->all.items[position].values[PPU_NS_PER_OP] =
-        ppu_figure(ppu_number_in(time, "point_estimate"));
+    struct ppu_result *result = &results->all.items[position];
+    result->values[PPU_NS_PER_OP] = ppu_figure(ppu_number_in(time, "point_estimate"));
+    result->has_failed = isnan(result->values[PPU_NS_PER_OP]);
     return true;
 }

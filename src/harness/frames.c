@@ -36,6 +36,12 @@ bool ppu_is_harness_frame(struct ppu_bytes name, struct ppu_bytes file)
     return false;
 }
 
+bool ppu_is_untimed_frame(struct ppu_bytes name)
+{
+    /* pytest-benchmark spins here for a second, in the first test. */
+    return ppu_bytes_is(name, "compute_timer_precision");
+}
+
 static struct ppu_bytes after_last(struct ppu_bytes text, char separator)
 {
     const char *found = text.size ? memrchr(text.data, separator, text.size) : NULL;

@@ -15,6 +15,8 @@ struct ppu_benchmark_frame {
 /* Gives BenchmarkSort and example.com/p for the frame example.com/p.BenchmarkSort.func1.
  * The function is empty if the frame can be no benchmark's. */
 struct ppu_benchmark_frame ppu_benchmark_in_frame(struct ppu_bytes name);
+/* Whether it is a harness's own work inside a benchmark's function, which no result covers. */
+bool ppu_is_untimed_frame(struct ppu_bytes name);
 /* Gives BM_Sort for a frame or a benchmark such as ns::BM_Sort<int>/8. A name without BM_ gives
  * nothing, since it may be a mere label. */
 struct ppu_bytes ppu_google_function(struct ppu_bytes name);

@@ -180,7 +180,7 @@ static bool add_event(struct outputs *outputs, const json_t *event)
     struct ppu_bytes package = ppu_text_in(event, "Package");
     uint64_t key = ppu_hash_bytes(package.data, package.size, 0);
     uint32_t position = (uint32_t)outputs->texts.count;
-    if (!ppu_map_get(&outputs->positions, key, &position)) {
+    if (!outputs->texts.count || !ppu_map_get(&outputs->positions, key, &position)) {
         if (!PPU_PUSH(outputs->texts, (struct ppu_buffer){0}) ||
             !ppu_map_put(&outputs->positions, key, position)) {
             return false;
@@ -191,6 +191,14 @@ static bool add_event(struct outputs *outputs, const json_t *event)
     return !outputs->texts.items[position].failed;
 }
 
+/* NULL unless the line is an event of -json. */
+static json_t *event_in(struct ppu_bytes line)
+{
+    const char *brace =
+        ppu_bytes_contains(line, "\"Action\"") ? memchr(line.data, '{', line.size) : NULL;
+    return brace ? json_loadb(brace, line.size - (size_t)(brace - line.data), 0, NULL) : NULL;
+}
+
 /* `outputs` gets the events of -json. It is NULL for text that came out of those. */
 static bool read_lines(struct ppu_results *results, struct ppu_bytes text, struct outputs *outputs)
 {
@@ -199,11 +207,7 @@ static bool read_lines(struct ppu_results *results, struct ppu_bytes text, struc
     bool fits = true;
     while (fits && text.size) {
         struct ppu_bytes line = ppu_bytes_cut(&text, separator);
-        const char *brace = outputs && ppu_bytes_contains(line, "\"Action\"")
-                                ? memchr(line.data, '{', line.size)
-                                : NULL;
-        PPU_AUTO_JSON *event =
-            brace ? json_loadb(brace, line.size - (size_t)(brace - line.data), 0, NULL) : NULL;
+        PPU_AUTO_JSON *event = outputs ? event_in(line) : NULL;
         fits = event ? add_event(outputs, event) : take_line(&reading, line);
     }
     return fits;

@@ -42,10 +42,10 @@ bool ppu_results_read_google(struct ppu_results *results, const char *path, cons
         if (!result || !ppu_map_put(&seen, key, 0)) {
             return false;
         }
-        result->has_failed = json_is_true(json_object_get(run, "error_occurred"));
-        if (!result->has_failed) {
+        if (!json_is_true(json_object_get(run, "error_occurred"))) {
             take_figures(result, run);
         }
+        result->has_failed = isnan(result->values[PPU_NS_PER_OP]);
     }
     return true;
 }

@@ -15,7 +15,7 @@ import pytest
 import pprof
 from recorded import SAVE, write_script
 
-BUSY = "i=0; while [ $i -lt 40000 ]; do i=$((i + 1)); done\n"
+BUSY = "i=0; while [ $i -lt 15000 ]; do i=$((i + 1)); done\n"
 PUT = "BenchmarkPut-8   \t    1000\t {} ns/op\n"
 
 
@@ -242,3 +242,20 @@ def test_plain():
 def test_a_harness_without_results_leaves_it_undecided(run, tmp_path, frame, status):
     (tmp_path / "a.folded").write_text(f"main;{frame};hot 100000\n")
     run("compare", "-fail_over=10%", "-hz=100", "-base=a.folded", "a.folded", status=status)
+
+
+@pytest.mark.parametrize("results, frame, name", [
+    (google(google_run("BM_a<int>/8", 1)), "void ns::BM_a<int>(benchmark::State&)", "BM_a"),
+    (jmh("avgt", "ns/op"), "p.jmh_generated.B_work_jmhTest.work_avgt_jmhStub", "work"),
+    (json.dumps({"machine_info": {}, "benchmarks": [
+        {"name": "test_a[1]", "fullname": "t.py::T::test_a[1]", "stats": {"mean": 1}}]}),
+     "T.test_a", "test_a"),
+], ids="google jmh pytest".split())
+def test_a_benchmark_gets_only_its_own_stacks(run, tmp_path, results, frame, name):
+    (tmp_path / "results").write_text(results)
+    (tmp_path / "a.folded").write_text(
+        f"main;{frame};hot 100\nmain;other 100\nmain;{frame};compute_timer_precision 100\n")
+    report = run("compare", "-json", "-hz=100", "-bench=results", "-base_bench=results",
+                 "-base=a.folded", "a.folded", status=0).stdout
+    (found,) = json.loads(report)["comparisons"]
+    assert (found["benchmark"], found["samples"]) == (name, [100, 100])

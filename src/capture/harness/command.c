@@ -46,9 +46,11 @@ const char *ppu_command_flag(const struct ppu_recording *recording, const char *
     const struct ppu_names *command = &recording->options->command;
     const char *value = NULL;
     for (size_t i = 1; i < command->count; i++) {
-        const char *word = command->items[i];
-        const char *own = strcmp(command->items[i - 1], flag) == 0 ? word : value_in(word, flag);
-        value = own ? own : value;
+        if (ppu_bytes_is(ppu_bytes_of(command->items[i - 1]), flag)) {
+            value = command->items[i];
+        } else if (value_in(command->items[i], flag)) {
+            value = value_in(command->items[i], flag);
+        }
     }
     return value;
 }

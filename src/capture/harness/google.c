@@ -5,6 +5,7 @@
 
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #define VARIABLE "BENCHMARK_OUT"
@@ -66,11 +67,14 @@ static ppu_status prepare(struct ppu_recording *recording, struct ppu_error *err
 static ppu_status collect(struct ppu_recording *recording, struct ppu_error *err)
 {
     const char *theirs = users_file(recording);
-    if (!theirs) {
-        return ppu_harness_read_ours(recording, ppu_path_base(recording->harness.file.copy), err);
+    const char *path = theirs ? theirs : recording->harness.file.copy;
+    struct stat info;
+    if (!ppu_harness_is_fresh(recording, path) || stat(path, &info) != 0 || !info.st_size) {
+        return PPU_OK;
     }
-    return ppu_harness_is_fresh(recording, theirs) ? ppu_harness_read(recording, theirs, err)
-                                                   : PPU_OK;
+    /* It has run, even if the user chose a format that is not read, such as CSV. */
+    recording->is_time_bound = true;
+    return ppu_harness_read(recording, path, err);
 }
 
 const struct ppu_collector ppu_google_collector = {is_in_play, prepare, collect};
