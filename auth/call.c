@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "net/backoff.h"
 #include "net/base64.h"
+#include "net/headers.h"
 #include "net/uri.h"
 
 #include <openssl/crypto.h>
@@ -115,14 +116,15 @@ static ppu_status send_with_retries(struct ppu_auth_call *call, const char *show
         if (status != PPU_TRANSIENT) {
             return status;
         }
-        if (attempt == MOST_ATTEMPTS || ppu_clock_steady() >= last_start) {
+        int64_t asked = ppu_http_retry_after(&call->reply);
+        if (attempt == MOST_ATTEMPTS || ppu_clock_steady() + asked >= last_start) {
             return ppu_fail(err, PPU_TRANSIENT,
                             *err->hint ? err->hint : "check the network, and try again",
                             "%s (tried %u time%s)", err->message, attempt, attempt > 1 ? "s" : "");
         }
         ppu_detail(call->setup->notes, "trying again after: %s", err->message);
-        ppu_sleep(request.cancel,
-                  ppu_backoff(attempt, 400 * PPU_MILLISECOND, 4 * PPU_SECOND, ppu_random()));
+        int64_t backoff = ppu_backoff(attempt, 400 * PPU_MILLISECOND, 4 * PPU_SECOND, ppu_random());
+        ppu_sleep(request.cancel, PPU_MAX(backoff, asked));
         PPU_TRY(ppu_cancel_check(request.cancel, err));
     }
 }

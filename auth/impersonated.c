@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "net/headers.h"
 
 #define ACCOUNT_PREFIX "projects/-/serviceAccounts/"
 

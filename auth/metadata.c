@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "net/backoff.h"
+#include "net/headers.h"
 
 #include <strings.h>
 

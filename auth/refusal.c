@@ -1,5 +1,6 @@
 /* Turns a token service's refusal into its own words plus the fix. */
 #include "auth/call.h"
+#include "net/headers.h"
 
 #include "base/clock.h"
 

@@ -3,7 +3,6 @@
 
 #include "auth/impersonated.h"
 #include "base/clock.h"
-#include "base/file.h"
 #include "base/process.h"
 #include "base/text.h"
 
@@ -43,11 +42,9 @@ static const char *token_field(struct ppu_bytes type)
 }
 
 /* PPU_REFUSED for a sound response that holds no live token. */
-static ppu_status read_response(struct ppu_bytes text, bool needs_expiry,
-                                struct ppu_buffer *subject, struct ppu_error *err)
+static ppu_status take_token(const json_t *response, bool is_saved, struct ppu_buffer *subject,
+                             struct ppu_error *err)
 {
-    PPU_AUTO_JSON *response = NULL;
-    PPU_TRY(ppu_json_parse(text, &response, err));
     const json_t *success = json_object_get(response, "success");
     if (ppu_json_number(response, "version", 0) != 1 || !json_is_boolean(success)) {
         return ppu_fail(err, PPU_AUTH, NULL, "it needs \"version\": 1 and \"success\"");
@@ -63,25 +60,33 @@ static ppu_status read_response(struct ppu_bytes text, bool needs_expiry,
     }
     PPU_REQUIRE(response, err, field);
     int64_t expiry = ppu_json_number(response, "expiration_time", 0);
-    if (!expiry && needs_expiry) {
-        return ppu_fail(err, PPU_AUTH, NULL, "it needs expiration_time, as output_file is set");
-    }
-    if (expiry && expiry <= ppu_clock_now() / PPU_SECOND) {
+    /* A token without an expiry is good when it is printed, but nobody knows for how long. */
+    if ((expiry || is_saved) && expiry <= ppu_clock_now() / PPU_SECOND) {
         return ppu_fail(err, PPU_REFUSED, NULL, "its token has expired");
     }
     ppu_secret_set(subject, ppu_bytes_of(ppu_json_text(response, field)));
     return ppu_buffer_check(subject, err);
 }
 
-/* Leaves `subject` empty when the program has to run. */
+static ppu_status read_response(struct ppu_bytes text, struct ppu_buffer *subject,
+                                struct ppu_error *err)
+{
+    PPU_AUTO_JSON *response = NULL;
+    PPU_TRY(ppu_json_parse(text, &response, err));
+    return take_token(response, false, subject, err);
+}
+
+/* Leaves `subject` empty when the program has to run. The file is only a cache, which a killed
+ * program leaves cut off, so Google's Python library passes over one that it cannot parse too. */
 static ppu_status read_saved(const char *path, struct ppu_buffer *subject, struct ppu_error *err)
 {
     PPU_AUTO_SECRET saved = {0};
-    if (ppu_file_exists(path)) {
-        PPU_TRY(ppu_secret_read(path, &saved, NULL, err));
+    PPU_AUTO_JSON *response = NULL;
+    if (ppu_secret_read(path, &saved, NULL, err) != PPU_OK ||
+        ppu_json_parse(ppu_buffer_bytes(&saved), &response, err) != PPU_OK) {
+        return err->status == PPU_NO_MEMORY ? PPU_NO_MEMORY : PPU_OK;
     }
-    ppu_status status =
-        saved.size ? read_response(ppu_buffer_bytes(&saved), true, subject, err) : PPU_OK;
+    ppu_status status = take_token(response, true, subject, err);
     return status == PPU_REFUSED ? PPU_OK : status;
 }
 
@@ -131,8 +136,7 @@ static ppu_status run(const json_t *account, const json_t *executable, struct pp
         .timeout = ppu_json_number(executable, "timeout_millis", USUAL_MILLIS) * PPU_MILLISECOND};
     int exit_status;
     PPU_TRY(ppu_process_run(&command, &exchange, &exit_status, err));
-    ppu_status status = read_response(ppu_buffer_bytes(&output),
-                                      ppu_json_text(executable, "output_file"), subject, err);
+    ppu_status status = read_response(ppu_buffer_bytes(&output), subject, err);
     const char *hint = "run the command yourself to see what it reports";
     if (exit_status != 0 && status != PPU_NO_MEMORY) {
         return ppu_fail(err, PPU_AUTH, hint, "%s exited with status %d%s%s", argv.items[0],

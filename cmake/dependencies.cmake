@@ -2,7 +2,7 @@
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 pkg_check_modules(LIBS REQUIRED IMPORTED_TARGET
-                  grpc gpr libcrypto>=3 libcurl libprotobuf-c jansson libdeflate zlib libpcre2-8
+                  grpc gpr libcrypto>=3 libcurl>=7.85 libprotobuf-c jansson libdeflate zlib libpcre2-8
                   libzstd liblz4 libarchive libdw libelf)
 # Of these two only the headers are used.
 pkg_check_modules(HEADERS REQUIRED libxxhash RapidJSON>=1.1)

@@ -20,7 +20,8 @@ list(FILTER fuzz_sources EXCLUDE REGEX "/replay\\.c$")
 add_library(fuzz_targets OBJECT ${fuzz_sources})
 target_link_libraries(fuzz_targets PUBLIC ppu_commands)
 # fuzz/peer.c answers in place of servers and programs.
-target_link_options(fuzz_targets INTERFACE LINKER:--wrap=ppu_http_send,--wrap=ppu_process_run)
+target_link_options(fuzz_targets INTERFACE
+                    LINKER:--wrap=ppu_http_send,--wrap=ppu_http_header_at,--wrap=ppu_process_run)
 if(PPU_SANITIZE MATCHES fuzzer)
   add_executable(fuzzer $<TARGET_OBJECTS:fuzz_targets>)
   target_link_options(fuzzer PRIVATE $<TARGET_PROPERTY:fuzz_targets,INTERFACE_LINK_OPTIONS>)

@@ -1,6 +1,7 @@
 #include "base/ordered.h"
 
 #include "base/alloc.h"
+#include "base/cgroup.h"
 
 #include <pthread.h>
 #include <sched.h>
@@ -181,5 +182,7 @@ ppu_status ppu_ordered_run(const struct ppu_ordered_work *work, size_t jobs, str
 size_t ppu_core_count(void)
 {
     cpu_set_t allowed;
-    return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? (size_t)CPU_COUNT(&allowed) : 1;
+    int cores = sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
+    uint64_t quota = ppu_cgroup_cores("");
+    return (size_t)PPU_MIN((uint64_t)cores, quota);
 }

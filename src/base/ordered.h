@@ -28,7 +28,7 @@ struct ppu_ordered_work {
  * the first commit that fails, or when it is cancelled. */
 ppu_status ppu_ordered_run(const struct ppu_ordered_work *work, size_t jobs, struct ppu_error *err)
     PPU_MUST_CHECK;
-/* The cores that this process may use. */
+/* The cores that this process may use, by its affinity and its CPU quota. */
 size_t ppu_core_count(void);
 
 #endif

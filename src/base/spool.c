@@ -1,6 +1,7 @@
 #include "base/spool.h"
 
 #include "base/file.h"
+#include "base/temporary.h"
 
 #include <errno.h>
 #include <unistd.h>
@@ -19,11 +20,7 @@ ppu_status ppu_spool_add(struct ppu_spool *spool, struct ppu_bytes bytes, struct
         PPU_TRY(ppu_file_open_unlinked(&spool->fd, err));
         spool->has_file = true;
     }
-    if (ppu_fd_write(spool->fd, bytes, err) != PPU_OK) {
-        ppu_error_prefix(err, "the spool file in %s", ppu_folder_temporary());
-        ppu_error_hint(err, "set TMPDIR to a folder with room for all prepared profiles");
-        return err->status = PPU_FAILED;
-    }
+    PPU_TRY(ppu_temporary_append(spool->fd, bytes, err));
     spool->file_size += bytes.size;
     return PPU_OK;
 }

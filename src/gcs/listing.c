@@ -1,9 +1,22 @@
 #include "gcs/listing.h"
 
+#include "base/hash.h"
+
 static const char *next_token(const json_t *page)
 {
     const char *token = json_string_value(json_object_get(page, "nextPageToken"));
     return token && *token ? token : NULL;
+}
+
+static ppu_status remember_token(struct ppu_listing *listing, const char *token,
+                                 struct ppu_error *err)
+{
+    uint64_t key = ppu_hash_bytes(token, strlen(token), 0);
+    if (ppu_map_get(&listing->tokens, key, &(uint32_t){0})) {
+        return ppu_fail(err, PPU_FAILED, "check the proxy, and STORAGE_EMULATOR_HOST",
+                        "the server gives the same page again and again, so the list has no end");
+    }
+    return ppu_map_put(&listing->tokens, key, 1) ? PPU_OK : ppu_out_of_memory(err);
 }
 
 static ppu_status turn_page(struct ppu_listing *listing, struct ppu_storage *storage,
@@ -16,8 +29,8 @@ static ppu_status turn_page(struct ppu_listing *listing, struct ppu_storage *sto
     PPU_TRY(ppu_storage_start(storage, &get, err));
     PPU_TRY(ppu_storage_wait(storage, &get, err));
     PPU_TRY(ppu_get_json(&get, &page, err));
-    if (token && next_token(page) && strcmp(token, next_token(page)) == 0) {
-        return ppu_fail(err, PPU_FAILED, NULL, "the server gives the same page again and again");
+    if (next_token(page)) {
+        PPU_TRY(remember_token(listing, next_token(page), err));
     }
     ppu_json_drop(&listing->page);
     listing->page = PPU_TAKE(page);

@@ -2,6 +2,7 @@
 #ifndef PPU_GCS_LISTING_H
 #define PPU_GCS_LISTING_H
 
+#include "base/index.h"
 #include "gcs/storage_api.h"
 
 /* Set `prefix`, and zero the rest. */
@@ -9,6 +10,7 @@ struct ppu_listing {
     struct ppu_object prefix;
     json_t *page;
     size_t next;
+    struct ppu_map tokens; /* The hashes of the page tokens so far. */
 };
 
 /* The object after the `ahead` next ones; its name is NULL after the last. Only the very next one
@@ -18,6 +20,7 @@ ppu_status ppu_listing_peek(struct ppu_listing *listing, struct ppu_storage *sto
 static inline void ppu_listing_free(struct ppu_listing *listing)
 {
     ppu_json_drop(&listing->page);
+    ppu_map_free(&listing->tokens);
 }
 
 #endif

@@ -1,7 +1,9 @@
 #include "base/file.h"
+#include "base/temporary.h"
 #include "base/text.h"
 #include "gcs/storage_api.h"
 #include "net/backoff.h"
+#include "net/headers.h"
 #include "net/route.h"
 
 #include <inttypes.h>
@@ -27,6 +29,7 @@ struct ppu_storage {
     PPU_ARRAY(struct ppu_get *) gets; /* Those that have not ended, oldest first. */
     struct ppu_get *running[AT_ONCE];
     int64_t failing_since; /* 0 after any success. In an outage, new requests share its patience. */
+    int64_t quiet_until;   /* Retry-After holds back all requests, since they share one limit. */
     struct ppu_error failure;
 };
 
@@ -95,10 +98,11 @@ static ppu_status store(struct ppu_get *get, struct ppu_bytes piece, struct ppu_
                               LARGEST_JSON);
     }
     if (get->received > MOST_IN_MEMORY) {
-        PPU_TRY(get->has_file ? PPU_OK : ppu_file_open_unlinked(&get->fd, err));
-        get->has_file = true;
-        PPU_TRY_AT(ppu_fd_write(get->fd, ppu_buffer_bytes(&get->body), err), err,
-                   "keeping it in %s", ppu_folder_temporary());
+        if (!get->has_file) {
+            PPU_TRY(ppu_file_open_unlinked(&get->fd, err));
+            get->has_file = true;
+        }
+        PPU_TRY(ppu_temporary_append(get->fd, ppu_buffer_bytes(&get->body), err));
         get->body.size = 0;
     }
     return PPU_OK;
@@ -135,8 +139,10 @@ static ppu_status verify(struct ppu_get *get, const struct ppu_http_reply *reply
                : ppu_fail_errno(err, "cannot rewind");
 }
 
-static bool plan_retry(struct ppu_storage *storage, struct ppu_get *get, bool has_moved_on)
+static bool plan_retry(struct ppu_storage *storage, struct ppu_get *get, int64_t asked_wait)
 {
+    bool has_moved_on = get->received > get->furthest;
+    get->furthest = PPU_MAX(get->furthest, get->received);
     int64_t now = ppu_clock_steady();
     storage->failing_since = storage->failing_since && !has_moved_on ? storage->failing_since : now;
     if (has_moved_on || !get->failing_since) {
@@ -150,6 +156,12 @@ static bool plan_retry(struct ppu_storage *storage, struct ppu_get *get, bool ha
     if (get->kind != PPU_GET_BYTES || !get->object.generation) {
         forget_body(get);
     }
+    if (asked_wait && now + asked_wait > deadline) {
+        ppu_error_hint(&get->err, "it asks for a wait of %.0f s: raise -retry_for, or try later",
+                       (double)asked_wait / (double)PPU_SECOND);
+        return false;
+    }
+    storage->quiet_until = PPU_MAX(storage->quiet_until, now + asked_wait);
     return now < deadline;
 }
 
@@ -172,9 +184,7 @@ static void take_reply(void *context, size_t slot, struct ppu_http_reply *reply,
     if (get->status == 401 && storage->auth && !get->has_new_token) {
         get->has_new_token = true;
     } else if (get->err.status == PPU_TRANSIENT) {
-        bool has_moved_on = get->received > get->furthest;
-        get->furthest = PPU_MAX(get->furthest, get->received);
-        get->has_ended = !plan_retry(storage, get, has_moved_on);
+        get->has_ended = !plan_retry(storage, get, ppu_http_retry_after(reply));
     } else {
         get->has_ended = true;
         storage->failing_since = 0;
@@ -239,6 +249,15 @@ static ppu_status send_request(struct ppu_storage *storage, struct ppu_get *get,
     return PPU_OK;
 }
 
+/* An object that cannot be kept is refused before the hours that its download may take. */
+static ppu_status check_room(const struct ppu_get *get, struct ppu_error *err)
+{
+    if (get->kind != PPU_GET_BYTES || get->object.size <= PPU_MAX(MOST_IN_MEMORY, get->received)) {
+        return PPU_OK;
+    }
+    return ppu_temporary_check_room((uint64_t)(get->object.size - get->received), err);
+}
+
 static void forget_ended(struct ppu_storage *storage)
 {
     size_t kept = 0;
@@ -257,9 +276,13 @@ static ppu_status advance(struct ppu_storage *storage, const struct ppu_get *awa
     int64_t now = ppu_clock_steady();
     for (size_t i = 0; i < storage->gets.count && ppu_http_pool_has_room(storage->pool); i++) {
         struct ppu_get *get = storage->gets.items[i];
-        PPU_TRY(get->is_running || get->has_ended || get->due_at > now
-                    ? PPU_OK
-                    : send_request(storage, get, err));
+        if (!get->is_running && !get->has_ended &&
+            now >= PPU_MAX(get->due_at, storage->quiet_until)) {
+            get->has_ended = check_room(get, &get->err) != PPU_OK;
+            if (!get->has_ended) {
+                PPU_TRY(send_request(storage, get, err));
+            }
+        }
     }
     return ppu_http_pool_advance(storage->pool, !awaited->has_ended, err);
 }

@@ -18,7 +18,8 @@ struct ppu_object {
     const char *name;
     int64_t generation;
     int64_t size;
-    int64_t time_nanos;
+    int64_t created_nanos; /* When this generation was written. */
+    int64_t updated_nanos; /* It moves with every change of metadata or storage class. */
     uint32_t crc32c;
     bool has_crc32c;
 };

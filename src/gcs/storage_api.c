@@ -3,13 +3,14 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "net/base64.h"
+#include "net/headers.h"
 #include "net/uri.h"
 
 #include <inttypes.h>
 #include <pthread.h>
 
 #define SCHEME "gs://"
-#define FIELDS "name,generation,size,updated,crc32c"
+#define FIELDS "name,generation,size,timeCreated,updated,crc32c"
 
 bool ppu_is_storage_source(const char *source)
 {
@@ -105,16 +106,21 @@ static void take_crc32c(struct ppu_bytes base64, struct ppu_object *object)
     }
 }
 
+static int64_t time_at(const json_t *json, const char *key, int64_t otherwise)
+{
+    const char *text = json_string_value(json_object_get(json, key));
+    int64_t nanos = 0;
+    return text && ppu_time_parse(text, &nanos) ? nanos : otherwise;
+}
+
 bool ppu_object_read(const json_t *json, struct ppu_object *object)
 {
-    const char *updated = json_string_value(json_object_get(json, "updated"));
     *object = (struct ppu_object){.bucket = object->bucket,
                                   .name = json_string_value(json_object_get(json, "name")),
                                   .generation = number_at(json, "generation"),
                                   .size = number_at(json, "size")};
-    if (updated && !ppu_time_parse(updated, &object->time_nanos)) {
-        object->time_nanos = 0;
-    }
+    object->updated_nanos = time_at(json, "updated", 0);
+    object->created_nanos = time_at(json, "timeCreated", object->updated_nanos);
     take_crc32c(ppu_bytes_of(json_string_value(json_object_get(json, "crc32c"))), object);
     return object->name != NULL;
 }
@@ -122,19 +128,19 @@ bool ppu_object_read(const json_t *json, struct ppu_object *object)
 void ppu_object_read_headers(const struct ppu_http_reply *reply, struct ppu_object *object)
 {
     /* x-goog-hash may come as one line or as two. */
-    const char *hash = reply->headers.size ? memmem(reply->headers.data, reply->headers.size,
-                                                    "crc32c=", strlen("crc32c="))
-                                           : NULL;
-    struct ppu_bytes rest =
-        ppu_bytes_skip(ppu_buffer_bytes(&reply->headers),
-                       hash ? (size_t)(hash - reply->headers.data) + 7 : SIZE_MAX);
-    take_crc32c(ppu_bytes_head(rest, strlen("AAAAAA==")), object);
-    struct ppu_bytes generation = ppu_http_header(reply, "x-goog-generation");
-    if (!object->generation && generation.size) {
-        object->generation = strtoll(generation.data, NULL, 10); /* A line end follows. */
+    const char *hashes = NULL;
+    for (size_t i = 0; (hashes = ppu_http_header_at(reply, "x-goog-hash", i)); i++) {
+        struct ppu_bytes crc32c = ppu_bytes_of(strstr(hashes, "crc32c="));
+        ppu_bytes_cut(&crc32c, '=');
+        take_crc32c(ppu_bytes_cut(&crc32c, ','), object);
     }
-    if (!object->time_nanos && !ppu_http_time(reply, "Last-Modified", &object->time_nanos)) {
-        object->time_nanos = 0;
+    const char *generation = ppu_http_header_at(reply, "x-goog-generation", 0);
+    if (!object->generation && generation) {
+        object->generation = strtoll(generation, NULL, 10);
+    }
+    int64_t modified = 0;
+    if (!object->created_nanos && ppu_http_time(reply, "Last-Modified", &modified)) {
+        object->created_nanos = object->updated_nanos = modified;
     }
 }
 

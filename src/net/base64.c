@@ -1,60 +1,54 @@
 #include "net/base64.h"
 
-#define SHARED_DIGITS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789"
-static const char standard_digits[] = SHARED_DIGITS "+/";
-static const char url_digits[] = SHARED_DIGITS "-_";
+#include <limits.h>
+#include <openssl/crypto.h>
+#include <openssl/evp.h>
 
-static void encode(struct ppu_buffer *out, struct ppu_bytes bytes, const char *digits)
+/* OpenSSL counts in int. */
+static bool make_room(struct ppu_buffer *out, size_t input_size)
 {
-    uint32_t pending = 0;
-    unsigned bits = 0;
-    for (size_t i = 0; i < bytes.size; i++) {
-        pending = pending << 8 | (uint8_t)bytes.data[i];
-        for (bits += 8; bits >= 6; bits -= 6) {
-            ppu_buffer_putc(out, digits[(pending >> (bits - 6)) & 63]);
-        }
-    }
-    if (bits) {
-        ppu_buffer_putc(out, digits[(pending << (6 - bits)) & 63]);
-    }
+    out->failed |= input_size > INT_MAX / 2;
+    return !out->failed && ppu_buffer_reserve(out, 2 * (input_size + 4));
 }
 
 void ppu_base64_encode(struct ppu_buffer *out, struct ppu_bytes bytes)
 {
-    encode(out, bytes, standard_digits);
-    ppu_buffer_append(out, "==", (3 - bytes.size % 3) % 3);
+    if (make_room(out, bytes.size)) {
+        out->size += (size_t)EVP_EncodeBlock((uint8_t *)out->data + out->size,
+                                             (const uint8_t *)bytes.data, (int)bytes.size);
+    }
 }
 
 void ppu_base64url_encode(struct ppu_buffer *out, struct ppu_bytes bytes)
 {
-    encode(out, bytes, url_digits);
-}
-
-static int digit_value(char c)
-{
-    const char *standard = c ? strchr(standard_digits, c) : NULL;
-    const char *url = c ? strchr(url_digits, c) : NULL;
-    return standard ? (int)(standard - standard_digits) : url ? (int)(url - url_digits) : -1;
+    size_t at = out->size;
+    ppu_base64_encode(out, bytes);
+    for (; at < out->size && out->data[at] != '='; at++) {
+        char digit = out->data[at];
+        out->data[at] = (char)(digit == '+' ? '-' : digit == '/' ? '_' : digit);
+    }
+    out->size = at;
 }
 
 bool ppu_base64_decode(struct ppu_buffer *out, struct ppu_bytes text)
 {
-    uint32_t pending = 0;
-    unsigned bits = 0;
+    if (!make_room(out, text.size)) {
+        return true; /* The buffer tells of its failure. */
+    }
+    /* OpenSSL takes only whole groups of four standard digits. They go behind the result. */
+    uint8_t *result = (uint8_t *)out->data + out->size;
+    uint8_t *digits = result + text.size + 4;
+    size_t count = 0;
     for (size_t i = 0; i < text.size; i++) {
-        if (text.data[i] == '=' || ppu_is_space(text.data[i])) {
-            continue;
-        }
-        int value = digit_value(text.data[i]);
-        if (value < 0) {
-            return false;
-        }
-        pending = pending << 6 | (uint32_t)value;
-        bits += 6;
-        if (bits >= 8) {
-            bits -= 8;
-            ppu_buffer_putc(out, (char)(pending >> bits));
+        char digit = text.data[i];
+        if (digit != '=' && !ppu_is_space(digit)) {
+            digits[count++] = (uint8_t)(digit == '-' ? '+' : digit == '_' ? '/' : digit);
         }
     }
-    return true;
+    size_t padded = (count + 3) / 4 * 4;
+    memset(digits + count, 'A', padded - count);
+    bool is_valid = EVP_DecodeBlock(result, digits, (int)padded) == (int)(padded / 4 * 3);
+    OPENSSL_cleanse(digits, padded);
+    out->size += is_valid ? count * 3 / 4 : 0;
+    return is_valid;
 }

@@ -7,18 +7,16 @@
 
 #include <curl/curl.h>
 #include <pthread.h>
-#include <stdio.h>
-#include <strings.h>
 
 enum { POLL_MILLISECONDS = 50, CONNECT_MILLISECONDS = 15000, MOST_HEADER_BYTES = 256 * 1024 };
 
 struct transfer {
     const struct ppu_http_request *request; /* NULL in a free slot. */
     size_t index;
-    CURL *easy;
     struct curl_slist *headers;
     struct ppu_proxy proxy;
     struct ppu_http_reply reply;
+    size_t header_bytes;
     bool too_large;
     char cause[CURL_ERROR_SIZE];
 };
@@ -43,7 +41,7 @@ static size_t take_body(char *data, size_t one, size_t size, void *context)
 {
     struct transfer *transfer = context;
     const struct ppu_http_request *request = transfer->request;
-    curl_easy_getinfo(transfer->easy, CURLINFO_RESPONSE_CODE, &transfer->reply.status);
+    curl_easy_getinfo(transfer->reply.handle, CURLINFO_RESPONSE_CODE, &transfer->reply.status);
     if (request->sink && transfer->reply.status / 100 == 2) {
         return request->sink(request->sink_context, &transfer->reply,
                              (struct ppu_bytes){data, size})
@@ -58,15 +56,13 @@ static size_t take_body(char *data, size_t one, size_t size, void *context)
     return transfer->reply.body.failed ? 0 : size;
 }
 
-static size_t take_header(char *data, size_t one, size_t size, void *context)
+/* libcurl keeps every header, and before 8.3 it has no limit of its own. */
+static size_t count_header(const char *data, size_t one, size_t size, void *context)
 {
-    struct ppu_buffer *headers = context;
-    struct ppu_bytes line = {data, one * size};
-    if (ppu_bytes_starts(line, "HTTP/")) {
-        headers->size = 0; /* Those before were a proxy's or a redirect's. */
-    }
-    ppu_buffer_add(headers, line);
-    return headers->failed || headers->size > MOST_HEADER_BYTES ? 0 : size;
+    (void)data;
+    struct transfer *transfer = context;
+    transfer->header_bytes += one * size;
+    return transfer->header_bytes > MOST_HEADER_BYTES ? 0 : size;
 }
 
 static ppu_status add_headers(struct transfer *transfer, struct ppu_error *err)
@@ -89,16 +85,8 @@ static ppu_status add_headers(struct transfer *transfer, struct ppu_error *err)
     return PPU_OK;
 }
 
-#define SET(option, value) (curl_easy_setopt(transfer->easy, CURLOPT_##option, value) == CURLE_OK)
-
-static bool allow_protocols(struct transfer *transfer, bool tls)
-{
-#if CURL_AT_LEAST_VERSION(7, 85, 0)
-    return SET(REDIR_PROTOCOLS_STR, tls ? "https" : "http,https");
-#else
-    return SET(REDIR_PROTOCOLS, (long)(CURLPROTO_HTTPS | (tls ? 0 : CURLPROTO_HTTP)));
-#endif
-}
+#define SET(option, value)                                                                         \
+    (curl_easy_setopt(transfer->reply.handle, CURLOPT_##option, value) == CURLE_OK)
 
 static bool set_options(struct transfer *transfer, bool tls)
 {
@@ -115,11 +103,11 @@ static bool set_options(struct transfer *transfer, bool tls)
            (!stall_seconds ||
             (SET(LOW_SPEED_LIMIT, 1024L) && SET(LOW_SPEED_TIME, stall_seconds))) &&
            SET(WRITEFUNCTION, take_body) && SET(WRITEDATA, transfer) &&
-           SET(HEADERFUNCTION, take_header) && SET(HEADERDATA, &transfer->reply.headers) &&
+           SET(HEADERFUNCTION, count_header) && SET(HEADERDATA, transfer) &&
            /* Empty strings keep libcurl from reading the proxy variables itself. */
            SET(PROXY, ppu_buffer_text(&transfer->proxy.url)) && SET(NOPROXY, "") &&
            SET(FOLLOWLOCATION, (long)request->follow_redirects) && SET(MAXREDIRS, 10L) &&
-           allow_protocols(transfer, tls) &&
+           SET(REDIR_PROTOCOLS_STR, tls ? "https" : "http,https") &&
            (!roots.len || (SET(CAINFO_BLOB, &roots) && SET(CAINFO, NULL) && SET(CAPATH, NULL))) &&
            (!request->client_cert || (SET(SSLCERT, request->client_cert) &&
                                       SET(SSLKEY, request->client_key) && SET(KEYPASSWD, ""))) &&
@@ -140,9 +128,9 @@ static ppu_status start(struct ppu_http_pool *pool, struct transfer *transfer,
         PPU_TRY(ppu_proxy_choose(ppu_buffer_text(&address), uri.tls, &transfer->proxy, err));
     }
     PPU_TRY(add_headers(transfer, err));
-    transfer->easy = curl_easy_init();
-    if (!transfer->easy || !set_options(transfer, uri.tls) ||
-        curl_multi_add_handle(pool->multi, transfer->easy) != CURLM_OK) {
+    transfer->reply.handle = curl_easy_init();
+    if (!transfer->reply.handle || !set_options(transfer, uri.tls) ||
+        curl_multi_add_handle(pool->multi, transfer->reply.handle) != CURLM_OK) {
         return ppu_fail(err, PPU_FAILED, NULL, "libcurl cannot set up the request");
     }
     return PPU_OK;
@@ -172,15 +160,14 @@ static bool is_retryable(CURLcode code)
 static ppu_status outcome(struct transfer *transfer, CURLcode code, struct ppu_error *err)
 {
     long tunnel = 0;
-    curl_easy_getinfo(transfer->easy, CURLINFO_RESPONSE_CODE, &transfer->reply.status);
-    curl_easy_getinfo(transfer->easy, CURLINFO_HTTP_CONNECTCODE, &tunnel);
+    curl_easy_getinfo(transfer->reply.handle, CURLINFO_RESPONSE_CODE, &transfer->reply.status);
+    curl_easy_getinfo(transfer->reply.handle, CURLINFO_HTTP_CONNECTCODE, &tunnel);
     PPU_TRY(ppu_buffer_check(&transfer->reply.body, err));
-    PPU_TRY(ppu_buffer_check(&transfer->reply.headers, err));
     if (transfer->too_large) {
         return ppu_fail(err, PPU_LIMIT, NULL, "the reply is over the limit of %zu bytes",
                         transfer->request->max_size);
     }
-    if (transfer->reply.headers.size > MOST_HEADER_BYTES) {
+    if (transfer->header_bytes > MOST_HEADER_BYTES) {
         return ppu_fail(err, PPU_LIMIT, NULL, "the reply's headers are over the limit of %d bytes",
                         MOST_HEADER_BYTES);
     }
@@ -217,12 +204,17 @@ static ppu_status outcome(struct transfer *transfer, CURLcode code, struct ppu_e
     return status;
 }
 
-static void release(struct ppu_http_pool *pool, struct transfer *transfer)
+/* The handle may live on in the reply, for the sake of its headers. */
+static void detach(struct ppu_http_pool *pool, struct transfer *transfer)
 {
-    if (transfer->easy) {
-        curl_multi_remove_handle(pool->multi, transfer->easy);
-        curl_easy_cleanup(transfer->easy);
+    if (transfer->reply.handle) {
+        curl_multi_remove_handle(pool->multi, transfer->reply.handle);
+        curl_easy_setopt(transfer->reply.handle, CURLOPT_ERRORBUFFER, NULL);
     }
+}
+
+static void release(struct transfer *transfer)
+{
     curl_slist_free_all(transfer->headers);
     ppu_proxy_free(&transfer->proxy);
     ppu_http_reply_free(&transfer->reply);
@@ -232,9 +224,10 @@ static void release(struct ppu_http_pool *pool, struct transfer *transfer)
 static void finish(struct ppu_http_pool *pool, struct transfer *transfer,
                    const struct ppu_error *failure)
 {
+    detach(pool, transfer);
     pool->done(pool->context, transfer->index, &transfer->reply, failure);
     pool->running--;
-    release(pool, transfer);
+    release(transfer);
 }
 
 bool ppu_http_pool_has_room(const struct ppu_http_pool *pool)
@@ -288,7 +281,8 @@ void ppu_http_pool_free(struct ppu_http_pool *pool)
 {
     if (pool) {
         for (size_t i = 0; pool->slots && i < pool->slot_count; i++) {
-            release(pool, &pool->slots[i]);
+            detach(pool, &pool->slots[i]);
+            release(&pool->slots[i]);
         }
         free(pool->slots);
         curl_multi_cleanup(pool->multi);
@@ -377,32 +371,16 @@ void ppu_http_reply_free(struct ppu_http_reply *reply)
         explicit_bzero(reply->body.data, reply->body.size); /* It may be a token. */
     }
     ppu_buffer_free(&reply->body);
-    ppu_buffer_free(&reply->headers);
+    curl_easy_cleanup(PPU_TAKE(reply->handle));
     reply->status = 0;
 }
 
-struct ppu_bytes ppu_http_header(const struct ppu_http_reply *reply, const char *name)
+const char *ppu_http_header_at(const struct ppu_http_reply *reply, const char *name, size_t index)
 {
-    for (struct ppu_bytes rest = ppu_buffer_bytes(&reply->headers); rest.size;) {
-        struct ppu_bytes value = ppu_bytes_cut(&rest, '\n');
-        struct ppu_bytes key = ppu_bytes_cut(&value, ':');
-        if (key.size == strlen(name) && strncasecmp(key.data, name, key.size) == 0) {
-            return ppu_bytes_trim(value);
-        }
-    }
-    return (struct ppu_bytes){0};
-}
-
-bool ppu_http_time(const struct ppu_http_reply *reply, const char *name, int64_t *nanos)
-{
-    struct ppu_bytes date = ppu_http_header(reply, name);
-    if (!date.size) {
-        return false;
-    }
-    char text[64];
-    snprintf(text, sizeof text, "%.*s", PPU_BYTES_ARG(date));
-    time_t seconds = curl_getdate(text, NULL);
-    return seconds > 0 && !__builtin_mul_overflow(seconds, PPU_SECOND, nanos);
+    struct curl_header *header = NULL;
+    return curl_easy_header(reply->handle, name, index, CURLH_HEADER, -1, &header) == CURLHE_OK
+               ? header->value
+               : NULL;
 }
 
 ppu_status ppu_http_request_for_source(const struct ppu_source_access *access,

@@ -33,7 +33,7 @@ struct ppu_http_request {
 
 struct ppu_http_reply {
     long status;
-    struct ppu_buffer headers;
+    void *handle; /* libcurl's, which has the headers. */
     struct ppu_buffer body;
 };
 
@@ -44,10 +44,8 @@ struct ppu_http_reply {
 ppu_status ppu_http_send(const struct ppu_http_request *request, struct ppu_http_reply *reply,
                          struct ppu_error *err) PPU_MUST_CHECK;
 void ppu_http_reply_free(struct ppu_http_reply *reply);
-/* The trimmed value; its `data` is NULL when there is no such header. */
-struct ppu_bytes ppu_http_header(const struct ppu_http_reply *reply, const char *name);
-/* The time in a header such as Date. */
-bool ppu_http_time(const struct ppu_http_reply *reply, const char *name, int64_t *nanos);
+/* The value of the header's occurrence number `index`, or NULL. It lasts until the next call. */
+const char *ppu_http_header_at(const struct ppu_http_reply *reply, const char *name, size_t index);
 
 /* Hears how request number `index` ended: `failure` is NULL if there is a reply. It may take the
  * reply's buffers. */

@@ -132,7 +132,7 @@ static const struct ppu_setting sources[] = {
     {"shard", SETTING_TEXT, AT(shard), CMD_UPLOAD, "I/N",
      "Take only share I of N, from 0; auto or auto/N asks the engine that started the task", 0},
     {"keep_going", SETTING_BOOL, STAGES(sources.keep_going), FETCHES | INCIDENTAL, NULL, "Skip bad sources and refused profiles, and exit 3", 0},
-    {"jobs", SETTING_COUNT, PREPARE(jobs), READS | INCIDENTAL, "N", "Use N threads to read inputs and to compress (default: the number of cores)", 0},
+    {"jobs", SETTING_COUNT, PREPARE(jobs), READS | INCIDENTAL, "N", "Use N threads to read inputs and to compress (default: the number of cores, within the CPU quota)", 0},
     {"max_input_size", SETTING_SIZE, PREPARE(read.max_size), REFINES | INCIDENTAL, "SIZE", "The most that one input may unpack to (default 1GiB)", 0},
     {"unit", SETTING_TEXT, PREPARE(read.unit), READS, "UNIT", "What the weights of folded stacks are, such as samples, ms or bytes", 0},
     {"hz", SETTING_RATE, PREPARE(read.hz), READS, "RATE", "The sampling rate, which turns counts into time", 0},

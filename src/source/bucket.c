@@ -37,9 +37,8 @@ static ppu_status is_wanted(struct prefix *prefix, const char *source, bool *wan
 {
     const struct ppu_source_context *context = prefix->downloads.context;
     enum ppu_share share = PPU_SHARE_COMMON;
-    *wanted =
-        is_object(source) && !ppu_stores_pass_over(context->sources, source) &&
-        (ppu_sources_include(context->sources, source) || ppu_is_named_like_an_archive(source));
+    *wanted = is_object(source) && !ppu_stores_pass_over(context->sources, source) &&
+              (ppu_sources_include(context, source) || ppu_is_named_like_an_archive(source));
     PPU_TRY(*wanted ? ppu_share_of(context->placer, source, &share, err) : PPU_OK);
     *wanted &= share != PPU_SHARE_THEIRS;
     return *wanted ? reach(prefix->buckets, source, wanted, err) : PPU_OK;

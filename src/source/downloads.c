@@ -1,7 +1,7 @@
 #include "source/downloads.h"
 
-#include "base/decompress.h"
 #include "gcs/storage_api.h"
+#include "source/encoding.h"
 
 /* Large objects wait in temporary files. */
 enum { MOST_BYTES_AHEAD = 256 * 1024 * 1024 };
@@ -72,9 +72,8 @@ ppu_status ppu_downloads_add_named(struct ppu_downloads *downloads, const char *
     if (!download || download->get.has_ended) {
         return download ? PPU_OK : ppu_out_of_memory(err);
     }
-    /* To be looked up in a journal, it needs its generation first. */
-    download->get.kind =
-        downloads->context->placer->owner->journal ? PPU_GET_DESCRIPTION : PPU_GET_BYTES;
+    /* Only its description has the time of its creation, and its generation for the journal. */
+    download->get.kind = PPU_GET_DESCRIPTION;
     return ppu_storage_start(downloads->storage, &download->get, err);
 }
 
@@ -147,24 +146,31 @@ static ppu_status wait_for_bytes(struct ppu_downloads *downloads, struct ppu_dow
     return download->is_held ? PPU_OK : ppu_storage_wait(downloads->storage, &download->get, err);
 }
 
+/* A journal of 1.1.0 knows a merge by its files in the order and the windows of `updated`. With
+ * other times it would not be recognized, and would go out again. */
+static int64_t time_of(const struct ppu_downloads *downloads, const struct ppu_object *object)
+{
+    struct ppu_journal *journal = downloads->context->placer->owner->journal;
+    return ppu_journal_needs_files(journal) ? object->updated_nanos : object->created_nanos;
+}
+
 static ppu_status hand_out(const struct ppu_downloads *downloads, struct ppu_download *download,
                            struct ppu_entry *entry, struct ppu_error *err)
 {
     struct ppu_get *get = &download->get;
-    entry->file.origin.file_time_nanos = get->object.time_nanos;
+    entry->file.origin.file_time_nanos = time_of(downloads, &get->object);
     entry->file.has_arrived = download->is_held;
     if (download->is_held && download->is_record) {
         ppu_source_file_free(&entry->file);
     } else if (get->has_file) {
         entry->rest.fd = get->fd;
         get->has_file = false;
-    } else if (get->is_gzip_encoded) {
-        return ppu_decompress(ppu_buffer_bytes(&get->body), downloads->context->options->max_size,
-                              &entry->file.data, NULL, downloads->context->observer->cancel, err);
     } else {
         entry->file.data = ppu_buffer_take(&get->body);
     }
-    return PPU_OK;
+    return get->is_gzip_encoded
+               ? ppu_entry_undo_encoding(entry, downloads->context->options->max_size, err)
+               : PPU_OK;
 }
 
 ppu_status ppu_downloads_take(struct ppu_downloads *downloads, struct ppu_entry *entry,

@@ -156,11 +156,11 @@ static ppu_status open_path(struct files *files, const char *path, struct ppu_en
     }
     /* A file that -include leaves out may still be an archive or an executable. */
     if (!is_folder && (!entry->has_path || access(path, R_OK) != 0) &&
-        !ppu_entry_is_included(entry, files->context->sources)) {
+        !ppu_entry_is_included(entry, files->context)) {
         return leave_out(entry);
     }
     entry->file.is_forbidden = exists && access(path, R_OK) != 0 && errno == EACCES;
-    if (is_folder || (entry->has_path && ppu_entry_is_included(entry, files->context->sources))) {
+    if (is_folder || (entry->has_path && ppu_entry_is_included(entry, files->context))) {
         bool is_repeat = false;
         PPU_TRY(check_repeat(files, &info, is_argument, path, &is_repeat, err));
         if (is_repeat || is_folder) {

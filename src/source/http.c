@@ -108,9 +108,10 @@ static ppu_status fetch_stored_file(struct urls *urls, size_t index, struct ppu_
         }
         PPU_TRY(fetch_due(urls, index, count, err));
     }
-    while (fetch->err.status == PPU_TRANSIENT && fetch->attempts < MOST_ATTEMPTS) {
-        ppu_sleep(urls->context->observer->cancel,
-                  ppu_backoff(fetch->attempts, PPU_SECOND / 4, PPU_SECOND, ppu_random()));
+    while (fetch->err.status == PPU_TRANSIENT && fetch->attempts < MOST_ATTEMPTS &&
+           fetch->retry_after <= 60 * PPU_SECOND) {
+        int64_t backoff = ppu_backoff(fetch->attempts, PPU_SECOND / 4, PPU_SECOND, ppu_random());
+        ppu_sleep(urls->context->observer->cancel, PPU_MAX(backoff, fetch->retry_after));
         fetch->is_due = true;
         PPU_TRY(fetch_due(urls, index, 1, err));
     }

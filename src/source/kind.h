@@ -3,6 +3,7 @@
 #define PPU_SOURCE_KIND_H
 
 #include "source/archive.h"
+#include "source/glob.h"
 #include "source/place.h"
 
 /* What every kind works with. */
@@ -11,6 +12,7 @@ struct ppu_source_context {
     const struct ppu_fetch_options *options;
     const struct ppu_observer *observer;
     struct ppu_placer *placer;
+    PPU_ARRAY(struct ppu_glob *) include;
 };
 
 /* What opening gives: bytes, or a container, or with a NULL file.name nothing at all. */
@@ -66,14 +68,17 @@ ppu_status ppu_members_open(struct ppu_entry *entry, const struct ppu_source_con
 /* list.c */
 ppu_status ppu_list_read(const char *path, struct ppu_names *names, const struct ppu_cancel *cancel,
                          struct ppu_error *err) PPU_MUST_CHECK;
+ppu_status ppu_include_compile(struct ppu_source_context *context, struct ppu_error *err)
+    PPU_MUST_CHECK;
+void ppu_include_free(struct ppu_source_context *context);
 /* Whether -include lets a path in. */
-bool ppu_sources_include(const struct ppu_sources *sources, const char *path);
+bool ppu_sources_include(const struct ppu_source_context *context, const char *path);
 
 static inline bool ppu_entry_is_included(const struct ppu_entry *entry,
-                                         const struct ppu_sources *sources)
+                                         const struct ppu_source_context *context)
 {
     return (entry->file.is_named && !entry->is_listed) ||
-           ppu_sources_include(sources, entry->file.name);
+           ppu_sources_include(context, entry->file.name);
 }
 
 PPU_MUST_CHECK static inline ppu_status

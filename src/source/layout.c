@@ -2,6 +2,7 @@
 #include "source/layout.h"
 
 #include "cloud/api.h"
+#include "source/glob.h"
 #include "source/time_format.h"
 
 #include <strings.h>
@@ -143,49 +144,12 @@ static ppu_status add_capture(struct ppu_layout *layout, struct ppu_bytes inside
     return PPU_OK;
 }
 
-/* Returns the size of the class at `at`, or 0 if it does not close. */
-static size_t add_class(const char *at, struct ppu_buffer *regex)
-{
-    bool is_negated = at[1] == '!' || at[1] == '^';
-    const char *first = at + 1 + is_negated;
-    const char *end = *first ? strchr(first + 1, ']') : NULL;
-    if (!end) {
-        return 0;
-    }
-    ppu_buffer_puts(regex, is_negated ? "[^/" : "[");
-    for (const char *c = first; c < end; c++) {
-        bool is_range = *c == '-' && c > first && c + 1 < end;
-        ppu_buffer_printf(regex, is_range ? "%c" : "\\x%02x", (uint8_t)*c);
-    }
-    ppu_buffer_putc(regex, ']');
-    return (size_t)(end + 1 - at);
-}
-
-/* Returns how many bytes of the glob it took. */
-static size_t add_glob_part(const char *at, struct ppu_buffer *regex)
-{
-    static const struct ppu_pair wildcards[] = {
-        {"**/", "(?:.*[/\\0])?"}, {"**", ".*"}, {"*", "[^/]*"}, {"?", "[^/]"}, {":", "[:\\0]"}};
-    for (size_t i = 0; i < PPU_COUNT(wildcards); i++) {
-        if (ppu_bytes_starts(ppu_bytes_of(at), wildcards[i].name)) {
-            ppu_buffer_puts(regex, wildcards[i].value);
-            return strlen(wildcards[i].name);
-        }
-    }
-    size_t size = *at == '[' ? add_class(at, regex) : 0;
-    if (!size) {
-        size = *at == '\\' && at[1] ? 2 : 1;
-        ppu_buffer_printf(regex, "\\x%02x", (uint8_t)at[size - 1]);
-    }
-    return size;
-}
-
 static ppu_status translate(struct ppu_layout *layout, struct ppu_buffer *regex,
                             struct ppu_error *err)
 {
     for (const char *at = layout->pattern; *at;) {
         if (*at != '{') {
-            at += add_glob_part(at, regex);
+            at += ppu_glob_add_part(at, PPU_MEMBER_MARK, regex);
             continue;
         }
         const char *end = strchr(at, '}');

@@ -4,9 +4,6 @@
 #include "source/kind.h"
 #include "source/stored.h"
 
-#include <fnmatch.h>
-#include <limits.h>
-#include <stdio.h>
 #include <unistd.h>
 
 enum { LONGEST_LIST = 1 << 30 };
@@ -44,37 +41,32 @@ ppu_status ppu_list_read(const char *path, struct ppu_names *names, const struct
     return PPU_OK;
 }
 
-/* The end of `path` that has as many slashes as `glob`. */
-static const char *tail_for(const char *glob, const char *path)
+ppu_status ppu_include_compile(struct ppu_source_context *context, struct ppu_error *err)
 {
-    size_t slashes = 0;
-    for (; *glob; glob++) {
-        slashes += *glob == '/';
+    const struct ppu_names *patterns = &context->sources->include;
+    for (size_t i = 0; i < patterns->count; i++) {
+        if (!PPU_PUSH(context->include, NULL)) {
+            return ppu_out_of_memory(err);
+        }
+        PPU_TRY_AT(ppu_glob_new(patterns->items[i], &context->include.items[i], err), err,
+                   "-include");
     }
-    const char *tail = path + strlen(path);
-    while (tail > path && (tail[-1] != '/' || slashes--)) {
-        tail--;
-    }
-    return tail;
+    return PPU_OK;
 }
 
-/* A glob may match the whole path, or any tail of it that starts after a separator. A star in
- * front finds that tail in one pass. */
-static bool matches(const char *glob, const char *path)
+void ppu_include_free(struct ppu_source_context *context)
 {
-    bool crosses_folders = strstr(glob, "**") != NULL;
-    int flags = crosses_folders ? 0 : FNM_PATHNAME;
-    char after_separator[PATH_MAX];
-    snprintf(after_separator, sizeof after_separator, "*%s%s", crosses_folders ? "[/:]" : ":",
-             glob);
-    path = crosses_folders ? path : tail_for(glob, path);
-    return fnmatch(glob, path, flags) == 0 || fnmatch(after_separator, path, flags) == 0;
+    for (size_t i = 0; i < context->include.count; i++) {
+        ppu_glob_free(context->include.items[i]);
+    }
+    free(context->include.items);
 }
 
-bool ppu_sources_include(const struct ppu_sources *sources, const char *path)
+bool ppu_sources_include(const struct ppu_source_context *context, const char *path)
 {
-    for (size_t i = 0; i < sources->include.count; i++) {
-        if (matches(sources->include.items[i], path)) {
+    const struct ppu_sources *sources = context->sources;
+    for (size_t i = 0; i < context->include.count; i++) {
+        if (ppu_glob_matches(context->include.items[i], path)) {
             return true;
         }
     }

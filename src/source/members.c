@@ -27,7 +27,7 @@ static ppu_status next_member(struct ppu_container *container, struct ppu_entry 
         return ppu_out_of_memory(err);
     }
     PPU_TRY(ppu_entry_find_share(entry, members->context, err));
-    return member.link_target && ppu_entry_is_included(entry, members->context->sources)
+    return member.link_target && ppu_entry_is_included(entry, members->context)
                ? ppu_entry_pass_over(entry, err, "a link to %.200s", member.link_target)
                : PPU_OK;
 }

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "net/headers.h"
 #include "net/http.h"
 #include "net/uri.h"
 
@@ -123,7 +124,7 @@ static ppu_status resolve(struct ppu_fetch *fetch, int64_t seconds, int64_t *dur
 static void explain_status(const struct ppu_http_reply *reply, struct ppu_error *err)
 {
     /* Only Go's own handlers mark their text as meant for the user. */
-    struct ppu_bytes words = ppu_http_header(reply, "X-Go-Pprof").data
+    struct ppu_bytes words = ppu_http_header(reply, "X-Go-Pprof").size
                                  ? ppu_bytes_trim(ppu_buffer_bytes(&reply->body))
                                  : PPU_LITERAL("");
     const char *hint = NULL;
@@ -146,6 +147,7 @@ static void receive(void *context, size_t index, struct ppu_http_reply *reply,
     struct round *round = context;
     struct ppu_fetch *fetch = &round->fetches[round->fetch_of_request[index]];
     fetch->origin.file_time_nanos = ppu_clock_now();
+    fetch->retry_after = ppu_http_retry_after(reply);
     if (failure) {
         fetch->err = *failure;
         if (failure->status == PPU_LIMIT) {

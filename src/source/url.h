@@ -15,8 +15,9 @@ struct ppu_fetch {
     bool is_due;
     int64_t seconds; /* Takes the place of -seconds, unless it is 0. */
     unsigned attempts;
-    char *url;   /* As requested. */
-    char *shown; /* Without its secrets. NULL if it is no valid URL. */
+    int64_t retry_after; /* The wait that the last reply asked for. */
+    char *url;           /* As requested. */
+    char *shown;         /* Without its secrets. NULL if it is no valid URL. */
     struct ppu_origin origin;
     struct ppu_buffer body;
     struct ppu_error err; /* Its status is PPU_OK if the fetch worked. Does not name the URL. */

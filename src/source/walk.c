@@ -63,6 +63,7 @@ void ppu_walk_free(struct ppu_walk *walk)
     }
     free(walk->containers.items);
     free(walk->sources.items);
+    ppu_include_free(&walk->context);
     ppu_layout_free(walk->placer.layout);
     ppu_stores_free(&walk->stores);
     ppu_inner_stores_free(&walk->inner);
@@ -140,10 +141,12 @@ ppu_status ppu_walk_new(const struct ppu_sources *sources, const struct ppu_fetc
     if (!fresh) {
         return ppu_out_of_memory(err);
     }
-    fresh->context = (struct ppu_source_context){sources, options, observer, &fresh->placer};
+    fresh->context = (struct ppu_source_context){
+        .sources = sources, .options = options, .observer = observer, .placer = &fresh->placer};
     fresh->owner = owner;
     fresh->placer = (struct ppu_placer){.sources = sources, .owner = &fresh->owner};
     PPU_TRY(sources->layout ? ppu_layout_new(sources->layout, &fresh->placer.layout, err) : PPU_OK);
+    PPU_TRY(ppu_include_compile(&fresh->context, err));
     PPU_TRY(collect_sources(fresh, err));
     PPU_TRY(begin_kinds(fresh, err));
     *walk = PPU_TAKE(fresh);
@@ -233,7 +236,7 @@ static ppu_status look_inside(struct ppu_walk *walk, struct ppu_entry *entry, st
     if (file->is_executable) {
         return ppu_entry_read_whole(entry, walk->context.options->max_size, err);
     }
-    if (!is_archive && (!ppu_entry_is_included(entry, sources) ||
+    if (!is_archive && (!ppu_entry_is_included(entry, &walk->context) ||
                         ppu_stores_pass_over(sources, file->name) || ppu_render_is_page(start))) {
         ppu_source_file_free(file);
         return PPU_OK;

@@ -29,6 +29,10 @@ def crc32c(data):
     return base64.b64encode((crc ^ 0xFFFFFFFF).to_bytes(4, "big")).decode()
 
 
+def rfc_3339(seconds):
+    return time.strftime("%Y-%m-%dT%H:%M:%S.000Z", time.gmtime(seconds))
+
+
 def refusal(status, message):
     return Reply({"error": {"code": status, "message": message}}, status)
 
@@ -38,6 +42,7 @@ class Object:
     data: bytes
     generation: int
     crc32c: str
+    created: float
     updated: float
     is_gzip_encoded: bool
 
@@ -63,13 +68,14 @@ class StorageServer(WebServer):
         self.RequestHandlerClass = KeptAlive
         self.env = {"STORAGE_EMULATOR_HOST": self.address}
 
-    def put(self, name, data, updated=None, is_gzip_encoded=False):
+    def put(self, name, data, updated=None, is_gzip_encoded=False, created=None):
         data = gzip.compress(data) if is_gzip_encoded else data
         if name not in self.objects:
             bisect.insort(self.names, name)
         self.generation += 1
-        self.objects[name] = Object(data, self.generation, crc32c(data), updated or time.time(),
-                                    is_gzip_encoded)
+        updated = updated or time.time()
+        self.objects[name] = Object(data, self.generation, crc32c(data), created or updated,
+                                    updated, is_gzip_encoded)
         return f"gs://{self.bucket}/{name}"
 
     def put_folder(self, folder, prefix):
@@ -104,8 +110,8 @@ class StorageServer(WebServer):
     def describe(self, name):
         stored = self.objects[name]
         return {"name": name, "generation": str(stored.generation), "size": str(len(stored.data)),
-                "crc32c": stored.crc32c,
-                "updated": time.strftime("%Y-%m-%dT%H:%M:%S.000Z", time.gmtime(stored.updated))}
+                "crc32c": stored.crc32c, "timeCreated": rfc_3339(stored.created),
+                "updated": rfc_3339(stored.updated)}
 
     def page(self, query):
         prefix = query.get("prefix", "")

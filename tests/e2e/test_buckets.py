@@ -1,14 +1,18 @@
 """gs:// sources."""
 
+import itertools
 import json
 import os
 import random
+import shutil
 import threading
+from pathlib import Path
 
 import pytest
 
 import jfr
 import pprof
+import samples
 from archives import LAYOUT, MINUTE, START, arrivals, dated, hourly, profile, services, tar
 from profiler_server import Refusal
 from storage_server import READ_SCOPE, StorageServer, crc32c, refusal
@@ -72,15 +76,51 @@ def test_names_bases_lists_and_archives(storage, merged, tmp_path):
     assert merged("-files_from=list") == {"f": 7}
 
 
-def test_a_gzip_encoded_object_is_inflated_here(storage, merged):
-    source = storage.put("a.tgz", tar({"cpu.pb": profile("f")}), is_gzip_encoded=True)
-    assert merged(source) == {"f": 10}
-    assert "gzip" in storage.requests[0].headers["Accept-Encoding"]
+@pytest.mark.parametrize("size", [0, 300_000])
+@pytest.mark.parametrize("pack", [tar, samples.zip_of])
+def test_a_gzip_encoded_object_is_inflated_here(storage, merged, pack, size):
+    files = {"noise": random.Random(1).randbytes(size), "cpu.pb": profile("f")}
+    storage.put("a", pack(files), is_gzip_encoded=True)
+    assert merged("gs://bucket/") == {"f": 10}
+    assert "gzip" in storage.requests[-1].headers["Accept-Encoding"]
+
+
+def test_a_large_gzip_encoded_profile_is_read(storage, merged):
+    name = random.Random(1).randbytes(300_000).hex()
+    assert merged(storage.put("a", profile(name), is_gzip_encoded=True)) == {name: 10}
+
+
+def test_page_tokens_that_go_in_a_circle_fail(run, cloud, storage):
+    tokens = itertools.cycle(["+/0", "+/1", "+/2"])
+    storage.meddle = lambda *_: Reply({"nextPageToken": next(tokens)})
+    assert "no end" in run(*cloud.flags, "gs://bucket/", env=storage.env, status=1).stderr
+
+
+@pytest.mark.parametrize("headers", [
+    {"Retry-After": 3600}, {"Retry-After": "Fri, 01 Jan 2100 00:00:00 GMT"}])
+def test_no_request_comes_before_retry_after(run, cloud, storage, headers):
+    storage.meddle = lambda *_: Reply("", 429, headers)
+    result = run(*cloud.flags, "-retry_for=5s", "gs://bucket/", env=storage.env, status=1)
+    assert "raise -retry_for" in result.stderr and len(storage.requests) == 1
+
+
+def test_an_object_without_room_is_not_fetched(run, cloud, storage):
+    storage.meddle = lambda *_: Reply({"items": [{"name": "a.tar", "size": str(2**60)}]})
+    result = run(*cloud.flags, "gs://bucket/", env=storage.env, status=1)
+    assert "no room" in result.stderr and "TMPDIR" in result.stderr
+    assert not storage.take_downloads()
+
+
+def test_a_journal_of_1_1_0_keeps_the_times_that_made_its_windows(run, cloud, storage, tmp_path):
+    shutil.copy(Path(__file__).parent / "released/1.1.0/journals/bucket.journal", tmp_path / "old")
+    storage.put("a", profile("f"), updated=START // 10**9, created=START // 10**9 - 3600)
+    run(*cloud.flags, "-journal=old", "-keep_time", "gs://bucket/", env=storage.env, status=0)
+    assert cloud.uploads[0].profile.time_nanos == START
 
 
 @pytest.mark.parametrize("source", ["gs://bucket/a.pb", "gs://bucket/"])
 def test_an_object_s_time_stands_in_for_a_file_s(run, cloud, storage, source):
-    storage.put("a.pb", profile("f"), updated=START // 10**9)
+    storage.put("a.pb", profile("f"), created=START // 10**9)
     run(*cloud.flags, "-keep_time", source, env=storage.env, status=0)
     assert cloud.uploads[0].profile.time_nanos == START
 
@@ -127,8 +167,14 @@ def test_a_passing_fault_is_retried(storage, merged, fault, source, size):
 
 def test_a_server_that_ignores_the_range_is_read_from_the_start(storage, merged):
     source, replies = storage.put("a.pb", profile("f")), []
-    storage.meddle = lambda _, reply: replies[0] if replies else replies.append(reply) or cut_short(
-        reply)
+
+    def cut_and_start_again(request, reply):
+        if not is_download(request):
+            return reply
+        replies.append(reply)
+        return replies[0] if len(replies) > 1 else cut_short(reply)
+
+    storage.meddle = cut_and_start_again
     assert merged(source) == {"f": 10}
 
 

@@ -156,9 +156,13 @@ def test_executable_output_file(upload_as, account, program, tmp_path):
     saml = response(token_type="urn:ietf:params:oauth:token-type:saml2", saml_response=SUBJECT,
                     id_token="wrong")
     file = account(program(saml, output_file=str(saved)))
-    for content, status, runs in ((response(), 0, False), ({"version": 1}, 1, False),
-                                  (response(expiration_time=1), 0, True)):
-        saved.write_text(json.dumps(content))
+    live = json.dumps(response())
+    for content, status, runs in ((live, 0, False), ('{"version": 1}', 1, False),
+                                  (json.dumps(response(expiration_time=1)), 0, True),
+                                  (live.replace("expiration_time", "other"), 0, True),
+                                  (live[:-9], 0, True)):
+        saved.write_text(content)
+        (tmp_path / "seen.json").unlink(missing_ok=True)
         upload_as(file, env=ALLOW, status=status)
         assert (tmp_path / "seen.json").exists() == runs
 

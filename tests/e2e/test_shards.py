@@ -73,7 +73,7 @@ def slurm(index, first, last, step, count):
                           (["-shard=auto"], lambda i: {
                               "BATCH_TASK_INDEX": i,
                               "BATCH_TASK_COUNT": 2,
-                              "BATCH_JOB_ID": "job"
+                              "BATCH_JOB_UID": "job"
                           }), (["-shard=auto"], lambda i: slurm(1 + 3 * i, 1, 4, 3, 2)),
                           (["-shard=auto/2"], lambda i: slurm(i, i, i, 1, 1)),
                           (["-shard=auto/2", "-service_version=job"], lambda i: {

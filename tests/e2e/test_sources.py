@@ -188,7 +188,8 @@ def test_what_was_meant_as_a_profile_is_skipped_by_name(run, cloud, folder, name
 
 @pytest.mark.parametrize("glob, expected", [
     ("2.pprof", [2]), ("b/*.pprof", [2]), ("a/*", [1]), ("*.tar:a/?.pprof", [1]), ("a/**2*", [2]),
-    ("a/**", [1, 2]), ("[ab]/[12].*", [1, 2])])
+    ("a/**", [1, 2]), ("a/**/*.pprof", [1, 2]), ("[[:digit:]].pprof", [1, 2]),
+    ("[ab]/[12].*", [1, 2])])
 def test_include_matches_any_tail(run, cloud, tmp_path, glob, expected):
     deep = "d/" * 20000 + "e:" * 20000
     (tmp_path / "all.tar").write_bytes(

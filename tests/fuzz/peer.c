@@ -2,12 +2,15 @@
 
 #include "base/process.h"
 
+#include <stdio.h>
+
 #define SEPARATOR "\n--\n"
 
 struct fuzz_peer fuzz_peer;
 
 /* The labels are the names that the linker's --wrap looks for. */
 __typeof__(ppu_http_send) fuzz_http_send __asm__("__wrap_ppu_http_send");
+__typeof__(ppu_http_header_at) fuzz_http_header_at __asm__("__wrap_ppu_http_header_at");
 __typeof__(ppu_process_run) fuzz_process_run __asm__("__wrap_ppu_process_run");
 
 struct ppu_bytes fuzz_peer_take(void)
@@ -39,7 +42,7 @@ static void take_reply(const struct ppu_http_request *request, struct ppu_http_r
     memcpy(status, digits.data, digits.size);
     ppu_http_reply_free(reply);
     reply->status = labs(strtol(status, NULL, 10));
-    ppu_buffer_add(&reply->headers, header);
+    fuzz_peer.header = header;
     ppu_buffer_add(&reply->body, body);
     if (fuzz_peer.inspect) {
         fuzz_peer.inspect(request, reply);
@@ -70,6 +73,18 @@ ppu_status fuzz_http_send(const struct ppu_http_request *request, struct ppu_htt
         return ppu_fail(err, PPU_TRANSIENT, NULL, "no reply");
     }
     return PPU_OK;
+}
+
+const char *fuzz_http_header_at(const struct ppu_http_reply *reply, const char *name, size_t index)
+{
+    static char text[256];
+    struct ppu_bytes value = fuzz_peer.header;
+    if (!reply->status || index || !ppu_bytes_is(ppu_bytes_cut(&value, ':'), name)) {
+        return NULL;
+    }
+    value = ppu_bytes_trim(value);
+    snprintf(text, sizeof text, "%.*s", PPU_BYTES_ARG(value));
+    return text;
 }
 
 ppu_status fuzz_process_run(const struct ppu_command *command, const struct ppu_exchange *exchange,

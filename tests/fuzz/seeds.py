@@ -128,7 +128,7 @@ def all_seeds():
         "list": {"lines": "a.pb\r\n gs://b/c \nhttp://u:p@h/x?y\n", "zeros": "a\0b\0",
                  "utf-16": "a.pb\r\n".encode("utf-16"), "bad-utf-16": b"\xff\xfea\0\0\xd8"},
         "storage": {"page": '{"items": [{"name": "a/b", "generation": "1", "size": "2", "crc32c": '
-                            '"4waSgw==", "updated": "2026-01-02T03:04:05.678Z"}], '
+                            '"4waSgw==", "timeCreated": "2026-01-02T03:04:05.678Z"}], '
                             '"nextPageToken": "+/2", "error": {"message": "requester pays"}}',
                     "headers": "x-goog-hash: crc32c=4waSgw==\r\nx-goog-generation: 7\r\n"
                                "Last-Modified: Fri, 02 Jan 2026 03:04:05 GMT\r\n"},

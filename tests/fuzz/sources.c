@@ -1,6 +1,8 @@
 /* What tells where profiles are and what they mean: layouts, lists, buckets and benchmark output.
  */
 #include "fuzz.h"
+#include "net/headers.h"
+#include "peer.h"
 
 #include "base/file.h"
 #include "gcs/storage_api.h"
@@ -83,8 +85,8 @@ bool fuzz_storage(struct ppu_bytes input)
     get.status = reply.status;
     ppu_buffer_add(&get.body, input);
     ppu_buffer_add(&reply.body, input);
-    ppu_buffer_add(&reply.headers, input);
-    ppu_buffer_putc(&reply.headers, '\n');
+    fuzz_peer.header = input;
+    REQUIRE(ppu_http_retry_after(&reply) >= 0);
     ppu_object_read_headers(&reply, &get.object);
     REQUIRE(ppu_storage_explain(&get, &reply, "who", &err) != PPU_OK);
     PPU_AUTO_JSON *page = NULL;

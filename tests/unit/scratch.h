@@ -32,7 +32,8 @@ static int leave_scratch(void **state)
 }
 
 /* One sample of the function f, in a column of nanoseconds. */
-static void write_profile(const char *path, const char *column, int64_t time_nanos, int64_t weight)
+static inline void write_profile(const char *path, const char *column, int64_t time_nanos,
+                                 int64_t weight)
 {
     PPU_AUTO_PROFILE *profile = ppu_profile_new();
     PPU_AUTO_BUFFER packed = {0};
