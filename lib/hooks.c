@@ -1,7 +1,6 @@
 /* The registries of hook factories, and the hooks that are enabled. No lock of a registry is held
  * while a hook runs, so a slow upload delays nobody else, and a hook may call the library. */
 #include "library.h"
-#include "profile/pack.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
@@ -201,8 +200,10 @@ int pprof_upload_disable(enum pprof_upload_kind kind, const char *name,
     struct pprof_upload_factory factory;
     struct ppu_error err;
     ppu_status status = copy_factory(kind, name, &factory, &err);
-    return ppu_library_result(status == PPU_OK ? replace(kind, name, NULL, &err) : status, &err,
-                              error);
+    if (status == PPU_OK) {
+        status = replace(kind, name, NULL, &err);
+    }
+    return ppu_library_result(status, &err, error);
 }
 
 bool ppu_hooks_any_enabled(enum pprof_upload_kind kind)
@@ -225,15 +226,6 @@ static ppu_status borrow_enabled(enum pprof_upload_kind kind, struct hooks *hook
     }
     pthread_mutex_unlock(&lock);
     return has_room ? PPU_OK : ppu_out_of_memory(err);
-}
-
-ppu_status ppu_record_pack(struct ppu_record *record, struct ppu_error *err)
-{
-    if (!record->bytes.data) {
-        PPU_TRY(ppu_profile_pack(record->finished->profile, 1, &record->packed, err));
-        record->bytes = ppu_buffer_bytes(&record->packed);
-    }
-    return PPU_OK;
 }
 
 static ppu_status write_bytes(const struct hook *hook, struct ppu_record *record,

@@ -22,7 +22,7 @@ ppu_status ppu_library_status(int result, const struct pprof_upload_error *error
 /* Call before gRPC is used. */
 void ppu_library_silence_grpc(void);
 
-/* hooks.c: the two registries. */
+/* sink_hooks.c: the built-in sinks as hooks. */
 
 /* A trace has bytes, and a profile gets them once a hook of the program's needs them. */
 struct ppu_record {
@@ -35,18 +35,18 @@ struct ppu_record {
 
 /* Fills in record->bytes, unless that is done. */
 ppu_status ppu_record_pack(struct ppu_record *record, struct ppu_error *err) PPU_MUST_CHECK;
-bool ppu_hooks_any_enabled(enum pprof_upload_kind kind);
-/* Calls every enabled hook, whichever of them fail. `err` joins their errors. */
-ppu_status ppu_hooks_write(enum pprof_upload_kind kind, struct ppu_record *record,
-                           struct ppu_error *err) PPU_MUST_CHECK;
-
-/* sink_hooks.c: the built-in sinks as hooks. */
-
 /* NULL if there is none. Its hooks have no write function, and take records by the call below. */
 const struct pprof_upload_factory *ppu_sink_hook_factory(enum pprof_upload_kind kind,
                                                          const char *name);
 ppu_status ppu_sink_hook_write(void *hook, struct ppu_record *record, struct ppu_error *err)
     PPU_MUST_CHECK;
+
+/* hooks.c: the two registries. */
+
+bool ppu_hooks_any_enabled(enum pprof_upload_kind kind);
+/* Calls every enabled hook, whichever of them fail. `err` joins their errors. */
+ppu_status ppu_hooks_write(enum pprof_upload_kind kind, struct ppu_record *record,
+                           struct ppu_error *err) PPU_MUST_CHECK;
 
 /* sampler.c: gperftools in this process. One capture at a time, and one thread at a time. */
 

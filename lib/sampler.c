@@ -118,7 +118,9 @@ static ppu_status start_sampling(struct ppu_error *err)
 
 ppu_status ppu_sampler_start(struct ppu_error *err)
 {
-    PPU_TRY(unwind ? PPU_OK : load(err));
+    if (!unwind) {
+        PPU_TRY(load(err));
+    }
     if (is_gperftools_recording()) {
         return ppu_fail(err, PPU_FAILED, "unset CPUPROFILE, or call ProfilerStop first",
                         "gperftools is recording for someone else");

@@ -2,6 +2,7 @@
 #include "command/destination.h"
 #include "command/keep.h"
 #include "library.h"
+#include "profile/pack.h"
 
 #include <stdio.h>
 
@@ -92,9 +93,18 @@ static int open_hook(void *context, const char *const *options, void **hook,
     return ppu_library_result(status, &err, error);
 }
 
-static ppu_status deliver(const struct ppu_destination *destination,
-                          const struct ppu_record *record, struct ppu_report *report,
-                          struct ppu_batch *batch, struct ppu_error *err)
+ppu_status ppu_record_pack(struct ppu_record *record, struct ppu_error *err)
+{
+    if (!record->bytes.data) {
+        PPU_TRY(ppu_profile_pack(record->finished->profile, 1, &record->packed, err));
+        record->bytes = ppu_buffer_bytes(&record->packed);
+    }
+    return PPU_OK;
+}
+
+static ppu_status send_record(const struct ppu_destination *destination,
+                              const struct ppu_record *record, struct ppu_report *report,
+                              struct ppu_batch *batch, struct ppu_error *err)
 {
     PPU_TRY(ppu_destination_begin(destination, report, batch, err));
     report->warning_count = record->warning_count;
@@ -117,7 +127,7 @@ ppu_status ppu_sink_hook_write(void *hook, struct ppu_record *record, struct ppu
     PPU_AUTO(ppu_report_free) struct ppu_report report;
     ppu_report_init(&report, &ppu_library_observer);
     PPU_AUTO(ppu_batch_free) struct ppu_batch batch = {0};
-    ppu_status status = deliver(destination, record, &report, &batch, err);
+    ppu_status status = send_record(destination, record, &report, &batch, err);
     bool is_packed = status != PPU_OK && ppu_record_pack(record, &(struct ppu_error){0}) == PPU_OK;
     struct ppu_raw_capture raw = {record->name, is_packed ? record->bytes : (struct ppu_bytes){0},
                                   NULL};

@@ -116,7 +116,9 @@ int pprof_upload_end(const char *id, struct pprof_upload_error *error)
     ppu_status status = close_unit(id, &capture, &err);
     pthread_mutex_unlock(&lock);
     if (capture.is_recorded) {
-        status = status == PPU_OK ? hand_over(id, &capture, &err) : status;
+        if (status == PPU_OK) {
+            status = hand_over(id, &capture, &err);
+        }
         ppu_buffer_free(&capture.raw);
     }
     return ppu_library_result(status, &err, error);

@@ -57,6 +57,9 @@ static inline void ppu_drop_memory(void *pointer_to_pointer)
         size_t capacity;                                                                           \
     }
 
+/* Frees the items of an array at the end of the block. They are its first member. */
+#define PPU_AUTO_ARRAY PPU_AUTO_FREE
+
 bool ppu_array_grow(void *pointer_to_items, size_t *capacity, size_t count, size_t more,
                     size_t item_size) PPU_MUST_CHECK;
 

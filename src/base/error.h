@@ -39,6 +39,15 @@ void ppu_error_prefix(struct ppu_error *err, const char *format, ...) PPU_PRINTF
  */
 ppu_status ppu_error_join(struct ppu_error *err, ppu_status status,
                           const struct ppu_error *failure);
+/* Copies a failure that was kept for later into `err`, if there is one, and returns its status. */
+static inline ppu_status ppu_error_pass_on(const struct ppu_error *kept, struct ppu_error *err)
+{
+    if (kept->status != PPU_OK) {
+        *err = *kept;
+    }
+    return kept->status;
+}
+
 /* Replaces the hint. */
 void ppu_error_hint(struct ppu_error *err, const char *format, ...) PPU_PRINTF(2, 3);
 

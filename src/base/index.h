@@ -105,6 +105,11 @@ struct ppu_map {
 };
 
 bool ppu_map_get(const struct ppu_map *map, uint64_t key, uint32_t *value);
+static inline bool ppu_map_has(const struct ppu_map *map, uint64_t key)
+{
+    uint32_t value;
+    return ppu_map_get(map, key, &value);
+}
 /* Adds or replaces. False when out of memory. */
 bool ppu_map_put(struct ppu_map *map, uint64_t key, uint32_t value) PPU_MUST_CHECK;
 void ppu_map_free(struct ppu_map *map);

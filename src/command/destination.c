@@ -30,8 +30,9 @@ static ppu_status collect_labels(const struct ppu_deployment_options *options, c
     const struct ppu_pair usual[] = {
         {"version", version}, {"zone", options->zone}, {"language", options->language}};
     for (size_t i = 0; i < PPU_COUNT(usual); i++) {
-        PPU_TRY(usual[i].value && *usual[i].value ? add_label(&labels->pairs, usual[i], err)
-                                                  : PPU_OK);
+        if (usual[i].value && *usual[i].value) {
+            PPU_TRY(add_label(&labels->pairs, usual[i], err));
+        }
     }
     for (size_t i = 0; i < options->labels.count; i++) {
         const char *text = options->labels.items[i];
@@ -46,8 +47,10 @@ static ppu_status collect_labels(const struct ppu_deployment_options *options, c
             return ppu_fail(err, PPU_USAGE, "use -service_version",
                             "-label cannot set the version");
         }
-        PPU_TRY(name ? add_label(&labels->pairs, (struct ppu_pair){name, equals + 1}, err)
-                     : ppu_out_of_memory(err));
+        if (!name) {
+            return ppu_out_of_memory(err);
+        }
+        PPU_TRY(add_label(&labels->pairs, (struct ppu_pair){name, equals + 1}, err));
     }
     return ppu_labels_check(&labels->pairs, err);
 }
@@ -93,7 +96,9 @@ ppu_status ppu_destination_open(struct ppu_destination *destination,
     PPU_TRY(check_locally(options, err));
     /* Without a project the credentials are sought at once, and their lack would hide a typo. */
     bool has_project = options->connection.project || options->connection.local_folder;
-    PPU_TRY(has_project ? PPU_OK : ppu_sources_check_present(&options->sources, err));
+    if (!has_project) {
+        PPU_TRY(ppu_sources_check_present(&options->sources, err));
+    }
     if (options->uploads) {
         PPU_TRY(ppu_connection_open(&options->connection, &observer->notes,
                                     &destination->connection, err));
@@ -147,7 +152,9 @@ ppu_status ppu_destination_send(const struct ppu_destination *destination, struc
     const struct ppu_stage_options *options = destination->options;
     PPU_TRY(ppu_batch_plan(batch, err));
     ppu_status status = ppu_report_check_strictly(report, options->strict, err);
-    status = status == PPU_OK ? ppu_batch_send(batch, err) : status;
+    if (status == PPU_OK) {
+        status = ppu_batch_send(batch, err);
+    }
     /* The uploads cannot be undone, so a failure here must not make a script repeat them. */
     struct ppu_error lesser;
     if (options->summary_file &&

@@ -163,7 +163,9 @@ static ppu_status read_bucket(const struct ppu_storage_options *options, const c
     }
     /* One object can be read without the right to list. */
     bool may_be_object = *listing.prefix.name && !ppu_bytes_ends(ppu_bytes_of(source), "/");
-    PPU_TRY(listed == PPU_REFUSED && may_be_object ? PPU_OK : listed);
+    if (!(listed == PPU_REFUSED && may_be_object)) {
+        PPU_TRY(listed);
+    }
     get.object = listed == PPU_OK ? get.object : listing.prefix;
     if (!get.object.name) {
         return ppu_fail(err, PPU_FAILED, NULL, "it can be listed, but holds no such object");

@@ -103,8 +103,7 @@ static ppu_status keep_place(struct download *download, struct ppu_error *err)
         return PPU_OK;
     }
     uint64_t hash = ppu_hash_bytes(token.data, token.size, 0);
-    uint32_t seen;
-    if (ppu_map_get(&download->seen_tokens, hash, &seen)) {
+    if (ppu_map_has(&download->seen_tokens, hash)) {
         return ppu_fail(err, PPU_REFUSED, NULL,
                         "the server repeats a page token, so the list would never end");
     }
@@ -128,7 +127,6 @@ static void start_over(struct download *download)
     download->page.size = PPU_MIN(download->page.size, (size_t)FIRST_PAGE_SIZE);
     download->page.skipped = 0;
     ppu_map_free(&download->seen_tokens);
-    download->seen_tokens = (struct ppu_map){0};
 }
 
 static ppu_status save_pages(struct download *download, struct ppu_error *err)

@@ -144,7 +144,9 @@ static ppu_status name_items(struct round *round, struct ppu_error *err)
     for (size_t i = 0; i < round->session->plan.items.count; i++) {
         const struct ppu_grab_item *item = &round->session->plan.items.items[i];
         PPU_AUTO_FREE char *name = ppu_capture_name(item->component, item->what, now);
-        PPU_TRY(name && ppu_names_add(&round->names, name) ? PPU_OK : ppu_out_of_memory(err));
+        if (!name || !ppu_names_add(&round->names, name)) {
+            return ppu_out_of_memory(err);
+        }
     }
     return PPU_OK;
 }
@@ -171,10 +173,7 @@ static ppu_status grab_once(void *context, bool *is_last, struct ppu_error *err)
             ppu_say(&report->observer.notes, "What arrived: %s", report->uploads.links.items[i]);
         }
     }
-    if (round.failure.status != PPU_OK) {
-        *err = round.failure;
-        return err->status;
-    }
+    PPU_TRY(ppu_error_pass_on(&round.failure, err));
     return round.taken ? PPU_OK : ppu_fail(err, PPU_FAILED, NULL, "every profile failed");
 }
 

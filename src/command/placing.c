@@ -6,7 +6,9 @@ static ppu_status find_traits(const struct ppu_sources *sources, struct ppu_layo
                               struct ppu_error *err)
 {
     PPU_AUTO(ppu_layout_drop) struct ppu_layout *layout = NULL;
-    PPU_TRY(sources->layout ? ppu_layout_new(sources->layout, &layout, err) : PPU_OK);
+    if (sources->layout) {
+        PPU_TRY(ppu_layout_new(sources->layout, &layout, err));
+    }
     *traits = layout ? ppu_layout_traits(layout)
                      : (struct ppu_layout_traits){.has_deployment = sources->keeps_deployment,
                                                   .has_version = sources->keeps_deployment};
@@ -47,7 +49,9 @@ ppu_status ppu_placing_check(const struct ppu_stage_options *options, const stru
     }
     struct ppu_layout_traits traits;
     PPU_TRY(find_traits(sources, &traits, err));
-    PPU_TRY(sources->shard.count > 1 ? check_shard(options, traits, err) : PPU_OK);
+    if (sources->shard.count > 1) {
+        PPU_TRY(check_shard(options, traits, err));
+    }
     if (traits.has_time && !options->deliver.keep_time) {
         ppu_note(notes, "without -keep_time, profiles are uploaded with the current time, and not "
                         "with the {time} of their paths");

@@ -109,7 +109,7 @@ static ppu_status take_profile(struct ppu_batch *batch, const struct ppu_finishe
     return ppu_spool_add(&batch->spool, ppu_buffer_bytes(&finished->product), &upload->extent, err);
 }
 
-static ppu_status enlist(void *context, struct ppu_finished *finished, struct ppu_error *err)
+static ppu_status add_upload(void *context, struct ppu_finished *finished, struct ppu_error *err)
 {
     struct ppu_batch *batch = context;
     struct ppu_uploads *uploads = batch->uploads;
@@ -136,7 +136,7 @@ static ppu_status enlist(void *context, struct ppu_finished *finished, struct pp
 
 struct ppu_consumer ppu_batch_consumer(struct ppu_batch *batch)
 {
-    return (struct ppu_consumer){batch, uploads_now(batch), encode, enlist};
+    return (struct ppu_consumer){batch, uploads_now(batch), encode, add_upload};
 }
 
 ppu_status ppu_batch_add(struct ppu_batch *batch, const struct ppu_finished *finished,
@@ -147,7 +147,9 @@ ppu_status ppu_batch_add(struct ppu_batch *batch, const struct ppu_finished *fin
     copy.product = (struct ppu_buffer){0};
     PPU_TRY(ppu_profile_copy(finished->profile, &copy.profile, err));
     ppu_status status = encode(batch, &copy, &batch->sender->observer->notes, err);
-    status = status == PPU_OK ? enlist(batch, &copy, err) : status;
+    if (status == PPU_OK) {
+        status = add_upload(batch, &copy, err);
+    }
     ppu_profile_free(copy.profile);
     ppu_buffer_free(&copy.product);
     return status;

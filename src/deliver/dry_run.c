@@ -17,11 +17,6 @@ struct table {
     size_t capacity;
 };
 
-static void drop_table(struct table *table)
-{
-    free(table->items);
-}
-
 static int compare_rows(const void *left, const void *right)
 {
     return ppu_deployment_compare(((const struct row *)left)->deployment,
@@ -110,7 +105,7 @@ ppu_status ppu_batch_tell_plan(const struct ppu_batch *batch, struct ppu_error *
                 upload->size, upload->totals);
         }
     }
-    PPU_AUTO(drop_table) struct table table = {0};
+    PPU_AUTO_ARRAY struct table table = {0};
     PPU_TRY(fill_table(uploads, &table, err));
     return tell_table(&table, notes, err);
 }

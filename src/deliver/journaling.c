@@ -31,8 +31,7 @@ static bool is_stored(void *context, const struct ppu_journal_entry *entry)
         stored->text.failed |= !service;
         ppu_store_start_stem(entry->time_nanos, service ? service : "", entry->type, &stored->text);
         struct ppu_bytes start = ppu_buffer_bytes(&stored->text);
-        if (ppu_map_get(&stored->starts, ppu_hash_bytes(start.data, start.size, 0),
-                        &(uint32_t){0})) {
+        if (ppu_map_has(&stored->starts, ppu_hash_bytes(start.data, start.size, 0))) {
             return true;
         }
     }
@@ -114,7 +113,9 @@ static ppu_status open_own(struct ppu_sender *sender, struct ppu_journal_options
     ppu_status status = ppu_journal_state_path(journal->kind, options->journal_key,
                                                journal->read_only, &sender->journal_path, err);
     journal->path = sender->journal_path;
-    status = status == PPU_OK ? ppu_journal_open(journal, &sender->journal, err) : status;
+    if (status == PPU_OK) {
+        status = ppu_journal_open(journal, &sender->journal, err);
+    }
     if (status != PPU_OK && status != PPU_NO_MEMORY) {
         ppu_tell(journal->notes, options->keep_time ? PPU_NOTE_WARNING : PPU_NOTE_DETAIL,
                  "going on without a journal, so a rerun may repeat uploads (%s); -journal FILE or "

@@ -26,9 +26,8 @@ static ppu_status make_link(const struct ppu_batch *batch, struct ppu_upload *ol
     ppu_connection_link(batch->sender->connection, &profile, &link);
     oldest->link = link.failed ? NULL : ppu_arena_copy(&uploads->texts, ppu_buffer_bytes(&link));
     uint64_t hash = ppu_hash_bytes(ppu_buffer_text(&link), link.size, 0);
-    return oldest->link &&
-                   (ppu_map_get(listed, hash, &(uint32_t){0}) ||
-                    (ppu_map_put(listed, hash, 1) && PPU_PUSH(uploads->links, oldest->link)))
+    return oldest->link && (ppu_map_has(listed, hash) || (ppu_map_put(listed, hash, 1) &&
+                                                          PPU_PUSH(uploads->links, oldest->link)))
                ? PPU_OK
                : ppu_out_of_memory(err);
 }
@@ -55,7 +54,9 @@ ppu_status ppu_batch_link(struct ppu_batch *batch, struct ppu_error *err)
         }
         ppu_map_get(&last, link_key(&uploads[i]), &other);
         PPU_TRY(make_link(batch, &uploads[i], other == i, &listed, err));
-        PPU_TRY(ppu_map_put(&first, link_key(&uploads[i]), i) ? PPU_OK : ppu_out_of_memory(err));
+        if (!ppu_map_put(&first, link_key(&uploads[i]), i)) {
+            return ppu_out_of_memory(err);
+        }
     }
     return PPU_OK;
 }

@@ -29,7 +29,10 @@ static ppu_status move_to_variant_service(struct ppu_uploads *uploads, struct pp
     struct ppu_deployment apart = *upload->deployment;
     PPU_AUTO_FREE char *service =
         ppu_format("%s-%s", apart.service, ppu_variant_name(upload->series.variant));
-    PPU_TRY(service ? ppu_service_check(service, err) : ppu_out_of_memory(err));
+    if (!service) {
+        return ppu_out_of_memory(err);
+    }
+    PPU_TRY(ppu_service_check(service, err));
     apart.service = service;
     const struct ppu_deployment *interned = ppu_deployments_intern(&uploads->deployments, &apart);
     upload->deployment = interned ? interned : upload->deployment;
@@ -78,9 +81,9 @@ static ppu_status split_variants(struct ppu_batch *batch, struct ppu_error *err)
             }
             upload->is_set_apart = has_told[upload->series.type] = true;
         }
-        PPU_TRY(upload->is_set_apart && upload->series.variant
-                    ? move_to_variant_service(uploads, upload, err)
-                    : PPU_OK);
+        if (upload->is_set_apart && upload->series.variant) {
+            PPU_TRY(move_to_variant_service(uploads, upload, err));
+        }
     }
     return PPU_OK;
 }
@@ -124,7 +127,7 @@ static void leave_out_empty_profiles(struct ppu_batch *batch)
     }
 }
 
-static ppu_status warn_of_crowds(const struct ppu_batch *batch, struct ppu_error *err)
+static ppu_status warn_of_too_many(const struct ppu_batch *batch, struct ppu_error *err)
 {
     PPU_AUTO(ppu_map_free) struct ppu_map counts = {0};
     uint32_t most[PPU_TYPE_COUNT] = {0};
@@ -135,7 +138,9 @@ static ppu_status warn_of_crowds(const struct ppu_batch *batch, struct ppu_error
         ppu_map_get(&counts, key, &count);
         count += upload->state == PPU_UPLOAD_NOT_SENT && !upload->stays_local;
         most[upload->series.type] = PPU_MAX(most[upload->series.type], count);
-        PPU_TRY(ppu_map_put(&counts, key, count) ? PPU_OK : ppu_out_of_memory(err));
+        if (!ppu_map_put(&counts, key, count)) {
+            return ppu_out_of_memory(err);
+        }
     }
     for (size_t type = 0; type < PPU_TYPE_COUNT; type++) {
         if (most[type] > PPU_MOST_PROFILES_DRAWN) {
@@ -160,8 +165,10 @@ ppu_status ppu_batch_plan(struct ppu_batch *batch, struct ppu_error *err)
                  sender->options->sorts_by_time ? compare_by_time : compare_by_order);
     PPU_TRY(ppu_batch_resume(batch, err));
     leave_out_empty_profiles(batch);
-    PPU_TRY(sender->options->keeps_deployment ? PPU_OK : split_variants(batch, err));
+    if (!sender->options->keeps_deployment) {
+        PPU_TRY(split_variants(batch, err));
+    }
     PPU_TRY(ppu_batch_stamp(batch, err));
     sort_uploads(batch->uploads, compare_by_time);
-    return warn_of_crowds(batch, err);
+    return warn_of_too_many(batch, err);
 }

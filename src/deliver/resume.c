@@ -96,7 +96,7 @@ static ppu_status resume(struct ppu_batch *batch, struct ppu_upload *upload, str
             err);
     }
     /* Only one profile at the same time can settle a doubt. */
-    if (ppu_map_get(resent, entry.number, &(uint32_t){0})) {
+    if (ppu_map_has(resent, entry.number)) {
         return ppu_fail(err, PPU_FAILED, "first repeat that run, with its flags",
                         "%s: the journal has it in doubt as part of a merge that this run splits",
                         ppu_sources_text(&upload->sources).text);
@@ -143,7 +143,7 @@ ppu_status ppu_batch_resume(struct ppu_batch *batch, struct ppu_error *err)
             continue;
         }
         PPU_TRY(take_version(batch, upload, batch->resumed_version, err));
-        if (ppu_map_get(&less_base, ppu_series_hash(&upload->series), &(uint32_t){0})) {
+        if (ppu_map_has(&less_base, ppu_series_hash(&upload->series))) {
             PPU_TRY(refuse_repeat(batch->sender, upload,
                                   "the base was subtracted from the merge that went before it, "
                                   "and would be subtracted twice",

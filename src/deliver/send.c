@@ -76,7 +76,7 @@ static ppu_status record_attempt(struct sending *sending, struct ppu_upload *upl
     return PPU_OK;
 }
 
-static ppu_status record_verdict(const struct ppu_sender *sender, const struct ppu_upload *upload,
+static ppu_status record_outcome(const struct ppu_sender *sender, const struct ppu_upload *upload,
                                  uint32_t entry, bool has_arrived,
                                  const struct ppu_send_result *result, struct ppu_error *err)
 {
@@ -131,10 +131,9 @@ static ppu_status attempt(struct sending *sending, struct ppu_upload *upload,
     }
     pthread_mutex_unlock(&sending->lock);
     struct ppu_error journal_failure;
-    if (record_verdict(sender, upload, entry.number, status == PPU_OK, result, &journal_failure)) {
+    if (record_outcome(sender, upload, entry.number, status == PPU_OK, result, &journal_failure)) {
         *result = (struct ppu_send_result){0};
-        *err = journal_failure;
-        return err->status;
+        return ppu_error_pass_on(&journal_failure, err);
     }
     return status;
 }
@@ -307,10 +306,8 @@ static ppu_status send_all(struct sending *sending, struct ppu_error *err)
     if (sending->upload_failure.status && sending->local_failure.status) {
         ppu_warn(notes, "%s", sending->local_failure.message);
     }
-    if (sending->upload_failure.status || sending->local_failure.status) {
-        *err = sending->upload_failure.status ? sending->upload_failure : sending->local_failure;
-        return err->status;
-    }
+    PPU_TRY(ppu_error_pass_on(&sending->upload_failure, err));
+    PPU_TRY(ppu_error_pass_on(&sending->local_failure, err));
     if (uploads->count && ppu_uploads_count(uploads, PPU_UPLOAD_FAILED) == uploads->count) {
         return ppu_fail(err, PPU_REFUSED, NULL, "every profile was refused");
     }
@@ -325,13 +322,15 @@ ppu_status ppu_batch_send(struct ppu_batch *batch, struct ppu_error *err)
     PPU_TRY(announce(&sending, err));
     batch->was_sent = true;
     ppu_status status = send_all(&sending, err);
+    /* What has arrived gets its links after a failure too, but that failure stays the error. */
     struct ppu_error lesser;
-    ppu_status linked = ppu_batch_link(batch, status == PPU_OK ? err : &lesser);
-    if (batch->sender->options->dry_run) {
-        linked = linked == PPU_OK ? ppu_batch_tell_plan(batch, status == PPU_OK ? err : &lesser)
-                                  : linked;
-    } else if (status != PPU_OK && batch->sender->remote) {
+    struct ppu_error *later_err = status == PPU_OK ? err : &lesser;
+    ppu_status told = ppu_batch_link(batch, later_err);
+    bool is_dry_run = batch->sender->options->dry_run;
+    if (is_dry_run && told == PPU_OK) {
+        told = ppu_batch_tell_plan(batch, later_err);
+    } else if (!is_dry_run && status != PPU_OK && batch->sender->remote) {
         ppu_batch_tell_failure(batch);
     }
-    return status == PPU_OK ? linked : status;
+    return status == PPU_OK ? told : status;
 }

@@ -87,9 +87,9 @@ ppu_status ppu_batch_stamp(struct ppu_batch *batch, struct ppu_error *err)
             uint32_t last = (uint32_t)i;
             ppu_map_get(&last_moved, (uintptr_t)upload->series.deployment, &last);
             time = PPU_MAX(time, batch->uploads->items[last].time_nanos);
-            PPU_TRY(ppu_map_put(&last_moved, (uintptr_t)upload->series.deployment, (uint32_t)i)
-                        ? PPU_OK
-                        : ppu_out_of_memory(err));
+            if (!ppu_map_put(&last_moved, (uintptr_t)upload->series.deployment, (uint32_t)i)) {
+                return ppu_out_of_memory(err);
+            }
             moved++;
         }
         while (is_taken(sender, upload, time)) {

@@ -16,11 +16,6 @@ void ppu_loaded_free(struct ppu_loaded *loaded)
     *loaded = (struct ppu_loaded){0};
 }
 
-static void drop_members(struct ppu_members *members)
-{
-    free(members->items);
-}
-
 /* Stops early at a format that is read piece by piece, which undoes the last layer itself. */
 static ppu_status unwrap(struct ppu_buffer *data, const struct ppu_read_options *options,
                          struct ppu_members *members, bool *is_streamed, struct ppu_error *err)
@@ -101,7 +96,7 @@ ppu_status ppu_format_load(struct ppu_buffer *data, const struct ppu_read_option
                            struct ppu_loaded *loaded, const struct ppu_notes *notes,
                            struct ppu_error *err)
 {
-    PPU_AUTO(drop_members) struct ppu_members members = {0};
+    PPU_AUTO_ARRAY struct ppu_members members = {0};
     loaded->content = PPU_CONTENT_PROFILE;
     bool is_streamed = false;
     ppu_status status = unwrap(data, options, &members, &is_streamed, err);

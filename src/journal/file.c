@@ -195,8 +195,7 @@ static ppu_status report_failure(struct ppu_journal_file *file, bool is_new, str
         ppu_error_hint(&file->failure, "make room, and run the same command again");
     }
     if (is_named(file) || file->failure.status == PPU_NO_MEMORY) {
-        *err = file->failure;
-        return err->status;
+        return ppu_error_pass_on(&file->failure, err);
     }
     if (is_new) {
         ppu_warn(file->options->notes, "%s; a rerun may repeat what is sent from here on",

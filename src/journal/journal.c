@@ -303,7 +303,9 @@ ppu_status ppu_journal_settle(struct ppu_journal *journal, uint32_t number,
 {
     LOCK(journal);
     ppu_status status = ppu_journal_file_begin_turn(&journal->file, err);
-    status = status == PPU_OK ? ppu_records_write_outcome(journal, number, outcome, err) : status;
+    if (status == PPU_OK) {
+        status = ppu_records_write_outcome(journal, number, outcome, err);
+    }
     ppu_journal_file_end_turn(&journal->file);
     return status;
 }

@@ -92,7 +92,9 @@ ppu_status ppu_journal_add_object(struct ppu_journal *journal, const struct ppu_
     }
     pthread_mutex_lock(&journal->lock);
     ppu_status status = ppu_journal_file_begin_turn(&journal->file, err);
-    status = status == PPU_OK ? ppu_journal_file_append(&journal->file, &text, false, err) : status;
+    if (status == PPU_OK) {
+        status = ppu_journal_file_append(&journal->file, &text, false, err);
+    }
     ppu_journal_file_end_turn(&journal->file);
     pthread_mutex_unlock(&journal->lock);
     return status;

@@ -4,7 +4,7 @@
 
 /* An unread object may hold an equal input, whose number is taken. So such inputs wait for theirs
  * until all objects are known. */
-static bool waits_for_number(const struct ppu_reading *reading, const struct ppu_input *input)
+static bool is_numbered_last(const struct ppu_reading *reading, const struct ppu_input *input)
 {
     return reading->skips_objects && !reading->needs_digests && !input->has_own_time;
 }
@@ -14,7 +14,7 @@ static bool joins_sum_at_once(const struct ppu_reading *reading, const struct pp
 {
     const struct ppu_merge_options *merging = &reading->preparation->options->merging;
     return merging->merges && !merging->window && ppu_is_plain_amount(input) &&
-           !waits_for_number(reading, input) &&
+           !is_numbered_last(reading, input) &&
            (input->series.variant || input->series.type != PPU_TYPE_CONTENTION);
 }
 
@@ -23,8 +23,11 @@ ppu_status ppu_stage_inputs(const struct ppu_reading *reading, struct ppu_inputs
 {
     for (size_t i = 0; i < inputs->count; i++) {
         struct ppu_input *input = &inputs->items[i];
-        PPU_TRY(joins_sum_at_once(reading, input) ? ppu_input_apply_url(input, input->profile, err)
-                                                  : ppu_input_serialize(input, err));
+        if (joins_sum_at_once(reading, input)) {
+            PPU_TRY(ppu_input_apply_url(input, input->profile, err));
+        } else {
+            PPU_TRY(ppu_input_serialize(input, err));
+        }
     }
     return PPU_OK;
 }
@@ -109,7 +112,7 @@ static ppu_status keep(struct ppu_reading *reading, struct ppu_input *input, boo
     record.evidence.form = form_of(reading, input);
     preparation->id_sum += input->id;
     if (!*is_kept) {
-        return ppu_read_again(preparation, input->object, err);
+        return ppu_fetch_object_again(preparation, input->object, err);
     }
     return PPU_PUSH(preparation->inputs, record) ? PPU_OK : ppu_out_of_memory(err);
 }
@@ -134,8 +137,8 @@ static ppu_status drop_copy(struct ppu_reading *reading, const struct ppu_input 
     if (reading->copy_count++ == 0) {
         reading->first_copy = input->name;
     }
-    return ppu_need(reading->preparation,
-                    (struct ppu_object_need){input->object, input->series, id}, err);
+    return ppu_add_object_need(reading->preparation,
+                               (struct ppu_object_need){input->object, input->series, id}, err);
 }
 
 static uint64_t content_of(const struct ppu_reading *reading, const struct ppu_read_file *item,
@@ -145,23 +148,13 @@ static uint64_t content_of(const struct ppu_reading *reading, const struct ppu_r
                                   fingerprint + reading->preparation->base_id);
 }
 
-struct file_inputs {
-    struct ppu_input_in_file *items;
-    size_t count;
-    size_t capacity;
-};
-
-static void drop_file_inputs(struct file_inputs *inputs)
-{
-    free(inputs->items);
-}
-
 /* Tells the journal of the file. `ids` are those of its chunks, or NULL for the inputs' own. */
-static ppu_status introduce(const struct ppu_reading *reading, const struct ppu_read_file *item,
-                            const uint64_t *ids, struct ppu_error *err)
+static ppu_status recognize_file(const struct ppu_reading *reading,
+                                 const struct ppu_read_file *item, const uint64_t *ids,
+                                 struct ppu_error *err)
 {
     const struct ppu_preparation *preparation = reading->preparation;
-    PPU_AUTO(drop_file_inputs) struct file_inputs list = {0};
+    PPU_AUTO_ARRAY PPU_ARRAY(struct ppu_input_in_file) list = {0};
     uint32_t parts[PPU_TYPE_COUNT] = {0};
     for (size_t i = 0; reading->needs_digests && i < item->inputs.count; i++) {
         const struct ppu_input *input = &item->inputs.items[i];
@@ -191,17 +184,14 @@ static ppu_status commit_finished(struct ppu_reading *reading, struct ppu_read_f
 {
     struct ppu_preparation *preparation = reading->preparation;
     const struct ppu_input *input = &item->inputs.items[0];
-    if (item->finishing_error.status != PPU_OK) {
-        *err = item->finishing_error;
-        return err->status;
-    }
+    PPU_TRY(ppu_error_pass_on(&item->finishing_error, err));
     for (size_t i = 0; i < item->finished.count; i++) {
         if (item->finished.items[i].inputs.count) {
             item->finished.items[i].inputs.items[0].id = input->id;
         }
     }
-    PPU_TRY(ppu_need(preparation, (struct ppu_object_need){input->object, input->series, input->id},
-                     err));
+    PPU_TRY(ppu_add_object_need(
+        preparation, (struct ppu_object_need){input->object, input->series, input->id}, err));
     return ppu_commit(preparation, &item->finished, err);
 }
 
@@ -221,18 +211,22 @@ static ppu_status admit_profiles(struct ppu_reading *reading, struct ppu_read_fi
             PPU_TRY(ppu_identities_pair_unpacked(&reading->identities, input, file_time,
                                                  item->file.is_member, &is_copy[i], err));
         }
-        if (!is_copy[i] && !waits_for_number(reading, input)) {
+        if (!is_copy[i] && !is_numbered_last(reading, input)) {
             PPU_TRY(ppu_identities_take(&reading->identities, &input->series,
                                         input->has_own_time && !keeps_copies, &input->id,
                                         &is_copy[i], err));
         }
     }
-    PPU_TRY(introduce(reading, item, NULL, err));
+    PPU_TRY(recognize_file(reading, item, NULL, err));
     for (size_t i = 0; i < item->inputs.count; i++) {
         struct ppu_input *input = &item->inputs.items[i];
-        PPU_TRY(is_copy[i]          ? drop_copy(reading, input, input->id, err)
-                : item->is_finished ? commit_finished(reading, item, err)
-                                    : keep(reading, input, &(bool){false}, err));
+        if (is_copy[i]) {
+            PPU_TRY(drop_copy(reading, input, input->id, err));
+        } else if (item->is_finished) {
+            PPU_TRY(commit_finished(reading, item, err));
+        } else {
+            PPU_TRY(keep(reading, input, &(bool){false}, err));
+        }
     }
     return PPU_OK;
 }
@@ -272,7 +266,7 @@ static ppu_status identify_chunks(struct ppu_reading *reading, struct ppu_read_f
                                     !preparation->options->merging.keeps_copies, &chunks->ids[i],
                                     &chunks->is_done[i], err));
     }
-    PPU_TRY(introduce(reading, item, chunks->ids, err));
+    PPU_TRY(recognize_file(reading, item, chunks->ids, err));
     for (size_t i = 0; i < count; i++) {
         for (size_t j = 0; j < item->inputs.count; j++) {
             const struct ppu_input *input = &item->inputs.items[j];
@@ -340,8 +334,11 @@ static ppu_status admit_chunks(struct ppu_reading *reading, struct ppu_read_file
             chunks.is_done[i] |= !chunks.is_skipped[i];
             is_whole &= !chunks.is_skipped[i];
         }
-        PPU_TRY(is_whole ? keep_chunks(reading, &item->inputs, &chunks, first, err)
-                         : read_chunks_again(reading, item, &chunks, first, err));
+        if (is_whole) {
+            PPU_TRY(keep_chunks(reading, &item->inputs, &chunks, first, err));
+        } else {
+            PPU_TRY(read_chunks_again(reading, item, &chunks, first, err));
+        }
     }
     return PPU_OK;
 }
@@ -373,7 +370,7 @@ ppu_status ppu_admit_end(struct ppu_reading *reading, struct ppu_error *err)
     struct ppu_preparation *preparation = reading->preparation;
     for (size_t i = 0; i < preparation->inputs.count; i++) {
         struct ppu_input *input = &preparation->inputs.items[i];
-        if (waits_for_number(reading, input)) {
+        if (is_numbered_last(reading, input)) {
             PPU_TRY(ppu_identities_take(&reading->identities, &input->series, false, &input->id,
                                         &(bool){false}, err));
         }

@@ -259,15 +259,13 @@ static ppu_status load(const struct ppu_preparation *preparation, struct ppu_sou
         return ppu_fail(err, PPU_NOT_PROFILE, NULL,
                         "the file is empty; if it is still being written, the next run reads it");
     }
-    if (status == PPU_OK && file->misplaced) {
-        *err = *file->misplaced;
-        return err->status;
+    PPU_TRY(status);
+    if (file->misplaced) {
+        return ppu_error_pass_on(file->misplaced, err);
     }
     /* Of our own recording, each type has a job of its own, so nothing is left out. */
-    const struct ppu_prepare_job *job = preparation->job;
-    return status == PPU_OK
-               ? select_type(loaded, options.type, job->capture.duration_nanos ? NULL : notes, err)
-               : status;
+    bool is_recording = preparation->job->capture.duration_nanos != 0;
+    return select_type(loaded, options.type, is_recording ? NULL : notes, err);
 }
 
 ppu_status ppu_classify(struct ppu_preparation *preparation, struct ppu_source_file *file,

@@ -80,7 +80,7 @@ static bool have_nothing_in_common(struct ppu_profile *result, const struct ppu_
     bool result_has_own = false;
     for (size_t i = 1; i < result->functions.count && own.index.count; i++) {
         struct ppu_bytes name = result->strings.items[result->functions.items[i].name];
-        if (ppu_map_get(&own, ppu_hash_bytes(name.data, name.size, 0), &(uint32_t){0})) {
+        if (ppu_map_has(&own, ppu_hash_bytes(name.data, name.size, 0))) {
             return false;
         }
         result_has_own |= !is_in_every_program(name);

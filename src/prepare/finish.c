@@ -98,10 +98,7 @@ static ppu_status add(void *context, void *argument, struct ppu_error *err)
 {
     struct adding *adding = context;
     struct item *item = argument;
-    if (item->err.status != PPU_OK) {
-        *err = item->err;
-        return err->status;
-    }
+    PPU_TRY(ppu_error_pass_on(&item->err, err));
     bool is_added = false;
     pthread_rwlock_wrlock(&adding->lock);
     ppu_status status =
@@ -141,7 +138,7 @@ static ppu_status add_contributions(struct ppu_preparation *preparation,
 static bool add_source(struct ppu_source_names *sources, struct ppu_map *listed,
                        const struct ppu_input *input)
 {
-    return ppu_map_get(listed, (uintptr_t)input->name, &(uint32_t){0}) ||
+    return ppu_map_has(listed, (uintptr_t)input->name) ||
            (ppu_map_put(listed, (uintptr_t)input->name, 1) && PPU_PUSH(*sources, input->name));
 }
 
@@ -316,8 +313,9 @@ ppu_status ppu_finish_group(struct ppu_preparation *preparation, struct ppu_cont
         return ppu_finished_list_add(list, &whole, err);
     }
     struct ppu_sources_text name = ppu_sources_text(&whole.sources);
-    status =
-        status == PPU_OK ? finish(preparation, group, combiner, jobs, &whole, list, err) : status;
+    if (status == PPU_OK) {
+        status = finish(preparation, group, combiner, jobs, &whole, list, err);
+    }
     return status == PPU_OK ? PPU_OK : ppu_skip_failed(preparation, name.text, err);
 }
 
@@ -376,10 +374,7 @@ static void work_on_group(void *context, void *argument)
 static ppu_status commit_group(void *context, void *argument, struct ppu_error *err)
 {
     struct group *group = argument;
-    if (group->err.status != PPU_OK) {
-        *err = group->err;
-        return err->status;
-    }
+    PPU_TRY(ppu_error_pass_on(&group->err, err));
     return ppu_commit(((struct finishing *)context)->preparation, &group->finished, err);
 }
 

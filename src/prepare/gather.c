@@ -50,7 +50,7 @@ static bool is_alone(const struct ppu_reading *reading, const struct ppu_read_fi
 static ppu_status finish_alone(struct ppu_preparation *preparation, struct ppu_read_file *item,
                                struct ppu_error *err)
 {
-    PPU_AUTO(ppu_contributions_free) struct ppu_contributions contributions = {0};
+    PPU_AUTO_ARRAY struct ppu_contributions contributions = {0};
     PPU_TRY(ppu_group(preparation, item->inputs, &contributions, err));
     /* Several files keep the cores busy by themselves, but the first may be the only one. */
     return ppu_finish_group(preparation, contributions, item->model.order ? 1 : preparation->jobs,
@@ -163,7 +163,7 @@ static ppu_status commit_failure(struct ppu_reading *reading, const struct ppu_r
     struct ppu_preparation *preparation = reading->preparation;
     bool is_other = is_passed_over(reading, item);
     if (!is_other || item->loaded.content == PPU_CONTENT_EMPTY) {
-        PPU_TRY(ppu_read_again(preparation, item->model.object, err));
+        PPU_TRY(ppu_fetch_object_again(preparation, item->model.object, err));
     }
     if (is_other || is_damaged_other(reading, &item->file)) {
         enum ppu_content content = is_other ? item->loaded.content : PPU_CONTENT_UNREAD_PROFILE;
@@ -180,7 +180,7 @@ static ppu_status commit_executable(struct ppu_preparation *preparation,
     const char *name = item->model.name;
     ppu_detail(&preparation->observer->notes, "%s is an executable; keeping it for symbols", name);
     preparation->named_executable = item->file.is_named ? name : NULL;
-    PPU_TRY(ppu_read_again(preparation, item->model.object, err));
+    PPU_TRY(ppu_fetch_object_again(preparation, item->model.object, err));
     return ppu_symbolizer_offer(preparation->symbolizer, name, ppu_buffer_bytes(&item->file.data),
                                 item->file.is_named, err);
 }
@@ -194,7 +194,8 @@ static ppu_status commit_file(void *context, void *argument, struct ppu_error *e
     if (item->file.has_arrived && item->err.status == PPU_OK) {
         return ppu_admit_unread(reading, item, err);
     }
-    PPU_TRY(ppu_need(preparation, (struct ppu_object_need){.object = item->model.object}, err));
+    PPU_TRY(ppu_add_object_need(preparation, (struct ppu_object_need){.object = item->model.object},
+                                err));
     if (item->err.status != PPU_OK) {
         return commit_failure(reading, item, err);
     }

@@ -221,10 +221,9 @@ ppu_status ppu_group(struct ppu_preparation *preparation, struct ppu_inputs inpu
             end++;
         }
         PPU_TRY(ppu_cancel_check(preparation->observer->cancel, err));
-        PPU_TRY(add_series(
-            preparation, (struct ppu_input_range){sorted + start, end - start},
-            ppu_map_get(&with_allocation_profiles, (uintptr_t)series->deployment, &(uint32_t){0}),
-            contributions, err));
+        PPU_TRY(add_series(preparation, (struct ppu_input_range){sorted + start, end - start},
+                           ppu_map_has(&with_allocation_profiles, (uintptr_t)series->deployment),
+                           contributions, err));
     }
     if (contributions->count) {
         qsort(contributions->items, contributions->count, sizeof *contributions->items,

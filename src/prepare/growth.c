@@ -29,11 +29,6 @@ static void drop_growth(struct growth *growth)
     free(growth->own.items);
 }
 
-static void drop_refs(struct ppu_input_refs *refs)
-{
-    free(refs->items);
-}
-
 static int compare_spans(const void *left, const void *right)
 {
     const struct sent_span *a = left;
@@ -49,7 +44,7 @@ static ppu_status find_owners(struct growth *growth, struct ppu_input_range coun
 {
     struct ppu_series series = counters.items[0]->series;
     series.type = growth->type;
-    PPU_AUTO(drop_refs) struct ppu_input_refs refs = {0};
+    PPU_AUTO_ARRAY struct ppu_input_refs refs = {0};
     PPU_TRY(ppu_journal_list_spans(growth->preparation->job->journal, &series, &refs, err));
     PPU_AUTO(ppu_map_free) struct ppu_map by_id = {0};
     PPU_AUTO(ppu_map_free) struct ppu_map by_name = {0};

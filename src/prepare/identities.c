@@ -50,7 +50,7 @@ ppu_status ppu_identities_take(struct ppu_identities *identities, const struct p
     ppu_map_get(&identities->last_numbers, key_of(series, content), &number);
     do {
         *id = ppu_fingerprint_number(++number, content);
-        *is_copy = ppu_map_get(&identities->taken, key_of(series, *id), &(uint32_t){0});
+        *is_copy = ppu_map_has(&identities->taken, key_of(series, *id));
     } while (*is_copy && !is_unique);
     if (number > 1 && !ppu_map_put(&identities->last_numbers, key_of(series, content), number)) {
         return ppu_out_of_memory(err);

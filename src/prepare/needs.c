@@ -3,16 +3,16 @@
  * than its own upload, as a binary is, or the snapshot that a counter will go on from. */
 #include "prepare/preparation.h"
 
-ppu_status ppu_need(struct ppu_preparation *preparation, struct ppu_object_need need,
-                    struct ppu_error *err)
+ppu_status ppu_add_object_need(struct ppu_preparation *preparation, struct ppu_object_need need,
+                               struct ppu_error *err)
 {
     return !need.object || PPU_PUSH(preparation->needs, need) ? PPU_OK : ppu_out_of_memory(err);
 }
 
-ppu_status ppu_read_again(struct ppu_preparation *preparation, uint64_t object,
-                          struct ppu_error *err)
+ppu_status ppu_fetch_object_again(struct ppu_preparation *preparation, uint64_t object,
+                                  struct ppu_error *err)
 {
-    return !object || ppu_map_put(&preparation->objects_to_read_again, object, 1)
+    return !object || ppu_map_put(&preparation->objects_to_fetch_again, object, 1)
                ? PPU_OK
                : ppu_out_of_memory(err);
 }
@@ -29,14 +29,15 @@ static ppu_status add_contributions(struct ppu_preparation *preparation,
         struct ppu_object_need need = {contribution->input->object, contribution->key.series,
                                        contribution->input->id};
         need.series.type = (enum ppu_type)__builtin_ctz(contribution->types);
-        PPU_TRY(ppu_need(preparation, need, err));
+        PPU_TRY(ppu_add_object_need(preparation, need, err));
         /* Until a step has arrived, it needs the snapshot before it too. */
         need.object = contribution->previous ? contribution->previous->object : 0;
-        PPU_TRY(ppu_need(preparation, need, err));
+        PPU_TRY(ppu_add_object_need(preparation, need, err));
     }
     for (size_t i = 0; i < preparation->inputs.count; i++) {
         const struct ppu_input *input = &preparation->inputs.items[i];
-        PPU_TRY(ppu_read_again(preparation, input->is_needed_again ? input->object : 0, err));
+        PPU_TRY(
+            ppu_fetch_object_again(preparation, input->is_needed_again ? input->object : 0, err));
     }
     return PPU_OK;
 }
@@ -63,8 +64,7 @@ ppu_status ppu_record_needs(struct ppu_preparation *preparation,
         while (end < count && needs[end].object == needs[start].object) {
             end++;
         }
-        if (!ppu_map_get(&preparation->objects_to_read_again, needs[start].object,
-                         &(uint32_t){0})) {
+        if (!ppu_map_has(&preparation->objects_to_fetch_again, needs[start].object)) {
             PPU_TRY(
                 ppu_journal_add_object(preparation->job->journal, needs + start, end - start, err));
         }

@@ -37,11 +37,6 @@ struct ppu_contributions {
     size_t capacity;
 };
 
-static inline void ppu_contributions_free(struct ppu_contributions *contributions)
-{
-    free(contributions->items);
-}
-
 struct ppu_preparation {
     const struct ppu_prepare_options *options;
     const struct ppu_prepare_job *job;
@@ -61,12 +56,12 @@ struct ppu_preparation {
     PPU_ARRAY(struct ppu_combiner *) sums; /* Of the amounts that were added as they were read. */
     struct ppu_map sum_positions;
     struct ppu_object_needs needs;
-    struct ppu_map objects_to_read_again;
+    struct ppu_map objects_to_fetch_again;
 
-    pthread_mutex_t skipping;
+    pthread_mutex_t skip_lock;
     uint64_t id_sum;
     const char *named_executable;
-    size_t passed_over;
+    size_t other_file_count;
     size_t committed;
 };
 
@@ -76,10 +71,7 @@ static inline uint64_t ppu_group_hash(const struct ppu_group_key *key)
                          key->sent);
 }
 
-/* skip.c. These are thread-safe. */
-ppu_status ppu_list_skipped(struct ppu_preparation *preparation, const char *source,
-                            const char *reason, bool is_error, struct ppu_error *err)
-    PPU_MUST_CHECK;
+/* skip.c: sources that are left out. These functions are thread-safe, except for ppu_skip_other. */
 /* Under -keep_going, records the error and returns PPU_OK if the rest can do without `source`. */
 ppu_status ppu_skip_failed(struct ppu_preparation *preparation, const char *source,
                            struct ppu_error *err) PPU_MUST_CHECK;
@@ -189,10 +181,10 @@ ppu_status ppu_group(struct ppu_preparation *preparation, struct ppu_inputs inpu
                      struct ppu_contributions *contributions, struct ppu_error *err) PPU_MUST_CHECK;
 
 /* needs.c: what a rerun must find in the journal before it leaves an object in its bucket. */
-ppu_status ppu_need(struct ppu_preparation *preparation, struct ppu_object_need need,
-                    struct ppu_error *err) PPU_MUST_CHECK;
-ppu_status ppu_read_again(struct ppu_preparation *preparation, uint64_t object,
-                          struct ppu_error *err) PPU_MUST_CHECK;
+ppu_status ppu_add_object_need(struct ppu_preparation *preparation, struct ppu_object_need need,
+                               struct ppu_error *err) PPU_MUST_CHECK;
+ppu_status ppu_fetch_object_again(struct ppu_preparation *preparation, uint64_t object,
+                                  struct ppu_error *err) PPU_MUST_CHECK;
 /* Adds the needs of the contributions, and writes all to the journal. */
 ppu_status ppu_record_needs(struct ppu_preparation *preparation,
                             const struct ppu_contributions *contributions, struct ppu_error *err)

@@ -43,13 +43,13 @@ static void drop_preparation(struct ppu_preparation *preparation)
     ppu_inputs_free(&preparation->inputs);
     ppu_spool_free(&preparation->spool);
     free(preparation->needs.items);
-    ppu_map_free(&preparation->objects_to_read_again);
+    ppu_map_free(&preparation->objects_to_fetch_again);
 }
 
 static ppu_status gather_and_finish(struct ppu_preparation *preparation, struct ppu_walk **walk,
                                     struct ppu_error *err)
 {
-    PPU_AUTO(ppu_contributions_free) struct ppu_contributions contributions = {0};
+    PPU_AUTO_ARRAY struct ppu_contributions contributions = {0};
     PPU_TRY(ppu_gather(preparation, walk, err));
     PPU_TRY(ppu_group(preparation, preparation->inputs, &contributions, err));
     PPU_TRY(ppu_record_needs(preparation, &contributions, err));
@@ -87,7 +87,7 @@ static ppu_status prepare_bases(struct ppu_preparation *preparation,
     PPU_TRY_AT(gather_and_finish(&of_base, &walk, err), err, "%s", flag);
     preparation->bases = *bases;
     preparation->base_id = of_base.id_sum;
-    preparation->passed_over = of_base.passed_over;
+    preparation->other_file_count = of_base.other_file_count;
     return bases->count ? PPU_OK : ppu_fail(err, PPU_FAILED, NULL, "%s: found no profile", flag);
 }
 
@@ -105,9 +105,9 @@ static ppu_status conclude(const struct ppu_preparation *preparation, const stru
                            struct ppu_error *err)
 {
     const struct ppu_sources *sources = preparation->job->sources;
-    if (preparation->passed_over) {
+    if (preparation->other_file_count) {
         ppu_note(&preparation->observer->notes, "skipped %zu file(s) that are not profiles",
-                 preparation->passed_over);
+                 preparation->other_file_count);
     }
     /* With a journal, sound snapshots may give nothing but the place to go on from. */
     if (preparation->committed ||
@@ -152,7 +152,7 @@ ppu_status ppu_prepare(const struct ppu_prepare_options *options, const struct p
                                           .read = options->read,
                                           .jobs = options->jobs ? options->jobs : ppu_core_count(),
                                           .repeats = &repeats,
-                                          .skipping = PTHREAD_MUTEX_INITIALIZER};
+                                          .skip_lock = PTHREAD_MUTEX_INITIALIZER};
     preparation.read.type = job->type;
     preparation.read.has_no_handler_frames = job->capture.duration_nanos != 0;
     if (options->ior_names_file) {

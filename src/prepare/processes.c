@@ -365,7 +365,7 @@ static ppu_status number_by_evidence(const struct ppu_preparation *preparation,
     for (size_t i = 0; i < counters.count; i++) {
         struct ppu_input *input = counters.items[i];
         struct ppu_evidence *evidence = &input->evidence;
-        bool is_lacking = ppu_map_get(&lacks_vdso, evidence->program, &(uint32_t){0});
+        bool is_lacking = ppu_map_has(&lacks_vdso, evidence->program);
         evidence->vdso = is_lacking ? 0 : evidence->vdso;
         uint64_t file = preparation->options->merging.isolates_files ? input->order : 0;
         uint64_t key = ppu_hash_pair(ppu_evidence_key(evidence), file);

@@ -22,12 +22,12 @@ ppu_status ppu_source_log_skip(struct ppu_source_log *source_log, const char *so
                : ppu_out_of_memory(err);
 }
 
-ppu_status ppu_list_skipped(struct ppu_preparation *preparation, const char *source,
-                            const char *reason, bool is_error, struct ppu_error *err)
+static ppu_status list_skipped(struct ppu_preparation *preparation, const char *source,
+                               const char *reason, bool is_error, struct ppu_error *err)
 {
-    pthread_mutex_lock(&preparation->skipping);
+    pthread_mutex_lock(&preparation->skip_lock);
     ppu_status status = ppu_source_log_skip(preparation->source_log, source, reason, is_error, err);
-    pthread_mutex_unlock(&preparation->skipping);
+    pthread_mutex_unlock(&preparation->skip_lock);
     return status;
 }
 
@@ -38,7 +38,7 @@ ppu_status ppu_skip_failed(struct ppu_preparation *preparation, const char *sour
         err->status == PPU_NO_MEMORY || err->status == PPU_INTERRUPTED || err->status == PPU_USAGE;
     if (preparation->job->sources->keep_going && !is_about_the_run) {
         ppu_warn(&preparation->observer->notes, "skipped %s: %s", source, err->message);
-        return ppu_list_skipped(preparation, source, err->message, true, err);
+        return list_skipped(preparation, source, err->message, true, err);
     }
     ppu_error_prefix(err, "%s", source);
     return err->status;
@@ -95,6 +95,6 @@ ppu_status ppu_skip_other(struct ppu_preparation *preparation, const struct ppu_
         ppu_tell(&preparation->observer->notes, file->is_named ? PPU_NOTE_CHANGE : PPU_NOTE_DETAIL,
                  "skipped %s: %s", file->name, reason);
     }
-    preparation->passed_over++;
-    return ppu_list_skipped(preparation, file->name, reason, false, err);
+    preparation->other_file_count++;
+    return list_skipped(preparation, file->name, reason, false, err);
 }

@@ -2,7 +2,7 @@
 
 #include "profile/match.h"
 
-enum { BATCH = 32 };
+enum { BLOCK = 32 };
 /* A location that is listed to be moved. */
 #define LISTED (PPU_UNMATCHED - 1)
 
@@ -99,8 +99,8 @@ static bool add_matched_samples(struct transfer *transfer)
     bool has_unmatched = false;
     bool overflows = false;
     for (size_t i = 0; i < count; i++, values += width) {
-        if (i + BATCH < count && known[i + BATCH] != PPU_UNMATCHED) {
-            __builtin_prefetch(sums + known[i + BATCH] * width, 1);
+        if (i + BLOCK < count && known[i + BLOCK] != PPU_UNMATCHED) {
+            __builtin_prefetch(sums + known[i + BLOCK] * width, 1);
         }
         if (known[i] == PPU_UNMATCHED) {
             has_unmatched = true;
@@ -146,25 +146,25 @@ static void list_due_locations(struct transfer *transfer)
     transfer->due_locations.count = count;
 }
 
-/* This and move_samples work in batches, so that the table's slots are on their way from memory
+/* This and move_samples work in blocks, so that the table's slots are on their way from memory
  * before they are needed. */
 static void move_locations(struct transfer *transfer)
 {
     struct ppu_profile *into = transfer->into;
     const uint32_t *due = transfer->due_locations.items;
     size_t total = transfer->due_locations.count;
-    for (size_t done = 0; done < total && !into->fault; done += BATCH) {
-        struct moved_location batch[BATCH];
+    for (size_t done = 0; done < total && !into->fault; done += BLOCK) {
+        struct moved_location block[BLOCK];
         size_t count = 0;
         transfer->lines.count = 0;
-        while (count < BATCH && done + count < total &&
-               translate_location(transfer, due[done + count], &batch[count])) {
-            ppu_index_prefetch(&into->location_index, batch[count++].hash);
+        while (count < BLOCK && done + count < total &&
+               translate_location(transfer, due[done + count], &block[count])) {
+            ppu_index_prefetch(&into->location_index, block[count++].hash);
         }
         for (size_t i = 0; i < count; i++) {
             transfer->match->locations[due[done + i]] =
-                ppu_profile_hashed_location(into, batch[i].hash, &batch[i].location,
-                                            transfer->lines.items + batch[i].location.first_line);
+                ppu_profile_hashed_location(into, block[i].hash, &block[i].location,
+                                            transfer->lines.items + block[i].location.first_line);
         }
     }
 }
@@ -221,19 +221,19 @@ static void move_samples(struct transfer *transfer)
     const struct ppu_profile *from = transfer->from;
     struct ppu_profile *into = transfer->into;
     for (size_t next = 0; next < from->samples.count && !into->fault;) {
-        struct moved_sample batch[BATCH];
+        struct moved_sample block[BLOCK];
         size_t count = 0;
         transfer->frames.count = 0;
-        for (; next < from->samples.count && count < BATCH; next++) {
-            if (is_due(transfer, next) && translate_sample(transfer, next, &batch[count])) {
-                ppu_index_prefetch(&into->sample_index, batch[count++].hash);
+        for (; next < from->samples.count && count < BLOCK; next++) {
+            if (is_due(transfer, next) && translate_sample(transfer, next, &block[count])) {
+                ppu_index_prefetch(&into->sample_index, block[count++].hash);
             }
         }
         for (size_t i = 0; i < count; i++) {
             ppu_profile_add_hashed_sample(
-                into, batch[i].hash, transfer->frames.items + batch[i].first_frame,
-                from->samples.items[batch[i].source].depth, batch[i].label_set,
-                ppu_sample_values(from, batch[i].source));
+                into, block[i].hash, transfer->frames.items + block[i].first_frame,
+                from->samples.items[block[i].source].depth, block[i].label_set,
+                ppu_sample_values(from, block[i].source));
         }
     }
 }

@@ -1,6 +1,6 @@
 #include "profile/match.h"
 
-enum { BATCH = 128 };
+enum { BLOCK = 128 };
 
 /* An entry is translated into the target's ids, exactly as combine.c does it, and then looked for.
  * One that refers to something unmatched holds PPU_UNMATCHED, and so equals nothing. */
@@ -10,14 +10,14 @@ struct search {
     pthread_rwlock_t *lock;
     struct ppu_match *match;
     bool lacks_memory;
-    /* The translations of the current batch. */
+    /* The translations of the current block. */
     union entry {
         struct ppu_bytes string;
         struct ppu_mapping mapping;
         struct ppu_function function;
         struct ppu_location location;
         struct ppu_sample sample;
-    } batch[BATCH];
+    } block[BLOCK];
     PPU_ARRAY(struct ppu_line) lines;
     PPU_ARRAY(uint32_t) frames;
     size_t first_frame; /* In the input, of those. */
@@ -30,7 +30,7 @@ struct table {
     const void *(*entry)(const struct ppu_profile *target, uint32_t known);
     const void *(*body)(const struct ppu_profile *target, uint32_t known);
     bool (*is)(const struct search *search, const union entry *entry, uint32_t known);
-    bool (*begin_batch)(struct search *search, size_t first, size_t count);
+    bool (*begin_block)(struct search *search, size_t first, size_t count);
 };
 
 struct ppu_match *ppu_match_new(const struct ppu_profile *profile, const struct ppu_profile *target)
@@ -52,23 +52,23 @@ struct ppu_match *ppu_match_new(const struct ppu_profile *profile, const struct 
     return match;
 }
 
-/* Each step is done for a whole batch, so that its cache misses overlap. Only the first entry with
+/* Each step is done for a whole block, so that its cache misses overlap. Only the first entry with
  * the right hash is tried, since a miss costs no more than time. */
 __attribute__((always_inline)) static inline void
 match_table(struct search *search, struct table table, const struct ppu_index *index, uint32_t *ids,
             size_t first, size_t end)
 {
-    for (; first < end; first += BATCH) {
-        size_t count = PPU_MIN(end - first, (size_t)BATCH);
-        uint64_t hashes[BATCH];
+    for (; first < end; first += BLOCK) {
+        size_t count = PPU_MIN(end - first, (size_t)BLOCK);
+        uint64_t hashes[BLOCK];
         uint32_t *known = ids + first;
         search->lines.count = 0;
-        if (table.begin_batch && !table.begin_batch(search, first, count)) {
+        if (table.begin_block && !table.begin_block(search, first, count)) {
             return;
         }
         pthread_rwlock_rdlock(search->lock);
         for (size_t i = 0; i < count; i++) {
-            hashes[i] = table.translate(search, first + i, &search->batch[i]);
+            hashes[i] = table.translate(search, first + i, &search->block[i]);
             ppu_index_prefetch(index, hashes[i]);
         }
         for (size_t i = 0; i < count && !search->lacks_memory; i++) {
@@ -83,7 +83,7 @@ match_table(struct search *search, struct table table, const struct ppu_index *i
             }
         }
         for (size_t i = 0; i < count; i++) {
-            if (known[i] != PPU_UNMATCHED && !table.is(search, &search->batch[i], known[i])) {
+            if (known[i] != PPU_UNMATCHED && !table.is(search, &search->block[i], known[i])) {
                 known[i] = PPU_UNMATCHED;
             }
         }
@@ -212,14 +212,14 @@ static void match_label_sets(struct search *search)
 {
     for (size_t id = 1; id < search->input->label_sets.count;) {
         pthread_rwlock_rdlock(search->lock);
-        for (size_t end = PPU_MIN(id + BATCH, search->input->label_sets.count); id < end; id++) {
+        for (size_t end = PPU_MIN(id + BLOCK, search->input->label_sets.count); id < end; id++) {
             match_label_set(search, id);
         }
         pthread_rwlock_unlock(search->lock);
     }
 }
 
-/* A batch's stacks lie in a row, and one loop over all is much faster than one for each. */
+/* A block's stacks lie in a row, and one loop over all is much faster than one for each. */
 static inline bool translate_frames(struct search *search, size_t first, size_t count)
 {
     const struct ppu_sample *samples = search->input->samples.items + first;
@@ -269,7 +269,7 @@ static const struct table location_table = {.translate = translate_location,
                                             .entry = location_at,
                                             .body = location_body,
                                             .is = is_location};
-static const struct table sample_table = {.begin_batch = translate_frames,
+static const struct table sample_table = {.begin_block = translate_frames,
                                           .translate = translate_sample,
                                           .entry = sample_at,
                                           .body = sample_body,
@@ -290,8 +290,8 @@ void ppu_profile_match(struct ppu_profile *profile, const struct ppu_profile *ta
     struct search search = {
         .input = profile, .target = target, .lock = lock, .match = ppu_match_new(profile, target)};
     struct ppu_match *match = search.match;
-    if (!match || !PPU_RESERVE(search.lines, BATCH) || !PPU_RESERVE(search.frames, BATCH) ||
-        !PPU_RESERVE(search.labels, BATCH)) {
+    if (!match || !PPU_RESERVE(search.lines, BLOCK) || !PPU_RESERVE(search.frames, BLOCK) ||
+        !PPU_RESERVE(search.labels, BLOCK)) {
         return;
     }
     match_table(&search, string_table, &target->string_index, match->strings, 1,

@@ -162,8 +162,7 @@ static void add_comments(struct ppu_merge *merge, const struct ppu_profile *inpu
     struct ppu_profile *result = merge->result;
     for (size_t i = 0; i < input->comments.count; i++) {
         uint32_t comment = ppu_profile_import_string(result, input, input->comments.items[i]);
-        uint32_t seen;
-        if (!ppu_map_get(&merge->known_comments, comment, &seen) &&
+        if (!ppu_map_has(&merge->known_comments, comment) &&
             !(ppu_map_put(&merge->known_comments, comment, 1) &&
               PPU_PUSH(result->comments, comment))) {
             ppu_profile_fail(result, PPU_PROFILE_NO_MEMORY);

@@ -71,7 +71,9 @@ ppu_status ppu_profile_deserialize(struct ppu_bytes serialized, struct ppu_profi
         string.data = ppu_arena_copy(&fresh->arena, string);
         is_whole = string.data && PPU_PUSH(fresh->strings, string);
     }
-    PPU_TRY(is_whole ? PPU_OK : ppu_out_of_memory(err));
+    if (!is_whole) {
+        return ppu_out_of_memory(err);
+    }
     *profile = PPU_TAKE(fresh);
     return PPU_OK;
 }

@@ -71,8 +71,9 @@ ppu_status ppu_request_view(const struct ppu_request *request, struct ppu_profil
                             struct ppu_view *view, struct ppu_error *err)
 {
     const struct ppu_api_profile *message = &request->message;
-    PPU_TRY(request->profile ? PPU_OK
-                             : ppu_profile_unpack(message->bytes, SIZE_MAX, unpacked, err));
+    if (!request->profile) {
+        PPU_TRY(ppu_profile_unpack(message->bytes, SIZE_MAX, unpacked, err));
+    }
     *view = (struct ppu_view){.profile = request->profile ? request->profile : *unpacked,
                               .column = request->column,
                               .service = message->deployment.service,

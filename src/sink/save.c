@@ -41,7 +41,9 @@ static ppu_status open_save(const struct ppu_sink_context *context, struct ppu_s
 static ppu_status ready(void *state, struct ppu_error *err)
 {
     const struct save *save = state;
-    PPU_TRY(save->picture->check ? save->picture->check(err) : PPU_OK);
+    if (save->picture->check) {
+        PPU_TRY(save->picture->check(err));
+    }
     PPU_TRY(ppu_folder_make(save->folder, err));
     return access(save->folder, W_OK | X_OK) == 0
                ? PPU_OK

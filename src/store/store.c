@@ -155,11 +155,6 @@ ppu_status ppu_store_list(const char *folder, struct ppu_names *stems, struct pp
     return PPU_OK;
 }
 
-static void drop_pairs(struct ppu_pairs *pairs)
-{
-    free(pairs->items);
-}
-
 static bool read_pairs(json_t *object, struct ppu_pairs *pairs)
 {
     for (void *entry = json_object_iter(object); entry;
@@ -191,8 +186,8 @@ static ppu_status visit_record(struct ppu_bytes text, const char *record_path,
         return ppu_fail(err, PPU_IO, NULL, "%s%sthe record is damaged", record_path,
                         *record_path ? ": " : "");
     }
-    PPU_AUTO(drop_pairs) struct ppu_pairs deployment_pairs = {0};
-    PPU_AUTO(drop_pairs) struct ppu_pairs pairs = {0};
+    PPU_AUTO_ARRAY struct ppu_pairs deployment_pairs = {0};
+    PPU_AUTO_ARRAY struct ppu_pairs pairs = {0};
     if (!read_pairs(deployment_labels, &deployment_pairs) || !read_pairs(labels, &pairs)) {
         return ppu_out_of_memory(err);
     }
