@@ -112,17 +112,24 @@ static ppu_status read_sides(const struct ppu_stage_options *options,
 }
 
 static ppu_status draw(struct ppu_comparison *comparison, const struct ppu_output_format *format,
-                       const char *path, const struct ppu_cancel *cancel, struct ppu_error *err)
+                       const struct ppu_compare_job *job, const struct ppu_cancel *cancel,
+                       struct ppu_error *err)
 {
     PPU_AUTO(ppu_difference_free) struct ppu_difference difference = {0};
-    PPU_TRY(ppu_comparison_difference(comparison, &difference, err));
+    bool is_page = format->write == ppu_render_page;
+    if (is_page) {
+        PPU_TRY(ppu_comparison_page(comparison, job->most_listed, &difference, err));
+    } else {
+        PPU_TRY(ppu_comparison_difference(comparison, &difference, err));
+    }
     struct ppu_view view = {.profile = difference.profile,
                             .type = difference.type,
                             .sources = ppu_buffer_text(&difference.words),
+                            .verdict = is_page ? ppu_buffer_text(&difference.verdict) : NULL,
                             .cancel = cancel};
     PPU_AUTO_BUFFER bytes = {0};
     PPU_TRY(ppu_output_write(format, &view, &bytes, err));
-    return ppu_file_write(path, ppu_buffer_bytes(&bytes), err);
+    return ppu_file_write(job->picture_path, ppu_buffer_bytes(&bytes), err);
 }
 
 ppu_status ppu_compare(const struct ppu_compare_job *job, struct ppu_comparison *comparison,
@@ -149,7 +156,7 @@ ppu_status ppu_compare(const struct ppu_compare_job *job, struct ppu_comparison 
     PPU_TRY(ppu_report_check_strictly(report, options->strict, err));
     report->has_not_passed = comparison->verdict > PPU_PASS;
     if (format && comparison->sections.count) {
-        PPU_TRY(draw(comparison, format, picture_path, report->observer.cancel, err));
+        PPU_TRY(draw(comparison, format, job, report->observer.cancel, err));
     }
     if (!options->summary_file) {
         return PPU_OK;

@@ -34,18 +34,34 @@ static ppu_status keep_first(void *context, struct ppu_finished *finished, struc
                   : ppu_type_name(finished->series.type));
 }
 
-/* A difference names both of its sides. */
-static ppu_status name_sources(struct ppu_buffer *out, const struct ppu_source_names *sources,
+/* Heaps and threads are averaged, so there the numbers of profiles do not matter. */
+static bool has_unequal_sums(const struct ppu_finished *finished,
+                             const struct ppu_refine_options *refine)
+{
+    return refine->diff_base.count && !refine->normalize && !finished->has_counters &&
+           !ppu_type_is_level(finished->series.type) &&
+           finished->base_count != finished->sources.count;
+}
+
+/* A difference names both of its sides, and says how many profiles each has. */
+static ppu_status name_sources(struct ppu_buffer *out, const struct ppu_finished *finished,
                                const struct ppu_refine_options *refine, struct ppu_error *err)
 {
     const struct ppu_names *base = refine->diff_base.count ? &refine->diff_base : &refine->base;
     struct ppu_source_names base_names = {.items = (const char **)base->items,
                                           .count = base->count};
-    ppu_buffer_puts(out, ppu_sources_text(sources).text);
+    ppu_buffer_puts(out, ppu_sources_text(&finished->sources).text);
     if (refine->diff_base.count) {
         ppu_buffer_printf(out, " (after) against %s (before)", ppu_sources_text(&base_names).text);
     } else if (refine->base.count) {
         ppu_buffer_printf(out, " minus %s", ppu_sources_text(&base_names).text);
+    }
+    if (finished->base_count && finished->sources.count + finished->base_count > 2) {
+        ppu_buffer_printf(out, ": %zu profile(s) against %zu", finished->sources.count,
+                          finished->base_count);
+    }
+    if (has_unequal_sums(finished, refine)) {
+        ppu_buffer_puts(out, ", each side added up");
     }
     return ppu_buffer_check(out, err);
 }
@@ -67,7 +83,13 @@ ppu_status ppu_merge_sources(const struct ppu_stage_options *options,
     }
     PPU_TRY(ppu_report_check_strictly(report, options->strict, err));
     PPU_AUTO_BUFFER sources = {0};
-    PPU_TRY(name_sources(&sources, &finished->sources, &options->prepare.refine, err));
+    PPU_TRY(name_sources(&sources, finished, &options->prepare.refine, err));
+    if (has_unequal_sums(finished, &options->prepare.refine)) {
+        ppu_note(&report->observer.notes,
+                 "this compares the sum of %zu profile(s) with that of %zu; for the change in one "
+                 "run, use `compare -base BEFORE AFTER -o FILE`",
+                 finished->sources.count, finished->base_count);
+    }
     enum ppu_type type = finished->series.type;
     struct ppu_view view = {.profile = finished->profile,
                             .column = finished->column,

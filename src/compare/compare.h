@@ -172,17 +172,21 @@ void ppu_comparison_write_markdown(const struct ppu_comparison *comparison, size
 /* Adds the verdict and the member "comparisons" to the open object. */
 void ppu_comparison_put_json(const struct ppu_comparison *comparison, struct ppu_json_stream *json);
 
-/* Both sides of one type in one column, scaled as in the table, with the base's samples labelled.
- */
+/* Both sides in one profile, with the base's samples labelled. */
 struct ppu_difference {
     struct ppu_profile *profile;
     const char *type;
-    struct ppu_buffer words; /* Name the sides and the scale. */
+    struct ppu_buffer words;   /* Name the sides and the scale. */
+    struct ppu_buffer verdict; /* For struct ppu_view. */
 };
 
-/* Of the first type that fails, else the first. Only once. */
+/* Call only one of these two, and once. The first gives the worst benchmark or type, scaled as in
+ * its table. The second gives all of them with their tables, for the page to scale. */
 ppu_status ppu_comparison_difference(struct ppu_comparison *comparison,
                                      struct ppu_difference *difference, struct ppu_error *err)
+    PPU_MUST_CHECK;
+ppu_status ppu_comparison_page(struct ppu_comparison *comparison, size_t most,
+                               struct ppu_difference *difference, struct ppu_error *err)
     PPU_MUST_CHECK;
 void ppu_difference_free(struct ppu_difference *difference);
 

@@ -1,8 +1,12 @@
-/* The two sides in one profile, for a picture that agrees with the table. */
+/* The two sides in one profile, for a picture that agrees with the table. A file has room for one
+ * section, and gets the worst. The page gets every stack once, labelled with its lane, and the
+ * factors of each section, so that it keeps the fractions which a profile cannot hold. */
 #include "compare/track.h"
 #include "profile/subtract.h"
+#include "render/page_data.h"
 
 #include <math.h>
+#include <stdio.h>
 
 /* Weights are whole numbers, so small ones are shown for many operations or runs. */
 #define LEAST_TOTAL 1000
@@ -45,6 +49,7 @@ void ppu_difference_free(struct ppu_difference *difference)
 {
     ppu_profile_free(difference->profile);
     ppu_buffer_free(&difference->words);
+    ppu_buffer_free(&difference->verdict);
 }
 
 /* Shares are drawn as parts of the new side's total. */
@@ -65,6 +70,81 @@ static double factor_for(const struct ppu_section *section, enum ppu_side side)
            weight;
 }
 
+static size_t column_for(const struct ppu_section *section)
+{
+    if (!ppu_section_takes_shares(section)) {
+        return WEIGHTS;
+    }
+    return section->lane->benchmark ? BENCHMARK_SHARES : SHARES;
+}
+
+static double larger_total(const struct ppu_section *section)
+{
+    return fmax(section->total.sides[PPU_BEFORE].mean, section->total.sides[PPU_AFTER].mean);
+}
+
+static int urgency_of(const struct ppu_section *section)
+{
+    bool is_slower = section->total.trend == PPU_SLOWER ||
+                     section->others[PPU_WALL_NS_PER_OP].trend == PPU_SLOWER;
+    return 4 * section->fails + 2 * (section->obstacle != PPU_OBSTACLE_NONE) + is_slower;
+}
+
+static double ratio_of(const struct ppu_test *test)
+{
+    if (test->sides[PPU_BEFORE].mean <= 0) {
+        return ppu_test_is_empty(test) ? 0 : INFINITY;
+    }
+    return test->sides[PPU_AFTER].mean / test->sides[PPU_BEFORE].mean;
+}
+
+static double growth_of(const struct ppu_section *section)
+{
+    return fmax(ratio_of(&section->total), ratio_of(&section->others[PPU_WALL_NS_PER_OP]));
+}
+
+static bool has_stacks(const struct ppu_track *track)
+{
+    return track->merges[PPU_BEFORE].result && track->merges[PPU_AFTER].result;
+}
+
+/* What fails, else what is undecided, else what is slower; and of those, what grew most. */
+static ppu_status find_worst(const struct ppu_comparison *comparison,
+                             const struct ppu_section **worst, struct ppu_error *err)
+{
+    *worst = NULL;
+    for (size_t i = 0; i < comparison->sections.count; i++) {
+        const struct ppu_section *section = &comparison->sections.items[i];
+        if (section->is_sum || !has_stacks(section->track)) {
+            continue;
+        }
+        int order = *worst ? PPU_COMPARE(urgency_of(section), urgency_of(*worst)) : 1;
+        if (order > 0 || (order == 0 && growth_of(section) > growth_of(*worst))) {
+            *worst = section;
+        }
+    }
+    if (!*worst) {
+        ppu_error_set(err, PPU_FAILED, NULL, "-o needs profiles to draw");
+        return PPU_FAILED;
+    }
+    return PPU_OK;
+}
+
+static ppu_status subtract_sides(const struct ppu_comparison *comparison,
+                                 const struct ppu_merge sides[PPU_SIDE_COUNT],
+                                 struct ppu_difference *difference, struct ppu_error *err)
+{
+    struct ppu_sources_text before = ppu_side_title(comparison, PPU_BEFORE);
+    struct ppu_sources_text after = ppu_side_title(comparison, PPU_AFTER);
+    struct ppu_subtraction how = {.name = after.text, .base_name = before.text, .label_base = true};
+    PPU_TRY(ppu_profile_subtract(sides[PPU_AFTER].result, sides[PPU_BEFORE].result, &how,
+                                 &difference->profile, NULL, err));
+    difference->profile->duration_nanos = 0;
+    ppu_buffer_printf(&difference->words, "%s (after) against %s (before)", after.text,
+                      before.text);
+    return ppu_buffer_check(&difference->words, err);
+}
+
 static ppu_status scale_side(const struct ppu_section *shown, enum ppu_side side, double multiple,
                              struct ppu_error *err)
 {
@@ -73,9 +153,7 @@ static ppu_status scale_side(const struct ppu_section *shown, enum ppu_side side
     PPU_AUTO(ppu_symbols_free) struct ppu_symbols symbols = {0};
     PPU_TRY(ppu_symbols_collect(&symbols, profile, PPU_ADDRESSES_BY_FILE, err));
     double factor = multiple * factor_for(shown, side);
-    size_t column = !ppu_section_takes_shares(shown) ? WEIGHTS
-                    : shown->lane->benchmark         ? BENCHMARK_SHARES
-                                                     : SHARES;
+    size_t column = column_for(shown);
     double carried = 0;
     for (size_t i = 0; i < profile->samples.count; i++) {
         PPU_TRY(ppu_symbols_spell_out(&symbols, profile, i, err));
@@ -94,44 +172,132 @@ static ppu_status scale_side(const struct ppu_section *shown, enum ppu_side side
 ppu_status ppu_comparison_difference(struct ppu_comparison *comparison,
                                      struct ppu_difference *difference, struct ppu_error *err)
 {
-    const struct ppu_section *sections = comparison->sections.items;
-    const struct ppu_section *shown = sections;
-    if (!comparison->sections.count || !shown->track->merges[PPU_AFTER].result) {
-        return ppu_fail(err, PPU_FAILED, NULL, "-o needs profiles to draw");
-    }
-    while (comparison->verdict == PPU_REGRESSION && !shown->fails) {
-        shown++;
-    }
+    const struct ppu_section *shown = NULL;
+    PPU_TRY(find_worst(comparison, &shown, err));
+    /* A part of a sum has the stacks of that sum, which comes before it. */
     while (!shown->lane) {
         shown--;
     }
     const struct ppu_track *track = shown->track;
-    if (sections[0].track != sections[comparison->sections.count - 1].track) {
-        ppu_note(comparison->notes, "-o shows only %s; -include selects the files of another type",
-                 ppu_track_title(track).text);
+    if (comparison->sections.count > shown->part_count + 1) {
+        ppu_note(comparison->notes, "-o shows only the worst, %s%s%s; a .html file has all",
+                 ppu_track_title(track).text, shown->benchmark ? " of " : "",
+                 shown->benchmark ? shown->benchmark : "");
     }
-    double total = fmax(shown->total.sides[PPU_BEFORE].mean, shown->total.sides[PPU_AFTER].mean);
-    double multiple = 1;
+    double total = larger_total(shown), multiple = 1;
     while (shown->basis == PPU_BASIS_PER_OP && total > 0 && total * multiple < LEAST_TOTAL) {
         multiple *= 1000;
     }
     PPU_TRY(scale_side(shown, PPU_BEFORE, multiple, err));
     PPU_TRY(scale_side(shown, PPU_AFTER, multiple, err));
-    struct ppu_sources_text before = ppu_side_title(comparison, PPU_BEFORE);
-    struct ppu_sources_text after = ppu_side_title(comparison, PPU_AFTER);
+    PPU_TRY(subtract_sides(comparison, track->merges, difference, err));
     difference->type = track->type ? ppu_type_name(track->type) : NULL;
-    ppu_buffer_printf(&difference->words, "%s (after) against %s (before), ", after.text,
-                      before.text);
     if (shown->basis == PPU_BASIS_PER_OP) {
-        ppu_buffer_printf(&difference->words, "for %.0f operation(s)", multiple);
+        ppu_buffer_printf(&difference->words, ", for %.0f operation(s)%s%s", multiple,
+                          shown->benchmark ? " of " : "", shown->benchmark ? shown->benchmark : "");
     } else {
         ppu_buffer_puts(&difference->words,
-                        shown->basis == PPU_BASIS_SHARES ? "scaled to one total" : "per run");
+                        shown->basis == PPU_BASIS_SHARES ? ", scaled to one total" : ", per run");
     }
-    PPU_TRY(ppu_buffer_check(&difference->words, err));
-    struct ppu_subtraction how = {.name = after.text, .base_name = before.text, .label_base = true};
-    PPU_TRY(ppu_profile_subtract(track->merges[PPU_AFTER].result, track->merges[PPU_BEFORE].result,
-                                 &how, &difference->profile, NULL, err));
-    difference->profile->duration_nanos = 0;
-    return PPU_OK;
+    return ppu_buffer_check(&difference->words, err);
+}
+
+/* "TRACK/LANE/" for the stacks of a benchmark. "TRACK/" is for the others, and starts them all. */
+static struct ppu_short_text lane_label(const struct ppu_comparison *comparison,
+                                        const struct ppu_track *track, const struct ppu_lane *lane)
+{
+    size_t position = 0;
+    while (comparison->tracks.items[position] != track) {
+        position++;
+    }
+    struct ppu_short_text label;
+    if (lane && lane->benchmark) {
+        snprintf(label.text, sizeof label.text, "%zu/%td/", position, lane - track->lanes.items);
+    } else {
+        snprintf(label.text, sizeof label.text, "%zu/", position);
+    }
+    return label;
+}
+
+static ppu_status add_labelled_stacks(const struct ppu_comparison *comparison,
+                                      const struct ppu_track *track, enum ppu_side side,
+                                      struct ppu_merge *all, struct ppu_error *err)
+{
+    struct ppu_profile *profile = track->merges[side].result;
+    PPU_AUTO(ppu_symbols_free) struct ppu_symbols symbols = {0};
+    PPU_TRY(ppu_symbols_collect(&symbols, profile, PPU_ADDRESSES_BY_FILE, err));
+    struct ppu_label label = {.key = ppu_profile_cstring(profile, "pprof::section")};
+    for (size_t i = 0; i < profile->samples.count; i++) {
+        PPU_TRY(ppu_symbols_spell_out(&symbols, profile, i, err));
+        const struct ppu_lane *lane = ppu_track_lane(track, &symbols);
+        label.text = ppu_profile_cstring(profile, lane_label(comparison, track, lane).text);
+        PPU_TRY(ppu_sample_add_label(profile, i, label, err));
+    }
+    /* Each section tells the page its own unit, so all types can share the columns. */
+    profile->columns[WEIGHTS] = (struct ppu_column){ppu_profile_cstring(profile, "weight"),
+                                                    ppu_profile_cstring(profile, "parts")};
+    PPU_TRY(ppu_profile_check(profile, err));
+    return ppu_merge_add(all, profile, track->first_source, NULL, err);
+}
+
+/* The name is what the menu shows, and what a link holds. */
+static json_t *json_of_name(const struct ppu_comparison *comparison,
+                            const struct ppu_section *section)
+{
+    struct ppu_column_list type = ppu_track_title(section->track);
+    PPU_AUTO_BUFFER name = {0};
+    ppu_buffer_puts(&name, section->benchmark ? section->benchmark : type.text);
+    if (section->benchmark && comparison->tracks.count > 1) {
+        ppu_buffer_printf(&name, " (%s)", type.text);
+    }
+    return name.failed ? NULL : ppu_json_string(ppu_buffer_bytes(&name));
+}
+
+static void put_drawings(const struct ppu_comparison *comparison, struct ppu_json_stream *json)
+{
+    const struct ppu_section *sections = comparison->sections.items, *owner = sections;
+    ppu_json_begin(json, "drawings", PPU_JSON_LINES);
+    for (size_t i = 0; i < comparison->sections.count; i++) {
+        owner = sections[i].lane ? &sections[i] : owner;
+        ppu_json_put(json,
+                     json_pack("{so so sI ss sI s[ff] sf ss}", "name",
+                               json_of_name(comparison, &sections[i]), "package",
+                               ppu_json_cstring(sections[i].package), "owner",
+                               (json_int_t)(owner - sections), "stacks",
+                               lane_label(comparison, owner->track, owner->lane).text, "column",
+                               (json_int_t)column_for(owner), "factors",
+                               factor_for(owner, PPU_BEFORE), factor_for(owner, PPU_AFTER), "total",
+                               larger_total(owner), "dimension", ppu_page_dimension(owner->unit)));
+    }
+    ppu_json_end(json);
+}
+
+static void drop_sides(struct ppu_merge (*sides)[PPU_SIDE_COUNT])
+{
+    ppu_merge_free(&(*sides)[PPU_BEFORE]);
+    ppu_merge_free(&(*sides)[PPU_AFTER]);
+}
+
+ppu_status ppu_comparison_page(struct ppu_comparison *comparison, size_t most,
+                               struct ppu_difference *difference, struct ppu_error *err)
+{
+    const struct ppu_section *worst = NULL;
+    PPU_TRY(find_worst(comparison, &worst, err));
+    PPU_AUTO(drop_sides) struct ppu_merge sides[PPU_SIDE_COUNT] = {0};
+    for (size_t i = 0; i < comparison->tracks.count; i++) {
+        const struct ppu_track *track = comparison->tracks.items[i];
+        for (enum ppu_side side = 0; has_stacks(track) && side < PPU_SIDE_COUNT; side++) {
+            PPU_TRY(add_labelled_stacks(comparison, track, side, &sides[side], err));
+        }
+    }
+    PPU_TRY(subtract_sides(comparison, sides, difference, err));
+    difference->type = "Difference";
+    struct ppu_json_stream json = {.out = &difference->verdict};
+    ppu_json_begin(&json, NULL, PPU_JSON_MEMBERS);
+    ppu_json_put(&json,
+                 json_pack("{sI}", "worst", (json_int_t)(worst - comparison->sections.items)));
+    ppu_comparison_put_tables(comparison, most, &json);
+    put_drawings(comparison, &json);
+    ppu_json_end(&json);
+    return ppu_buffer_check(&difference->verdict, err);
 }

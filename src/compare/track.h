@@ -53,7 +53,7 @@ struct ppu_track {
     size_t run_counts[PPU_SIDE_COUNT];
     double weight_in_benchmarks[PPU_SIDE_COUNT];
     bool has_benchmark_frame;
-    bool has_harness; /* That runs its benchmarks for a fixed time. */
+    bool has_harness;  /* That runs its benchmarks for a fixed time. */
     bool has_counters; /* Of a running process, whose work nobody knows. */
     bool guesses_counts;
     struct ppu_merge merges[PPU_SIDE_COUNT]; /* Of its column, and of that as shares of each run. */
@@ -113,5 +113,8 @@ struct ppu_sources_text ppu_side_title(const struct ppu_comparison *comparison, 
 /* "CPU", "CONTENTION (mutex)", or the column's name for an unknown type. */
 struct ppu_column_list ppu_track_title(const struct ppu_track *track);
 const char *ppu_trend_word(enum ppu_trend trend);
+/* Adds the page's members "conclusion" and "tables" to the open object. */
+void ppu_comparison_put_tables(const struct ppu_comparison *comparison, size_t most,
+                               struct ppu_json_stream *json);
 
 #endif

@@ -1,4 +1,4 @@
-/* The result as a table, for a terminal or in Markdown. */
+/* The result as a table, for a terminal, in Markdown, or as JSON for the page. */
 #include "render/words.h"
 #include "base/text.h"
 #include "compare/track.h"
@@ -12,6 +12,7 @@ struct writer {
     struct ppu_buffer *out;
     bool is_markdown;
     bool names_packages;
+    struct ppu_json_stream *rows; /* If set, it gets the rows instead of `out`. */
 };
 
 const char *ppu_trend_word(enum ppu_trend trend)
@@ -108,45 +109,50 @@ static void write_cells(struct writer writer, const char *const cells[5])
     ppu_buffer_puts(writer.out, writer.is_markdown ? "| " : "");
 }
 
-/* A `unit` of NULL means shares. */
-static void write_test(struct writer writer, const struct ppu_test *test, const char *unit,
-                       bool is_void)
+/* A `unit` of NULL means shares, and a `name` of NULL a total. */
+static void write_row(struct writer writer, const struct ppu_test *test, const char *unit,
+                      bool is_void, const char *name, const char *suffix)
 {
+    struct ppu_short_text before = amount(test->sides[PPU_BEFORE].mean, unit);
+    struct ppu_short_text after = amount(test->sides[PPU_AFTER].mean, unit);
+    struct ppu_short_text change = change_text(test), interval = interval_text(test, unit);
     const char *verdict = !test->fails         ? ppu_trend_word(test->trend)
                           : writer.is_markdown ? "**slower** ❌"
                                                : "slower, FAIL";
-    write_cells(writer,
-                (const char *[]){amount(test->sides[PPU_BEFORE].mean, unit).text,
-                                 amount(test->sides[PPU_AFTER].mean, unit).text,
-                                 is_void ? "" : change_text(test).text,
-                                 is_void ? "time-bound" : interval_text(test, unit).text, verdict});
-}
-
-static void end_row(struct writer writer, const char *words)
-{
-    ppu_buffer_printf(writer.out, "%s%s\n", words, writer.is_markdown ? " |" : "");
+    const char *cells[] = {before.text, after.text, is_void ? "" : change.text,
+                           is_void ? "time-bound" : interval.text, verdict};
+    if (writer.rows) {
+        ppu_json_put(writer.rows,
+                     json_pack("{s[sssss] so ss sb}", "cells", cells[0], cells[1], cells[2],
+                               cells[3], cells[4], "name", ppu_json_cstring(name ? name : ""),
+                               "suffix", suffix, "fails", test->fails));
+        return;
+    }
+    write_cells(writer, cells);
+    if (name) {
+        write_name(writer, name);
+    }
+    ppu_buffer_printf(writer.out, "%s%s\n", suffix, writer.is_markdown ? " |" : "");
 }
 
 static void write_function(struct writer writer, const struct ppu_section *section,
                            const struct ppu_compared_function *function)
 {
-    write_test(writer, ppu_shown_test(function),
-               section->basis == PPU_BASIS_SHARES ? NULL : section->unit, false);
-    write_name(writer, function->name);
-    end_row(writer, function->shows_cumulative ? " (with callees)" : "");
+    write_row(writer, ppu_shown_test(function),
+              section->basis == PPU_BASIS_SHARES ? NULL : section->unit, false, function->name,
+              function->shows_cumulative ? " (with callees)" : "");
 }
 
 static void write_totals(struct writer writer, const struct ppu_section *section)
 {
     static const char *const names[] = {NULL, "(B/op)", "(allocs/op)", "(wall time)"};
     static const char *const units[] = {NULL, "bytes", "count", "nanoseconds"};
-    write_test(writer, &section->total, section->unit, section->basis == PPU_BASIS_SHARES);
-    end_row(writer, "(total)");
+    write_row(writer, &section->total, section->unit, section->basis == PPU_BASIS_SHARES, NULL,
+              "(total)");
     for (enum ppu_metric metric = PPU_BYTES_PER_OP; metric < PPU_NO_METRIC; metric++) {
         const struct ppu_test *test = &section->others[metric];
         if (test->trend || (metric == PPU_WALL_NS_PER_OP && !ppu_test_is_empty(test))) {
-            write_test(writer, test, units[metric], false);
-            end_row(writer, names[metric]);
+            write_row(writer, test, units[metric], false, NULL, names[metric]);
         }
     }
 }
@@ -169,6 +175,10 @@ static void write_heading(struct writer writer, const struct ppu_section *sectio
         writer.out, "%s%zu run(s) before and %zu after, with %.0f and %.0f samples\n%s",
         writer.is_markdown ? "\n\n" : ": ", section->runs[PPU_BEFORE], section->runs[PPU_AFTER],
         section->samples[PPU_BEFORE], section->samples[PPU_AFTER], writer.is_markdown ? "\n" : "");
+}
+
+static void write_column_names(struct writer writer)
+{
     write_cells(writer, (const char *[]){"before", "after", "change", "95% interval", "verdict"});
     ppu_buffer_puts(writer.out,
                     writer.is_markdown ? "function |\n|--:|--:|--:|--:|:--|:--|\n" : "function\n");
@@ -208,9 +218,9 @@ static void write_remarks(struct writer writer, const struct ppu_section *sectio
     }
 }
 
-static void write_section(struct writer writer, const struct ppu_section *section, size_t most)
+/* Returns how many functions with a verdict it left out. */
+static size_t write_rows(struct writer writer, const struct ppu_section *section, size_t most)
 {
-    write_heading(writer, section);
     write_totals(writer, section);
     size_t unlisted = 0;
     for (size_t i = 0; i < section->functions.count && section->functions.items[i].is_listed; i++) {
@@ -221,7 +231,14 @@ static void write_section(struct writer writer, const struct ppu_section *sectio
             unlisted += ppu_shown_test(function)->trend != PPU_CANNOT_TELL;
         }
     }
-    write_remarks(writer, section, unlisted);
+    return unlisted;
+}
+
+static void write_section(struct writer writer, const struct ppu_section *section, size_t most)
+{
+    write_heading(writer, section);
+    write_column_names(writer);
+    write_remarks(writer, section, write_rows(writer, section, most));
 }
 
 static void write_verdict(struct writer writer, const struct ppu_comparison *comparison)
@@ -255,7 +272,7 @@ static void write_links(struct writer writer, const struct ppu_comparison *compa
 static struct writer writer_for(const struct ppu_comparison *comparison, struct ppu_buffer *out,
                                 bool is_markdown)
 {
-    struct writer writer = {out, is_markdown, false};
+    struct writer writer = {.out = out, .is_markdown = is_markdown};
     const struct ppu_benchmarks *after = &comparison->benchmarks[PPU_AFTER];
     for (size_t i = 1; i < after->all.count; i++) {
         writer.names_packages |=
@@ -274,6 +291,39 @@ void ppu_comparison_write_text(const struct ppu_comparison *comparison, size_t m
     }
     write_verdict(writer, comparison);
     write_links(writer, comparison);
+}
+
+/* Moves the text that was written into a member of the open object. */
+static void put_text(struct writer writer, const char *key)
+{
+    struct ppu_bytes text = ppu_bytes_trim(ppu_buffer_bytes(writer.out));
+    ppu_json_put(writer.rows, json_pack("{so}", key, ppu_json_string(text)));
+    writer.rows->out->failed |= writer.out->failed;
+    writer.out->size = 0;
+}
+
+void ppu_comparison_put_tables(const struct ppu_comparison *comparison, size_t most,
+                               struct ppu_json_stream *json)
+{
+    PPU_AUTO_BUFFER text = {0};
+    struct writer writer = writer_for(comparison, &text, false);
+    writer.rows = json;
+    write_verdict(writer, comparison);
+    put_text(writer, "conclusion");
+    ppu_json_begin(json, "tables", PPU_JSON_LINES);
+    for (size_t i = 0; i < comparison->sections.count; i++) {
+        const struct ppu_section *section = &comparison->sections.items[i];
+        ppu_json_begin(json, NULL, PPU_JSON_MEMBERS);
+        write_heading(writer, section);
+        put_text(writer, "heading");
+        ppu_json_begin(json, "rows", PPU_JSON_ITEMS);
+        size_t unlisted = write_rows(writer, section, most);
+        ppu_json_end(json);
+        write_remarks(writer, section, unlisted);
+        put_text(writer, "remarks");
+        ppu_json_end(json);
+    }
+    ppu_json_end(json);
 }
 
 /* A comment on a pull request has 65,536 characters at most, so what fails comes first. */

@@ -280,6 +280,7 @@ static ppu_status finish(struct ppu_preparation *preparation, struct ppu_contrib
         return ppu_finished_list_add(list, whole, err);
     }
     PPU_TRY(ppu_refine(preparation, &whole->series, &whole->profile, name.text, notes, err));
+    whole->base_count = ppu_base_count(preparation, &whole->series);
     whole->gives_allocations =
         whole->series.type == PPU_TYPE_HEAP && (types & 1u << PPU_TYPE_HEAP_ALLOC);
     /* A journal knows the two types apart, whichever destinations it is kept for. */

@@ -207,5 +207,7 @@ ppu_status ppu_classify(struct ppu_preparation *preparation, struct ppu_source_f
 /* gather.c: reads every source into `inputs`. `*walk` must be freed after those are used. */
 ppu_status ppu_gather(struct ppu_preparation *preparation, struct ppu_walk **walk,
                       struct ppu_error *err) PPU_MUST_CHECK;
+/* The number of sources in the base that ppu_refine subtracts. */
+size_t ppu_base_count(const struct ppu_preparation *preparation, const struct ppu_series *series);
 
 #endif

@@ -20,6 +20,12 @@ static const struct ppu_finished *base_for(const struct ppu_preparation *prepara
     return found;
 }
 
+size_t ppu_base_count(const struct ppu_preparation *preparation, const struct ppu_series *series)
+{
+    const struct ppu_finished *base = base_for(preparation, series);
+    return base ? base->sources.count : 0;
+}
+
 static ppu_status subtract_base(const struct ppu_preparation *preparation,
                                 const struct ppu_series *series, struct ppu_profile **profile,
                                 const char *name, const struct ppu_notes *notes,

@@ -22,6 +22,7 @@ struct ppu_finished {
     struct ppu_profile *profile; /* NULL if the journal says that it has arrived everywhere. */
     struct ppu_series series;
     struct ppu_source_names sources;
+    size_t base_count;            /* The sources of the base that was subtracted from it. */
     struct ppu_input_refs inputs; /* Only for a job with a journal. */
     bool was_sent_before;         /* The journal has it, if only in doubt. */
     const char *capture_name;     /* NULL unless it is a fresh capture. */

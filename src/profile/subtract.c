@@ -35,20 +35,27 @@ static ppu_status normalize(struct ppu_profile *profile, const struct ppu_profil
     return ppu_profile_check(profile, err);
 }
 
+ppu_status ppu_sample_add_label(struct ppu_profile *profile, size_t sample, struct ppu_label label,
+                                struct ppu_error *err)
+{
+    struct ppu_label_set set = profile->label_sets.items[profile->samples.items[sample].label_set];
+    PPU_AUTO_FREE struct ppu_label *labels = ppu_calloc((size_t)set.count + 1, sizeof *labels);
+    if (!labels) {
+        return ppu_out_of_memory(err);
+    }
+    memcpy(labels, profile->labels.items + set.first, set.count * sizeof *labels);
+    labels[set.count] = label;
+    profile->samples.items[sample].label_set =
+        ppu_profile_label_set(profile, labels, (size_t)set.count + 1);
+    return PPU_OK;
+}
+
 static ppu_status label_as_base(struct ppu_profile *base, struct ppu_error *err)
 {
     struct ppu_label mark = {.key = ppu_profile_cstring(base, "pprof::base")};
     mark.text = ppu_profile_cstring(base, "true");
     for (size_t i = 0; i < base->samples.count; i++) {
-        struct ppu_label_set set = base->label_sets.items[base->samples.items[i].label_set];
-        PPU_AUTO_FREE struct ppu_label *labels = ppu_calloc((size_t)set.count + 1, sizeof *labels);
-        if (!labels) {
-            return ppu_out_of_memory(err);
-        }
-        memcpy(labels, base->labels.items + set.first, set.count * sizeof *labels);
-        labels[set.count] = mark;
-        base->samples.items[i].label_set =
-            ppu_profile_label_set(base, labels, (size_t)set.count + 1);
+        PPU_TRY(ppu_sample_add_label(base, i, mark, err));
     }
     return PPU_OK;
 }

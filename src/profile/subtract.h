@@ -18,5 +18,9 @@ ppu_status ppu_profile_subtract(const struct ppu_profile *profile, const struct 
                                 const struct ppu_subtraction *how, struct ppu_profile **difference,
                                 const struct ppu_notes *notes, struct ppu_error *err)
     PPU_MUST_CHECK;
+/* Keeps a sample apart from others with its stack, as the base's are. Check the profile afterwards.
+ */
+ppu_status ppu_sample_add_label(struct ppu_profile *profile, size_t sample, struct ppu_label label,
+                                struct ppu_error *err) PPU_MUST_CHECK;
 
 #endif

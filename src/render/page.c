@@ -7,7 +7,8 @@
 extern const char ppu_asset_page_css[], ppu_asset_page_html[], ppu_asset_model_js[],
     ppu_asset_box_js[], ppu_asset_names_js[], ppu_asset_words_js[], ppu_asset_view_js[],
     ppu_asset_search_js[], ppu_asset_labels_js[], ppu_asset_details_js[], ppu_asset_controls_js[],
-    ppu_asset_flame_js[], ppu_asset_table_js[], ppu_asset_page_js[];
+    ppu_asset_flame_js[], ppu_asset_table_js[], ppu_asset_theme_js[], ppu_asset_verdict_js[],
+    ppu_asset_page_js[];
 
 /* Tells our pages, those of every release, from other files. So it must not change. */
 #define PAGE_OPENING                                                                               \
@@ -38,10 +39,11 @@ static void write_link(struct ppu_buffer *out, const char *path, const char *wor
 ppu_status ppu_render_page(const struct ppu_view *view, struct ppu_buffer *out,
                            struct ppu_error *err)
 {
-    const char *const scripts[] = {ppu_asset_model_js,  ppu_asset_box_js,     ppu_asset_names_js,
-                                   ppu_asset_words_js,  ppu_asset_view_js,    ppu_asset_search_js,
-                                   ppu_asset_labels_js, ppu_asset_details_js, ppu_asset_controls_js,
-                                   ppu_asset_flame_js,  ppu_asset_table_js,   ppu_asset_page_js};
+    const char *const scripts[] = {
+        ppu_asset_model_js,    ppu_asset_box_js,    ppu_asset_names_js,  ppu_asset_words_js,
+        ppu_asset_view_js,     ppu_asset_search_js, ppu_asset_labels_js, ppu_asset_details_js,
+        ppu_asset_controls_js, ppu_asset_flame_js,  ppu_asset_table_js,  ppu_asset_theme_js,
+        ppu_asset_verdict_js,  ppu_asset_page_js};
     open_head(out);
     ppu_view_write_title(view, out, PPU_MARKUP_XML);
     ppu_buffer_puts(out, "</title>\n</head>\n<body class=\"viewer\">\n<header>");
@@ -57,6 +59,11 @@ ppu_status ppu_render_page(const struct ppu_view *view, struct ppu_buffer *out,
     ppu_buffer_puts(out, "<script type=\"application/json\" id=\"data\">");
     PPU_TRY(ppu_page_data_write(view, out, err));
     ppu_buffer_puts(out, "</script>\n");
+    if (view->verdict) {
+        ppu_buffer_printf(out,
+                          "<script type=\"application/json\" id=\"verdict-data\">%s</script>\n",
+                          view->verdict);
+    }
     for (size_t i = 0; i < PPU_COUNT(scripts); i++) {
         ppu_buffer_printf(out, "<script>\n%s</script>\n", scripts[i]);
     }
@@ -117,6 +124,8 @@ ppu_status ppu_render_index(const struct ppu_listed_profile *rows, size_t count,
         write_link_cell(out, rows[i].profile_path, "pprof");
         ppu_buffer_puts(out, "</tr>\n");
     }
-    ppu_buffer_puts(out, "</tbody>\n</table>\n</body>\n</html>\n");
+    ppu_buffer_printf(out,
+                      "</tbody>\n</table>\n<script>\n%snew Theme();\n</script>\n</body>\n</html>\n",
+                      ppu_asset_theme_js);
     return ppu_buffer_check(out, err);
 }

@@ -38,17 +38,21 @@ static void put_stacks(const struct ppu_stacks *stacks, struct ppu_json_stream *
     ppu_json_end(json);
 }
 
+const char *ppu_page_dimension(const char *unit)
+{
+    enum ppu_dimension dimension = ppu_unit_parse(unit).dimension;
+    return dimension == PPU_UNIT_TIME ? "time" : dimension == PPU_UNIT_SIZE ? "size" : "count";
+}
+
 static void put_column(const struct ppu_stacks *stacks, const struct ppu_profile *profile,
                        size_t column, struct ppu_json_stream *json)
 {
-    struct ppu_unit unit = ppu_unit_parse(ppu_column_unit(profile, column));
-    const char *dimension = unit.dimension == PPU_UNIT_TIME   ? "time"
-                            : unit.dimension == PPU_UNIT_SIZE ? "size"
-                                                              : "count";
+    const char *unit = ppu_column_unit(profile, column);
     ppu_json_begin(json, NULL, PPU_JSON_MEMBERS);
     ppu_json_put(json,
                  json_pack("{so ss sI}", "name", ppu_json_cstring(ppu_column_name(profile, column)),
-                           "dimension", dimension, "scale", (json_int_t)unit.scale));
+                           "dimension", ppu_page_dimension(unit), "scale",
+                           (json_int_t)ppu_unit_parse(unit).scale));
     ppu_json_begin(json, "values", PPU_JSON_ITEMS);
     for (size_t i = 0; i < stacks->rows.count; i++) {
         ppu_json_put_integer(json,

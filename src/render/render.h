@@ -18,6 +18,7 @@ struct ppu_view {
     const struct ppu_cancel *cancel;
     size_t jobs;
     const char *index_path; /* The list that the page links back to, relative to the page. */
+    const char *verdict; /* For the page of `compare`: the JSON that assets/verdict.js describes. */
 };
 
 ppu_status ppu_render_page(const struct ppu_view *view, struct ppu_buffer *out,

@@ -17,12 +17,20 @@ struct position {
     double gain, loss;
 };
 
+/* Neighbours in a row that are each too thin to draw. A blank would read as their caller's own
+ * weight, so they get one box together. */
+struct thin_boxes {
+    struct position start, end;
+    size_t count;
+};
+
 struct drawing {
     const struct ppu_view *view;
     struct ppu_stacks stacks;
     struct ppu_buffer boxes;
     struct position total, now;
-    struct position starts[MAX_ROWS]; /* Of the boxes that are open, by depth. */
+    struct position starts[MAX_ROWS];     /* Of the boxes that are open, by depth. */
+    struct thin_boxes thin[MAX_ROWS + 1]; /* By row: those that are not drawn yet. */
     size_t row_count;
     double whole; /* What shares refer to, as in ppu_top. */
     bool is_change;
@@ -82,15 +90,47 @@ static double column_width(struct ppu_bytes name)
     return 0.61 * FONT_SIZE;
 }
 
+static double x_of(const struct drawing *drawing, struct position position)
+{
+    double total = drawing->total.gain + drawing->total.loss;
+    double scale = total > 0 ? (WIDTH - 2 * MARGIN) / total : 0;
+    return MARGIN + (position.gain + position.loss) * scale;
+}
+
+static void draw_thin_boxes(struct drawing *drawing, size_t row)
+{
+    struct thin_boxes *thin = &drawing->thin[row];
+    double x = x_of(drawing, thin->start), width = x_of(drawing, thin->end) - x;
+    if (width >= narrowest_box) {
+        drawing->row_count = PPU_MAX(drawing->row_count, row + 1);
+        ppu_buffer_printf(
+            &drawing->boxes,
+            "<rect x=\"%.1f\" y=\"%zu\" width=\"%.1f\" height=\"%d\" fill=\"#d5d9e0\">"
+            "<title>%zu more, too thin to draw</title></rect>\n",
+            x, HEADER_HEIGHT + row * ROW_HEIGHT, width, ROW_HEIGHT - 1, thin->count);
+    }
+    *thin = (struct thin_boxes){0};
+}
+
+static void add_thin_box(struct drawing *drawing, size_t row, struct position start)
+{
+    struct thin_boxes *thin = &drawing->thin[row];
+    if (x_of(drawing, start) > x_of(drawing, thin->end)) {
+        draw_thin_boxes(drawing, row);
+        thin->start = start;
+    }
+    thin->end = drawing->now;
+    thin->count++;
+}
+
 static void draw_box(struct drawing *drawing, struct ppu_bytes name, size_t row,
                      struct position start)
 {
     struct ppu_buffer *out = &drawing->boxes;
     struct position size = {drawing->now.gain - start.gain, drawing->now.loss - start.loss};
-    double total = drawing->total.gain + drawing->total.loss;
-    double scale = total > 0 ? (WIDTH - 2 * MARGIN) / total : 0;
-    double x = MARGIN + (start.gain + start.loss) * scale, width = (size.gain + size.loss) * scale;
+    double x = x_of(drawing, start), width = x_of(drawing, drawing->now) - x;
     if (width < narrowest_box) {
+        add_thin_box(drawing, row, start);
         return;
     }
     name = ppu_bytes_head(name, LONGEST_NAME);
@@ -153,6 +193,9 @@ static void draw_boxes(struct drawing *drawing)
         }
     }
     draw_box(drawing, PPU_LITERAL("all"), 0, (struct position){0});
+    for (size_t row = 0; row < PPU_COUNT(drawing->thin); row++) {
+        draw_thin_boxes(drawing, row);
+    }
 }
 
 ppu_status ppu_render_svg(const struct ppu_view *view, struct ppu_buffer *out,

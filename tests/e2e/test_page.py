@@ -1,13 +1,15 @@
-"""The flame graph page, in headless Chromium."""
+"""The flame graph page, in headless Chromium. Where browsers differ, in Firefox too."""
 
 import json
 import os
+import re
 import shutil
 from xml.etree import ElementTree
 
 import pytest
 
 import pprof
+from simulation import write_run
 
 webdriver = pytest.importorskip("selenium.webdriver")
 WebDriverException = pytest.importorskip("selenium.common.exceptions").WebDriverException
@@ -31,20 +33,21 @@ class Page:
     def text(self, selector):
         return self.find(selector).get_attribute("textContent")
 
-    def send_mouse(self, kind, across, row):
+    def point(self, across, row, clicks=False):
         """`across` is a share of the graph's width."""
         area = self.find("#canvas").rect
-        self.browser.execute_cdp_cmd("Input.dispatchMouseEvent", {
-            "type": kind, "x": area["x"] + area["width"] * across,
-            "y": area["y"] + (row + 0.5) * ROW_HEIGHT, "clickCount": 1,
-            "button": "none" if kind == "mouseMoved" else "left"})
+        actions = webdriver.ActionChains(self.browser, duration=0).w3c_actions
+        actions.pointer_action.move_to_location(
+            area["x"] + area["width"] * across, area["y"] + (row + 0.5) * ROW_HEIGHT)
+        if clicks:
+            actions.pointer_action.click()
+        actions.perform()
 
     def click_box(self, across, row):
-        self.send_mouse("mousePressed", across, row)
-        self.send_mouse("mouseReleased", across, row)
+        self.point(across, row, clicks=True)
 
     def tooltip(self, across, row):
-        self.send_mouse("mouseMoved", across, row)
+        self.point(across, row)
         return self.find("#tooltip").text.splitlines()
 
     def color(self, across, row):
@@ -76,14 +79,44 @@ class Page:
         options = self.browser.find_elements("css selector", f"optgroup[label={key}] option")
         next(option for option in options if option.text.startswith(f"{value} (")).click()
 
-    def be_a_phone(self):
-        self.browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", {
-            "width": 390, "height": 800, "deviceScaleFactor": 1, "mobile": False})
+    def be_a_phone(self, width=380):
+        """Neither browser's window can be as narrow, and Firefox cannot feign it: it gets 500."""
+        if self.browser.name == "firefox":
+            self.browser.set_window_rect(width=max(width, 500), height=900)
+        else:
+            self.browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", {
+                "width": width, "height": 800, "deviceScaleFactor": 1, "mobile": False})
         self.browser.refresh()
+
+    def shows_a_match(self):
+        """Whether a box in sight has the colour of a match, or of the chosen function."""
+        return self.browser.execute_script(
+            "const c = document.getElementById('canvas');"
+            "const pixels = c.getContext('2d').getImageData(0, 0, c.width, c.height).data;"
+            "return new Uint32Array(pixels.buffer)"
+            ".filter(pixel => pixel === 0xfff09be7 || pixel === 0xffffbc8f).length > 200")
+
+
+in_both_browsers = pytest.mark.parametrize("browser", ["chromium", "firefox"], indirect=True)
+# To keep the suite short, Firefox gets these only on request.
+also_in_firefox = in_both_browsers if os.environ.get("PPU_FIREFOX") else lambda test: test
+
+
+@pytest.fixture
+def browser(request):
+    return request.getfixturevalue(getattr(request, "param", "chromium"))
 
 
 @pytest.fixture(scope="module")
-def browser(tmp_path_factory):
+def firefox(tmp_path_factory):
+    if not shutil.which("firefox-esr"):
+        pytest.skip("needs firefox-esr")
+    with pytest.importorskip("firefox").firefox(tmp_path_factory.mktemp("firefox")) as driver:
+        yield driver
+
+
+@pytest.fixture(scope="module")
+def chromium(tmp_path_factory):
     options = webdriver.ChromeOptions()
     options.binary_location = shutil.which("chromium")
     options.set_capability("goog:loggingPrefs", {"browser": "SEVERE"})
@@ -112,8 +145,11 @@ def show(browser, run, tmp_path):
 
     yield open_page
     browser.execute_script("localStorage.clear()")
-    browser.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})
-    assert browser.get_log("browser") == []
+    if browser.name == "firefox":
+        browser.set_window_rect(width=1280, height=900)
+    else:
+        browser.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})
+        assert browser.get_log("browser") == []
 
 
 def test_click_zooms_and_there_is_a_way_back(show):
@@ -189,7 +225,8 @@ def test_keyboard(show):
 def test_comparison(show, tmp_path):
     pprof.write(tmp_path / "base.pb.gz", pprof.make_profile({("up",): [1, 10], ("gone",): [1, 10]}))
     page = show({("up",): [3, 30]}, "-diff_base", "base.pb.gz")
-    assert page.tooltip(0.5, 1) == ["up", "cpu: +20ns (100.00%)", "before 10ns, after 30ns"]
+    assert page.tooltip(0.5, 1) == ["up", "cpu: +20ns (+200.0%)", "before 10ns, after 30ns",
+                                    "100.00% of the total"]
     grew, shrank = page.color(0.5, 1), page.color(0.95, 1)
     assert grew[0] > grew[2] and shrank[0] < shrank[2]
 
@@ -293,16 +330,16 @@ def test_a_comparison_shows_both_sides(show, tmp_path):
     pprof.write(tmp_path / "base.pb.gz", pprof.make_profile(
         {("up", "main"): [1, 10], ("same", "main"): [1, 30]}))
     page = show({("up", "main"): [3, 30], ("same", "main"): [1, 30]}, "-diff_base", "base.pb.gz")
-    assert page.text("#totals") == "cpu: before 40ns, after 60ns, change +20ns (50.00%)"
-    assert [row[:9] for row in page.cells("#rows")] == [
-        ["+20ns", "50.00%", "10ns", "30ns", "+20ns", "50.00%", "10ns", "30ns", "up"],
-        ["0", "0.00%", "0", "0", "+20ns", "50.00%", "40ns", "60ns", "main"],
-        ["0", "0.00%", "30ns", "30ns", "0", "0.00%", "30ns", "30ns", "same"]]
+    assert page.text("#totals") == "cpu: before 40ns, after 60ns, change +20ns (+50.0%)"
+    assert [row[:11] for row in page.cells("#rows")] == [
+        ["+20ns", "+200.0%", "50.00%", "10ns", "30ns"] * 2 + ["up"],
+        ["0", "", "0.00%", "0", "0", "+20ns", "+50.0%", "50.00%", "40ns", "60ns", "main"],
+        ["0", "+0.0%", "0.00%", "30ns", "30ns"] * 2 + ["same"]]
     page.find("[data-order=flatBefore]").click()
     assert page.table() == ["same", "up", "main"]
     assert not page.find("#labels").is_displayed()
     page.be_a_phone()
-    assert page.find("#rows tr").text.split() == ["+20ns", "10ns", "30ns"] * 2 + ["up"]
+    assert page.find("#rows tr").text.split() == ["+20ns", "+200.0%", "10ns", "30ns"] * 2 + ["up"]
 
 
 def test_enter_goes_to_each_match_however_thin(show):
@@ -457,7 +494,7 @@ def test_the_index_tells_rows_apart_and_suits_a_phone(show, browser, run, tmp_pa
     assert sorted(row[6] for row in rows) == ["one.pb.gz", "two.pb.gz"]
     assert rows[0][4] == "shop-prod" and "zone=us-east1-b" in rows[0][5] and "team=x" in rows[0][5]
     page.be_a_phone()
-    assert page.find("html").get_property("scrollWidth") <= 390
+    assert page.find("html").get_property("scrollWidth") <= 380
     page.find("tbody a").click()
     assert page.table() == [rows[0][6][:3]] and page.text("#facts").endswith(rows[0][6])
     page.find("header a").click()
@@ -477,3 +514,229 @@ def test_the_index_says_what_it_leaves_out(browser, run, tmp_path):
     assert Page(browser).text("header p") == (
         "2,002 in this folder. The newest 2,000 are listed; the files of the other 2 are in "
         "profiles/.")
+
+
+THIN = {("big", "main"): [1, 5000], **{(f"f{n}", "loop", "main"): [1, 1] for n in range(5000)}}
+
+
+@also_in_firefox
+def test_boxes_too_thin_to_draw_leave_no_blank(show):
+    page = show(THIN)
+    assert page.color(0.75, 3)[3] == 255 and page.color(0.25, 3)[3] == 0
+    assert page.tooltip(0.75, 3)[::2] == ["5,000 more, too thin to draw", "cpu: 5us (50.00%)"]
+    page.click_box(0.75, 3)
+    assert page.text("#status").startswith("loop")
+    page.click_box(0.75, 3)
+    assert page.text("#status").startswith("f0")
+
+
+def test_an_svg_leaves_no_such_blank_either(run, tmp_path):
+    run("merge", "-o=out.svg", pprof.write(tmp_path / "p", pprof.make_profile(THIN)), status=0)
+    widths = {rect[0].text: float(rect.get("width"))
+              for rect in ElementTree.parse(tmp_path / "out.svg").findall("{*}rect") if len(rect)}
+    assert widths == {"5000 more, too thin to draw": pytest.approx(590, abs=10)}
+
+
+@in_both_browsers
+def test_keys_in_the_closed_label_menu_add_only_what_enter_takes(show, tmp_path):
+    page = show(pprof.write(tmp_path / "p.pb.gz", pprof.make_profile([
+        ((name,), [1, weight], {"thread": name})
+        for name, weight in [("web", 40), ("wal", 30), ("worker", 20), ("db", 10)]])))
+    page.find("#labels").send_keys(webdriver.Keys.DOWN * 2)
+    assert page.text("#totals") == "cpu: 100ns"
+    page.type("ENTER")
+    assert page.table() == ["wal"]
+    page.type("wo", "ENTER")
+    assert page.table() == ["wal", "worker"]
+    page.type("DOWN", "TAB")
+    assert page.find("#labels").get_property("value") == ""
+    page.filter_by("thread", "db")
+    assert page.table() == ["wal", "worker", "db"]
+
+
+@also_in_firefox
+def test_a_match_is_brought_into_sight(show, browser):
+    deep = (*(f"level{n}" for n in range(80)), "main")
+    page = show({("wide", *deep): [1, 10**6], ("thin", *deep): [1, 10]})
+    start = browser.current_url
+
+    def shows_it_here_and_by_link():
+        link, is_shown = browser.current_url, page.shows_a_match()
+        browser.get("about:blank")
+        browser.get(link)
+        return is_shown and page.shows_a_match()
+
+    for name in ("wide", "thin"):
+        page.find(f"#rows [title={name}]").click()
+        assert shows_it_here_and_by_link(), name
+    browser.get(start + "#search=wide")
+    page.press("n")
+    assert shows_it_here_and_by_link()
+    assert page.text("#status").startswith("wide") and page.text("#position") == "· 1 of 1"
+
+
+@also_in_firefox
+def test_a_function_without_weight_in_the_column_is_said_to_be_that(show):
+    page = show({("f",): [0, 10], ("g",): [1, 1]})
+    page.find("#rows .name").click()
+    assert "no line numbers" in page.find("#details").text
+    page.press("c")
+    assert page.find("#details").text.endswith("f\nIt has no weight in samples.")
+
+
+@also_in_firefox
+def test_growth_sorts_first_and_each_side_s_profiles_are_counted(show, tmp_path):
+    for run in range(5):
+        write_run(tmp_path / f"pr/{run}.pprof", {("up",): 9, ("down",): 10})
+    for run in range(3):
+        write_run(tmp_path / f"main/{run}.pprof", {("up",): 10, ("down",): 100})
+    page = show("pr", "-diff_base=main", "-aggregate=sum")
+    assert [(row[10], row[1]) for row in page.cells("#rows")] == [("up", "+50.0%"),
+                                                                  ("down", "-83.3%")]
+    assert page.text("#facts").endswith("5 profile(s) against 3, each side added up")
+
+
+@in_both_browsers
+def test_the_index_keeps_words_whole_and_follows_the_theme(show, browser, run, tmp_path):
+    page = show(STACKS)
+    run("-local=store", "-service=checkout", "-service_version=" + "c0ffee12" * 5,
+        "-project_id=shop-production", *(f"-label=label{n}=some-long-value" for n in range(9)),
+        "cpu.pb.gz", status=0)
+    browser.get((tmp_path / "store/index.html").as_uri())
+    page.be_a_phone(1280)
+    assert page.find("html").get_property("scrollWidth") <= 1280
+    assert browser.execute_script(
+        "const range = new Range();"
+        "range.selectNodeContents(document.querySelector('td:nth-child(2)'));"
+        "return range.getClientRects().length") == 1
+    light = page.find("body").value_of_css_property("background-color")
+    page.find("tbody a").click()
+    page.find("#theme").click()
+    page.find("header a").click()
+    assert page.find("body.index").value_of_css_property("background-color") != light
+
+
+@also_in_firefox
+def test_a_narrow_status_line_keeps_the_name_and_the_figures(show, browser):
+    page = show({("example.com/a/very/long/path/to/a/package/of/ours.(*Server).handle",): [1, 5]})
+    page.be_a_phone()
+    page.press("DOWN")
+    assert page.text("#status .name").endswith("(*Server).handle")
+    assert "itself: 5ns" in page.find("#status .figures").text
+    assert browser.execute_script(
+        "return [...document.querySelectorAll('html, #status, #status *')]"
+        ".every(each => each.scrollWidth <= each.clientWidth)")
+
+
+@also_in_firefox
+def test_back_outlasts_a_reload(show, browser):
+    page = show(STACKS)
+    page.click_box(0.9, 2)
+    page.click_box(0.5, 4)
+    browser.refresh()
+    page.find("#back").click()
+    assert page.text("#status").startswith("load")
+    link = browser.current_url
+    browser.get("about:blank")
+    browser.get(link)
+    page.find("#back").click()
+    assert page.text("#status").startswith("main")
+
+
+@also_in_firefox
+def test_the_focus_stays_on_the_page(show):
+    page = show(STACKS)
+    page.find("#rows tr:nth-child(2) .name").click()
+    page.find("#close-details").click()
+    assert page.focused() == page.find("#rows tr:nth-child(2)")
+    page.type("ENTER")
+    page.find("#reset").click()
+    assert page.focused() == page.find("#graph")
+
+
+@also_in_firefox
+def test_a_pasted_name_matches_and_no_match_is_said(show):
+    page = show(STACKS)
+    page.find("#search").send_keys(' "parse" ')
+    assert page.table() == ["parse"]
+    page.type("x")
+    assert (page.table(), page.text("#more")) == ([], "No function matches the search.")
+
+
+@pytest.fixture
+def show_comparison(show, browser, run, tmp_path):
+    """Returns the page, the result of -json, and the printed table."""
+    def open_page(*flags, status):
+        words = ("compare", "-base=main", "pr", "-fail_over=10%", *flags)
+        result = json.loads(run(*words, "-json", "-o=page.html", status=status).stdout)
+        browser.get((tmp_path / "page.html").as_uri())
+        return Page(browser), result, run(*words).stdout
+    return open_page
+
+
+def check_figures(page, comparison):
+    """Every function's row has the figures of -json, to the digits that it shows."""
+    def near(text, figure):
+        number, unit = re.fullmatch(r"([-+\d.]+)(.*)", text.replace(",", "")).groups()
+        scale = {"": 1, "%": 1, "ns": 1, "us": 1e3, "ms": 1e6, "s": 1e9, "B": 1, "kB": 1024}[unit]
+        return float(number) * scale == pytest.approx(figure, rel=0.005, abs=0.05 * (unit == "%"))
+
+    rows = {row[10]: row for row in page.cells("#rows")}
+    assert rows and set(rows) == {function["name"] for function in comparison["functions"]}
+    for function in comparison["functions"]:
+        for kind, at in (("self", 0), ("cumulative", 5)):
+            change, percent, _, before, after = rows[function["name"]][at:at + 5]
+            test = function[kind]
+            assert near(before, test["before"]) and near(after, test["after"]), function["name"]
+            assert near(change, round(test["change"], 6))
+            assert test["percent"] is None or near(percent, test["percent"])
+
+
+@also_in_firefox
+def test_the_page_of_compare_tells_what_the_table_tells(show_comparison, browser, tmp_path):
+    """BenchmarkTiny is the smallest by far and grew most. The two of BenchmarkSub share stacks."""
+    def stacks(benchmark, **counts):
+        return {(leaf, f"p.{benchmark}", "testing.(*B).runN"): count
+                for leaf, count in counts.items()}
+
+    for folder, hot, results in (("main", 500, [7.5, 9000, 400, 600]),
+                                 ("pr", 750, [14.9, 9000, 500, 600])):
+        for run in range(3):
+            write_run(tmp_path / f"{folder}/{run}.pprof",
+                      stacks("BenchmarkTiny", hot=hot + run, same=1000 - hot)
+                      | stacks("BenchmarkBig", same=1000) | stacks("BenchmarkSub", sub=700))
+        (tmp_path / f"{folder}.txt").write_text("pkg: p\n" + 3 * "".join(
+            f"Benchmark{name} 9 {time} ns/op\n"
+            for name, time in zip(["Tiny", "Big", "Sub/a", "Sub/b"], results)))
+    page, result, printed = show_comparison("-base_bench=main.txt", "-bench=pr.txt", status=4)
+    assert page.find("#column").get_property("value") == "BenchmarkTiny: +98.7%, slower, FAIL"
+    assert page.text("#conclusion") == result["conclusion"]
+    assert page.cells("#verdict-rows")[1][4:] == ["slower, FAIL", "hot"]
+    options = browser.find_elements("css selector", "#column option")
+    [sum_of_parts] = [each for each in result["comparisons"] if each["is_sum"]]
+    for option, comparison, table in zip(options, result["comparisons"],
+                                         printed.split("\n\n")[:-1], strict=True):
+        option.click()
+        heading, _, *lines = table.splitlines()
+        rows = [re.split("  +", line.strip()) for line in lines if line.startswith(" ")]
+        assert page.text("#verdict-heading") == heading
+        assert rows and page.cells("#verdict-rows")[:len(rows)] == rows
+        check_figures(page, comparison if comparison["functions"] else sum_of_parts)
+    browser.refresh()
+    assert page.text("#verdict-heading") == heading
+
+
+@also_in_firefox
+def test_plain_counts_keep_their_fractions_and_each_type_is_there(show_comparison, tmp_path):
+    for folder, extra in (("main", 0), ("pr", 1)):
+        for run in range(3):
+            pprof.write(tmp_path / f"{folder}/heap{run}.pprof", pprof.make_profile(
+                {("grow",): [1, 5000 + run] * 2}, pprof.HEAP))
+            (tmp_path / f"{folder}/{run}.folded").write_text("".join(
+                f"main;f{n};leaf{n % 2} {1 + (n % 3 == run) + extra * (run == 0)}\n"
+                for n in range(7)))
+    page, result, _ = show_comparison(status=5)
+    assert len(result["comparisons"]) == 2
+    for number, comparison in enumerate(result["comparisons"], 1):
+        page.find(f"#column option:nth-child({number})").click()
+        check_figures(page, comparison)

@@ -1,5 +1,5 @@
 // @ts-check
-/* exported Box */
+/* exported Box, ThinBoxes */
 "use strict";
 
 /** A box of the flame graph. Its children are worked out when it is first wide enough to show. */
@@ -94,5 +94,28 @@ class Box {
   /** The weight of the stacks that end here. */
   get ownValue() {
     return this.children.reduce((rest, child) => rest - child.value, this.value);
+  }
+}
+
+/** The children of a box that are each too thin to draw. A blank would read as its own weight. */
+class ThinBoxes {
+  /**
+   * @param {Box} parent
+   * @param {Box[]} boxes Its last children.
+   */
+  constructor(parent, boxes) {
+    this.parent = parent;
+    this.boxes = boxes;
+    this.depth = parent.depth + 1;
+    this.offset = boxes[0].offset;
+    this.size = boxes.reduce((sum, box) => sum + box.size, 0);
+  }
+
+  /**
+   * Where a click on them zooms to: their parent, and from there the heaviest of them.
+   * @param {Box} focus
+   */
+  focusFrom(focus) {
+    return focus === this.parent ? this.boxes[0] : this.parent;
   }
 }

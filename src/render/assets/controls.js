@@ -1,22 +1,7 @@
 // @ts-check
-/* global describeBox, element, make */
+/* global ThinBoxes, Theme, describeBox, describeThinBoxes, element, make */
 /* exported Controls */
 "use strict";
-
-const THEME_KEY = "pprof-upload-theme";
-
-/**
- * A browser may forbid storage; the choice then lasts until the page is closed.
- * @param {string} [theme] Stored first, if given.
- */
-function storedTheme(theme) {
-  try {
-    if (theme) localStorage.setItem(THEME_KEY, theme);
-    return localStorage.getItem(THEME_KEY);
-  } catch {
-    return null;
-  }
-}
 
 /** Turns clicks and keys into changes of the page. */
 class Controls {
@@ -29,13 +14,10 @@ class Controls {
     columnMenu.addEventListener("change", () => page.go({ column: columnMenu.selectedIndex }));
     searchField.addEventListener("input", () => page.go({ search: searchField.value }, false));
     document.addEventListener("keydown", (event) => this.onKey(event));
-    const system = matchMedia("(prefers-color-scheme: dark)");
-    const followTheme = () => {
-      const theme = storedTheme();
-      this.setDark(theme ? theme === "dark" : system.matches);
-    };
-    system.addEventListener("change", followTheme);
-    followTheme();
+    this.theme = new Theme((dark) => {
+      page.flame.dark = dark;
+      page.flame.draw();
+    });
   }
 
   listenToButtons() {
@@ -51,7 +33,7 @@ class Controls {
       "next": () => page.goToMatch(1),
       "close-details": () => page.go({ chosen: "" }),
       "toggle-table": () => this.toggleTable(),
-      "theme": () => this.toggleTheme(),
+      "theme": () => this.theme.toggle(),
     };
     for (const [id, action] of Object.entries(clicks)) {
       element(id).addEventListener("click", action);
@@ -64,7 +46,7 @@ class Controls {
     flame.canvas.addEventListener("mouseleave", () => (element("tooltip").hidden = true));
     flame.canvas.addEventListener("click", (event) => {
       const box = flame.boxAt(event);
-      if (box) this.page.zoom(box);
+      if (box) this.page.zoom(box instanceof ThinBoxes ? box.focusFrom(flame.focus) : box);
     });
     flame.scroller.addEventListener("scroll", () => flame.draw());
     new ResizeObserver(() => flame.layOut()).observe(flame.scroller);
@@ -92,14 +74,14 @@ class Controls {
     if (target.matches("select")) return search;
     return {
       ...search,
-      ...(target.closest("#tables") ? {} : this.graphActions(target)),
+      ...(target.closest("#tables, #verdict") ? {} : this.graphActions(target)),
       c: () => page.go({ column: (page.view.column + 1) % page.columns.length }),
       i: () => page.setDirection(!page.view.leafFirst),
       r: () => element("pattern").click(),
       n: () => page.goToMatch(1),
       N: () => page.goToMatch(-1),
       f: () => this.toggleTable(),
-      t: () => this.toggleTheme(),
+      t: () => this.theme.toggle(),
       Backspace: () => page.back(),
       Escape: () => (page.flame.focus === page.root ? page.reset() : page.zoom(page.root)),
     };
@@ -144,7 +126,8 @@ class Controls {
     tooltip.hidden = !box;
     flame.canvas.style.cursor = box ? "pointer" : "";
     if (!box) return;
-    tooltip.replaceChildren(...describeBox(box).map((line) => make("div", line.slice(0, 1000))));
+    const lines = box instanceof ThinBoxes ? describeThinBoxes(box) : describeBox(box);
+    tooltip.replaceChildren(...lines.map((line) => make("div", line.slice(0, 1000))));
     tooltip.style.left = "0";
     const { offsetWidth, offsetHeight } = tooltip;
     const fitsBelow = event.clientY + 18 + offsetHeight < innerHeight;
@@ -152,21 +135,9 @@ class Controls {
     tooltip.style.top = `${event.clientY + (fitsBelow ? 18 : -offsetHeight - 8)}px`;
   }
 
-  /** @param {boolean} dark */
-  setDark(dark) {
-    document.documentElement.classList.toggle("dark", dark);
-    this.page.flame.dark = dark;
-    this.page.flame.draw();
-  }
-
-  toggleTheme() {
-    const dark = !this.page.flame.dark;
-    this.setDark(dark);
-    storedTheme(dark ? "dark" : "light");
-  }
-
   toggleTable() {
     const tables = element("tables");
+    if (tables.contains(document.activeElement)) this.page.flame.scroller.focus();
     tables.hidden = !tables.hidden;
     element("toggle-table").setAttribute("aria-pressed", String(!tables.hidden));
   }

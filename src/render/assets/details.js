@@ -41,9 +41,10 @@ class Tally {
  */
 function weighSurroundings({ profile, stacks, column }, symbol) {
   const { starts, frames, symbolOf, sites } = profile;
+  const { values } = column;
   const [callers, callees, lines, flatLines] = [new Tally(), new Tally(), new Tally(), new Tally()];
   for (const stack of stacks) {
-    const value = column.values[stack];
+    const value = values[stack];
     const [first, last] = [starts[stack], starts[stack + 1] - 1];
     for (let at = first; at <= last; at++) {
       const site = frames[at];
@@ -110,6 +111,10 @@ class Details {
       return row;
     };
     element("chosen-name").textContent = symbols[symbol][0].slice(0, 1000);
+    const hasWeight = flatLines.entries.size + callers.entries.size + callees.entries.size > 0;
+    const samples = weights.isFiltered ? "the samples with these labels" : weights.column.name;
+    element("no-weight").textContent = hasWeight ? "" : `It has no weight in ${samples}.`;
+    element("surroundings").hidden = !hasWeight;
     fillDetails("caller-rows", callers, "None", functionRow(callers));
     fillDetails("callee-rows", callees, "None", functionRow(callees));
     fillDetails("line-rows", lines, "The profile has no line numbers for it.", (site) => {

@@ -1,10 +1,11 @@
 // @ts-check
-/* global shorten, withoutPath */
+/* global ThinBoxes, shorten, withoutPath */
 /* exported Flame */
 "use strict";
 
 const ROW_HEIGHT = 20;
 const NARROWEST_BOX = 0.6;
+const NOTICEABLE_BOX = 3;
 const NARROWEST_NAMED_BOX = 29;
 const READABLE_BOX = 80;
 const HUES = [28, 40, 14, 52, 92, 160, 205, 262, 338, 184];
@@ -59,6 +60,8 @@ class Flame {
     this.dark = false;
     /** @type {Box[][]} Those wide enough to show, by depth and from the left. */
     this.rows = [];
+    /** @type {ThinBoxes[][]} The others, by depth. */
+    this.thinRows = [];
     this.width = 0;
   }
 
@@ -68,17 +71,23 @@ class Flame {
     for (let box = this.focus.parent; box; box = box.parent) this.rows.push([box]);
     this.rows.reverse();
     const least = (this.focus.size * NARROWEST_BOX) / Math.max(this.width, 1);
+    this.thinRows = [];
     for (let row = this.focus.size ? [this.focus] : []; row.length;) {
       this.rows.push(row);
+      this.thinRows[this.rows.length] = row.flatMap((box) => {
+        const thin = box.children.filter((child) => child.size < least);
+        return thin.length ? [new ThinBoxes(box, thin)] : [];
+      });
       row = row.flatMap((box) => box.children.filter((child) => child.size >= least));
     }
+    if (this.thinRows[this.rows.length]?.length) this.rows.push([]);
     const extent = /** @type {HTMLElement} */ (this.canvas.parentElement);
     extent.style.height = `${this.rows.length * ROW_HEIGHT}px`;
     this.draw();
   }
 
   /**
-   * @param {Box} box
+   * @param {Box | ThinBoxes} box
    * @returns {[left: number, width: number]}
    */
   span(box) {
@@ -89,8 +98,8 @@ class Flame {
 
   /** @param {MouseEvent} event */
   boxAt(event) {
-    const row = this.rows[Math.floor((event.offsetY + this.scroller.scrollTop) / ROW_HEIGHT)];
-    return (row || []).find((box) => {
+    const depth = Math.floor((event.offsetY + this.scroller.scrollTop) / ROW_HEIGHT);
+    return [...(this.rows[depth] || []), ...(this.thinRows[depth] || [])].find((box) => {
       const [left, width] = this.span(box);
       return event.offsetX >= left && event.offsetX < left + width;
     });
@@ -131,6 +140,23 @@ class Flame {
     }
   }
 
+  /**
+   * Scrolls to the widest box that passes `test`, unless one is in sight already.
+   * @param {(box: Box) => boolean} test
+   * @returns {boolean} False if, at this zoom, none is wide enough to notice.
+   */
+  revealAny(test) {
+    const { scrollTop, clientHeight } = this.scroller;
+    const boxes = this.rows.flat()
+      .filter((box) => test(box) && this.span(box)[1] >= NOTICEABLE_BOX);
+    const isInSight = (/** @type {Box} */ { depth }) =>
+      depth * ROW_HEIGHT >= scrollTop && (depth + 1) * ROW_HEIGHT <= scrollTop + clientHeight;
+    if (boxes.length && !boxes.some(isInSight)) {
+      this.reveal(boxes.reduce((widest, box) => (box.size > widest.size ? box : widest)));
+    }
+    return boxes.length > 0;
+  }
+
   draw() {
     const { canvas, context } = this;
     const { scrollTop, clientHeight } = this.scroller;
@@ -142,13 +168,35 @@ class Flame {
     context.font = `11.5px ${getComputedStyle(canvas).getPropertyValue("--mono")}`;
     context.textBaseline = "middle";
     const first = Math.max(Math.floor(scrollTop / ROW_HEIGHT), 0);
-    for (const row of this.rows.slice(first, first + Math.ceil(clientHeight / ROW_HEIGHT) + 1)) {
-      for (const box of row) this.drawBox(box, box.depth * ROW_HEIGHT - scrollTop);
+    for (let depth = first; depth <= first + Math.ceil(clientHeight / ROW_HEIGHT); depth++) {
+      const top = depth * ROW_HEIGHT - scrollTop;
+      for (const thin of this.thinRows[depth] || []) this.drawThinBoxes(thin, top);
+      for (const box of this.rows[depth] || []) this.drawBox(box, top);
     }
     if (!this.rows.length) {
       context.fillStyle = "#888";
       context.fillText("No samples to show.", 0, ROW_HEIGHT);
     }
+  }
+
+  /**
+   * @param {ThinBoxes} thin
+   * @param {number} top
+   */
+  drawThinBoxes(thin, top) {
+    const { context } = this;
+    const [left, width] = this.span(thin);
+    const words = `${thin.boxes.length} more`;
+    const hasWords = context.measureText(words).width + 8 <= width;
+    context.globalAlpha = this.matches ? 0.5 : 1;
+    context.fillStyle = this.dark ? "#30353f" : "#e2e5ea";
+    context.fillRect(left, top, width, ROW_HEIGHT - 1);
+    context.fillStyle = this.dark ? "#4a5160" : "#bcc2cc";
+    for (let x = hasWords ? context.measureText(words).width + 8 : 0; x < width; x += 3) {
+      context.fillRect(left + x, top, Math.min(1, width - x), ROW_HEIGHT - 1);
+    }
+    context.fillStyle = this.dark ? "#c4cad4" : "#444b55";
+    if (hasWords) context.fillText(words, left + 4, top + ROW_HEIGHT / 2);
   }
 
   /** @param {Box} box */

@@ -1,5 +1,5 @@
 // @ts-check
-/* global BASE_KEY, element, make, weightText */
+/* global BASE_KEY, SECTION_KEY, element, make, weightText */
 /* exported LabelFilter */
 "use strict";
 
@@ -13,8 +13,9 @@ const MOST_VALUES = 1000;
 function weighLabels({ profile, column }) {
   /** @type {Map<number, number>} */
   const bySet = new Map();
-  profile.labelSetOf.forEach((set, stack) => {
-    if (column.values[stack]) bySet.set(set, (bySet.get(set) || 0) + column.values[stack]);
+  column.values.forEach((value, stack) => {
+    const set = profile.labelSetOf[stack];
+    if (value) bySet.set(set, (bySet.get(set) || 0) + value);
   });
   const keys = new Map();
   for (const [set, weight] of bySet) {
@@ -24,6 +25,7 @@ function weighLabels({ profile, column }) {
     }
   }
   keys.delete(BASE_KEY);
+  keys.delete(SECTION_KEY);
   return keys;
 }
 
@@ -35,9 +37,31 @@ class LabelFilter {
     this.menu = /** @type {HTMLSelectElement} */ (element("labels"));
     /** @type {Label[]} */
     this.chosen = [];
+    // A closed menu reports a change for each value that a key passes, so there only Enter adds.
+    let isInKey = false;
+    const onKey = (/** @type {KeyboardEvent} */ event) => {
+      isInKey = true;
+      setTimeout(() => (isInKey = false));
+      if (event.key === "Enter" && this.menu.value) {
+        event.preventDefault();
+        this.add();
+      }
+    };
+    this.menu.addEventListener("keydown", onKey);
+    this.menu.addEventListener("keypress", onKey);
     this.menu.addEventListener("change", () => {
-      if (this.menu.value) onChange([...this.chosen, JSON.parse(this.menu.value)]);
+      if (!isInKey && this.menu.value) this.add();
     });
+    // A value that was passed but not added must not look like a filter.
+    for (const type of ["blur", "pointerdown"]) {
+      this.menu.addEventListener(type, (event) => {
+        if (event.target === this.menu) this.menu.value = "";
+      });
+    }
+  }
+
+  add() {
+    this.onChange([...this.chosen, JSON.parse(this.menu.value)]);
   }
 
   /**

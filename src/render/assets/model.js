@@ -1,5 +1,5 @@
 // @ts-check
-/* exported BASE_KEY, Profile, Weights */
+/* exported BASE_KEY, SECTION_KEY, Profile, Weights */
 "use strict";
 
 /**
@@ -8,6 +8,8 @@
  * @property {"time" | "size" | "count"} dimension
  * @property {number} scale In nanoseconds or bytes.
  * @property {number[]} values By stack.
+ * @property {number} [resolution] If the values have fractions: what is less is a rounding error.
+ * @property {string} [caption] For the menu, if that says more than the name.
  */
 
 /**
@@ -27,6 +29,7 @@
 /** @typedef {[key: string, value: string]} Label */
 
 const BASE_KEY = "pprof::base";
+const SECTION_KEY = "pprof::section";
 
 /** The stacks, which every column shares. */
 class Profile {
@@ -125,6 +128,7 @@ class Weights {
     const { values } = column;
     this.profile = profile;
     this.column = column;
+    this.isFiltered = labels.length > 0;
     /** Those that have any weight. */
     this.stacks = profile.stacksWith(labels).filter((stack) => values[stack]);
     this.functions = profile.weigh(this.stacks, values);

@@ -1,20 +1,28 @@
 // @ts-check
 /* global Address, Box, Controls, Details, Flame, FunctionTable, LabelFilter, Profile, Search */
-/* global Weights, describeBox, describeTotals, element, make, shareText, weightText */
+/* global VerdictTable, Weights, describeBox, describeTotals, element, make, sectionColumns */
+/* global shareText, shortenIn, weightText */
 "use strict";
 
 /** Shows a view. Every change goes through show(), so the controls and the figures agree. */
 class Page {
-  /** @param {PageData} data */
-  constructor(data) {
-    this.columns = data.columns;
+  /**
+   * @param {PageData} data
+   * @param {Verdict | null} verdict Only `compare` gives one.
+   */
+  constructor(data, verdict) {
     this.profile = new Profile(data);
-    this.address = new Address(data);
+    this.columns = verdict ? sectionColumns(verdict, this.profile, data.columns) : data.columns;
+    this.address = new Address(this.columns, verdict ? verdict.worst : data.column);
     this.view = this.address.read();
-    /** @type {string[][]} For the page's own Back button. */
-    this.earlierZooms = [];
+    /** For the page's own Back button. */
+    this.earlierZooms = this.address.readEarlierZooms();
     this.columnMenu = /** @type {HTMLSelectElement} */ (element("column"));
-    this.columnMenu.append(...data.columns.map((column) => make("option", column.name)));
+    for (const { name, caption } of this.columns) {
+      this.columnMenu.append(make("option", caption || name));
+    }
+    this.verdictTable =
+      verdict && new VerdictTable(verdict, this.profile, (symbol) => this.choose(symbol));
     this.searchField = /** @type {HTMLInputElement} */ (element("search"));
     this.weights = this.makeWeights();
     this.root = this.makeRoot();
@@ -27,9 +35,10 @@ class Page {
     document.body.classList.toggle("comparison", this.profile.hasBase);
     this.draw(() => true);
     addEventListener("popstate", () => {
-      this.earlierZooms = [];
+      this.earlierZooms = this.address.readEarlierZooms();
       this.show(this.address.read());
     });
+    new ResizeObserver(() => this.fitStatus()).observe(element("graph"));
     // A browser may put old values back into the controls when it returns to the page.
     addEventListener("pageshow", () => this.drawControls());
   }
@@ -47,8 +56,8 @@ class Page {
    * @param {boolean} [isStep] Whether the browser's Back should undo it.
    */
   go(change, isStep = true) {
-    this.show({ ...this.view, ...change });
-    this.address.write(this.view, isStep);
+    this.show({ ...this.view, match: -1, ...change });
+    this.address.write(this.view, isStep, this.earlierZooms);
   }
 
   /** @param {View} view */
@@ -62,13 +71,31 @@ class Page {
     if (this.search.root !== this.root || changed("search", "isPattern", "chosen")) {
       this.search = new Search(this.root, view);
     }
+    const focused = document.activeElement;
     this.draw(changed);
+    this.keepFocus(focused, old.chosen);
+  }
+
+  /**
+   * The keys would start over at the top if what had the focus has been hidden or disabled.
+   * @param {Element | null} focused Before the change.
+   * @param {string} wasChosen
+   */
+  keepFocus(focused, wasChosen) {
+    const isUsable = (/** @type {Element | null} */ each) =>
+      each && each !== document.body && each.getClientRects().length && !each.matches(":disabled");
+    if (focused === document.body || isUsable(document.activeElement)) return;
+    const symbol = this.profile.symbols.findIndex(([name]) => name === wasChosen);
+    const row = element("details").contains(focused) &&
+      element("rows").querySelector(`[data-symbol="${symbol}"]`);
+    /** @type {HTMLElement} */ (row || this.flame.scroller).focus();
   }
 
   /** @param {(...fields: (keyof View)[]) => boolean} changed */
   draw(changed) {
     const { view, weights, search, flame, table } = this;
     const chosen = this.profile.symbols.findIndex(([name]) => name === view.chosen);
+    if (changed("column")) this.verdictTable?.show(view.column);
     if (changed("column", "labels")) this.labelFilter.show(weights, view.labels);
     if (changed("column", "labels", "chosen")) {
       this.details.show(weights, chosen);
@@ -76,7 +103,7 @@ class Page {
     }
     if (changed("column", "labels", "search", "isPattern")) {
       table.weights = weights;
-      table.matches = view.search && search.isValid ? search.symbols : null;
+      table.matches = view.search.trim() && search.isValid ? search.symbols : null;
       table.draw();
     }
     flame.matches = search.isActive ? search.titles : null;
@@ -87,8 +114,15 @@ class Page {
       this.select(flame.focus);
       element("tooltip").hidden = true;
     }
-    flame.draw();
+    const match = view.match >= 0 && search.boxes[view.match];
+    if (match) search.position = view.match;
     this.drawControls();
+    if (match) {
+      this.select(match);
+    } else if (search.isActive && changed("column", "labels", "leafFirst", "search", "chosen")) {
+      flame.revealAny((box) => Boolean(search.titles[box.title]));
+    }
+    flame.draw();
   }
 
   drawControls() {
@@ -105,7 +139,8 @@ class Page {
     element("previous").toggleAttribute("disabled", !search.stacks.length);
     element("next").toggleAttribute("disabled", !search.stacks.length);
     element("legend").hidden = !weights.isChange;
-    element("totals").textContent = describeTotals(this.root, view.labels.length > 0);
+    element("totals").textContent = describeTotals(this.root);
+    element("totals").hidden = Boolean(this.verdictTable) && !weights.isFiltered;
     const problem = search.isValid ? "" : "Not a regular expression";
     element("matched").textContent = search.isActive
       ? `Matched ${shareText(weights, search.weight)} (${weightText(weights, search.weight)})`
@@ -120,7 +155,19 @@ class Page {
     this.flame.reveal(box);
     this.flame.draw();
     const [name, place, ...weights] = describeBox(box);
-    element("status").textContent = [name, ...weights, place].filter(Boolean).join(" · ");
+    element("status").replaceChildren(
+      Object.assign(make("span", "", "name"), { title: name }),
+      make("span", " · ", "dot"),
+      make("span", weights.join(" · "), "figures"),
+      make("span", place && ` · ${place}`, "file"));
+    this.fitStatus();
+  }
+
+  /** The name gives way to the figures. */
+  fitStatus() {
+    const name = /** @type {HTMLElement} */ (element("status").firstElementChild);
+    name.textContent = name.title.slice(0, 1000);
+    if (name.scrollWidth > name.clientWidth) shortenIn(element("status"));
   }
 
   /** @param {Box} box */
@@ -130,8 +177,9 @@ class Page {
     this.go({ zoom: box.path });
   }
 
+  /** A link brings no earlier zooms along, so there it goes out by one call. */
   back() {
-    this.go({ zoom: this.earlierZooms.pop() || [] });
+    this.go({ zoom: this.earlierZooms.pop() || this.flame.focus.path.slice(0, -1) });
   }
 
   reset() {
@@ -150,16 +198,31 @@ class Page {
   choose(symbol) {
     const [name] = this.profile.symbols[symbol];
     this.go({ chosen: name === this.view.chosen ? "" : name });
+    if (!this.view.chosen || this.flame.revealAny((box) => box.symbol === symbol)) return;
+    const [heaviest] = new Search(this.root, { ...this.view, search: "" }).boxes;
+    if (heaviest) this.goToBox(heaviest, {}, false);
+  }
+
+  /**
+   * Zooms until the box is wide enough to read, and selects it.
+   * @param {Box} box
+   * @param {Partial<View>} change
+   * @param {boolean} mayBeStep Whether the browser's Back should undo a zoom.
+   */
+  goToBox(box, change, mayBeStep) {
+    const focus = this.flame.focusFor(box);
+    const zooms = focus !== this.flame.focus;
+    if (zooms) this.earlierZooms.push(this.view.zoom);
+    this.go({ ...change, zoom: focus.path }, zooms && mayBeStep);
+    this.select(box);
   }
 
   /** @param {1 | -1} step */
   goToMatch(step) {
     const box = this.search.advance(step);
-    if (!box) return;
-    this.zoom(this.flame.focusFor(box));
-    this.select(box);
-    this.drawControls();
+    if (box) this.goToBox(box, { match: this.search.position }, true);
   }
 }
 
-new Controls(new Page(JSON.parse(element("data").textContent || "")));
+const readJson = (/** @type {string} */ id) => JSON.parse(element(id)?.textContent || "null");
+new Controls(new Page(readJson("data"), readJson("verdict-data")));

@@ -8,8 +8,10 @@
  * @param {View} view
  * @returns {((name: string) => boolean) | null} Null for a pattern that does not compile.
  */
-function matcher({ search, isPattern, chosen }) {
-  if (!search) return (name) => name === chosen;
+function matcher({ search: typed, isPattern, chosen }) {
+  // A pasted name often brings a space along. In a pattern, a space may be meant.
+  const search = isPattern ? typed : typed.trim();
+  if (!search.trim()) return (name) => name === chosen;
   if (isPattern) {
     try {
       const pattern = new RegExp(search, "i");
@@ -30,11 +32,11 @@ class Search {
    * @param {View} view
    */
   constructor(root, view) {
-    const { profile, stacks, column } = root.weights;
+    const { profile, stacks, column: { values } } = root.weights;
     const test = matcher(view);
     this.root = root;
     this.isValid = Boolean(test);
-    this.isActive = this.isValid && Boolean(view.search || view.chosen);
+    this.isActive = this.isValid && Boolean(view.search.trim() || view.chosen);
     this.titles = new Uint8Array(profile.titles.length);
     this.symbols = new Uint8Array(profile.symbols.length);
     /** @type {number[]} Those with a match. */
@@ -46,7 +48,7 @@ class Search {
       });
       this.stacks = stacks.filter((stack) => this.firstMatchIn(stack) >= 0);
     }
-    this.weight = this.stacks.reduce((sum, stack) => sum + column.values[stack], 0);
+    this.weight = this.stacks.reduce((sum, stack) => sum + values[stack], 0);
     /** @type {Box[] | null} */
     this.knownBoxes = null;
     /** In `boxes`. */

@@ -1,5 +1,6 @@
 // @ts-check
 /* global amountText, element, fitNumbersIn, make, nameCell, placeText, shortenIn, weightCells */
+/* global growthText, significant */
 /* exported FunctionTable, listenToRows */
 "use strict";
 
@@ -89,7 +90,12 @@ class FunctionTable {
       (!this.matches || this.matches[symbol]) &&
       (figures.flat(symbol) || figures.cumulative(symbol) || figures.cumulativeBefore(symbol)));
     const figure = figures[this.order];
-    if (figure) symbols.sort((a, b) => Math.abs(figure(b)) - Math.abs(figure(a)));
+    if (figure) {
+      // Growth comes first, then what shrank, and last what did not change.
+      const of = (/** @type {number} */ symbol) => significant(this.weights.column, figure(symbol));
+      symbols.sort((a, b) =>
+        Number(of(b) > 0) - Number(of(a) > 0) || Math.abs(of(b)) - Math.abs(of(a)));
+    }
     return this.reversed ? symbols.reverse() : symbols;
   }
 
@@ -100,7 +106,10 @@ class FunctionTable {
     const figures = figuresOf(weights);
     const row = make("tr", "");
     for (const kind of ["flat", "cumulative"]) {
-      row.append(...weightCells(weights, figures[kind](symbol)));
+      const change = figures[kind](symbol);
+      const [amountCell, shareCell] = weightCells(weights, change);
+      const growth = growthText(weights.column, figures[`${kind}Before`](symbol), change);
+      row.append(amountCell, ...(hasBase ? [make("td", growth, "growth")] : []), shareCell);
       for (const side of hasBase ? ["Before", "After"] : []) {
         const amount = amountText(weights.column, figures[kind + side](symbol));
         row.append(make("td", amount, "number side"));
@@ -128,12 +137,20 @@ class FunctionTable {
     chosen?.scrollIntoView({ block: "nearest" });
   }
 
+  /** @param {number} count Of the functions that could be listed. */
+  remark(count) {
+    if (count > MOST_ROWS) return `${count - MOST_ROWS} more: search to find them.`;
+    if (count) return "";
+    if (!this.matches) return "No samples to show.";
+    return this.matches.includes(1) ? "The functions that match have no weight here."
+      : "No function matches the search.";
+  }
+
   draw() {
     const symbols = this.sortedSymbols();
     const hadFocus = this.body.contains(document.activeElement);
     this.body.replaceChildren(...symbols.slice(0, MOST_ROWS).map((id) => this.makeRow(id)));
-    element("more").textContent =
-      symbols.length > MOST_ROWS ? `${symbols.length - MOST_ROWS} more: search to find them.` : "";
+    element("more").textContent = this.remark(symbols.length);
     const ascending = (this.order === "name") !== this.reversed;
     for (const heading of this.headings) {
       heading.removeAttribute("aria-sort");

@@ -2,6 +2,8 @@
 /* exported Address */
 "use strict";
 
+const MOST_EARLIER_ZOOMS = 100;
+
 /**
  * @typedef {object} View All that a link to the page can ask for.
  * @property {number} column
@@ -11,15 +13,23 @@
  * @property {string} search
  * @property {boolean} isPattern
  * @property {string} chosen The name of the function whose details are shown.
+ * @property {number} match The position of the match that was just gone to, or -1.
  */
 
 /** Keeps the view after the address's #. It holds names, so it suits a page that is made anew. */
 class Address {
-  /** @param {PageData} data */
-  constructor(data) {
-    this.usualColumn = data.column;
-    this.columnNames = data.columns.map(({ name }, index) =>
-      (data.columns.findIndex((other) => other.name === name) === index ? name : String(index)));
+  /**
+   * @param {Column[]} columns
+   * @param {number} usualColumn
+   */
+  constructor(columns, usualColumn) {
+    const taken = new Set();
+    this.usualColumn = usualColumn;
+    this.columnNames = columns.map(({ name }, index) => {
+      const unique = taken.has(name) ? String(index) : name;
+      taken.add(name);
+      return unique;
+    });
   }
 
   /** @returns {View} */
@@ -35,7 +45,13 @@ class Address {
       search: fields.get("pattern") ?? fields.get("search") ?? "",
       isPattern: fields.has("pattern"),
       chosen: fields.get("function") || "",
+      match: (Number(fields.get("match")) || 0) - 1,
     };
+  }
+
+  /** @returns {string[][]} They are kept in the history's entry, which outlasts a reload. */
+  readEarlierZooms() {
+    return history.state?.earlierZooms || [];
   }
 
   /** @param {View} view */
@@ -50,6 +66,7 @@ class Address {
     if (view.isPattern) fields.set("pattern", view.search);
     else if (view.search) fields.set("search", view.search);
     if (view.chosen) fields.set("function", view.chosen);
+    if (view.match >= 0) fields.set("match", String(view.match + 1));
     for (const name of view.zoom) fields.append("zoom", name);
     return fields.toString();
   }
@@ -57,12 +74,13 @@ class Address {
   /**
    * @param {View} view
    * @param {boolean} isStep Whether the browser's Back should undo it.
+   * @param {string[][]} earlierZooms
    */
-  write(view, isStep) {
+  write(view, isStep, earlierZooms) {
     const url = new URL(location.href);
     url.hash = this.spell(view);
-    if (url.href === location.href) return;
-    if (isStep) history.pushState(null, "", url);
-    else history.replaceState(null, "", url);
+    const state = { earlierZooms: earlierZooms.slice(-MOST_EARLIER_ZOOMS) };
+    if (isStep && url.href !== location.href) history.pushState(state, "", url);
+    else history.replaceState(state, "", url);
   }
 }

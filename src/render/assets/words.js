@@ -1,6 +1,7 @@
 // @ts-check
 /* exported element, fitNumbersIn, make, nameCell, weightCells */
-/* exported amountText, weightText, shareText, placeText, describeBox, describeTotals */
+/* exported amountText, weightText, shareText, growthText, placeText */
+/* exported describeBox, describeThinBoxes, describeTotals, significant */
 "use strict";
 
 /** @type {Record<Column["dimension"], [number, string][]>} From the largest. */
@@ -64,12 +65,26 @@ function twoDecimals(number) {
 }
 
 /**
+ * Sums of fractions leave rounding errors, which must not read as a change.
+ * @param {Column} column
+ * @param {number} value
+ */
+function significant(column, value) {
+  return Math.abs(value) <= (column.resolution || 0) ? 0 : value;
+}
+
+/**
  * @param {Column} column
  * @param {number} value
  */
 function amountText(column, value) {
-  const amount = value * column.scale;
+  const exact = significant(column, value) * column.scale;
   const units = UNITS[column.dimension];
+  // As in the table of `compare`, only a small figure shows its fraction.
+  if (exact && Math.abs(exact) < 100) {
+    return Number(exact.toPrecision(3)) + (units[units.length - 1]?.[1] || "");
+  }
+  const amount = Math.sign(exact) * Math.round(Math.abs(exact));
   const [size, unit] = units.find(([least]) => Math.abs(amount) >= least) || [1, ""];
   return unit ? Number(twoDecimals(amount / size)) + unit : GROUPED.format(amount || 0);
 }
@@ -79,7 +94,8 @@ function amountText(column, value) {
  * @param {number} value
  */
 function weightText(weights, value) {
-  return (weights.isChange && value > 0 ? "+" : "") + amountText(weights.column, value);
+  const { isChange, column } = weights;
+  return (isChange && significant(column, value) > 0 ? "+" : "") + amountText(column, value);
 }
 
 /**
@@ -87,7 +103,21 @@ function weightText(weights, value) {
  * @param {number} value
  */
 function shareText(weights, value) {
-  return `${twoDecimals(weights.total ? (100 * value) / weights.total : 0)}%`;
+  const { total, column } = weights;
+  return `${twoDecimals(total ? (100 * significant(column, value)) / total : 0)}%`;
+}
+
+/**
+ * A change relative to the same thing's weight before, worded as `compare` does.
+ * @param {Column} column
+ * @param {number} before
+ * @param {number} change
+ */
+function growthText(column, before, change) {
+  if (!significant(column, before)) return significant(column, change) ? "new" : "";
+  if (!significant(column, before + change)) return "vanished";
+  const percent = (100 * significant(column, change)) / before;
+  return `${percent < 0 ? "" : "+"}${percent.toFixed(1)}%`;
 }
 
 /** @param {PageData["symbols"][number]} symbol */
@@ -100,16 +130,13 @@ function describeSides({ weights: { column }, before, value }) {
   return `before ${amountText(column, before)}, after ${amountText(column, before + value)}`;
 }
 
-/**
- * @param {Box} root
- * @param {boolean} isFiltered
- */
-function describeTotals(root, isFiltered) {
+/** @param {Box} root */
+function describeTotals(root) {
   const { weights, value } = root;
-  const { column, profile } = weights;
+  const { column, profile, isFiltered } = weights;
   const amount = weightText(weights, value);
   if (profile.hasBase) {
-    const share = root.before ? ` (${shareText(weights, value)})` : "";
+    const share = root.before ? ` (${growthText(column, root.before, value)})` : "";
     return `${column.name}: ${describeSides(root)}, change ${amount}${share}`;
   }
   const whole = weightText(weights, column.values.reduce((sum, each) => sum + each, 0));
@@ -128,12 +155,23 @@ function describeBox(box) {
   const lines = [
     box.name,
     box.symbol < 0 ? "" : placeText(profile.symbols[box.symbol]),
-    `${column.name}: ${amount(box.value)}`,
   ];
   if (profile.hasBase) {
-    lines.push(describeSides(box));
-  } else if (!box.leafFirst && box.symbol >= 0) {
-    lines.push(`itself: ${amount(box.ownValue)}`);
+    const growth = growthText(column, box.before, box.value);
+    const change = `${column.name}: ${weightText(weights, box.value)} (${growth})`;
+    return [...lines, change, describeSides(box), `${shareText(weights, box.value)} of the total`];
   }
+  lines.push(`${column.name}: ${amount(box.value)}`);
+  if (!box.leafFirst && box.symbol >= 0) lines.push(`itself: ${amount(box.ownValue)}`);
   return lines;
+}
+
+/** @param {ThinBoxes} thin */
+function describeThinBoxes({ boxes, parent: { weights } }) {
+  const value = boxes.reduce((sum, box) => sum + box.value, 0);
+  return [
+    `${GROUPED.format(boxes.length)} more, too thin to draw`,
+    boxes.slice(0, 3).map((box) => box.name).join(", ") + (boxes.length > 3 ? ", …" : ""),
+    `${weights.column.name}: ${weightText(weights, value)} (${shareText(weights, value)})`,
+  ];
 }
