@@ -1,5 +1,5 @@
 name: pprof-upload
-description: Record performance profiles, upload them to Google Cloud Profiler, and compare them
+description: Fail a pull request that is slower than its base, and upload profiles to Google Cloud Profiler
 branding: {icon: activity, color: blue}
 
 inputs:
@@ -7,14 +7,17 @@ inputs:
     description: Files, globs, folders, archives or URLs, one a line
   run:
     description: A command to profile, instead of sources; it may have quotes, but no shell runs it
+  against:
+    description: Run it here and in this branch or commit, such as HEAD^1, and compare the two
+  build:
+    description: Under `against`, a shell command that runs once in each tree
   runs:
-    description: How often to run it
+    description: How often to run it; `against` decides that itself
     default: "1"
   run-flags:
     description: Flags for recording, such as -heap
   upload:
-    description: Whether to upload
-    default: "true"
+    description: Whether to upload (default, true except under `against`)
   project-id:
     description: The Google Cloud project (default, that of the credentials)
   service:
@@ -28,6 +31,9 @@ inputs:
     description: The folder or gs:// prefix to compare with
   fail-over:
     description: Fail if something grew by more than this, such as 10%
+  fail-undecided:
+    description: Whether to fail if such a slowdown is neither proven nor ruled out
+    default: "true"
   compare-flags:
     description: Further flags for the comparison, such as -min_share 2%
   program:
@@ -77,10 +83,13 @@ runs:
         INPUT_SERVICE_VERSION: ${{ inputs.service-version }}
         INPUT_FLAGS: ${{ inputs.flags }}
         INPUT_RUN: ${{ inputs.run }}
+        INPUT_AGAINST: ${{ inputs.against }}
+        INPUT_BUILD: ${{ inputs.build }}
         INPUT_RUNS: ${{ inputs.runs }}
         INPUT_RUN_FLAGS: ${{ inputs.run-flags }}
         INPUT_UPLOAD: ${{ inputs.upload }}
         INPUT_BASELINE: ${{ inputs.baseline }}
         INPUT_FAIL_OVER: ${{ inputs.fail-over }}
+        INPUT_FAIL_UNDECIDED: ${{ inputs.fail-undecided }}
         INPUT_COMPARE_FLAGS: ${{ inputs.compare-flags }}
         INPUT_PROGRAM: ${{ inputs.program }}

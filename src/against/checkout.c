@@ -91,6 +91,10 @@ ppu_status ppu_checkout_find(const char *ref, struct ppu_checkout *checkout,
     PPU_AUTO_BUFFER changes = {0};
     PPU_TRY(git(checkout->top.data, WORDS("status", "--porcelain"), &changes, cancel, err));
     checkout->has_changes = changes.size > 0;
+    PPU_TRY(git(checkout->top.data,
+                WORDS("ls-files", "--others", "--directory", "--no-empty-directory"), &changes,
+                cancel, err));
+    checkout->is_fresh = !changes.size;
     return PPU_OK;
 }
 

@@ -12,6 +12,7 @@ struct ppu_checkout {
     struct ppu_buffer base_commit;
     struct ppu_buffer head_commit;
     bool has_changes; /* The working tree differs from its commit. */
+    bool is_fresh;    /* It has no other file at all, not even one that Git ignores. */
 };
 
 /* Finds the merge base of `ref` and HEAD in the repository of the working folder. */

@@ -2,6 +2,8 @@
 #ifndef PPU_BASE_ERROR_H
 #define PPU_BASE_ERROR_H
 
+#include <stdbool.h>
+
 #define PPU_MUST_CHECK __attribute__((warn_unused_result))
 #define PPU_PRINTF(format_at, first_at) __attribute__((format(printf, format_at, first_at)))
 #define PPU_COUNT(array) (sizeof(array) / sizeof((array)[0]))
@@ -26,6 +28,7 @@ struct ppu_error {
     ppu_status status;
     char message[1024];
     char hint[512];
+    bool found_nothing; /* A source could be reached, and holds nothing. */
 };
 
 /* `hint` may be NULL. The arguments may point into `err` itself. */

@@ -27,7 +27,7 @@ struct range {
 /* What the runs of one side tell of how the command behaves. */
 struct behaviour {
     struct range wall_nanos, cpu_nanos;
-    bool waits, suits_one_core; /* As of the last run. */
+    bool waits, suits_one_core, has_results; /* As of the last run. */
 };
 
 struct trial {
@@ -83,6 +83,20 @@ static ppu_status refuse_failure(const struct trial *trial, enum ppu_side side, 
     return PPU_FAILED;
 }
 
+/* If the working tree had files that no commit holds, the base may only lack those. That is a
+ * fault of the set-up, which must not pass for good. */
+static bool may_lack_base(const struct trial *trial)
+{
+    return trial->comparison->options->allows_no_base && trial->checkout.is_fresh;
+}
+
+static void do_without_base(struct trial *trial, const char *why)
+{
+    ppu_note(&trial->report->observer.notes, "nothing is compared, since %s in %s", why,
+             trial->comparison->titles[PPU_BEFORE]);
+    trial->comparison->lacks_base = true;
+}
+
 static ppu_status build(struct trial *trial, struct ppu_error *err)
 {
     for (enum ppu_side side = 0; trial->against->build && side < PPU_SIDE_COUNT; side++) {
@@ -90,9 +104,14 @@ static ppu_status build(struct trial *trial, struct ppu_error *err)
         const char *argv[] = {"/bin/sh", "-c", trial->against->build, NULL};
         PPU_TRY(ppu_side_start(&trial->sides.sides[side], argv, -1, err));
         PPU_TRY(ppu_sides_wait(&trial->sides, err));
-        if (trial->sides.sides[side].status) {
+        if (!trial->sides.sides[side].status) {
+            continue;
+        }
+        if (side == PPU_AFTER || !may_lack_base(trial)) {
             return refuse_failure(trial, side, "-build", err);
         }
+        show_log(trial, side);
+        do_without_base(trial, "-build fails");
     }
     return ppu_sides_aim(&trial->sides, &trial->run->command, err);
 }
@@ -192,6 +211,7 @@ static ppu_status study_profile(void *context, struct ppu_finished *finished, st
     PPU_TRY(ppu_measurement_read(finished->profile, &measurement, &(size_t){0}, err));
     widen(&study->behaviour->wall_nanos, finished->profile->duration_nanos);
     widen(&study->behaviour->cpu_nanos, measurement.cpu_nanos);
+    study->behaviour->has_results |= measurement.results.all.count > 0;
     study->behaviour->waits =
         (double)measurement.waiting_nanos > most_waiting * (double)measurement.cpu_nanos;
     /* A harness's clock, threads side by side, and waits would all be changed by sharing a core. */
@@ -257,8 +277,22 @@ static ppu_status settle_failure(struct trial *trial, struct ppu_error *err)
 static ppu_status warm_up(struct trial *trial, struct ppu_error *err)
 {
     PPU_TRY(run_pair(trial, err));
+    if (has_failed(trial) && !trial->sides.sides[PPU_AFTER].status && may_lack_base(trial)) {
+        show_log(trial, PPU_BEFORE);
+        do_without_base(trial, "the command fails");
+        return PPU_OK;
+    }
     if (has_failed(trial)) {
         return settle_failure(trial, err);
+    }
+    /* A base without benchmarks runs none of its code, so this comes before the check of that. */
+    if (trial->comparison->options->allows_no_base) {
+        PPU_TRY(study_pair(trial, false, err));
+        if (trial->behaviours[PPU_AFTER].has_results &&
+            !trial->behaviours[PPU_BEFORE].has_results) {
+            do_without_base(trial, "the harness has no benchmark");
+            return PPU_OK;
+        }
     }
     PPU_TRY(study_pair(trial, true, err));
     trial->shares_core = suits_one_core(trial);
@@ -434,7 +468,12 @@ ppu_status ppu_run_against(const struct ppu_against_options *against,
     PPU_TRY(ppu_sides_open(&trial.sides, &trial.checkout, run->hidden_variables, cancel, err));
     PPU_TRY(build(&trial, err));
     comparison->is_paired = true;
-    PPU_TRY(warm_up(&trial, err));
+    if (!comparison->lacks_base) {
+        PPU_TRY(warm_up(&trial, err));
+    }
+    if (comparison->lacks_base) {
+        return PPU_OK;
+    }
     PPU_TRY(run_until_decided(&trial, err));
     if (against->uploads && !comparison->failed_command &&
         upload_side(&trial, PPU_BEFORE, upload_failure) == PPU_OK) {

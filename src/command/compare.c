@@ -3,6 +3,9 @@
 #include "base/file.h"
 #include "sink/output.h"
 
+#include <errno.h>
+#include <unistd.h>
+
 static ppu_status check_sides(const struct ppu_compare_job *job, struct ppu_error *err)
 {
     const struct ppu_against_options *against = job->against;
@@ -81,6 +84,31 @@ static ppu_status read_benchmarks(const struct ppu_fetch_options *fetch,
     }
 }
 
+/* The Action of release 1.1.0 kept Go's output beside the profiles. Most bases have none. */
+static void read_results_beside_base(const struct ppu_stage_options *options,
+                                     struct ppu_comparison *comparison,
+                                     const struct ppu_cancel *cancel)
+{
+    const struct ppu_names *base = &options->prepare.refine.base;
+    struct ppu_bytes folder = ppu_bytes_of(base->items[0]);
+    folder.size -= ppu_bytes_ends(folder, "/");
+    PPU_AUTO_FREE char *path = ppu_format("%.*s/output.txt", (int)folder.size, folder.data);
+    if (path && base->count == 1 && (ppu_bytes_starts(folder, "gs://") || ppu_file_exists(path))) {
+        (void)!read_benchmarks(&options->prepare.fetch, &(struct ppu_names){&path, 1, 1},
+                               &(struct ppu_observer){.cancel = cancel}, &comparison->beside_base,
+                               &(struct ppu_error){0});
+    }
+}
+
+/* A base that cannot be reached or read is still an error, or the gate would be open for good. */
+static bool is_not_stored_yet(const struct ppu_names *base, const struct ppu_error *failure)
+{
+    const char *name = base->items[0];
+    bool is_missing_file = failure->status == PPU_IO && !strstr(name, "://") &&
+                           access(name, F_OK) != 0 && errno == ENOENT;
+    return base->count == 1 && (failure->found_nothing || is_missing_file);
+}
+
 static ppu_status read_sides(const struct ppu_stage_options *options,
                              struct ppu_comparison *comparison, struct ppu_report *report,
                              struct ppu_error *err)
@@ -96,6 +124,9 @@ static ppu_status read_sides(const struct ppu_stage_options *options,
     if (!options->prepare.refine.base.count) {
         return ppu_comparison_add_empty_track(comparison, err);
     }
+    if (!comparison->has_given_results) {
+        read_results_beside_base(options, comparison, report->observer.cancel);
+    }
     struct ppu_prepare_options prepare = options->prepare;
     prepare.refine.base = (struct ppu_names){0};
     struct ppu_sources base = options->sources;
@@ -104,8 +135,18 @@ static ppu_status read_sides(const struct ppu_stage_options *options,
     struct ppu_prepare_job job = ppu_named_job(options);
     job.sources = &base;
     struct ppu_consumer consumer = ppu_comparison_consumer(comparison, PPU_BEFORE);
-    PPU_TRY_AT(ppu_prepare(&prepare, &job, &consumer, &report->observer, &report->source_log, err),
-               err, "-base");
+    ppu_status status =
+        ppu_prepare(&prepare, &job, &consumer, &report->observer, &report->source_log, err);
+    if (status != PPU_OK && comparison->options->allows_no_base &&
+        is_not_stored_yet(&base.names, err)) {
+        ppu_note(comparison->notes, "nothing is compared, since %s has no profiles yet",
+                 base.names.items[0]);
+        comparison->lacks_base = true;
+        comparison->titles[PPU_BEFORE] = base.names.items[0];
+        comparison->titles[PPU_AFTER] = "this change";
+        return PPU_OK;
+    }
+    PPU_TRY_AT(status, err, "-base");
     job.sources = &options->sources;
     consumer = ppu_comparison_consumer(comparison, PPU_AFTER);
     return ppu_prepare(&prepare, &job, &consumer, &report->observer, &report->source_log, err);
@@ -152,7 +193,11 @@ ppu_status ppu_compare(const struct ppu_compare_job *job, struct ppu_comparison 
     PPU_TRY(job->against->ref ? ppu_run_against(job->against, job->run, options, comparison, report,
                                                 upload_failure, err)
                               : read_sides(options, comparison, report, err));
-    PPU_TRY(ppu_comparison_judge(comparison, err));
+    if (comparison->lacks_base) {
+        comparison->verdict = job->compare->fail_over < 0 ? PPU_NO_VERDICT : PPU_PASS;
+    } else {
+        PPU_TRY(ppu_comparison_judge(comparison, err));
+    }
     PPU_TRY(ppu_report_check_strictly(report, options->strict, err));
     report->has_not_passed = comparison->verdict > PPU_PASS;
     if (format && comparison->sections.count) {

@@ -12,6 +12,7 @@ enum ppu_side { PPU_BEFORE, PPU_AFTER, PPU_SIDE_COUNT };
 struct ppu_compare_options {
     double fail_over; /* A fraction; negative never fails. */
     double min_share;
+    bool allows_no_base;
     double ops[PPU_SIDE_COUNT]; /* In each run; 0 if unknown. */
     struct ppu_names benchmark_sources[PPU_SIDE_COUNT];
 };
@@ -128,6 +129,7 @@ struct ppu_comparison {
     double paired_risk;     /* At this look, of a wrong verdict in either one direction. */
     bool has_fixed_work;    /* Its runs took longer when they got less of a core. */
     bool stops_by_clock;    /* They did not. */
+    bool lacks_base;        /* There is nothing to compare with yet, and the options allow that. */
     const char *titles[PPU_SIDE_COUNT]; /* NULL names a side by its sources. */
     PPU_ARRAY(const char *) links;      /* To the console, if the runs were uploaded. */
 
@@ -138,7 +140,8 @@ struct ppu_comparison {
     const char *cpu_models[2];  /* The first that was seen, and any other; or NULL. */
 
     struct ppu_benchmarks benchmarks[PPU_SIDE_COUNT];
-    enum ppu_side side; /* That is being read. */
+    struct ppu_benchmarks beside_base; /* For a base whose profiles do not hold their results. */
+    enum ppu_side side;                /* That is being read. */
     struct ppu_source_names sources[PPU_SIDE_COUNT];
     PPU_ARRAY(struct ppu_track *) tracks;
     PPU_ARRAY(const char *) functions; /* Their names. */

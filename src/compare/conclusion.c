@@ -76,7 +76,10 @@ void ppu_comparison_conclude(const struct ppu_comparison *comparison, struct ppu
 {
     double limit = 100 * comparison->options->fail_over;
     double ruled_out = 100 * ppu_comparison_rules_out(comparison);
-    if (comparison->verdict == PPU_UNDECIDED) {
+    if (comparison->lacks_base) {
+        ppu_buffer_printf(out, "%sthe base has nothing to compare with yet.",
+                          comparison->verdict ? "Pass: " : "Skipped: ");
+    } else if (comparison->verdict == PPU_UNDECIDED) {
         tell_undecided(comparison, out);
     } else if (comparison->verdict == PPU_REGRESSION) {
         ppu_buffer_printf(

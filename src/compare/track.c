@@ -44,6 +44,7 @@ void ppu_comparison_free(struct ppu_comparison *comparison)
         ppu_track_free(comparison->tracks.items[i]);
     }
     ppu_comparison_drop_sections(comparison);
+    ppu_benchmarks_free(&comparison->beside_base);
     free(comparison->links.items);
     free(comparison->tracks.items);
     free(comparison->sections.items);
@@ -230,6 +231,10 @@ static ppu_status add_run(struct ppu_comparison *comparison, struct ppu_track *t
     comparison->is_parallel |= measurement.is_parallel;
     if (measurement.exit_status) {
         comparison->failed_command = finished->sources.items[0];
+    }
+    if (comparison->side == PPU_BEFORE && track->type == PPU_TYPE_CPU && !count &&
+        !comparison->benchmarks[PPU_BEFORE].all.count) {
+        PPU_SWAP(comparison->benchmarks[PPU_BEFORE], comparison->beside_base);
     }
     if (!comparison->has_given_results) {
         PPU_TRY(ppu_benchmarks_add(&comparison->benchmarks[comparison->side], &measurement.results,

@@ -108,7 +108,7 @@ void ppu_comparison_decide(struct ppu_comparison *comparison)
 
 double ppu_comparison_rules_out(const struct ppu_comparison *comparison)
 {
-    double ratio = 1;
+    double ratio = comparison->lacks_base ? INFINITY : 1;
     for (size_t i = 0; i < comparison->sections.count; i++) {
         const struct ppu_section *section = &comparison->sections.items[i];
         const struct ppu_test *total = &section->total;

@@ -123,9 +123,11 @@ static ppu_status conclude(const struct ppu_preparation *preparation, const stru
             err, PPU_NOT_PROFILE, "name the profile too, and the executable gives it symbols",
             "%s: this is an ELF executable, not a profile", preparation->named_executable);
     }
-    return ppu_fail(err, PPU_FAILED, sources->include.count ? "check -include" : NULL,
-                    "found no %sprofile in the sources",
-                    has_skipped_an_error(preparation->source_log) ? "usable " : "");
+    ppu_error_set(err, PPU_FAILED, sources->include.count ? "check -include" : NULL,
+                  "found no %sprofile in the sources",
+                  has_skipped_an_error(preparation->source_log) ? "usable " : "");
+    err->found_nothing = !preparation->source_log->skipped.count && !sources->include.count;
+    return PPU_FAILED;
 }
 
 static void drop_symbolizer(struct ppu_symbolizer **symbolizer)

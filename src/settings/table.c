@@ -74,6 +74,8 @@ static const struct ppu_setting comparing[] = {
     {"for", SETTING_DURATION, AT(against.time_limit), CMD_COMPARE, "DURATION", "Under -against, start no pair of runs after this time (default 10m)", 0},
     {"upload", SETTING_BOOL, AT(against.uploads), CMD_COMPARE, NULL, "Under -against, also upload both sides, with their commits as versions", 0},
     {"base", SETTING_LIST, REFINE(base), CMD_COMPARE, "SOURCE", "The stored runs before the change; repeatable", 0},
+    {"allow_no_base", SETTING_BOOL, AT(compare.allows_no_base), CMD_COMPARE, NULL,
+     "Pass with a note if the base is not stored yet, or lacks the benchmark", 0},
     {"fail_over", SETTING_PERCENT, AT(compare.fail_over), CMD_COMPARE, "PERCENT",
      "Exit 4 if the cost grew by more than this, and 5 if that stays undecided", 0},
     {"min_share", SETTING_PERCENT, AT(compare.min_share), CMD_COMPARE, "PERCENT",

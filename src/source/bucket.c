@@ -155,16 +155,22 @@ static ppu_status open_source(void *state, const char *source, struct ppu_entry 
     bool is_empty = false;
     ppu_status status = open_prefix(buckets, source, entry, &is_empty, err);
     if (is_absent && (is_empty || status == PPU_REFUSED)) {
-        return ppu_fail(err, PPU_FAILED,
-                        strpbrk(source, "*?") ? "name a prefix, and select with -include" : NULL,
-                        "there is no such object");
+        bool has_wildcard = strpbrk(source, "*?") != NULL;
+        ppu_error_set(err, PPU_FAILED,
+                      has_wildcard ? "name a prefix, and select with -include" : NULL,
+                      "there is no such object");
+        err->found_nothing = is_empty && !has_wildcard;
+        return PPU_FAILED;
     }
     PPU_TRY(status);
     if (is_absent && buckets->named.context->sources->shard.count > 1) {
         return ppu_fail(err, PPU_USAGE, NULL, "with -shard, a prefix must end in a slash");
     }
-    PPU_TRY(is_empty ? ppu_fail(err, PPU_FAILED, NULL, "there is no object under this prefix")
-                     : PPU_OK);
+    if (is_empty) {
+        ppu_error_set(err, PPU_FAILED, NULL, "there is no object under this prefix");
+        err->found_nothing = true;
+        return PPU_FAILED;
+    }
     ppu_source_file_free(&entry->file);
     return PPU_OK;
 }

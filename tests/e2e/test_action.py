@@ -1,5 +1,6 @@
 """The scripts of the GitHub Action."""
 
+import functools
 import hashlib
 import io
 import platform
@@ -12,7 +13,10 @@ import pytest
 
 import pprof
 from conftest import REPOSITORY
+from simulation import write_run
 from storage_server import StorageServer
+from test_against import commit, git
+from test_compare import benchmark, output
 from web import Reply, unused_port
 
 VERSION = re.search(r"pprof-upload VERSION (\S+)", (REPOSITORY / "CMakeLists.txt").read_text())[1]
@@ -26,11 +30,12 @@ REFS = "/owner/repo.git/info/refs"
 @pytest.fixture
 def action(binary, environment, tmp_path):
     """Runs the script with these inputs, and returns what it printed."""
-    def run_action(status=0, env=None, script="action.sh", **inputs):
+    def run_action(status=0, env=None, script="action.sh", folder=tmp_path, **inputs):
         variables = {"INPUT_PROGRAM": str(binary), "RUNNER_TEMP": str(tmp_path),
-                     "GITHUB_OUTPUT": "outputs", "GITHUB_STEP_SUMMARY": "summary",
+                     "GITHUB_OUTPUT": tmp_path / "outputs",
+                     "GITHUB_STEP_SUMMARY": tmp_path / "summary",
                      **{"INPUT_" + name.upper(): value for name, value in inputs.items()}}
-        result = subprocess.run([REPOSITORY / "scripts" / script], cwd=tmp_path, text=True,
+        result = subprocess.run([REPOSITORY / "scripts" / script], cwd=folder, text=True,
                                 env=environment | variables | (env or {}), capture_output=True)
         assert result.returncode == status, result.stderr
         return result.stdout
@@ -72,8 +77,99 @@ def test_a_pull_request_is_compared_with_what_main_stored(action, cloud, tmp_pat
                    env={"HOT_ROUNDS": "200", **storage.env})
     storage.close()
     assert "Wall time per operation of BenchmarkWork: 6 run(s) before and 6 after" in table
-    assert re.search(r"FAIL.*work\.hot\n", table) and len(cloud.uploads) == 1
+    assert re.search(r"FAIL +\(total\)\n.*work\.hot\n", table) and len(cloud.uploads) == 1
     assert "Regression" in (tmp_path / "summary").read_text()
+
+    # Release 1.1.0 stored the results beside the profiles.
+    write_run(tmp_path / "old/1/cpu.pprof", benchmark("BenchmarkWork", hot=100))
+    (tmp_path / "old/output.txt").write_text(output(BenchmarkWork=10**10).replace("/p", "/work"))
+    table = action(sources=stored, upload="false", baseline="old/", fail_over="10%")
+    assert "per operation of BenchmarkWork: 3 run(s) before and 6 after" in table
+
+
+@pytest.fixture
+def pull_request(action, no_perf, tmp_path):
+    """Checks out its merge commit as actions/checkout does under fetch-depth: 2. The result takes
+    the files of main and of the branch, and gives a function that runs the action there."""
+    def check_out(main, branch):
+        origin, clone = tmp_path / "origin", tmp_path / "clone"
+        git(tmp_path, "init", "-b", "main", origin)
+        shutil.copy(REPOSITORY / "tests/e2e/programs/gate.c", origin)
+        commit(origin, **main)
+        git(origin, "switch", "-c", "work")
+        commit(origin, **branch)
+        commit(origin)
+        git(origin, "switch", "main")
+        commit(origin, notes="Main has moved on.")
+        git(origin, "switch", "--detach")
+        git(origin, "merge", "--no-edit", "work")
+        git(origin, "update-ref", "refs/pull/1/merge", "HEAD")
+        git(tmp_path, "init", clone)
+        git(clone, "fetch", "--no-tags", "--depth=2", origin.as_uri(),
+            "+refs/pull/1/merge:refs/remotes/pull/1/merge")
+        git(clone, "checkout", "refs/remotes/pull/1/merge")
+        return functools.partial(action, folder=clone, env=no_perf, against="HEAD^1", run="./gate",
+                                 fail_over="20%", service_version="c0ffee")
+    return check_out
+
+
+BUILD = "cc -O1 $(cat flags) gate.c -o gate"
+
+
+def test_a_slower_pull_request_fails_in_a_shallow_clone(pull_request, cloud, tmp_path):
+    action = pull_request({"flags": ""}, {"flags": "-DPERCENT=400"})
+    printed = action(status=4, build=BUILD, flags="\n".join(cloud.flags))
+    assert "::error title=Slower::" in printed and "hot" in printed and cloud.calls == []
+    assert "**Regression:**" in (tmp_path / "summary").read_text()
+
+
+def test_both_sides_are_uploaded_on_request(pull_request, cloud, tmp_path):
+    pull_request({"flags": ""}, {})(build=BUILD, fail_over="", compare_flags="-for 1ms",
+                                    upload="true", service="ci", flags="\n".join(cloud.flags))
+    assert [upload.deployment.labels["version"][:40] for upload in cloud.uploads] == [
+        git(tmp_path / "clone", "rev-parse", name) for name in ("HEAD^1", "HEAD")]
+    assert (tmp_path / "outputs").read_text().count("https://") == 2
+
+
+@pytest.mark.parametrize("inputs", [{"build": "cc -O1 new.c -o gate"},
+                                    {"build": "cc -O1 gate.c -o gate", "run": "sh new.sh"}],
+                         ids=["build", "command"])
+def test_the_pull_request_that_adds_the_benchmark_passes(pull_request, tmp_path, inputs):
+    action = pull_request({}, {"new.c": '#include "gate.c"', "new.sh": "exec ./gate"})
+    action(**inputs)
+    assert "**Pass:** the base has nothing" in (tmp_path / "summary").read_text()
+    # Now the tree has a file that no commit holds, so the fault may be that the base lacks that.
+    action(status=1, **inputs)
+
+
+def test_a_base_whose_harness_has_no_benchmark_passes(pull_request, tmp_path):
+    action = pull_request({"bench.sh": "./gate"}, {
+        "bench.sh": "./gate; echo 'pkg: p'; echo 'BenchmarkNew 9 5 ns/op'"})
+    printed = action(build="cc -O1 gate.c -o gate", run="sh bench.sh")
+    assert "the base has nothing to compare with yet" in printed
+
+
+def test_the_first_pull_request_passes_without_a_stored_baseline(action, tmp_path):
+    write_run(tmp_path / "pr/cpu.pprof", {("f",): 100})
+    (tmp_path / "empty").mkdir()
+    (tmp_path / "damaged").write_bytes(b"\x1f\x8b\x08")
+    storage = StorageServer()
+    elsewhere = storage.put_folder(tmp_path / "pr", "other/")
+    gate = functools.partial(action, sources="pr", upload="false", fail_over="5%", env=storage.env)
+    for baseline in ("gone", "empty", elsewhere.replace("other/", "main/"),
+                     elsewhere.replace("other/", "main")):
+        assert "Pass: the base has nothing to compare with yet" in gate(baseline=baseline)
+    for baseline in ("damaged", "gs://no-such-bucket/main/"):
+        gate(status=1, baseline=baseline)
+    storage.close()
+
+
+def test_undecided_is_explained_and_may_pass(action, tmp_path):
+    write_run(tmp_path / "main/cpu.pprof", {("f",): 100})
+    write_run(tmp_path / "pr/cpu.pprof", {("f",): 200})
+    gate = functools.partial(action, sources="pr", baseline="main", upload="false", fail_over="5%")
+    assert re.search("::error title=Undecided::.*fail-undecided: false", gate(status=5))
+    assert "::warning title=Undecided::" in gate(fail_undecided="false")
 
 
 def test_a_cached_program_is_not_built_again(action, binary, tmp_path):
