@@ -54,6 +54,7 @@ uint32_t ppu_script_location(struct ppu_profile *profile, struct ppu_script_fram
     function.system_name = spell(profile, &frame, frame.start_line > 0, &text);
     function.file = ppu_profile_string(profile, frame.file);
     struct ppu_line line = {.function = ppu_profile_function(profile, function),
+                            .column = frame.column,
                             .line = PPU_MAX(frame.line, 0)};
     return ppu_profile_location(profile, (struct ppu_location){.line_count = 1}, &line);
 }

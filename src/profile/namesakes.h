@@ -13,7 +13,8 @@ struct ppu_script_frame {
     struct ppu_bytes name; /* Empty for a function that has none. */
     struct ppu_bytes file;
     int64_t start_line, start_column; /* Of the function. */
-    int64_t line;                     /* Of the frame. */
+    int64_t line;                     /* Of the frame, */
+    uint32_t column;                  /* as is this. */
 };
 
 /* Failures stick to the profile, here and below. */

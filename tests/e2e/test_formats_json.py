@@ -69,6 +69,19 @@ def test_namesakes_stay_apart_through_a_merge(read, tmp_path):
         "_parse@9:3": 500, "moved": 700}
 
 
+@pytest.mark.parametrize("clock, split", [(1.8e15, {"_parse"}), (0, {"_parse", "work", "gen"})],
+                         ids=["bun", "v8"])
+def test_buns_async_functions_and_generators_are_one_function_each(read, clock, split):
+    calls = [("work", 0, 1, 19), ("work", 1, 1, 33), ("gen", 0, 2, 13),
+             ("generatorResume", 0, 0, 0), ("gen", 4, 3, 0),
+             ("_parse", 0, 10, 2), ("_parse", 6, 40, 2)]
+    nodes = [{"id": number, "parent": parent, "hitCount": 1, "callFrame": {
+        "functionName": name, "url": "a.js", "lineNumber": line, "columnNumber": column}}
+        for number, (name, parent, line, column) in enumerate(calls, 1)]
+    stacks = pprof.stacks(read(json.dumps({"nodes": nodes, "startTime": clock})))
+    assert {stack[0].split("@")[0] for stack in stacks if "@" in stack[0]} == split
+
+
 def test_compare_knows_functions_that_moved(run, tmp_path):
     for side, shift in (("base", 0), ("new", 3)):
         (tmp_path / side).write_text(

@@ -99,6 +99,63 @@ ppu_status ppu_dotnet_lift_markers(struct ppu_reader *reader)
     return ppu_profile_compact(&reader->profile, reader->err);
 }
 
+static struct ppu_function *function_at(const struct ppu_profile *profile, uint32_t location)
+{
+    return &profile->functions
+                .items[location ? ppu_location_lines(profile, location)->function : 0];
+}
+
+static uint64_t name_and_file(const struct ppu_function *function)
+{
+    return (uint64_t)function->name << 32 | function->file;
+}
+
+/* Only a list of parameters lies between a wrapper and its body. */
+static void join_if_wrapper(struct ppu_profile *profile, uint32_t wrapper, uint32_t body)
+{
+    enum { MOST_LINES = 5, MOST_COLUMNS = 80 };
+    struct ppu_function *function = function_at(profile, wrapper);
+    if (!function->start_line ||
+        name_and_file(function) != name_and_file(function_at(profile, body))) {
+        return;
+    }
+    const struct ppu_line *from = ppu_location_lines(profile, wrapper),
+                          *to = ppu_location_lines(profile, body);
+    int64_t lines = to->line - from->line, columns = (int64_t)to->column - from->column;
+    if ((lines > 0 && lines <= MOST_LINES) || (!lines && columns > 0 && columns <= MOST_COLUMNS)) {
+        function->system_name = function->name;
+        function->start_line = 0;
+    }
+}
+
+void ppu_bun_join_wrappers(struct ppu_profile *profile, const struct ppu_call_tree *tree)
+{
+    /* An async function's wrapper calls its body, but a generator's body runs under this. */
+    const char *resume = "generatorResume";
+    PPU_AUTO(ppu_map_free) struct ppu_map generators = {0};
+    const struct ppu_call *calls = tree->calls.items;
+    for (size_t i = 0; i < tree->calls.count; i++) {
+        uint32_t body = calls[i].location;
+        uint32_t caller = calls[i].parent == PPU_NO_PARENT ? 0 : calls[calls[i].parent].location;
+        if (!body || !caller) {
+            continue;
+        }
+        join_if_wrapper(profile, caller, body);
+        if (ppu_bytes_is(profile->strings.items[function_at(profile, caller)->name], resume) &&
+            !ppu_map_put(&generators, name_and_file(function_at(profile, body)), body)) {
+            ppu_profile_fail(profile, PPU_PROFILE_NO_MEMORY);
+        }
+    }
+    for (size_t i = 0; i < tree->calls.count; i++) {
+        uint32_t body;
+        if (ppu_map_get(&generators, name_and_file(function_at(profile, calls[i].location)),
+                        &body)) {
+            join_if_wrapper(profile, calls[i].location, body);
+        }
+    }
+    ppu_profile_forget_indexes(profile);
+}
+
 bool ppu_hermes_split_name(struct ppu_bytes *name, struct ppu_bytes *file, int64_t *line)
 {
     struct ppu_bytes place = *name, function = ppu_bytes_cut(&place, '(');

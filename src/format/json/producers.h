@@ -2,7 +2,7 @@
 #ifndef PPU_FORMAT_JSON_PRODUCERS_H
 #define PPU_FORMAT_JSON_PRODUCERS_H
 
-#include "format/reader.h"
+#include "format/json/call_tree.h"
 
 /* What a speedscope profile's name says that it measures. Austin writes several for each thread. */
 enum ppu_metric { PPU_METRIC_UNSTATED, PPU_METRIC_CPU, PPU_METRIC_WALL, PPU_METRIC_MEMORY };
@@ -28,6 +28,9 @@ struct ppu_weight_repair ppu_weights_repair(struct ppu_reader *reader, struct pp
                                             const struct ppu_weight_summary *summary);
 /* Turns the leaves with which dotnet-trace marks the kind of time into a label. */
 ppu_status ppu_dotnet_lift_markers(struct ppu_reader *reader) PPU_MUST_CHECK;
+/* Bun shows an async function or a generator in two places: a wrapper at its parameters, and its
+ * body. This takes the place from each wrapper, so that the two do not pass for namesakes. */
+void ppu_bun_join_wrappers(struct ppu_profile *profile, const struct ppu_call_tree *tree);
 
 #define PPU_HERMES_ROOT "[root]"
 /* Takes apart Hermes's "render(app.js:10:4)", which has the place of the sample or the call. */

@@ -98,6 +98,7 @@ static uint32_t add_location(struct ppu_reader *reader, const struct ppu_json *j
         frame.start_line = frame.line;
         frame.start_column = ppu_reader_truncate(
             reader, ppu_json_number_at(json, PPU_V8_COLUMN_NUMBER) + (1 - first));
+        frame.column = (uint32_t)PPU_MAX(frame.start_column, 0);
     }
     PPU_AUTO_BUFFER local_path = {0};
     if (ppu_bytes_starts(frame.file, "file:///")) {
@@ -434,6 +435,13 @@ static ppu_status read_memory(struct ppu_reader *reader, const struct ppu_v8_par
     return ppu_call_tree_add_samples(&tree, reader, 0);
 }
 
+/* Bun counts its microseconds from 1970, and V8 from the machine's start. */
+static bool is_from_bun(const struct ppu_json *profile)
+{
+    const double year_2001 = 1e15;
+    return ppu_json_number_at(profile, PPU_V8_START_TIME) > year_2001;
+}
+
 static ppu_status read_v8(struct ppu_reader *reader)
 {
     static const struct ppu_json_schema schema = {.keys = ppu_v8_keys,
@@ -458,6 +466,9 @@ static ppu_status read_v8(struct ppu_reader *reader)
     int64_t nanos = 0;
     PPU_AUTO(ppu_call_tree_free) struct ppu_call_tree tree = {0};
     PPU_TRY(ppu_v8_read_tree(reader, &whole, 1, &tree, &changes, &nanos));
+    if (is_from_bun(root)) {
+        ppu_bun_join_wrappers(reader->profile, &tree);
+    }
     /* Spelled out, the stacks take about as much memory again. */
     ppu_buffer_free(&storage);
     PPU_TRY(ppu_call_tree_add_samples(&tree, reader, 0));
