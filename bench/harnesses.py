@@ -39,6 +39,8 @@ var sink int
 func hot() { x := 1; for i := 0; i < SIZE; i++ { x = (x*31 + i) % 1000003 }; sink = x }
 func BenchmarkWork(b *testing.B) { for i := 0; i < b.N; i++ { hot() } }
 """}
+# Criterion takes minutes to build, so each tree starts from a copy of the last build.
+CARGO_BUILD = "cp -a $CACHE/target .; touch b.rs; cargo bench --no-run && cp -au target $CACHE"
 JMH_BUILD = "javac -processor org.openjdk.jmh.generators.BenchmarkProcessor -d classes B.java"
 HARNESSES = {
     "go": Harness(GO, "go test -bench=. -benchtime=300ms"),
@@ -78,9 +80,13 @@ fn hot() -> u64 {
     x
 }
 fn work(c: &mut Criterion) { c.bench_function("work", |b| b.iter(hot)); }
-criterion_group!(all, work);
+fn brief() -> Criterion {
+    let time = std::time::Duration::from_millis(300);
+    Criterion::default().warm_up_time(time / 3).measurement_time(time).sample_size(10)
+}
+criterion_group!(name = all; config = brief(); targets = work);
 criterion_main!(all);
-"""}, "cargo bench -- --warm-up-time 0.1 --measurement-time 0.5 --nresamples 100 --noplot"),
+"""}, "cargo bench -- --nresamples 100 --noplot", CARGO_BUILD),
     "pytest": Harness({"test_b.py": HOT_PY + "def test_work(benchmark):\n    benchmark(hot)\n"},
                       "/usr/bin/python3 -m pytest --benchmark-max-time=0.4"),
     "vitest": Harness({"b.bench.mjs": "import { bench } from 'vitest';\n" + HOT_JS +
@@ -120,7 +126,7 @@ def make_repository(harness: Harness, folder: Path, size: int, node_modules: Pat
                         *words.split()], cwd=folder, check=True)
 
 
-def try_harness(name: str, factor: int, options: argparse.Namespace) -> bool:
+def try_harness(name: str, factor: int, options: argparse.Namespace, cache: str) -> bool:
     """Prints a row, and tells whether the exit status is right."""
     harness, size = HARNESSES[name], 10000
     with tempfile.TemporaryDirectory() as home, tempfile.TemporaryDirectory() as folder:
@@ -130,7 +136,7 @@ def try_harness(name: str, factor: int, options: argparse.Namespace) -> bool:
                "RUSTUP_HOME": os.environ.get("RUSTUP_HOME", str(Path.home() / ".rustup")),
                "GOCACHE": os.environ.get("GOCACHE", str(Path.home() / ".cache/go-build")),
                "GOPROXY": "off", "CARGO_NET_OFFLINE": "true", "npm_config_offline": "true",
-               "npm_config_update_notifier": "false",
+               "npm_config_update_notifier": "false", "CACHE": cache,
                "CLASSPATH": f"classes:{options.jmh.resolve()}/*"}
         start = time.monotonic()
         result = subprocess.run(
@@ -162,8 +168,9 @@ def main() -> int:
     options = parser.parse_args()
     print("| Harness | Work | Exit status | Change | Runs | Seconds | First function |")
     print("|---|--:|--:|--:|--:|--:|---|")
-    outcomes = [try_harness(name, factor, options)
-                for name in options.names for factor in options.factors]
+    with tempfile.TemporaryDirectory() as cache:
+        outcomes = [try_harness(name, factor, options, cache)
+                    for name in options.names for factor in options.factors]
     return 0 if all(outcomes) else 1
 
 
