@@ -10,9 +10,9 @@
 
 /* boundary.c: what crosses the public boundary. */
 
-/* Tells the listener. */
+/* This observer passes notes to the listener of pprof_upload_listen. */
 extern const struct ppu_observer ppu_library_observer;
-/* The public form of an outcome. */
+/* Turns a status into the 0 or -1 and the error of the public API. */
 int ppu_library_result(ppu_status status, const struct ppu_error *err,
                        struct pprof_upload_error *error);
 /* The reverse, for what a hook returns. */
@@ -24,7 +24,8 @@ void ppu_library_silence_grpc(void);
 
 /* sink_hooks.c: the built-in sinks as hooks. */
 
-/* A trace has bytes, and a profile gets them once a hook of the program's needs them. */
+/* A record is what a hook gets: a trace or a finished profile. A profile is packed into `bytes`
+ * only when something needs them, which the built-in hooks usually do not. */
 struct ppu_record {
     const char *name;
     const struct ppu_finished *finished; /* NULL for a trace. */

@@ -1,4 +1,6 @@
-/* The built-in sinks as hooks, and the call that uploads bytes. */
+/* The built-in sinks as hooks, and pprof_upload_send. Each takes its options from the table of
+ * settings, as the command line does. A hook keeps one destination open, and sends each record as a
+ * batch of its own. */
 #include "command/destination.h"
 #include "command/keep.h"
 #include "library.h"

@@ -1,4 +1,5 @@
-/* Units of work, and the records that they give. */
+/* A unit is the work between pprof_upload_begin and pprof_upload_end. It is sampled only if a hook
+ * is enabled, and its profile is prepared once and then given to every hook. */
 #include "command/keep.h"
 #include "library.h"
 

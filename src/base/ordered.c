@@ -1,3 +1,11 @@
+/* Each item goes through four steps: `next` takes it, `work` works on it, `preview` looks ahead,
+ * and `commit` ends it. Taking and committing happen in order, on one thread at a time, so the
+ * result is the same for any number of threads. The other two steps run side by side.
+ *
+ * Items are numbered as they are taken, and those from `committed` up to `taken` lie in a ring. The
+ * ring has two slots for each thread, which bounds the memory and lets a thread go on while an
+ * earlier item is slow. No thread leads: each runs `serve`, and does whichever step is most
+ * urgent. */
 #include "base/ordered.h"
 
 #include "base/alloc.h"
@@ -9,7 +17,7 @@
 
 struct progress {
     enum { STAGE_BUSY, STAGE_WORKED, STAGE_READY } stage;
-    const void *thread; /* Tells the one that had the item last. */
+    const void *thread; /* The thread that had the item last. */
 };
 
 struct queue {
@@ -17,13 +25,13 @@ struct queue {
     pthread_mutex_t lock;
     pthread_cond_t changed;
     char *items;               /* A ring of `window` items. */
-    struct progress *progress; /* For each of them. */
+    struct progress *progress; /* One for each slot of the ring. */
     size_t window;
     size_t taken;
     size_t committed;
-    bool taking;
-    bool committing;
-    bool exhausted;
+    bool taking;     /* A thread is inside `next`. */
+    bool committing; /* A thread is inside `commit`. */
+    bool exhausted;  /* `next` has no more items. */
     ppu_status status;
     struct ppu_error *err;
 };
@@ -38,8 +46,9 @@ static struct progress *progress_at(const struct queue *queue, size_t number)
     return &queue->progress[number % queue->window];
 }
 
-/* The functions from here to `serve` are called with the lock held, and release it while they work.
- * `spare` takes the item, so that it can be dropped while the next is committed. */
+/* The functions from here to `serve` are called with the lock held, and release it during
+ * callbacks. This one moves the committed item to `spare`, so that its slot is free and the next
+ * commit can begin while this thread drops it. */
 static void commit_oldest(struct queue *queue, void *spare)
 {
     const struct ppu_ordered_work *work = queue->work;
@@ -64,10 +73,14 @@ static void commit_oldest(struct queue *queue, void *spare)
     }
 }
 
+/* A preview finds only what earlier commits have added, so one that comes too early is wasted. It
+ * is put off until half of the items before it are committed. That delays only the first few items,
+ * and never the oldest, so the queue cannot stall. */
 static bool can_preview(const struct queue *queue, size_t number)
 {
+    bool has_enough_before = number <= 2 * queue->committed;
     return number < queue->taken && progress_at(queue, number)->stage == STAGE_WORKED &&
-           number <= 2 * queue->committed;
+           has_enough_before;
 }
 
 static void preview(struct queue *queue, size_t number, const void *thread)
@@ -125,7 +138,8 @@ static void *serve(void *argument)
         const struct progress *oldest = progress_at(queue, queue->committed);
         bool can_take = !queue->exhausted && queue->taken - queue->committed < queue->window;
         size_t unseen = first_to_preview(queue);
-        /* An item is best committed by the thread that has it in its cache. */
+        /* Committing comes first, since it frees a slot. It is left to the thread that has the item
+         * in its cache, unless the others have nothing to take. */
         if (!queue->committing && oldest->stage == STAGE_READY &&
             (oldest->thread == self || !can_take)) {
             commit_oldest(queue, self->spare_item);

@@ -1,4 +1,5 @@
-/* Bytes parked in an unlinked temporary file, so that memory does not grow with a batch. */
+/* A spool is an unlinked temporary file for bytes that are needed later, so that memory does not
+ * grow with a batch. */
 #ifndef PPU_BASE_SPOOL_H
 #define PPU_BASE_SPOOL_H
 

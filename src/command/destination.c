@@ -1,3 +1,5 @@
+/* Opens a destination, and takes a batch through it. Whatever can be checked without the network is
+ * checked first, so that a mistake in a flag costs no time and sends nothing. */
 #include "command/destination.h"
 
 #include "base/file.h"

@@ -1,5 +1,5 @@
-/* Where a command delivers to: one connection, one set of sinks and one version, for any number of
- * batches. */
+/* A destination is where a command sends its batches: one deployment, one connection, and one
+ * sender with its sinks and journal. ppu_upload, at the end, is the whole `upload` command. */
 #ifndef PPU_COMMAND_DESTINATION_H
 #define PPU_COMMAND_DESTINATION_H
 

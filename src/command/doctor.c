@@ -1,3 +1,5 @@
+/* Takes the steps of an upload one by one: credentials, project, token, proxy and connection, and
+ * then each bucket. A failure skips only the steps that depend on it. */
 #include "command/doctor.h"
 
 #include "gcs/listing.h"

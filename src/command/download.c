@@ -1,3 +1,6 @@
+/* Lists a project's profiles page by page, and saves those that pass the filters. The token of the
+ * next page is saved after each one, and a page that is too slow or too large is asked for again at
+ * a quarter of the size. */
 #include "command/download.h"
 
 #include "base/digest.h"

@@ -1,3 +1,5 @@
+/* The `grab` command. Each round fetches every profile of the plan, prepares each reply by itself,
+ * and sends them as one batch. A reply that fails does not stop the others. */
 #include "capture/grab_plan.h"
 #include "capture/name.h"
 #include "command/capture.h"

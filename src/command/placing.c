@@ -1,3 +1,5 @@
+/* Shards divide the deployments among them, so -shard needs paths that give deployments, and a
+ * version that all shards agree on. */
 #include "command/placing.h"
 
 #include "source/layout.h"

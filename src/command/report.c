@@ -1,3 +1,5 @@
+/* A report stands between the work and the caller's observer, and keeps each warning about the data
+ * on its way, for -strict, -json and -summary. */
 #include "command/report.h"
 
 #include "base/file.h"

@@ -1,4 +1,5 @@
-/* Checks and encodes each profile as it joins a batch. */
+/* Adds finished profiles to a batch. Each is checked, compressed without its time, shrunk if it is
+ * over the size limit, and spooled. Its time is decided later, by stamp.c. */
 #include "deliver/steps.h"
 #include "profile/combine.h"
 #include "profile/health.h"

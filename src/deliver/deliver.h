@@ -1,4 +1,5 @@
-/* Finished profiles to sinks: spool, times, journal, outcome. It knows nothing of formats. */
+/* Sends finished profiles. A batch collects them as uploads, plans them, and sends each to every
+ * sink. An upload cannot be undone, so all are checked and encoded before the first is sent. */
 #ifndef PPU_DELIVER_DELIVER_H
 #define PPU_DELIVER_DELIVER_H
 
@@ -13,9 +14,9 @@ struct ppu_deliver_options {
     bool fit;
     bool keep_time;
     bool keeps_deployment; /* As in a store: no variant is set apart, and types may share a time. */
-    bool sorts_by_time;    /* Even without `keep_time`. */
-    bool keep_going;       /* After the server has refused one profile for what it is. */
-    bool is_bulk;          /* Says how many it will send. */
+    bool sorts_by_time;    /* Uploads go in time order, even without `keep_time`. */
+    bool keep_going;       /* Goes on after the server has refused one profile. */
+    bool is_bulk;          /* Announces how many uploads it will send. */
     bool dry_run;
     size_t parallel;
     bool merges; /* These three are as the profiles were prepared. */
@@ -23,12 +24,13 @@ struct ppu_deliver_options {
     int64_t window;
     bool force;
     const char *journal;
-    uint64_t journal_key;               /* Without `journal`, that of one of our own; 0 for none. */
+    uint64_t journal_key;               /* Names the default journal; 0 for none. */
     uint32_t shard_count;               /* 0 without -shard. */
-    const char *journal_of_first_shard; /* If each task has its own, and this is another. */
+    const char *journal_of_first_shard; /* Set if each shard has its own, except in the first. */
 };
 
-/* The open sinks and journal, which can serve several batches, one at a time. */
+/* The open sinks and the journal of one destination. It serves any number of batches, one at a
+ * time. */
 struct ppu_sender;
 
 /* Nothing is uploaded if `connection` is NULL. All arguments must outlive the sender. */
@@ -38,7 +40,7 @@ ppu_status ppu_sender_open(const struct ppu_deliver_options *options,
 void ppu_sender_close(struct ppu_sender *sender);
 /* Waits until every sink could take a profile. Optional: for failing before a long capture. */
 ppu_status ppu_sender_ready(struct ppu_sender *sender, struct ppu_error *err) PPU_MUST_CHECK;
-/* For prepare/ to look inputs up in. May be NULL. */
+/* Gives the journal that prepare/ looks inputs up in, or NULL. */
 struct ppu_journal *ppu_sender_journal(const struct ppu_sender *sender);
 /* Replaces `*version` with that of a named journal's first run for this service. Else that journal
  * records it with the first batch. Both strings must outlive the sender. */
@@ -60,11 +62,11 @@ struct ppu_batch {
     bool was_sent; /* Whether sending began, however it ended. */
     struct ppu_spool spool;
     const char *resumed_version;      /* Of an upload that the journal has. May be NULL. */
-    struct ppu_profile *only_profile; /* While there is only one, so that no sink unpacks it. */
+    struct ppu_profile *only_profile; /* Kept while there is only one, to spare unpacking it. */
 };
 
 void ppu_batch_free(struct ppu_batch *batch);
-/* For prepare/ to add profiles by. */
+/* Gives the consumer by which prepare/ adds its profiles to the batch. */
 struct ppu_consumer ppu_batch_consumer(struct ppu_batch *batch);
 /* Adds a copy of a profile that the caller has. Its sources and `deployment` must outlive the
  * batch. */

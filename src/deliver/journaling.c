@@ -1,4 +1,5 @@
-/* Opens the journal of a run: the one that -journal names, or else one of our own. */
+/* Opens the journal of a run: the one that -journal names, or else a default one in the state
+ * folder. A named journal must work, but a run goes on without a default one. */
 #include "deliver/steps.h"
 #include "journal/state.h"
 #include "store/store.h"
@@ -38,7 +39,8 @@ static bool is_stored(void *context, const struct ppu_journal_entry *entry)
     return false;
 }
 
-/* The journal may be wrong about a folder of -local, which can be emptied, or be another. */
+/* The folder of -local may have been emptied, or be another than last time, so what it lacks is
+ * sent again whatever the journal says. */
 static ppu_status forget_what_the_store_lacks(struct ppu_journal *journal, const char *folder,
                                               struct ppu_error *err)
 {

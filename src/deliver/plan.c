@@ -1,4 +1,5 @@
-/* Decides under which service, at what time and in what order each profile goes. */
+/* Decides under which service, at what time and in what order each upload goes. An upload that an
+ * earlier run began keeps the service and time that it had then. Nothing is sent here. */
 #include "deliver/steps.h"
 
 static int compare_by_order(const void *left, const void *right)

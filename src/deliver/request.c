@@ -1,4 +1,5 @@
-/* A spooled profile, with its time and name, as the sinks get it. */
+/* Makes the request for a spooled upload: its bytes with the time put in, and a name for local
+ * sinks. The name is that of its capture, or else SERVICE-TYPE-TIME. */
 #include "base/file.h"
 #include "deliver/steps.h"
 #include "profile/pack.h"

@@ -1,4 +1,7 @@
-/* Matches the profiles of this run with what the journal has of earlier ones. */
+/* Matches the uploads of this run with the entries of the journal. One that has arrived is not sent
+ * again. One in doubt is sent again with its old time: the service keeps one profile for each time,
+ * so it cannot be stored twice. One that might repeat an earlier upload in any other way is
+ * refused. */
 #include "deliver/steps.h"
 
 ppu_status ppu_upload_record(const struct ppu_sender *sender, size_t sink,
@@ -67,7 +70,8 @@ static ppu_status refuse_repeat(const struct ppu_sender *sender, struct ppu_uplo
     return goes_on ? PPU_OK : ppu_fail(err, PPU_FAILED, hint, "%s: %s", sources.text, reason);
 }
 
-/* `resent` has the entries in doubt that other uploads stand for. */
+/* Looks one upload up by its first input, since prepare/ groups inputs by their earlier upload.
+ * `resent` has the entries in doubt that other uploads of this run stand for. */
 static ppu_status resume(struct ppu_batch *batch, struct ppu_upload *upload, struct ppu_map *resent,
                          struct ppu_error *err)
 {
@@ -95,7 +99,7 @@ static ppu_status resume(struct ppu_batch *batch, struct ppu_upload *upload, str
             "name it alone, with -force",
             err);
     }
-    /* Only one profile at the same time can settle a doubt. */
+    /* Two uploads cannot both take the time of one entry in doubt. */
     if (ppu_map_has(resent, entry.number)) {
         return ppu_fail(err, PPU_FAILED, "first repeat that run, with its flags",
                         "%s: the journal has it in doubt as part of a merge that this run splits",
@@ -127,7 +131,7 @@ ppu_status ppu_batch_resume(struct ppu_batch *batch, struct ppu_error *err)
     }
     struct ppu_uploads *uploads = batch->uploads;
     PPU_AUTO(ppu_map_free) struct ppu_map resent = {0};
-    PPU_AUTO(ppu_map_free) struct ppu_map less_base = {0}; /* The series that were sent so. */
+    PPU_AUTO(ppu_map_free) struct ppu_map less_base = {0}; /* Series that went out less a base. */
     const struct ppu_deliver_options *options = batch->sender->options;
     for (size_t i = 0; i < uploads->count; i++) {
         struct ppu_upload *upload = &uploads->items[i];

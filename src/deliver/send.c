@@ -1,4 +1,8 @@
-/* Hands each spooled profile to the sinks, and keeps the journal. */
+/* Sends each upload to the local sinks and then to the remote one, up to -parallel at once.
+ *
+ * An attempt goes into the journal before the request, and its outcome after the answer. So a run
+ * that dies in between leaves it in doubt, and never unrecorded. A failure ends the remote uploads,
+ * unless -keep_going applies, but the local sinks still get the rest. */
 #include "base/ordered.h"
 #include "deliver/steps.h"
 
@@ -7,8 +11,8 @@
 struct sending {
     struct ppu_batch *batch;
     struct ppu_sender *sender;
-    size_t total;         /* That this run is to upload. */
-    pthread_mutex_t lock; /* For the rest, the times, and the texts of the uploads. */
+    size_t total;         /* How many this run is to upload. */
+    pthread_mutex_t lock; /* Guards the rest, and the times and texts of the uploads. */
     size_t next;
     size_t arrived;
     size_t collisions;
@@ -97,7 +101,8 @@ static ppu_status record_outcome(const struct ppu_sender *sender, const struct p
                               has_arrived ? PPU_OUTCOME_ARRIVED : PPU_OUTCOME_NOT_ARRIVED, err);
 }
 
-/* One call with its retries, at one time. Sets the upload's state. */
+/* Makes one call, with its retries, under the time that the upload has now. Sets the upload's
+ * state. */
 static ppu_status attempt(struct sending *sending, struct ppu_upload *upload,
                           struct ppu_request *request, struct ppu_send_result *result,
                           struct ppu_error *err)

@@ -1,3 +1,4 @@
+/* Opens and closes the sinks and the journal, and does what needs them but no batch. */
 #include "base/file.h"
 #include "deliver/steps.h"
 

@@ -1,4 +1,6 @@
-/* Gives each upload a time that no other has. */
+/* Gives each upload a time that no other has, because the service refuses a second profile of the
+ * same microsecond. That is the present, or under -keep_time the profile's own. A time that is
+ * taken, in this run or in the journal, moves on to the next free microsecond. */
 #include "deliver/steps.h"
 
 /* A search goes a microsecond at a time and then in doubling strides, so it ends within 20 s. */
@@ -68,7 +70,8 @@ ppu_status ppu_batch_stamp(struct ppu_batch *batch, struct ppu_error *err)
     struct ppu_sender *sender = batch->sender;
     bool keep_time = sender->options->keep_time;
     int64_t now = ppu_clock_now() / PPU_MICROSECOND * PPU_MICROSECOND;
-    /* For each deployment, its last upload that had to move. A crowd starts its search there. */
+    /* For each deployment, this has its last upload that had to move. The next starts its search
+     * there, or many uploads of one time would take quadratic time. */
     PPU_AUTO(ppu_map_free) struct ppu_map last_moved = {0};
     size_t moved = 0;
     for (size_t i = 0; i < batch->uploads->count; i++) {

@@ -1,4 +1,5 @@
-/* What the steps of a batch share. */
+/* What the files of this folder share. A batch goes through batch.c, plan.c (with resume.c and
+ * stamp.c), send.c and outcome.c, in that order. */
 #ifndef PPU_DELIVER_STEPS_H
 #define PPU_DELIVER_STEPS_H
 
@@ -11,10 +12,10 @@ struct ppu_sender {
     struct ppu_sinks sinks;
     const struct ppu_sink *remote; /* NULL if nothing is uploaded. */
     struct ppu_journal *journal;   /* NULL without one. */
-    char *journal_path;            /* Of one of our own. */
-    const char *unrecorded_service;
+    char *journal_path;            /* The path of a default journal. */
+    const char *unrecorded_service; /* These two go into the journal with the first batch. */
     const char *unrecorded_version;
-    const char *default_version; /* With a journal of our own, unless the user gave a version. */
+    const char *default_version; /* Set with a default journal, unless the user gave one. */
     struct ppu_map times;        /* A mask of types, for each service and microsecond. */
     int64_t last_fresh_time;
 };
@@ -25,7 +26,7 @@ ppu_status ppu_sender_open_journal(struct ppu_sender *sender, struct ppu_error *
 /* request.c: reads the upload from the spool and stamps it, in place of what `request` had. */
 ppu_status ppu_request_make(const struct ppu_batch *batch, const struct ppu_upload *upload,
                             struct ppu_request *request, struct ppu_error *err) PPU_MUST_CHECK;
-/* Without its bytes. */
+/* Describes the upload as the API does, without its bytes. */
 struct ppu_api_profile ppu_upload_as_api_profile(const struct ppu_upload *upload);
 
 /* resume.c: what the journal knows. Without one these do nothing. */

@@ -1,4 +1,5 @@
-/* What a batch did: a small record for each profile. */
+/* The record of each upload in a batch, which the report shows afterwards. Its bytes are in the
+ * spool. */
 #ifndef PPU_DELIVER_UPLOADS_H
 #define PPU_DELIVER_UPLOADS_H
 
@@ -10,7 +11,7 @@ enum ppu_upload_state {
     PPU_UPLOAD_ARRIVED,
     PPU_UPLOAD_ARRIVED_BEFORE, /* According to the journal. */
     PPU_UPLOAD_FAILED,
-    PPU_UPLOAD_IN_DOUBT,
+    PPU_UPLOAD_IN_DOUBT, /* It was sent, and no answer tells whether it arrived. */
     PPU_UPLOAD_DRY_RUN,
     PPU_UPLOAD_LOCAL_ONLY,
 };

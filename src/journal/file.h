@@ -19,7 +19,7 @@ struct ppu_journal_file {
     off_t whole_size; /* Of the lines that have been taken. */
     size_t line_count;
     bool has_earlier_header;
-    struct ppu_error failure; /* Of a write. Half a line must stay the last, so it sticks. */
+    struct ppu_error failure; /* A failed write sticks, so that a torn line stays the last. */
 };
 
 /* Creates and locks the file, takes its lines, and cuts off a torn last one. Close it on failure

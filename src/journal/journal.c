@@ -1,11 +1,12 @@
-/* Opens and closes a journal, and takes the lock around each use of its records. */
+/* Opens and closes a journal, and takes the lock around each use of its records. A default journal
+ * drops its old entries as it closes, and a named one keeps them all. */
 #include "base/text.h"
 #include "cloud/api.h"
 #include "journal/earlier.h"
 
 #include <unistd.h>
 
-/* This holds about 400,000 uploads. */
+/* That is about 400,000 uploads. */
 enum { LARGEST_OWN_JOURNAL = 64 * 1024 * 1024 };
 
 static ppu_status take_line(void *journal, struct ppu_bytes line, struct ppu_error *err)
@@ -263,6 +264,8 @@ static ppu_status begin(struct ppu_journal *journal, size_t sink,
     if (journal->options.kind != PPU_JOURNAL_OF_TIMES || entry->outcome) {
         return ppu_records_write_entry(journal, sink, inputs, entry, err);
     }
+    /* Runs share this journal, so another may have begun on these inputs since we planned. Its
+     * entry is the rival. */
     struct ppu_journal_entry rival = {0};
     size_t shared_count = 0;
     for (size_t i = 0; i < inputs->count; i++) {
@@ -271,7 +274,8 @@ static ppu_status begin(struct ppu_journal *journal, size_t sink,
         rival = rival.number || found.number == entry->replaces ? rival : found;
         shared_count += rival.number && found.number == rival.number;
     }
-    /* After a lost reply, the other run's profile would pass for this one. */
+    /* Another run has taken this time for other inputs. If we sent ours and lost the reply, its
+     * profile would pass for ours. */
     if (!rival.number && !entry->replaces &&
         is_time_taken(journal, entry->service, entry->type, entry->time_nanos)) {
         entry->outcome = PPU_OUTCOME_NOT_ARRIVED;

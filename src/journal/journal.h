@@ -11,9 +11,9 @@
 enum { PPU_MOST_JOURNAL_SINKS = 8 };
 
 enum ppu_journal_kind {
-    PPU_JOURNAL_NAMED,   /* By -journal. One run has it at a time, and every fault is an error. */
-    PPU_JOURNAL_OF_RUN,  /* Ours, for one command line until that has finished. */
-    PPU_JOURNAL_OF_TIMES /* Ours, for profiles that keep their time. Runs share it. */
+    PPU_JOURNAL_NAMED,   /* By -journal. One run has it at a time, and any fault is an error. */
+    PPU_JOURNAL_OF_RUN,  /* A default one, kept until its command has finished. */
+    PPU_JOURNAL_OF_TIMES /* A default one for -keep_time, which runs share. */
 };
 
 /* The strings must outlive the journal. */
@@ -22,7 +22,8 @@ struct ppu_journal_options {
     const char *path;
     bool read_only;   /* It changes nothing, and a missing file is an empty journal. */
     bool sends_again; /* It records as usual, but finds no input. */
-    /* An input is delivered once to each of these. The last is the main one. No spaces. */
+    /* The names of the sinks, without spaces. Each gets an input once. The last is the main one,
+     * which is the remote sink if there is one. */
     const char *sinks[PPU_MOST_JOURNAL_SINKS];
     size_t sink_count;
     const struct ppu_notes *notes;
@@ -36,7 +37,7 @@ enum ppu_outcome {
     PPU_OUTCOME_ARRIVED_AS_NEW,
 };
 
-/* One profile, sent to one sink. */
+/* One attempt to send one upload to one sink. It is in doubt while its outcome is unknown. */
 struct ppu_journal_entry {
     uint32_t number;   /* From 1. */
     uint32_t replaces; /* The entry in doubt that this one sends again, or 0. */

@@ -1,3 +1,6 @@
+/* Reads and writes the lines of journal version 3 (docs/stored-formats.md). Records are never
+ * removed. Each links to the one before it with the same key, and a look-up follows those links to
+ * the latest whose entry is live: one that has arrived or is in doubt. */
 #include "journal/records.h"
 
 #include "base/text.h"

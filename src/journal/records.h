@@ -1,4 +1,5 @@
-/* The journal in memory, and the lines that build it. The caller holds the lock. */
+/* The journal in memory. Only lines change it, whether they are read at the start or appended
+ * later, so it always agrees with the file. The caller holds the lock. */
 #ifndef PPU_JOURNAL_RECORDS_H
 #define PPU_JOURNAL_RECORDS_H
 
@@ -61,7 +62,7 @@ static inline uint64_t ppu_main_sink_hash(const struct ppu_journal *journal)
     return ppu_sink_hash(journal, journal->options.sink_count - 1);
 }
 
-/* An input is delivered once for each sink, service and type. */
+/* An input is sent once in each scope, which is a sink, a service and a type. */
 static inline uint64_t ppu_scope_hash(uint64_t sink, struct ppu_bytes service, enum ppu_type type)
 {
     return ppu_word_hash(service, ppu_hash_pair(sink, type));

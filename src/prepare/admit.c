@@ -1,15 +1,18 @@
-/* Takes the inputs of each file in: gives them their ids, drops the copies, and puts the rest into
- * a sum or into the spool. */
+/* Admits the inputs of each file, in the order of the walk, so that ids and sums are the same for
+ * any -jobs. An input gets its id, and is dropped if it is a copy. A plain amount is then added to
+ * its sum, and any other input is spooled until group.c has seen them all. */
 #include "prepare/reading.h"
 
-/* An unread object may hold an equal input, whose number is taken. So such inputs wait for theirs
- * until all objects are known. */
+/* Equal inputs without a time are numbered (identities.h). An object that is not fetched may have
+ * one of those numbers, so such inputs get theirs last, when all objects are known. */
 static bool is_numbered_last(const struct ppu_reading *reading, const struct ppu_input *input)
 {
     return reading->skips_objects && !reading->needs_digests && !input->has_own_time;
 }
 
-/* The group of a plain amount is known at once, so a sum of any size needs no spool. */
+/* The group of a plain amount is known at once, so a sum of any size needs no spool. Contention of
+ * an unknown variant is the exception, since other inputs may settle whether it is mutex or
+ * block. */
 static bool joins_sum_at_once(const struct ppu_reading *reading, const struct ppu_input *input)
 {
     const struct ppu_merge_options *merging = &reading->preparation->options->merging;
@@ -74,6 +77,7 @@ static ppu_status add_to_sum(struct ppu_preparation *preparation,
     return ppu_add_or_skip(preparation, sum, &addend, &contribution->input->is_added, err);
 }
 
+/* A form is one way to save a snapshot. Formats are numbered in the order in which they are met. */
 static uint8_t form_of(struct ppu_reading *reading, const struct ppu_input *input)
 {
     size_t format = 0;
@@ -89,7 +93,8 @@ static uint8_t form_of(struct ppu_reading *reading, const struct ppu_input *inpu
     return (uint8_t)(2 * format + is_allocs);
 }
 
-/* Gives `*is_kept` as false if it was skipped. */
+/* Adds the input to its sum or spools it, and keeps its record. `*is_kept` is false if -keep_going
+ * skipped it. */
 static ppu_status keep(struct ppu_reading *reading, struct ppu_input *input, bool *is_kept,
                        struct ppu_error *err)
 {
@@ -148,7 +153,8 @@ static uint64_t content_of(const struct ppu_reading *reading, const struct ppu_r
                                   fingerprint + reading->preparation->base_id);
 }
 
-/* Tells the journal of the file. `ids` are those of its chunks, or NULL for the inputs' own. */
+/* Shows the file to a journal of version 1 or 2, which knows files and not inputs
+ * (journal/earlier.c). `ids` are those of its chunks, or NULL for the inputs' own. */
 static ppu_status recognize_file(const struct ppu_reading *reading,
                                  const struct ppu_read_file *item, const uint64_t *ids,
                                  struct ppu_error *err)
@@ -179,6 +185,8 @@ static ppu_status recognize_file(const struct ppu_reading *reading,
                                       preparation->bases.count > 0, list.items, list.count, err);
 }
 
+/* Commits an input that a worker has finished by itself (gather.c), when its id was not yet
+ * known. */
 static ppu_status commit_finished(struct ppu_reading *reading, struct ppu_read_file *item,
                                   struct ppu_error *err)
 {
@@ -236,8 +244,8 @@ static ppu_status admit_profiles(struct ppu_reading *reading, struct ppu_read_fi
 struct chunks {
     size_t count;
     uint64_t *ids;
-    uint64_t *uploads; /* Tells the earlier uploads that it was in. */
-    bool *is_done;     /* A copy, or taken in. */
+    uint64_t *uploads; /* Identifies the earlier uploads that each was in. */
+    bool *is_done;     /* It is a copy, or has been admitted. */
     bool *is_skipped;
 };
 

@@ -1,4 +1,5 @@
-/* The stage that asks whether a well-formed profile can be true. */
+/* Checks of whether a well-formed profile can be true. They warn, and the notes decide whether a
+ * warning stops an upload (repeats.h). */
 #ifndef PPU_PREPARE_CHECK_H
 #define PPU_PREPARE_CHECK_H
 

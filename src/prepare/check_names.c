@@ -1,4 +1,5 @@
-/* Profiles whose frames do not tell where the user's program spent its weight. */
+/* Warns of a profile whose frames do not show the user's program: nearly all of its weight is
+ * inside an interpreter, or most of it has no names. */
 #include "base/file.h"
 #include "prepare/check.h"
 #include "profile/health.h"
@@ -88,8 +89,9 @@ static bool is_in_own_binary(const struct ppu_profile *profile, size_t sample,
                             interpreter->binary);
 }
 
-/* Under the loop and in the loop's binary, or, as stacks often break off before the loop, in the
- * interpreter's own binary. Either way with no frame of the program in sight. */
+/* A sample is internal if its stack has no frame of the user's program, and its leaf is either in
+ * the same binary as a loop above it or in the interpreter's own binary. The second case is needed
+ * because stacks often break off before the loop. */
 static bool is_internal(const struct ppu_profile *profile, size_t sample,
                         const struct interpreter *interpreter, const uint8_t *roles)
 {

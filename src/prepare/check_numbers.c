@@ -1,4 +1,5 @@
-/* Periods, durations and totals that cannot be. */
+/* Finds periods, durations and totals that cannot be true. The limits are far beyond any real
+ * program, so that a correct profile never gets a warning. */
 #include "prepare/check.h"
 #include "profile/health.h"
 

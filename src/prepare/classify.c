@@ -1,4 +1,6 @@
-/* Reads one file, and settles the type and columns of each profile in it. */
+/* Reads one file, and settles the type and columns of each profile in it. A type that -layout or
+ * -type states wins. Next comes one that was recorded, by a store or in a comment, and last a guess
+ * from the columns. */
 #include "prepare/check.h"
 #include "prepare/preparation.h"
 
@@ -54,7 +56,7 @@ static enum ppu_type forced_type(const struct ppu_preparation *preparation,
     return origin->stated_type ? origin->stated_type : preparation->job->type;
 }
 
-/* Sets the guess, by what the input or its place says before any column. */
+/* Sets the guess. A type that a store or a comment has recorded wins over the columns. */
 static void guess_type(struct ppu_input *input, const struct ppu_origin *origin)
 {
     struct ppu_profile *profile = input->profile;
@@ -274,7 +276,7 @@ ppu_status ppu_classify(struct ppu_preparation *preparation, struct ppu_source_f
 {
     struct ppu_named_notes named;
     const struct ppu_notes *notes = ppu_guarded_notes(&named, preparation, model.name);
-    /* A file that is read again has had its say. */
+    /* A file that is read again for some of its chunks has given its notes already. */
     PPU_TRY(load(preparation, file, &choice, loaded, choice.skipped ? NULL : notes, err));
     model.format = loaded->format;
     model.url = file->origin.url;

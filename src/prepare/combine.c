@@ -1,3 +1,5 @@
+/* Flows go into one sum, and a growth is the later snapshot plus the negated earlier one. Levels go
+ * into a sum for each program, which at the end is divided by its count and added to the rest. */
 #include "prepare/combine.h"
 
 #include "profile/combine.h"

@@ -1,6 +1,6 @@
-/* Where an input goes. Its group is that of its series and window, and of the earlier upload that
- * it was in, if any. So an upload in doubt is built again from the same inputs, and new inputs go
- * out as a further profile. */
+/* Gives each contribution its group key: the series, the window, and the earlier upload that the
+ * input was in, if any. So an upload in doubt is built again from the same inputs, and new inputs
+ * go out as a further profile. */
 #include "prepare/preparation.h"
 
 static int64_t window_of(const struct ppu_merge_options *merging, const struct ppu_input *input)

@@ -1,9 +1,11 @@
-/* A debug bundle often holds one snapshot in several forms, such as Go's debug=0, 1 and 2. They are
- * duplicates, and only one of them counts.
+/* A debug bundle often has one snapshot in several forms, such as Go's debug=0, 1 and 2. One of
+ * them counts, and the others are its duplicates. Unlike copies (identities.h), they differ in
+ * their bytes.
  *
- * Two inputs are duplicates if their forms differ, their totals are near, nothing shows them to be
- * of different processes, and two of these three hold: the same folder, the same moment and the
- * same total. No single one can be required, since a text has no time but that of its file. */
+ * Two inputs are one snapshot if their forms differ, their totals are within a tenth, nothing shows
+ * them to be of different processes, and two of these three signs hold: the same folder, the same
+ * moment and the same total. No single sign can be required, since a text has no time but that of
+ * its file. */
 #include "prepare/preparation.h"
 
 /* An archive keeps the times of its files in whole seconds. */

@@ -1,5 +1,6 @@
-/* Turns each group into finished profiles: one, or for an upload of a heap series two. Groups are
- * finished side by side, and committed in order. */
+/* Turns each group into a finished profile: it combines the contributions, refines the result and
+ * hands it to the consumer. A heap group can give two, HEAP and HEAP_ALLOC. Groups are finished
+ * side by side, and committed in order. */
 #include "base/ordered.h"
 #include "prepare/preparation.h"
 #include "profile/combine.h"
@@ -237,8 +238,9 @@ static ppu_status hand_over_halves(const struct ppu_preparation *preparation,
     return hand_over(preparation, &half, list, err);
 }
 
-/* Sets what the arithmetic does not: the time of a run of steps is that of its first, and a result
- * that could pass for a snapshot says that it is none. */
+/* Completes the header of a combined profile. A growth takes the time of its first step. A result
+ * that could pass for a snapshot of a counter is marked as final, so that it is not taken for one
+ * when it is read again. */
 static void complete_header(const struct ppu_contributions *group, struct ppu_profile *profile)
 {
     size_t parts = 0;
@@ -356,8 +358,8 @@ static bool take_group(void *context, void *argument)
         count++;
     }
     group->contributions = (struct ppu_contributions){first, count, 0};
-    /* Many groups keep the cores busy by themselves, but a large one, or the first, may be alone.
-     */
+    /* Many groups keep the cores busy by themselves. But the first may be the only one, and one
+     * with over a quarter of the work would be the last to end, so those get all the cores. */
     bool takes_all_cores = finishing->taken++ == 0 || 4 * count > finishing->contributions->count;
     group->jobs = takes_all_cores ? finishing->preparation->jobs : 1;
     finishing->next += count;

@@ -1,4 +1,7 @@
-/* Reads all sources on all cores, and passes each file on in order. */
+/* Reads all sources into inputs. One thread at a time takes the next file from the walk, any thread
+ * reads and classifies it, and admit.c gets the files in the order of the walk (base/ordered.h). A
+ * file that is no profile is passed over if it was merely found, and is an error if the user named
+ * it. */
 #include "base/ordered.h"
 #include "prepare/reading.h"
 #include "profile/health.h"
@@ -94,7 +97,8 @@ static void match_file(void *context, void *argument)
     }
 }
 
-/* An archive that was found needs evidence too, and only a profile in it gives that. */
+/* Whether the failure is damage to an archive that was found in a folder and has shown no profile
+ * so far. Such an archive is probably about something else, so it is passed over. */
 static bool is_damaged_other(const struct ppu_reading *reading, const struct ppu_source_file *file)
 {
     size_t size = file->damaged_archive;
@@ -103,7 +107,9 @@ static bool is_damaged_other(const struct ppu_reading *reading, const struct ppu
            !(last && strncmp(last, file->name, size) == 0 && last[size] == ':');
 }
 
-/* `go test` names its traces and coverage files *.out, like its profiles. */
+/* Whether the failure only means that the file is no profile, and the user did not ask for it. `go
+ * test` names its traces and coverage files *.out, like its profiles, so a glob may name them by
+ * accident. */
 static bool is_passed_over(const struct ppu_reading *reading, const struct ppu_read_file *item)
 {
     if (item->file.is_forbidden && item->err.status == PPU_IO) {

@@ -77,6 +77,7 @@ static bool gives_allocations(struct ppu_input_range series, struct ppu_input_ra
     return gives;
 }
 
+/* Fails for counters whose process is not known, since any growth made from them could be false. */
 static ppu_status refuse_unsettled(struct ppu_preparation *preparation,
                                    struct ppu_input_range counters, struct ppu_error *err)
 {
@@ -117,7 +118,8 @@ static ppu_status refuse_unsettled(struct ppu_preparation *preparation,
     return ppu_skip_failed(preparation, first->name, err);
 }
 
-/* If a duplicate was sent in its place, it is that one's contribution. */
+/* If a duplicate of the snapshot has arrived in its place, the contribution is that of the
+ * duplicate, so that the snapshot is not sent twice. */
 static struct ppu_contribution level_contribution(const struct ppu_preparation *preparation,
                                                   struct ppu_input *input, enum ppu_type type)
 {

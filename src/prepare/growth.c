@@ -8,7 +8,8 @@
 
 enum { NO_OWNER = 0 };
 
-/* A span of the journal, and the process of this run that it belongs to. */
+/* A span is the part of a process's life that an earlier upload covered. `owner` is the number that
+ * its process has in this run. */
 struct sent_span {
     struct ppu_span span;
     uint32_t owner;
@@ -110,7 +111,8 @@ static ppu_status collect_own(struct growth *growth, struct ppu_input_range proc
     return has_memory ? PPU_OK : ppu_out_of_memory(err);
 }
 
-/* Whether an upload that is not complete can be built again with this step in it. */
+/* Whether the step from `previous` is the one that the journal recorded as `sent`. Only then can an
+ * upload in doubt be built again with it. */
 static bool is_same_step(const struct ppu_span *sent, const struct ppu_input *previous,
                          bool is_lone)
 {
@@ -159,6 +161,8 @@ static void tell_of_overlap(const struct growth *growth, const struct ppu_input 
             : "its counters lie within a growth that was sent before, and add nothing");
 }
 
+/* Appends a contribution for each step of one process that is due. A step that the journal has is
+ * due if it can be built as it was, and a new one if nothing that was sent reaches into it. */
 static ppu_status add_process(struct growth *growth, struct ppu_input_range process,
                               struct ppu_error *err)
 {
@@ -219,7 +223,8 @@ static ppu_status add_process(struct growth *growth, struct ppu_input_range proc
             PPU_TRY(ppu_contributions_add(growth->preparation, growth->contributions, contribution,
                                           err));
         }
-        /* The ends of what is sent are where a later run goes on from. */
+        /* A later run goes on from the snapshots at the ends of what is sent, so it must read those
+         * again. */
         input->is_needed_again |= may_be_sent && (!previous || !is_due);
         if (previous) {
             previous->is_needed_again |= may_be_sent && !is_due;

@@ -1,5 +1,5 @@
-/* An input's profile in the spool, and beside it a sorted list of its counters, which lets two
- * snapshots be compared stack by stack without their profiles. */
+/* Spools an input's profile and reads it back. Beside a counter goes a sorted list of its values,
+ * which lets two snapshots be compared stack by stack without their profiles. */
 #include "prepare/input.h"
 
 #include "profile/serialize.h"

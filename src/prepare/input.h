@@ -7,7 +7,8 @@
 #include "base/spool.h"
 #include "profile/series.h"
 
-/* The columns of a profile are levels or flows (ppu_column_is_level). As a mask. */
+/* A column is a level, which is what there was at one moment, or else a flow, which is an amount or
+ * a counter (ppu_column_is_level). These values make a mask. */
 enum ppu_columns { PPU_LEVELS = 1, PPU_FLOWS = 2 };
 
 /* What tells which process a snapshot is of. The hashes are fingerprints, and 0 if unknown. */
@@ -20,7 +21,7 @@ struct ppu_evidence {
     int64_t taken;     /* Its own time if it has one, since the time in a path is coarser. */
     int64_t total;     /* Of its counter. */
     int64_t level;     /* The total of the column that decides its type. */
-    uint8_t form;      /* Twice the number of its format, plus 1 for Go's allocs. Below 64. */
+    uint8_t form;      /* 2 * its format's number, plus 1 for Go's allocs. It is below 64. */
     bool has_only_file_time;
     bool is_of_test; /* A Go test wrote it, as it does when it ends. */
 };
@@ -37,12 +38,12 @@ struct ppu_input {
     size_t order; /* The position of its file in the walk. */
     struct ppu_guess guess;
 
-    uint8_t columns; /* A mask of those that count. None does in a duplicate. */
+    uint8_t columns; /* A mask of enum ppu_columns; 0 for a duplicate. */
     bool is_counter; /* Its flows count since its process began. Else they are amounts. */
     bool is_final;   /* A store holds it, or we combined it, so it is no counter. */
     bool is_empty;
     bool has_own_time;
-    bool is_added; /* To its group's sum already, as it was read. */
+    bool is_added; /* It was added to its group's sum as it was read. */
     /* It has no profile: its record is from the journal, or is that of a further chunk. */
     bool is_only_id;
     bool may_give_allocations; /* A heap profile whose type nobody has stated. */
@@ -73,7 +74,8 @@ struct ppu_input_range {
 
 void ppu_inputs_free(struct ppu_inputs *inputs);
 
-/* Whether it counts whatever the other inputs turn out to be. */
+/* Whether the input is an amount that no other input can change the meaning of. Then it can be
+ * added to its sum at once. */
 static inline bool ppu_is_plain_amount(const struct ppu_input *input)
 {
     return input->columns == PPU_FLOWS && !input->is_counter && !input->evidence.vdso &&
@@ -83,7 +85,7 @@ static inline bool ppu_is_plain_amount(const struct ppu_input *input)
 /* Marks the profile's mappings with the server at which their addresses hold, if there is one. */
 ppu_status ppu_input_apply_url(const struct ppu_input *input, struct ppu_profile *profile,
                                struct ppu_error *err) PPU_MUST_CHECK;
-/* The bytes of a profile for the spool. Any thread may make them. */
+/* Replaces the profile with its bytes for the spool. Any thread may do this. */
 ppu_status ppu_input_serialize(struct ppu_input *input, struct ppu_error *err) PPU_MUST_CHECK;
 /* Moves those bytes into the spool. */
 ppu_status ppu_input_spool(struct ppu_input *input, struct ppu_spool *spool, struct ppu_error *err)

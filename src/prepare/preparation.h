@@ -1,5 +1,5 @@
-/* The state of one ppu_prepare, and its steps from the last to the first. A step calls only those
- * above it. */
+/* The state of one ppu_prepare, and the functions that its files share. They are listed from the
+ * last step to the first, and a file calls only what is declared above its own part. */
 #ifndef PPU_PREPARE_PREPARATION_H
 #define PPU_PREPARE_PREPARATION_H
 
@@ -16,11 +16,12 @@ struct ppu_finished_list {
 struct ppu_group_key {
     struct ppu_series series;
     int64_t window;   /* Under -merge=false each file is a window. */
-    uint64_t sent;    /* Tells the earlier upload that they were in; 0 if they are new. */
+    uint64_t sent;    /* Identifies the earlier upload that they were in; 0 if they are new. */
     bool is_complete; /* That upload has arrived everywhere, so it is only reported. */
 };
 
-/* What one input gives to one group. */
+/* A contribution is what one input gives to one group: its levels, its amounts, or the growth of
+ * its counter since the snapshot before. An input can give two, to different groups. */
 struct ppu_contribution {
     struct ppu_group_key key;
     struct ppu_input *input;
@@ -53,15 +54,15 @@ struct ppu_preparation {
 
     struct ppu_inputs inputs;
     struct ppu_spool spool;
-    PPU_ARRAY(struct ppu_combiner *) sums; /* Of the amounts that were added as they were read. */
+    PPU_ARRAY(struct ppu_combiner *) sums; /* For amounts that are added as they are read. */
     struct ppu_map sum_positions;
     struct ppu_object_needs needs;
     struct ppu_map objects_to_fetch_again;
 
     pthread_mutex_t skip_lock;
-    uint64_t id_sum;
+    uint64_t id_sum; /* Of all inputs. For a base, this becomes `base_id`. */
     const char *named_executable;
-    size_t other_file_count;
+    size_t other_file_count; /* Files that are no profiles. */
     size_t committed;
 };
 
@@ -75,15 +76,15 @@ static inline uint64_t ppu_group_hash(const struct ppu_group_key *key)
 /* Under -keep_going, records the error and returns PPU_OK if the rest can do without `source`. */
 ppu_status ppu_skip_failed(struct ppu_preparation *preparation, const char *source,
                            struct ppu_error *err) PPU_MUST_CHECK;
-/* By its ending, as cpu.pprof.gz does. A word in the name, as in cpuinfo.txt, promises nothing. */
+/* Whether the name has the ending of a profile, as cpu.pprof.gz has and cpuinfo.txt has not. */
 bool ppu_name_promises_a_profile(const char *path, enum ppu_content content);
 /* Lists a file that is no profile, and warns if it seems meant as one. One thread at a time. */
 ppu_status ppu_skip_other(struct ppu_preparation *preparation, const struct ppu_source_file *file,
                           enum ppu_content content, const char *reason, struct ppu_error *err)
     PPU_MUST_CHECK;
 
-/* Notes under `name` that hold back a warning of false numbers, if this run uploads and may not
- * send such. ppu_check_refusal then gives it as an error. */
+/* Gives notes that start with `name`. If this run uploads without -force, they keep back a warning
+ * that the numbers are false, and ppu_check_refusal then gives it as an error. */
 static inline const struct ppu_notes *ppu_guarded_notes(struct ppu_named_notes *named,
                                                         const struct ppu_preparation *preparation,
                                                         const char *name)
@@ -128,8 +129,8 @@ ppu_status ppu_finish_groups(struct ppu_preparation *preparation,
     PPU_MUST_CHECK;
 
 /* contributions.c */
-/* The contribution by which an input goes into its own window, as an upload of `type`, or of none
- * if 0. */
+/* Makes the contribution of these columns of an input, to be listed in an upload of `type`, or in
+ * none if that is 0. */
 struct ppu_contribution ppu_contribution_of(const struct ppu_preparation *preparation,
                                             struct ppu_input *input, enum ppu_columns columns,
                                             enum ppu_type type);
@@ -180,7 +181,7 @@ ppu_status ppu_add_growth_contributions(struct ppu_preparation *preparation,
 ppu_status ppu_group(struct ppu_preparation *preparation, struct ppu_inputs inputs,
                      struct ppu_contributions *contributions, struct ppu_error *err) PPU_MUST_CHECK;
 
-/* needs.c: what a rerun must find in the journal before it leaves an object in its bucket. */
+/* needs.c: what a rerun must find in the journal before it can skip an object of a bucket. */
 ppu_status ppu_add_object_need(struct ppu_preparation *preparation, struct ppu_object_need need,
                                struct ppu_error *err) PPU_MUST_CHECK;
 ppu_status ppu_fetch_object_again(struct ppu_preparation *preparation, uint64_t object,

@@ -1,3 +1,5 @@
+/* Runs the steps in order: gather the inputs, group them, and finish each group. The sources of
+ * -base or -diff_base go through the same steps first. */
 #include "base/file.h"
 #include "base/ordered.h"
 #include "prepare/preparation.h"

@@ -1,5 +1,5 @@
-/* The one way from sources to finished profiles: classify, group, combine, refine. It knows nothing
- * of where they go. */
+/* The one way from sources to finished profiles: classify, group, combine, refine. A consumer takes
+ * the results. If the job has a journal, it is asked which inputs were sent before. */
 #ifndef PPU_PREPARE_PREPARE_H
 #define PPU_PREPARE_PREPARE_H
 
@@ -73,12 +73,12 @@ struct ppu_skipped {
     bool is_error; /* Not merely a file that is no profile. */
 };
 
-/* What outlives the calls: the names in finished profiles, and the sources that were left out.
- * Zeroed is empty. */
+/* What a report needs to know of the sources after ppu_prepare has returned: those that were left
+ * out, and the names and deployments that finished profiles point to. Zeroed is empty. */
 struct ppu_source_log {
     PPU_ARRAY(struct ppu_skipped) skipped;
     struct ppu_arena source_names;      /* Apart from `texts`, since another thread fills it. */
-    struct ppu_deployments deployments; /* That paths and stores gave. */
+    struct ppu_deployments deployments; /* Those that paths and stores gave. */
     struct ppu_arena texts;
 };
 
@@ -92,7 +92,7 @@ ppu_status ppu_source_log_skip(struct ppu_source_log *source_log, const char *so
 ppu_status ppu_prepare_check(const struct ppu_prepare_options *options,
                              const struct ppu_sources *sources, struct ppu_error *err)
     PPU_MUST_CHECK;
-/* An error if there is no profile at all. */
+/* Fails if the sources have no profile at all. */
 ppu_status ppu_prepare(const struct ppu_prepare_options *options, const struct ppu_prepare_job *job,
                        const struct ppu_consumer *consumer, const struct ppu_observer *observer,
                        struct ppu_source_log *source_log, struct ppu_error *err) PPU_MUST_CHECK;

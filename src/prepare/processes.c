@@ -1,14 +1,17 @@
-/* Finds out which snapshots of a counter are of one process. The evidence comes in three steps.
+/* Finds out which snapshots of a counter are of one process, since only those may be subtracted
+ * from each other. A counter never falls within a process. So where any stack has less than in the
+ * snapshot before, there is a "break": a restart, or another replica of the service.
  *
  * 1. Snapshots whose binary, addresses or instance differ are of different processes. On Linux that
  *    usually settles it, since each process has its vDSO at a random address.
- * 2. Among the rest, each part of the path is tried as the name of a replica, and the one that
- *    implies the fewest processes divides them. This step repeats within each replica.
- * 3. What is left is one process until a counter falls in some stack. That is a break, and another
- *    process begins there. But replicas that take turns, and finished runs, also give breaks, so
- * the breaks must look like restarts, or else like nothing but separate runs.
+ * 2. Among the rest, each part of the path is tried as the name of a replica, as "web-1" is in
+ *    web-1/0900.pb.gz. The part that implies the fewest processes divides them, and this step
+ *    repeats within each replica.
+ * 3. What is left is cut into processes at its breaks. But replicas that take turns give breaks
+ *    too, so the breaks must look like restarts, or else like nothing but separate runs.
  *
- * Where none of that holds the process stays unknown, and nothing is sent. */
+ * Where none of that holds the process stays unknown, and group.c refuses the snapshots. The
+ * thresholds below are heuristics. */
 #include "base/digest.h"
 #include "prepare/preparation.h"
 
@@ -58,6 +61,8 @@ static bool are_one_moment(const struct ppu_input *a, const struct ppu_input *b)
             ppu_time_between(a, b) < 2 * SAME_ROUND);
 }
 
+/* Whether `later` can be a later snapshot of the same process: no counter has fallen. Snapshots
+ * that come too close together are of two processes, unless they are one moment in two forms. */
 static bool continues(struct search *search, const struct ppu_input *earlier,
                       const struct ppu_input *later)
 {
@@ -86,8 +91,8 @@ static size_t count_breaks(struct search *search, struct ppu_input_range range)
 struct course {
     size_t growths; /* Steps between two moments in which nothing fell. */
     size_t breaks;
-    size_t resumptions;    /* Breaks after which it could go on from an earlier process. */
-    size_t shallow_breaks; /* Those at which the total did not fall as at a restart. */
+    size_t resumptions;    /* Breaks after which an earlier process may go on. */
+    size_t shallow_breaks; /* Breaks at which the total fell by less than a fifth. */
     size_t odd_growths;    /* Steps that look more like a change of replica. */
     int64_t shortest_growth;
     int64_t longest_break;
@@ -131,6 +136,9 @@ static struct course trace(struct search *search, struct ppu_input_range range)
     return course;
 }
 
+/* Whether cutting at the breaks gives the true processes. Breaks must not outnumber growths. Unless
+ * the path has named the replica, they must also look like restarts: the total falls far, and
+ * nothing continues an earlier process. */
 static bool is_settled(struct course course, bool is_named_by_path)
 {
     if (course.growths == 0) {
@@ -148,9 +156,9 @@ static bool is_settled(struct course course, bool is_named_by_path)
     return is_rare || (course.resumptions == 0 && course.shallow_breaks == 0);
 }
 
-/* Of one moment's snapshots, the one that an earlier run sent must stay the one that counts, above
- * all the one that the allocations go on from. Else it is Go's heap rather than its allocs, since
- * that is asked for what is in use. */
+/* Of one moment's snapshots, the one with the highest rank counts. One that an earlier run sent
+ * must stay the one that counts, above all if the allocations go on from it. Otherwise Go's heap
+ * wins over its allocs, since the heap is the one that is fetched for what is in use. */
 static int rank_as_duplicate(const struct search *search, const struct ppu_input *input)
 {
     struct ppu_journal *journal = search->preparation->job->journal;
@@ -189,7 +197,7 @@ struct division {
     size_t replicas;
     size_t singles; /* Replicas with one snapshot. */
     size_t returns; /* How often a replica comes back after another. */
-    size_t quick_changes;
+    size_t quick_changes; /* Changes of replica that come as in one round of fetches. */
     size_t breaks;
     bool could_be_clock; /* An hour or a day of the week comes back, just as a replica does. */
     bool follows_form;   /* One name has only heaps, and another only allocs. */
@@ -256,7 +264,9 @@ static size_t count_breaks_within(struct search *search, struct ppu_input_range 
     return breaks;
 }
 
-/* `breaks` are those of the undivided snapshots. */
+/* Whether a part of the path names replicas, and not times or something else. Replicas and their
+ * breaks together are the processes that it implies, against 1 + `breaks` for the undivided
+ * snapshots. */
 static bool names_replicas(struct division division, size_t count, size_t breaks)
 {
     if (!division.returns) {
@@ -316,6 +326,8 @@ static size_t end_of_process(struct ppu_input_range range, size_t start)
     return end;
 }
 
+/* Leaves the snapshots without a process: as counters, which are refused, or as amounts, which add
+ * up. */
 static void mark_all(struct ppu_input_range range, bool is_counter)
 {
     for (size_t i = 0; i < range.count; i++) {
@@ -332,6 +344,7 @@ static void tell_apart(struct search *search, struct ppu_input_range range, unsi
     bool is_series = search->preparation->options->merging.aggregate == PPU_AGGREGATE_DELTA;
     size_t breaks = count_breaks(search, range);
     bool is_proven = ppu_is_random_vdso(evidence->vdso) && breaks == 0;
+    /* A Go test writes its profile as it ends, so each is a finished run. */
     if (evidence->is_of_test && !is_series && !(is_proven && range.count > 1)) {
         mark_all(range, false);
     } else if (is_proven || evidence->instance || range.count == 1) {
@@ -348,9 +361,9 @@ static void tell_apart(struct search *search, struct ppu_input_range range, unsi
     }
 }
 
-/* Step 1. A file that another tool has rewritten may lack the vDSO, and then it counts for none of
- * that program. Where it does count it is enough, which matters because Go reads the build id from
- * the disk, where the binary can be replaced under a running process. */
+/* Step 1. A file that another tool has rewritten may lack the vDSO, and then the vDSO is ignored in
+ * every snapshot of that program. Otherwise it takes the place of the build id, because Go reads
+ * that from the disk, where the binary can be replaced under a running process. */
 static ppu_status number_by_evidence(const struct ppu_preparation *preparation,
                                      struct ppu_input_range counters, struct ppu_error *err)
 {

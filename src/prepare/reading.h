@@ -13,8 +13,8 @@ struct ppu_reading {
     struct ppu_walk *walk;
     pthread_rwlock_t sums_lock;
     bool has_history;   /* The journal has entries. */
-    bool skips_objects; /* It may say that an object need not be fetched. */
-    bool needs_digests; /* It knows some inputs only by the digests of their files. */
+    bool skips_objects; /* The journal may say that an object need not be fetched. */
+    bool needs_digests; /* The journal is an old one, which knows files by their digests. */
 
     /* For the thread that takes files from the walk. */
     size_t taken;
@@ -44,8 +44,8 @@ struct ppu_read_file {
     struct ppu_error err;
 };
 
-/* Gets each input ready for its turn: it stays in memory if it can be added to a sum at once, and
- * is else serialized for the spool. Any thread may do this. */
+/* Gets each input ready to be admitted. It stays in memory if it can be added to a sum at once, and
+ * is otherwise serialized for the spool. Any thread may do this. */
 ppu_status ppu_stage_inputs(const struct ppu_reading *reading, struct ppu_inputs *inputs,
                             struct ppu_error *err) PPU_MUST_CHECK;
 /* Does the look-ups for those that will be added to a sum. Any thread may do this. */

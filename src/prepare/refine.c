@@ -1,4 +1,5 @@
-/* The steps between a combined profile and its consumer. */
+/* The steps between a combined profile and its consumer, in this order: subtract the base,
+ * symbolize, prune, filter, and check that the result can be true. */
 #include "prepare/check.h"
 #include "prepare/preparation.h"
 #include "profile/health.h"

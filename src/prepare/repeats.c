@@ -1,3 +1,4 @@
+/* Shows the first five notes of each kind, and counts the rest. */
 #include "prepare/repeats.h"
 
 #include "base/hash.h"

@@ -33,16 +33,16 @@ struct ppu_named_notes {
     struct ppu_notes notes;
     struct ppu_repeats *repeats;
     const char *name; /* NULL adds nothing. */
-    bool refuses;     /* A warning that the numbers are false is held for ppu_check_refusal. */
+    bool refuses;     /* ppu_check_refusal turns a warning of false numbers into an error. */
     bool is_cut_off;
     char falsehood[768];
 };
 
 const struct ppu_notes *ppu_named_notes(struct ppu_named_notes *named, struct ppu_repeats *repeats,
                                         const char *name);
-/* Fails if it refuses, and has heard that the numbers are false. A snapshot, of levels or of
- * counters, is false too if a part of it is cut off. A part of an amount is still what happened in
- * some of the time. */
+/* Fails if `named` refuses and has had a warning that the numbers are false. A snapshot that is cut
+ * off counts as false too, since it shows less than there was. An amount that is cut off is still
+ * what happened in some of the time. */
 ppu_status ppu_check_refusal(const struct ppu_named_notes *named, bool is_snapshot,
                              struct ppu_error *err) PPU_MUST_CHECK;
 /* Says how often each note was held back. */

@@ -1,4 +1,6 @@
-/* Sources that are left out, and what the user hears of them. */
+/* Records the sources that are left out. A failed one is left out only under -keep_going. A file
+ * that is no profile gets a warning only if its name or content suggests that it was meant as
+ * one. */
 #include "base/file.h"
 #include "prepare/preparation.h"
 

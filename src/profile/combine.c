@@ -1,12 +1,17 @@
+/* Adds the samples of one profile to another. Ids mean nothing across profiles, so each entry is
+ * translated into the ids of `into`, and added there if no equal one exists; keys.h says what is
+ * equal. Samples with the same stack and labels add up. Only what a nonzero sample uses is moved,
+ * apart from the main binary's mapping, which stays first. Whatever match.c has found beforehand is
+ * not looked up again. */
 #include "profile/combine.h"
 
 #include "profile/match.h"
 
 enum { BLOCK = 32 };
-/* A location that is listed to be moved. */
+/* Marks a location in the match as being in `due_locations` already. */
 #define LISTED (PPU_UNMATCHED - 1)
 
-/* It translates entries as match.c does, but adds those that `into` lacks. */
+/* The state of moving the samples of `from` into `into`. */
 struct transfer {
     struct ppu_profile *into;
     const struct ppu_profile *from;
@@ -88,7 +93,7 @@ static inline bool translate_location(struct transfer *transfer, uint32_t id,
     return true;
 }
 
-/* Returns whether that was all of them. */
+/* Adds the values of the samples that match.c found. Returns whether it found all of them. */
 static bool add_matched_samples(struct transfer *transfer)
 {
     const uint32_t *known = transfer->match->samples;
@@ -120,7 +125,8 @@ static inline bool is_due(const struct transfer *transfer, size_t sample)
            !ppu_sample_is_zero(transfer->from, sample);
 }
 
-/* In order of first use, which decides whose mapping is kept. */
+/* Lists the locations that must be added. They go in the order of their first use, because the
+ * first of several equal mappings is the one whose load address is kept. */
 static void list_due_locations(struct transfer *transfer)
 {
     const struct ppu_profile *from = transfer->from;
@@ -275,8 +281,8 @@ static void transfer_samples(struct ppu_profile *into, const struct ppu_profile 
     move_samples(&transfer);
 }
 
-/* An empty `into` takes over the arrays and fills them in place: it never holds more than has been
- * read, so its writes stay behind the reads. */
+/* An empty `into` takes over the arrays of `from` and fills them in place, which spares a copy of
+ * the first input. That is safe because it never writes more entries than it has read. */
 void ppu_profile_move_samples(struct ppu_profile *into, struct ppu_profile *from)
 {
     struct ppu_profile view = *from;

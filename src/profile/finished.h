@@ -33,16 +33,18 @@ struct ppu_finished {
     bool has_counters;            /* An input counted since its process began. */
     struct ppu_guess guess;       /* Of its first input, whatever -type says. */
     const char *format;           /* Of its first input. */
-    struct ppu_buffer product;    /* For the consumer. */
+    struct ppu_buffer product;    /* What `process` makes for `commit`. */
 };
 
 void ppu_finished_free(struct ppu_finished *finished);
 
-/* Whatever takes finished profiles. */
+/* A consumer takes the finished profiles of ppu_prepare: a batch, or `info`, `merge` or
+ * `compare`. */
 struct ppu_consumer {
     void *context;
-    bool uploads; /* Then every profile needs a type, and one that has two comes twice. */
-    /* Runs on several threads at once, for each that has a profile. May be NULL. */
+    bool uploads; /* If so, each needs a type, and a heap may come as two profiles. */
+    /* Does the slow work, on several threads at once. It is skipped if `profile` is NULL, and may
+     * be NULL itself. */
     ppu_status (*process)(void *context, struct ppu_finished *finished,
                           const struct ppu_notes *notes, struct ppu_error *err);
     /* Runs on one thread at a time, and may take things out of the profile. Profiles can come

@@ -1,9 +1,10 @@
+/* Matches table by table, from the strings up to the samples, since each refers to those before it.
+ * An entry is translated into the target's ids, exactly as combine.c does it, and then looked up.
+ * One that refers to something unmatched contains PPU_UNMATCHED, and so equals nothing. */
 #include "profile/match.h"
 
 enum { BLOCK = 128 };
 
-/* An entry is translated into the target's ids, exactly as combine.c does it, and then looked for.
- * One that refers to something unmatched holds PPU_UNMATCHED, and so equals nothing. */
 struct search {
     const struct ppu_profile *input;
     const struct ppu_profile *target;
@@ -20,10 +21,11 @@ struct search {
     } block[BLOCK];
     PPU_ARRAY(struct ppu_line) lines;
     PPU_ARRAY(uint32_t) frames;
-    size_t first_frame; /* In the input, of those. */
+    size_t first_frame; /* Where `frames` starts in the input. */
     PPU_ARRAY(struct ppu_label) labels;
 };
 
+/* How match_table treats one kind of entry. `known` is the id of a candidate in the target. */
 struct table {
     uint64_t (*translate)(struct search *search, size_t id, union entry *entry); /* Its hash. */
     /* What `is` reads of the target, to fetch it early: the entry, and what that points to. */
@@ -52,8 +54,8 @@ struct ppu_match *ppu_match_new(const struct ppu_profile *profile, const struct 
     return match;
 }
 
-/* Each step is done for a whole block, so that its cache misses overlap. Only the first entry with
- * the right hash is tried, since a miss costs no more than time. */
+/* Each step is done for a whole block of entries, so that their cache misses overlap. Only the
+ * first candidate with the right hash is tried, since combine.c finds whatever is missed here. */
 __attribute__((always_inline)) static inline void
 match_table(struct search *search, struct table table, const struct ppu_index *index, uint32_t *ids,
             size_t first, size_t end)

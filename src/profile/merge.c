@@ -1,3 +1,9 @@
+/* Merges profiles by pprof's rules, with more tolerance for their columns.
+ *
+ * Columns are matched by name or synonym, and converted to the finer unit. One that some input
+ * lacks is dropped, unless it decides the type; then the input is refused. In the header the
+ * earliest nonzero time and the largest period win, durations add up, and each comment is kept
+ * once. combine.c then adds the samples. */
 #include "profile/merge.h"
 
 #include "profile/combine.h"
@@ -49,7 +55,7 @@ static void match_columns(const struct ppu_profile *result, const struct ppu_pro
     for (size_t i = 0; i < result->column_count; i++) {
         in_input[i] = PPU_NO_COLUMN;
     }
-    /* Exact names first, for a profile that has both a word and its synonym. */
+    /* Exact names go first, because a profile may have both a name and its synonym. */
     for (int exactly = 1; exactly >= 0; exactly--) {
         for (size_t i = 0; i < result->column_count; i++) {
             for (size_t j = 0; j < input->column_count && in_input[i] == PPU_NO_COLUMN; j++) {
@@ -70,6 +76,7 @@ static void match_columns(const struct ppu_profile *result, const struct ppu_pro
     }
 }
 
+/* Whether the profile is still of its type with only the `kept` columns. */
 static bool keeps_type(const struct ppu_profile *profile, const size_t *kept, size_t count)
 {
     if (count == profile->column_count) {
@@ -95,6 +102,7 @@ static void keep_columns(struct ppu_profile *profile, const size_t *kept, size_t
     }
 }
 
+/* Converting to the finer unit only multiplies, so it loses nothing. */
 static void convert_to_finest(struct ppu_profile *result, struct ppu_profile *input, size_t column,
                               const struct ppu_notes *notes)
 {
@@ -123,6 +131,7 @@ static int64_t saturated_product(int64_t a, int64_t b)
     return __builtin_mul_overflow(a, b, &product) ? INT64_MAX : product;
 }
 
+/* The largest period wins. If the units cannot be converted, the result keeps its own period. */
 static void join_periods(struct ppu_merge *merge, const struct ppu_profile *input, const char *name,
                          const struct ppu_notes *notes)
 {

@@ -1,4 +1,5 @@
-/* Destinations. A new one is a file and a row in registry.c. */
+/* A sink takes uploads: the API, a folder (-save) or a command (-exec). A new kind is one file, and
+ * one row in registry.c. */
 #ifndef PPU_SINK_SINK_H
 #define PPU_SINK_SINK_H
 
@@ -40,19 +41,19 @@ void ppu_request_free(struct ppu_request *request);
 ppu_status ppu_request_view(const struct ppu_request *request, struct ppu_profile **unpacked,
                             struct ppu_view *view, struct ppu_error *err) PPU_MUST_CHECK;
 
-/* What a remote sink has to tell. Start from zeroed. */
+/* What the remote sink tells of one request. Start from zeroed. */
 struct ppu_send_result {
     char name[512];
     unsigned attempts;
     bool may_have_arrived;
     bool time_is_taken;    /* On success by this profile's earlier attempt, else by another. */
-    bool is_about_profile; /* The failure is, so others may pass. */
+    bool is_about_profile; /* The failure is about this profile, so others may pass. */
 };
 
 struct ppu_sink {
     const struct ppu_sink_kind *kind;
     void *state;
-    char journal_name[96]; /* Tells it from others in a journal. No spaces, and no secrets. */
+    char journal_name[96]; /* Its name in a journal, with no spaces and no secrets. */
 };
 
 struct ppu_sink_kind {
