@@ -69,6 +69,7 @@ ppu_status ppu_sides_open(struct ppu_sides *sides, const struct ppu_checkout *ch
     }
     /* With one folder for what Cargo builds, both sides would run the same program. */
     bool fits = add_text(&base->env, ppu_format("CARGO_TARGET_DIR=%s/target", base->top)) &&
+                add_text(&base->env, ppu_format("CARGO_BUILD_BUILD_DIR=%s/target", base->top)) &&
                 ppu_names_add(&base->env, "GIT_DIR") &&
                 ppu_names_add(&base->env, "GIT_WORK_TREE") &&
                 ppu_names_add(&base->env, "GIT_INDEX_FILE");

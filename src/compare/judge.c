@@ -7,6 +7,8 @@
  * few tests that can fail a job, so that thousands of small functions do not blunt them. */
 #define MAJOR_RISK 0.045
 #define MINOR_RISK 0.005
+/* Of the major risk, since the totals decide. */
+#define PART_FOR_TOTALS 0.75
 #define USUAL_THRESHOLD 0.1
 #define LEAST_SHARE_LISTED 0.01
 #define LEAST_PART_OF_A_CAUSE 0.25
@@ -15,6 +17,7 @@ struct judging {
     const struct ppu_compare_options *options;
     double paired_risk;
     size_t paired_count;
+    size_t total_count;      /* Of the distinct tests that decide. They count as major ones too. */
     struct ppu_map distinct; /* A chain of callers with the same weights is one test. */
     size_t counts[2];        /* Of minor and of major ones. */
     bool lacks_memory;
@@ -78,7 +81,9 @@ static void count_test(struct judging *judging, const struct ppu_section *sectio
     judging->paired_count += test->is_paired && decides(section, test);
     float means[] = {(float)test->sides[PPU_BEFORE].mean, (float)test->sides[PPU_AFTER].mean};
     uint64_t key = ppu_hash_bytes(means, sizeof means, (uintptr_t)section + test->is_major);
-    judging->counts[test->is_major] += !ppu_map_get(&judging->distinct, key, &(uint32_t){0});
+    bool is_new = !ppu_map_get(&judging->distinct, key, &(uint32_t){0});
+    judging->counts[test->is_major] += is_new;
+    judging->total_count += is_new && decides(section, test);
     judging->lacks_memory |= !ppu_map_put(&judging->distinct, key, 1);
 }
 
@@ -101,11 +106,24 @@ static struct ppu_change change_of(const struct ppu_section *section, const stru
     return ends[0];
 }
 
+static double risk_of(const struct judging *judging, const struct ppu_section *section,
+                      const struct ppu_test *test)
+{
+    size_t totals = judging->total_count, functions = judging->counts[true] - totals;
+    if (!test->is_major) {
+        return MINOR_RISK / (double)judging->counts[false];
+    }
+    if (!totals || !functions) {
+        return MAJOR_RISK / (double)judging->counts[true];
+    }
+    return decides(section, test) ? MAJOR_RISK * PART_FOR_TOTALS / (double)totals
+                                  : MAJOR_RISK * (1 - PART_FOR_TOTALS) / (double)functions;
+}
+
 static void run_test(struct judging *judging, const struct ppu_section *section,
                      struct ppu_test *test)
 {
-    double risk =
-        (test->is_major ? MAJOR_RISK : MINOR_RISK) / (double)judging->counts[test->is_major];
+    double risk = risk_of(judging, section, test);
     /* Only one end of the interval can fail a job wrongly, so that end gets all the risk. */
     double failing_risk = 2 * risk;
     if (judging->paired_risk > 0 && test->is_paired && decides(section, test)) {
