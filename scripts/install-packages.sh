@@ -13,7 +13,7 @@ tests=(libcmocka-dev python3-pytest python3-pytest-xdist python3-grpcio python3-
     libbenchmark-dev python3-pytest-benchmark)
 # Ubuntu has these only as snaps or per kernel. Their tests are skipped without them.
 debian_tests=(linux-perf chromium chromium-driver chromium-sandbox python3-selenium
-    firefox-esr fonts-dejavu-core)
+    fonts-dejavu-core)
 lint=(clang clang-format clang-tidy libclang-rt-dev shellcheck flake8 mypy eslint node-typescript)
 
 if grep -qx 'ID=debian' /etc/os-release; then

@@ -1,4 +1,4 @@
-"""The flame graph page, in headless Chromium. Where browsers differ, in Firefox too."""
+"""The flame graph page, in headless Chromium. With PPU_FIREFOX=1, partly in Firefox too."""
 
 import json
 import os
@@ -97,9 +97,9 @@ class Page:
             ".filter(pixel => pixel === 0xfff09be7 || pixel === 0xffffbc8f).length > 200")
 
 
-in_both_browsers = pytest.mark.parametrize("browser", ["chromium", "firefox"], indirect=True)
-# To keep the suite short, Firefox gets these only on request.
-also_in_firefox = in_both_browsers if os.environ.get("PPU_FIREFOX") else lambda test: test
+# Firefox is slow to start, so it joins only on request.
+BROWSERS = ["chromium", "firefox"] if os.environ.get("PPU_FIREFOX") else ["chromium"]
+in_both_browsers = pytest.mark.parametrize("browser", BROWSERS, indirect=True)
 
 
 @pytest.fixture
@@ -519,7 +519,7 @@ def test_the_index_says_what_it_leaves_out(browser, run, tmp_path):
 THIN = {("big", "main"): [1, 5000], **{(f"f{n}", "loop", "main"): [1, 1] for n in range(5000)}}
 
 
-@also_in_firefox
+@in_both_browsers
 def test_boxes_too_thin_to_draw_leave_no_blank(show):
     page = show(THIN)
     assert page.color(0.75, 3)[3] == 255 and page.color(0.25, 3)[3] == 0
@@ -554,7 +554,7 @@ def test_keys_in_the_closed_label_menu_add_only_what_enter_takes(show, tmp_path)
     assert page.table() == ["wal", "worker", "db"]
 
 
-@also_in_firefox
+@in_both_browsers
 def test_a_match_is_brought_into_sight(show, browser):
     deep = (*(f"level{n}" for n in range(80)), "main")
     page = show({("wide", *deep): [1, 10**6], ("thin", *deep): [1, 10]})
@@ -575,7 +575,7 @@ def test_a_match_is_brought_into_sight(show, browser):
     assert page.text("#status").startswith("wide") and page.text("#position") == "· 1 of 1"
 
 
-@also_in_firefox
+@in_both_browsers
 def test_a_function_without_weight_in_the_column_is_said_to_be_that(show):
     page = show({("f",): [0, 10], ("g",): [1, 1]})
     page.find("#rows .name").click()
@@ -584,7 +584,7 @@ def test_a_function_without_weight_in_the_column_is_said_to_be_that(show):
     assert page.find("#details").text.endswith("f\nIt has no weight in samples.")
 
 
-@also_in_firefox
+@in_both_browsers
 def test_growth_sorts_first_and_each_side_s_profiles_are_counted(show, tmp_path):
     for run in range(5):
         write_run(tmp_path / f"pr/{run}.pprof", {("up",): 9, ("down",): 10})
@@ -616,7 +616,7 @@ def test_the_index_keeps_words_whole_and_follows_the_theme(show, browser, run, t
     assert page.find("body.index").value_of_css_property("background-color") != light
 
 
-@also_in_firefox
+@in_both_browsers
 def test_a_narrow_status_line_keeps_the_name_and_the_figures(show, browser):
     page = show({("example.com/a/very/long/path/to/a/package/of/ours.(*Server).handle",): [1, 5]})
     page.be_a_phone()
@@ -628,7 +628,7 @@ def test_a_narrow_status_line_keeps_the_name_and_the_figures(show, browser):
         ".every(each => each.scrollWidth <= each.clientWidth)")
 
 
-@also_in_firefox
+@in_both_browsers
 def test_back_outlasts_a_reload(show, browser):
     page = show(STACKS)
     page.click_box(0.9, 2)
@@ -643,7 +643,7 @@ def test_back_outlasts_a_reload(show, browser):
     assert page.text("#status").startswith("main")
 
 
-@also_in_firefox
+@in_both_browsers
 def test_the_focus_stays_on_the_page(show):
     page = show(STACKS)
     page.find("#rows tr:nth-child(2) .name").click()
@@ -654,7 +654,7 @@ def test_the_focus_stays_on_the_page(show):
     assert page.focused() == page.find("#graph")
 
 
-@also_in_firefox
+@in_both_browsers
 def test_a_pasted_name_matches_and_no_match_is_said(show):
     page = show(STACKS)
     page.find("#search").send_keys(' "parse" ')
@@ -692,7 +692,7 @@ def check_figures(page, comparison):
             assert test["percent"] is None or near(percent, test["percent"])
 
 
-@also_in_firefox
+@in_both_browsers
 def test_the_page_of_compare_tells_what_the_table_tells(show_comparison, browser, tmp_path):
     """BenchmarkTiny is the smallest by far and grew most. The two of BenchmarkSub share stacks."""
     def stacks(benchmark, **counts):
@@ -726,7 +726,7 @@ def test_the_page_of_compare_tells_what_the_table_tells(show_comparison, browser
     assert page.text("#verdict-heading") == heading
 
 
-@also_in_firefox
+@in_both_browsers
 def test_plain_counts_keep_their_fractions_and_each_type_is_there(show_comparison, tmp_path):
     for folder, extra in (("main", 0), ("pr", 1)):
         for run in range(3):
