@@ -175,7 +175,7 @@ static ppu_status send_bytes(const char *const *options, struct ppu_bytes bytes,
     struct ppu_memory_source source = {.name = "the profile", .bytes = bytes};
     struct ppu_prepare_job job = {.sources = &(struct ppu_sources){.in_memory = &source},
                                   .type = hook.settings.stages.type};
-    return ppu_upload(&hook.settings.stages, job, report, err);
+    return ppu_upload_sources(&hook.settings.stages, job, report, err);
 }
 
 int pprof_upload_send(const char *const *options, const void *data, size_t size, char *link,

@@ -418,7 +418,7 @@ static ppu_status upload_side(struct trial *trial, enum ppu_side side, struct pp
     struct ppu_stage_options options = upload_options(trial, side, version);
     PPU_AUTO(ppu_report_free) struct ppu_report report;
     ppu_report_init(&report, trial->report->outer);
-    PPU_TRY(ppu_upload(&options, ppu_named_job(&options), &report, err));
+    PPU_TRY(ppu_upload_sources(&options, ppu_named_job(&options), &report, err));
     for (size_t i = 0; i < report.uploads.links.count; i++) {
         const char *link = ppu_report_keep(trial->report, report.uploads.links.items[i]);
         if (!link || !PPU_PUSH(trial->comparison->links, link)) {

@@ -166,8 +166,8 @@ ppu_status ppu_destination_send(const struct ppu_destination *destination, struc
     return status;
 }
 
-ppu_status ppu_upload(const struct ppu_stage_options *options, struct ppu_prepare_job job,
-                      struct ppu_report *report, struct ppu_error *err)
+ppu_status ppu_upload_sources(const struct ppu_stage_options *options, struct ppu_prepare_job job,
+                              struct ppu_report *report, struct ppu_error *err)
 {
     PPU_AUTO(ppu_destination_close) struct ppu_destination destination = {0};
     PPU_TRY(ppu_destination_open(&destination, options, &report->observer, err));

@@ -1,5 +1,6 @@
 /* A destination is where a command sends its batches: one deployment, one connection, and one
- * sender with its sinks and journal. ppu_upload, at the end, is the whole `upload` command. */
+ * sender with its sinks and journal. ppu_upload_sources, at the end, is the whole `upload` command.
+ */
 #ifndef PPU_COMMAND_DESTINATION_H
 #define PPU_COMMAND_DESTINATION_H
 
@@ -36,7 +37,7 @@ ppu_status ppu_destination_send(const struct ppu_destination *destination, struc
 
 /* Opens a destination, prepares the sources of `job` for it, and sends them. Nothing is sent unless
  * every source is good, or -keep_going is on. */
-ppu_status ppu_upload(const struct ppu_stage_options *options, struct ppu_prepare_job job,
-                      struct ppu_report *report, struct ppu_error *err) PPU_MUST_CHECK;
+ppu_status ppu_upload_sources(const struct ppu_stage_options *options, struct ppu_prepare_job job,
+                              struct ppu_report *report, struct ppu_error *err) PPU_MUST_CHECK;
 
 #endif

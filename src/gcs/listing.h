@@ -3,6 +3,7 @@
 #define PPU_GCS_LISTING_H
 
 #include "base/index.h"
+#include "gcs/storage.h"
 #include "gcs/storage_api.h"
 
 /* Set `prefix`, and zero the rest. */

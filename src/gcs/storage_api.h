@@ -3,7 +3,7 @@
 #define PPU_GCS_STORAGE_API_H
 
 #include "base/json.h"
-#include "gcs/storage.h"
+#include "gcs/get.h"
 
 bool ppu_is_storage_source(const char *source);
 /* Splits gs://BUCKET/NAME. The name may be empty. */

@@ -1,4 +1,4 @@
-/* What the readers of results share. A new harness is a file and a row in results.c. Each reader
+/* What the readers of results share. A new harness is a file and a row in read.c. Each reader
  * returns false when out of memory. */
 #ifndef PPU_HARNESS_READER_H
 #define PPU_HARNESS_READER_H

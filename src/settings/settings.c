@@ -6,27 +6,9 @@
 #include <inttypes.h>
 
 enum {
-    REQUEST_OVERHEAD = 4096, /* The project, service and labels travel with the bytes. */
     MOST_THREADS = 256,
-    USUAL_REMOTE_PORT = 8080,
     USUAL_SECONDS = 30, /* As for net/http/pprof. */
 };
-
-struct ppu_settings ppu_settings_default(void)
-{
-    return (struct ppu_settings){
-        .stages = {.prepare = {.read.max_size = (size_t)1 << 30, .merging.merges = true},
-                   .deployment.service = PPU_DEFAULT_SERVICE,
-                   .uploads = true,
-                   .connection = {.endpoint.address = PPU_API_ADDRESS, .retry_for = 2 * PPU_MINUTE},
-                   .deliver = {.max_upload_size = PPU_MOST_REQUEST_BYTES - REQUEST_OVERHEAD,
-                               .fit = true,
-                               .parallel = 1}},
-        .compare = {.fail_over = -1, .min_share = 0.05},
-        .against.time_limit = 10 * PPU_MINUTE,
-        .grab = {.tunnel.remote_port = USUAL_REMOTE_PORT, .wait = PPU_MINUTE},
-    };
-}
 
 static bool is_store_name(const char *name)
 {
