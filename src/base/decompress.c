@@ -22,6 +22,8 @@ struct codec;
 struct ppu_inflater {
     const struct codec *codec;
     z_stream gzip;
+    uint32_t gzip_crc;  /* Of the member's output so far. */
+    uint64_t gzip_tail; /* The last eight bytes of input, which end as the trailer. */
     ZSTD_DStream *zstd;
     LZ4F_dctx *lz4;
     bool within_member;
@@ -44,9 +46,23 @@ struct codec {
     const char *(*advance)(struct ppu_inflater *inflater, struct step *step);
 };
 
+/* zlib's own checksum would take an eighth of its time, so libdeflate's is used (bench/jfr.py). */
 static bool open_gzip(struct ppu_inflater *inflater)
 {
-    return inflateInit2(&inflater->gzip, 16 + MAX_WBITS) == Z_OK;
+    return inflateInit2(&inflater->gzip, 16 + MAX_WBITS) == Z_OK &&
+           inflateValidate(&inflater->gzip, 0) == Z_OK;
+}
+
+/* A member ends with the CRC-32 and the size of its output, in little-endian (RFC 1952, 2.3). */
+static bool keeps_checksum(struct ppu_inflater *inflater, const struct step *step)
+{
+    inflater->gzip_crc = libdeflate_crc32(inflater->gzip_crc, step->output, step->output_size);
+    for (size_t i = step->input_size - PPU_MIN(step->input_size, sizeof inflater->gzip_tail);
+         i < step->input_size; i++) {
+        inflater->gzip_tail = inflater->gzip_tail >> 8 | (uint64_t)(uint8_t)step->input[i] << 56;
+    }
+    return !step->member_ended ||
+           inflater->gzip_tail == ((uint64_t)inflater->gzip.total_out << 32 | inflater->gzip_crc);
 }
 
 static const char *advance_gzip(struct ppu_inflater *inflater, struct step *step)
@@ -60,7 +76,11 @@ static const char *advance_gzip(struct ppu_inflater *inflater, struct step *step
     step->input_size = (size_t)((const char *)stream->next_in - step->input);
     step->output_size = (size_t)((char *)stream->next_out - step->output);
     step->member_ended = result == Z_STREAM_END;
+    if (!keeps_checksum(inflater, step)) {
+        return "incorrect data check";
+    }
     if (step->member_ended) {
+        inflater->gzip_crc = 0;
         result = inflateReset(stream);
     }
     return result == Z_OK || result == Z_BUF_ERROR ? NULL : stream->msg ? stream->msg : "bad data";

@@ -20,6 +20,35 @@ uint64_t ppu_fingerprint_number(uint64_t number, uint64_t seed)
     return XXH3_64bits_withSeed(&little_endian, sizeof little_endian, seed);
 }
 
+/* The state needs more alignment than malloc gives. */
+struct ppu_fingerprinter {
+    char room[sizeof(XXH3_state_t) + _Alignof(XXH3_state_t)];
+};
+
+static XXH3_state_t *state_of(struct ppu_fingerprinter *fingerprinter)
+{
+    return (void *)(fingerprinter->room + -(uintptr_t)fingerprinter % _Alignof(XXH3_state_t));
+}
+
+struct ppu_fingerprinter *ppu_fingerprinter_new(void)
+{
+    struct ppu_fingerprinter *fingerprinter = ppu_calloc(1, sizeof *fingerprinter);
+    if (fingerprinter) {
+        XXH3_64bits_reset(state_of(fingerprinter));
+    }
+    return fingerprinter;
+}
+
+void ppu_fingerprinter_add(struct ppu_fingerprinter *fingerprinter, struct ppu_bytes bytes)
+{
+    XXH3_64bits_update(state_of(fingerprinter), bytes.data, bytes.size);
+}
+
+uint64_t ppu_fingerprinter_result(struct ppu_fingerprinter *fingerprinter)
+{
+    return XXH3_64bits_digest(state_of(fingerprinter));
+}
+
 static void drop_context(EVP_MD_CTX **context)
 {
     EVP_MD_CTX_free(*context);

@@ -10,6 +10,14 @@
 uint64_t ppu_fingerprint(struct ppu_bytes bytes, uint64_t seed);
 uint64_t ppu_fingerprint_number(uint64_t number, uint64_t seed);
 
+/* ppu_fingerprint with a seed of 0, for bytes that come in pieces. Release it with free. */
+struct ppu_fingerprinter;
+
+/* NULL when out of memory. */
+struct ppu_fingerprinter *ppu_fingerprinter_new(void) PPU_MUST_CHECK;
+void ppu_fingerprinter_add(struct ppu_fingerprinter *fingerprinter, struct ppu_bytes bytes);
+uint64_t ppu_fingerprinter_result(struct ppu_fingerprinter *fingerprinter);
+
 /* SHA-256. */
 struct ppu_digest {
     uint8_t bytes[32];

@@ -4,7 +4,7 @@
 
 #include <unistd.h>
 
-enum { BLOCK_SIZE = 256 << 10 };
+enum { BLOCK_SIZE = 256 << 10, WORTH_A_THREAD = 1 << 20 };
 
 struct ppu_feed ppu_feed_of(struct ppu_bytes start, int fd, const struct ppu_read_options *options)
 {
@@ -17,12 +17,14 @@ struct ppu_feed ppu_feed_of(struct ppu_bytes start, int fd, const struct ppu_rea
 
 void ppu_feed_free(struct ppu_feed *feed)
 {
+    ppu_ahead_stop(feed->ahead);
     ppu_buffer_free(&feed->block);
     ppu_inflater_free(feed->inflater);
 }
 
-ppu_status ppu_feed_rewind(const struct ppu_feed *feed, struct ppu_error *err)
+ppu_status ppu_feed_rewind(struct ppu_feed *feed, struct ppu_error *err)
 {
+    ppu_ahead_stop(PPU_TAKE(feed->ahead));
     return feed->stored_read && lseek(feed->fd, -(off_t)feed->stored_read, SEEK_CUR) < 0
                ? ppu_fail_errno(err, "cannot read")
                : PPU_OK;
@@ -72,12 +74,10 @@ static ppu_status unpack(struct ppu_feed *feed, struct ppu_buffer *room, struct 
     return has_ended && !room->size ? ppu_inflater_finish(feed->inflater, err) : PPU_OK;
 }
 
-ppu_status ppu_feed_read(struct ppu_feed *feed, size_t most, struct ppu_buffer *out,
-                         struct ppu_error *err)
+static ppu_status read_compressed(void *context, size_t most, struct ppu_buffer *out,
+                                  struct ppu_error *err)
 {
-    if (!feed->is_compressed && out->size < most) {
-        return read_plain(feed, most, out, err);
-    }
+    struct ppu_feed *feed = context;
     for (bool moved = true; moved && out->size < most;) {
         PPU_TRY(ppu_cancel_check(feed->cancel, err));
         PPU_TRY(refill(feed, err));
@@ -92,4 +92,22 @@ ppu_status ppu_feed_read(struct ppu_feed *feed, size_t most, struct ppu_buffer *
         moved |= room.size != 0;
     }
     return PPU_OK;
+}
+
+ppu_status ppu_feed_read(struct ppu_feed *feed, size_t most, struct ppu_buffer *out,
+                         struct ppu_error *err)
+{
+    if (out->size >= most) {
+        return PPU_OK;
+    }
+    if (!feed->is_compressed) {
+        return read_plain(feed, most, out, err);
+    }
+    /* Inflating a JFR recording takes longer than parsing it. Side by side, they take a third less
+     * time (bench/jfr.py). */
+    if (!feed->ahead && feed->unpacked + (most - out->size) > WORTH_A_THREAD) {
+        feed->ahead = ppu_ahead_start(read_compressed, feed);
+    }
+    return feed->ahead ? ppu_ahead_read(feed->ahead, most, out, err)
+                       : read_compressed(feed, most, out, err);
 }

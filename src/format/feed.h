@@ -2,6 +2,7 @@
 #ifndef PPU_FORMAT_FEED_H
 #define PPU_FORMAT_FEED_H
 
+#include "base/ahead.h"
 #include "base/decompress.h"
 #include "format/format.h"
 
@@ -15,12 +16,13 @@ struct ppu_feed {
     size_t unpacked;
     size_t limit; /* On what it unpacks to. */
     const struct ppu_cancel *cancel;
+    struct ppu_ahead *ahead; /* Unless NULL, its thread does the unpacking. */
 };
 
-/* Borrows `start` and `fd`. */
+/* Borrows `start` and `fd`. The feed must not move once it has been read from. */
 struct ppu_feed ppu_feed_of(struct ppu_bytes start, int fd, const struct ppu_read_options *options);
-/* Puts the file back to where it stood. */
-ppu_status ppu_feed_rewind(const struct ppu_feed *feed, struct ppu_error *err) PPU_MUST_CHECK;
+/* Ends the reading, and puts the file back to where it stood. */
+ppu_status ppu_feed_rewind(struct ppu_feed *feed, struct ppu_error *err) PPU_MUST_CHECK;
 void ppu_feed_free(struct ppu_feed *feed);
 /* Appends until the end, or until `out` holds `most` bytes. */
 ppu_status ppu_feed_read(struct ppu_feed *feed, size_t most, struct ppu_buffer *out,

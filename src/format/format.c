@@ -2,6 +2,7 @@
 #include "base/digest.h"
 #include "format/choose.h"
 #include "format/feed.h"
+#include "format/perf/data.h"
 #include "format/perf/script.h"
 #include "profile/units.h"
 
@@ -48,6 +49,7 @@ static ppu_status read_all(struct ppu_reader *reader, const struct ppu_choice *c
         /* Lack of memory gives ids of 0, which can look like a fault of the input. */
         PPU_TRY(ppu_profile_check(reader->profile, reader->err));
         PPU_TRY(status);
+        whole = reader->fed_id ? reader->fed_id : whole;
         const char *next = reader->rest.size ? reader->rest.data : end;
         uint64_t id = count == 1 && next == end ? whole : fingerprint(choice, start, next);
         if (reader->profile->column_count || reader->emitted.count == first) {
@@ -204,6 +206,10 @@ ppu_status ppu_format_consume(struct ppu_bytes input, struct ppu_buffer *holder,
 ppu_status ppu_format_is_streamed(struct ppu_bytes start, int fd, bool *is_streamed,
                                   struct ppu_error *err)
 {
+    *is_streamed = ppu_perf_data_is_read_in_place(start, fd);
+    if (*is_streamed) {
+        return PPU_OK;
+    }
     PPU_AUTO(ppu_feed_free) struct ppu_feed feed = ppu_feed_of(start, fd, &default_options);
     PPU_AUTO_BUFFER magic = {0};
     ppu_status status = ppu_feed_read(&feed, MAGIC_SIZE, &magic, err);
@@ -218,7 +224,9 @@ ppu_status ppu_format_stream(struct ppu_bytes start, int fd, const struct ppu_re
                              struct ppu_error *err)
 {
     PPU_AUTO(ppu_feed_free) struct ppu_feed feed = ppu_feed_of(start, fd, options);
-    struct ppu_choice choice = {.format = &ppu_jfr_format, .input = PPU_LITERAL("")};
+    bool is_perf_data = ppu_perf_data_format.starts(start);
+    struct ppu_choice choice = {.format = is_perf_data ? &ppu_perf_data_format : &ppu_jfr_format,
+                                .input = PPU_LITERAL("")};
     PPU_AUTO(ppu_reader_free)
     struct ppu_reader reader = {.feed = &feed, .options = options, .notes = notes, .err = err};
     ppu_status status = run_reader(&reader, &choice, loaded);

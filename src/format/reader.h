@@ -15,6 +15,7 @@ struct ppu_reader {
     struct ppu_buffer *holder; /* If not NULL, it has the input, and what is read may be freed. */
     struct ppu_feed *feed;     /* If not NULL, it gives the input, and the above are empty. */
     size_t fed_size;           /* How much of it has been taken. */
+    uint64_t fed_id;           /* The fingerprint of all that it gave, if the reader took one. */
     const struct ppu_input_format *format;
     const struct ppu_read_options *options;
     const struct ppu_notes *notes;

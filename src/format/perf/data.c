@@ -1,12 +1,21 @@
 /* perf.data, through a program that can read it. */
+#include "format/perf/data.h"
+
 #include "base/clock.h"
+#include "base/digest.h"
 #include "base/file.h"
 #include "base/process.h"
+#include "base/temporary.h"
+#include "format/feed.h"
 #include "format/perf/build_id_cache.h"
 #include "format/perf/script.h"
 #include "profile/codec.h"
 
+#include <fcntl.h>
+#include <stdio.h>
 #include <unistd.h>
+
+enum { STREAM_HEADER_SIZE = 16, PIECE_SIZE = 256 << 10 };
 
 static bool starts(struct ppu_bytes input)
 {
@@ -14,18 +23,43 @@ static bool starts(struct ppu_bytes input)
            ppu_bytes_starts(input, "PERFFILE");
 }
 
+static bool is_stream(struct ppu_bytes start)
+{
+    uint64_t header[2] = {0};
+    memcpy(header, start.data, PPU_MIN(start.size, sizeof header));
+    return header[1] == STREAM_HEADER_SIZE;
+}
+
+/* Opening it anew, as perf does with /dev/stdin, gives it a position of its own. */
+static int reopen(int fd)
+{
+    char path[32];
+    snprintf(path, sizeof path, "/proc/self/fd/%d", fd);
+    return open(path, O_RDONLY | O_CLOEXEC);
+}
+
+/* Loading the file and writing a copy for perf would add a third to the time (bench/perf_data.py).
+ * A stream is loaded all the same, to see whether it is cut. */
+bool ppu_perf_data_is_read_in_place(struct ppu_bytes start, int fd)
+{
+    if (fd < 0 || !starts(start) || is_stream(start) ||
+        lseek(fd, 0, SEEK_CUR) != (off_t)start.size) {
+        return false;
+    }
+    PPU_AUTO_FD again = reopen(fd);
+    return again >= 0;
+}
+
 /* What `perf record -o -` writes states no length, and perf reads a cut one without a word. */
 static bool is_cut_stream(struct ppu_bytes data)
 {
-    enum { STREAM_HEADER_SIZE = 16, TRACING_DATA = 66, AUXTRACE = 71 };
+    enum { TRACING_DATA = 66, AUXTRACE = 71 };
     struct {
         uint32_t type;
         uint16_t misc, size;
         uint64_t payload; /* For those two types, the bytes that follow the record. */
     } record;
-    uint64_t header[2] = {0};
-    memcpy(header, data.data, PPU_MIN(data.size, sizeof header));
-    if (header[1] != STREAM_HEADER_SIZE) {
+    if (!is_stream(data)) {
         return false;
     }
     for (data = ppu_bytes_skip(data, STREAM_HEADER_SIZE); data.size;) {
@@ -47,6 +81,11 @@ struct conversion {
     int fd; /* The converters seek, so a pipe does not do. */
     struct ppu_buffer output, errors;
     int64_t started, next_report;
+
+    /* These are for a file that is read in place, whose id is taken while perf runs. */
+    struct ppu_fingerprinter *fingerprinter;
+    struct ppu_buffer piece;
+    struct ppu_error read_error;
 };
 
 static void free_conversion(struct conversion *conversion)
@@ -54,11 +93,41 @@ static void free_conversion(struct conversion *conversion)
     ppu_fd_close(&conversion->fd);
     ppu_buffer_free(&conversion->output);
     ppu_buffer_free(&conversion->errors);
+    ppu_buffer_free(&conversion->piece);
+    free(conversion->fingerprinter);
 }
 
-static void report_progress(void *context)
+/* False at the end of the file, and after an error. */
+static bool fingerprint_piece(struct conversion *conversion)
+{
+    struct ppu_reader *reader = conversion->reader;
+    struct ppu_error *err = &conversion->read_error;
+    if (!conversion->fingerprinter || err->status != PPU_OK) {
+        return false;
+    }
+    conversion->piece.size = 0;
+    err->status = ppu_feed_read(reader->feed, PIECE_SIZE, &conversion->piece, err);
+    ppu_fingerprinter_add(conversion->fingerprinter, ppu_buffer_bytes(&conversion->piece));
+    reader->fed_size += conversion->piece.size;
+    return conversion->piece.size > 0;
+}
+
+static ppu_status finish_fingerprint(struct conversion *conversion)
+{
+    while (fingerprint_piece(conversion)) {
+    }
+    if (conversion->read_error.status != PPU_OK) {
+        *conversion->reader->err = conversion->read_error;
+    } else if (conversion->fingerprinter) {
+        conversion->reader->fed_id = ppu_fingerprinter_result(conversion->fingerprinter);
+    }
+    return conversion->read_error.status;
+}
+
+static void while_waiting(void *context)
 {
     struct conversion *conversion = context;
+    fingerprint_piece(conversion);
     int64_t elapsed = ppu_clock_steady() - conversion->started;
     if (elapsed >= conversion->next_report) {
         conversion->next_report = elapsed + PPU_MIN(elapsed, 15 * PPU_SECOND);
@@ -81,7 +150,7 @@ static ppu_status run(struct conversion *conversion, const char *const *argv, in
                                     .errors = &conversion->errors,
                                     .output_limit = reader->options->max_size,
                                     .cancel = reader->options->cancel,
-                                    .while_waiting = report_progress,
+                                    .while_waiting = while_waiting,
                                     .context = conversion};
     PPU_TRY_AT(ppu_process_run(&command, &exchange, exit_status, reader->err), reader->err,
                "running %s", argv[0]);
@@ -103,7 +172,7 @@ static ppu_status convert(struct conversion *conversion, const char *const *argv
     for (struct ppu_bytes line; (line = ppu_scan_line(&said)).size;) {
         ppu_perf_relay_message(reader->notes, line);
     }
-    return PPU_OK;
+    return finish_fingerprint(conversion);
 }
 
 /* A file that this fails on is for `perf script` to judge. */
@@ -140,6 +209,31 @@ static ppu_status read_with_perf(struct conversion *conversion)
     return PPU_OK;
 }
 
+static ppu_status open_in_place(struct conversion *conversion)
+{
+    struct ppu_reader *reader = conversion->reader;
+    conversion->fd = reopen(reader->feed->fd);
+    if (conversion->fd < 0) {
+        return ppu_fail_errno(reader->err, "cannot open");
+    }
+    conversion->fingerprinter = ppu_fingerprinter_new();
+    return conversion->fingerprinter ? PPU_OK : ppu_out_of_memory(reader->err);
+}
+
+static ppu_status write_copy(struct conversion *conversion)
+{
+    struct ppu_reader *reader = conversion->reader;
+    PPU_TRY(ppu_file_open_unlinked(&conversion->fd, reader->err));
+    PPU_TRY(ppu_temporary_append(conversion->fd, reader->rest, reader->err));
+    if (is_cut_stream(reader->rest)) {
+        ppu_warn_of(reader->notes, PPU_FLAW_TRUNCATED,
+                    "the recording ends inside a record, so it is truncated and samples are "
+                    "missing; copy or record it again");
+    }
+    reader->rest.size = 0;
+    return PPU_OK;
+}
+
 static ppu_status read_perf_data(struct ppu_reader *reader)
 {
     static const char *const perf_to_profile[] = {"perf_to_profile", "-f", "-i", "/dev/stdin", "-o",
@@ -156,15 +250,7 @@ static ppu_status read_perf_data(struct ppu_reader *reader)
     PPU_AUTO(free_conversion)
     struct conversion conversion = {
         .reader = reader, .fd = -1, .started = ppu_clock_steady(), .next_report = 2 * PPU_SECOND};
-    PPU_TRY(ppu_file_open_unlinked(&conversion.fd, reader->err));
-    PPU_TRY_AT(ppu_fd_write(conversion.fd, reader->rest, reader->err), reader->err,
-               "writing a temporary file");
-    if (is_cut_stream(reader->rest)) {
-        ppu_warn_of(reader->notes, PPU_FLAW_TRUNCATED,
-                    "the recording ends inside a record, so it is truncated and samples are "
-                    "missing; copy or record it again");
-    }
-    reader->rest.size = 0;
+    PPU_TRY(reader->feed ? open_in_place(&conversion) : write_copy(&conversion));
     if (has_perf) {
         return read_with_perf(&conversion);
     }
