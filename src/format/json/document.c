@@ -98,7 +98,7 @@ static void plan_pause(struct packer *packer, const char *at)
 }
 
 /* Gives back the pages of text before `at`, so that the text and its packed form are never both
- * held whole. */
+ * held whole. That saves a sixth to a third of the peak memory (bench/json_readers.py). */
 __attribute__((noinline)) static bool pause_at(struct packer *packer, const char *at)
 {
     const struct ppu_buffer *holder = packer->reader->holder;

@@ -1,11 +1,11 @@
 #include "format/json/parser.h"
 
-#include "base/word.h"
-
 /* With the flags below the reader never allocates, and this spares it the C++ library. */
 #define RAPIDJSON_DELETE(pointer) ((void)(pointer))
 
 #include <cctype>
+#include <cstdint>
+#include <cstring>
 #include <rapidjson/error/en.h>
 #include <rapidjson/reader.h>
 
@@ -31,7 +31,7 @@ bool starts_surrogate(const char *at, const char *end, const char *digits)
 
 /* JavaScript allows half a surrogate pair, and RapidJSON does not. So it is given the backslash of
  * one twice, and reads the escape as plain text. */
-__attribute__((noinline)) bool repeats_backslash(Escapes *escapes, const char *at, const char *end)
+bool repeats_backslash(Escapes *escapes, const char *at, const char *end)
 {
     if (at < escapes->judged_to) {
         return false;
@@ -44,36 +44,12 @@ __attribute__((noinline)) bool repeats_backslash(Escapes *escapes, const char *a
     return is_lone;
 }
 
-constexpr uint64_t EACH_BYTE = 0x0101010101010101;
-
-/* Stops at a quote, a backslash or a control character, or near the end. */
-inline const char *pass_plain_bytes(const char *at, const char *end)
-{
-    for (; end - at >= 8; at += 8) {
-        uint64_t word = ppu_word_at(at);
-        uint64_t borrows = ((word ^ '"' * EACH_BYTE) - EACH_BYTE) |
-                           ((word ^ '\\' * EACH_BYTE) - EACH_BYTE) | (word - ' ' * EACH_BYTE);
-        if (uint64_t found = borrows & ~word & 0x80 * EACH_BYTE) {
-            return at + __builtin_ctzll(found) / 8;
-        }
-    }
-    return at;
-}
-
-/* Passes up to seven. There are eight bytes to read. */
-inline const char *pass_digits(const char *at)
-{
-    uint64_t values = ppu_word_at(at) ^ '0' * EACH_BYTE;
-    uint64_t above_nine = (values | (values + 6 * EACH_BYTE)) & 0xf0 * EACH_BYTE;
-    return at + __builtin_ctzll(above_nine | UINT64_C(1) << 63) / 8;
-}
-
-/* What the two streams for RapidJSON share. A token's text starts at PutBegin. */
+/* A stream for RapidJSON that leaves each token in place. Its text starts at PutBegin. */
 struct Text {
     using Ch = char;
     const char *at;
-    const char *const end;
-    Escapes *const escapes;
+    const char *end;
+    Escapes *escapes;
 
     char Peek() const
     {
@@ -96,48 +72,14 @@ struct Text {
     {
         return const_cast<char *>(at);
     }
+    void Put(char)
+    {
+    }
     size_t PutEnd(const char *start) const
     {
         return static_cast<size_t>(at - start);
     }
 };
-
-/* Handlers get tokens in place, so the parser only has to check them. This spares it the runs of
- * bytes within a token that cannot be wrong. */
-struct SkimmedText : Text {
-    explicit SkimmedText(Text text) : Text(text)
-    {
-    }
-    SkimmedText(const SkimmedText &) = default;
-    /* The parser reads each token from a copy, and assigns that back.
-     * NOLINTNEXTLINE(bugprone-unhandled-self-assignment) */
-    void operator=(const SkimmedText &copy)
-    {
-        at = copy.at;
-    }
-    /* Any number of digits may follow one that is not 0, except in the four of an escape. */
-    char Take()
-    {
-        char c = Text::Take();
-        if (c >= '1' && c <= '9' && at - escapes->judged_to > 4 && end - at >= 8) {
-            at = pass_digits(at);
-        }
-        return c;
-    }
-    /* Called for each byte that a string decodes to, and with a zero byte after its end. */
-    void Put(char c)
-    {
-        at = c ? pass_plain_bytes(at, end) : at;
-    }
-};
-
-/* RapidJSON takes this over its own, which costs a call even where there is no space. */
-__attribute__((always_inline)) inline void SkipWhitespace(SkimmedText &text)
-{
-    if (__builtin_expect(text.Peek() <= ' ', 0)) {
-        rapidjson::SkipWhitespace(text);
-    }
-}
 
 /* Keeps what a string decodes to. RapidJSON ends it with a zero byte, which may not fit. */
 struct DecodedText : Text {
@@ -194,22 +136,16 @@ struct Relay : rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Relay> {
 
 } // namespace
 
-/* Lets the parser hold the stream in registers while it reads a token. */
-template <> struct rapidjson::StreamTraits<SkimmedText> {
+/* The parser finds the start of a number only if it reads the number from a copy of the stream. */
+template <> struct rapidjson::StreamTraits<Text> {
     enum { copyOptimization = 1 };
 };
-
-/* Puts the code for all tokens into these two loops, which are then the only calls. */
-template __attribute__((noinline, flatten)) void rapidjson::Reader::ParseArray<FLAGS>(SkimmedText &,
-                                                                                      Relay &);
-template __attribute__((noinline, flatten)) void
-rapidjson::Reader::ParseObject<FLAGS>(SkimmedText &, Relay &);
 
 ppu_json_parsed ppu_json_scan(const char *text, size_t size, const ppu_json_handlers *handlers,
                               void *context)
 {
     Relay relay = {{}, *handlers, context, {text, 0}};
-    SkimmedText stream({text, text + size, &relay.escapes});
+    Text stream = {text, text + size, &relay.escapes};
     rapidjson::ParseErrorCode code = rapidjson::Reader().Parse<FLAGS>(stream, relay).Code();
     ppu_json_ending ending = code == rapidjson::kParseErrorNone           ? PPU_JSON_COMPLETE
                              : code == rapidjson::kParseErrorTermination  ? PPU_JSON_STOPPED
