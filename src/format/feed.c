@@ -103,7 +103,7 @@ ppu_status ppu_feed_read(struct ppu_feed *feed, size_t most, struct ppu_buffer *
     if (!feed->is_compressed) {
         return read_plain(feed, most, out, err);
     }
-    /* Inflating a JFR recording takes longer than parsing it. Side by side, they take a third less
+    /* Inflating a JFR recording takes longer than parsing it. Side by side, they take half the
      * time (bench/jfr.py). */
     if (!feed->ahead && feed->unpacked + (most - out->size) > WORTH_A_THREAD) {
         feed->ahead = ppu_ahead_start(read_compressed, feed);

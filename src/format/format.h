@@ -14,6 +14,8 @@ enum { PPU_MAX_NESTING = 4 }; /* Of compression layers, and of archives within a
 struct ppu_binary_finder {
     ppu_status (*find)(void *context, const char *recorded_path, const char *build_id,
                        const char **path, struct ppu_error *err);
+    /* Gets ready to name addresses in it. May be NULL. */
+    void (*preload)(void *context, const char *recorded_path, const char *build_id);
     void *context;
 };
 

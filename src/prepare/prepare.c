@@ -168,7 +168,7 @@ ppu_status ppu_prepare(const struct ppu_prepare_options *options, const struct p
     PPU_TRY(ppu_symbolizer_new(&options->refine.symbolize, &symbolizer, err));
     preparation.symbolizer = symbolizer;
     preparation.read.binary_finder =
-        (struct ppu_binary_finder){ppu_symbolizer_find_binary, symbolizer};
+        (struct ppu_binary_finder){ppu_symbolizer_find_binary, ppu_symbolizer_preload, symbolizer};
     PPU_TRY(prepare_bases(&preparation, &bases, err));
     PPU_TRY(gather_and_finish(&preparation, &walk, err));
     return conclude(&preparation, walk, err);

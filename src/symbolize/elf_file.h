@@ -58,6 +58,8 @@ bool ppu_elf_fits(const struct ppu_elf *elf, const struct ppu_mapping *mapping);
  * lies outside the file's code. */
 bool ppu_elf_translate(const struct ppu_elf *elf, const struct ppu_mapping *mapping,
                        uint64_t address, uint64_t *translated);
+/* Does now what the first ppu_elf_find would have to. */
+void ppu_elf_preload(struct ppu_elf *elf);
 /* The frames at a translated address, innermost first, valid until the next call. Answers are
  * remembered. `code`, the same binary, lends its symbols if `elf` has none. */
 ppu_status ppu_elf_find(struct ppu_elf *elf, struct ppu_elf *code, uint64_t address,

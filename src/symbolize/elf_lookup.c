@@ -69,13 +69,20 @@ static bool is_mangled(const char *name)
     return name && ppu_bytes_starts(ppu_bytes_of(name), "_Z");
 }
 
+void ppu_elf_preload(struct ppu_elf *elf)
+{
+    if (elf->has_dwarf && !elf->dwarf) {
+        elf->dwarf = ppu_dwarf_new(elf->handle);
+    }
+}
+
 /* Appends to elf->frames. False when out of memory. */
 static bool look_up(struct ppu_elf *elf, struct ppu_elf *with_symbols, uint64_t address)
 {
     struct ppu_source_frames *frames = &elf->frames;
     size_t first = frames->count;
     if (elf->has_dwarf) {
-        elf->dwarf = elf->dwarf ? elf->dwarf : ppu_dwarf_new(elf->handle);
+        ppu_elf_preload(elf);
         if (!elf->dwarf || !ppu_dwarf_find(elf->dwarf, address, frames)) {
             return false;
         }

@@ -407,6 +407,22 @@ ppu_status ppu_binaries_find_by_id(struct ppu_binaries *binaries, const char *re
     return search.status;
 }
 
+void ppu_binaries_preload(struct ppu_binaries *binaries, const char *recorded_path,
+                          const char *build_id)
+{
+    struct ppu_error ignored;
+    struct search search = {.binaries = binaries, .build_id = build_id, .err = &ignored};
+    struct ppu_elf *elf =
+        file_at(&search, "%s%s", binaries->root ? binaries->root : "", recorded_path);
+    if (!(elf && elf->has_dwarf) && has_plain_id(&search)) {
+        elf = file_at(&search, SYSTEM_DEBUG_FOLDER "/.build-id/%.2s/%s.debug", build_id,
+                      build_id + 2);
+    }
+    if (elf && ppu_build_id_equal(build_id, elf->build_id)) {
+        ppu_elf_preload(elf);
+    }
+}
+
 ppu_status ppu_binaries_locate(struct ppu_binaries *binaries, const struct ppu_profile *profile,
                                uint32_t mapping, struct ppu_binary *found,
                                const struct ppu_notes *notes, struct ppu_error *err)

@@ -43,6 +43,9 @@ ppu_status ppu_binaries_offer(struct ppu_binaries *binaries, const char *path,
 ppu_status ppu_binaries_find_by_id(struct ppu_binaries *binaries, const char *recorded_path,
                                    const char *build_id, const char **path, struct ppu_error *err)
     PPU_MUST_CHECK;
+/* Opens the debug data that the usual places have for this id. A failure shows when it is used. */
+void ppu_binaries_preload(struct ppu_binaries *binaries, const char *recorded_path,
+                          const char *build_id);
 /* Warns, once, of each file that it rules out. */
 ppu_status ppu_binaries_locate(struct ppu_binaries *binaries, const struct ppu_profile *profile,
                                uint32_t mapping, struct ppu_binary *found,

@@ -138,6 +138,16 @@ ppu_status ppu_symbolizer_find_binary(void *context, const char *recorded_path,
     return status;
 }
 
+void ppu_symbolizer_preload(void *context, const char *recorded_path, const char *build_id)
+{
+    struct ppu_symbolizer *symbolizer = context;
+    if (!symbolizer->options.mode.skips_local) {
+        pthread_mutex_lock(&symbolizer->lock);
+        ppu_binaries_preload(&symbolizer->binaries, recorded_path, build_id);
+        pthread_mutex_unlock(&symbolizer->lock);
+    }
+}
+
 static bool has_names(const struct ppu_profile *profile, uint32_t location)
 {
     for (uint32_t i = 0; i < profile->locations.items[location].line_count; i++) {

@@ -45,6 +45,7 @@ ppu_status ppu_symbolizer_offer(struct ppu_symbolizer *symbolizer, const char *p
 ppu_status ppu_symbolizer_find_binary(void *context, const char *recorded_path,
                                       const char *build_id, const char **path,
                                       struct ppu_error *err) PPU_MUST_CHECK;
+void ppu_symbolizer_preload(void *context, const char *recorded_path, const char *build_id);
 /* Edits the profile's locations in place, demangles, and drops a signal handler's frames. What
  * cannot be found is a note, not an error. Thread-safe. */
 ppu_status ppu_symbolize(struct ppu_symbolizer *symbolizer, struct ppu_profile *profile,

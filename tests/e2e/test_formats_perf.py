@@ -1,5 +1,6 @@
 """The output of `perf script`, and perf.data."""
 
+import gzip
 import os
 import struct
 import subprocess
@@ -85,6 +86,16 @@ def test_a_piped_recording_that_is_cut_gets_a_warning(read, tmp_path):
     for missing in (0, 1, 28, 66):
         assert pprof.stacks(read(whole[:len(whole) - missing], env=env)) == {STACK: [1, 9]}
         assert ("it is truncated" in read.notes) == bool(missing)
+
+
+def test_a_large_perf_data_is_read_in_place_and_keeps_its_id(run, cloud, tmp_path):
+    data = ("PERFILE2" + f"a 1 1.5: 9 cpu-clock:\n{FRAMES}" * 3000).encode()
+    (tmp_path / "perf.data").write_bytes(data)
+    (tmp_path / "perf.data.gz").write_bytes(gzip.compress(data, 1))
+    env = install(tmp_path, "perf", "/usr/bin/tail -c +9 /dev/stdin")
+    run(*cloud.flags, "-journal=j", "perf.data", env={**env, "TMPDIR": "absent"}, status=0)
+    run(*cloud.flags, "-journal=j", "perf.data.gz", env=env, status=0)
+    assert [pprof.stacks(call.profile) for call in cloud.calls] == [{STACK: [3000, 27000]}]
 
 
 def test_perf_data_that_perf_refuses(read, tmp_path):

@@ -8,6 +8,7 @@
 #include "base/temporary.h"
 #include "format/feed.h"
 #include "format/perf/build_id_cache.h"
+#include "format/perf/preload.h"
 #include "format/perf/script.h"
 #include "profile/codec.h"
 
@@ -200,7 +201,11 @@ static ppu_status read_with_perf(struct conversion *conversion)
     if (!cache.folder) {
         argv[2] = argv[0];
     }
+    PPU_AUTO(ppu_perf_preload_stop)
+    struct ppu_perf_preload preload = {.reader = reader, .binaries = &binaries};
+    ppu_perf_preload_start(&preload);
     PPU_TRY(convert(conversion, cache.folder ? argv : argv + 2));
+    ppu_perf_preload_stop(&preload);
     reader->rest = ppu_buffer_bytes(&conversion->output);
     PPU_TRY(ppu_perf_binaries_read_loads(&binaries, reader, reader->rest));
     ppu_status status = ppu_perf_script_read(reader, &binaries);
