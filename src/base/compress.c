@@ -43,7 +43,8 @@ static void put_little_endian(struct ppu_buffer *out, uint64_t value, size_t siz
 
 /* libdeflate can only write whole streams. So zlib finds this one's last block, which loses its
  * mark, and an empty stored block fills up to a byte, after which another stream's blocks can
- * follow (RFC 1951, 3.2.3). */
+ * follow (RFC 1951, 3.2.3). Inflating again pays, since pieces let all cores deflate: on two, a
+ * large profile merges in a quarter less time (bench/run.py --only large). */
 static bool leave_open(struct piece *piece)
 {
     enum { SPARE_BITS = 7, IN_LAST_BLOCK = 64, BLOCK_ENDED = 128, BLOCK_HEADER_BITS = 3 };

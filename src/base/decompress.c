@@ -1,7 +1,5 @@
 #include "base/decompress.h"
 
-#include "base/prefault.h"
-
 #include <libdeflate.h>
 #include <lz4frame.h>
 #include <zstd.h>
@@ -13,7 +11,6 @@ enum {
     CHUNK = 256 * 1024,
     /* Past this, a stream is measured before it is kept, so that a bomb costs little memory. */
     MOST_KEPT_UNMEASURED = 32 * 1024 * 1024,
-    USUAL_RATIO = 4,
     MOST_BELIEVED_RATIO = 64,
 };
 
@@ -46,7 +43,7 @@ struct codec {
     const char *(*advance)(struct ppu_inflater *inflater, struct step *step);
 };
 
-/* zlib's own checksum would take an eighth of its time, so libdeflate's is used (bench/jfr.py). */
+/* zlib's own checksum would take a tenth of its time, so libdeflate's is used (bench/jfr.py). */
 static bool open_gzip(struct ppu_inflater *inflater)
 {
     return inflateInit2(&inflater->gzip, 16 + MAX_WBITS) == Z_OK &&
@@ -256,9 +253,6 @@ static bool inflate_at_once(struct ppu_bytes input, size_t limit, struct ppu_buf
     if (size > limit || size / MOST_BELIEVED_RATIO > input.size || !ppu_buffer_reserve(out, size)) {
         return false;
     }
-    PPU_AUTO_PREFAULT prefault = {0};
-    /* A truncated file can state any size. */
-    ppu_prefault_start(&prefault, out->data, PPU_MIN(size, USUAL_RATIO * input.size));
     struct libdeflate_decompressor *decompressor = libdeflate_alloc_decompressor();
     size_t used = 0;
     bool whole = decompressor &&

@@ -52,8 +52,7 @@ static bool read_column(struct ppu_decoding *decoding, struct ppu_wire wire,
 static bool read_label(struct ppu_decoding *decoding, struct ppu_wire wire)
 {
     uint64_t numbers[LABEL_UNIT + 1] = {0};
-    if (!ppu_decoding_take_usual_label(decoding, wire, numbers) &&
-        !read_numbers(wire, numbers, LABEL_UNIT)) {
+    if (!read_numbers(wire, numbers, LABEL_UNIT)) {
         return false;
     }
     struct ppu_label label = {.key = ppu_decoding_string(decoding, numbers[LABEL_KEY]),
@@ -336,9 +335,6 @@ static bool read_field(struct ppu_decoding *decoding, const struct ppu_field *fi
 
 static void drop_decoding(struct ppu_decoding *decoding)
 {
-    for (size_t i = 0; i < PPU_COUNT(decoding->prefaults); i++) {
-        ppu_prefault_stop(&decoding->prefaults[i]);
-    }
     free(decoding->mapping_ids.items);
     free(decoding->function_ids.items);
     free(decoding->location_ids.items);

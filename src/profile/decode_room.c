@@ -42,21 +42,12 @@ bool ppu_decoding_make_room(struct ppu_decoding *decoding, struct ppu_wire wire)
     size_t locations = entries(&census, PROFILE_LOCATION);
     size_t functions = entries(&census, PROFILE_FUNCTION);
     /* Frames and lines are estimates: most ids take two bytes, and most locations one line. */
-    if (!PPU_RESERVE(profile->samples, samples) || !PPU_RESERVE(profile->values, values) ||
-        !PPU_RESERVE(profile->frames, sample_bytes / 3 * 2) ||
-        !PPU_RESERVE(profile->locations, locations) ||
-        !PPU_RESERVE(decoding->location_ids, locations) ||
-        !PPU_RESERVE(profile->lines, 2 * locations) ||
-        !PPU_RESERVE(profile->functions, functions) ||
-        !PPU_RESERVE(decoding->function_ids, functions) ||
-        !PPU_RESERVE(profile->strings, entries(&census, PROFILE_STRING))) {
-        return false;
-    }
-    ppu_prefault_start(&decoding->prefaults[0], profile->frames.items,
-                       sample_bytes / 2 * sizeof *profile->frames.items);
-    ppu_prefault_start(&decoding->prefaults[1], profile->samples.items,
-                       samples * sizeof *profile->samples.items);
-    ppu_prefault_start(&decoding->prefaults[2], profile->values.items,
-                       values * sizeof *profile->values.items);
-    return true;
+    return PPU_RESERVE(profile->samples, samples) && PPU_RESERVE(profile->values, values) &&
+           PPU_RESERVE(profile->frames, sample_bytes / 3 * 2) &&
+           PPU_RESERVE(profile->locations, locations) &&
+           PPU_RESERVE(decoding->location_ids, locations) &&
+           PPU_RESERVE(profile->lines, 2 * locations) &&
+           PPU_RESERVE(profile->functions, functions) &&
+           PPU_RESERVE(decoding->function_ids, functions) &&
+           PPU_RESERVE(profile->strings, entries(&census, PROFILE_STRING));
 }

@@ -3,7 +3,6 @@
 #ifndef PPU_PROFILE_DECODE_STATE_H
 #define PPU_PROFILE_DECODE_STATE_H
 
-#include "base/prefault.h"
 #include "profile/codec.h"
 #include "profile/wire.h"
 
@@ -30,7 +29,6 @@ struct ppu_decoding {
     size_t values_per_sample;
     size_t odd_sample; /* From 1: the first whose number of values differs from sample 1's. */
     size_t odd_sample_values;
-    struct ppu_prefault prefaults[3];
 };
 
 /* Its index, which is checked at the end. */
@@ -46,9 +44,6 @@ bool ppu_decoding_make_room(struct ppu_decoding *decoding, struct ppu_wire wire)
  * if none.
  */
 bool ppu_decoding_take_usual(struct ppu_decoding *decoding, struct ppu_wire *wire);
-/* Sets numbers[1..LABEL_UNIT], if the label has the usual form. */
-bool ppu_decoding_take_usual_label(const struct ppu_decoding *decoding, struct ppu_wire body,
-                                   uint64_t *numbers);
 
 ppu_status ppu_decoding_resolve(struct ppu_decoding *decoding, const struct ppu_notes *notes,
                                 struct ppu_error *err) PPU_MUST_CHECK;

@@ -31,7 +31,7 @@ bool starts_surrogate(const char *at, const char *end, const char *digits)
 
 /* JavaScript allows half a surrogate pair, and RapidJSON does not. So it is given the backslash of
  * one twice, and reads the escape as plain text. */
-bool repeats_backslash(Escapes *escapes, const char *at, const char *end)
+__attribute__((noinline)) bool repeats_backslash(Escapes *escapes, const char *at, const char *end)
 {
     if (at < escapes->judged_to) {
         return false;
@@ -80,6 +80,15 @@ struct Text {
         return static_cast<size_t>(at - start);
     }
 };
+
+/* RapidJSON takes this over its own, which costs a call even where there is no space. That saves
+ * about a tenth of the time (bench/json_readers.py). */
+__attribute__((always_inline)) inline void SkipWhitespace(Text &text)
+{
+    if (__builtin_expect(text.Peek() <= ' ', 0)) {
+        rapidjson::SkipWhitespace(text);
+    }
+}
 
 /* Keeps what a string decodes to. RapidJSON ends it with a zero byte, which may not fit. */
 struct DecodedText : Text {

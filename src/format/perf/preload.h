@@ -1,5 +1,5 @@
 /* Has the symbolizer open the binaries' debug data on another core, while perf unwinds. Inflating
- * libc's alone would add a tenth to the time that perf takes (bench/perf_data.py). */
+ * libc's alone would add about a tenth to the time that perf takes (bench/perf_data.py). */
 #ifndef PPU_FORMAT_PERF_PRELOAD_H
 #define PPU_FORMAT_PERF_PRELOAD_H
 
