@@ -312,11 +312,11 @@ def test_a_long_recording_is_read_chunk_by_chunk(read):
     packed, limit = gzip.compress(many, 1), "-max_input_size=1MiB"
     assert "unpacks to more than the limit" in read.refusal(packed, limit)
     assert "chunk 1: it is larger than the limit" in read.refusal(many, "-max_input_size=64KiB")
+    for trailer in (bytes(4) + packed[-4:], packed[-8:-4] + bytes(4)):
+        assert "stream is corrupt" in read.refusal(packed[:-8] + trailer)
     totals = [12 * total for total in pprof.totals(read(stored(21), "-type=cpu"))]
     assert pprof.totals(read(many, "-type=cpu", "-aggregate=sum", limit)) == totals
     assert pprof.totals(read(packed, "-type=cpu", "-aggregate=sum")) == totals
-    for trailer in (bytes(4) + packed[-4:], packed[-8:-4] + bytes(4)):
-        assert "stream is corrupt" in read.refusal(packed[:-8] + trailer)
 
 
 @pytest.mark.parametrize("flag", ["-merge", "-merge=false"])

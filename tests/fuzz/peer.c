@@ -42,7 +42,7 @@ static void take_reply(const struct ppu_http_request *request, struct ppu_http_r
     memcpy(status, digits.data, digits.size);
     ppu_http_reply_free(reply);
     reply->status = labs(strtol(status, NULL, 10));
-    fuzz_peer.header = header;
+    fuzz_peer.headers = header;
     ppu_buffer_add(&reply->body, body);
     if (fuzz_peer.inspect) {
         fuzz_peer.inspect(request, reply);
@@ -78,13 +78,15 @@ ppu_status fuzz_http_send(const struct ppu_http_request *request, struct ppu_htt
 const char *fuzz_http_header_at(const struct ppu_http_reply *reply, const char *name, size_t index)
 {
     static char text[256];
-    struct ppu_bytes value = fuzz_peer.header;
-    if (!reply->status || index || !ppu_bytes_is(ppu_bytes_cut(&value, ':'), name)) {
-        return NULL;
+    for (struct ppu_bytes rest = fuzz_peer.headers; reply->status && rest.size;) {
+        struct ppu_bytes value = ppu_bytes_cut(&rest, '\n');
+        if (ppu_bytes_is(ppu_bytes_cut(&value, ':'), name) && index-- == 0) {
+            value = ppu_bytes_trim(value);
+            snprintf(text, sizeof text, "%.*s", PPU_BYTES_ARG(value));
+            return text;
+        }
     }
-    value = ppu_bytes_trim(value);
-    snprintf(text, sizeof text, "%.*s", PPU_BYTES_ARG(value));
-    return text;
+    return NULL;
 }
 
 ppu_status fuzz_process_run(const struct ppu_command *command, const struct ppu_exchange *exchange,

@@ -14,8 +14,8 @@
 #define FUZZ_ORIGIN "http://127.0.0.1:1"
 
 struct fuzz_peer {
-    struct ppu_bytes script; /* What is left of it. Requests past its end fail. */
-    struct ppu_bytes header; /* The only one of the last reply, as "Name: value". */
+    struct ppu_bytes script;  /* What is left of it. Requests past its end fail. */
+    struct ppu_bytes headers; /* Of the last reply, as lines of "Name: value". */
     /* Unless NULL, checks a request and may change its reply. `request` is NULL for a program. */
     void (*inspect)(const struct ppu_http_request *request, struct ppu_http_reply *reply);
     size_t requests;

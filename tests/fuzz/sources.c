@@ -85,7 +85,7 @@ bool fuzz_storage(struct ppu_bytes input)
     get.status = reply.status;
     ppu_buffer_add(&get.body, input);
     ppu_buffer_add(&reply.body, input);
-    fuzz_peer.header = input;
+    fuzz_peer.headers = input;
     REQUIRE(ppu_http_retry_after(&reply) >= 0);
     ppu_object_read_headers(&reply, &get.object);
     REQUIRE(ppu_storage_explain(&get, &reply, "who", &err) != PPU_OK);
