@@ -3,7 +3,7 @@
 #include "command/destination.h"
 
 #include "base/file.h"
-#include "command/placing.h"
+#include "command/layout_flags.h"
 
 struct labels {
     struct ppu_pairs pairs;
@@ -94,7 +94,8 @@ ppu_status ppu_destination_open(struct ppu_destination *destination,
                                             .default_version = ppu_time_text(ppu_clock_now())};
     const char *given = options->deployment.version;
     PPU_TRY(settle_deployment(destination, given ? given : destination->default_version.text, err));
-    PPU_TRY(ppu_placing_check(options, &observer->notes, &destination->has_many_versions, err));
+    PPU_TRY(
+        ppu_layout_flags_check(options, &observer->notes, &destination->has_many_versions, err));
     PPU_TRY(check_locally(options, err));
     /* Without a project the credentials are sought at once, and their lack would hide a typo. */
     bool has_project = options->connection.project || options->connection.local_folder;

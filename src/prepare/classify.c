@@ -262,8 +262,8 @@ static ppu_status load(const struct ppu_preparation *preparation, struct ppu_sou
                         "the file is empty; if it is still being written, the next run reads it");
     }
     PPU_TRY(status);
-    if (file->misplaced) {
-        return ppu_error_pass_on(file->misplaced, err);
+    if (file->origin_error) {
+        return ppu_error_pass_on(file->origin_error, err);
     }
     /* Of our own recording, each type has a job of its own, so nothing is left out. */
     bool is_recording = preparation->job->capture.duration_nanos != 0;

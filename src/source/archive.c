@@ -1,3 +1,5 @@
+/* Reads archives with libarchive. Compression around them is undone by base/decompress.c, because
+ * libarchive's own filters do not verify gzip's checksum. */
 #include "source/archive.h"
 
 #include "base/clock.h"
@@ -27,10 +29,7 @@ struct ppu_archive {
 
 static ppu_status report(const struct ppu_archive *archive, struct ppu_error *err)
 {
-    if (archive->failure.status != PPU_OK) {
-        *err = archive->failure;
-        return err->status;
-    }
+    PPU_TRY(ppu_error_pass_on(&archive->failure, err));
     const char *words = archive_error_string(archive->reader);
     return ppu_fail(err, PPU_BAD_PROFILE, "download or create the archive again",
                     "the archive is damaged: %s", words ? words : "it cannot be read");

@@ -1,4 +1,5 @@
-/* gs://BUCKET/OBJECT, and gs://BUCKET/PREFIX/ as a container. */
+/* The kind for gs://BUCKET/OBJECT, and for gs://BUCKET/PREFIX/ as a container. A name without the
+ * last slash is tried as an object, and then as a prefix. */
 #include "gcs/listing.h"
 #include "source/downloads.h"
 #include "source/stored.h"
@@ -28,7 +29,7 @@ static ppu_status reach(struct buckets *buckets, const char *source, bool *is_ne
                         struct ppu_error *err)
 {
     uint64_t key = ppu_hash_bytes(source, strlen(source), 0);
-    *is_new = !ppu_map_get(&buckets->reached, key, &(uint32_t){0});
+    *is_new = !ppu_map_has(&buckets->reached, key);
     return ppu_map_put(&buckets->reached, key, 1) ? PPU_OK : ppu_out_of_memory(err);
 }
 
@@ -39,7 +40,9 @@ static ppu_status is_wanted(struct prefix *prefix, const char *source, bool *wan
     enum ppu_share share = PPU_SHARE_COMMON;
     *wanted = is_object(source) && !ppu_stores_pass_over(context->sources, source) &&
               (ppu_sources_include(context, source) || ppu_is_named_like_an_archive(source));
-    PPU_TRY(*wanted ? ppu_share_of(context->placer, source, &share, err) : PPU_OK);
+    if (*wanted) {
+        PPU_TRY(ppu_share_of(context->paths, source, &share, err));
+    }
     *wanted &= share != PPU_SHARE_THEIRS;
     return *wanted ? reach(prefix->buckets, source, wanted, err) : PPU_OK;
 }
@@ -69,7 +72,10 @@ static ppu_status list_one(struct prefix *prefix, struct ppu_error *err)
     PPU_AUTO_FREE char *source =
         ppu_format("gs://%.*s/%s", (int)object.bucket.size, object.bucket.data, object.name);
     bool wanted = false;
-    PPU_TRY(source ? is_wanted(prefix, source, &wanted, err) : ppu_out_of_memory(err));
+    if (!source) {
+        return ppu_out_of_memory(err);
+    }
+    PPU_TRY(is_wanted(prefix, source, &wanted, err));
     return wanted ? ppu_downloads_add_listed(&prefix->downloads, source, &object,
                                              is_record_of(&object, &following) ? &following : NULL,
                                              err)
@@ -196,7 +202,9 @@ static ppu_status begin(const struct ppu_source_context *context, const char *co
     for (size_t i = 0; i < count; i++) {
         if (is_object(sources[i])) {
             PPU_TRY(reach(buckets, sources[i], &(bool){false}, err));
-            PPU_TRY(PPU_PUSH(buckets->objects, sources[i]) ? PPU_OK : ppu_out_of_memory(err));
+            if (!PPU_PUSH(buckets->objects, sources[i])) {
+                return ppu_out_of_memory(err);
+            }
         }
     }
     struct ppu_storage_options options = context->options->storage;

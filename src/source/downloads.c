@@ -1,9 +1,11 @@
+/* Keeps up to 64 objects, or 256 MiB, on their way. One is not fetched if the journal has
+ * everything in that generation of it. */
 #include "source/downloads.h"
 
 #include "gcs/storage_api.h"
 #include "source/encoding.h"
 
-/* Large objects wait in temporary files. */
+/* This is no bound on memory, since large objects go to temporary files. */
 enum { MOST_BYTES_AHEAD = 256 * 1024 * 1024 };
 
 static void free_download(struct ppu_download *download)
@@ -36,19 +38,21 @@ bool ppu_downloads_have_room(const struct ppu_downloads *downloads)
 }
 
 /* Starts on the bytes, unless the journal has what is in this generation of `deciding`. */
-static ppu_status start_or_hold(struct ppu_downloads *downloads, struct ppu_download *download,
-                                const struct ppu_object *deciding, size_t root,
-                                struct ppu_error *err)
+static ppu_status start_unless_arrived(struct ppu_downloads *downloads,
+                                       struct ppu_download *download,
+                                       const struct ppu_object *deciding, size_t root,
+                                       struct ppu_error *err)
 {
-    const struct ppu_walk_owner *owner = downloads->context->placer->owner;
+    const struct ppu_walk_owner *owner = downloads->context->paths->owner;
     if (owner->journal && deciding->generation) {
         uint64_t key = ppu_fingerprint_number(root, owner->settings_key);
         key = ppu_fingerprint_number((uint64_t)deciding->generation, key);
         download->key =
             ppu_fingerprint(ppu_bytes_of(deciding->name), ppu_fingerprint(deciding->bucket, key));
-        download->is_held = ppu_journal_has_object(owner->journal, download->key);
+        download->has_arrived = ppu_journal_has_object(owner->journal, download->key);
     }
-    return download->is_held ? PPU_OK : ppu_storage_start(downloads->storage, &download->get, err);
+    return download->has_arrived ? PPU_OK
+                                 : ppu_storage_start(downloads->storage, &download->get, err);
 }
 
 /* A bad name is the download's own failure, which comes out at its turn. */
@@ -106,8 +110,8 @@ ppu_status ppu_downloads_add_listed(struct ppu_downloads *downloads, const char 
         download->get.has_ended = true;
         return PPU_OK;
     }
-    return start_or_hold(downloads, download, profile ? profile : object,
-                         downloads->context->placer->root, err);
+    return start_unless_arrived(downloads, download, profile ? profile : object,
+                                downloads->context->paths->root, err);
 }
 
 /* Without a description the bytes are asked for all the same, and their reply tells what is wrong.
@@ -126,7 +130,7 @@ static ppu_status follow_description(struct ppu_downloads *downloads, struct ppu
     ppu_get_free(get);
     get->object = object;
     describe(get, &description);
-    return start_or_hold(downloads, download, &get->object, 0, err);
+    return start_unless_arrived(downloads, download, &get->object, 0, err);
 }
 
 static ppu_status wait_for_bytes(struct ppu_downloads *downloads, struct ppu_download *download,
@@ -135,7 +139,9 @@ static ppu_status wait_for_bytes(struct ppu_downloads *downloads, struct ppu_dow
     if (download->get.kind == PPU_GET_DESCRIPTION) {
         ppu_status status = ppu_storage_wait(downloads->storage, &download->get, err);
         /* What kept this request from any reply, such as a bad certificate, would stop the next. */
-        PPU_TRY(status == PPU_TRANSIENT || !download->get.status ? status : PPU_OK);
+        if (status == PPU_TRANSIENT || !download->get.status) {
+            PPU_TRY(status);
+        }
     }
     for (size_t i = downloads->taken; i < downloads->added; i++) {
         struct ppu_download *other = &downloads->ring[i % PPU_MOST_DOWNLOADS];
@@ -143,14 +149,15 @@ static ppu_status wait_for_bytes(struct ppu_downloads *downloads, struct ppu_dow
             PPU_TRY(follow_description(downloads, other, err));
         }
     }
-    return download->is_held ? PPU_OK : ppu_storage_wait(downloads->storage, &download->get, err);
+    return download->has_arrived ? PPU_OK
+                                 : ppu_storage_wait(downloads->storage, &download->get, err);
 }
 
 /* A journal of 1.1.0 knows a merge by its files in the order and the windows of `updated`. With
  * other times it would not be recognized, and would go out again. */
 static int64_t time_of(const struct ppu_downloads *downloads, const struct ppu_object *object)
 {
-    struct ppu_journal *journal = downloads->context->placer->owner->journal;
+    struct ppu_journal *journal = downloads->context->paths->owner->journal;
     return ppu_journal_needs_files(journal) ? object->updated_nanos : object->created_nanos;
 }
 
@@ -159,8 +166,8 @@ static ppu_status hand_out(const struct ppu_downloads *downloads, struct ppu_dow
 {
     struct ppu_get *get = &download->get;
     entry->file.origin.file_time_nanos = time_of(downloads, &get->object);
-    entry->file.has_arrived = download->is_held;
-    if (download->is_held && download->is_record) {
+    entry->file.has_arrived = download->has_arrived;
+    if (download->has_arrived && download->is_record) {
         ppu_source_file_free(&entry->file);
     } else if (get->has_file) {
         entry->rest.fd = get->fd;
@@ -185,7 +192,9 @@ ppu_status ppu_downloads_take(struct ppu_downloads *downloads, struct ppu_entry 
     free(entry->file.name);
     entry->file.name = PPU_TAKE(download->source);
     entry->file.object = download->is_record ? 0 : download->key;
-    status = status == PPU_OK ? hand_out(downloads, download, entry, err) : status;
+    if (status == PPU_OK) {
+        status = hand_out(downloads, download, entry, err);
+    }
     free_download(download);
     downloads->taken++;
     return status;

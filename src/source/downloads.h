@@ -11,7 +11,7 @@ struct ppu_download {
     char *source; /* gs://BUCKET/NAME, which get.object points into. */
     struct ppu_get get;
     uint64_t key;   /* 0 without a journal. */
-    bool is_held;   /* The journal has all that is in it, so it is not fetched. */
+    bool has_arrived; /* The journal has all that is in it, so it is not fetched. */
     bool is_record; /* Of a store. Then the key is that of its profile. */
 };
 

@@ -1,4 +1,6 @@
-/* Files, folders and stdin. */
+/* The kind for files, folders and stdin, which claims whatever no other kind does. A folder is read
+ * in the order of its names. What this command writes itself is left out, so that a rerun does not
+ * count it. */
 #include "base/file.h"
 #include "base/clock.h"
 #include "base/index.h"

@@ -1,5 +1,5 @@
-/* URLs. Captures all start together, so that replicas are profiled over the same time. A stored
- * file waits for its turn, and is asked for again after a failure that may pass. */
+/* The kind for URLs. Captures all start together, so that replicas are profiled over the same time.
+ * A stored file is fetched in its turn, and is asked for again after a failure that may pass. */
 #include "base/file.h"
 #include "base/keep.h"
 #include "net/backoff.h"
@@ -124,17 +124,14 @@ static ppu_status open_url(void *state, const char *source, struct ppu_entry *en
     struct urls *urls = state;
     size_t index = urls->opened++;
     struct ppu_fetch *fetch = &urls->fetches[index];
-    PPU_TRY(ppu_url_is_stored_file(source, urls->context->options)
-                ? fetch_stored_file(urls, index, err)
-                : PPU_OK);
+    if (ppu_url_is_stored_file(source, urls->context->options)) {
+        PPU_TRY(fetch_stored_file(urls, index, err));
+    }
     if (fetch->shown) {
         free(entry->file.name);
         entry->file.name = PPU_TAKE(fetch->shown);
     }
-    if (fetch->err.status != PPU_OK) {
-        *err = fetch->err;
-        return err->status;
-    }
+    PPU_TRY(ppu_error_pass_on(&fetch->err, err));
     entry->is_listed = false; /* -include is about files. */
     entry->file.origin = fetch->origin;
     if (!ppu_url_is_stored_file(source, urls->context->options)) {

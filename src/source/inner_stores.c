@@ -1,3 +1,4 @@
+/* A store is known by the path of its profiles, STORE/profiles/STEM.pb.gz. */
 #include "source/inner_stores.h"
 
 #include "base/decompress.h"
@@ -6,21 +7,6 @@
 
 #include <stdio.h>
 #include <sys/stat.h>
-
-struct ppu_held_file {
-    struct ppu_source_file file; /* Without its data, which is at its path or in the spool. */
-    bool has_path;
-    struct ppu_extent extent;
-};
-
-void ppu_inner_stores_free(struct ppu_inner_stores *inner)
-{
-    for (size_t i = inner->released; i < inner->held.count; i++) {
-        ppu_source_file_free(&inner->held.items[i].file);
-    }
-    free(inner->held.items);
-    ppu_spool_free(&inner->spool);
-}
 
 /* What comes before "profiles/STEM.pb.gz", with its last separator. Empty for any other name. */
 static struct ppu_bytes store_of(const char *name)
@@ -55,26 +41,26 @@ static bool is_named(const struct ppu_names *sources, const char *store)
     return false;
 }
 
-bool ppu_inner_stores_claim(struct ppu_inner_stores *inner, struct ppu_placer *placer,
+bool ppu_inner_stores_claim(struct ppu_inner_stores *inner, struct ppu_path_context *paths,
                             const struct ppu_source_file *file)
 {
-    if (!placer->is_inside || placer->sources->keeps_deployment) {
+    if (!paths->is_inside || paths->sources->keeps_deployment) {
         return false;
     }
     if (!ppu_stem_parse(file->name, &(struct ppu_stem){0})) {
         struct ppu_bytes start = ppu_buffer_bytes(&file->data);
-        placer->has_loose_profile = placer->has_loose_profile || ppu_compression_of(start) ||
-                                    ppu_format_recognizes_start(start);
+        paths->has_loose_profile = paths->has_loose_profile || ppu_compression_of(start) ||
+                                   ppu_format_recognizes_start(start);
         return false;
     }
     struct ppu_bytes store = store_of(file->name);
-    struct ppu_bytes below_source = ppu_bytes_skip(store, placer->root);
+    struct ppu_bytes below_source = ppu_bytes_skip(store, paths->root);
     if (!below_source.size || ppu_bytes_equal(below_source, PPU_LITERAL("./"))) {
         return false;
     }
     if (!ppu_bytes_equal(store, ppu_bytes_of(inner->last_store))) {
         snprintf(inner->last_store, sizeof inner->last_store, "%.*s", (int)store.size, store.data);
-        inner->last_is_named = is_named(&placer->sources->names, inner->last_store);
+        inner->last_is_named = is_named(&paths->sources->names, inner->last_store);
     }
     return !inner->last_is_named;
 }
@@ -89,39 +75,16 @@ void ppu_inner_stores_pass_over(struct ppu_inner_stores *inner, struct ppu_sourc
     ppu_source_file_free(file);
 }
 
-ppu_status ppu_inner_stores_hold(struct ppu_inner_stores *inner, struct ppu_source_file *file,
-                                 bool has_path, struct ppu_error *err)
-{
-    struct ppu_held_file held = {.file = {.name = file->name,
-                                          .origin = file->origin,
-                                          .misplaced = file->misplaced,
-                                          .object = file->object},
-                                 .has_path = has_path};
-    if (!has_path) {
-        PPU_TRY(ppu_spool_add(&inner->spool, ppu_buffer_bytes(&file->data), &held.extent, err));
-    }
-    if (!PPU_PUSH(inner->held, held)) {
-        return ppu_out_of_memory(err);
-    }
-    file->name = NULL;
-    file->misplaced = NULL;
-    ppu_source_file_free(file);
-    return PPU_OK;
-}
-
 ppu_status ppu_inner_stores_release(struct ppu_inner_stores *inner,
                                     const struct ppu_source_context *context,
                                     struct ppu_source_file *file, struct ppu_error *err)
 {
-    const struct ppu_held_file *held = &inner->held.items[inner->released++];
-    *file = held->file;
-    if (context->placer->has_loose_profile) {
+    bool is_wanted = !context->paths->has_loose_profile;
+    PPU_TRY(ppu_spooled_files_take(&inner->spooled, is_wanted ? context : NULL, file, err));
+    if (!is_wanted) {
         ppu_inner_stores_pass_over(inner, file);
-        return PPU_OK;
     }
-    return held->has_path ? ppu_file_read(file->name, context->options->max_size, &file->data,
-                                          context->observer->cancel, err)
-                          : ppu_spool_read(&inner->spool, held->extent, &file->data, err);
+    return PPU_OK;
 }
 
 void ppu_inner_stores_tell(struct ppu_inner_stores *inner, const struct ppu_notes *notes)

@@ -1,41 +1,29 @@
 /* A store that lies inside a source usually holds the results of the profiles around it, so reading
  * both would count them twice. It is read only if the source has no profile outside its stores.
- * That is known only at the source's end, so until then the store's profiles are held back. */
+ * That is known only at the source's end, so until then the store's profiles are spooled. */
 #ifndef PPU_SOURCE_INNER_STORES_H
 #define PPU_SOURCE_INNER_STORES_H
 
-#include "base/spool.h"
 #include "source/kind.h"
 
 #include <limits.h>
 
 /* Zeroed is empty. */
 struct ppu_inner_stores {
-    PPU_ARRAY(struct ppu_held_file) held;
-    size_t released;
-    struct ppu_spool spool;
+    struct ppu_spooled_files spooled;
     char last_store[PATH_MAX]; /* A store's files come in a row, so it is judged once. */
     bool last_is_named;
     size_t passed_over;
     char first_passed_over[PATH_MAX];
 };
 
-void ppu_inner_stores_free(struct ppu_inner_stores *inner);
 /* Whether `file`, of which the start is read, is in a store that the user did not name. Sets
- * `placer->has_loose_profile` if it looks like a profile outside any store. */
-bool ppu_inner_stores_claim(struct ppu_inner_stores *inner, struct ppu_placer *placer,
+ * `paths->has_loose_profile` if it looks like a profile outside any store. */
+bool ppu_inner_stores_claim(struct ppu_inner_stores *inner, struct ppu_path_context *paths,
                             const struct ppu_source_file *file);
-/* Each of these two takes a claimed file over. `has_path` tells that its name can be opened. */
+/* Frees a claimed file, and counts it for the note. */
 void ppu_inner_stores_pass_over(struct ppu_inner_stores *inner, struct ppu_source_file *file);
-ppu_status ppu_inner_stores_hold(struct ppu_inner_stores *inner, struct ppu_source_file *file,
-                                 bool has_path, struct ppu_error *err) PPU_MUST_CHECK;
-
-static inline bool ppu_inner_stores_are_held(const struct ppu_inner_stores *inner)
-{
-    return inner->released < inner->held.count;
-}
-
-/* For when the source has ended. Gives the next held file, or passes over it and leaves `file`
+/* For when the source has ended. Gives the next spooled file, or passes over it and leaves `file`
  * zeroed. */
 ppu_status ppu_inner_stores_release(struct ppu_inner_stores *inner,
                                     const struct ppu_source_context *context,

@@ -1,7 +1,8 @@
-/* A kind of source is one file, and one row in walk.c. */
+/* What the kinds of source share with the walk. A new kind is one file, and one row in walk.c. */
 #ifndef PPU_SOURCE_KIND_H
 #define PPU_SOURCE_KIND_H
 
+#include "base/spool.h"
 #include "source/archive.h"
 #include "source/glob.h"
 #include "source/place.h"
@@ -11,7 +12,7 @@ struct ppu_source_context {
     const struct ppu_sources *sources;
     const struct ppu_fetch_options *options;
     const struct ppu_observer *observer;
-    struct ppu_placer *placer;
+    struct ppu_path_context *paths;
     PPU_ARRAY(struct ppu_glob *) include;
 };
 
@@ -42,7 +43,7 @@ struct ppu_source_kind {
     /* Sees the sources that it has claimed, if any, before the first is opened. */
     ppu_status (*begin)(const struct ppu_source_context *context, const char *const *sources,
                         size_t count, void **state, struct ppu_error *err);
-    /* Called once for each of them, in order. entry->input has its display name. */
+    /* Called once for each of them, in order. entry->file has its display name. */
     ppu_status (*open)(void *state, const char *source, struct ppu_entry *entry,
                        struct ppu_error *err);
     void (*end)(void *state);
@@ -60,6 +61,28 @@ ppu_status ppu_entry_read_whole(struct ppu_entry *entry, size_t limit, struct pp
 /* Leaves the rest of a regular file to ppu_source_file_read_rest. */
 ppu_status ppu_entry_read_or_keep_open(struct ppu_entry *entry, size_t limit, struct ppu_error *err)
     PPU_MUST_CHECK;
+
+/* Files whose fate depends on what comes later in the walk, oldest first. Zeroed is empty. */
+struct ppu_spooled_files {
+    PPU_ARRAY(struct ppu_spooled_file) files;
+    size_t taken;
+    struct ppu_spool spool;
+};
+
+/* Takes `file` over. With `has_path` its name can be opened again, so its bytes are not copied. */
+ppu_status ppu_spooled_files_add(struct ppu_spooled_files *spooled, struct ppu_source_file *file,
+                                 bool has_path, struct ppu_error *err) PPU_MUST_CHECK;
+/* Gives the oldest. Its bytes are read only if there is a `context`. */
+ppu_status ppu_spooled_files_take(struct ppu_spooled_files *spooled,
+                                  const struct ppu_source_context *context,
+                                  struct ppu_source_file *file, struct ppu_error *err)
+    PPU_MUST_CHECK;
+void ppu_spooled_files_free(struct ppu_spooled_files *spooled);
+
+static inline bool ppu_spooled_files_any(const struct ppu_spooled_files *spooled)
+{
+    return spooled->taken < spooled->files.count;
+}
 
 /* members.c: makes a container of an entry whose bytes are an archive, and takes them over. */
 ppu_status ppu_members_open(struct ppu_entry *entry, const struct ppu_source_context *context,
@@ -85,7 +108,7 @@ PPU_MUST_CHECK static inline ppu_status
 ppu_entry_find_share(struct ppu_entry *entry, const struct ppu_source_context *context,
                      struct ppu_error *err)
 {
-    return ppu_share_of(context->placer, entry->file.name, &entry->share, err);
+    return ppu_share_of(context->paths, entry->file.name, &entry->share, err);
 }
 
 /* Fails for an entry that is no file, whatever its name. */

@@ -98,7 +98,9 @@ static ppu_status name_capture(struct ppu_layout *layout, struct ppu_bytes insid
 {
     bool is_label = ppu_bytes_starts(inside, "label:");
     capture->name = ppu_arena_copy(&layout->names, ppu_bytes_skip(inside, is_label ? 6 : 0));
-    PPU_TRY(capture->name ? PPU_OK : ppu_out_of_memory(err));
+    if (!capture->name) {
+        return ppu_out_of_memory(err);
+    }
     if (is_label || ppu_bytes_is(inside, "version") || ppu_bytes_is(inside, "zone")) {
         capture->field = FIELD_LABEL;
         layout->traits.has_version |= strcmp(capture->name, "version") == 0;
@@ -153,9 +155,11 @@ static ppu_status translate(struct ppu_layout *layout, struct ppu_buffer *regex,
             continue;
         }
         const char *end = strchr(at, '}');
-        PPU_TRY(end ? add_capture(layout, (struct ppu_bytes){at + 1, (size_t)(end - at - 1)}, regex,
-                                  err)
-                    : ppu_fail(err, PPU_USAGE, NULL, "a { is not closed"));
+        if (!end) {
+            return ppu_fail(err, PPU_USAGE, NULL, "a { is not closed");
+        }
+        PPU_TRY(
+            add_capture(layout, (struct ppu_bytes){at + 1, (size_t)(end - at - 1)}, regex, err));
         at = end + 1;
     }
     if (!layout->count) {
@@ -165,7 +169,9 @@ static ppu_status translate(struct ppu_layout *layout, struct ppu_buffer *regex,
     layout->traits.has_open_end = ppu_bytes_ends(ppu_bytes_of(layout->pattern), "**");
     const char *time_format = ppu_buffer_text(&layout->time_format);
     PPU_TRY(ppu_buffer_check(&layout->time_format, err));
-    PPU_TRY(layout->traits.has_time ? ppu_time_format_check(time_format, err) : PPU_OK);
+    if (layout->traits.has_time) {
+        PPU_TRY(ppu_time_format_check(time_format, err));
+    }
     return ppu_buffer_check(regex, err);
 }
 
@@ -188,7 +194,9 @@ ppu_status ppu_layout_new(const char *pattern, struct ppu_layout **layout, struc
             return ppu_fail(err, PPU_USAGE, NULL, "-layout: \"%.200s\" is not a glob", pattern);
         }
         fresh->matches[i] = pcre2_match_data_create_from_pattern(fresh->codes[i], NULL);
-        PPU_TRY(fresh->matches[i] ? PPU_OK : ppu_out_of_memory(err));
+        if (!fresh->matches[i]) {
+            return ppu_out_of_memory(err);
+        }
     }
     *layout = PPU_TAKE(fresh);
     return PPU_OK;

@@ -1,4 +1,4 @@
-/* -files_from and -include. */
+/* Reads the list of -files_from, and matches paths against the globs of -include. */
 #include "base/file.h"
 #include "base/text.h"
 #include "source/kind.h"
@@ -13,9 +13,11 @@ ppu_status ppu_list_read(const char *path, struct ppu_names *names, const struct
 {
     PPU_AUTO_BUFFER raw = {0};
     PPU_AUTO_BUFFER decoded = {0};
-    PPU_TRY(strcmp(path, "-") == 0
-                ? ppu_fd_read_up_to(STDIN_FILENO, LONGEST_LIST, &raw, cancel, err)
-                : ppu_file_read(path, LONGEST_LIST, &raw, cancel, err));
+    if (strcmp(path, "-") == 0) {
+        PPU_TRY(ppu_fd_read_up_to(STDIN_FILENO, LONGEST_LIST, &raw, cancel, err));
+    } else {
+        PPU_TRY(ppu_file_read(path, LONGEST_LIST, &raw, cancel, err));
+    }
     struct ppu_bytes rest = ppu_buffer_bytes(&raw);
     bool is_whole = ppu_text_decode(&rest, &decoded);
     PPU_TRY(ppu_buffer_check(&decoded, err));

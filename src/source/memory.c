@@ -1,4 +1,4 @@
-/* Bytes that the caller holds. */
+/* The kind for bytes that the caller has in memory, as `grab` and the library do. */
 #include "base/clock.h"
 #include "source/kind.h"
 

@@ -6,36 +6,39 @@
 #include "source/layout.h"
 #include "source/source.h"
 
-/* The walk keeps `root` and the archives up to date. */
-struct ppu_placer {
+/* What is needed to interpret a path: the layout, and where the walk is, which it keeps up to
+ * date. */
+struct ppu_path_context {
     const struct ppu_sources *sources;
     const struct ppu_walk_owner *owner;
     struct ppu_layout *layout; /* NULL without one. */
     size_t root;               /* Where a name goes on below the source that the user named. */
-    bool is_inside;            /* Of such a source. */
+    bool is_inside;            /* The walk is inside such a source. */
     size_t archive_ends[PPU_MAX_NESTING]; /* Where the name of each open archive ends. */
     size_t archive_count;
-    size_t foreign_count; /* Left to other shards. */
+    size_t foreign_count; /* How many files were left to other shards. */
     /* The source that is open holds a profile outside any store, for this shard or another. */
     bool has_loose_profile;
 };
 
-/* Fills in the origin by -layout, or else file->misplaced. */
-ppu_status ppu_place(const struct ppu_placer *placer, struct ppu_source_file *file,
-                     struct ppu_error *err) PPU_MUST_CHECK;
-/* Notes that `file` cannot be uploaded, should it be a profile. */
-ppu_status ppu_misplace(struct ppu_source_file *file, struct ppu_error *why) PPU_MUST_CHECK;
+/* Fills in the origin by -layout. If the path does not match, sets file->origin_error instead. */
+ppu_status ppu_apply_layout(const struct ppu_path_context *paths, struct ppu_source_file *file,
+                            struct ppu_error *err) PPU_MUST_CHECK;
+/* Keeps the error with the file. It counts only if the file turns out to be a profile. */
+ppu_status ppu_defer_origin_error(struct ppu_source_file *file, struct ppu_error *why)
+    PPU_MUST_CHECK;
 /* Sets origin->deployment to the owner's with this service and these labels, or with
  * -keep_deployment to just these. PPU_BAD_PROFILE for what the API would refuse. */
-ppu_status ppu_place_in(const struct ppu_placer *placer, const char *service,
-                        const struct ppu_pairs *labels, struct ppu_origin *origin,
-                        struct ppu_error *err) PPU_MUST_CHECK;
+ppu_status ppu_origin_set_deployment(const struct ppu_path_context *paths, const char *service,
+                                     const struct ppu_pairs *labels, struct ppu_origin *origin,
+                                     struct ppu_error *err) PPU_MUST_CHECK;
 
 bool ppu_is_named_like_an_archive(const char *name);
 
 enum ppu_share { PPU_SHARE_COMMON, PPU_SHARE_OURS, PPU_SHARE_THEIRS };
-/* By the name alone. What might hold several deployments, or none, is common to all shards. */
-ppu_status ppu_share_of(struct ppu_placer *placer, const char *name, enum ppu_share *share,
+/* Tells by the name alone which shard has a file. What might hold several deployments, or none, is
+ * common to all shards. */
+ppu_status ppu_share_of(struct ppu_path_context *paths, const char *name, enum ppu_share *share,
                         struct ppu_error *err) PPU_MUST_CHECK;
 
 #endif

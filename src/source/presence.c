@@ -1,3 +1,4 @@
+/* Finds a mistyped file name before the search for credentials, whose failure would hide it. */
 #include "gcs/storage_api.h"
 #include "source/url.h"
 

@@ -1,4 +1,5 @@
-/* Brings the bytes of one input into memory. */
+/* Brings the bytes of one file into memory, or spools them. The walk reads only the start of a
+ * regular file, which shows what it is, and leaves the rest to a worker. */
 #include "base/decompress.h"
 #include "base/file.h"
 #include "format/format.h"
@@ -25,7 +26,7 @@ static void close_rest(struct ppu_source_file *file)
 void ppu_source_file_free(struct ppu_source_file *file)
 {
     free(file->name);
-    free(file->misplaced);
+    free(file->origin_error);
     free(file->needs.items);
     ppu_buffer_free(&file->data);
     close_rest(file);
@@ -91,9 +92,9 @@ ppu_status ppu_entry_read_or_keep_open(struct ppu_entry *entry, size_t limit, st
     entry->file.has_rest = true;
     entry->file.rest_fd = entry->rest.fd;
     entry->rest.fd = -1;
-    bool can_wait = ++left_open <= MOST_LEFT_OPEN && entry->has_path;
-    return can_wait ? PPU_OK
-                    : ppu_source_file_read_rest(&entry->file, limit, entry->rest.cancel, err);
+    bool can_stay_open = ++left_open <= MOST_LEFT_OPEN && entry->has_path;
+    return can_stay_open ? PPU_OK
+                         : ppu_source_file_read_rest(&entry->file, limit, entry->rest.cancel, err);
 }
 
 ppu_status ppu_source_file_read_rest(struct ppu_source_file *file, size_t limit,
@@ -106,13 +107,62 @@ ppu_status ppu_source_file_read_rest(struct ppu_source_file *file, size_t limit,
     PPU_TRY(ppu_stream_read(&rest, START_SIZE, &file->data, err));
     bool has_more = file->data.size == START_SIZE;
     bool is_streamed = false;
-    PPU_TRY(has_more
-                ? ppu_format_is_streamed(ppu_buffer_bytes(&file->data), rest.fd, &is_streamed, err)
-                : PPU_OK);
+    if (has_more) {
+        PPU_TRY(ppu_format_is_streamed(ppu_buffer_bytes(&file->data), rest.fd, &is_streamed, err));
+    }
     if (is_streamed) {
         return PPU_OK;
     }
     ppu_status status = read_whole(file, has_more ? &rest : NULL, limit, err);
     close_rest(file);
     return status;
+}
+
+struct ppu_spooled_file {
+    struct ppu_source_file file; /* Without its data, which is at its path or in the spool. */
+    bool has_path;
+    struct ppu_extent extent;
+};
+
+void ppu_spooled_files_free(struct ppu_spooled_files *spooled)
+{
+    for (size_t i = spooled->taken; i < spooled->files.count; i++) {
+        ppu_source_file_free(&spooled->files.items[i].file);
+    }
+    free(spooled->files.items);
+    ppu_spool_free(&spooled->spool);
+}
+
+ppu_status ppu_spooled_files_add(struct ppu_spooled_files *spooled, struct ppu_source_file *file,
+                                 bool has_path, struct ppu_error *err)
+{
+    struct ppu_spooled_file kept = {.file = {.name = file->name,
+                                             .origin = file->origin,
+                                             .origin_error = file->origin_error,
+                                             .object = file->object},
+                                    .has_path = has_path};
+    if (!has_path) {
+        PPU_TRY(ppu_spool_add(&spooled->spool, ppu_buffer_bytes(&file->data), &kept.extent, err));
+    }
+    if (!PPU_PUSH(spooled->files, kept)) {
+        return ppu_out_of_memory(err);
+    }
+    file->name = NULL;
+    file->origin_error = NULL;
+    ppu_source_file_free(file);
+    return PPU_OK;
+}
+
+ppu_status ppu_spooled_files_take(struct ppu_spooled_files *spooled,
+                                  const struct ppu_source_context *context,
+                                  struct ppu_source_file *file, struct ppu_error *err)
+{
+    const struct ppu_spooled_file *kept = &spooled->files.items[spooled->taken++];
+    *file = kept->file;
+    if (!context) {
+        return PPU_OK;
+    }
+    return kept->has_path ? ppu_file_read(file->name, context->options->max_size, &file->data,
+                                          context->observer->cancel, err)
+                          : ppu_spool_read(&spooled->spool, kept->extent, &file->data, err);
 }

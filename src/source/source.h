@@ -1,5 +1,5 @@
 /* What the user names: files, folders, archives, URLs and lists of them. A walk turns these into
- * inputs, one at a time and always in the same order. */
+ * files, one at a time and always in the same order. */
 #ifndef PPU_SOURCE_SOURCE_H
 #define PPU_SOURCE_SOURCE_H
 
@@ -86,11 +86,11 @@ struct ppu_source_file {
     /* If the error is damage to an archive that was found in a folder: the size of that archive's
      * name, with which this one starts. Else 0. */
     size_t damaged_archive;
-    struct ppu_error *misplaced; /* Why it has no deployment, which matters if it is a profile. */
+    struct ppu_error *origin_error; /* Why it has no deployment; an error if it is a profile. */
     /* With a journal: the key of one generation of an object that it is, or is a member of. */
     uint64_t object;
-    bool has_arrived;              /* Then the object was not fetched, */
-    struct ppu_object_needs needs; /* and these are the inputs that came of it. */
+    bool has_arrived;              /* All of it has arrived, so it was not fetched. */
+    struct ppu_object_needs needs; /* If so, the inputs that came of it. */
 };
 
 void ppu_source_file_free(struct ppu_source_file *file);

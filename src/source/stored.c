@@ -1,3 +1,6 @@
+/* A stored profile takes its type from its record, the .json file beside it, and under
+ * -keep_deployment its deployment and time too. In an archive the record may come after the
+ * profile, which is then spooled until the archive ends. */
 #include "source/stored.h"
 
 #include "base/file.h"
@@ -6,20 +9,11 @@
 #include <limits.h>
 #include <stdio.h>
 
-struct ppu_waiting_input {
-    char *name;
-    struct ppu_extent extent;
-};
-
 void ppu_stores_free(struct ppu_stores *stores)
 {
-    for (size_t i = 0; i < stores->waiting.count; i++) {
-        free(stores->waiting.items[i].name);
-    }
-    free(stores->waiting.items);
     free(stores->records.items);
     ppu_map_free(&stores->positions);
-    ppu_spool_free(&stores->spool);
+    ppu_spooled_files_free(&stores->spooled);
 }
 
 bool ppu_stores_pass_over(const struct ppu_sources *sources, const char *name)
@@ -33,7 +27,7 @@ bool ppu_stores_pass_over(const struct ppu_sources *sources, const char *name)
 }
 
 struct reading {
-    const struct ppu_placer *placer;
+    const struct ppu_path_context *paths;
     struct ppu_origin *origin;
 };
 
@@ -42,12 +36,12 @@ static ppu_status take_record(void *context, const struct ppu_api_profile *profi
 {
     const struct reading *reading = context;
     reading->origin->type = profile->type;
-    if (!reading->placer->sources->keeps_deployment) {
+    if (!reading->paths->sources->keeps_deployment) {
         return PPU_OK;
     }
     reading->origin->stated_time_nanos = profile->time_nanos;
-    return ppu_place_in(reading->placer, profile->deployment.service, &profile->deployment.labels,
-                        reading->origin, err);
+    return ppu_origin_set_deployment(reading->paths, profile->deployment.service,
+                                     &profile->deployment.labels, reading->origin, err);
 }
 
 static uint64_t key_of(const struct ppu_stem *stem)
@@ -55,21 +49,21 @@ static uint64_t key_of(const struct ppu_stem *stem)
     return ppu_hash_bytes(stem->path.data, stem->path.size, 0);
 }
 
-static ppu_status remember_record(struct ppu_stores *stores, const struct ppu_placer *placer,
+static ppu_status remember_record(struct ppu_stores *stores, const struct ppu_path_context *paths,
                                   const struct ppu_stem *stem, struct ppu_bytes text,
                                   struct ppu_error *err)
 {
     struct ppu_origin origin = {0};
     PPU_TRY(ppu_store_parse_record(
-        text, (struct ppu_profile_visitor){take_record, &(struct reading){placer, &origin}}, err));
+        text, (struct ppu_profile_visitor){take_record, &(struct reading){paths, &origin}}, err));
     return PPU_PUSH(stores->records, origin) && ppu_map_put(&stores->positions, key_of(stem),
                                                             (uint32_t)stores->records.count - 1)
                ? PPU_OK
                : ppu_out_of_memory(err);
 }
 
-static bool recall_record(const struct ppu_stores *stores, const struct ppu_stem *stem,
-                          struct ppu_origin *origin)
+static bool find_record(const struct ppu_stores *stores, const struct ppu_stem *stem,
+                        struct ppu_origin *origin)
 {
     uint32_t position;
     bool is_known = ppu_map_get(&stores->positions, key_of(stem), &position);
@@ -83,70 +77,56 @@ static ppu_status lack_record(struct ppu_source_file *file, struct ppu_error *er
                   "name the whole folder that `download` or the emulator wrote; -layout takes "
                   "deployments from other paths",
                   "-keep_deployment needs its .json file of a store, and there is none");
-    return ppu_misplace(file, err);
+    return ppu_defer_origin_error(file, err);
 }
 
-static ppu_status keep_waiting(struct ppu_stores *stores, struct ppu_source_file *file,
-                               struct ppu_error *err)
+ppu_status ppu_stores_resume(struct ppu_stores *stores, const struct ppu_source_context *context,
+                             struct ppu_source_file *file, struct ppu_error *err)
 {
-    struct ppu_extent extent;
-    PPU_TRY(ppu_spool_add(&stores->spool, ppu_buffer_bytes(&file->data), &extent, err));
-    PPU_TRY(PPU_PUSH(stores->waiting, (struct ppu_waiting_input){file->name, extent})
-                ? PPU_OK
-                : ppu_out_of_memory(err));
-    file->name = NULL;
-    ppu_source_file_free(file);
-    return PPU_OK;
-}
-
-ppu_status ppu_stores_resume(struct ppu_stores *stores, struct ppu_source_file *file,
-                             struct ppu_error *err)
-{
-    struct ppu_waiting_input *waiting = &stores->waiting.items[stores->resumed++];
-    file->name = PPU_TAKE(waiting->name);
-    PPU_TRY(ppu_spool_read(&stores->spool, waiting->extent, &file->data, err));
+    PPU_TRY(ppu_spooled_files_take(&stores->spooled, context, file, err));
     struct ppu_stem stem;
-    return ppu_stem_parse(file->name, &stem) && recall_record(stores, &stem, &file->origin)
+    return ppu_stem_parse(file->name, &stem) && find_record(stores, &stem, &file->origin)
                ? PPU_OK
                : lack_record(file, err);
 }
 
-void ppu_stores_tell_of_flag(struct ppu_stores *stores, const struct ppu_placer *placer,
+void ppu_stores_tell_of_flag(struct ppu_stores *stores, const struct ppu_path_context *paths,
                              const char *name, const struct ppu_notes *notes)
 {
-    if (placer->owner->deployment && !placer->layout && !placer->sources->keeps_deployment &&
+    if (paths->owner->deployment && !paths->layout && !paths->sources->keeps_deployment &&
         !stores->has_told && ppu_stem_parse(name, &(struct ppu_stem){0})) {
         ppu_note(notes,
                  "%s is from a store, and goes to the service %s; -keep_deployment keeps each "
                  "profile's own service, version and labels",
-                 name, placer->owner->deployment->service);
+                 name, paths->owner->deployment->service);
         stores->has_told = true;
     }
 }
 
-ppu_status ppu_stores_describe(struct ppu_stores *stores, const struct ppu_placer *placer,
+ppu_status ppu_stores_describe(struct ppu_stores *stores, const struct ppu_path_context *paths,
                                struct ppu_source_file *file, bool has_path, struct ppu_error *err)
 {
-    bool needs_record = placer->sources->keeps_deployment;
+    bool needs_record = paths->sources->keeps_deployment;
     struct ppu_stem stem;
     if (!ppu_stem_parse(file->name, &stem)) {
         return needs_record ? lack_record(file, err) : PPU_OK;
     }
     if (stem.file != PPU_STORED_BYTES) {
-        PPU_TRY(remember_record(stores, placer, &stem, ppu_buffer_bytes(&file->data), err));
+        PPU_TRY(remember_record(stores, paths, &stem, ppu_buffer_bytes(&file->data), err));
         ppu_source_file_free(file);
         return PPU_OK;
     }
     char record[PATH_MAX];
     snprintf(record, sizeof record, "%.*s.json", (int)stem.path.size, stem.path.data);
     if (has_path && ppu_file_exists(record)) {
-        struct reading reading = {placer, &file->origin};
+        struct reading reading = {paths, &file->origin};
         return ppu_store_read_record(record, (struct ppu_profile_visitor){take_record, &reading},
                                      err);
     }
     file->origin.type = stem.type;
-    if (!needs_record || recall_record(stores, &stem, &file->origin)) {
+    if (!needs_record || find_record(stores, &stem, &file->origin)) {
         return PPU_OK;
     }
-    return placer->archive_count ? keep_waiting(stores, file, err) : lack_record(file, err);
+    return paths->archive_count ? ppu_spooled_files_add(&stores->spooled, file, false, err)
+                                : lack_record(file, err);
 }

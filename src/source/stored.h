@@ -2,8 +2,7 @@
 #ifndef PPU_SOURCE_STORED_H
 #define PPU_SOURCE_STORED_H
 
-#include "base/spool.h"
-#include "source/place.h"
+#include "source/kind.h"
 #include "store/stem.h"
 
 /* The records that were met, and the profiles of an archive that came before theirs. Zeroed is
@@ -11,29 +10,23 @@
 struct ppu_stores {
     PPU_ARRAY(struct ppu_origin) records;
     struct ppu_map positions; /* By path. */
-    PPU_ARRAY(struct ppu_waiting_input) waiting;
-    size_t resumed;
-    struct ppu_spool spool;
+    struct ppu_spooled_files spooled;
     bool has_told;
 };
 
 void ppu_stores_free(struct ppu_stores *stores);
 /* Whether the walk has no use for this file of a store, so that it need not be fetched. */
 bool ppu_stores_pass_over(const struct ppu_sources *sources, const char *name);
-/* Fills in the origin of a whole file. Frees it if it is a record, or must wait for one.
+/* Fills in the origin of a whole file. Takes it over if it is a record, or must be spooled.
  * `has_path` tells that its name can be opened. */
-ppu_status ppu_stores_describe(struct ppu_stores *stores, const struct ppu_placer *placer,
+ppu_status ppu_stores_describe(struct ppu_stores *stores, const struct ppu_path_context *paths,
                                struct ppu_source_file *file, bool has_path, struct ppu_error *err)
     PPU_MUST_CHECK;
 /* Mentions -keep_deployment, at the first profile of a store that is read without it. */
-void ppu_stores_tell_of_flag(struct ppu_stores *stores, const struct ppu_placer *placer,
+void ppu_stores_tell_of_flag(struct ppu_stores *stores, const struct ppu_path_context *paths,
                              const char *name, const struct ppu_notes *notes);
-static inline bool ppu_stores_have_waiting(const struct ppu_stores *stores)
-{
-    return stores->resumed < stores->waiting.count;
-}
-/* Gives the next input that has waited, once its archive has ended. */
-ppu_status ppu_stores_resume(struct ppu_stores *stores, struct ppu_source_file *file,
-                             struct ppu_error *err) PPU_MUST_CHECK;
+/* Gives the next spooled profile, once its archive has ended. */
+ppu_status ppu_stores_resume(struct ppu_stores *stores, const struct ppu_source_context *context,
+                             struct ppu_source_file *file, struct ppu_error *err) PPU_MUST_CHECK;
 
 #endif

@@ -1,3 +1,5 @@
+/* Each conversion has a regular expression, which finds the time within a path. strptime then reads
+ * it. */
 #include "source/time_format.h"
 
 #include "base/clock.h"

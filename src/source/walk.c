@@ -1,4 +1,6 @@
-/* Opens each source when its turn comes, and goes down into what holds more. */
+/* Opens the sources in order, and goes depth first into each container: a folder, an archive or a
+ * prefix of a bucket. An archive is known by its first bytes, so it may come from any kind of
+ * source. */
 #include "base/file.h"
 #include "render/render.h"
 #include "source/inner_stores.h"
@@ -25,10 +27,10 @@ struct ppu_walk {
     size_t found_archive; /* Inside an archive that was not named: the size of its name. */
     PPU_ARRAY(struct ppu_container *) containers;
     struct ppu_walk_owner owner;
-    struct ppu_placer placer;
+    struct ppu_path_context paths;
     struct ppu_stores stores;
     struct ppu_inner_stores inner;
-    uint64_t object; /* That the open archives are in. */
+    uint64_t object; /* The key of the object that the open archives are in. */
 };
 
 static void drop_entry(struct ppu_entry *entry)
@@ -43,8 +45,8 @@ static void drop_entry(struct ppu_entry *entry)
 static void leave_container(struct ppu_walk *walk)
 {
     struct ppu_container *container = walk->containers.items[--walk->containers.count];
-    walk->placer.archive_count -= container->is_archive;
-    walk->placer.is_inside = walk->containers.count > 0;
+    walk->paths.archive_count -= container->is_archive;
+    walk->paths.is_inside = walk->containers.count > 0;
     container->free(container);
 }
 
@@ -64,9 +66,9 @@ void ppu_walk_free(struct ppu_walk *walk)
     free(walk->containers.items);
     free(walk->sources.items);
     ppu_include_free(&walk->context);
-    ppu_layout_free(walk->placer.layout);
+    ppu_layout_free(walk->paths.layout);
     ppu_stores_free(&walk->stores);
-    ppu_inner_stores_free(&walk->inner);
+    ppu_spooled_files_free(&walk->inner.spooled);
     ppu_names_free(&walk->listed);
     free(walk);
 }
@@ -78,7 +80,7 @@ size_t ppu_walk_source_count(const struct ppu_walk *walk)
 
 bool ppu_walk_left_any(const struct ppu_walk *walk)
 {
-    return walk->placer.foreign_count > 0;
+    return walk->paths.foreign_count > 0;
 }
 
 static ppu_status add_source(struct ppu_walk *walk, struct source source, struct ppu_error *err)
@@ -88,8 +90,10 @@ static ppu_status add_source(struct ppu_walk *walk, struct source source, struct
     }
     if (kinds[source.kind]->is_one_file && kinds[source.kind]->is_one_file(source.text)) {
         PPU_AUTO_FREE char *name = ppu_source_display_name(source.text);
-        PPU_TRY(name ? ppu_share_of(&walk->placer, name, &source.share, err)
-                     : ppu_out_of_memory(err));
+        if (!name) {
+            return ppu_out_of_memory(err);
+        }
+        PPU_TRY(ppu_share_of(&walk->paths, name, &source.share, err));
     }
     return source.share == PPU_SHARE_THEIRS || PPU_PUSH(walk->sources, source)
                ? PPU_OK
@@ -127,8 +131,9 @@ static ppu_status begin_kinds(struct ppu_walk *walk, struct ppu_error *err)
                 claimed[count++] = walk->sources.items[i].text;
             }
         }
-        PPU_TRY(count ? kinds[kind]->begin(&walk->context, claimed, count, &walk->states[kind], err)
-                      : PPU_OK);
+        if (count) {
+            PPU_TRY(kinds[kind]->begin(&walk->context, claimed, count, &walk->states[kind], err));
+        }
     }
     return PPU_OK;
 }
@@ -142,10 +147,12 @@ ppu_status ppu_walk_new(const struct ppu_sources *sources, const struct ppu_fetc
         return ppu_out_of_memory(err);
     }
     fresh->context = (struct ppu_source_context){
-        .sources = sources, .options = options, .observer = observer, .placer = &fresh->placer};
+        .sources = sources, .options = options, .observer = observer, .paths = &fresh->paths};
     fresh->owner = owner;
-    fresh->placer = (struct ppu_placer){.sources = sources, .owner = &fresh->owner};
-    PPU_TRY(sources->layout ? ppu_layout_new(sources->layout, &fresh->placer.layout, err) : PPU_OK);
+    fresh->paths = (struct ppu_path_context){.sources = sources, .owner = &fresh->owner};
+    if (sources->layout) {
+        PPU_TRY(ppu_layout_new(sources->layout, &fresh->paths.layout, err));
+    }
     PPU_TRY(ppu_include_compile(&fresh->context, err));
     PPU_TRY(collect_sources(fresh, err));
     PPU_TRY(begin_kinds(fresh, err));
@@ -156,7 +163,7 @@ ppu_status ppu_walk_new(const struct ppu_sources *sources, const struct ppu_fetc
 static ppu_status open_source(struct ppu_walk *walk, struct ppu_entry *entry, struct ppu_error *err)
 {
     const struct source *source = &walk->sources.items[walk->opened++];
-    walk->placer.has_loose_profile = false;
+    walk->paths.has_loose_profile = false;
     entry->is_listed = source->is_listed;
     entry->share = source->share;
     entry->file.is_named = true;
@@ -181,7 +188,8 @@ static ppu_status open_next(struct ppu_walk *walk, struct ppu_entry *entry, stru
     return status;
 }
 
-/* Nobody else opens an archive that is ours, so a member that is theirs would be lost. */
+/* Drops a file of another shard. No other shard opens an archive that is ours, so there the file
+ * would be lost, which is an error. */
 static ppu_status leave_to_others(const struct ppu_walk *walk, struct ppu_source_file *file,
                                   struct ppu_error *err)
 {
@@ -200,21 +208,21 @@ static ppu_status leave_to_others(const struct ppu_walk *walk, struct ppu_source
 static ppu_status take_input(struct ppu_walk *walk, struct ppu_entry *entry, struct ppu_error *err)
 {
     struct ppu_source_file *file = &entry->file;
-    struct ppu_placer *placer = &walk->placer;
-    bool is_inner = ppu_inner_stores_claim(&walk->inner, placer, file);
-    if (is_inner && placer->has_loose_profile) {
+    struct ppu_path_context *paths = &walk->paths;
+    bool is_inner = ppu_inner_stores_claim(&walk->inner, paths, file);
+    if (is_inner && paths->has_loose_profile) {
         ppu_inner_stores_pass_over(&walk->inner, file);
         return PPU_OK;
     }
     PPU_TRY(ppu_entry_read_or_keep_open(entry, walk->context.options->max_size, err));
-    PPU_TRY(ppu_stores_describe(&walk->stores, placer, file, entry->has_path, err));
-    if (file->name && placer->layout) {
-        PPU_TRY(ppu_place(placer, file, err));
+    PPU_TRY(ppu_stores_describe(&walk->stores, paths, file, entry->has_path, err));
+    if (file->name && paths->layout) {
+        PPU_TRY(ppu_apply_layout(paths, file, err));
     }
     if (is_inner) {
         /* The members of an archive would come out apart from the rest of their object. */
-        file->object = placer->archive_count ? 0 : file->object;
-        return ppu_inner_stores_hold(&walk->inner, file, entry->has_path, err);
+        file->object = paths->archive_count ? 0 : file->object;
+        return ppu_spooled_files_add(&walk->inner.spooled, file, entry->has_path, err);
     }
     return PPU_OK;
 }
@@ -247,10 +255,10 @@ static ppu_status look_inside(struct ppu_walk *walk, struct ppu_entry *entry, st
     if (!is_archive) {
         return take_input(walk, entry, err);
     }
-    if (!walk->placer.archive_count) {
+    if (!walk->paths.archive_count) {
         walk->found_archive = file->is_named ? 0 : strlen(file->name);
     }
-    return walk->placer.archive_count < PPU_MAX_NESTING
+    return walk->paths.archive_count < PPU_MAX_NESTING
                ? ppu_members_open(entry, &walk->context, err)
                : ppu_fail(err, PPU_LIMIT, NULL,
                           "archives are nested more than the limit of %d deep", PPU_MAX_NESTING);
@@ -259,15 +267,15 @@ static ppu_status look_inside(struct ppu_walk *walk, struct ppu_entry *entry, st
 static ppu_status enter_container(struct ppu_walk *walk, struct ppu_entry *entry,
                                   struct ppu_error *err)
 {
-    struct ppu_placer *placer = &walk->placer;
+    struct ppu_path_context *paths = &walk->paths;
     if (!PPU_PUSH(walk->containers, entry->container)) {
         return ppu_out_of_memory(err);
     }
     const struct ppu_container *container = PPU_TAKE(entry->container);
-    placer->root = placer->is_inside ? placer->root : container->name_size;
-    placer->is_inside = true;
+    paths->root = paths->is_inside ? paths->root : container->name_size;
+    paths->is_inside = true;
     if (container->is_archive) {
-        placer->archive_ends[placer->archive_count++] = container->name_size - 1;
+        paths->archive_ends[paths->archive_count++] = container->name_size - 1;
     }
     return PPU_OK;
 }
@@ -276,9 +284,9 @@ static ppu_status enter_container(struct ppu_walk *walk, struct ppu_entry *entry
  * not learn of one that holds only other files, or the stores beside it would be passed over. */
 static void set_object(const struct ppu_walk *walk, struct ppu_source_file *file)
 {
-    const struct ppu_placer *placer = &walk->placer;
-    bool is_recorded = file->is_named || placer->has_loose_profile ||
-                       placer->sources->keeps_deployment || file->is_executable ||
+    const struct ppu_path_context *paths = &walk->paths;
+    bool is_recorded = file->is_named || paths->has_loose_profile ||
+                       paths->sources->keeps_deployment || file->is_executable ||
                        ppu_stem_parse(file->name, &(struct ppu_stem){0});
     file->object = is_recorded ? walk->object : 0;
 }
@@ -297,10 +305,10 @@ static ppu_status step(struct ppu_walk *walk, struct ppu_entry *entry, struct pp
 {
     struct ppu_source_file *file = &entry->file;
     PPU_TRY(ppu_cancel_check(walk->context.observer->cancel, err));
-    bool is_in_archive = walk->placer.archive_count > 0;
+    bool is_in_archive = walk->paths.archive_count > 0;
     walk->found_archive = is_in_archive ? walk->found_archive : 0;
-    if (!is_in_archive && ppu_stores_have_waiting(&walk->stores)) {
-        return ppu_stores_resume(&walk->stores, file, err);
+    if (!is_in_archive && ppu_spooled_files_any(&walk->stores.spooled)) {
+        return ppu_stores_resume(&walk->stores, &walk->context, file, err);
     }
     ppu_status status = open_next(walk, entry, err);
     if (!is_in_archive) {
@@ -309,7 +317,7 @@ static ppu_status step(struct ppu_walk *walk, struct ppu_entry *entry, struct pp
     PPU_TRY(status);
     if (file->has_arrived) {
         PPU_TRY(list_needs(walk, file, err));
-        walk->placer.has_loose_profile |= !ppu_stem_parse(file->name, &(struct ppu_stem){0});
+        walk->paths.has_loose_profile |= !ppu_stem_parse(file->name, &(struct ppu_stem){0});
     } else if (file->name) {
         PPU_TRY(look_inside(walk, entry, err));
     }
@@ -319,7 +327,7 @@ static ppu_status step(struct ppu_walk *walk, struct ppu_entry *entry, struct pp
 static ppu_status find_next(struct ppu_walk *walk, struct ppu_source_file *file,
                             struct ppu_error *err)
 {
-    if (!walk->containers.count && ppu_inner_stores_are_held(&walk->inner)) {
+    if (!walk->containers.count && ppu_spooled_files_any(&walk->inner.spooled)) {
         return ppu_inner_stores_release(&walk->inner, &walk->context, file, err);
     }
     PPU_AUTO(drop_entry)
@@ -337,13 +345,13 @@ static ppu_status find_next(struct ppu_walk *walk, struct ppu_source_file *file,
 ppu_status ppu_walk_next(struct ppu_walk *walk, struct ppu_source_file *file, struct ppu_error *err)
 {
     const struct ppu_notes *notes = &walk->context.observer->notes;
-    while (!file->name &&
-           (walk->containers.count || walk->opened < walk->sources.count ||
-            ppu_stores_have_waiting(&walk->stores) || ppu_inner_stores_are_held(&walk->inner))) {
+    while (!file->name && (walk->containers.count || walk->opened < walk->sources.count ||
+                           ppu_spooled_files_any(&walk->stores.spooled) ||
+                           ppu_spooled_files_any(&walk->inner.spooled))) {
         PPU_TRY(find_next(walk, file, err));
     }
     if (file->name) {
-        ppu_stores_tell_of_flag(&walk->stores, &walk->placer, file->name, notes);
+        ppu_stores_tell_of_flag(&walk->stores, &walk->paths, file->name, notes);
     } else {
         ppu_inner_stores_tell(&walk->inner, notes);
     }

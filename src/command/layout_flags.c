@@ -1,6 +1,6 @@
 /* Shards divide the deployments among them, so -shard needs paths that give deployments, and a
  * version that all shards agree on. */
-#include "command/placing.h"
+#include "command/layout_flags.h"
 
 #include "source/layout.h"
 
@@ -41,8 +41,9 @@ static ppu_status check_shard(const struct ppu_stage_options *options,
                : PPU_OK;
 }
 
-ppu_status ppu_placing_check(const struct ppu_stage_options *options, const struct ppu_notes *notes,
-                             bool *gives_versions, struct ppu_error *err)
+ppu_status ppu_layout_flags_check(const struct ppu_stage_options *options,
+                                  const struct ppu_notes *notes, bool *gives_versions,
+                                  struct ppu_error *err)
 {
     const struct ppu_sources *sources = &options->sources;
     if (sources->layout && sources->keeps_deployment) {
