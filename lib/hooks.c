@@ -20,11 +20,7 @@ struct registered {
     struct pprof_upload_factory factory;
 };
 
-struct hooks {
-    struct hook **items;
-    size_t count;
-    size_t capacity;
-};
+PPU_NAMED_ARRAY(hooks, struct hook *);
 
 static struct registry {
     PPU_ARRAY(struct registered) factories;

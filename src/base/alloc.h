@@ -50,8 +50,10 @@ static inline void ppu_drop_memory(void *pointer_to_pointer)
 }
 
 /* A growable array. Zeroed is empty; free(array.items) releases it. */
-#define PPU_ARRAY(type)                                                                            \
-    struct {                                                                                       \
+#define PPU_ARRAY(type) PPU_NAMED_ARRAY(, type)
+/* The same as `struct name`, for an array that is passed to functions. */
+#define PPU_NAMED_ARRAY(name, type)                                                                \
+    struct name {                                                                                  \
         type *items;                                                                               \
         size_t count;                                                                              \
         size_t capacity;                                                                           \
@@ -73,11 +75,7 @@ bool ppu_array_grow(void *pointer_to_items, size_t *capacity, size_t count, size
     (PPU_RESERVE(array, 1) && ((array).items[(array).count] = (__VA_ARGS__), (array).count++, true))
 
 /* A list of strings that the list owns. Zeroed is empty. */
-struct ppu_names {
-    char **items;
-    size_t count;
-    size_t capacity;
-};
+PPU_NAMED_ARRAY(ppu_names, char *);
 
 /* Appends a copy. False when out of memory. */
 bool ppu_names_add(struct ppu_names *names, const char *name) PPU_MUST_CHECK;

@@ -9,11 +9,7 @@
 const char *ppu_compression_of(struct ppu_bytes start);
 
 /* Where each gzip member, or each frame, ends in the output. */
-struct ppu_members {
-    size_t *items;
-    size_t count;
-    size_t capacity;
-};
+PPU_NAMED_ARRAY(ppu_members, size_t);
 
 /* Undoes one layer into the empty `out`. White space and zero padding after the stream are
  * ignored. PPU_LIMIT, without holding that much, if the result is over `limit`. `members` may be

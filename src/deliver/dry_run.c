@@ -11,11 +11,7 @@ struct row {
     int64_t last_time;
 };
 
-struct table {
-    struct row *items;
-    size_t count;
-    size_t capacity;
-};
+PPU_NAMED_ARRAY(table, struct row);
 
 static int compare_rows(const void *left, const void *right)
 {

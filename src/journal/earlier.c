@@ -51,14 +51,6 @@ bool ppu_is_earlier_line(struct ppu_bytes line)
     return ppu_is_one_of(ppu_bytes_cut(&line, ' '), "begin done send object");
 }
 
-static enum ppu_type cut_type(struct ppu_bytes *rest)
-{
-    struct ppu_short_text name;
-    struct ppu_bytes word = ppu_bytes_cut(rest, ' ');
-    snprintf(name.text, sizeof name.text, "%.*s", PPU_BYTES_ARG(word));
-    return ppu_type_parse(name.text);
-}
-
 static uint64_t digest_key(uint64_t scope, struct ppu_bytes hex, uint64_t occurrence)
 {
     return ppu_word_hash(hex, ppu_hash_pair(scope, occurrence));
@@ -81,7 +73,7 @@ static ppu_status take_send(struct ppu_journal *journal, struct ppu_bytes rest,
     struct ppu_bytes sink = ppu_bytes_cut(&rest, ' ');
     struct ppu_bytes service = ppu_bytes_cut(&rest, ' ');
     struct ppu_journal_entry entry = {++journal->earlier->send_count, .time_nanos = (int64_t)time,
-                                      .type = cut_type(&rest)};
+                                      .type = ppu_cut_type(&rest)};
     entry.is_set_apart = ppu_bytes_is(ppu_bytes_cut(&rest, ' '), "apart");
     uint64_t scope = ppu_scope_hash(ppu_word_hash(sink, 0), service, entry.type);
     while (rest.size) {
@@ -132,7 +124,7 @@ static ppu_status take_version_1(struct ppu_journal *journal, struct ppu_bytes r
     }
     struct ppu_bytes sink = ppu_bytes_cut(&rest, ' ');
     struct ppu_bytes service = ppu_bytes_cut(&rest, ' ');
-    struct ppu_journal_entry entry = {.time_nanos = (int64_t)time, .type = cut_type(&rest)};
+    struct ppu_journal_entry entry = {.time_nanos = (int64_t)time, .type = ppu_cut_type(&rest)};
     enum ppu_variant variant = PPU_VARIANT_NONE;
     do {
         uint64_t scope = ppu_scope_hash(ppu_word_hash(sink, 0), service, entry.type);
@@ -224,10 +216,14 @@ static ppu_status adopt(struct ppu_journal *journal, uint64_t scope, uint64_t di
     return PPU_OK;
 }
 
-static ppu_status recognize_file(struct ppu_journal *journal, const struct ppu_digest *digest,
-                                 bool has_base, const struct ppu_input_in_file *inputs,
-                                 size_t count, struct ppu_error *err)
+ppu_status ppu_journal_recognize_file(struct ppu_journal *journal, const struct ppu_digest *digest,
+                                      bool has_base, const struct ppu_input_in_file *inputs,
+                                      size_t count, struct ppu_error *err)
 {
+    if (!ppu_journal_needs_files(journal) || !count) {
+        return PPU_OK;
+    }
+    PPU_JOURNAL_LOCK(journal);
     struct ppu_earlier_records *earlier = journal->earlier;
     struct hex hex = hex_of(digest);
     uint32_t occurrence = count_occurrence(
@@ -246,19 +242,6 @@ static ppu_status recognize_file(struct ppu_journal *journal, const struct ppu_d
         }
     }
     return PPU_OK;
-}
-
-ppu_status ppu_journal_recognize_file(struct ppu_journal *journal, const struct ppu_digest *digest,
-                                      bool has_base, const struct ppu_input_in_file *inputs,
-                                      size_t count, struct ppu_error *err)
-{
-    if (!ppu_journal_needs_files(journal) || !count) {
-        return PPU_OK;
-    }
-    pthread_mutex_lock(&journal->lock);
-    ppu_status status = recognize_file(journal, digest, has_base, inputs, count, err);
-    pthread_mutex_unlock(&journal->lock);
-    return status;
 }
 
 static int compare_times(const void *left, const void *right)
@@ -300,9 +283,14 @@ static ppu_status find_upload(const struct ppu_journal *journal, uint64_t scope,
     return PPU_OK;
 }
 
-static ppu_status recognize_upload(struct ppu_journal *journal, const struct ppu_series *series,
-                                   const struct ppu_input_refs *inputs, struct ppu_error *err)
+ppu_status ppu_journal_recognize_upload(struct ppu_journal *journal,
+                                        const struct ppu_series *series,
+                                        const struct ppu_input_refs *inputs, struct ppu_error *err)
 {
+    if (!ppu_journal_needs_files(journal) || !journal->earlier->uploads.count || !inputs->count) {
+        return PPU_OK;
+    }
+    PPU_JOURNAL_LOCK(journal);
     const struct ppu_earlier_records *earlier = journal->earlier;
     PPU_AUTO_FREE const struct file_of_input **files = ppu_calloc(inputs->count, sizeof *files);
     if (!files) {
@@ -334,19 +322,6 @@ static ppu_status recognize_upload(struct ppu_journal *journal, const struct ppu
     return PPU_OK;
 }
 
-ppu_status ppu_journal_recognize_upload(struct ppu_journal *journal,
-                                        const struct ppu_series *series,
-                                        const struct ppu_input_refs *inputs, struct ppu_error *err)
-{
-    if (!ppu_journal_needs_files(journal) || !journal->earlier->uploads.count || !inputs->count) {
-        return PPU_OK;
-    }
-    pthread_mutex_lock(&journal->lock);
-    ppu_status status = recognize_upload(journal, series, inputs, err);
-    pthread_mutex_unlock(&journal->lock);
-    return status;
-}
-
 bool ppu_journal_has_unknown_upload(struct ppu_journal *journal, const struct ppu_series *series,
                                     int64_t from_nanos, int64_t to_nanos)
 {
@@ -354,7 +329,7 @@ bool ppu_journal_has_unknown_upload(struct ppu_journal *journal, const struct pp
         return false;
     }
     bool has = false;
-    pthread_mutex_lock(&journal->lock);
+    PPU_JOURNAL_LOCK(journal);
     uint64_t sink = ppu_main_sink_hash(journal);
     for (size_t i = 0; i < journal->earlier->uploads.count && !has; i++) {
         struct upload_of_version_1 upload = journal->earlier->uploads.items[i];
@@ -365,6 +340,5 @@ bool ppu_journal_has_unknown_upload(struct ppu_journal *journal, const struct pp
               ppu_bytes_is(ppu_service_of(series), record->entry.service) &&
               !is_recognized(journal, upload.entry);
     }
-    pthread_mutex_unlock(&journal->lock);
     return has;
 }

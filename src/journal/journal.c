@@ -141,20 +141,6 @@ void ppu_journal_forget_absent(struct ppu_journal *journal,
     }
 }
 
-static void drop_lock(struct ppu_journal **journal)
-{
-    if (*journal) {
-        pthread_mutex_unlock(&(*journal)->lock);
-    }
-}
-
-/* Holds the lock until the end of the block. */
-#define LOCK(journal)                                                                              \
-    PPU_AUTO(drop_lock) __attribute__((unused)) struct ppu_journal *locked = (journal);            \
-    if (journal) {                                                                                 \
-        pthread_mutex_lock(&(journal)->lock);                                                      \
-    }
-
 static void name_setting(const struct ppu_journal *journal, const char *name, const char *service,
                          struct ppu_buffer *out)
 {
@@ -165,7 +151,7 @@ static void name_setting(const struct ppu_journal *journal, const char *name, co
 ppu_status ppu_journal_setting(struct ppu_journal *journal, const char *name, const char *service,
                                const char **value, struct ppu_error *err)
 {
-    LOCK(journal);
+    PPU_JOURNAL_LOCK(journal);
     PPU_AUTO_BUFFER text = {0};
     name_setting(journal, name, service, &text);
     *value = ppu_records_text(journal, &journal->text_by_setting,
@@ -176,7 +162,7 @@ ppu_status ppu_journal_setting(struct ppu_journal *journal, const char *name, co
 ppu_status ppu_journal_set(struct ppu_journal *journal, const char *name, const char *service,
                            const char *value, struct ppu_error *err)
 {
-    LOCK(journal);
+    PPU_JOURNAL_LOCK(journal);
     PPU_AUTO_BUFFER text = {0};
     name_setting(journal, name, service, &text);
     ppu_buffer_puts(&text, " =");
@@ -186,14 +172,14 @@ ppu_status ppu_journal_set(struct ppu_journal *journal, const char *name, const 
 
 bool ppu_journal_is_empty(struct ppu_journal *journal)
 {
-    LOCK(journal);
+    PPU_JOURNAL_LOCK(journal);
     return !journal || journal->entries.count == 0;
 }
 
 struct ppu_sent ppu_journal_look_up(struct ppu_journal *journal, const struct ppu_series *series,
                                     uint64_t id)
 {
-    LOCK(journal);
+    PPU_JOURNAL_LOCK(journal);
     return journal && journal->inputs.count
                ? ppu_records_look_up(journal, ppu_service_of(series), series->type, id)
                : (struct ppu_sent){0};
@@ -210,7 +196,7 @@ static struct ppu_journal_entry find(const struct ppu_journal *journal, size_t s
 struct ppu_journal_entry ppu_journal_find(struct ppu_journal *journal, size_t sink,
                                           const struct ppu_series *series, uint64_t id)
 {
-    LOCK(journal);
+    PPU_JOURNAL_LOCK(journal);
     return journal ? find(journal, sink, ppu_service_of(series), series->type, id)
                    : (struct ppu_journal_entry){0};
 }
@@ -218,7 +204,7 @@ struct ppu_journal_entry ppu_journal_find(struct ppu_journal *journal, size_t si
 ppu_status ppu_journal_list_spans(struct ppu_journal *journal, const struct ppu_series *series,
                                   struct ppu_input_refs *spans, struct ppu_error *err)
 {
-    LOCK(journal);
+    PPU_JOURNAL_LOCK(journal);
     size_t count = journal && !journal->options.sends_again ? journal->options.sink_count : 0;
     for (size_t i = 0; i < count; i++) {
         uint32_t position = 0;
@@ -248,7 +234,7 @@ static bool is_time_taken(const struct ppu_journal *journal, const char *service
 
 unsigned ppu_journal_types_at(struct ppu_journal *journal, const char *service, int64_t time_nanos)
 {
-    LOCK(journal);
+    PPU_JOURNAL_LOCK(journal);
     unsigned types = 0;
     for (unsigned type = 0; journal && journal->entries.count && type < PPU_TYPE_COUNT; type++) {
         types |= is_time_taken(journal, service, (enum ppu_type)type, time_nanos) ? 1u << type : 0;
@@ -296,7 +282,7 @@ ppu_status ppu_journal_begin(struct ppu_journal *journal, size_t sink,
                              const struct ppu_input_refs *inputs, struct ppu_journal_entry *entry,
                              struct ppu_journal_entry *other, struct ppu_error *err)
 {
-    LOCK(journal);
+    PPU_JOURNAL_LOCK(journal);
     ppu_status status = begin(journal, sink, inputs, entry, other, err);
     ppu_journal_file_end_turn(&journal->file);
     return status;
@@ -305,7 +291,7 @@ ppu_status ppu_journal_begin(struct ppu_journal *journal, size_t sink,
 ppu_status ppu_journal_settle(struct ppu_journal *journal, uint32_t number,
                               enum ppu_outcome outcome, struct ppu_error *err)
 {
-    LOCK(journal);
+    PPU_JOURNAL_LOCK(journal);
     ppu_status status = ppu_journal_file_begin_turn(&journal->file, err);
     if (status == PPU_OK) {
         status = ppu_records_write_outcome(journal, number, outcome, err);

@@ -112,11 +112,7 @@ struct ppu_object_need {
     uint64_t id;
 };
 
-struct ppu_object_needs {
-    struct ppu_object_need *items;
-    size_t count;
-    size_t capacity;
-};
+PPU_NAMED_ARRAY(ppu_object_needs, struct ppu_object_need);
 
 bool ppu_journal_knows_objects(struct ppu_journal *journal);
 bool ppu_journal_has_object(struct ppu_journal *journal, uint64_t object);

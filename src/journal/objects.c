@@ -22,21 +22,14 @@ static bool cut_need(struct ppu_bytes *rest, struct need *need)
 /* The text stays where it is, so it can be read without the lock. NULL if there is no line. */
 static const char *needs_of(struct ppu_journal *journal, uint64_t object)
 {
-    pthread_mutex_lock(&journal->lock);
-    const char *text = ppu_records_text(journal, &journal->text_by_object, object);
-    pthread_mutex_unlock(&journal->lock);
-    return text;
+    PPU_JOURNAL_LOCK(journal);
+    return ppu_records_text(journal, &journal->text_by_object, object);
 }
 
 bool ppu_journal_knows_objects(struct ppu_journal *journal)
 {
-    if (!journal) {
-        return false;
-    }
-    pthread_mutex_lock(&journal->lock);
-    bool knows = journal->text_by_object.index.count > 0;
-    pthread_mutex_unlock(&journal->lock);
-    return knows;
+    PPU_JOURNAL_LOCK(journal);
+    return journal && journal->text_by_object.index.count > 0;
 }
 
 bool ppu_journal_has_object(struct ppu_journal *journal, uint64_t object)
@@ -45,11 +38,10 @@ bool ppu_journal_has_object(struct ppu_journal *journal, uint64_t object)
     bool has = text != NULL;
     for (struct ppu_bytes rest = ppu_bytes_of(text); has && rest.size;) {
         struct need need;
-        pthread_mutex_lock(&journal->lock);
+        PPU_JOURNAL_LOCK(journal);
         has = cut_need(&rest, &need) &&
               ppu_records_look_up(journal, need.service, (enum ppu_type)need.type, need.id)
                   .is_complete;
-        pthread_mutex_unlock(&journal->lock);
     }
     return has;
 }
@@ -90,12 +82,11 @@ ppu_status ppu_journal_add_object(struct ppu_journal *journal, const struct ppu_
         ppu_bytes_is(ppu_bytes_skip(ppu_buffer_bytes(&text), start), known)) {
         return PPU_OK;
     }
-    pthread_mutex_lock(&journal->lock);
+    PPU_JOURNAL_LOCK(journal);
     ppu_status status = ppu_journal_file_begin_turn(&journal->file, err);
     if (status == PPU_OK) {
         status = ppu_journal_file_append(&journal->file, &text, false, err);
     }
     ppu_journal_file_end_turn(&journal->file);
-    pthread_mutex_unlock(&journal->lock);
     return status;
 }

@@ -41,6 +41,14 @@ bool ppu_cut_number(struct ppu_bytes *rest, char separator, int base, uint64_t *
     return word.size && end == digits + word.size;
 }
 
+enum ppu_type ppu_cut_type(struct ppu_bytes *rest)
+{
+    struct ppu_short_text name;
+    struct ppu_bytes word = ppu_bytes_cut(rest, ' ');
+    snprintf(name.text, sizeof name.text, "%.*s", PPU_BYTES_ARG(word));
+    return ppu_type_parse(name.text);
+}
+
 const char *ppu_records_text(const struct ppu_journal *journal, const struct ppu_map *map,
                              uint64_t key)
 {
@@ -178,11 +186,8 @@ static ppu_status take_upload(struct ppu_journal *journal, struct ppu_bytes rest
     }
     struct ppu_bytes sink = ppu_bytes_cut(&rest, ' ');
     struct ppu_bytes service = ppu_bytes_cut(&rest, ' ');
-    struct ppu_short_text type;
-    struct ppu_bytes type_word = ppu_bytes_cut(&rest, ' ');
-    snprintf(type.text, sizeof type.text, "%.*s", PPU_BYTES_ARG(type_word));
     struct ppu_journal_entry entry = {(uint32_t)number, (uint32_t)replaces, (int64_t)time,
-                                      .type = ppu_type_parse(type.text)};
+                                      .type = ppu_cut_type(&rest)};
     entry.is_set_apart = ppu_bytes_is(ppu_bytes_cut(&rest, ' '), "apart");
     struct ppu_bytes version = ppu_bytes_cut(&rest, ' ');
     PPU_AUTO_BUFFER storage = {0};

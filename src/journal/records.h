@@ -45,6 +45,20 @@ struct ppu_journal {
     struct ppu_earlier_records *earlier; /* NULL unless the file has lines of earlier versions. */
 };
 
+static inline void ppu_journal_unlock(struct ppu_journal **journal)
+{
+    if (*journal) {
+        pthread_mutex_unlock(&(*journal)->lock);
+    }
+}
+
+/* Holds the lock until the end of the block. The journal may be NULL. */
+#define PPU_JOURNAL_LOCK(journal)                                                                  \
+    PPU_AUTO(ppu_journal_unlock) __attribute__((unused)) struct ppu_journal *locked = (journal);   \
+    if (journal) {                                                                                 \
+        pthread_mutex_lock(&(journal)->lock);                                                      \
+    }
+
 void ppu_records_free(struct ppu_journal *journal);
 
 static inline uint64_t ppu_word_hash(struct ppu_bytes word, uint64_t salt)
@@ -75,6 +89,8 @@ static inline struct ppu_bytes ppu_service_of(const struct ppu_series *series)
 
 /* False unless the text up to `separator` is a number in this base. */
 bool ppu_cut_number(struct ppu_bytes *rest, char separator, int base, uint64_t *number);
+/* Cuts off a word, and gives the type that it names. */
+enum ppu_type ppu_cut_type(struct ppu_bytes *rest);
 /* Gives the text under `key` in one of the maps of texts, or NULL. */
 const char *ppu_records_text(const struct ppu_journal *journal, const struct ppu_map *map,
                              uint64_t key);

@@ -60,11 +60,7 @@ struct ppu_input {
     struct ppu_extent counters;
 };
 
-struct ppu_inputs {
-    struct ppu_input *items;
-    size_t count;
-    size_t capacity;
-};
+PPU_NAMED_ARRAY(ppu_inputs, struct ppu_input);
 
 /* Inputs that lie elsewhere, in an order of its own. */
 struct ppu_input_range {

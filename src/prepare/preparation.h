@@ -6,11 +6,7 @@
 #include "prepare/combine.h"
 #include "prepare/repeats.h"
 
-struct ppu_finished_list {
-    struct ppu_finished *items;
-    size_t count;
-    size_t capacity;
-};
+PPU_NAMED_ARRAY(ppu_finished_list, struct ppu_finished);
 
 /* Inputs with equal keys make one finished profile. */
 struct ppu_group_key {
@@ -32,11 +28,7 @@ struct ppu_contribution {
     uint8_t types;   /* The uploads that list it, as a mask of 1 << type. */
 };
 
-struct ppu_contributions {
-    struct ppu_contribution *items;
-    size_t count;
-    size_t capacity;
-};
+PPU_NAMED_ARRAY(ppu_contributions, struct ppu_contribution);
 
 struct ppu_preparation {
     const struct ppu_prepare_options *options;

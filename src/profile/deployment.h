@@ -13,11 +13,7 @@ struct ppu_pair {
     const char *value;
 };
 
-struct ppu_pairs {
-    struct ppu_pair *items;
-    size_t count;
-    size_t capacity;
-};
+PPU_NAMED_ARRAY(ppu_pairs, struct ppu_pair);
 
 /* The value, or "" if there is none. */
 const char *ppu_pairs_get(const struct ppu_pairs *pairs, const char *name);

@@ -5,11 +5,7 @@
 #include "profile/series.h"
 
 /* Owns the list, and borrows the names. */
-struct ppu_source_names {
-    const char **items;
-    size_t count;
-    size_t capacity;
-};
+PPU_NAMED_ARRAY(ppu_source_names, const char *);
 
 struct ppu_sources_text {
     char text[256];

@@ -50,10 +50,6 @@ struct ppu_input_ref {
     struct ppu_span span;
 };
 
-struct ppu_input_refs {
-    struct ppu_input_ref *items;
-    size_t count;
-    size_t capacity;
-};
+PPU_NAMED_ARRAY(ppu_input_refs, struct ppu_input_ref);
 
 #endif

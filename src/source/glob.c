@@ -1,3 +1,4 @@
+/* A glob becomes a regular expression, part by part, and PCRE2 matches it. */
 #include "source/glob.h"
 
 #define PCRE2_CODE_UNIT_WIDTH 8
