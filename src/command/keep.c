@@ -32,7 +32,7 @@ static bool keep_upload(const struct ppu_batch *batch, const struct ppu_upload *
     return is_kept;
 }
 
-static bool is_delivered(const struct ppu_upload *upload)
+static bool has_reached_its_sinks(const struct ppu_upload *upload)
 {
     return upload->state == PPU_UPLOAD_ARRIVED || upload->state == PPU_UPLOAD_ARRIVED_BEFORE ||
            upload->state == PPU_UPLOAD_DRY_RUN ||
@@ -46,7 +46,7 @@ bool ppu_keep(const struct ppu_batch *batch, struct ppu_raw_capture raw, ppu_sta
     bool needs_raw = count == 0;
     for (size_t i = 0; i < count; i++) {
         const struct ppu_upload *upload = &batch->uploads->items[i];
-        if ((raw.folder || upload->capture_name == raw.name) && !is_delivered(upload)) {
+        if ((raw.folder || upload->capture_name == raw.name) && !has_reached_its_sinks(upload)) {
             bool has_failed = batch->was_sent && !upload->stays_local;
             needs_raw |= !has_failed || !keep_upload(batch, upload, status, err);
         }

@@ -1,4 +1,4 @@
-/* A capture cannot be had again, so what a command could not deliver of it stays on disk. */
+/* A capture cannot be had again, so what a command could not send of it stays on disk. */
 #ifndef PPU_COMMAND_KEEP_H
 #define PPU_COMMAND_KEEP_H
 
@@ -11,7 +11,7 @@ struct ppu_raw_capture {
     const char *folder;
 };
 
-/* Call it when the delivery of a capture has ended with `status`. A profile whose upload failed is
+/* Call it when the sending of a capture has ended with `status`. A profile whose upload failed is
  * kept as it was to be sent, since it has its symbols by then. After any other failure the raw
  * capture is kept. The place is added to `err`, or is a warning if `status` is PPU_OK, as it can be
  * under -keep_going. `batch` may be NULL. Returns true if the raw capture was needed. */

@@ -4,7 +4,7 @@
 
 struct merged {
     struct ppu_finished first;
-    unsigned types; /* Of the first source. */
+    unsigned types; /* The types that the first source has, as a mask. */
 };
 
 static void drop_merged(struct merged *merged)

@@ -19,7 +19,7 @@ struct ppu_report {
     PPU_ARRAY(struct ppu_warning) warnings; /* About the data; the first thousand. */
     size_t warning_count;
     bool has_not_passed; /* The verdict of a comparison. */
-    bool lost_a_warning; /* For lack of memory. */
+    bool lost_a_warning; /* There was no memory to keep one. */
 
     /* Work is done under this one, which collects the warnings and passes everything on. */
     struct ppu_observer observer;

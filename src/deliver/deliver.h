@@ -56,12 +56,12 @@ ppu_status ppu_sender_send_trace(struct ppu_sender *sender, const char *name, co
 struct ppu_batch {
     struct ppu_sender *sender;
     struct ppu_uploads *uploads; /* Must be empty, and is filled on failure too. */
-    unsigned expected_variants;  /* As a mask of 1 << variant, whether or not they come. */
+    unsigned expected_variants;  /* A mask of the variants asked for, whether or not they come. */
     bool stays_local;            /* Applies to the profiles that are added while it is set. */
 
     bool was_sent; /* Whether sending began, however it ended. */
     struct ppu_spool spool;
-    const char *resumed_version;      /* Of an upload that the journal has. May be NULL. */
+    const char *resumed_version;      /* The version of a resumed upload, or NULL. */
     struct ppu_profile *only_profile; /* Kept while there is only one, to spare unpacking it. */
 };
 

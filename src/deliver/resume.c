@@ -76,7 +76,7 @@ static ppu_status resume(struct ppu_batch *batch, struct ppu_upload *upload, str
                          struct ppu_error *err)
 {
     const struct ppu_sender *sender = batch->sender;
-    struct ppu_journal_entry entry = {0}; /* In the end that of the last sink, the main one. */
+    struct ppu_journal_entry entry = {0}; /* The loop leaves that of the main sink here. */
     for (size_t i = 0; i < sender->sinks.count; i++) {
         entry = ppu_journal_find(sender->journal, i, &upload->series, upload->inputs.items[0].id);
         upload->done_sinks |= entry.outcome == PPU_OUTCOME_ARRIVED ? 1u << i : 0;

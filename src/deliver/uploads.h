@@ -35,14 +35,14 @@ struct ppu_upload {
     bool has_old_time;   /* The journal gave it its time. */
     bool is_only_listed; /* It has arrived everywhere, so it has no bytes. */
     bool is_empty;
-    bool has_exact_time; /* Its own, and so fine that no other profile is likely to have it. */
-    unsigned done_sinks; /* By their position, as a mask. */
+    bool has_exact_time; /* Its time is its own, and too fine to be shared by chance. */
+    unsigned done_sinks; /* A mask of the sinks that have it, by position. */
     uint32_t column;
     uint32_t entry_in_doubt; /* The journal's number for the earlier attempt, or 0. */
     const char *capture_name;
     size_t order;
     struct ppu_extent extent;
-    const char *totals;           /* In words; only for a dry run. */
+    const char *totals;           /* Only a dry run has these, in words. */
     struct ppu_input_refs inputs; /* Only with a journal. */
 };
 

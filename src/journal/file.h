@@ -16,7 +16,7 @@ struct ppu_journal_file {
     ppu_journal_line_taker *take;
     void *context;
     int fd;
-    off_t whole_size; /* Of the lines that have been taken. */
+    off_t whole_size; /* The size of the complete lines that have been read. */
     size_t line_count;
     bool has_earlier_header;
     struct ppu_error failure; /* A failed write sticks, so that a torn line stays the last. */

@@ -82,10 +82,10 @@ ppu_status ppu_journal_set(struct ppu_journal *journal, const char *name, const 
 bool ppu_journal_is_empty(struct ppu_journal *journal);
 struct ppu_sent ppu_journal_look_up(struct ppu_journal *journal, const struct ppu_series *series,
                                     uint64_t id);
-/* The entry that may have delivered the input to one sink; zeroed if there is none. */
+/* The entry that may have sent the input to one sink; zeroed if there is none. */
 struct ppu_journal_entry ppu_journal_find(struct ppu_journal *journal, size_t sink,
                                           const struct ppu_series *series, uint64_t id);
-/* Appends every snapshot of the series whose growth may have been delivered. */
+/* Appends every snapshot of the series whose growth may have been sent. */
 ppu_status ppu_journal_list_spans(struct ppu_journal *journal, const struct ppu_series *series,
                                   struct ppu_input_refs *spans, struct ppu_error *err)
     PPU_MUST_CHECK;

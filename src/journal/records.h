@@ -18,14 +18,14 @@ struct ppu_entry_record {
 
 struct ppu_input_record {
     uint32_t entry;
-    uint32_t earlier; /* Of the same input at the same sink. */
+    uint32_t earlier; /* The record before it of this input in this scope. */
     uint32_t span;
 };
 
 struct ppu_span_record {
     struct ppu_input_ref ref;
     uint32_t entry;
-    uint32_t earlier; /* Of the same series. */
+    uint32_t earlier; /* The span before it in this scope. */
 };
 
 struct ppu_journal {

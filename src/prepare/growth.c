@@ -19,9 +19,9 @@ struct growth {
     struct ppu_preparation *preparation;
     enum ppu_type type;
     struct ppu_contributions *contributions;
-    PPU_ARRAY(struct sent_span) sent; /* By owner. Those without one come first. */
+    PPU_ARRAY(struct sent_span) sent; /* Sorted by owner, with NO_OWNER first. */
     size_t next_sent;
-    PPU_ARRAY(struct sent_span) own; /* Of the process at hand, by their start. */
+    PPU_ARRAY(struct sent_span) own; /* The spans of the process at hand, by their start. */
 };
 
 static void drop_growth(struct growth *growth)
@@ -176,7 +176,7 @@ static ppu_status add_process(struct growth *growth, struct ppu_input_range proc
     struct ppu_input *previous = NULL;
     size_t last_contribution = 0;
     size_t next_span = 0;
-    int64_t sent_until = INT64_MIN; /* By the spans that start before the snapshot at hand. */
+    int64_t sent_until = INT64_MIN; /* The latest end of the spans that start before `time`. */
     for (size_t i = 0; i < process.count; i++) {
         struct ppu_input *input = process.items[i];
         int64_t time = input->evidence.taken;

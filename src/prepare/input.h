@@ -19,7 +19,7 @@ struct ppu_evidence {
     uint64_t address;  /* Where the main binary is loaded. */
     uint64_t vdso;     /* The address of the kernel's own mapping. */
     int64_t taken;     /* Its own time if it has one, since the time in a path is coarser. */
-    int64_t total;     /* Of its counter. */
+    int64_t total;     /* The total of its counter. */
     int64_t level;     /* The total of the column that decides its type. */
     uint8_t form;      /* 2 * its format's number, plus 1 for Go's allocs. It is below 64. */
     bool has_only_file_time;
@@ -33,7 +33,7 @@ struct ppu_input {
     const char *url; /* Where it was fetched, or NULL. */
     uint64_t id;
     uint64_t object;    /* The key of the object of a bucket that it is in, or 0. */
-    int64_t time_nanos; /* By its path, else its own, else its file's. */
+    int64_t time_nanos; /* The time in its path, else its own, else its file's. */
     int64_t duration_nanos;
     size_t order; /* The position of its file in the walk. */
     struct ppu_guess guess;

@@ -14,7 +14,7 @@
 enum ppu_aggregate {
     PPU_AGGREGATE_USUAL, /* Amounts add up, levels give their mean, and counters their growth. */
     PPU_AGGREGATE_SUM,   /* pprof's arithmetic: everything adds up, copies too. */
-    PPU_AGGREGATE_MEAN,  /* These three choose for levels. */
+    PPU_AGGREGATE_MEAN,  /* These three apply only to levels. */
     PPU_AGGREGATE_LAST,
     PPU_AGGREGATE_PEAK,
     PPU_AGGREGATE_DELTA, /* Counters are a series, even where the evidence leaves that open. */
@@ -54,7 +54,7 @@ struct ppu_prepare_options {
 struct ppu_capture {
     const char *name;
     int64_t time_nanos;
-    int64_t duration_nanos; /* Unless 0 we recorded it, and these two replace its own. */
+    int64_t duration_nanos; /* If set, we recorded it, and these two replace its own. */
 };
 
 /* What one call is to prepare. */

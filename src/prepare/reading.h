@@ -24,8 +24,8 @@ struct ppu_reading {
     size_t done;
     struct ppu_identities identities;
     const char *formats[PPU_MOST_FORMATS];
-    const struct ppu_deployment *only_deployment; /* With a base, which suits just one. */
-    struct ppu_guess first_guess;                 /* For -type, which suits one type only. */
+    const struct ppu_deployment *only_deployment; /* A base suits only one deployment. */
+    struct ppu_guess first_guess;                 /* -type suits only inputs of one type. */
     const char *first_guessed_name;
     const char *last_profile; /* The name of the last file that was, or may have been, one. */
     size_t copy_count;

@@ -10,7 +10,7 @@ struct ppu_output_format {
     bool is_picture;
     bool is_text;
     bool then_zstd;
-    ppu_status (*check)(struct ppu_error *err); /* That it can be written here; may be NULL. */
+    ppu_status (*check)(struct ppu_error *err); /* Fails if a tool is missing; may be NULL. */
 };
 
 /* By `name` unless that is NULL, else by the extension of `path`. An extension that says nothing,

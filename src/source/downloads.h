@@ -12,7 +12,7 @@ struct ppu_download {
     struct ppu_get get;
     uint64_t key;   /* 0 without a journal. */
     bool has_arrived; /* The journal has all that is in it, so it is not fetched. */
-    bool is_record; /* Of a store. Then the key is that of its profile. */
+    bool is_record;   /* It is a store's record, and has the key of its profile. */
 };
 
 /* Set the first two fields, and zero the rest. */

@@ -21,7 +21,7 @@ struct ppu_entry {
     struct ppu_source_file file; /* Its data is the start of the bytes. */
     struct ppu_stream rest;      /* The remainder; none if it has neither a file nor an archive. */
     bool is_whole;               /* There was nothing after the start. */
-    bool is_listed;              /* By -files_from. */
+    bool is_listed;              /* -files_from named it. */
     bool has_path;               /* file.name can be opened again. */
     enum ppu_share share;
     struct ppu_container *container;
@@ -34,7 +34,7 @@ struct ppu_container {
                        struct ppu_error *err);
     void (*free)(struct ppu_container *container);
     bool is_archive;
-    size_t name_size; /* Of what the names of its entries start with. */
+    size_t name_size; /* The length of the prefix that its entries' names share. */
     bool is_ours;     /* No other shard opens it. */
 };
 

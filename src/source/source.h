@@ -20,7 +20,7 @@ struct ppu_origin {
     const char *url; /* Where it was fetched, for remote symbols. */
     enum ppu_type type;
     enum ppu_variant variant;
-    bool is_difference;     /* Of two snapshots, if it is of a type that has them. */
+    bool is_difference;     /* It is the difference of two snapshots, if its type has them. */
     bool is_of_allocations; /* Go's allocs, whose difference no longer says so itself. */
     /* These win over the flags, and over the profile's own word. */
     const struct ppu_deployment *deployment;
@@ -78,8 +78,8 @@ struct ppu_source_file {
     bool has_rest;
     int rest_fd;
     struct ppu_origin origin;
-    bool is_named;        /* By the user, and not found in a folder or archive. */
-    bool is_member;       /* Of an archive. */
+    bool is_named;        /* The user named it; it was not found in a folder or archive. */
+    bool is_member;       /* It is a member of an archive. */
     bool is_executable;   /* Then `data` is empty, unless it has no path of its own. */
     bool is_forbidden;    /* The user may not read it. */
     bool is_no_candidate; /* It is passed over whatever its name, as a link or our own output is. */
