@@ -18,20 +18,14 @@ static bool has_file(const char *top, const char *name)
            stat(path, &info) == 0 && S_ISREG(info.st_mode);
 }
 
-/* Gives the path below `top`, or "" if the file lies elsewhere. */
-static const char *below(const char *top, const char *file)
+/* Gives the path below the user's tree, or "" if the file lies elsewhere. */
+static const char *below(const struct ppu_sides *sides, const char *file, char inside[PATH_MAX])
 {
-    char home[PATH_MAX];
-    if (ppu_bytes_starts(ppu_bytes_of(file), "~/")) {
-        if (!ppu_env("HOME") || !realpath(ppu_env("HOME"), home) ||
-            !ppu_bytes_starts(ppu_bytes_of(top), home)) {
-            return "";
-        }
-        top += strlen(home);
-        file++;
-    }
-    size_t size = strlen(top);
-    return strncmp(file, top, size) == 0 && file[size] == '/' ? file + size + 1 : "";
+    char path[PATH_MAX];
+    bool is_at_home = ppu_bytes_starts(ppu_bytes_of(file), "~/") && ppu_env("HOME");
+    snprintf(path, sizeof path, "%s%s", is_at_home ? ppu_env("HOME") : "", file + is_at_home);
+    return ppu_sides_find_in_users_tree(sides, ppu_bytes_of(path), inside) && *inside ? inside + 1
+                                                                                      : "";
 }
 
 static bool is_dependency(const char *file)
@@ -64,15 +58,52 @@ static bool is_same_in_both(const struct ppu_sides *sides, const char *name)
     return is_same;
 }
 
+/* For a file of a Python package that is installed outside the base, gives the one in the
+ * repository that it was made from, or "". Packages lie at the top, or in a folder such as "src".
+ */
+static const char *source_of_installed(const struct ppu_sides *sides, const char *file,
+                                       char source[PATH_MAX])
+{
+    static const char *const folders[] = {"", "src/", "lib/", "python/"};
+    const struct ppu_tree_side *base = &sides->sides[0];
+    const char *prefixes[] = {"", base->working_folder + strlen(base->top)};
+    const char *name = *file == '/' || *file == '~' ? strstr(file, "-packages/") : NULL;
+    /* A script of the repository may well be named like an installed module. */
+    bool is_in_package = name && strchr(name + strlen("-packages/"), '/');
+    for (size_t i = 0; is_in_package && i < PPU_COUNT(prefixes) * PPU_COUNT(folders); i++) {
+        snprintf(source, PATH_MAX, "%s/%s%s", prefixes[i / PPU_COUNT(folders)],
+                 folders[i % PPU_COUNT(folders)], name + strlen("-packages/"));
+        if (has_file(base->top, source + 1)) {
+            return source + 1;
+        }
+    }
+    return "";
+}
+
+static ppu_status refuse_installed(const char *source, struct ppu_error *err)
+{
+    return ppu_fail(err, PPU_FAILED,
+                    "set PYTHONPATH=src or ., or install it in each tree, as in -build 'python3 -m "
+                    "venv .venv && .venv/bin/pip install .' -- .venv/bin/python",
+                    "the base ran an installed copy of %s, so both sides would be the same code",
+                    source);
+}
+
 ppu_status ppu_origin_check(const struct ppu_sides *sides, const struct ppu_profile *profile,
                             const struct ppu_notes *notes, struct ppu_error *err)
 {
-    const char *base = sides->sides[0].top, *users = sides->sides[1].top;
+    const char *base = sides->sides[0].top;
+    char found[PATH_MAX];
     bool has_own_code = false, has_places = false;
     for (size_t i = 1; i < profile->functions.count; i++) {
         const char *file = ppu_profile_text(profile, profile->functions.items[i].file);
-        if (has_file(base, below(users, file)) && !is_dependency(file)) {
-            return refuse(below(users, file), err);
+        const char *own = below(sides, file, found);
+        if (has_file(base, own) && !is_dependency(own)) {
+            return refuse(own, err);
+        }
+        const char *source = source_of_installed(sides, file, found);
+        if (*source) {
+            return refuse_installed(source, err);
         }
         has_own_code = has_own_code || has_file(base, file);
         /* Java's profiles name no folder, and so cannot tell. */
@@ -82,8 +113,9 @@ ppu_status ppu_origin_check(const struct ppu_sides *sides, const struct ppu_prof
     bool has_other_binary = false;
     for (size_t i = 1; i < profile->mappings.count; i++) {
         const char *file = ppu_profile_text(profile, profile->mappings.items[i].file);
-        if (*below(users, file) && !is_dependency(file)) {
-            return refuse(below(users, file), err);
+        const char *own = below(sides, file, found);
+        if (*own && !is_dependency(own)) {
+            return refuse(own, err);
         }
         if (has_file(base, file)) {
             bool is_same = is_same_in_both(sides, file);

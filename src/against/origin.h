@@ -6,8 +6,8 @@
 #include "base/note.h"
 #include "profile/profile.h"
 
-/* For a profile of the base. Fails if that ran code from the user's tree. Says so if it ran the
- * same binary as the new side has, or no code of its own tree. */
+/* For a profile of the base. Fails if that ran code from the user's tree or an installed copy of
+ * it. Says so if it ran the same binary as the new side has, or no code of its own tree. */
 ppu_status ppu_origin_check(const struct ppu_sides *sides, const struct ppu_profile *profile,
                             const struct ppu_notes *notes, struct ppu_error *err) PPU_MUST_CHECK;
 

@@ -7,6 +7,7 @@
 #include <limits.h>
 #include <sched.h>
 #include <signal.h>
+#include <stdio.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -80,19 +81,44 @@ ppu_status ppu_sides_open(struct ppu_sides *sides, const struct ppu_checkout *ch
                           "the base has no folder %s", checkout->prefix.data);
 }
 
+bool ppu_sides_find_in_users_tree(const struct ppu_sides *sides, struct ppu_bytes path,
+                                  char inside[PATH_MAX])
+{
+    const char *top = sides->sides[1].top;
+    size_t size = strlen(top);
+    /* Links are resolved only until the tree is reached, since one inside it may lead out again. */
+    for (size_t end = 1; ppu_bytes_starts(path, "/") && end <= path.size && end < PATH_MAX; end++) {
+        char start[PATH_MAX], real[PATH_MAX];
+        if (end < path.size && path.data[end] != '/') {
+            continue;
+        }
+        snprintf(start, sizeof start, "%.*s", (int)end, path.data);
+        if (!realpath(start, real)) {
+            return false;
+        }
+        if (strncmp(real, top, size) == 0 && (!real[size] || real[size] == '/')) {
+            return snprintf(inside, PATH_MAX, "%s%.*s", real + size, (int)(path.size - end),
+                            path.data + end) < PATH_MAX;
+        }
+    }
+    return false;
+}
+
 /* The text is a path, or a list of them, maybe after "NAME=". NULL when out of memory. */
 static char *redirect(const struct ppu_sides *sides, const char *text)
 {
     const char *theirs = sides->sides[1].top;
-    size_t size = strlen(theirs);
     PPU_AUTO_BUFFER out = {0};
     while (*text) {
-        size_t length = strcspn(text, "=:");
-        bool is_inside = strncmp(text, theirs, size) == 0 && (length == size || text[size] == '/');
+        /* The tree's own path may hold a separator, as a Jenkins workspace "label=arm" does. */
+        size_t length = ppu_bytes_starts(ppu_bytes_of(text), theirs) ? strlen(theirs) : 0;
+        length += strcspn(text + length, "=:");
+        char inside[PATH_MAX];
+        bool is_inside =
+            ppu_sides_find_in_users_tree(sides, (struct ppu_bytes){text, length}, inside);
         size_t start = out.size;
         if (is_inside) {
-            ppu_buffer_printf(&out, "%s%.*s", sides->sides[0].top, (int)(length - size),
-                              text + size);
+            ppu_buffer_printf(&out, "%s%s", sides->sides[0].top, inside);
         }
         /* What the base lacks, such as a virtual environment, stays the user's. */
         if (!is_inside || out.failed || !ppu_file_exists(ppu_buffer_text(&out) + start)) {
@@ -118,21 +144,33 @@ static bool is_changed(const struct ppu_names *env, const char *entry)
     return false;
 }
 
+ppu_status ppu_sides_aim_variables(struct ppu_sides *sides, struct ppu_error *err)
+{
+    struct ppu_names *env = &sides->sides[0].env;
+    while (sides->aimed_count) {
+        free(env->items[--env->count]);
+        sides->aimed_count--;
+    }
+    for (char **entry = environ; *entry; entry++) {
+        PPU_AUTO_FREE char *aimed = redirect(sides, *entry);
+        bool is_new = aimed && strcmp(aimed, *entry) != 0 && !is_changed(env, *entry);
+        if (!aimed || (is_new && !ppu_names_add(env, aimed))) {
+            return ppu_out_of_memory(err);
+        }
+        sides->aimed_count += is_new;
+    }
+    return PPU_OK;
+}
+
 ppu_status ppu_sides_aim(struct ppu_sides *sides, const struct ppu_names *command,
                          struct ppu_error *err)
 {
-    struct ppu_tree_side *base = &sides->sides[0];
     bool fits = true;
     for (size_t i = 0; fits && i < command->count; i++) {
-        fits = add_text(&base->command, redirect(sides, command->items[i])) &&
+        fits = add_text(&sides->sides[0].command, redirect(sides, command->items[i])) &&
                ppu_names_add(&sides->sides[1].command, command->items[i]);
     }
-    for (char **entry = environ; fits && *entry; entry++) {
-        if (strstr(*entry, sides->sides[1].top) && !is_changed(&base->env, *entry)) {
-            fits = add_text(&base->env, redirect(sides, *entry));
-        }
-    }
-    return fits ? PPU_OK : ppu_out_of_memory(err);
+    return fits ? ppu_sides_aim_variables(sides, err) : ppu_out_of_memory(err);
 }
 
 ppu_status ppu_side_start(struct ppu_tree_side *side, const char *const *argv, int core,

@@ -6,6 +6,7 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 
+#include <limits.h>
 #include <sys/types.h>
 
 struct ppu_tree_side {
@@ -23,6 +24,7 @@ struct ppu_tree_side {
 struct ppu_sides {
     char *folder; /* Holds all that we make. */
     struct ppu_tree_side sides[2];
+    size_t aimed_count; /* The last so many of the base's variables were led into its tree. */
     const struct ppu_cancel *cancel;
 };
 
@@ -30,6 +32,12 @@ struct ppu_sides {
 ppu_status ppu_sides_open(struct ppu_sides *sides, const struct ppu_checkout *checkout,
                           const char *const *hidden_variables, const struct ppu_cancel *cancel,
                           struct ppu_error *err) PPU_MUST_CHECK;
+/* Whether an absolute path leads into the user's tree, maybe by a symbolic link. `inside` gets what
+ * follows the tree's top: "" or "/src". */
+bool ppu_sides_find_in_users_tree(const struct ppu_sides *sides, struct ppu_bytes path,
+                                  char inside[PATH_MAX]);
+/* Before the build: does for the environment alone what ppu_sides_aim does. */
+ppu_status ppu_sides_aim_variables(struct ppu_sides *sides, struct ppu_error *err) PPU_MUST_CHECK;
 /* After the build: gives each side the command. For the base, a path in it or in the environment
  * that leads into the user's tree becomes that of the base's own file. */
 ppu_status ppu_sides_aim(struct ppu_sides *sides, const struct ppu_names *command,

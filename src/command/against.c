@@ -99,6 +99,7 @@ static void do_without_base(struct trial *trial, const char *why)
 
 static ppu_status build(struct trial *trial, struct ppu_error *err)
 {
+    PPU_TRY(ppu_sides_aim_variables(&trial->sides, err));
     for (enum ppu_side side = 0; trial->against->build && side < PPU_SIDE_COUNT; side++) {
         ppu_say(&trial->report->observer.notes, "Building %s", trial->comparison->titles[side]);
         const char *argv[] = {"/bin/sh", "-c", trial->against->build, NULL};

@@ -136,6 +136,39 @@ def test_python_runs_the_base_s_own_code_or_nothing(against, tmp_path, tmp_path_
     assert "ran your working tree's src/work.py" in result.stderr and "editable" in result.stderr
 
 
+@pytest.fixture
+def package(repository, tmp_path):
+    """Gives a command whose script lies in the repository, and fails if the package has NEW."""
+    (tmp_path / "src/work").mkdir(parents=True)
+    (tmp_path / "src/work/__init__.py").write_text(SPIN.format(10**7))
+    commit(tmp_path, bench_py="import work; work.spin(); raise SystemExit(hasattr(work, 'NEW'))")
+    git(tmp_path, "branch", "-f", "main")
+    return sys.executable, "-B", "bench.py"
+
+
+def test_an_installed_copy_of_the_package_is_refused(against, package, tmp_path, tmp_path_factory):
+    installed = tmp_path_factory.mktemp("lib") / "site-packages"
+    shutil.copytree(tmp_path / "src", installed)
+    result = against(*package, env={"PYTHONPATH": installed}, status=1)
+    assert "installed copy of src/work/__init__.py" in result.stderr
+
+
+def test_a_link_to_the_tree_is_seen_through(against, package, tmp_path, tmp_path_factory):
+    link = tmp_path_factory.mktemp("links") / "link"
+    link.symlink_to(tmp_path)
+    (link.parent / "sitecustomize.py").write_text(f"import sys; sys.path.append('{link}/src')")
+    result = against(*package, env={"PYTHONPATH": link.parent}, status=1)
+    assert "ran your working tree's src/work/__init__.py" in result.stderr
+    (tmp_path / "src/work/__init__.py").write_text(SPIN.format(10**7) + "NEW = 1\n")
+    against("-fail_over=5%", *package, env={"PYTHONPATH": link / "src"}, status=5)
+
+
+def test_the_base_is_built_with_variables_that_name_its_own_tree(against, tmp_path):
+    commit(tmp_path, flags="-DSTATUS=3")
+    against(BUILD.replace("flags", "$WORKSPACE/flags"), "-fail_over=5%", "./gate",
+            env={"WORKSPACE": tmp_path}, status=5)
+
+
 def test_a_submodule_has_its_older_commit(against, tmp_path, tmp_path_factory):
     library = tmp_path_factory.mktemp("library")
     git(library, "init")
