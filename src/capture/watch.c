@@ -78,6 +78,8 @@ static void *watch_to_the_end(void *context)
                          &watch->failure);
     pthread_mutex_lock(&watch->lock);
     ppu_tree_look(&watch->tree, NULL, NULL);
+    /* An earlier round may still be on its way, and a signal must now be able to stop that. */
+    ppu_child_stop_forwarding();
     watch->has_ended = true;
     pthread_cond_signal(&watch->ended);
     pthread_mutex_unlock(&watch->lock);
@@ -106,7 +108,6 @@ static void join(struct ppu_watch *watch)
 {
     if (watch->is_running) {
         pthread_join(watch->thread, NULL);
-        ppu_child_stop_forwarding();
         watch->is_running = false;
     }
 }

@@ -35,7 +35,7 @@ struct ppu_watch {
 };
 
 bool ppu_folder_is_full(const char *path);
-/* Lets the held child go. Our signals are forwarded to it until a wait has seen its end. */
+/* Lets the held child go. Our signals are forwarded to it until it ends. */
 ppu_status ppu_watch_begin(struct ppu_watch *watch, struct ppu_error *err) PPU_MUST_CHECK;
 /* Waits for the command's end, or until the steady clock shows `deadline`, unless that is 0.
  * True if it has ended. */

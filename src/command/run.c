@@ -185,6 +185,10 @@ ppu_status ppu_run(const struct ppu_run_options *run, const struct ppu_repeat_op
     struct ppu_recording *command = &session.command;
     PPU_TRY(ppu_recording_start(run, session.choice, NULL, &report->observer, command, err));
     ppu_status status = ppu_repeat(repeat, round_of_command, &session, report, err);
+    /* A signal may have stopped an earlier round's delivery, after the command had ended. */
+    while (!command->has_ended) {
+        (void)!ppu_recording_next(command, &(struct ppu_error){0});
+    }
     *command_status = command->outcome.status;
     return status;
 }

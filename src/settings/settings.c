@@ -42,9 +42,10 @@ static ppu_status settle_rounds(struct ppu_settings *settings, unsigned user, st
     }
     if (user == CMD_RUN && repeat->every && !settings->run.pid) {
         settings->run.every = repeat->every;
-        /* A request that is retried for longer would hold up later rounds, and the exit. */
+        /* A request that is retried for longer would hold up later rounds, and the exit: that
+         * waits for two uploads at most, and Kubernetes gives it 30 seconds. */
         int64_t *retry_for = &settings->stages.connection.retry_for;
-        *retry_for = PPU_MIN(*retry_for, repeat->every);
+        *retry_for = PPU_MIN(*retry_for, PPU_MIN(repeat->every, 10 * PPU_SECOND));
         return repeat->total ? ppu_fail(err, PPU_USAGE, "to cut a command short, use `timeout`",
                                         "-for needs -pid")
                              : PPU_OK;

@@ -2,7 +2,11 @@
 
 import os
 import signal
+import subprocess
 import sys
+import threading
+import time
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
@@ -18,6 +22,12 @@ SERVICE = (sys.executable, KNOWN / "service.py")
 def await_lines(process, start, count):
     lines = (line for line in process.stderr if line.startswith(start))
     assert len(list(islice(lines, count))) == count
+
+
+def has_ended_service(process):
+    """Its keeper then stays as a zombie."""
+    keepers = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
+    return all(") Z " in Path(f"/proc/{each}/stat").read_text() for each in keepers)
 
 
 def refuse_the_first(cloud, count):
@@ -58,6 +68,31 @@ def test_failed_uploads_disturb_nothing_and_fill_no_disk(start, cloud, home):
     ours.send_signal(signal.SIGTERM)
     ours.communicate(timeout=60)
     assert ours.returncode == 7 and not (home / "pprof").exists()
+
+
+def test_a_signal_after_the_service_s_end_stops_a_delivery_that_hangs(start, cloud):
+    called, released = threading.Event(), threading.Event()
+
+    def hang(call):
+        called.set()
+        released.wait(60)
+
+    cloud.api.handler = hang
+    ours = start("run", *cloud.flags, "-every=300ms", *SERVICE)
+    try:
+        assert called.wait(60)
+        ours.send_signal(signal.SIGTERM)
+        while not has_ended_service(ours):
+            time.sleep(0.05)
+        # For a moment a signal still counts as an echo of the one that ended the service.
+        for _ in range(4):
+            ours.send_signal(signal.SIGINT)
+            with suppress(subprocess.TimeoutExpired):
+                ours.wait(5)
+        assert ours.returncode == 7
+    finally:
+        released.set()
+        ours.communicate(timeout=60)
 
 
 def test_a_service_that_succeeds_exits_0_whatever_became_of_its_profiles(run, cloud):
