@@ -4,11 +4,10 @@
 #define PPU_CAPTURE_USAGE_H
 
 #include "base/clock.h"
+#include "harness/measurement.h"
 #include "profile/profile.h"
 
 #include <sys/types.h>
-
-#define PPU_NOT_SAMPLED "(not sampled)"
 
 enum ppu_role {
     PPU_ROLE_UNSAMPLED, /* It belongs in the profile, but the recorder has nothing of it. */

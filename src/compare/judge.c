@@ -1,5 +1,6 @@
 /* Tests all estimates together, and finds the functions that cause the changes. */
 #include "compare/track.h"
+#include "harness/measurement.h"
 
 #include <math.h>
 
@@ -206,9 +207,11 @@ static void describe(const struct ppu_section *section, struct ppu_compared_func
                            (is_on_one_side && holds(section, shown, LEAST_SHARE_LISTED)));
     /* What went against the total does not explain it. */
     bool is_contrary = section->total.trend == PPU_SLOWER && function->own_change < 0;
-    function->rank = function->is_only_caller ? 0
-                     : is_contrary            ? 1
-                                   : 2 + (shown->trend != PPU_CANNOT_TELL) + shown->fails;
+    /* Samples that were lost grow with their cause, so they go before it only if they are more. */
+    int certainty = strcmp(function->name, PPU_NOT_SAMPLED) == 0
+                        ? 0
+                        : (shown->trend != PPU_CANNOT_TELL) + shown->fails;
+    function->rank = function->is_only_caller ? 0 : is_contrary ? 1 : 2 + certainty;
 }
 
 /* Of two equal changes, as between two shares, the growth comes first. */

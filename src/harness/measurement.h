@@ -6,6 +6,9 @@
 #include "harness/results.h"
 #include "profile/profile.h"
 
+/* The frame that holds what the kernel counted and no sample covers. */
+#define PPU_NOT_SAMPLED "(not sampled)"
+
 struct ppu_measurement {
     char cpu_model[128];   /* Empty if it is not known. */
     int64_t cpu_nanos;     /* The kernel's count. */

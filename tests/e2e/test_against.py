@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 import pprof
+from simulation import write_run
 
 BUILD = "-build=cc -O1 $(cat flags) gate.c -o gate"
 SPIN = "def spin():\n    sum(range({}))\n"
@@ -161,6 +162,15 @@ def test_a_link_to_the_tree_is_seen_through(against, package, tmp_path, tmp_path
     assert "ran your working tree's src/work/__init__.py" in result.stderr
     (tmp_path / "src/work/__init__.py").write_text(SPIN.format(10**7) + "NEW = 1\n")
     against("-fail_over=5%", *package, env={"PYTHONPATH": link / "src"}, status=5)
+
+
+def test_lost_samples_do_not_go_before_a_larger_cause(run, tmp_path):
+    for i in range(5):
+        write_run(tmp_path / f"main/{i}.pprof", {("hot",): 10000, ("(not sampled)",): 5})
+        write_run(tmp_path / f"pr/{i}.pprof", {("hot",): 10100, ("(not sampled)",): 80})
+    result, = json.loads(run("compare", "-base=main", "pr", "-json").stdout)["comparisons"]
+    assert [(each["name"], each["self"]["verdict"] == "slower") for each in result["functions"]
+            ] == [("hot", False), ("(not sampled)", True)]
 
 
 def test_the_base_is_built_with_variables_that_name_its_own_tree(against, tmp_path):
