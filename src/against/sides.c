@@ -221,11 +221,11 @@ static void end_group(struct ppu_tree_side *side)
     side->process = 0;
 }
 
-ppu_status ppu_sides_wait(struct ppu_sides *sides, struct ppu_error *err)
+ppu_status ppu_sides_wait(struct ppu_sides *sides, int64_t deadline, struct ppu_error *err)
 {
     for (size_t i = 0; i < PPU_COUNT(sides->sides); i++) {
         struct ppu_tree_side *side = &sides->sides[i];
-        while (side->process && !has_ended(side->process)) {
+        while (side->process && !has_ended(side->process) && ppu_clock_steady() < deadline) {
             ppu_sleep(sides->cancel, WAIT_STEP);
             PPU_TRY(ppu_cancel_check(sides->cancel, err));
         }

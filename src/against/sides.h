@@ -45,8 +45,10 @@ ppu_status ppu_sides_aim(struct ppu_sides *sides, const struct ppu_names *comman
 /* Starts `argv` in a side's working folder. A `core` of -1 leaves it free to use any. */
 ppu_status ppu_side_start(struct ppu_tree_side *side, const char *const *argv, int core,
                           struct ppu_error *err) PPU_MUST_CHECK;
-/* Waits for all that were started. */
-ppu_status ppu_sides_wait(struct ppu_sides *sides, struct ppu_error *err) PPU_MUST_CHECK;
+/* Waits for all that were started, and kills those that still run when the steady clock shows
+ * `deadline`. */
+ppu_status ppu_sides_wait(struct ppu_sides *sides, int64_t deadline, struct ppu_error *err)
+    PPU_MUST_CHECK;
 /* Ends what still runs, and removes the folder. */
 void ppu_sides_close(struct ppu_sides *sides);
 

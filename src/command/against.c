@@ -42,6 +42,7 @@ struct trial {
     struct behaviour behaviours[PPU_SIDE_COUNT];
     bool shares_core;
     size_t pairs;
+    int64_t first_run_nanos; /* Of the base; 0 before it. */
 };
 
 static void drop_trial(struct trial *trial)
@@ -104,7 +105,7 @@ static ppu_status build(struct trial *trial, struct ppu_error *err)
         ppu_say(&trial->report->observer.notes, "Building %s", trial->comparison->titles[side]);
         const char *argv[] = {"/bin/sh", "-c", trial->against->build, NULL};
         PPU_TRY(ppu_side_start(&trial->sides.sides[side], argv, -1, err));
-        PPU_TRY(ppu_sides_wait(&trial->sides, err));
+        PPU_TRY(ppu_sides_wait(&trial->sides, INT64_MAX, err));
         if (!trial->sides.sides[side].status) {
             continue;
         }
@@ -159,16 +160,34 @@ static ppu_status start_run(struct trial *trial, enum ppu_side side, int core,
     return ppu_side_start(&trial->sides.sides[side], argv, core, err);
 }
 
+/* A run may outlast the time limit, unless it is so much longer than the base's that it must hang.
+ */
+static ppu_status await_runs(struct trial *trial, struct ppu_error *err)
+{
+    int64_t start = ppu_clock_steady();
+    int64_t most = PPU_MAX(trial->against->time_limit, 10 * (trial->first_run_nanos + PPU_SECOND));
+    int64_t deadline = trial->first_run_nanos ? start + most : INT64_MAX;
+    PPU_TRY(ppu_sides_wait(&trial->sides, deadline, err));
+    if (ppu_clock_steady() >= deadline) {
+        ppu_say(&trial->report->observer.notes, "Killed a run that had not ended after %s",
+                ppu_amount_text(most, "ns").text);
+    }
+    if (!trial->first_run_nanos) {
+        trial->first_run_nanos = ppu_clock_steady() - start;
+    }
+    return PPU_OK;
+}
+
 static ppu_status run_pair(struct trial *trial, struct ppu_error *err)
 {
     int core = trial->shares_core ? PPU_MAX(sched_getcpu(), 0) : -1;
-    enum ppu_side first = ppu_random() & 1;
+    enum ppu_side first = trial->first_run_nanos && ppu_random() & 1 ? PPU_AFTER : PPU_BEFORE;
     PPU_TRY(start_run(trial, first, core, err));
     if (!trial->shares_core) {
-        PPU_TRY(ppu_sides_wait(&trial->sides, err));
+        PPU_TRY(await_runs(trial, err));
     }
     PPU_TRY(start_run(trial, !first, core, err));
-    return ppu_sides_wait(&trial->sides, err);
+    return await_runs(trial, err);
 }
 
 /* Only the first pair may warn, since all others would say the same. */

@@ -115,6 +115,12 @@ def test_a_command_that_fails_only_now_is_undecided(against, tmp_path):
     assert "| it broke" in result.stderr and "failed in the working tree" in result.stdout
 
 
+def test_a_command_that_hangs_only_now_is_undecided(against, tmp_path):
+    commit(tmp_path, flags="-DSLEEP_MILLISECONDS=1000000")
+    result = against(BUILD, "-fail_over=5%", "-for=1ms", "./gate", status=5)
+    assert "Killed a run" in result.stderr and "failed in the working tree" in result.stdout
+
+
 def test_what_the_base_lacks_is_named(against, tmp_path):
     subprocess.run(["cc", "-g", "gate.c", "-o", "gate"], cwd=tmp_path, check=True)
     assert "and so not gate; make the rest with -build" in against("./gate", status=1).stderr
