@@ -60,6 +60,17 @@ static bool seems_over(const struct ppu_test *test, double limit)
     return ppu_test_growth(test) > (limit + 1e-9) * test->sides[PPU_BEFORE].mean;
 }
 
+static bool rules_out_limit(const struct ppu_comparison *comparison,
+                            const struct ppu_section *section)
+{
+    double highest = 1 + comparison->options->fail_over;
+    const struct ppu_test *wall = &section->others[PPU_WALL_NS_PER_OP];
+    /* Other jobs move a clock's reading so much that it would hardly ever rule anything out. */
+    bool is_wall_steady = !section->benchmark && !comparison->is_parallel;
+    return section->knows_spread && section->total.change.highest_ratio <= highest &&
+           (!is_wall_steady || wall->change.highest_ratio <= highest);
+}
+
 void ppu_section_decide(const struct ppu_comparison *comparison, struct ppu_section *section)
 {
     double limit = comparison->options->fail_over;
@@ -72,7 +83,7 @@ void ppu_section_decide(const struct ppu_comparison *comparison, struct ppu_sect
     } else if (seems_over(&section->total, limit) || seems_over(wall, limit)) {
         section->obstacle = section->knows_spread ? PPU_OBSTACLE_UNPROVEN : PPU_OBSTACLE_ONE_RUN;
     } else if (comparison->is_paired && section->track->type == PPU_TYPE_CPU &&
-               (!section->knows_spread || section->total.change.highest_ratio > 1 + limit)) {
+               !rules_out_limit(comparison, section)) {
         /* More pairs can be had, so a pass must rule the limit out. */
         section->obstacle = PPU_OBSTACLE_IMPRECISE;
     }

@@ -133,7 +133,8 @@ def all_seeds():
                     "headers": "x-goog-hash: crc32c=4waSgw==\r\nx-goog-generation: 7\r\n"
                                "Last-Modified: Fri, 02 Jan 2026 03:04:05 GMT\r\n"},
         "benchmarks": {"text": "pkg: p\nBenchmarkA/b-8 \t 10 \t 3.5 ns/op \t 8 B/op\n",
-                       "json": '{"Output": "BenchmarkA\\t"}\n{"Output": "1 2 ns/op\\n"}\n'},
+                       "json": '{"Action": "output", "Output": "BenchmarkA\\t"}\n'
+                               '{"Action": "output", "Output": "1 2 ns/op\\n"}\n'},
         "files": {"record": next(E2E.glob("stored/store-1/profiles/*.json")).read_bytes(),
                   "gcloud": "[other]\nproject = a\n[core]\nproject = b\n",
                   "subject": '{"token": "t"}', "ior": "5 enter_read\r\n790 exit_read\n"},
