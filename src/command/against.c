@@ -371,8 +371,8 @@ static ppu_status take_look(struct trial *trial, bool *is_over, struct ppu_error
     comparison->notes = notes;
     PPU_TRY(status);
     size_t open = 0;
-    for (size_t i = 0; i < comparison->sections.count; i++) {
-        open += ppu_runs_can_remove(comparison->sections.items[i].obstacle);
+    for (size_t i = 0; i < comparison->tables.count; i++) {
+        open += ppu_runs_can_remove(comparison->tables.items[i].obstacle);
     }
     *is_over = !open || comparison->verdict == PPU_REGRESSION;
     if (!*is_over) {

@@ -1,3 +1,5 @@
+/* Gets the two sides from stored files or by -against, has them judged, and writes the picture and
+ * the summary. Every flag is checked before any input is read or any command is run. */
 #include "command/compare.h"
 
 #include "base/file.h"
@@ -74,12 +76,12 @@ static ppu_status read_benchmarks(const struct ppu_fetch_options *fetch,
                              "the JSON of Google Benchmark, pytest-benchmark, vitest or JMH",
                              "found no benchmark results");
         }
-        status = status == PPU_OK
-                     ? ppu_source_file_read_rest(&input, fetch->max_size, observer->cancel, err)
-                     : status;
-        status = status == PPU_OK
-                     ? ppu_results_read(&results, input.name, ppu_buffer_bytes(&input.data), err)
-                     : status;
+        if (status == PPU_OK) {
+            status = ppu_source_file_read_rest(&input, fetch->max_size, observer->cancel, err);
+        }
+        if (status == PPU_OK) {
+            status = ppu_results_read(&results, input.name, ppu_buffer_bytes(&input.data), err);
+        }
         PPU_TRY_AT(input.is_no_candidate ? PPU_OK : status, err, "%s", input.name);
     }
 }
@@ -122,7 +124,7 @@ static ppu_status read_sides(const struct ppu_stage_options *options,
     }
     comparison->has_given_results = comparison->benchmarks[PPU_AFTER].all.count > 0;
     if (!options->prepare.refine.base.count) {
-        return ppu_comparison_add_empty_track(comparison, err);
+        return ppu_comparison_add_empty_dataset(comparison, err);
     }
     if (!comparison->has_given_results) {
         read_results_beside_base(options, comparison, report->observer.cancel);
@@ -186,7 +188,9 @@ ppu_status ppu_compare(const struct ppu_compare_job *job, struct ppu_comparison 
     if (picture_path && strcmp(picture_path, "-") == 0) {
         return ppu_fail(err, PPU_USAGE, NULL, "-o needs a file, since stdout has the table");
     }
-    PPU_TRY(picture_path ? ppu_output_choose(NULL, picture_path, &format, err) : PPU_OK);
+    if (picture_path) {
+        PPU_TRY(ppu_output_choose(NULL, picture_path, &format, err));
+    }
     comparison->notes = &report->observer.notes;
     comparison->keeps_profiles = picture_path != NULL;
     comparison->is_filtered = ppu_filter_drops_samples(&options->prepare.refine.filter);
@@ -200,7 +204,7 @@ ppu_status ppu_compare(const struct ppu_compare_job *job, struct ppu_comparison 
     }
     PPU_TRY(ppu_report_check_strictly(report, options->strict, err));
     report->has_not_passed = comparison->verdict > PPU_PASS;
-    if (format && comparison->sections.count) {
+    if (format && comparison->tables.count) {
         PPU_TRY(draw(comparison, format, job, report->observer.cancel, err));
     }
     if (!options->summary_file) {

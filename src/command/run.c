@@ -1,3 +1,5 @@
+/* Records a command or a process, and sends each round's profiles as a batch. What cannot be sent
+ * is kept on disk, except under -every with a command, where it could fill a service's disk. */
 #include "base/file.h"
 #include "capture/name.h"
 #include "capture/paths.h"
@@ -75,8 +77,10 @@ static ppu_status deliver(const struct session *session, struct judge *judge,
     const char *heap = is_in_use ? "mem-inuse_space-profile" : "mem-alloc_space-profile";
     const char *name = name_capture(report, program, "cpu-profile", start_time);
     const char *heap_name = name_capture(report, program, heap, start_time);
-    PPU_TRY(name && heap_name ? ppu_destination_begin(&session->destination, report, batch, err)
-                              : ppu_out_of_memory(err));
+    if (!name || !heap_name) {
+        return ppu_out_of_memory(err);
+    }
+    PPU_TRY(ppu_destination_begin(&session->destination, report, batch, err));
     judge->batch = ppu_batch_consumer(batch);
     struct ppu_consumer consumer = {
         .context = judge, .uploads = judge->batch.uploads, .process = process, .commit = commit};
@@ -140,7 +144,9 @@ static ppu_status round_of_target(void *context, bool *is_last, struct ppu_error
     PPU_AUTO(ppu_recording_free) struct ppu_recording recording = {0};
     ppu_status status = ppu_recording_start(session->run, session->choice, &session->target,
                                             observer, &recording, err);
-    status = status == PPU_OK ? ppu_recording_next(&recording, err) : status;
+    if (status == PPU_OK) {
+        status = ppu_recording_next(&recording, err);
+    }
     *is_last = ppu_target_has_ended(&session->target);
     if (*is_last) {
         ppu_say(&observer->notes, "Process %d has ended", session->target.pid);

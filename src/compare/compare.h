@@ -1,4 +1,6 @@
-/* Two sets of profiles to a verdict: did it get slower, and where? */
+/* Judges whether a program got slower between two sets of runs, and where. Each profile is added to
+ * the dataset of its type. Judging then makes one table for each benchmark or type, tests all of
+ * its figures together, and draws the verdict from the tables' totals. */
 #ifndef PPU_COMPARE_COMPARE_H
 #define PPU_COMPARE_COMPARE_H
 
@@ -22,7 +24,7 @@ enum ppu_trend { PPU_CANNOT_TELL, PPU_SLOWER, PPU_FASTER };
 enum ppu_clock { PPU_CLOCK_NONE, PPU_CLOCK_CPU, PPU_CLOCK_WALL };
 enum ppu_comparison_verdict { PPU_NO_VERDICT, PPU_PASS, PPU_REGRESSION, PPU_UNDECIDED };
 
-/* Why a section neither passes nor fails. */
+/* Why a table neither passes nor fails. */
 enum ppu_obstacle {
     PPU_OBSTACLE_NONE,
     PPU_OBSTACLE_UNPROVEN,
@@ -70,10 +72,10 @@ struct ppu_compared_function {
     uint32_t id;
     struct ppu_test self;
     struct ppu_test cumulative;
-    double own_change;     /* What no callee with a verdict explains. */
-    double rerouted;       /* Calls that only moved here, as to a new wrapper. */
+    double own_change;     /* This much of its change is not explained by a callee. */
+    double rerouted;       /* This much only moved here, as calls do to a new wrapper. */
     bool shows_cumulative; /* Its change is in what it calls. */
-    bool is_only_caller;   /* Of others that changed. */
+    bool is_only_caller;   /* It changed only because its callees did. */
     bool is_listed;
     int rank; /* A higher one is listed first. */
 };
@@ -83,55 +85,56 @@ static inline const struct ppu_test *ppu_shown_test(const struct ppu_compared_fu
     return function->shows_cumulative ? &function->cumulative : &function->self;
 }
 
-/* The result for one type, or for one benchmark of it. */
-struct ppu_section {
-    const struct ppu_track *track;
-    const struct ppu_lane *lane; /* Its stacks. NULL for a part of a sum. */
-    const char *benchmark;       /* These two are NULL for a whole profile. */
+/* A table is the result for one type of profile, or for one benchmark. */
+struct ppu_table {
+    const struct ppu_dataset *dataset;
+    const struct ppu_scope *scope; /* It is NULL for a benchmark that a sum stands for. */
+    const char *benchmark;         /* These two are NULL for a whole profile. */
     const char *package;
     /* Benchmarks whose stacks cannot be told apart follow their sum, which has the functions. */
     bool is_sum;
     size_t part_count;
-    bool is_measured; /* Its total is the harness's or the kernel's, and functions are shares of it.
-                       */
+    /* The total is the harness's or the kernel's figure, and the functions are shares of it. */
+    bool is_measured;
     enum ppu_clock clock;
     enum ppu_basis basis;
-    const char *unit; /* Of the figures: nanoseconds, bytes, or the column's own. */
+    const char *unit; /* The figures are in nanoseconds, bytes, or the column's own unit. */
     size_t runs[PPU_SIDE_COUNT];
     double samples[PPU_SIDE_COUNT];
     bool knows_spread;
     /* The least and the greatest factor by which scaling to the sum of sub-benchmarks may miss a
      * function's growth. Both are 0 if it has none. */
     double part_ratios[2];
-    double record_longer; /* By this factor, if over 1. */
+    double record_longer; /* If it is over 1, the runs should be this much longer. */
     struct ppu_test total;
-    struct ppu_test others[PPU_NO_METRIC];             /* Beside a total of time. Most are empty. */
+    /* A total of time may come with bytes, allocations and wall time. The rest are empty. */
+    struct ppu_test others[PPU_NO_METRIC];
     PPU_ARRAY(struct ppu_compared_function) functions; /* Causes first. */
     bool fails;
     enum ppu_obstacle obstacle;
 };
 
-static inline bool ppu_section_takes_shares(const struct ppu_section *section)
+static inline bool ppu_table_takes_shares(const struct ppu_table *table)
 {
-    return section->is_measured || section->basis == PPU_BASIS_SHARES;
+    return table->is_measured || table->basis == PPU_BASIS_SHARES;
 }
 
 /* Set the first three fields, and zero the rest. */
 struct ppu_comparison {
     const struct ppu_compare_options *options;
     const struct ppu_notes *notes;
-    bool keeps_profiles; /* For ppu_comparison_difference. */
+    bool keeps_profiles; /* A picture needs the profiles themselves. */
 
     /* What the caller knows of the runs. */
     bool has_given_results; /* It has added the benchmarks, so those in profiles are not used. */
     bool is_filtered;       /* Samples were dropped, so the kernel's count is not their total. */
     bool is_paired;         /* The nth runs of the two sides were made together. */
-    double paired_risk;     /* At this look, of a wrong verdict in either one direction. */
+    double paired_risk;     /* This look may take this risk of erring in each direction. */
     bool has_fixed_work;    /* Its runs took longer when they got less of a core. */
-    bool stops_by_clock;    /* They did not. */
+    bool stops_by_clock;    /* Its runs took the same time however much of a core they got. */
     bool lacks_base;        /* There is nothing to compare with yet, and the options allow that. */
     const char *titles[PPU_SIDE_COUNT]; /* NULL names a side by its sources. */
-    PPU_ARRAY(const char *) links;      /* To the console, if the runs were uploaded. */
+    PPU_ARRAY(const char *) links;      /* These lead to the runs in the console. */
 
     /* What the runs tell of themselves. */
     bool is_time_bound;
@@ -141,13 +144,13 @@ struct ppu_comparison {
 
     struct ppu_benchmarks benchmarks[PPU_SIDE_COUNT];
     struct ppu_benchmarks beside_base; /* For a base whose profiles do not hold their results. */
-    enum ppu_side side;                /* That is being read. */
+    enum ppu_side side;                /* This side is being read. */
     struct ppu_source_names sources[PPU_SIDE_COUNT];
-    PPU_ARRAY(struct ppu_track *) tracks;
-    PPU_ARRAY(const char *) functions; /* Their names. */
+    PPU_ARRAY(struct ppu_dataset *) datasets;
+    PPU_ARRAY(const char *) functions; /* A function's id is the place of its name here. */
     struct ppu_map function_ids;
     struct ppu_arena texts;
-    PPU_ARRAY(struct ppu_section) sections;
+    PPU_ARRAY(struct ppu_table) tables;
     enum ppu_comparison_verdict verdict;
 };
 
@@ -159,15 +162,15 @@ static inline bool ppu_comparison_has_two_cpu_models(const struct ppu_comparison
 void ppu_comparison_free(struct ppu_comparison *comparison);
 /* Takes each profile as one run of a side. Read the benchmarks first. */
 struct ppu_consumer ppu_comparison_consumer(struct ppu_comparison *comparison, enum ppu_side side);
-/* For results that come without any profile. */
-ppu_status ppu_comparison_add_empty_track(struct ppu_comparison *comparison, struct ppu_error *err)
-    PPU_MUST_CHECK;
-/* Fills in the sections and the verdict, anew after further runs. An error if there is nothing to
+/* Lets a harness's results be judged without any profile. */
+ppu_status ppu_comparison_add_empty_dataset(struct ppu_comparison *comparison,
+                                            struct ppu_error *err) PPU_MUST_CHECK;
+/* Fills in the tables and the verdict, anew after further runs. An error if there is nothing to
  * compare. */
 ppu_status ppu_comparison_judge(struct ppu_comparison *comparison, struct ppu_error *err)
     PPU_MUST_CHECK;
 
-/* These append; check `out` afterwards. `most` bounds the functions listed in a section. */
+/* These append; check `out` afterwards. `most` bounds the functions listed in a table. */
 void ppu_comparison_write_text(const struct ppu_comparison *comparison, size_t most,
                                struct ppu_buffer *out);
 void ppu_comparison_write_markdown(const struct ppu_comparison *comparison, size_t most,

@@ -1,5 +1,5 @@
 /* Says the verdict in words. An open one says what would decide it. */
-#include "compare/track.h"
+#include "compare/dataset.h"
 
 #include <math.h>
 
@@ -33,18 +33,18 @@ const char *ppu_obstacle_code(enum ppu_obstacle obstacle)
 static void tell_obstacle(const struct ppu_comparison *comparison, enum ppu_obstacle obstacle,
                           struct ppu_buffer *out)
 {
-    const struct ppu_section *first = NULL;
+    const struct ppu_table *first = NULL;
     size_t count = 0;
-    for (size_t i = 0; i < comparison->sections.count; i++) {
-        const struct ppu_section *section = &comparison->sections.items[i];
-        first = first || section->obstacle != obstacle ? first : section;
-        count += section->obstacle == obstacle;
+    for (size_t i = 0; i < comparison->tables.count; i++) {
+        const struct ppu_table *table = &comparison->tables.items[i];
+        first = first || table->obstacle != obstacle ? first : table;
+        count += table->obstacle == obstacle;
     }
     if (!first) {
         return;
     }
     ppu_buffer_printf(out, " %.200s",
-                      first->benchmark ? first->benchmark : ppu_track_title(first->track).text);
+                      first->benchmark ? first->benchmark : ppu_dataset_title(first->dataset).text);
     if (count > 1) {
         ppu_buffer_printf(out, ", like %zu more,", count - 1);
     }

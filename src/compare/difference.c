@@ -1,7 +1,7 @@
 /* The two sides in one profile, for a picture that agrees with the table. A file has room for one
- * section, and gets the worst. The page gets every stack once, labelled with its lane, and the
- * factors of each section, so that it keeps the fractions which a profile cannot hold. */
-#include "compare/track.h"
+ * table, and gets the worst. The page gets every stack once, labelled with its scope, and the
+ * factors of each table, so that it keeps the fractions which a profile cannot hold. */
+#include "compare/dataset.h"
 #include "profile/subtract.h"
 #include "render/page_data.h"
 
@@ -11,21 +11,21 @@
 /* Weights are whole numbers, so small ones are shown for many operations or runs. */
 #define LEAST_TOTAL 1000
 
-/* What a lane's stacks add up to in each run, in the column of shares. */
+/* What a scope's stacks add up to in each run, in the column of shares. */
 #define WHOLE_SHARE 1e12
 
 /* Its shares are of the whole run, and of its benchmark's stacks in that run. */
 enum { WEIGHTS, SHARES, BENCHMARK_SHARES };
 
-ppu_status ppu_track_keep_profile(struct ppu_track *track, enum ppu_side side,
-                                  struct ppu_finished *finished, struct ppu_error *err)
+ppu_status ppu_dataset_keep_profile(struct ppu_dataset *dataset, enum ppu_side side,
+                                    struct ppu_finished *finished, struct ppu_error *err)
 {
     struct ppu_profile *profile = finished->profile;
     ppu_column_multiply(profile, finished->column,
                         ppu_unit_parse(ppu_column_unit(profile, finished->column)).scale);
     ppu_columns_select(profile, &finished->column, 1);
-    profile->columns[WEIGHTS] = (struct ppu_column){ppu_profile_cstring(profile, track->column),
-                                                    ppu_profile_cstring(profile, track->unit)};
+    profile->columns[WEIGHTS] = (struct ppu_column){ppu_profile_cstring(profile, dataset->column),
+                                                    ppu_profile_cstring(profile, dataset->unit)};
     profile->period = 0;
     profile->period_type = (struct ppu_column){0};
     ppu_profile_add_column(profile, "share of its run", "parts");
@@ -35,14 +35,16 @@ ppu_status ppu_track_keep_profile(struct ppu_track *track, enum ppu_side side,
     PPU_TRY(ppu_symbols_collect(&symbols, profile, PPU_ADDRESSES_BY_FILE, err));
     for (size_t i = 0; i < profile->samples.count; i++) {
         PPU_TRY(ppu_symbols_spell_out(&symbols, profile, i, err));
-        const struct ppu_lane *lanes[] = {track->lanes.items, ppu_track_lane(track, &symbols)};
+        const struct ppu_scope *scopes[] = {dataset->scopes.items,
+                                            ppu_dataset_scope(dataset, &symbols)};
         int64_t *values = ppu_sample_values(profile, i);
-        for (size_t j = 0; j < PPU_COUNT(lanes) && lanes[j] && values[WEIGHTS]; j++) {
-            const struct ppu_run *run = &lanes[j]->runs[side].items[lanes[j]->runs[side].count - 1];
+        for (size_t j = 0; j < PPU_COUNT(scopes) && scopes[j] && values[WEIGHTS]; j++) {
+            const struct ppu_run *run =
+                &scopes[j]->runs[side].items[scopes[j]->runs[side].count - 1];
             values[SHARES + j] = llround(WHOLE_SHARE * (double)values[WEIGHTS] / run->total.sum);
         }
     }
-    return ppu_merge_add(&track->merges[side], profile, finished->sources.items[0], NULL, err);
+    return ppu_merge_add(&dataset->merges[side], profile, finished->sources.items[0], NULL, err);
 }
 
 void ppu_difference_free(struct ppu_difference *difference)
@@ -53,41 +55,40 @@ void ppu_difference_free(struct ppu_difference *difference)
 }
 
 /* Shares are drawn as parts of the new side's total. */
-static double factor_for(const struct ppu_section *section, enum ppu_side side)
+static double factor_for(const struct ppu_table *table, enum ppu_side side)
 {
-    const struct ppu_lane *lane = section->lane;
-    double weight = ppu_lane_weight(lane, side);
+    const struct ppu_scope *scope = table->scope;
+    double weight = ppu_scope_weight(scope, side);
     if (weight <= 0) {
         return 0;
     }
-    if (ppu_section_takes_shares(section)) {
+    if (ppu_table_takes_shares(table)) {
         weight = 0;
-        for (size_t i = 0; i < lane->runs[side].count; i++) {
-            weight += lane->runs[side].items[i].total.sum > 0 ? WHOLE_SHARE : 0;
+        for (size_t i = 0; i < scope->runs[side].count; i++) {
+            weight += scope->runs[side].items[i].total.sum > 0 ? WHOLE_SHARE : 0;
         }
     }
-    return section->total.sides[section->basis == PPU_BASIS_SHARES ? PPU_AFTER : side].mean /
-           weight;
+    return table->total.sides[table->basis == PPU_BASIS_SHARES ? PPU_AFTER : side].mean / weight;
 }
 
-static size_t column_for(const struct ppu_section *section)
+static size_t column_for(const struct ppu_table *table)
 {
-    if (!ppu_section_takes_shares(section)) {
+    if (!ppu_table_takes_shares(table)) {
         return WEIGHTS;
     }
-    return section->lane->benchmark ? BENCHMARK_SHARES : SHARES;
+    return table->scope->benchmark ? BENCHMARK_SHARES : SHARES;
 }
 
-static double larger_total(const struct ppu_section *section)
+static double larger_total(const struct ppu_table *table)
 {
-    return fmax(section->total.sides[PPU_BEFORE].mean, section->total.sides[PPU_AFTER].mean);
+    return fmax(table->total.sides[PPU_BEFORE].mean, table->total.sides[PPU_AFTER].mean);
 }
 
-static int urgency_of(const struct ppu_section *section)
+static int urgency_of(const struct ppu_table *table)
 {
-    bool is_slower = section->total.trend == PPU_SLOWER ||
-                     section->others[PPU_WALL_NS_PER_OP].trend == PPU_SLOWER;
-    return 4 * section->fails + 2 * (section->obstacle != PPU_OBSTACLE_NONE) + is_slower;
+    bool is_slower =
+        table->total.trend == PPU_SLOWER || table->others[PPU_WALL_NS_PER_OP].trend == PPU_SLOWER;
+    return 4 * table->fails + 2 * (table->obstacle != PPU_OBSTACLE_NONE) + is_slower;
 }
 
 static double ratio_of(const struct ppu_test *test)
@@ -98,29 +99,29 @@ static double ratio_of(const struct ppu_test *test)
     return test->sides[PPU_AFTER].mean / test->sides[PPU_BEFORE].mean;
 }
 
-static double growth_of(const struct ppu_section *section)
+static double growth_of(const struct ppu_table *table)
 {
-    return fmax(ratio_of(&section->total), ratio_of(&section->others[PPU_WALL_NS_PER_OP]));
+    return fmax(ratio_of(&table->total), ratio_of(&table->others[PPU_WALL_NS_PER_OP]));
 }
 
-static bool has_stacks(const struct ppu_track *track)
+static bool has_stacks(const struct ppu_dataset *dataset)
 {
-    return track->merges[PPU_BEFORE].result && track->merges[PPU_AFTER].result;
+    return dataset->merges[PPU_BEFORE].result && dataset->merges[PPU_AFTER].result;
 }
 
 /* What fails, else what is undecided, else what is slower; and of those, what grew most. */
 static ppu_status find_worst(const struct ppu_comparison *comparison,
-                             const struct ppu_section **worst, struct ppu_error *err)
+                             const struct ppu_table **worst, struct ppu_error *err)
 {
     *worst = NULL;
-    for (size_t i = 0; i < comparison->sections.count; i++) {
-        const struct ppu_section *section = &comparison->sections.items[i];
-        if (section->is_sum || !has_stacks(section->track)) {
+    for (size_t i = 0; i < comparison->tables.count; i++) {
+        const struct ppu_table *table = &comparison->tables.items[i];
+        if (table->is_sum || !has_stacks(table->dataset)) {
             continue;
         }
-        int order = *worst ? PPU_COMPARE(urgency_of(section), urgency_of(*worst)) : 1;
-        if (order > 0 || (order == 0 && growth_of(section) > growth_of(*worst))) {
-            *worst = section;
+        int order = *worst ? PPU_COMPARE(urgency_of(table), urgency_of(*worst)) : 1;
+        if (order > 0 || (order == 0 && growth_of(table) > growth_of(*worst))) {
+            *worst = table;
         }
     }
     if (!*worst) {
@@ -145,11 +146,11 @@ static ppu_status subtract_sides(const struct ppu_comparison *comparison,
     return ppu_buffer_check(&difference->words, err);
 }
 
-static ppu_status scale_side(const struct ppu_section *shown, enum ppu_side side, double multiple,
+static ppu_status scale_side(const struct ppu_table *shown, enum ppu_side side, double multiple,
                              struct ppu_error *err)
 {
-    const struct ppu_track *track = shown->track;
-    struct ppu_profile *profile = track->merges[side].result;
+    const struct ppu_dataset *dataset = shown->dataset;
+    struct ppu_profile *profile = dataset->merges[side].result;
     PPU_AUTO(ppu_symbols_free) struct ppu_symbols symbols = {0};
     PPU_TRY(ppu_symbols_collect(&symbols, profile, PPU_ADDRESSES_BY_FILE, err));
     double factor = multiple * factor_for(shown, side);
@@ -157,11 +158,12 @@ static ppu_status scale_side(const struct ppu_section *shown, enum ppu_side side
     double carried = 0;
     for (size_t i = 0; i < profile->samples.count; i++) {
         PPU_TRY(ppu_symbols_spell_out(&symbols, profile, i, err));
-        bool lane = !shown->lane->benchmark || ppu_track_lane(track, &symbols) == shown->lane;
+        bool scope =
+            !shown->scope->benchmark || ppu_dataset_scope(dataset, &symbols) == shown->scope;
         int64_t *value = ppu_sample_values(profile, i);
-        double exact = lane ? (double)value[column] * factor + carried : 0;
+        double exact = scope ? (double)value[column] * factor + carried : 0;
         *value = (int64_t)fmax(0, fmin(round(exact), 0x1p62));
-        carried = lane ? exact - (double)*value : carried;
+        carried = scope ? exact - (double)*value : carried;
     }
     ppu_columns_select(profile, (size_t[]){WEIGHTS}, 1);
     profile->columns[WEIGHTS].unit = ppu_profile_cstring(profile, shown->unit);
@@ -172,16 +174,16 @@ static ppu_status scale_side(const struct ppu_section *shown, enum ppu_side side
 ppu_status ppu_comparison_difference(struct ppu_comparison *comparison,
                                      struct ppu_difference *difference, struct ppu_error *err)
 {
-    const struct ppu_section *shown = NULL;
+    const struct ppu_table *shown = NULL;
     PPU_TRY(find_worst(comparison, &shown, err));
     /* A part of a sum has the stacks of that sum, which comes before it. */
-    while (!shown->lane) {
+    while (!shown->scope) {
         shown--;
     }
-    const struct ppu_track *track = shown->track;
-    if (comparison->sections.count > shown->part_count + 1) {
+    const struct ppu_dataset *dataset = shown->dataset;
+    if (comparison->tables.count > shown->part_count + 1) {
         ppu_note(comparison->notes, "-o shows only the worst, %s%s%s; a .html file has all",
-                 ppu_track_title(track).text, shown->benchmark ? " of " : "",
+                 ppu_dataset_title(dataset).text, shown->benchmark ? " of " : "",
                  shown->benchmark ? shown->benchmark : "");
     }
     double total = larger_total(shown), multiple = 1;
@@ -190,8 +192,8 @@ ppu_status ppu_comparison_difference(struct ppu_comparison *comparison,
     }
     PPU_TRY(scale_side(shown, PPU_BEFORE, multiple, err));
     PPU_TRY(scale_side(shown, PPU_AFTER, multiple, err));
-    PPU_TRY(subtract_sides(comparison, track->merges, difference, err));
-    difference->type = track->type ? ppu_type_name(track->type) : NULL;
+    PPU_TRY(subtract_sides(comparison, dataset->merges, difference, err));
+    difference->type = dataset->type ? ppu_type_name(dataset->type) : NULL;
     if (shown->basis == PPU_BASIS_PER_OP) {
         ppu_buffer_printf(&difference->words, ", for %.0f operation(s)%s%s", multiple,
                           shown->benchmark ? " of " : "", shown->benchmark ? shown->benchmark : "");
@@ -202,17 +204,20 @@ ppu_status ppu_comparison_difference(struct ppu_comparison *comparison,
     return ppu_buffer_check(&difference->words, err);
 }
 
-/* "TRACK/LANE/" for the stacks of a benchmark. "TRACK/" is for the others, and starts them all. */
-static struct ppu_short_text lane_label(const struct ppu_comparison *comparison,
-                                        const struct ppu_track *track, const struct ppu_lane *lane)
+/* "DATASET/SCOPE/" for the stacks of a benchmark. "DATASET/" is for the others, and starts them
+ * all. */
+static struct ppu_short_text scope_label(const struct ppu_comparison *comparison,
+                                         const struct ppu_dataset *dataset,
+                                         const struct ppu_scope *scope)
 {
     size_t position = 0;
-    while (comparison->tracks.items[position] != track) {
+    while (comparison->datasets.items[position] != dataset) {
         position++;
     }
     struct ppu_short_text label;
-    if (lane && lane->benchmark) {
-        snprintf(label.text, sizeof label.text, "%zu/%td/", position, lane - track->lanes.items);
+    if (scope && scope->benchmark) {
+        snprintf(label.text, sizeof label.text, "%zu/%td/", position,
+                 scope - dataset->scopes.items);
     } else {
         snprintf(label.text, sizeof label.text, "%zu/", position);
     }
@@ -220,34 +225,33 @@ static struct ppu_short_text lane_label(const struct ppu_comparison *comparison,
 }
 
 static ppu_status add_labelled_stacks(const struct ppu_comparison *comparison,
-                                      const struct ppu_track *track, enum ppu_side side,
+                                      const struct ppu_dataset *dataset, enum ppu_side side,
                                       struct ppu_merge *all, struct ppu_error *err)
 {
-    struct ppu_profile *profile = track->merges[side].result;
+    struct ppu_profile *profile = dataset->merges[side].result;
     PPU_AUTO(ppu_symbols_free) struct ppu_symbols symbols = {0};
     PPU_TRY(ppu_symbols_collect(&symbols, profile, PPU_ADDRESSES_BY_FILE, err));
-    struct ppu_label label = {.key = ppu_profile_cstring(profile, "pprof::section")};
+    struct ppu_label label = {.key = ppu_profile_cstring(profile, "pprof::scope")};
     for (size_t i = 0; i < profile->samples.count; i++) {
         PPU_TRY(ppu_symbols_spell_out(&symbols, profile, i, err));
-        const struct ppu_lane *lane = ppu_track_lane(track, &symbols);
-        label.text = ppu_profile_cstring(profile, lane_label(comparison, track, lane).text);
+        const struct ppu_scope *scope = ppu_dataset_scope(dataset, &symbols);
+        label.text = ppu_profile_cstring(profile, scope_label(comparison, dataset, scope).text);
         PPU_TRY(ppu_sample_add_label(profile, i, label, err));
     }
-    /* Each section tells the page its own unit, so all types can share the columns. */
+    /* Each table tells the page its own unit, so all types can share the columns. */
     profile->columns[WEIGHTS] = (struct ppu_column){ppu_profile_cstring(profile, "weight"),
                                                     ppu_profile_cstring(profile, "parts")};
     PPU_TRY(ppu_profile_check(profile, err));
-    return ppu_merge_add(all, profile, track->first_source, NULL, err);
+    return ppu_merge_add(all, profile, dataset->first_source, NULL, err);
 }
 
 /* The name is what the menu shows, and what a link holds. */
-static json_t *json_of_name(const struct ppu_comparison *comparison,
-                            const struct ppu_section *section)
+static json_t *json_of_name(const struct ppu_comparison *comparison, const struct ppu_table *table)
 {
-    struct ppu_column_list type = ppu_track_title(section->track);
+    struct ppu_column_list type = ppu_dataset_title(table->dataset);
     PPU_AUTO_BUFFER name = {0};
-    ppu_buffer_puts(&name, section->benchmark ? section->benchmark : type.text);
-    if (section->benchmark && comparison->tracks.count > 1) {
+    ppu_buffer_puts(&name, table->benchmark ? table->benchmark : type.text);
+    if (table->benchmark && comparison->datasets.count > 1) {
         ppu_buffer_printf(&name, " (%s)", type.text);
     }
     return name.failed ? NULL : ppu_json_string(ppu_buffer_bytes(&name));
@@ -255,16 +259,16 @@ static json_t *json_of_name(const struct ppu_comparison *comparison,
 
 static void put_drawings(const struct ppu_comparison *comparison, struct ppu_json_stream *json)
 {
-    const struct ppu_section *sections = comparison->sections.items, *owner = sections;
+    const struct ppu_table *tables = comparison->tables.items, *owner = tables;
     ppu_json_begin(json, "drawings", PPU_JSON_LINES);
-    for (size_t i = 0; i < comparison->sections.count; i++) {
-        owner = sections[i].lane ? &sections[i] : owner;
+    for (size_t i = 0; i < comparison->tables.count; i++) {
+        owner = tables[i].scope ? &tables[i] : owner;
         ppu_json_put(json,
                      json_pack("{so so sI ss sI s[ff] sf ss}", "name",
-                               json_of_name(comparison, &sections[i]), "package",
-                               ppu_json_cstring(sections[i].package), "owner",
-                               (json_int_t)(owner - sections), "stacks",
-                               lane_label(comparison, owner->track, owner->lane).text, "column",
+                               json_of_name(comparison, &tables[i]), "package",
+                               ppu_json_cstring(tables[i].package), "owner",
+                               (json_int_t)(owner - tables), "stacks",
+                               scope_label(comparison, owner->dataset, owner->scope).text, "column",
                                (json_int_t)column_for(owner), "factors",
                                factor_for(owner, PPU_BEFORE), factor_for(owner, PPU_AFTER), "total",
                                larger_total(owner), "dimension", ppu_page_dimension(owner->unit)));
@@ -281,21 +285,20 @@ static void drop_sides(struct ppu_merge (*sides)[PPU_SIDE_COUNT])
 ppu_status ppu_comparison_page(struct ppu_comparison *comparison, size_t most,
                                struct ppu_difference *difference, struct ppu_error *err)
 {
-    const struct ppu_section *worst = NULL;
+    const struct ppu_table *worst = NULL;
     PPU_TRY(find_worst(comparison, &worst, err));
     PPU_AUTO(drop_sides) struct ppu_merge sides[PPU_SIDE_COUNT] = {0};
-    for (size_t i = 0; i < comparison->tracks.count; i++) {
-        const struct ppu_track *track = comparison->tracks.items[i];
-        for (enum ppu_side side = 0; has_stacks(track) && side < PPU_SIDE_COUNT; side++) {
-            PPU_TRY(add_labelled_stacks(comparison, track, side, &sides[side], err));
+    for (size_t i = 0; i < comparison->datasets.count; i++) {
+        const struct ppu_dataset *dataset = comparison->datasets.items[i];
+        for (enum ppu_side side = 0; has_stacks(dataset) && side < PPU_SIDE_COUNT; side++) {
+            PPU_TRY(add_labelled_stacks(comparison, dataset, side, &sides[side], err));
         }
     }
     PPU_TRY(subtract_sides(comparison, sides, difference, err));
     difference->type = "Difference";
     struct ppu_json_stream json = {.out = &difference->verdict};
     ppu_json_begin(&json, NULL, PPU_JSON_MEMBERS);
-    ppu_json_put(&json,
-                 json_pack("{sI}", "worst", (json_int_t)(worst - comparison->sections.items)));
+    ppu_json_put(&json, json_pack("{sI}", "worst", (json_int_t)(worst - comparison->tables.items)));
     ppu_comparison_put_tables(comparison, most, &json);
     put_drawings(comparison, &json);
     ppu_json_end(&json);

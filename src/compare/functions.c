@@ -1,5 +1,5 @@
-/* Estimates the weight of each function in one lane, from the spread between its runs. */
-#include "compare/track.h"
+/* Estimates the weight of each function in one scope, from the spread between its runs. */
+#include "compare/dataset.h"
 
 #include <math.h>
 
@@ -23,20 +23,20 @@ static void drop_tally(struct tally *tally)
     ppu_map_free(&tally->positions);
 }
 
-double ppu_lane_weight(const struct ppu_lane *lane, enum ppu_side side)
+double ppu_scope_weight(const struct ppu_scope *scope, enum ppu_side side)
 {
     double weight = 0;
-    for (size_t i = 0; i < lane->runs[side].count; i++) {
-        weight += lane->runs[side].items[i].total.sum;
+    for (size_t i = 0; i < scope->runs[side].count; i++) {
+        weight += scope->runs[side].items[i].total.sum;
     }
     return weight;
 }
 
-double ppu_lane_samples(const struct ppu_lane *lane, enum ppu_side side)
+double ppu_scope_samples(const struct ppu_scope *scope, enum ppu_side side)
 {
     double samples = 0;
-    for (size_t i = 0; i < lane->runs[side].count; i++) {
-        samples += lane->runs[side].items[i].samples;
+    for (size_t i = 0; i < scope->runs[side].count; i++) {
+        samples += scope->runs[side].items[i].samples;
     }
     return samples;
 }
@@ -56,11 +56,11 @@ static void add_scaled(struct ppu_moments *moments, struct ppu_weight weight,
 }
 
 /* A `scale` of 0 takes shares. False when out of memory. */
-static bool tally_side(struct tally *tally, const struct ppu_lane *lane, enum ppu_side side,
+static bool tally_side(struct tally *tally, const struct ppu_scope *scope, enum ppu_side side,
                        double scale)
 {
-    for (size_t at = 0; at < lane->runs[side].count; at++) {
-        const struct ppu_run *run = &lane->runs[side].items[at];
+    for (size_t at = 0; at < scope->runs[side].count; at++) {
+        const struct ppu_run *run = &scope->runs[side].items[at];
         if (scale <= 0 && run->total.sum <= 0) {
             continue;
         }
@@ -80,7 +80,7 @@ static bool tally_side(struct tally *tally, const struct ppu_lane *lane, enum pp
         }
     }
     tally->noises[side].sample_weight =
-        tally->totals[side].sum / fmax(1, ppu_lane_samples(lane, side));
+        tally->totals[side].sum / fmax(1, ppu_scope_samples(scope, side));
     return true;
 }
 
@@ -114,13 +114,12 @@ static int compare_ids(const void *left, const void *right)
     return PPU_COMPARE(a->id, b->id);
 }
 
-static ppu_status list_functions(const struct ppu_comparison *comparison,
-                                 struct ppu_section *section, const struct tally *tally,
-                                 struct ppu_error *err)
+static ppu_status list_functions(const struct ppu_comparison *comparison, struct ppu_table *table,
+                                 const struct tally *tally, struct ppu_error *err)
 {
     /* A side without samples tells nothing of its functions, unless it is known to cost nothing. */
     for (enum ppu_side side = 0; side < PPU_SIDE_COUNT; side++) {
-        if (!tally->runs[side] && !(section->is_measured && section->total.sides[side].mean <= 0)) {
+        if (!tally->runs[side] && !(table->is_measured && table->total.sides[side].mean <= 0)) {
             return PPU_OK;
         }
     }
@@ -131,7 +130,7 @@ static ppu_status list_functions(const struct ppu_comparison *comparison,
         for (enum ppu_side side = 0; side < PPU_SIDE_COUNT; side++) {
             size_t runs = tally->runs[side];
             struct ppu_estimate whole =
-                section->is_measured ? section->total.sides[side] : (struct ppu_estimate){1, 0, 0};
+                table->is_measured ? table->total.sides[side] : (struct ppu_estimate){1, 0, 0};
             if (runs) {
                 function.self.sides[side] = ppu_estimate_product(
                     ppu_estimate_of(&moments->self[side], runs, &tally->noises[side]), whole);
@@ -139,35 +138,35 @@ static ppu_status list_functions(const struct ppu_comparison *comparison,
                     ppu_estimate_of(&moments->cumulative[side], runs, &tally->noises[side]), whole);
             }
         }
-        if (!PPU_PUSH(section->functions, function)) {
+        if (!PPU_PUSH(table->functions, function)) {
             return ppu_out_of_memory(err);
         }
     }
-    if (section->functions.count) {
-        qsort(section->functions.items, section->functions.count, sizeof *section->functions.items,
+    if (table->functions.count) {
+        qsort(table->functions.items, table->functions.count, sizeof *table->functions.items,
               compare_ids);
     }
     return PPU_OK;
 }
 
-ppu_status ppu_section_estimate_functions(const struct ppu_comparison *comparison,
-                                          struct ppu_section *section, struct ppu_error *err)
+ppu_status ppu_table_estimate_functions(const struct ppu_comparison *comparison,
+                                        struct ppu_table *table, struct ppu_error *err)
 {
     PPU_AUTO(drop_tally) struct tally tally = {0};
-    bool takes_shares = ppu_section_takes_shares(section);
+    bool takes_shares = ppu_table_takes_shares(table);
     for (enum ppu_side side = 0; side < PPU_SIDE_COUNT; side++) {
-        double ops = section->basis == PPU_BASIS_PER_OP ? comparison->options->ops[side] : 1;
-        if (!tally_side(&tally, section->lane, side, takes_shares ? 0 : 1 / ops)) {
+        double ops = table->basis == PPU_BASIS_PER_OP ? comparison->options->ops[side] : 1;
+        if (!tally_side(&tally, table->scope, side, takes_shares ? 0 : 1 / ops)) {
             return ppu_out_of_memory(err);
         }
     }
     pool_noise(&tally);
-    for (enum ppu_side side = 0; side < PPU_SIDE_COUNT && !section->is_measured; side++) {
-        size_t runs = section->runs[side];
-        double mean = ppu_lane_weight(section->lane, side) / (double)runs;
-        section->total.sides[side] =
+    for (enum ppu_side side = 0; side < PPU_SIDE_COUNT && !table->is_measured; side++) {
+        size_t runs = table->runs[side];
+        double mean = ppu_scope_weight(table->scope, side) / (double)runs;
+        table->total.sides[side] =
             takes_shares ? (struct ppu_estimate){mean, 0, 0}
                          : ppu_estimate_of(&tally.totals[side], runs, &tally.noises[side]);
     }
-    return list_functions(comparison, section, &tally, err);
+    return list_functions(comparison, table, &tally, err);
 }

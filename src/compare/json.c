@@ -1,5 +1,5 @@
 /* Every figure of the result, as docs/compare.md lists them. */
-#include "compare/track.h"
+#include "compare/dataset.h"
 
 #include <math.h>
 
@@ -34,41 +34,41 @@ static json_t *json_of_function(const struct ppu_compared_function *function)
                      json_of_test(&function->cumulative, true));
 }
 
-static json_t *json_of_other(const struct ppu_section *section, enum ppu_metric metric)
+static json_t *json_of_other(const struct ppu_table *table, enum ppu_metric metric)
 {
-    const struct ppu_test *test = &section->others[metric];
+    const struct ppu_test *test = &table->others[metric];
     return ppu_test_is_empty(test) ? json_null() : json_of_test(test, true);
 }
 
 /* NULL when out of memory, here and above. */
-static json_t *json_of_section(const struct ppu_section *section)
+static json_t *json_of_table(const struct ppu_table *table)
 {
     static const char *const bases[] = {"totals", "shares", "per_op"};
     static const char *const clocks[] = {NULL, "cpu", "wall"};
     PPU_AUTO_JSON *functions = json_array();
-    for (size_t i = 0; i < section->functions.count; i++) {
-        if (json_array_append_new(functions, json_of_function(&section->functions.items[i])) != 0) {
+    for (size_t i = 0; i < table->functions.count; i++) {
+        if (json_array_append_new(functions, json_of_function(&table->functions.items[i])) != 0) {
             return NULL;
         }
     }
-    const struct ppu_track *track = section->track;
+    const struct ppu_dataset *dataset = table->dataset;
     return json_pack(
         "{so so so so ss so s[II] s[oo] sb so sb so so so so sb so so so so}", "type",
-        ppu_json_cstring(track->type ? ppu_type_name(track->type) : NULL), "variant",
-        ppu_json_cstring(track->variant ? ppu_variant_name(track->variant) : NULL), "column",
-        ppu_json_cstring(track->column), "benchmark", ppu_json_cstring(section->benchmark), "basis",
-        bases[section->basis], "unit", ppu_json_cstring(section->unit), "runs",
-        (json_int_t)section->runs[PPU_BEFORE], (json_int_t)section->runs[PPU_AFTER], "samples",
-        number(round(section->samples[PPU_BEFORE])), number(round(section->samples[PPU_AFTER])),
-        "knows_run_noise", section->knows_spread, "record_longer",
-        number(section->record_longer > 1 ? ceil(section->record_longer) : NAN), "regression",
-        section->fails, "total", json_of_test(&section->total, section->basis != PPU_BASIS_SHARES),
-        "undecided", ppu_json_cstring(ppu_obstacle_code(section->obstacle)), "clock",
-        ppu_json_cstring(clocks[section->clock]), "package",
-        ppu_json_cstring(section->package && *section->package ? section->package : NULL), "is_sum",
-        section->is_sum, "wall_time", json_of_other(section, PPU_WALL_NS_PER_OP), "bytes_per_op",
-        json_of_other(section, PPU_BYTES_PER_OP), "allocs_per_op",
-        json_of_other(section, PPU_ALLOCS_PER_OP), "functions", PPU_TAKE(functions));
+        ppu_json_cstring(dataset->type ? ppu_type_name(dataset->type) : NULL), "variant",
+        ppu_json_cstring(dataset->variant ? ppu_variant_name(dataset->variant) : NULL), "column",
+        ppu_json_cstring(dataset->column), "benchmark", ppu_json_cstring(table->benchmark), "basis",
+        bases[table->basis], "unit", ppu_json_cstring(table->unit), "runs",
+        (json_int_t)table->runs[PPU_BEFORE], (json_int_t)table->runs[PPU_AFTER], "samples",
+        number(round(table->samples[PPU_BEFORE])), number(round(table->samples[PPU_AFTER])),
+        "knows_run_noise", table->knows_spread, "record_longer",
+        number(table->record_longer > 1 ? ceil(table->record_longer) : NAN), "regression",
+        table->fails, "total", json_of_test(&table->total, table->basis != PPU_BASIS_SHARES),
+        "undecided", ppu_json_cstring(ppu_obstacle_code(table->obstacle)), "clock",
+        ppu_json_cstring(clocks[table->clock]), "package",
+        ppu_json_cstring(table->package && *table->package ? table->package : NULL), "is_sum",
+        table->is_sum, "wall_time", json_of_other(table, PPU_WALL_NS_PER_OP), "bytes_per_op",
+        json_of_other(table, PPU_BYTES_PER_OP), "allocs_per_op",
+        json_of_other(table, PPU_ALLOCS_PER_OP), "functions", PPU_TAKE(functions));
 }
 
 void ppu_comparison_put_json(const struct ppu_comparison *comparison, struct ppu_json_stream *json)
@@ -92,8 +92,8 @@ void ppu_comparison_put_json(const struct ppu_comparison *comparison, struct ppu
     }
     ppu_json_end(json);
     ppu_json_begin(json, "comparisons", PPU_JSON_LINES);
-    for (size_t i = 0; i < comparison->sections.count; i++) {
-        ppu_json_put(json, json_of_section(&comparison->sections.items[i]));
+    for (size_t i = 0; i < comparison->tables.count; i++) {
+        ppu_json_put(json, json_of_table(&comparison->tables.items[i]));
     }
     ppu_json_end(json);
 }

@@ -1,5 +1,6 @@
-/* Tests all estimates together, and finds the functions that cause the changes. */
-#include "compare/track.h"
+/* Tests all estimates together, so that their risks add up to 5%. Then it finds the causes: a
+ * function is one if its change is its own, and not just that of something that it calls. */
+#include "compare/dataset.h"
 #include "harness/measurement.h"
 
 #include <math.h>
@@ -29,76 +30,76 @@ static void drop_judging(struct judging *judging)
     ppu_map_free(&judging->distinct);
 }
 
-typedef void test_step(struct judging *judging, const struct ppu_section *section,
+typedef void test_step(struct judging *judging, const struct ppu_table *table,
                        struct ppu_test *test);
 
 static void for_each_test(struct ppu_comparison *comparison, struct judging *judging,
                           test_step *step)
 {
-    for (size_t i = 0; i < comparison->sections.count; i++) {
-        struct ppu_section *section = &comparison->sections.items[i];
-        if (section->basis != PPU_BASIS_SHARES) {
-            step(judging, section, &section->total);
+    for (size_t i = 0; i < comparison->tables.count; i++) {
+        struct ppu_table *table = &comparison->tables.items[i];
+        if (table->basis != PPU_BASIS_SHARES) {
+            step(judging, table, &table->total);
         }
         for (enum ppu_metric metric = 0; metric < PPU_NO_METRIC; metric++) {
-            if (!ppu_test_is_empty(&section->others[metric])) {
-                step(judging, section, &section->others[metric]);
+            if (!ppu_test_is_empty(&table->others[metric])) {
+                step(judging, table, &table->others[metric]);
             }
         }
-        for (size_t j = 0; j < section->functions.count; j++) {
-            step(judging, section, &section->functions.items[j].self);
-            step(judging, section, &section->functions.items[j].cumulative);
+        for (size_t j = 0; j < table->functions.count; j++) {
+            step(judging, table, &table->functions.items[j].self);
+            step(judging, table, &table->functions.items[j].cumulative);
         }
     }
 }
 
-static bool holds(const struct ppu_section *section, const struct ppu_test *test, double share)
+static bool holds(const struct ppu_table *table, const struct ppu_test *test, double share)
 {
     bool does = false;
     for (enum ppu_side side = 0; side < PPU_SIDE_COUNT; side++) {
         double mean = test->sides[side].mean;
-        does |= mean > 0 && mean >= share * ppu_section_whole(section, side);
+        does |= mean > 0 && mean >= share * ppu_table_whole(table, side);
     }
     return does;
 }
 
 /* Whether it is a total that can fail the job by itself. */
-static bool decides(const struct ppu_section *section, const struct ppu_test *test)
+static bool decides(const struct ppu_table *table, const struct ppu_test *test)
 {
-    return test == &section->total || test == &section->others[PPU_WALL_NS_PER_OP];
+    return test == &table->total || test == &table->others[PPU_WALL_NS_PER_OP];
 }
 
-static bool is_of_function(const struct ppu_section *section, const struct ppu_test *test)
+static bool is_of_function(const struct ppu_table *table, const struct ppu_test *test)
 {
-    return test != &section->total && test != &section->others[PPU_BYTES_PER_OP] &&
-           test != &section->others[PPU_ALLOCS_PER_OP] && !decides(section, test);
+    return test != &table->total && test != &table->others[PPU_BYTES_PER_OP] &&
+           test != &table->others[PPU_ALLOCS_PER_OP] && !decides(table, test);
 }
 
-static void count_test(struct judging *judging, const struct ppu_section *section,
+static void count_test(struct judging *judging, const struct ppu_table *table,
                        struct ppu_test *test)
 {
-    test->is_major = decides(section, test) || (is_of_function(section, test) &&
-                                                holds(section, test, judging->options->min_share));
-    judging->paired_count += test->is_paired && decides(section, test);
+    test->is_major = decides(table, test) || (is_of_function(table, test) &&
+                                              holds(table, test, judging->options->min_share));
+    judging->paired_count += test->is_paired && decides(table, test);
     float means[] = {(float)test->sides[PPU_BEFORE].mean, (float)test->sides[PPU_AFTER].mean};
-    uint64_t key = ppu_hash_bytes(means, sizeof means, (uintptr_t)section + test->is_major);
+    uint64_t key = ppu_hash_bytes(means, sizeof means, (uintptr_t)table + test->is_major);
     bool is_new = !ppu_map_get(&judging->distinct, key, &(uint32_t){0});
     judging->counts[test->is_major] += is_new;
-    judging->total_count += is_new && decides(section, test);
+    judging->total_count += is_new && decides(table, test);
     judging->lacks_memory |= !ppu_map_put(&judging->distinct, key, 1);
 }
 
 /* Each sub-benchmark runs for the same time whatever it costs, so a function's share does not
  * follow their sum. Its interval must hold whichever of them it belongs to. */
-static struct ppu_change change_of(const struct ppu_section *section, const struct ppu_test *test,
+static struct ppu_change change_of(const struct ppu_table *table, const struct ppu_test *test,
                                    double risk)
 {
-    if (!is_of_function(section, test) || section->part_ratios[0] <= 0) {
+    if (!is_of_function(table, test) || table->part_ratios[0] <= 0) {
         return ppu_test_change(test, risk);
     }
     struct ppu_change ends[2];
     for (size_t i = 0; i < PPU_COUNT(ends); i++) {
-        struct ppu_estimate factor = {section->part_ratios[i], 0, 0};
+        struct ppu_estimate factor = {table->part_ratios[i], 0, 0};
         ends[i] = ppu_change_between(test->sides[PPU_BEFORE],
                                      ppu_estimate_product(test->sides[PPU_AFTER], factor), risk);
     }
@@ -107,7 +108,7 @@ static struct ppu_change change_of(const struct ppu_section *section, const stru
     return ends[0];
 }
 
-static double risk_of(const struct judging *judging, const struct ppu_section *section,
+static double risk_of(const struct judging *judging, const struct ppu_table *table,
                       const struct ppu_test *test)
 {
     size_t totals = judging->total_count, functions = judging->counts[true] - totals;
@@ -117,30 +118,29 @@ static double risk_of(const struct judging *judging, const struct ppu_section *s
     if (!totals || !functions) {
         return MAJOR_RISK / (double)judging->counts[true];
     }
-    return decides(section, test) ? MAJOR_RISK * PART_FOR_TOTALS / (double)totals
-                                  : MAJOR_RISK * (1 - PART_FOR_TOTALS) / (double)functions;
+    return decides(table, test) ? MAJOR_RISK * PART_FOR_TOTALS / (double)totals
+                                : MAJOR_RISK * (1 - PART_FOR_TOTALS) / (double)functions;
 }
 
-static void run_test(struct judging *judging, const struct ppu_section *section,
-                     struct ppu_test *test)
+static void run_test(struct judging *judging, const struct ppu_table *table, struct ppu_test *test)
 {
-    double risk = risk_of(judging, section, test);
+    double risk = risk_of(judging, table, test);
     /* Only one end of the interval can fail a job wrongly, so that end gets all the risk. */
     double failing_risk = 2 * risk;
-    if (judging->paired_risk > 0 && test->is_paired && decides(section, test)) {
+    if (judging->paired_risk > 0 && test->is_paired && decides(table, test)) {
         risk = failing_risk = 2 * judging->paired_risk / (double)judging->paired_count;
     } else if (judging->paired_risk > 0) {
         /* A function is tested at every look too, so it may spend only that look's part. */
         failing_risk *= judging->paired_risk / MAJOR_RISK;
     }
-    test->change = change_of(section, test, risk);
+    test->change = change_of(table, test, risk);
     /* Exact results, such as B/op, differ only by rounding if they are equal. */
     double least = 1e-9 * test->sides[PPU_BEFORE].mean;
     test->trend = test->change.low > least     ? PPU_SLOWER
                   : test->change.high < -least ? PPU_FASTER
                                                : PPU_CANNOT_TELL;
     if (judging->options->fail_over >= 0 && test->is_major && test->trend == PPU_SLOWER) {
-        struct ppu_change one_sided = change_of(section, test, failing_risk);
+        struct ppu_change one_sided = change_of(table, test, failing_risk);
         test->fails = one_sided.lowest_ratio > 1 + judging->options->fail_over;
     }
 }
@@ -151,27 +151,27 @@ static int compare_ids(const void *key, const void *function)
                        ((const struct ppu_compared_function *)function)->id);
 }
 
-static struct ppu_compared_function *function_of(const struct ppu_section *section, uint32_t id)
+static struct ppu_compared_function *function_of(const struct ppu_table *table, uint32_t id)
 {
-    return bsearch(&id, section->functions.items, section->functions.count,
-                   sizeof *section->functions.items, compare_ids);
+    return bsearch(&id, table->functions.items, table->functions.count,
+                   sizeof *table->functions.items, compare_ids);
 }
 
-static void subtract_callees(struct ppu_section *section, const struct ppu_lane *lane)
+static void subtract_callees(struct ppu_table *table, const struct ppu_scope *scope)
 {
     double scales[PPU_SIDE_COUNT];
     for (enum ppu_side side = 0; side < PPU_SIDE_COUNT; side++) {
-        double weight = ppu_lane_weight(lane, side);
-        scales[side] = weight > 0 ? ppu_section_whole(section, side) / weight : 0;
+        double weight = ppu_scope_weight(scope, side);
+        scales[side] = weight > 0 ? ppu_table_whole(table, side) / weight : 0;
     }
-    for (size_t i = 0; i < section->functions.count; i++) {
-        struct ppu_compared_function *function = &section->functions.items[i];
+    for (size_t i = 0; i < table->functions.count; i++) {
+        struct ppu_compared_function *function = &table->functions.items[i];
         function->own_change = ppu_test_growth(&function->cumulative);
     }
-    for (size_t i = 0; i < lane->calls.count; i++) {
-        const struct ppu_call *call = &lane->calls.items[i];
-        struct ppu_compared_function *caller = function_of(section, call->caller);
-        const struct ppu_compared_function *callee = function_of(section, call->callee);
+    for (size_t i = 0; i < scope->calls.count; i++) {
+        const struct ppu_call *call = &scope->calls.items[i];
+        struct ppu_compared_function *caller = function_of(table, call->caller);
+        const struct ppu_compared_function *callee = function_of(table, call->callee);
         if (!caller || !callee) {
             continue;
         }
@@ -188,7 +188,7 @@ static void subtract_callees(struct ppu_section *section, const struct ppu_lane 
     }
 }
 
-static void describe(const struct ppu_section *section, struct ppu_compared_function *function)
+static void describe(const struct ppu_table *table, struct ppu_compared_function *function)
 {
     double growth = ppu_test_growth(&function->cumulative);
     double own_growth = ppu_test_growth(&function->self);
@@ -202,11 +202,11 @@ static void describe(const struct ppu_section *section, struct ppu_compared_func
     const struct ppu_test *shown = ppu_shown_test(function);
     bool is_on_one_side = function->cumulative.sides[PPU_BEFORE].mean <= 0 ||
                           function->cumulative.sides[PPU_AFTER].mean <= 0;
-    function->is_listed = !function->is_only_caller &&
-                          (shown->trend || shown->is_major ||
-                           (is_on_one_side && holds(section, shown, LEAST_SHARE_LISTED)));
+    function->is_listed =
+        !function->is_only_caller && (shown->trend || shown->is_major ||
+                                      (is_on_one_side && holds(table, shown, LEAST_SHARE_LISTED)));
     /* What went against the total does not explain it. */
-    bool is_contrary = section->total.trend == PPU_SLOWER && function->own_change < 0;
+    bool is_contrary = table->total.trend == PPU_SLOWER && function->own_change < 0;
     /* Samples that were lost grow with their cause, so they go before it only if they are more. */
     int certainty = strcmp(function->name, PPU_NOT_SAMPLED) == 0
                         ? 0
@@ -231,41 +231,41 @@ static int compare_functions(const void *left, const void *right)
 }
 
 /* What fails the job is always listed: if no cause does, then the innermost caller that does. */
-static void settle_failure(struct ppu_section *section)
+static void settle_failure(struct ppu_table *table)
 {
     struct ppu_compared_function *innermost = NULL;
-    section->fails = section->total.fails;
-    for (size_t i = 0; i < section->functions.count; i++) {
-        struct ppu_compared_function *function = &section->functions.items[i];
-        section->fails |= function->is_listed && ppu_shown_test(function)->fails;
+    table->fails = table->total.fails;
+    for (size_t i = 0; i < table->functions.count; i++) {
+        struct ppu_compared_function *function = &table->functions.items[i];
+        table->fails |= function->is_listed && ppu_shown_test(function)->fails;
         if ((function->self.fails || function->cumulative.fails) &&
             (!innermost || function->cumulative.sides[PPU_AFTER].mean <
                                innermost->cumulative.sides[PPU_AFTER].mean)) {
             innermost = function;
         }
     }
-    if (innermost && !section->fails) {
-        innermost->is_listed = section->fails = true;
+    if (innermost && !table->fails) {
+        innermost->is_listed = table->fails = true;
         innermost->shows_cumulative = innermost->cumulative.fails;
     }
 }
 
 /* Sampling error shrinks with the root of the time. It should let the total show a change of the
  * threshold's size, and a function show a larger one that it seems to have. */
-static double time_needed(const struct ppu_section *section, double threshold)
+static double time_needed(const struct ppu_table *table, double threshold)
 {
     const double width = 3; /* About that of a major test, in standard errors. */
     double variance = 0;
     for (enum ppu_side side = 0; side < PPU_SIDE_COUNT; side++) {
-        bool is_free = section->is_measured && section->total.sides[side].mean <= 0;
-        variance += is_free ? 0 : 1 / fmax(1, section->samples[side]);
+        bool is_free = table->is_measured && table->total.sides[side].mean <= 0;
+        variance += is_free ? 0 : 1 / fmax(1, table->samples[side]);
     }
     /* A measured total owes nothing to samples. */
-    double factor = section->is_measured ? 0 : variance * width * width / (threshold * threshold);
-    bool has_verdict = section->total.trend;
+    double factor = table->is_measured ? 0 : variance * width * width / (threshold * threshold);
+    bool has_verdict = table->total.trend;
     double for_suspect = 0;
-    for (size_t i = 0; i < section->functions.count; i++) {
-        const struct ppu_test *self = &section->functions.items[i].self;
+    for (size_t i = 0; i < table->functions.count; i++) {
+        const struct ppu_test *self = &table->functions.items[i].self;
         double growth = ppu_test_growth(self);
         double margin = self->change.high - growth;
         has_verdict |= self->trend != PPU_CANNOT_TELL;
@@ -284,29 +284,31 @@ ppu_status ppu_comparison_judge(struct ppu_comparison *comparison, struct ppu_er
     struct judging judging = {.options = comparison->options,
                               .paired_risk = comparison->paired_risk};
     for_each_test(comparison, &judging, count_test);
-    PPU_TRY(judging.lacks_memory ? ppu_out_of_memory(err) : PPU_OK);
+    if (judging.lacks_memory) {
+        return ppu_out_of_memory(err);
+    }
     for_each_test(comparison, &judging, run_test);
     double threshold =
         comparison->options->fail_over > 0 ? comparison->options->fail_over : USUAL_THRESHOLD;
-    for (size_t i = 0; i < comparison->sections.count; i++) {
-        struct ppu_section *section = &comparison->sections.items[i];
-        ppu_section_limit_failures(comparison, section);
-        if (section->functions.count) {
-            subtract_callees(section, section->lane);
+    for (size_t i = 0; i < comparison->tables.count; i++) {
+        struct ppu_table *table = &comparison->tables.items[i];
+        ppu_table_limit_failures(comparison, table);
+        if (table->functions.count) {
+            subtract_callees(table, table->scope);
         }
-        for (size_t j = 0; j < section->functions.count; j++) {
-            describe(section, &section->functions.items[j]);
+        for (size_t j = 0; j < table->functions.count; j++) {
+            describe(table, &table->functions.items[j]);
         }
-        settle_failure(section);
-        ppu_section_decide(comparison, section);
-        if (section->functions.count) {
-            qsort(section->functions.items, section->functions.count,
-                  sizeof *section->functions.items, compare_functions);
+        settle_failure(table);
+        ppu_table_decide(comparison, table);
+        if (table->functions.count) {
+            qsort(table->functions.items, table->functions.count, sizeof *table->functions.items,
+                  compare_functions);
         }
-        bool is_sampled = section->lane && !comparison->is_paired &&
-                          section->track->type != PPU_TYPE_THREADS &&
-                          (section->functions.count || section->track->type == PPU_TYPE_CPU);
-        section->record_longer = is_sampled ? time_needed(section, threshold) : 0;
+        bool is_sampled = table->scope && !comparison->is_paired &&
+                          table->dataset->type != PPU_TYPE_THREADS &&
+                          (table->functions.count || table->dataset->type == PPU_TYPE_CPU);
+        table->record_longer = is_sampled ? time_needed(table, threshold) : 0;
     }
     ppu_comparison_decide(comparison);
     return PPU_OK;

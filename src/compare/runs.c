@@ -1,5 +1,5 @@
 /* Adds up one profile by function, with the variance that its sampling gives. */
-#include "compare/track.h"
+#include "compare/dataset.h"
 #include "harness/frames.h"
 
 #include <math.h>
@@ -21,7 +21,7 @@ struct adding {
     struct ppu_symbols symbols;
     struct symbol_state *states;
     size_t stack_count;
-    struct ppu_map positions; /* Of a function in a lane's run. */
+    struct ppu_map positions; /* Of a function in a scope's run. */
 };
 
 static void drop_adding(struct adding *adding)
@@ -62,7 +62,7 @@ static double guess_sample_weight(const struct ppu_profile *profile, size_t colu
     return weight;
 }
 
-static struct counter counter_for(struct ppu_track *track, const struct ppu_profile *profile,
+static struct counter counter_for(struct ppu_dataset *dataset, const struct ppu_profile *profile,
                                   size_t column)
 {
     struct ppu_unit unit = ppu_unit_parse(ppu_column_unit(profile, column));
@@ -71,12 +71,12 @@ static struct counter counter_for(struct ppu_track *track, const struct ppu_prof
     bool has_period = profile->period > 0 && period.dimension == unit.dimension;
     if (has_period && (counter.count_column == PPU_NO_COLUMN || unit.dimension == PPU_UNIT_SIZE)) {
         counter.weight_per_sample = (double)profile->period * (double)period.scale;
-    } else if (track->type == PPU_TYPE_CONTENTION && period.dimension == PPU_UNIT_COUNT) {
+    } else if (dataset->type == PPU_TYPE_CONTENTION && period.dimension == PPU_UNIT_COUNT) {
         counter.count_per_sample = (double)PPU_MAX(profile->period, 1);
     }
     if (counter.count_column == PPU_NO_COLUMN && !has_period) {
         counter.weight_per_sample = guess_sample_weight(profile, column);
-        track->guesses_counts = true;
+        dataset->guesses_counts = true;
     } else if (unit.dimension == PPU_UNIT_SIZE && !has_period &&
                counter.count_column != ppu_column_find(profile, "samples")) {
         /* Its objects may have been scaled up from far fewer samples, as in Java's heapz. */
@@ -101,18 +101,20 @@ static double count_samples(const struct counter *counter, const struct ppu_prof
     return fmax(1, fmin(count, by_weight));
 }
 
-static ppu_status number_functions(struct adding *adding, struct ppu_track *track,
+static ppu_status number_functions(struct adding *adding, struct ppu_dataset *dataset,
                                    struct ppu_error *err)
 {
     struct ppu_comparison *comparison = adding->comparison;
     adding->states = ppu_calloc(adding->symbols.table.count, sizeof *adding->states);
-    PPU_TRY(adding->states ? PPU_OK : ppu_out_of_memory(err));
+    if (!adding->states) {
+        return ppu_out_of_memory(err);
+    }
     for (size_t i = 0; i < adding->symbols.table.count; i++) {
         struct ppu_bytes name = adding->symbols.table.items[i].name;
         uint64_t key = ppu_hash_bytes(name.data, name.size, 0);
         uint32_t *id = &adding->states[i].function;
-        track->has_harness |= ppu_is_harness_frame(name, adding->symbols.table.items[i].file);
-        track->has_benchmark_frame |= ppu_is_go_benchmark(ppu_benchmark_in_frame(name).function);
+        dataset->has_harness |= ppu_is_harness_frame(name, adding->symbols.table.items[i].file);
+        dataset->has_benchmark_frame |= ppu_is_go_benchmark(ppu_benchmark_in_frame(name).function);
         if (!ppu_map_get(&comparison->function_ids, key, id)) {
             *id = (uint32_t)comparison->functions.count;
             const char *copy = ppu_arena_copy(&comparison->texts, name);
@@ -131,26 +133,26 @@ static void add_weight(struct ppu_weight *to, struct ppu_weight weight)
     to->variance += weight.variance;
 }
 
-static bool add_call(struct ppu_lane *lane, enum ppu_side side, uint32_t caller, uint32_t callee,
+static bool add_call(struct ppu_scope *scope, enum ppu_side side, uint32_t caller, uint32_t callee,
                      double weight)
 {
     uint64_t key = ppu_hash_pair(caller, callee);
-    uint32_t position = (uint32_t)lane->calls.count;
-    if (!ppu_map_get(&lane->call_positions, key, &position) &&
-        !(PPU_PUSH(lane->calls, (struct ppu_call){caller, callee, {0}}) &&
-          ppu_map_put(&lane->call_positions, key, position))) {
+    uint32_t position = (uint32_t)scope->calls.count;
+    if (!ppu_map_get(&scope->call_positions, key, &position) &&
+        !(PPU_PUSH(scope->calls, (struct ppu_call){caller, callee, {0}}) &&
+          ppu_map_put(&scope->call_positions, key, position))) {
         return false;
     }
-    lane->calls.items[position].sums[side] += weight;
+    scope->calls.items[position].sums[side] += weight;
     return true;
 }
 
 /* False when out of memory. */
-static bool add_stack(struct adding *adding, struct ppu_lane *lane, double samples,
+static bool add_stack(struct adding *adding, struct ppu_scope *scope, double samples,
                       struct ppu_weight weight)
 {
     enum ppu_side side = adding->comparison->side;
-    struct ppu_run *run = &lane->runs[side].items[lane->runs[side].count - 1];
+    struct ppu_run *run = &scope->runs[side].items[scope->runs[side].count - 1];
     const uint32_t *stack = adding->symbols.stack.items;
     add_weight(&run->total, weight);
     run->samples += samples;
@@ -161,7 +163,7 @@ static bool add_stack(struct adding *adding, struct ppu_lane *lane, double sampl
             continue;
         }
         state->seen_in = adding->stack_count;
-        uint64_t key = ppu_hash_pair((uintptr_t)lane, state->function);
+        uint64_t key = ppu_hash_pair((uintptr_t)scope, state->function);
         uint32_t position = (uint32_t)run->functions.count;
         if (!ppu_map_get(&adding->positions, key, &position) &&
             !(PPU_PUSH(run->functions, (struct ppu_function_weight){.function = state->function}) &&
@@ -171,7 +173,7 @@ static bool add_stack(struct adding *adding, struct ppu_lane *lane, double sampl
         add_weight(&run->functions.items[position].cumulative, weight);
         if (i == 0) {
             add_weight(&run->functions.items[position].self, weight);
-        } else if (!add_call(lane, side, state->function, adding->states[stack[i - 1]].function,
+        } else if (!add_call(scope, side, state->function, adding->states[stack[i - 1]].function,
                              weight.sum)) {
             return false;
         }
@@ -179,20 +181,22 @@ static bool add_stack(struct adding *adding, struct ppu_lane *lane, double sampl
     return true;
 }
 
-ppu_status ppu_track_add_run(struct ppu_comparison *comparison, struct ppu_track *track,
-                             const struct ppu_profile *profile, size_t column,
-                             struct ppu_error *err)
+ppu_status ppu_dataset_add_run(struct ppu_comparison *comparison, struct ppu_dataset *dataset,
+                               const struct ppu_profile *profile, size_t column,
+                               struct ppu_error *err)
 {
     enum ppu_side side = comparison->side;
     PPU_AUTO(drop_adding) struct adding adding = {.comparison = comparison};
     PPU_TRY(ppu_symbols_collect(&adding.symbols, profile, PPU_ADDRESSES_BY_FILE, err));
-    PPU_TRY(number_functions(&adding, track, err));
-    for (size_t i = 0; i < track->lanes.count; i++) {
+    PPU_TRY(number_functions(&adding, dataset, err));
+    for (size_t i = 0; i < dataset->scopes.count; i++) {
         struct ppu_run run = {.duration_nanos = profile->duration_nanos};
-        PPU_TRY(PPU_PUSH(track->lanes.items[i].runs[side], run) ? PPU_OK : ppu_out_of_memory(err));
+        if (!PPU_PUSH(dataset->scopes.items[i].runs[side], run)) {
+            return ppu_out_of_memory(err);
+        }
     }
-    track->run_counts[side]++;
-    struct counter counter = counter_for(track, profile, column);
+    dataset->run_counts[side]++;
+    struct counter counter = counter_for(dataset, profile, column);
     double scale = (double)ppu_unit_parse(ppu_column_unit(profile, column)).scale;
     for (size_t i = 0; i < profile->samples.count; i++) {
         const int64_t *values = ppu_sample_values(profile, i);
@@ -208,10 +212,10 @@ ppu_status ppu_track_add_run(struct ppu_comparison *comparison, struct ppu_track
         /* The number of samples is taken as a Poisson count. */
         double samples = count_samples(&counter, profile, values, column, sum);
         struct ppu_weight weight = {sum, sum * sum / samples};
-        struct ppu_lane *lane = ppu_track_lane(track, &adding.symbols);
-        track->weight_in_benchmarks[side] += lane ? sum : 0;
-        if (!add_stack(&adding, track->lanes.items, samples, weight) ||
-            (lane && !add_stack(&adding, lane, samples, weight))) {
+        struct ppu_scope *scope = ppu_dataset_scope(dataset, &adding.symbols);
+        dataset->weight_in_benchmarks[side] += scope ? sum : 0;
+        if (!add_stack(&adding, dataset->scopes.items, samples, weight) ||
+            (scope && !add_stack(&adding, scope, samples, weight))) {
             return ppu_out_of_memory(err);
         }
     }

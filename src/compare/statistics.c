@@ -1,8 +1,10 @@
+/* Estimates and their intervals. A spread that is measured on a few runs is itself uncertain, so
+ * each estimate carries its degrees of freedom along, and every interval uses Student's t. */
 #include "compare/statistics.h"
 
 #include <math.h>
 
-enum { MOST_FREEDOM = 120, BISECTIONS = 50 };
+enum { MOST_FREEDOM = 120, HALVINGS = 50 };
 
 double ppu_moments_spread(const struct ppu_moments *moments, size_t runs)
 {
@@ -20,10 +22,10 @@ struct ppu_estimate ppu_estimate_of(const struct ppu_moments *moments, size_t ru
     /* A few runs often agree by luck, so their spread never counts for less than is known. */
     double of_one_run =
         fmax(ppu_moments_spread(moments, runs), sampling + noise->relative_variance * mean * mean);
-    double doubtful = fmax(of_one_run - sampling, runs > 1 ? of_one_run / 2 : 0) / count;
+    double estimated = fmax(of_one_run - sampling, runs > 1 ? of_one_run / 2 : 0) / count;
     size_t freedom = runs > 1 ? runs - 1 : noise->freedom;
     return (struct ppu_estimate){mean, of_one_run / count,
-                                 freedom ? doubtful * doubtful / (double)freedom : 0};
+                                 freedom ? estimated * estimated / (double)freedom : 0};
 }
 
 struct ppu_estimate ppu_estimate_product(struct ppu_estimate a, struct ppu_estimate b)
@@ -31,7 +33,8 @@ struct ppu_estimate ppu_estimate_product(struct ppu_estimate a, struct ppu_estim
     double a_squared = a.mean * a.mean;
     double b_squared = b.mean * b.mean;
     return (struct ppu_estimate){a.mean * b.mean, b_squared * a.variance + a_squared * b.variance,
-                                 b_squared * b_squared * a.doubt + a_squared * a_squared * b.doubt};
+                                 b_squared * b_squared * a.freedom_term +
+                                     a_squared * a_squared * b.freedom_term};
 }
 
 double ppu_values_mean(const struct ppu_values *values)
@@ -96,7 +99,7 @@ double ppu_student_t(unsigned freedom, double risk)
 {
     double low = 0;
     double high = M_PI_2;
-    for (int i = 0; i < BISECTIONS; i++) {
+    for (int i = 0; i < HALVINGS; i++) {
         double middle = (low + high) / 2;
         *(chance_within(freedom, middle) < 1 - risk ? &low : &high) = middle;
     }
@@ -107,8 +110,8 @@ double ppu_student_t(unsigned freedom, double risk)
 static double width_for(struct ppu_estimate before, struct ppu_estimate after, double risk)
 {
     double variance = before.variance + after.variance;
-    double doubt = before.doubt + after.doubt;
-    double freedom = doubt > 0 ? variance * variance / doubt : MOST_FREEDOM;
+    double freedom_term = before.freedom_term + after.freedom_term;
+    double freedom = freedom_term > 0 ? variance * variance / freedom_term : MOST_FREEDOM;
     return ppu_student_t((unsigned)fmax(1, fmin(freedom + 1e-9, MOST_FREEDOM)), risk);
 }
 

@@ -24,15 +24,15 @@ double ppu_moments_spread(const struct ppu_moments *moments, size_t runs);
 
 struct ppu_estimate {
     double mean;
-    double variance; /* Of the mean. */
-    double doubt;    /* About that variance: its term in Satterthwaite's degrees of freedom. */
+    double variance;     /* Of the mean. */
+    double freedom_term; /* The variance squared over its degrees of freedom, for Satterthwaite. */
 };
 
 /* What is known of the noise beyond one quantity's own runs. */
 struct ppu_noise {
     double relative_variance; /* Between runs, over all functions and both sides. */
     size_t freedom;           /* The degrees that this has. */
-    double sample_weight;     /* Of one sample. Not seeing any is as doubtful as seeing one. */
+    double sample_weight;     /* Of one sample. Not seeing any is as uncertain as seeing one. */
 };
 
 struct ppu_estimate ppu_estimate_of(const struct ppu_moments *moments, size_t runs,
@@ -43,7 +43,7 @@ struct ppu_estimate ppu_estimate_product(struct ppu_estimate a, struct ppu_estim
 static inline void ppu_estimate_add(struct ppu_estimate *sum, struct ppu_estimate more)
 {
     *sum = (struct ppu_estimate){sum->mean + more.mean, sum->variance + more.variance,
-                                 sum->doubt + more.doubt};
+                                 sum->freedom_term + more.freedom_term};
 }
 
 /* One measured figure for each run. Zeroed is empty. */

@@ -1,12 +1,12 @@
 /* The result as a table, for a terminal, in Markdown, or as JSON for the page. */
 #include "render/words.h"
 #include "base/text.h"
-#include "compare/track.h"
+#include "compare/dataset.h"
 
 #include <math.h>
 #include <stdio.h>
 
-enum { LONGEST_NAME = 160, MOST_SECTIONS_IN_MARKDOWN = 40 };
+enum { LONGEST_NAME = 160, MOST_TABLES_IN_MARKDOWN = 40 };
 
 struct writer {
     struct ppu_buffer *out;
@@ -20,12 +20,12 @@ const char *ppu_trend_word(enum ppu_trend trend)
     return trend == PPU_SLOWER ? "slower" : trend == PPU_FASTER ? "faster" : "cannot tell";
 }
 
-struct ppu_column_list ppu_track_title(const struct ppu_track *track)
+struct ppu_column_list ppu_dataset_title(const struct ppu_dataset *dataset)
 {
     struct ppu_column_list title;
-    snprintf(title.text, sizeof title.text, track->variant ? "%s (%s)" : "%s%s",
-             track->type ? ppu_type_name(track->type) : track->column,
-             ppu_variant_name(track->variant));
+    snprintf(title.text, sizeof title.text, dataset->variant ? "%s (%s)" : "%s%s",
+             dataset->type ? ppu_type_name(dataset->type) : dataset->column,
+             ppu_variant_name(dataset->variant));
     return title;
 }
 
@@ -135,46 +135,46 @@ static void write_row(struct writer writer, const struct ppu_test *test, const c
     ppu_buffer_printf(writer.out, "%s%s\n", suffix, writer.is_markdown ? " |" : "");
 }
 
-static void write_function(struct writer writer, const struct ppu_section *section,
+static void write_function(struct writer writer, const struct ppu_table *table,
                            const struct ppu_compared_function *function)
 {
     write_row(writer, ppu_shown_test(function),
-              section->basis == PPU_BASIS_SHARES ? NULL : section->unit, false, function->name,
+              table->basis == PPU_BASIS_SHARES ? NULL : table->unit, false, function->name,
               function->shows_cumulative ? " (with callees)" : "");
 }
 
-static void write_totals(struct writer writer, const struct ppu_section *section)
+static void write_totals(struct writer writer, const struct ppu_table *table)
 {
     static const char *const names[] = {NULL, "(B/op)", "(allocs/op)", "(wall time)"};
     static const char *const units[] = {NULL, "bytes", "count", "nanoseconds"};
-    write_row(writer, &section->total, section->unit, section->basis == PPU_BASIS_SHARES, NULL,
+    write_row(writer, &table->total, table->unit, table->basis == PPU_BASIS_SHARES, NULL,
               "(total)");
     for (enum ppu_metric metric = PPU_BYTES_PER_OP; metric < PPU_NO_METRIC; metric++) {
-        const struct ppu_test *test = &section->others[metric];
+        const struct ppu_test *test = &table->others[metric];
         if (test->trend || (metric == PPU_WALL_NS_PER_OP && !ppu_test_is_empty(test))) {
             write_row(writer, test, units[metric], false, NULL, names[metric]);
         }
     }
 }
 
-static void write_heading(struct writer writer, const struct ppu_section *section)
+static void write_heading(struct writer writer, const struct ppu_table *table)
 {
     static const char *const bases[] = {"per run", "as shares", "per operation"};
     ppu_buffer_puts(writer.out, writer.is_markdown ? "\n#### " : "");
-    bool is_wall_time = section->benchmark && section->clock == PPU_CLOCK_WALL;
-    write_name(writer, is_wall_time ? "Wall time" : ppu_track_title(section->track).text);
-    ppu_buffer_printf(writer.out, " %s%s", bases[section->basis], section->benchmark ? " of " : "");
-    if (section->benchmark) {
-        write_name(writer, section->benchmark);
+    bool is_wall_time = table->benchmark && table->clock == PPU_CLOCK_WALL;
+    write_name(writer, is_wall_time ? "Wall time" : ppu_dataset_title(table->dataset).text);
+    ppu_buffer_printf(writer.out, " %s%s", bases[table->basis], table->benchmark ? " of " : "");
+    if (table->benchmark) {
+        write_name(writer, table->benchmark);
     }
-    if (section->package && *section->package && writer.names_packages) {
+    if (table->package && *table->package && writer.names_packages) {
         ppu_buffer_puts(writer.out, " in ");
-        write_name(writer, section->package);
+        write_name(writer, table->package);
     }
     ppu_buffer_printf(
         writer.out, "%s%zu run(s) before and %zu after, with %.0f and %.0f samples\n%s",
-        writer.is_markdown ? "\n\n" : ": ", section->runs[PPU_BEFORE], section->runs[PPU_AFTER],
-        section->samples[PPU_BEFORE], section->samples[PPU_AFTER], writer.is_markdown ? "\n" : "");
+        writer.is_markdown ? "\n\n" : ": ", table->runs[PPU_BEFORE], table->runs[PPU_AFTER],
+        table->samples[PPU_BEFORE], table->samples[PPU_AFTER], writer.is_markdown ? "\n" : "");
 }
 
 static void write_column_names(struct writer writer)
@@ -184,49 +184,49 @@ static void write_column_names(struct writer writer)
                     writer.is_markdown ? "function |\n|--:|--:|--:|--:|:--|:--|\n" : "function\n");
 }
 
-static void write_remarks(struct writer writer, const struct ppu_section *section, size_t unlisted)
+static void write_remarks(struct writer writer, const struct ppu_table *table, size_t unlisted)
 {
     const char *before = writer.is_markdown ? "\n" : "";
     if (unlisted) {
         ppu_buffer_printf(writer.out, "%s%zu more changed; -top or -json lists them.\n", before,
                           unlisted);
     }
-    if (section->basis == PPU_BASIS_SHARES) {
+    if (table->basis == PPU_BASIS_SHARES) {
         ppu_buffer_printf(writer.out, "%sThese are shares: when one rises, the others fall.\n",
                           before);
     }
-    if (section->is_sum) {
+    if (table->is_sum) {
         ppu_buffer_printf(
             writer.out,
             "%sThis is the sum of %zu benchmarks, whose stacks cannot be told apart, so "
             "its functions' figures are rough.\n",
-            before, section->part_count);
+            before, table->part_count);
     }
-    if (!section->knows_spread) {
+    if (!table->knows_spread) {
         ppu_buffer_printf(
             writer.out,
             "%sWith one run a side, run-to-run noise is unknown, and the intervals are "
             "too narrow.\n",
             before);
     }
-    if (section->record_longer > 1) {
+    if (table->record_longer > 1) {
         ppu_buffer_printf(
             writer.out,
             "%sToo few samples to be sure of smaller changes: record %.0f times longer, "
             "or as many times the runs.\n",
-            before, ceil(section->record_longer));
+            before, ceil(table->record_longer));
     }
 }
 
 /* Returns how many functions with a verdict it left out. */
-static size_t write_rows(struct writer writer, const struct ppu_section *section, size_t most)
+static size_t write_rows(struct writer writer, const struct ppu_table *table, size_t most)
 {
-    write_totals(writer, section);
+    write_totals(writer, table);
     size_t unlisted = 0;
-    for (size_t i = 0; i < section->functions.count && section->functions.items[i].is_listed; i++) {
-        const struct ppu_compared_function *function = &section->functions.items[i];
+    for (size_t i = 0; i < table->functions.count && table->functions.items[i].is_listed; i++) {
+        const struct ppu_compared_function *function = &table->functions.items[i];
         if (i < most || ppu_shown_test(function)->fails) {
-            write_function(writer, section, function);
+            write_function(writer, table, function);
         } else {
             unlisted += ppu_shown_test(function)->trend != PPU_CANNOT_TELL;
         }
@@ -234,11 +234,11 @@ static size_t write_rows(struct writer writer, const struct ppu_section *section
     return unlisted;
 }
 
-static void write_section(struct writer writer, const struct ppu_section *section, size_t most)
+static void write_table(struct writer writer, const struct ppu_table *table, size_t most)
 {
-    write_heading(writer, section);
+    write_heading(writer, table);
     write_column_names(writer);
-    write_remarks(writer, section, write_rows(writer, section, most));
+    write_remarks(writer, table, write_rows(writer, table, most));
 }
 
 static void write_verdict(struct writer writer, const struct ppu_comparison *comparison)
@@ -285,9 +285,9 @@ void ppu_comparison_write_text(const struct ppu_comparison *comparison, size_t m
                                struct ppu_buffer *out)
 {
     struct writer writer = writer_for(comparison, out, false);
-    for (size_t i = 0; i < comparison->sections.count; i++) {
+    for (size_t i = 0; i < comparison->tables.count; i++) {
         ppu_buffer_puts(out, i ? "\n" : "");
-        write_section(writer, &comparison->sections.items[i], most);
+        write_table(writer, &comparison->tables.items[i], most);
     }
     write_verdict(writer, comparison);
     write_links(writer, comparison);
@@ -311,15 +311,15 @@ void ppu_comparison_put_tables(const struct ppu_comparison *comparison, size_t m
     write_verdict(writer, comparison);
     put_text(writer, "conclusion");
     ppu_json_begin(json, "tables", PPU_JSON_LINES);
-    for (size_t i = 0; i < comparison->sections.count; i++) {
-        const struct ppu_section *section = &comparison->sections.items[i];
+    for (size_t i = 0; i < comparison->tables.count; i++) {
+        const struct ppu_table *table = &comparison->tables.items[i];
         ppu_json_begin(json, NULL, PPU_JSON_MEMBERS);
-        write_heading(writer, section);
+        write_heading(writer, table);
         put_text(writer, "heading");
         ppu_json_begin(json, "rows", PPU_JSON_ITEMS);
-        size_t unlisted = write_rows(writer, section, most);
+        size_t unlisted = write_rows(writer, table, most);
         ppu_json_end(json);
-        write_remarks(writer, section, unlisted);
+        write_remarks(writer, table, unlisted);
         put_text(writer, "remarks");
         ppu_json_end(json);
     }
@@ -338,18 +338,18 @@ void ppu_comparison_write_markdown(const struct ppu_comparison *comparison, size
     ppu_buffer_putc(out, '\n');
     write_verdict(writer, comparison);
     write_links(writer, comparison);
-    size_t count = comparison->sections.count;
+    size_t count = comparison->tables.count;
     size_t written = 0;
     for (int urgency = 2; urgency >= 0; urgency--) {
-        for (size_t i = 0; i < count && written < MOST_SECTIONS_IN_MARKDOWN; i++) {
-            const struct ppu_section *section = &comparison->sections.items[i];
-            if ((section->fails ? 2 : section->obstacle != PPU_OBSTACLE_NONE) == urgency) {
-                write_section(writer, section, most);
+        for (size_t i = 0; i < count && written < MOST_TABLES_IN_MARKDOWN; i++) {
+            const struct ppu_table *table = &comparison->tables.items[i];
+            if ((table->fails ? 2 : table->obstacle != PPU_OBSTACLE_NONE) == urgency) {
+                write_table(writer, table, most);
                 written++;
             }
         }
     }
-    if (count > MOST_SECTIONS_IN_MARKDOWN) {
-        ppu_buffer_printf(out, "\n%zu more are not listed.\n", count - MOST_SECTIONS_IN_MARKDOWN);
+    if (count > MOST_TABLES_IN_MARKDOWN) {
+        ppu_buffer_printf(out, "\n%zu more are not listed.\n", count - MOST_TABLES_IN_MARKDOWN);
     }
 }

@@ -1,5 +1,5 @@
 // @ts-check
-/* global BASE_KEY, SECTION_KEY, element, make, weightText */
+/* global BASE_KEY, SCOPE_KEY, element, make, weightText */
 /* exported LabelFilter */
 "use strict";
 
@@ -25,7 +25,7 @@ function weighLabels({ profile, column }) {
     }
   }
   keys.delete(BASE_KEY);
-  keys.delete(SECTION_KEY);
+  keys.delete(SCOPE_KEY);
   return keys;
 }
 

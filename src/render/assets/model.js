@@ -1,5 +1,5 @@
 // @ts-check
-/* exported BASE_KEY, SECTION_KEY, Profile, Weights */
+/* exported BASE_KEY, SCOPE_KEY, Profile, Weights */
 "use strict";
 
 /**
@@ -29,7 +29,7 @@
 /** @typedef {[key: string, value: string]} Label */
 
 const BASE_KEY = "pprof::base";
-const SECTION_KEY = "pprof::section";
+const SCOPE_KEY = "pprof::scope";
 
 /** The stacks, which every column shares. */
 class Profile {

@@ -1,5 +1,5 @@
 // @ts-check
-/* global SECTION_KEY, element, listenToRows, make, nameCell, shortenIn */
+/* global SCOPE_KEY, element, listenToRows, make, nameCell, shortenIn */
 /* exported VerdictTable, sectionColumns */
 "use strict";
 
@@ -16,7 +16,7 @@
  * @property {string} name
  * @property {string | null} package
  * @property {number} owner The table whose stacks these are: itself, or the sum that it is part of.
- * @property {string} stacks What their label SECTION_KEY starts with.
+ * @property {string} stacks What their label SCOPE_KEY starts with.
  * @property {number} column
  * @property {[before: number, after: number]} factors
  * @property {number} total The larger side's.
@@ -39,31 +39,34 @@
  * @returns {Column[]}
  */
 function sectionColumns({ drawings, tables }, profile, unscaled) {
-  const sections = profile.labelSets.map((set) => set.find(([key]) => key === SECTION_KEY)?.[1]);
-  const counts = new Map();
-  for (const { name } of drawings) counts.set(name, (counts.get(name) || 0) + 1);
-  return drawings.map((drawing, index) => {
-    const { stacks, column, factors, total, dimension } = drawing;
-    const needsPackage = drawing.package && counts.get(drawing.name) > 1;
-    const name = needsPackage ? `${drawing.name} in ${drawing.package}` : drawing.name;
-    const { rows } = tables[index];
-    const { cells } = rows.find((row) => row.fails && !row.name) || rows[0];
-    /** @type {number[] | undefined} */
-    let known;
-    return {
-      name,
-      caption: `${name}: ${cells[2] || cells[3]}, ${cells[4]}`,
-      dimension,
-      scale: 1,
-      resolution: total * 1e-9,
-      get values() {
-        known = known || unscaled[column].values.map((value, stack) =>
-          (sections[profile.labelSetOf[stack]]?.startsWith(stacks)
-            ? value * factors[profile.isBase[stack] ? 0 : 1] : 0));
-        return known;
-      },
-    };
-  });
+    const sections = profile.labelSets.map((set) => set.find(([ key ]) => key === SCOPE_KEY)?.[1]);
+    const counts = new Map();
+    for (const {name} of drawings)
+        counts.set(name, (counts.get(name) || 0) + 1);
+    return drawings.map((drawing, index) => {
+        const {stacks, column, factors, total, dimension} = drawing;
+        const needsPackage = drawing.package && counts.get(drawing.name) > 1;
+        const name = needsPackage ? `${drawing.name} in ${drawing.package}` : drawing.name;
+        const {rows} = tables[index];
+        const {cells} = rows.find((row) => row.fails && !row.name) || rows[0];
+        /** @type {number[] | undefined} */
+        let known;
+        return {
+            name,
+            caption : `${name}: ${cells[2] || cells[3]}, ${cells[4]}`,
+            dimension,
+            scale : 1,
+            resolution : total * 1e-9,
+            get values() {
+                known = known || unscaled[column].values.map(
+                                     (value, stack) =>
+                                         (sections[profile.labelSetOf[stack]]?.startsWith(stacks)
+                                              ? value * factors[profile.isBase[stack] ? 0 : 1]
+                                              : 0));
+                return known;
+            },
+        };
+    });
 }
 
 /** The table that `compare` printed for the chosen benchmark. */

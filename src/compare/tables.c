@@ -1,45 +1,47 @@
-/* Chooses what makes the sides' work equal, and estimates the totals on that basis: one section for
+/* Chooses what makes the sides' work equal, and estimates the totals on that basis: one table for
  * each benchmark if the harness gave results, and else one for the whole profile. */
-#include "compare/track.h"
+#include "compare/dataset.h"
 #include "harness/frames.h"
 
 #include <math.h>
 
 /* Under a harness, or recorded for the same whole seconds and just as busy in them. */
-static bool looks_time_bound(const struct ppu_comparison *comparison, const struct ppu_track *track)
+static bool looks_time_bound(const struct ppu_comparison *comparison,
+                             const struct ppu_dataset *dataset)
 {
-    const struct ppu_lane *lane = track->lanes.items;
-    double seconds = round((double)lane->runs[0].items[0].duration_nanos / (double)PPU_SECOND);
+    const struct ppu_scope *scope = dataset->scopes.items;
+    double seconds = round((double)scope->runs[0].items[0].duration_nanos / (double)PPU_SECOND);
     bool is_timed = seconds >= 1 && !comparison->has_fixed_work;
     double means[PPU_SIDE_COUNT];
     for (enum ppu_side side = 0; side < PPU_SIDE_COUNT; side++) {
-        for (size_t i = 0; i < lane->runs[side].count; i++) {
-            double own = (double)lane->runs[side].items[i].duration_nanos / (double)PPU_SECOND;
+        for (size_t i = 0; i < scope->runs[side].count; i++) {
+            double own = (double)scope->runs[side].items[i].duration_nanos / (double)PPU_SECOND;
             is_timed &= fabs(own - seconds) <= fmin(0.25, 0.03 * seconds);
         }
-        means[side] = ppu_lane_weight(lane, side) / (double)lane->runs[side].count;
+        means[side] = ppu_scope_weight(scope, side) / (double)scope->runs[side].count;
     }
     /* Stored runs may be stretches of a service, whose totals do tell how busy it was. */
     is_timed &= comparison->is_paired ||
                 fabs(means[PPU_AFTER] - means[PPU_BEFORE]) < 0.05 * means[PPU_BEFORE];
-    return !ppu_type_is_level(track->type) && (track->has_harness || comparison->is_time_bound ||
-                                               comparison->stops_by_clock || is_timed);
+    return !ppu_type_is_level(dataset->type) &&
+           (dataset->has_harness || comparison->is_time_bound || comparison->stops_by_clock ||
+            is_timed);
 }
 
 /* NULL when out of memory. */
-static struct ppu_section *add_section(struct ppu_comparison *comparison,
-                                       const struct ppu_track *track, const struct ppu_lane *lane)
+static struct ppu_table *add_table(struct ppu_comparison *comparison,
+                                   const struct ppu_dataset *dataset, const struct ppu_scope *scope)
 {
-    struct ppu_section section = {
-        .track = track,
-        .lane = lane,
+    struct ppu_table table = {
+        .dataset = dataset,
+        .scope = scope,
         .basis = PPU_BASIS_PER_OP,
-        .unit = track->unit,
-        .runs = {track->run_counts[PPU_BEFORE], track->run_counts[PPU_AFTER]},
-        .samples = {ppu_lane_samples(lane, PPU_BEFORE), ppu_lane_samples(lane, PPU_AFTER)},
-        .knows_spread = track->run_counts[PPU_BEFORE] + track->run_counts[PPU_AFTER] > 2};
-    return PPU_PUSH(comparison->sections, section)
-               ? &comparison->sections.items[comparison->sections.count - 1]
+        .unit = dataset->unit,
+        .runs = {dataset->run_counts[PPU_BEFORE], dataset->run_counts[PPU_AFTER]},
+        .samples = {ppu_scope_samples(scope, PPU_BEFORE), ppu_scope_samples(scope, PPU_AFTER)},
+        .knows_spread = dataset->run_counts[PPU_BEFORE] + dataset->run_counts[PPU_AFTER] > 2};
+    return PPU_PUSH(comparison->tables, table)
+               ? &comparison->tables.items[comparison->tables.count - 1]
                : NULL;
 }
 
@@ -64,40 +66,39 @@ static bool has_metric(const struct ppu_benchmark *benchmark, enum ppu_metric me
 }
 
 /* `own` is of the new side. */
-static void take_results(const struct ppu_comparison *comparison, struct ppu_section *section,
+static void take_results(const struct ppu_comparison *comparison, struct ppu_table *table,
                          const struct ppu_benchmark *own)
 {
     static const char *const units[] = {"nanoseconds", "bytes", "count"};
-    enum ppu_metric metric = section->track->metric;
+    enum ppu_metric metric = table->dataset->metric;
     const struct ppu_values *before = own->match->values, *after = own->values;
-    section->benchmark = own->name;
-    section->package = own->package;
-    section->is_measured = true;
-    section->unit = units[metric];
-    section->runs[PPU_BEFORE] = before[metric].count;
-    section->runs[PPU_AFTER] = after[metric].count;
-    section->knows_spread = before[metric].count > 1 && after[metric].count > 1;
-    section->total = test_values(comparison, &before[metric], &after[metric], section->samples);
+    table->benchmark = own->name;
+    table->package = own->package;
+    table->is_measured = true;
+    table->unit = units[metric];
+    table->runs[PPU_BEFORE] = before[metric].count;
+    table->runs[PPU_AFTER] = after[metric].count;
+    table->knows_spread = before[metric].count > 1 && after[metric].count > 1;
+    table->total = test_values(comparison, &before[metric], &after[metric], table->samples);
     if (metric != PPU_NS_PER_OP) {
         return;
     }
-    section->clock = own->is_cpu_time ? PPU_CLOCK_CPU : PPU_CLOCK_WALL;
+    table->clock = own->is_cpu_time ? PPU_CLOCK_CPU : PPU_CLOCK_WALL;
     for (enum ppu_metric other = PPU_BYTES_PER_OP; other < PPU_NO_METRIC; other++) {
         const double exact[] = {INFINITY, INFINITY};
-        section->others[other] =
-            test_values(comparison, &before[other], &after[other],
-                        other == PPU_WALL_NS_PER_OP ? section->samples : exact);
+        table->others[other] = test_values(comparison, &before[other], &after[other],
+                                           other == PPU_WALL_NS_PER_OP ? table->samples : exact);
     }
 }
 
-/* A benchmark and the lane of its stacks, which it may share with others. */
+/* A benchmark and the scope of its stacks, which it may share with others. */
 struct member {
-    const struct ppu_lane *lane;
+    const struct ppu_scope *scope;
     const struct ppu_benchmark *benchmark;
 };
 
 /* Benchmarks run for equal times, so each weighs in the profile by its cost per nanosecond. */
-static void bound_scaling(struct ppu_section *sum, const struct member *members, size_t count)
+static void bound_scaling(struct ppu_table *sum, const struct member *members, size_t count)
 {
     double rates[PPU_SIDE_COUNT] = {0}, least = INFINITY, greatest = 0;
     for (size_t i = 0; i < count; i++) {
@@ -106,7 +107,7 @@ static void bound_scaling(struct ppu_section *sum, const struct member *members,
         for (enum ppu_side side = 0; side < PPU_SIDE_COUNT; side++) {
             double time = ppu_values_mean(&pair[side]->values[PPU_NS_PER_OP]);
             times[side] = time > 0 ? time : 1;
-            rates[side] += ppu_values_mean(&pair[side]->values[sum->track->metric]) / times[side];
+            rates[side] += ppu_values_mean(&pair[side]->values[sum->dataset->metric]) / times[side];
         }
         least = fmin(least, times[PPU_AFTER] / times[PPU_BEFORE]);
         greatest = fmax(greatest, times[PPU_AFTER] / times[PPU_BEFORE]);
@@ -120,87 +121,87 @@ static void bound_scaling(struct ppu_section *sum, const struct member *members,
 }
 
 /* Benchmarks whose stacks look the same each get a total, below their sum with the functions. */
-static ppu_status add_sum(struct ppu_comparison *comparison, const struct ppu_track *track,
+static ppu_status add_sum(struct ppu_comparison *comparison, const struct ppu_dataset *dataset,
                           const struct member *members, size_t count, struct ppu_error *err)
 {
-    const struct ppu_lane *lane = members->lane;
-    if (!PPU_RESERVE(comparison->sections, count + 1)) {
+    const struct ppu_scope *scope = members->scope;
+    if (!PPU_RESERVE(comparison->tables, count + 1)) {
         return ppu_out_of_memory(err);
     }
-    struct ppu_section *sum = add_section(comparison, track, lane);
+    struct ppu_table *sum = add_table(comparison, dataset, scope);
     take_results(comparison, sum, members->benchmark);
-    sum->benchmark = lane->benchmark ? lane->benchmark : "all benchmarks";
-    sum->package = lane->benchmark ? sum->package : "";
+    sum->benchmark = scope->benchmark ? scope->benchmark : "all benchmarks";
+    sum->package = scope->benchmark ? sum->package : "";
     sum->is_sum = true;
     sum->total = (struct ppu_test){0};
     memset(sum->others, 0, sizeof sum->others);
     for (size_t i = 0; i < count; i++) {
-        struct ppu_section *part = add_section(comparison, track, lane);
+        struct ppu_table *part = add_table(comparison, dataset, scope);
         take_results(comparison, part, members[i].benchmark);
-        part->lane = NULL;
+        part->scope = NULL;
         for (enum ppu_side side = 0; side < PPU_SIDE_COUNT; side++) {
             ppu_estimate_add(&sum->total.sides[side], part->total.sides[side]);
         }
     }
     sum->part_count = count;
     bound_scaling(sum, members, count);
-    return ppu_section_estimate_functions(comparison, sum, err);
+    return ppu_table_estimate_functions(comparison, sum, err);
 }
 
-static ppu_status add_single(struct ppu_comparison *comparison, const struct ppu_track *track,
+static ppu_status add_single(struct ppu_comparison *comparison, const struct ppu_dataset *dataset,
                              struct member member, struct ppu_error *err)
 {
-    struct ppu_section *section = add_section(comparison, track, member.lane);
-    if (!section) {
+    struct ppu_table *table = add_table(comparison, dataset, member.scope);
+    if (!table) {
         return ppu_out_of_memory(err);
     }
-    take_results(comparison, section, member.benchmark);
-    section->benchmark = member.lane->benchmark ? member.lane->benchmark : section->benchmark;
-    return ppu_section_estimate_functions(comparison, section, err);
+    take_results(comparison, table, member.benchmark);
+    table->benchmark = member.scope->benchmark ? member.scope->benchmark : table->benchmark;
+    return ppu_table_estimate_functions(comparison, table, err);
 }
 
 static int compare_members(const void *left, const void *right)
 {
     const struct member *a = left, *b = right;
-    int order = PPU_COMPARE(a->lane, b->lane);
+    int order = PPU_COMPARE(a->scope, b->scope);
     return order ? order : PPU_COMPARE(a->benchmark, b->benchmark);
 }
 
 /* True if the stacks of each benchmark can be told from those of the others. */
-static bool has_benchmark_stacks(const struct ppu_track *track)
+static bool has_benchmark_stacks(const struct ppu_dataset *dataset)
 {
-    return track->weight_in_benchmarks[PPU_BEFORE] > 0 ||
-           track->weight_in_benchmarks[PPU_AFTER] > 0;
+    return dataset->weight_in_benchmarks[PPU_BEFORE] > 0 ||
+           dataset->weight_in_benchmarks[PPU_AFTER] > 0;
 }
 
 static ppu_status check_stacks(const struct ppu_comparison *comparison,
-                               const struct ppu_track *track, const struct ppu_benchmark *example,
-                               struct ppu_error *err)
+                               const struct ppu_dataset *dataset,
+                               const struct ppu_benchmark *example, struct ppu_error *err)
 {
-    const struct ppu_lane *whole = track->lanes.items;
-    double all = ppu_lane_weight(whole, PPU_BEFORE) + ppu_lane_weight(whole, PPU_AFTER);
+    const struct ppu_scope *whole = dataset->scopes.items;
+    double all = ppu_scope_weight(whole, PPU_BEFORE) + ppu_scope_weight(whole, PPU_AFTER);
     double inside =
-        track->weight_in_benchmarks[PPU_BEFORE] + track->weight_in_benchmarks[PPU_AFTER];
+        dataset->weight_in_benchmarks[PPU_BEFORE] + dataset->weight_in_benchmarks[PPU_AFTER];
     /* The stacks of b.Run(name, helper()) do not name their benchmark, but its results count. */
-    bool is_unnamed = track->has_harness && !track->has_benchmark_frame;
-    if (all > 0 && inside <= 0 && track->metric == PPU_NS_PER_OP && !is_unnamed &&
+    bool is_unnamed = dataset->has_harness && !dataset->has_benchmark_frame;
+    if (all > 0 && inside <= 0 && dataset->metric == PPU_NS_PER_OP && !is_unnamed &&
         comparison->has_given_results && ppu_is_go_benchmark(ppu_bytes_of(example->function))) {
         return ppu_fail(err, PPU_FAILED, "give the output of the runs that wrote these profiles",
                         "no %s stack is in a benchmark of -bench, such as %s",
-                        ppu_track_title(track).text, example->function);
+                        ppu_dataset_title(dataset).text, example->function);
     }
     if (inside > 0 && all - inside > 0.01 * inside) {
         ppu_note(comparison->notes,
                  "left out the %.0f%% of %s that is in no benchmark's stacks, such as the "
                  "background work of the runtime",
-                 100 * (all - inside) / all, ppu_track_title(track).text);
+                 100 * (all - inside) / all, ppu_dataset_title(dataset).text);
     }
     return PPU_OK;
 }
 
-/* Adds no section if no benchmark has the track's metric on both sides. */
-static ppu_status add_benchmarks(struct ppu_comparison *comparison, const struct ppu_track *track,
-                                 struct ppu_error *err)
+/* Adds no table if no benchmark has the dataset's metric on both sides. */
+static ppu_status add_benchmarks(struct ppu_comparison *comparison,
+                                 const struct ppu_dataset *dataset, struct ppu_error *err)
 {
     const struct ppu_benchmarks *after = &comparison->benchmarks[PPU_AFTER];
     PPU_AUTO_FREE struct member *members = ppu_calloc(after->all.count, sizeof *members);
@@ -210,23 +211,23 @@ static ppu_status add_benchmarks(struct ppu_comparison *comparison, const struct
     size_t count = 0;
     for (size_t i = 0; i < after->all.count; i++) {
         const struct ppu_benchmark *own = &after->all.items[i];
-        if (has_metric(own, track->metric)) {
-            const struct ppu_lane *lane =
-                has_benchmark_stacks(track) ? ppu_track_lane_of(track, own) : NULL;
-            members[count++] = (struct member){lane ? lane : track->lanes.items, own};
+        if (has_metric(own, dataset->metric)) {
+            const struct ppu_scope *scope =
+                has_benchmark_stacks(dataset) ? ppu_dataset_scope_of(dataset, own) : NULL;
+            members[count++] = (struct member){scope ? scope : dataset->scopes.items, own};
         }
     }
     if (!count) {
         return PPU_OK;
     }
-    PPU_TRY(check_stacks(comparison, track, members->benchmark, err));
+    PPU_TRY(check_stacks(comparison, dataset, members->benchmark, err));
     qsort(members, count, sizeof *members, compare_members);
     for (size_t first = 0, end = 0; first < count; first = end) {
-        while (end < count && members[end].lane == members[first].lane) {
+        while (end < count && members[end].scope == members[first].scope) {
             end++;
         }
-        PPU_TRY(end - first == 1 ? add_single(comparison, track, members[first], err)
-                                 : add_sum(comparison, track, members + first, end - first, err));
+        PPU_TRY(end - first == 1 ? add_single(comparison, dataset, members[first], err)
+                                 : add_sum(comparison, dataset, members + first, end - first, err));
     }
     return PPU_OK;
 }
@@ -246,15 +247,15 @@ static void drop_run_values(struct run_values *values)
 
 /* Takes the totals from the kernel's count, where `run` has kept that for every run. */
 static ppu_status take_measurements(const struct ppu_comparison *comparison,
-                                    struct ppu_section *section, struct ppu_error *err)
+                                    struct ppu_table *table, struct ppu_error *err)
 {
     PPU_AUTO(drop_run_values) struct run_values values = {0};
     bool are_all_exact = true;
     double waiting = 0, working = 0;
     for (enum ppu_side side = 0; side < PPU_SIDE_COUNT; side++) {
-        double ops = section->basis == PPU_BASIS_PER_OP ? comparison->options->ops[side] : 1;
-        for (size_t i = 0; i < section->lane->runs[side].count; i++) {
-            const struct ppu_run *run = &section->lane->runs[side].items[i];
+        double ops = table->basis == PPU_BASIS_PER_OP ? comparison->options->ops[side] : 1;
+        for (size_t i = 0; i < table->scope->runs[side].count; i++) {
+            const struct ppu_run *run = &table->scope->runs[side].items[i];
             double total = run->exact_nanos > 0 ? run->exact_nanos : run->total.sum;
             /* For one thread, this leaves out the time that it waited for a core. */
             double elapsed =
@@ -268,52 +269,52 @@ static ppu_status take_measurements(const struct ppu_comparison *comparison,
             }
         }
     }
-    bool have_spread = section->runs[PPU_BEFORE] > 1 && section->runs[PPU_AFTER] > 1;
-    section->is_measured = comparison->is_paired || are_all_exact;
-    if (section->is_measured) {
-        section->knows_spread = have_spread;
-        section->total = test_values(comparison, &values.totals[PPU_BEFORE],
-                                     &values.totals[PPU_AFTER], section->samples);
+    bool have_spread = table->runs[PPU_BEFORE] > 1 && table->runs[PPU_AFTER] > 1;
+    table->is_measured = comparison->is_paired || are_all_exact;
+    if (table->is_measured) {
+        table->knows_spread = have_spread;
+        table->total = test_values(comparison, &values.totals[PPU_BEFORE],
+                                   &values.totals[PPU_AFTER], table->samples);
     }
     if (are_all_exact && (comparison->is_parallel || waiting > working / 200)) {
-        section->others[PPU_WALL_NS_PER_OP] = test_values(
-            comparison, &values.elapsed[PPU_BEFORE], &values.elapsed[PPU_AFTER], section->samples);
+        table->others[PPU_WALL_NS_PER_OP] = test_values(comparison, &values.elapsed[PPU_BEFORE],
+                                                        &values.elapsed[PPU_AFTER], table->samples);
     }
     return PPU_OK;
 }
 
-static ppu_status add_whole_track(struct ppu_comparison *comparison, const struct ppu_track *track,
-                                  struct ppu_error *err)
+static ppu_status add_whole_dataset(struct ppu_comparison *comparison,
+                                    const struct ppu_dataset *dataset, struct ppu_error *err)
 {
-    struct ppu_section *section = add_section(comparison, track, track->lanes.items);
-    if (!section) {
+    struct ppu_table *table = add_table(comparison, dataset, dataset->scopes.items);
+    if (!table) {
         return ppu_out_of_memory(err);
     }
-    bool has_ops = comparison->options->ops[PPU_AFTER] > 0 && !ppu_type_is_level(track->type);
-    section->basis = has_ops                               ? PPU_BASIS_PER_OP
-                     : looks_time_bound(comparison, track) ? PPU_BASIS_SHARES
+    bool has_ops = comparison->options->ops[PPU_AFTER] > 0 && !ppu_type_is_level(dataset->type);
+    table->basis = has_ops                                 ? PPU_BASIS_PER_OP
+                   : looks_time_bound(comparison, dataset) ? PPU_BASIS_SHARES
                                                            : PPU_BASIS_TOTALS;
-    section->clock = track->type == PPU_TYPE_CPU    ? PPU_CLOCK_CPU
-                     : track->type == PPU_TYPE_WALL ? PPU_CLOCK_WALL
+    table->clock = dataset->type == PPU_TYPE_CPU    ? PPU_CLOCK_CPU
+                   : dataset->type == PPU_TYPE_WALL ? PPU_CLOCK_WALL
                                                     : PPU_CLOCK_NONE;
-    if (section->basis == PPU_BASIS_SHARES) {
+    if (table->basis == PPU_BASIS_SHARES) {
         ppu_warn_of(comparison->notes, PPU_FLAW_TIME_BOUND,
                     "the %s profiles look time-bound, so their totals mean nothing, and shares are "
                     "compared; for the cost of an operation give %s, or -ops and -base_ops",
-                    ppu_track_title(track).text,
-                    track->metric != PPU_NS_PER_OP && comparison->benchmarks[PPU_AFTER].all.count
+                    ppu_dataset_title(dataset).text,
+                    dataset->metric != PPU_NS_PER_OP && comparison->benchmarks[PPU_AFTER].all.count
                         ? "output of -benchmem"
                         : "-bench and -base_bench");
     } else {
-        PPU_TRY(take_measurements(comparison, section, err));
+        PPU_TRY(take_measurements(comparison, table, err));
     }
-    if (track->guesses_counts) {
+    if (dataset->guesses_counts) {
         ppu_note(
             comparison->notes,
             "the %s profiles do not count their samples, so the sampling error is a cautious guess",
-            ppu_track_title(track).text);
+            ppu_dataset_title(dataset).text);
     }
-    return ppu_section_estimate_functions(comparison, section, err);
+    return ppu_table_estimate_functions(comparison, table, err);
 }
 
 static ppu_status match_benchmarks(struct ppu_comparison *comparison, struct ppu_error *err)
@@ -343,29 +344,29 @@ static ppu_status match_benchmarks(struct ppu_comparison *comparison, struct ppu
 
 ppu_status ppu_comparison_estimate(struct ppu_comparison *comparison, struct ppu_error *err)
 {
-    ppu_comparison_drop_sections(comparison);
+    ppu_comparison_drop_tables(comparison);
     PPU_TRY(match_benchmarks(comparison, err));
     unsigned types[PPU_SIDE_COUNT] = {0};
-    for (size_t i = 0; i < comparison->tracks.count; i++) {
-        const struct ppu_track *track = comparison->tracks.items[i];
-        enum ppu_side side = track->run_counts[PPU_BEFORE] ? PPU_BEFORE : PPU_AFTER;
-        size_t count = comparison->sections.count;
-        types[side] |= 1u << track->type;
-        if (track->run_counts[side] && !track->run_counts[!side]) {
+    for (size_t i = 0; i < comparison->datasets.count; i++) {
+        const struct ppu_dataset *dataset = comparison->datasets.items[i];
+        enum ppu_side side = dataset->run_counts[PPU_BEFORE] ? PPU_BEFORE : PPU_AFTER;
+        size_t count = comparison->tables.count;
+        types[side] |= 1u << dataset->type;
+        if (dataset->run_counts[side] && !dataset->run_counts[!side]) {
             ppu_warn_of(comparison->notes, PPU_FLAW_ONE_SIDED,
                         "%s is not compared, since %s has no such profile",
-                        ppu_track_title(track).text,
+                        ppu_dataset_title(dataset).text,
                         side == PPU_BEFORE ? "the new side" : "the base");
             continue;
         }
-        if (track->metric != PPU_NO_METRIC && comparison->options->ops[PPU_AFTER] <= 0) {
-            PPU_TRY(add_benchmarks(comparison, track, err));
+        if (dataset->metric != PPU_NO_METRIC && comparison->options->ops[PPU_AFTER] <= 0) {
+            PPU_TRY(add_benchmarks(comparison, dataset, err));
         }
-        if (comparison->sections.count == count && track->run_counts[side]) {
-            PPU_TRY(add_whole_track(comparison, track, err));
+        if (comparison->tables.count == count && dataset->run_counts[side]) {
+            PPU_TRY(add_whole_dataset(comparison, dataset, err));
         }
     }
-    return comparison->sections.count || comparison->failed_command ||
+    return comparison->tables.count || comparison->failed_command ||
                    ppu_comparison_failed_benchmark(comparison)
                ? PPU_OK
                : ppu_fail(err, PPU_FAILED, NULL,

@@ -1,5 +1,7 @@
-/* Sorts the profiles into tracks. */
-#include "compare/track.h"
+/* Takes each profile as one run, and adds it to the dataset of its type. A benchmark gets a scope
+ * of its own as soon as a result names it, and each stack goes to the benchmark that it lies below.
+ */
+#include "compare/dataset.h"
 
 #include "harness/frames.h"
 #include "harness/measurement.h"
@@ -7,30 +9,30 @@
 
 #include <math.h>
 
-void ppu_track_free(struct ppu_track *track)
+void ppu_dataset_free(struct ppu_dataset *dataset)
 {
-    for (size_t i = 0; i < track->lanes.count; i++) {
-        struct ppu_lane *lane = &track->lanes.items[i];
+    for (size_t i = 0; i < dataset->scopes.count; i++) {
+        struct ppu_scope *scope = &dataset->scopes.items[i];
         for (size_t side = 0; side < PPU_SIDE_COUNT; side++) {
-            for (size_t run = 0; run < lane->runs[side].count; run++) {
-                free(lane->runs[side].items[run].functions.items);
+            for (size_t run = 0; run < scope->runs[side].count; run++) {
+                free(scope->runs[side].items[run].functions.items);
             }
-            free(lane->runs[side].items);
+            free(scope->runs[side].items);
         }
-        free(lane->calls.items);
-        ppu_map_free(&lane->call_positions);
+        free(scope->calls.items);
+        ppu_map_free(&scope->call_positions);
     }
-    free(track->lanes.items);
-    ppu_map_free(&track->lane_positions);
-    ppu_merge_free(&track->merges[PPU_BEFORE]);
-    ppu_merge_free(&track->merges[PPU_AFTER]);
-    free(track);
+    free(dataset->scopes.items);
+    ppu_map_free(&dataset->scope_positions);
+    ppu_merge_free(&dataset->merges[PPU_BEFORE]);
+    ppu_merge_free(&dataset->merges[PPU_AFTER]);
+    free(dataset);
 }
 
-void ppu_comparison_drop_sections(struct ppu_comparison *comparison)
+void ppu_comparison_drop_tables(struct ppu_comparison *comparison)
 {
-    while (comparison->sections.count) {
-        free(comparison->sections.items[--comparison->sections.count].functions.items);
+    while (comparison->tables.count) {
+        free(comparison->tables.items[--comparison->tables.count].functions.items);
     }
 }
 
@@ -40,20 +42,20 @@ void ppu_comparison_free(struct ppu_comparison *comparison)
         ppu_benchmarks_free(&comparison->benchmarks[side]);
         free(comparison->sources[side].items);
     }
-    for (size_t i = 0; i < comparison->tracks.count; i++) {
-        ppu_track_free(comparison->tracks.items[i]);
+    for (size_t i = 0; i < comparison->datasets.count; i++) {
+        ppu_dataset_free(comparison->datasets.items[i]);
     }
-    ppu_comparison_drop_sections(comparison);
+    ppu_comparison_drop_tables(comparison);
     ppu_benchmarks_free(&comparison->beside_base);
     free(comparison->links.items);
-    free(comparison->tracks.items);
-    free(comparison->sections.items);
+    free(comparison->datasets.items);
+    free(comparison->tables.items);
     free(comparison->functions.items);
     ppu_map_free(&comparison->function_ids);
     ppu_arena_free(&comparison->texts);
 }
 
-static uint64_t lane_key(struct ppu_bytes package, struct ppu_bytes function)
+static uint64_t scope_key(struct ppu_bytes package, struct ppu_bytes function)
 {
     uint64_t key = ppu_hash_bytes(function.data, function.size, 0);
     /* In a frame, Go writes a dot in the last part of a package's path as %2e. */
@@ -65,30 +67,32 @@ static uint64_t lane_key(struct ppu_bytes package, struct ppu_bytes function)
     return key;
 }
 
-/* Where the package is not known or has no lane, the first lane of that function is taken. */
-static struct ppu_lane *find_lane(const struct ppu_track *track, struct ppu_benchmark_frame frame)
+/* Where the package is not known or has no scope, the first scope of that function is taken. */
+static struct ppu_scope *find_scope(const struct ppu_dataset *dataset,
+                                    struct ppu_benchmark_frame frame)
 {
     uint32_t position;
-    const struct ppu_map *positions = &track->lane_positions;
-    if (!ppu_map_get(positions, lane_key(PPU_LITERAL(""), frame.function), &position)) {
+    const struct ppu_map *positions = &dataset->scope_positions;
+    if (!ppu_map_get(positions, scope_key(PPU_LITERAL(""), frame.function), &position)) {
         return NULL;
     }
     uint32_t own;
-    bool has_own = ppu_map_get(positions, lane_key(frame.package, frame.function), &own);
-    return &track->lanes.items[has_own ? own : position];
+    bool has_own = ppu_map_get(positions, scope_key(frame.package, frame.function), &own);
+    return &dataset->scopes.items[has_own ? own : position];
 }
 
-struct ppu_lane *ppu_track_lane(const struct ppu_track *track, const struct ppu_symbols *symbols)
+struct ppu_scope *ppu_dataset_scope(const struct ppu_dataset *dataset,
+                                    const struct ppu_symbols *symbols)
 {
-    struct ppu_lane *lane = NULL;
-    for (size_t i = track->lanes.count > 1 ? symbols->stack.count : 0; i-- > 0;) {
+    struct ppu_scope *scope = NULL;
+    for (size_t i = dataset->scopes.count > 1 ? symbols->stack.count : 0; i-- > 0;) {
         struct ppu_bytes name = symbols->table.items[symbols->stack.items[i]].name;
         if (ppu_is_untimed_frame(name)) {
             return NULL;
         }
-        lane = lane ? lane : find_lane(track, ppu_benchmark_in_frame(name));
+        scope = scope ? scope : find_scope(dataset, ppu_benchmark_in_frame(name));
     }
-    return lane;
+    return scope;
 }
 
 /* Only Go's frames name their package. */
@@ -99,10 +103,10 @@ static struct ppu_benchmark_frame frame_of(const struct ppu_benchmark *benchmark
         function, ppu_bytes_of(ppu_is_go_benchmark(function) ? benchmark->package : "")};
 }
 
-struct ppu_lane *ppu_track_lane_of(const struct ppu_track *track,
-                                   const struct ppu_benchmark *benchmark)
+struct ppu_scope *ppu_dataset_scope_of(const struct ppu_dataset *dataset,
+                                       const struct ppu_benchmark *benchmark)
 {
-    return find_lane(track, frame_of(benchmark));
+    return find_scope(dataset, frame_of(benchmark));
 }
 
 static enum ppu_metric metric_for(enum ppu_type type, enum ppu_dimension dimension)
@@ -113,29 +117,30 @@ static enum ppu_metric metric_for(enum ppu_type type, enum ppu_dimension dimensi
     return type == PPU_TYPE_CPU || type == PPU_TYPE_WALL ? PPU_NS_PER_OP : PPU_NO_METRIC;
 }
 
-/* Gives the benchmark's function a lane, unless it has one. False when out of memory. */
-static bool add_lane(struct ppu_track *track, const struct ppu_benchmark *benchmark)
+/* Gives the benchmark's function a scope, unless it has one. False when out of memory. */
+static bool add_scope(struct ppu_dataset *dataset, const struct ppu_benchmark *benchmark)
 {
     struct ppu_benchmark_frame frame = frame_of(benchmark);
-    uint64_t key = lane_key(frame.package, frame.function);
-    uint64_t any_package = lane_key(PPU_LITERAL(""), frame.function);
-    uint32_t position = (uint32_t)track->lanes.count;
-    if (!frame.function.size || ppu_map_get(&track->lane_positions, key, &(uint32_t){0})) {
+    uint64_t key = scope_key(frame.package, frame.function);
+    uint64_t any_package = scope_key(PPU_LITERAL(""), frame.function);
+    uint32_t position = (uint32_t)dataset->scopes.count;
+    if (!frame.function.size || ppu_map_get(&dataset->scope_positions, key, &(uint32_t){0})) {
         return true;
     }
-    return PPU_PUSH(track->lanes, (struct ppu_lane){.benchmark = benchmark->function}) &&
-           ppu_map_put(&track->lane_positions, key, position) &&
-           (ppu_map_get(&track->lane_positions, any_package, &(uint32_t){0}) ||
-            ppu_map_put(&track->lane_positions, any_package, position));
+    return PPU_PUSH(dataset->scopes, (struct ppu_scope){.benchmark = benchmark->function}) &&
+           ppu_map_put(&dataset->scope_positions, key, position) &&
+           (ppu_map_get(&dataset->scope_positions, any_package, &(uint32_t){0}) ||
+            ppu_map_put(&dataset->scope_positions, any_package, position));
 }
 
-static ppu_status add_lanes(const struct ppu_comparison *comparison, struct ppu_track *track,
-                            struct ppu_error *err)
+static ppu_status add_scopes(const struct ppu_comparison *comparison, struct ppu_dataset *dataset,
+                             struct ppu_error *err)
 {
-    for (enum ppu_side side = 0; side < PPU_SIDE_COUNT && track->metric != PPU_NO_METRIC; side++) {
+    for (enum ppu_side side = 0; side < PPU_SIDE_COUNT && dataset->metric != PPU_NO_METRIC;
+         side++) {
         const struct ppu_benchmarks *benchmarks = &comparison->benchmarks[side];
         for (size_t i = 0; i < benchmarks->all.count; i++) {
-            if (!add_lane(track, &benchmarks->all.items[i])) {
+            if (!add_scope(dataset, &benchmarks->all.items[i])) {
                 return ppu_out_of_memory(err);
             }
         }
@@ -152,58 +157,60 @@ static const char *base_unit(const char *unit)
                                          : unit;
 }
 
-static ppu_status add_track(struct ppu_comparison *comparison, enum ppu_type type,
-                            const char *column, const char *unit, struct ppu_error *err)
+static ppu_status add_dataset(struct ppu_comparison *comparison, enum ppu_type type,
+                              const char *column, const char *unit, struct ppu_error *err)
 {
-    struct ppu_track *track = ppu_calloc(1, sizeof *track);
-    if (!track || !PPU_PUSH(comparison->tracks, track)) {
-        free(track);
+    struct ppu_dataset *dataset = ppu_calloc(1, sizeof *dataset);
+    if (!dataset || !PPU_PUSH(comparison->datasets, dataset)) {
+        free(dataset);
         return ppu_out_of_memory(err);
     }
-    track->type = type;
-    track->column = ppu_arena_copy(&comparison->texts, ppu_bytes_of(column));
-    track->unit = ppu_arena_copy(&comparison->texts, ppu_bytes_of(base_unit(unit)));
-    track->metric = metric_for(type, ppu_unit_parse(unit).dimension);
-    return track->column && track->unit && PPU_PUSH(track->lanes, (struct ppu_lane){0})
+    dataset->type = type;
+    dataset->column = ppu_arena_copy(&comparison->texts, ppu_bytes_of(column));
+    dataset->unit = ppu_arena_copy(&comparison->texts, ppu_bytes_of(base_unit(unit)));
+    dataset->metric = metric_for(type, ppu_unit_parse(unit).dimension);
+    return dataset->column && dataset->unit && PPU_PUSH(dataset->scopes, (struct ppu_scope){0})
                ? PPU_OK
                : ppu_out_of_memory(err);
 }
 
-ppu_status ppu_comparison_add_empty_track(struct ppu_comparison *comparison, struct ppu_error *err)
+ppu_status ppu_comparison_add_empty_dataset(struct ppu_comparison *comparison,
+                                            struct ppu_error *err)
 {
-    return add_track(comparison, PPU_TYPE_CPU, "cpu", "nanoseconds", err);
+    return add_dataset(comparison, PPU_TYPE_CPU, "cpu", "nanoseconds", err);
 }
 
 /* An empty profile does not show its variant. */
-static struct ppu_track *find_track(const struct ppu_comparison *comparison, enum ppu_type type,
-                                    enum ppu_variant variant)
+static struct ppu_dataset *find_dataset(const struct ppu_comparison *comparison, enum ppu_type type,
+                                        enum ppu_variant variant)
 {
-    for (size_t i = 0; i < comparison->tracks.count; i++) {
-        struct ppu_track *track = comparison->tracks.items[i];
-        if (track->type == type && (track->variant == variant || !track->variant || !variant)) {
-            return track;
+    for (size_t i = 0; i < comparison->datasets.count; i++) {
+        struct ppu_dataset *dataset = comparison->datasets.items[i];
+        if (dataset->type == type &&
+            (dataset->variant == variant || !dataset->variant || !variant)) {
+            return dataset;
         }
     }
     return NULL;
 }
 
 /* Runs may order their columns differently, or prefer different ones. */
-static ppu_status match_column(const struct ppu_track *track, struct ppu_finished *finished,
+static ppu_status match_column(const struct ppu_dataset *dataset, struct ppu_finished *finished,
                                struct ppu_error *err)
 {
     const struct ppu_profile *profile = finished->profile;
-    size_t named = ppu_column_find(profile, track->column);
+    size_t named = ppu_column_find(profile, dataset->column);
     const char *unit = base_unit(ppu_column_unit(profile, finished->column));
     bool is_alike =
         named != PPU_NO_COLUMN && strcmp(base_unit(ppu_column_unit(profile, named)), unit) == 0;
     finished->column = is_alike ? named : finished->column;
     bool is_time = strcmp(unit, "nanoseconds") == 0;
-    if (strcmp(unit, track->unit) != 0 || !(is_alike || is_time)) {
+    if (strcmp(unit, dataset->unit) != 0 || !(is_alike || is_time)) {
         return ppu_fail(err, PPU_BAD_PROFILE,
                         "record both sides alike; -sample_index names a column that all have",
                         "cannot compare %.300s, which has %s, with the %.100s/%.50s of %.300s",
-                        finished->sources.items[0], ppu_columns_text(profile).text, track->column,
-                        track->unit, track->first_source);
+                        finished->sources.items[0], ppu_columns_text(profile).text, dataset->column,
+                        dataset->unit, dataset->first_source);
     }
     return PPU_OK;
 }
@@ -220,7 +227,7 @@ static ppu_status note_cpu_model(struct ppu_comparison *comparison, const char *
     return copy ? PPU_OK : ppu_out_of_memory(err);
 }
 
-static ppu_status add_run(struct ppu_comparison *comparison, struct ppu_track *track,
+static ppu_status add_run(struct ppu_comparison *comparison, struct ppu_dataset *dataset,
                           const struct ppu_finished *finished, struct ppu_error *err)
 {
     PPU_AUTO(ppu_measurement_free) struct ppu_measurement measurement = {0};
@@ -232,7 +239,7 @@ static ppu_status add_run(struct ppu_comparison *comparison, struct ppu_track *t
     if (measurement.exit_status) {
         comparison->failed_command = finished->sources.items[0];
     }
-    if (comparison->side == PPU_BEFORE && track->type == PPU_TYPE_CPU && !count &&
+    if (comparison->side == PPU_BEFORE && dataset->type == PPU_TYPE_CPU && !count &&
         !comparison->benchmarks[PPU_BEFORE].all.count) {
         PPU_SWAP(comparison->benchmarks[PPU_BEFORE], comparison->beside_base);
     }
@@ -240,10 +247,10 @@ static ppu_status add_run(struct ppu_comparison *comparison, struct ppu_track *t
         PPU_TRY(ppu_benchmarks_add(&comparison->benchmarks[comparison->side], &measurement.results,
                                    comparison->is_paired, err));
     }
-    PPU_TRY(add_lanes(comparison, track, err));
-    PPU_TRY(ppu_track_add_run(comparison, track, finished->profile, finished->column, err));
-    track->has_counters |= finished->has_counters && !ppu_type_is_level(track->type);
-    struct ppu_lane *whole = track->lanes.items;
+    PPU_TRY(add_scopes(comparison, dataset, err));
+    PPU_TRY(ppu_dataset_add_run(comparison, dataset, finished->profile, finished->column, err));
+    dataset->has_counters |= finished->has_counters && !ppu_type_is_level(dataset->type);
+    struct ppu_scope *whole = dataset->scopes.items;
     struct ppu_run *run =
         &whole->runs[comparison->side].items[whole->runs[comparison->side].count - 1];
     /* A profile that was edited or merged since no longer adds up to the kernel's count. */
@@ -264,18 +271,19 @@ static ppu_status take_run(void *context, struct ppu_finished *finished, struct 
     if (type == PPU_TYPE_HEAP && ppu_column_is_alloc(profile, finished->column)) {
         type = PPU_TYPE_HEAP_ALLOC;
     }
-    if (!find_track(comparison, type, finished->series.variant)) {
-        PPU_TRY(add_track(comparison, type, ppu_column_name(profile, finished->column),
-                          ppu_column_unit(profile, finished->column), err));
+    if (!find_dataset(comparison, type, finished->series.variant)) {
+        PPU_TRY(add_dataset(comparison, type, ppu_column_name(profile, finished->column),
+                            ppu_column_unit(profile, finished->column), err));
     }
-    struct ppu_track *track = find_track(comparison, type, finished->series.variant);
-    track->variant = track->variant ? track->variant : finished->series.variant;
-    track->first_source = track->first_source ? track->first_source : finished->sources.items[0];
-    PPU_TRY(match_column(track, finished, err));
+    struct ppu_dataset *dataset = find_dataset(comparison, type, finished->series.variant);
+    dataset->variant = dataset->variant ? dataset->variant : finished->series.variant;
+    dataset->first_source =
+        dataset->first_source ? dataset->first_source : finished->sources.items[0];
+    PPU_TRY(match_column(dataset, finished, err));
     /* A function that only moved must keep its name. */
     ppu_namesakes_join(finished->profile);
     PPU_TRY(ppu_profile_check(profile, err));
-    PPU_TRY_AT(add_run(comparison, track, finished, err), err, "%s", finished->sources.items[0]);
+    PPU_TRY_AT(add_run(comparison, dataset, finished, err), err, "%s", finished->sources.items[0]);
     struct ppu_source_names *sources = &comparison->sources[comparison->side];
     const char *source = finished->sources.items[0];
     if (!(sources->count && sources->items[sources->count - 1] == source) &&
@@ -283,7 +291,7 @@ static ppu_status take_run(void *context, struct ppu_finished *finished, struct 
         return ppu_out_of_memory(err);
     }
     return comparison->keeps_profiles
-               ? ppu_track_keep_profile(track, comparison->side, finished, err)
+               ? ppu_dataset_keep_profile(dataset, comparison->side, finished, err)
                : PPU_OK;
 }
 
