@@ -1,4 +1,10 @@
-"""Fails if a file includes one from its own layer's neighbours or from above, or in a cycle."""
+"""Fails if a file includes one from its own layer's neighbours or from above, or if files use
+each other in a cycle.
+
+For cycles, x.c and x.h are one unit, which uses whatever it includes or calls. But a header is a
+unit by itself unless it declares the functions of x.c and no others: several files implement
+journal/journal.h, so including it is no use of journal.c.
+"""
 
 import re
 import subprocess
@@ -11,7 +17,16 @@ LAYERS = ["cmd lib", "settings", "command", "capture prepare deliver compare aga
           "source symbolize sink harness", "connection format", "emulator", "journal store",
           "cloud gcs render", "auth", "profile net", "base", "include"]
 DEPTH = {folder: depth for depth, layer in enumerate(LAYERS) for folder in layer.split()}
+# Uses that close a cycle and are yet to be removed. Add none.
+TOLERATED = [("src/profile/profile", "src/profile/keys.h"),
+             ("src/capture/inject", "src/capture/harness/collect"),
+             ("src/compare/track", "src/compare/runs"),
+             ("src/compare/track", "src/compare/difference"),
+             ("src/compare/words", "src/compare/conclusion")]
 INCLUDE = re.compile(r'^#\s*include "([^"]+)"', re.MULTILINE)
+COMMENT = re.compile(r"/\*.*?\*/", re.DOTALL)
+DECLARATION = re.compile(r"^\w[^;(){}]*\b(ppu_\w+)\([^;{}]*;", re.MULTILINE)
+DEFINITION = re.compile(r"^(?!static)\w[^;(){}]*\b(ppu_\w+)\([^;{}]*\)\n\{", re.MULTILINE)
 
 
 def folder_of(path: Path) -> str:
@@ -25,6 +40,27 @@ def includes_of(path: Path) -> list[Path]:
     return [candidate for candidate in candidates if candidate.is_file()]
 
 
+def uses_of_units(graph: dict[Path, list[Path]]) -> dict[Path, set[Path]]:
+    """Calls count too, since a header that several files share would hide their cycle."""
+    code = {path: COMMENT.sub("", path.read_text()) for path in graph}
+    home = {name: path.with_suffix("") for path, text in code.items()
+            for name in DEFINITION.findall(text)}
+    unit = {path: path.with_suffix("") for path in graph}
+    for header in (path for path in graph if path.suffix == ".h"):
+        homes = {home[name] for name in DECLARATION.findall(code[header]) if name in home}
+        if homes != {unit[header]}:
+            unit[header] = header
+    uses: dict[Path, set[Path]] = {}
+    for path, included in graph.items():
+        others = {unit.get(other, other) for other in included}
+        if path.suffix != ".h":
+            others |= {home[name] for name in re.findall(r"\w+", code[path]) if name in home}
+        uses.setdefault(unit[path], set()).update(others - {unit[path]})
+    for user, used in TOLERATED:
+        uses.get(Path(user), set()).discard(Path(used))
+    return uses
+
+
 def faults(graph: dict[Path, list[Path]]) -> list[str]:
     found = [f"{path}: its folder is in no layer" for path in graph if folder_of(path) not in DEPTH]
     found = found or [f"{path} includes {other}, which is not below it"
@@ -32,7 +68,7 @@ def faults(graph: dict[Path, list[Path]]) -> list[str]:
                       if folder_of(other) != folder_of(path)
                       and DEPTH.get(folder_of(other), -1) <= DEPTH[folder_of(path)]]
     try:
-        TopologicalSorter(graph).prepare()
+        TopologicalSorter(uses_of_units(graph)).prepare()
     except CycleError as error:
         found.append("a cycle: " + " -> ".join(map(str, error.args[1])))
     return found

@@ -1,6 +1,7 @@
 /* The heaviest functions and the calls between them, as DOT and as PDF. */
 #include "base/process.h"
 #include "profile/columns.h"
+#include "render/names.h"
 #include "render/top.h"
 #include "render/words.h"
 

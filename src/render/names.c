@@ -1,7 +1,6 @@
 #include "render/names.h"
 
 #include "base/text.h"
-#include "render/words.h"
 
 bool ppu_name_drop_template_arguments(struct ppu_buffer *out, struct ppu_bytes name)
 {
@@ -88,6 +87,15 @@ static void add_without_middle(struct ppu_buffer *out, struct ppu_bytes name, si
     ppu_buffer_add(out, ppu_bytes_head(name, head));
     ppu_buffer_puts(out, "…");
     ppu_buffer_add(out, ppu_bytes_skip(name, tail));
+}
+
+struct ppu_bytes ppu_name_without_path(struct ppu_bytes name)
+{
+    size_t start = 0;
+    for (size_t i = 0; i + 1 < name.size && !strchr("([< :", name.data[i]); i++) {
+        start = name.data[i] == '/' ? i + 1 : start;
+    }
+    return ppu_bytes_skip(name, start);
 }
 
 void ppu_name_fit(struct ppu_buffer *out, struct ppu_bytes name, size_t room)

@@ -7,6 +7,8 @@
 /* Appends at most `room` columns of printable text; a wide character takes two. What tells least
  * goes first: the path, template arguments, parameters, packages and classes, then the middle. */
 void ppu_name_fit(struct ppu_buffer *out, struct ppu_bytes name, size_t room);
+/* "http.(*conn).serve" for "net/http.(*conn).serve". */
+struct ppu_bytes ppu_name_without_path(struct ppu_bytes name);
 /* Appends "map::find" for "map<int>::find". False when the brackets do not pair up, as in
  * operator<. */
 bool ppu_name_drop_template_arguments(struct ppu_buffer *out, struct ppu_bytes name);

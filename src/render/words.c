@@ -58,15 +58,6 @@ void ppu_escape_shortened(struct ppu_buffer *out, struct ppu_bytes text, size_t 
     ppu_buffer_puts(out, size < text.size ? "…" : "");
 }
 
-struct ppu_bytes ppu_name_without_path(struct ppu_bytes name)
-{
-    size_t start = 0;
-    for (size_t i = 0; i + 1 < name.size && !strchr("([< :", name.data[i]); i++) {
-        start = name.data[i] == '/' ? i + 1 : start;
-    }
-    return ppu_bytes_skip(name, start);
-}
-
 struct ppu_short_text ppu_weight_text(int64_t weight, const char *unit, bool is_change)
 {
     struct ppu_short_text result;

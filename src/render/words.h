@@ -12,8 +12,6 @@ void ppu_escape_markup(struct ppu_buffer *out, struct ppu_bytes text, enum ppu_m
 /* The same for at most `most` characters: template arguments go first, then the end. */
 void ppu_escape_shortened(struct ppu_buffer *out, struct ppu_bytes text, size_t most,
                           enum ppu_markup markup);
-/* "http.(*conn).serve" for "net/http.(*conn).serve". */
-struct ppu_bytes ppu_name_without_path(struct ppu_bytes name);
 
 /* An amount, with a plus sign if it is a growth. */
 struct ppu_short_text ppu_weight_text(int64_t weight, const char *unit, bool is_change);
