@@ -1,8 +1,8 @@
+#include "gcs/storage.h"
+
 #include "base/file.h"
 #include "base/temporary.h"
 #include "base/text.h"
-#include "gcs/storage.h"
-
 #include "gcs/storage_api.h"
 #include "net/backoff.h"
 #include "net/headers.h"
