@@ -20,8 +20,8 @@ DEPTH = {folder: depth for depth, layer in enumerate(LAYERS) for folder in layer
 # Uses that close a cycle and are yet to be removed. Add none.
 TOLERATED = [("src/profile/profile", "src/profile/keys.h"),
              ("src/capture/inject", "src/capture/harness/collect"),
-             ("src/compare/track", "src/compare/runs"),
-             ("src/compare/track", "src/compare/difference"),
+             ("src/compare/dataset", "src/compare/runs"),
+             ("src/compare/dataset", "src/compare/difference"),
              ("src/compare/words", "src/compare/conclusion")]
 INCLUDE = re.compile(r'^#\s*include "([^"]+)"', re.MULTILINE)
 COMMENT = re.compile(r"/\*.*?\*/", re.DOTALL)
