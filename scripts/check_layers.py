@@ -17,12 +17,8 @@ LAYERS = ["cmd lib", "settings", "command", "capture prepare deliver compare aga
           "source symbolize sink harness", "connection format", "emulator", "journal store",
           "cloud gcs render", "auth", "profile net", "base", "include"]
 DEPTH = {folder: depth for depth, layer in enumerate(LAYERS) for folder in layer.split()}
-# Uses that close a cycle and are yet to be removed. Add none.
-TOLERATED = [("src/profile/profile", "src/profile/keys.h"),
-             ("src/capture/inject", "src/capture/harness/collect"),
-             ("src/compare/dataset", "src/compare/runs"),
-             ("src/compare/dataset", "src/compare/difference"),
-             ("src/compare/words", "src/compare/conclusion")]
+# This header holds the inline half of profile.c.
+PARTS = {Path("src/profile/keys.h"): Path("src/profile/profile")}
 INCLUDE = re.compile(r'^#\s*include "([^"]+)"', re.MULTILINE)
 COMMENT = re.compile(r"/\*.*?\*/", re.DOTALL)
 DECLARATION = re.compile(r"^\w[^;(){}]*\b(ppu_\w+)\([^;{}]*;", re.MULTILINE)
@@ -50,14 +46,13 @@ def uses_of_units(graph: dict[Path, list[Path]]) -> dict[Path, set[Path]]:
         homes = {home[name] for name in DECLARATION.findall(code[header]) if name in home}
         if homes != {unit[header]}:
             unit[header] = header
+    unit.update(PARTS)
     uses: dict[Path, set[Path]] = {}
     for path, included in graph.items():
         others = {unit.get(other, other) for other in included}
         if path.suffix != ".h":
             others |= {home[name] for name in re.findall(r"\w+", code[path]) if name in home}
         uses.setdefault(unit[path], set()).update(others - {unit[path]})
-    for user, used in TOLERATED:
-        uses.get(Path(user), set()).discard(Path(used))
     return uses
 
 

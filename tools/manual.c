@@ -41,6 +41,7 @@ static const struct term variables[] = {
     {"PPROF_UPLOAD_LIBPROFILER, LD_PRELOAD", "For run: the path of gperftools' libprofiler, and what is preloaded beside it"},
     {"GOFLAGS, NODE_OPTIONS, JAVA_TOOL_OPTIONS, GRADLE_OPTS", "For run: a recorder adds its own settings to yours"},
     {"JAVA_HOME, RUSTC, CARGO_BUILD_TARGET, CARGO_HOME", "For run: which JVM or Rust target to prepare for, and where Cargo's settings are"},
+    {"PYTHONPATH", "For compare -against: in this and any other variable, a path into the working tree becomes the base's"},
     {"PWD", "For run: the folder that recorded paths are made relative to"},
     {"BROWSER", "The program that -open runs"},
     {"NO_COLOR, TERM", "NO_COLOR turns colour off; TERM=dumb also turns progress bars off"},

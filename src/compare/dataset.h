@@ -63,6 +63,11 @@ struct ppu_dataset {
 
 void ppu_dataset_free(struct ppu_dataset *dataset);
 void ppu_comparison_drop_tables(struct ppu_comparison *comparison);
+
+/* scopes.c: gives each benchmark that is known so far a scope. */
+ppu_status ppu_dataset_add_scopes(const struct ppu_comparison *comparison,
+                                  struct ppu_dataset *dataset, struct ppu_error *err)
+    PPU_MUST_CHECK;
 /* The benchmark's scope for the stack that `symbols` has spelled out, or NULL. */
 struct ppu_scope *ppu_dataset_scope(const struct ppu_dataset *dataset,
                                     const struct ppu_symbols *symbols);
@@ -110,12 +115,13 @@ double ppu_comparison_rules_out(const struct ppu_comparison *comparison);
 void ppu_comparison_conclude(const struct ppu_comparison *comparison, struct ppu_buffer *out);
 const char *ppu_obstacle_code(enum ppu_obstacle obstacle);
 
-/* words.c: what the side is called. */
+/* titles.c: what the side is called. */
 struct ppu_sources_text ppu_side_title(const struct ppu_comparison *comparison, enum ppu_side side);
 /* "CPU", "CONTENTION (mutex)", or the column's name for an unknown type. */
 struct ppu_column_list ppu_dataset_title(const struct ppu_dataset *dataset);
 const char *ppu_trend_word(enum ppu_trend trend);
-/* Adds the page's members "conclusion" and "tables" to the open object. */
+
+/* words.c: adds the page's members "conclusion" and "tables" to the open object. */
 void ppu_comparison_put_tables(const struct ppu_comparison *comparison, size_t most,
                                struct ppu_json_stream *json);
 
