@@ -1,4 +1,7 @@
 cmake_minimum_required(VERSION 3.18)
+# These are only defaults, so they come before project(), and flags that the user gives replace them.
+set(CMAKE_C_FLAGS_RELEASE "-O2 -g1 -DNDEBUG" CACHE STRING "C flags of a Release build")
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -g1 -DNDEBUG" CACHE STRING "C++ flags of a Release build")
 project(pprof-upload VERSION 1.2.0 LANGUAGES C CXX
         DESCRIPTION "Upload performance profiles to Google Cloud Profiler")
 
@@ -11,11 +14,9 @@ if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
 endif()
 set(CMAKE_C_STANDARD 11)
-set(CMAKE_C_FLAGS_RELEASE "-O2 -g1 -DNDEBUG -D_FORTIFY_SOURCE=2 -fstack-protector-strong")
 set(CMAKE_C_VISIBILITY_PRESET hidden)
 # One file is C++, for RapidJSON. It needs nothing of the C++ library, so all is linked as C.
 set(CMAKE_CXX_STANDARD 17)
-set(CMAKE_CXX_FLAGS_RELEASE ${CMAKE_C_FLAGS_RELEASE})
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_CXX_LINKER_PREFERENCE_PROPAGATES OFF)
 set(CMAKE_CXX_IMPLICIT_LINK_LIBRARIES "")
@@ -23,6 +24,10 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 add_compile_definitions(_GNU_SOURCE _FILE_OFFSET_BITS=64)
+# A distribution may ask for stronger hardening, which ours must not undo.
+if(NOT "${CMAKE_C_FLAGS} ${CMAKE_C_FLAGS_RELEASE}" MATCHES "_FORTIFY_SOURCE|stack-protector")
+  add_compile_options("$<$<CONFIG:Release>:-D_FORTIFY_SOURCE=2;-fstack-protector-strong>")
+endif()
 # With these, arm64 treats characters and rounds numbers as x86-64 does.
 add_compile_options(-fsigned-char -ffp-contract=off)
 add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wundef -Wvla -Wwrite-strings

@@ -1,25 +1,23 @@
 #!/usr/bin/env bash
-# Compiles with gcc and clang, warnings as errors, and runs every linter and type checker.
+# Compiles with warnings as errors, and runs every linter and type checker.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
 scripts/install-packages.sh lint
 
-for compilers in gcc:g++ clang:clang++; do
-    compiler=${compilers%:*}
-    echo "-Werror with $compiler"
-    cmake -B "build-$compiler" -G Ninja -DCMAKE_C_COMPILER="$compiler" \
-        -DCMAKE_CXX_COMPILER="${compilers#*:}" -DPPU_WERROR=ON -DPPU_TESTS=ON >/dev/null
-    cmake --build "build-$compiler" -- --quiet
-done
+echo "-Werror"
+cmake -B build -DPPU_WERROR=ON -DPPU_TESTS=ON >/dev/null
+cmake --build build --parallel "$(nproc)" >/dev/null
 
 echo "layers"
 /usr/bin/python3 scripts/check_layers.py
 echo "clang-format"
 git ls-files -z '*.c' '*.h' '*.cc' | xargs -0 clang-format --dry-run --Werror
+# It reports clang's own warnings too, so a build with clang would add nothing.
 echo "clang-tidy"
 git ls-files -z '*.c' 'src/*.cc' |
-    xargs -0 -P "$(nproc)" -n 8 clang-tidy -p build-clang --quiet 2>&1 |
+    xargs -0 -P "$(nproc)" -n 8 clang-tidy -p build --quiet \
+        --extra-arg=-Wno-unknown-warning-option 2>&1 |
     { grep -v ' warnings\? generated\.$' || true; }
 echo "shellcheck"
 git ls-files -z '*.sh' .ci/run | xargs -0 shellcheck

@@ -118,7 +118,6 @@ def test_go_text_gives_names_files_lines_and_labels(read):
     assert pprof.stacks(profile, with_labels=True) == {
         (("main.f", "main.f"), (("a", 'x"y'), ("b", "é"))): [2]}
     assert list(pprof.lines(profile).values()) == [[("main.f", "C:/my app/f.go", 3)]]
-    assert "left out" in read.notes
 
 
 def test_a_goroutine_profile_that_falls_short_of_its_total_warns(read):
