@@ -56,8 +56,8 @@ def make_repository(folder: Path, program: Program, change: dict[str, str]) -> N
         (place / program.source).write_text(text)
     subprocess.run(program.build, shell=True, cwd=folder / "old", check=True)
     for words in (["init", "-b", "main"], ["add", program.source], ["commit", "-m", "The base"]):
-        subprocess.run(["git", "-c", "user.name=Bench", "-c", "user.email=bench@example.com", *words],
-                       cwd=folder, check=True, capture_output=True)
+        subprocess.run(["git", "-c", "user.name=Bench", "-c", "user.email=bench@example.com",
+                        *words], cwd=folder, check=True, capture_output=True)
     for before, after in change.items():
         assert before in text
         text = text.replace(before, after)
@@ -65,8 +65,8 @@ def make_repository(folder: Path, program: Program, change: dict[str, str]) -> N
 
 
 def run_ours(binary: Path, folder: Path, program: Program) -> Trial:
-    result = subprocess.run([binary, "compare", "-against=main", "-fail_over=2%", "-for=1m", "-json",
-                             f"-build={program.build}", "--", *program.command],
+    result = subprocess.run([binary, "compare", "-against=main", "-fail_over=2%", "-for=1m",
+                             "-json", f"-build={program.build}", "--", *program.command],
                             cwd=folder, capture_output=True, text=True)
     report = json.loads(result.stdout)
     if not report["comparisons"]:
@@ -93,7 +93,8 @@ def row_of(options: argparse.Namespace, language: str, change: str) -> str:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         make_repository(folder, program, CHANGES[change])
-        trials = [run_ours(options.binary.resolve(), folder, program) for _ in range(options.trials)]
+        binary = options.binary.resolve()
+        trials = [run_ours(binary, folder, program) for _ in range(options.trials)]
         peer = "{:+.1f}% ± {:.1f}".format(*run_hyperfine(folder, program))
     counts = [sum(trial.status == status for trial in trials) for status in (0, 4, 5)]
     named = sum(trial.status == 4 and trial.names_hot for trial in trials)

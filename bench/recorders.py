@@ -58,7 +58,7 @@ LEAST_PAIRS, MOST_PAIRS = 5, 40
 
 
 class Pair(NamedTuple):
-    """CPU seconds: of the command alone, what the recorder adds in it, and what it uses beside it."""
+    """CPU seconds: of the command alone, and what the recorder adds in it and beside it."""
     plain: float
     inside: float
     beside: float
@@ -99,14 +99,15 @@ def margin_of(values: list[float]) -> float:
 def row_of(recorder: str, launcher: list[str]) -> str:
     command, size = COMMANDS[recorder]
     idle = [run_pair(launcher, [*command, "1"]) for _ in range(LEAST_PAIRS + 2)]
-    start = Pair(*map(statistics.median, zip(*idle)))
+    start = Pair(*(statistics.median(pair[i] for pair in idle) for i in range(3)))
     pairs: list[Pair] = []
     shares: list[float] = []
     while len(pairs) < LEAST_PAIRS or (len(pairs) < MOST_PAIRS and margin_of(shares) > 0.01):
         busy = run_pair(launcher, [*command, str(size)])
         pairs.append(Pair(*(whole - part for whole, part in zip(busy, start))))
         shares.append((pairs[-1].inside + pairs[-1].beside) / pairs[-1].plain)
-    work, _, beside = map(statistics.mean, zip(*pairs))
+    work = statistics.mean(pair.plain for pair in pairs)
+    beside = statistics.mean(pair.beside for pair in pairs)
     return (f"| {recorder} | {work:.1f} | {(start.inside + start.beside) * 1e3:.0f} | "
             f"{statistics.mean(shares):+.1%} ± {margin_of(shares):.1%} | {beside / work:.1%} | "
             f"{len(pairs)} |")

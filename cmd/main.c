@@ -62,8 +62,8 @@ static int dispatch(struct cli *cli, int argc, char **argv)
         return is_run ? EXIT_RUN_FAILED : exit_status;
     }
     /* A closed terminal must not leave the base's checkout behind. */
-    if (cli->settings.against.ref && signal(SIGHUP, interrupt) == SIG_IGN) {
-        signal(SIGHUP, SIG_IGN);
+    if (cli->settings.against.ref && !(cli->settings.run.ignored_signals >> (SIGHUP - 1) & 1)) {
+        sigaction(SIGHUP, &(struct sigaction){.sa_handler = interrupt}, NULL);
     }
     if (!cli->settings.output.help && !cli->settings.output.version) {
         return cli->command->run(cli);

@@ -69,7 +69,7 @@ static bool tally_side(struct tally *tally, const struct ppu_scope *scope, enum 
         for (size_t i = 0; i < run->functions.count; i++) {
             const struct ppu_function_weight *weight = &run->functions.items[i];
             uint32_t position = (uint32_t)tally->functions.count;
-            if (!ppu_map_get(&tally->positions, weight->function, &position) &&
+            if (!(position && ppu_map_get(&tally->positions, weight->function, &position)) &&
                 !(PPU_PUSH(tally->functions, (struct function_moments){.id = weight->function}) &&
                   ppu_map_put(&tally->positions, weight->function, position))) {
                 return false;

@@ -10,9 +10,9 @@ struct ppu_sender {
     const struct ppu_observer *observer;
     struct ppu_connection *connection;
     struct ppu_sinks sinks;
-    const struct ppu_sink *remote; /* NULL if nothing is uploaded. */
-    struct ppu_journal *journal;   /* NULL without one. */
-    char *journal_path;            /* The path of a default journal. */
+    const struct ppu_sink *remote;  /* NULL if nothing is uploaded. */
+    struct ppu_journal *journal;    /* NULL without one. */
+    char *journal_path;             /* The path of a default journal. */
     const char *unrecorded_service; /* These two go into the journal with the first batch. */
     const char *unrecorded_version;
     const char *default_version; /* Set with a default journal, unless the user gave one. */

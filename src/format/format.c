@@ -43,7 +43,7 @@ static ppu_status read_all(struct ppu_reader *reader, const struct ppu_choice *c
 {
     const char *start = choice->input.data - choice->above.size;
     const char *end = choice->input.data + choice->input.size;
-    /* This comes first, since a reader that takes all of its input may wipe it. */
+    /* This comes first, since a reader that takes all of its input may free it. */
     uint64_t whole = fingerprint(choice, start, end);
     for (size_t count = 1;; count++) {
         size_t first = reader->emitted.count;

@@ -51,10 +51,10 @@ struct ppu_input {
     bool is_needed_again;      /* A later run cannot do without reading it. */
 
     struct ppu_evidence evidence;
-    uint32_t process;            /* From 1 within its series; 0 if it is not known. */
+    uint32_t process;                 /* From 1 within its series; 0 if it is not known. */
     struct ppu_input *next_duplicate; /* The same snapshot in another form. */
 
-    struct ppu_profile *profile; /* NULL once it has been passed on. */
+    struct ppu_profile *profile;   /* NULL once it has been passed on. */
     struct ppu_buffer *serialized; /* The profile and its counters, on their way to the spool. */
     struct ppu_extent spooled;
     struct ppu_extent counters;

@@ -28,7 +28,7 @@ static uint64_t key_of(const struct ppu_input *input, enum ppu_type type)
 static bool extend(struct stretches *stretches, uint64_t key, int64_t time)
 {
     uint32_t position = (uint32_t)stretches->all.count;
-    if (!ppu_map_get(&stretches->positions, key, &position)) {
+    if (!position || !ppu_map_get(&stretches->positions, key, &position)) {
         return ppu_map_put(&stretches->positions, key, position) &&
                PPU_PUSH(stretches->all, (struct stretch){time, time});
     }
@@ -42,7 +42,8 @@ static bool extend(struct stretches *stretches, uint64_t key, int64_t time)
 static bool overlaps(const struct stretches *stretches, const struct ppu_input *input)
 {
     uint32_t position;
-    if (!ppu_map_get(&stretches->positions, key_of(input, input->series.type), &position)) {
+    if (!stretches->all.count ||
+        !ppu_map_get(&stretches->positions, key_of(input, input->series.type), &position)) {
         return false;
     }
     struct stretch stretch = stretches->all.items[position];

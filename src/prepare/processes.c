@@ -195,8 +195,8 @@ static void cut_at_breaks(struct search *search, struct ppu_input_range range)
 /* Step 2: how a part of the path divides the snapshots. */
 struct division {
     size_t replicas;
-    size_t singles; /* Replicas with one snapshot. */
-    size_t returns; /* How often a replica comes back after another. */
+    size_t singles;       /* Replicas with one snapshot. */
+    size_t returns;       /* How often a replica comes back after another. */
     size_t quick_changes; /* Changes of replica that come as in one round of fetches. */
     size_t breaks;
     bool could_be_clock; /* An hour or a day of the week comes back, just as a replica does. */
@@ -344,17 +344,17 @@ static void tell_apart(struct search *search, struct ppu_input_range range, unsi
     bool is_series = search->preparation->options->merging.aggregate == PPU_AGGREGATE_DELTA;
     size_t breaks = count_breaks(search, range);
     bool is_proven = ppu_is_random_vdso(evidence->vdso) && breaks == 0;
+    bool is_one_process = is_proven || evidence->instance || range.count == 1;
     /* A Go test writes its profile as it ends, so each is a finished run. */
     if (evidence->is_of_test && !is_series && !(is_proven && range.count > 1)) {
         mark_all(range, false);
-    } else if (is_proven || evidence->instance || range.count == 1) {
-        cut_at_breaks(search, range);
-    } else if (depth < MOST_NESTED_PARTS && divide_by_path(search, range, breaks)) {
+    } else if (!is_one_process && depth < MOST_NESTED_PARTS &&
+               divide_by_path(search, range, breaks)) {
         for (size_t start = 0, end; start < range.count; start = end) {
             end = end_of_process(range, start);
             tell_apart(search, slice(range, start, end), depth + 1);
         }
-    } else if (is_series || is_settled(trace(search, range), depth > 0)) {
+    } else if (is_one_process || is_series || is_settled(trace(search, range), depth > 0)) {
         cut_at_breaks(search, range);
     } else {
         mark_all(range, true);

@@ -10,7 +10,7 @@ enum { PPU_MOST_DOWNLOADS = 64 };
 struct ppu_download {
     char *source; /* gs://BUCKET/NAME, which get.object points into. */
     struct ppu_get get;
-    uint64_t key;   /* 0 without a journal. */
+    uint64_t key;     /* 0 without a journal. */
     bool has_arrived; /* The journal has all that is in it, so it is not fetched. */
     bool is_record;   /* It is a store's record, and has the key of its profile. */
 };

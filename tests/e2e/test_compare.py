@@ -387,7 +387,8 @@ def lines(*names, package="example.com/p"):
 def test_names_match_whatever_the_number_of_cores(run, tmp_path, before, after, matched):
     (tmp_path / "before").write_text(lines(*before))
     (tmp_path / "after").write_text(lines(*after))
-    result = run("compare", "-base_bench=before", "-bench=after", "-json", status=0 if matched else 1)
+    result = run("compare", "-base_bench=before", "-bench=after", "-json",
+                 status=0 if matched else 1)
     found = [each["benchmark"] for each in json.loads(result.stdout)["comparisons"]
              if not each["is_sum"]]
     assert found == [f"Benchmark{name}" for name in matched or []]
@@ -397,13 +398,15 @@ def test_one_name_in_two_packages(run, sides, compare, tmp_path):
     stacks = {(f"{package}.enc", f"example.com/{package}.BenchmarkEncode", *HARNESS): 500
               for package in ("cart%2ev2", "user_test")}
     sides(stacks, stacks)
-    text = lines("Encode", package="example.com/cart.v2") + lines("Encode", package="example.com/user")
+    text = "".join(lines("Encode", package=f"example.com/{name}") for name in ("cart.v2", "user"))
     (tmp_path / "main/bench.txt").write_text(text)
     (tmp_path / "pr/bench.txt").write_text(text.replace(" 10", " 20", 3))
     assert [(each["package"], each["regression"], each["functions"][0]["name"])
             for each in compare(*BENCH, "-fail_over=10%", status=4)] == [
-        ("example.com/cart.v2", True, "cart%2ev2.enc"), ("example.com/user", False, "user_test.enc")]
-    assert "BenchmarkEncode in example.com/user" in run("compare", "-base=main", "pr", *BENCH).stdout
+        ("example.com/cart.v2", True, "cart%2ev2.enc"),
+        ("example.com/user", False, "user_test.enc")]
+    printed = run("compare", "-base=main", "pr", *BENCH).stdout
+    assert "BenchmarkEncode in example.com/user" in printed
 
 
 def test_bytes_and_allocations_are_reported_when_they_change(go_sides, run):

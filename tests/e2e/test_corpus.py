@@ -70,7 +70,8 @@ def test_only_flawed_files_get_a_warning(run, corpus):
               "go-heap/conprof-diff.pb.gz": ["negative_values"]}
     files = [row["file"] for row in expected_rows(corpus) if row["type"] != "refused"]
     for file in [*files, "series-parca-heap", "series-profefe-cpu", "go-other"]:
-        report = json.loads(run("-local=store", "-dry_run", "-force", "-json", corpus / file).stdout)
+        result = run("-local=store", "-dry_run", "-force", "-json", corpus / file)
+        report = json.loads(result.stdout)
         expected = others.get(file, ["unnamed"] if file.startswith(unnamed) else [])
         # This machine may have another build of a binary at its recorded path.
         codes = [warning["code"] for warning in report["warnings"]]

@@ -66,8 +66,8 @@ def test_a_deep_stack_is_whole(record, cloud):
 def test_the_program_sees_no_difference(run, record, environment, no_perf, tmp_path):
     program = SPIN + """import gc, os, pickle, signal, sys, threading
 spin(0.2)
-print(sys.getswitchinterval(), gc.isenabled(), pickle.dumps(os._exit), sorted(sys.modules), sys.path,
-      sorted(os.environ.items()), os.listdir("/proc/self/task") == [str(os.getpid())],
+print(sys.getswitchinterval(), gc.isenabled(), pickle.dumps(os._exit), sorted(sys.modules),
+      sys.path, sorted(os.environ.items()), os.listdir("/proc/self/task") == [str(os.getpid())],
       sorted(os.listdir("/proc/self/fd")), signal.getitimer(signal.ITIMER_PROF))"""
     alone = subprocess.check_output([PYTHON, "-c", program], cwd=tmp_path, text=True,
                                     env={**environment, **no_perf})

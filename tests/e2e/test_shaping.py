@@ -113,7 +113,8 @@ def test_a_dry_run_shows_totals_and_durations(run, cloud, tmp_path):
     folder = series(tmp_path, [(0, 2**20), (2, 5 * 2**20)], HEAP)
     result = run(*cloud.flags, "-dry_run", folder, status=0)
     shown = result.stdout + result.stderr
-    assert all(text in shown for text in ("inuse_space 3MB", "alloc_space 4MB", "duration 120s")) and not cloud.calls
+    assert all(text in shown for text in ("inuse_space 3MB", "alloc_space 4MB", "duration 120s"))
+    assert not cloud.calls
 
 
 def test_a_base_gives_the_interval(run, cloud, tmp_path):
