@@ -395,7 +395,14 @@ void ppu_path_add_link(struct ppu_buffer *out, const char *path)
 {
     char absolute[PATH_MAX];
     ppu_buffer_puts(out, "file://");
-    ppu_escape_url(out, ppu_bytes_of(realpath(path, absolute) ? absolute : path), "/-._~");
+    if (realpath(path, absolute)) {
+        path = absolute;
+    } else if (*path != '/' && getcwd(absolute, sizeof absolute)) {
+        /* Under -dry_run the file does not exist yet. */
+        ppu_escape_url(out, ppu_bytes_of(absolute), "/-._~");
+        ppu_buffer_putc(out, '/');
+    }
+    ppu_escape_url(out, ppu_bytes_of(path), "/-._~");
 }
 
 void ppu_path_add_safe(struct ppu_buffer *out, const char *text, size_t most)

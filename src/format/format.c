@@ -43,7 +43,7 @@ static ppu_status read_all(struct ppu_reader *reader, const struct ppu_choice *c
 {
     const char *start = choice->input.data - choice->above.size;
     const char *end = choice->input.data + choice->input.size;
-    /* This comes first, since a reader that takes all of its input may free it. */
+    /* This comes first, since a reader that takes all of its input may free or wipe it. */
     uint64_t whole = fingerprint(choice, start, end);
     for (size_t count = 1;; count++) {
         size_t first = reader->emitted.count;
@@ -53,7 +53,9 @@ static ppu_status read_all(struct ppu_reader *reader, const struct ppu_choice *c
         PPU_TRY(status);
         whole = reader->fed_id ? reader->fed_id : whole;
         const char *next = reader->rest.size ? reader->rest.data : end;
-        uint64_t id = count == 1 && next == end ? whole : fingerprint(choice, start, next);
+        uint64_t id = count == 1 && (next == end || reader->has_wiped)
+                          ? whole
+                          : fingerprint(choice, start, next);
         if (reader->profile->column_count || reader->emitted.count == first) {
             PPU_TRY(ppu_reader_emit(reader, &reader->profile));
         }

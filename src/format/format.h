@@ -83,7 +83,8 @@ ppu_status ppu_format_stream(struct ppu_bytes start, int fd, const struct ppu_re
 ppu_status ppu_format_read(struct ppu_bytes input, const struct ppu_read_options *options,
                            struct ppu_loaded *loaded, const struct ppu_notes *notes,
                            struct ppu_error *err) PPU_MUST_CHECK;
-/* The same, but a reader may free `holder`, in which `input` lies, once it has read all of it. */
+/* The same, but a reader may free `holder`, in which `input` lies, or wipe the bytes that it has
+ * read. */
 ppu_status ppu_format_consume(struct ppu_bytes input, struct ppu_buffer *holder,
                               const struct ppu_read_options *options, struct ppu_loaded *loaded,
                               const struct ppu_notes *notes, struct ppu_error *err) PPU_MUST_CHECK;

@@ -13,6 +13,7 @@ struct ppu_reader {
     const char *line_start; /* Where it starts, before its indentation. */
     size_t line_number;
     struct ppu_buffer *holder; /* If not NULL, it has the input, and what is read may be freed. */
+    bool has_wiped;            /* Some of what was read is gone. */
     struct ppu_feed *feed;     /* If not NULL, it gives the input, and the above are empty. */
     size_t fed_size;           /* How much of it has been taken. */
     uint64_t fed_id;           /* The fingerprint of all that it gave, if the reader took one. */

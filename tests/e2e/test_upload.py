@@ -169,6 +169,11 @@ def test_a_dry_run_contacts_no_one(run, cloud, tmp_path):
     assert not cloud.calls and not cloud.tokens.issued and not (tmp_path / "j").exists()
 
 
+def test_a_local_dry_run_gives_an_absolute_link(run, tmp_path):
+    result = run("-local=store", "-dry_run", write(tmp_path / "p"), status=0)
+    assert result.stdout == f"file://{tmp_path}/store/index.html\n"
+
+
 def test_the_default_address_by_its_value(run):
     assert "(default cloudprofiler.googleapis.com:443)" in run("-help=all", status=0).stdout
 

@@ -55,7 +55,7 @@ struct packer {
     bool is_in_table;          /* The top-level member at hand has that key. */
     uintptr_t next_pause;      /* A number that starts before it has READ_AHEAD bytes to read. */
     struct position kept_from; /* The text before it is given back. */
-    const struct ppu_reader *reader;
+    struct ppu_reader *reader;
     struct ppu_buffer unescaped;
     size_t lone_surrogates;
     enum objection objection;
@@ -107,6 +107,7 @@ __attribute__((noinline)) static bool pause_at(struct packer *packer, const char
     if (from < to && holder && kept - (uintptr_t)holder->data < holder->size) {
         packer->kept_from = position_of(packer->kept_from, (const char *)to);
         madvise((void *)from, to - from, MADV_DONTNEED);
+        packer->reader->has_wiped = true;
     }
     plan_pause(packer, at);
     return !ppu_cancel_requested(packer->reader->options->cancel) || object_to(packer, CANCELLED);
