@@ -405,8 +405,7 @@ static ppu_status explain(const struct packer *packer, struct ppu_json_parsed pa
     return ppu_cancel_check(packer->reader->options->cancel, err);
 }
 
-static struct packer *new_packer(const struct ppu_reader *reader,
-                                 const struct ppu_json_schema *schema)
+static struct packer *new_packer(struct ppu_reader *reader, const struct ppu_json_schema *schema)
 {
     struct packer *packer = ppu_calloc(1, sizeof *packer);
     if (!packer) {
