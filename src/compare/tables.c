@@ -84,11 +84,13 @@ static void take_results(const struct ppu_comparison *comparison, struct ppu_tab
         return;
     }
     table->clock = own->is_cpu_time ? PPU_CLOCK_CPU : PPU_CLOCK_WALL;
-    for (enum ppu_metric other = PPU_BYTES_PER_OP; other < PPU_NO_METRIC; other++) {
-        const double exact[] = {INFINITY, INFINITY};
-        table->others[other] = test_values(comparison, &before[other], &after[other],
-                                           other == PPU_WALL_NS_PER_OP ? table->samples : exact);
-    }
+    const double exact[] = {INFINITY, INFINITY};
+    table->others[PPU_BYTES_PER_OP] =
+        test_values(comparison, &before[PPU_BYTES_PER_OP], &after[PPU_BYTES_PER_OP], exact);
+    table->others[PPU_ALLOCS_PER_OP] =
+        test_values(comparison, &before[PPU_ALLOCS_PER_OP], &after[PPU_ALLOCS_PER_OP], exact);
+    table->others[PPU_WALL_NS_PER_OP] = test_values(comparison, &before[PPU_WALL_NS_PER_OP],
+                                                    &after[PPU_WALL_NS_PER_OP], table->samples);
 }
 
 /* A benchmark and the scope of its stacks, which it may share with others. */
