@@ -18,7 +18,13 @@
 #define USUAL_LIMIT 0.05 /* That decides when to stop, without -fail_over. */
 
 /* A few short runs must name a function, so they are sampled faster than `run` does by itself. */
-enum { USUAL_HZ = 499, FIRST_LOOK = 3, LINES_SHOWN = 15, LARGEST_LOG = 64 << 20 };
+enum {
+    USUAL_HZ = 499,
+    FIRST_LOOK = 3,
+    MOST_PAIRS_FOR_A_CAUSE = 9,
+    LINES_SHOWN = 15,
+    LARGEST_LOG = 64 << 20
+};
 
 struct range {
     double least, most;
@@ -357,6 +363,22 @@ static double risk_of_look(size_t look)
     return look < EARLY_LOOKS ? 0.01 : 0.01 / (late * (late + 1));
 }
 
+/* A total can be proven from fewer samples than it takes to tell which function has grown most. */
+static bool lacks_clear_cause(const struct ppu_table *table)
+{
+    if (!table->total.fails || table->functions.count < 2 || !table->functions.items[1].is_listed) {
+        return false;
+    }
+    const struct ppu_test *first = ppu_shown_test(&table->functions.items[0]);
+    const struct ppu_test *second = ppu_shown_test(&table->functions.items[1]);
+    double variance = 0;
+    for (enum ppu_side side = 0; side < PPU_SIDE_COUNT; side++) {
+        variance += first->sides[side].variance + second->sides[side].variance;
+    }
+    return first->trend != PPU_SLOWER &&
+           ppu_test_growth(first) - ppu_test_growth(second) < sqrt(variance);
+}
+
 static ppu_status take_look(struct trial *trial, bool *is_over, struct ppu_error *err)
 {
     struct ppu_comparison *comparison = trial->comparison;
@@ -371,12 +393,17 @@ static ppu_status take_look(struct trial *trial, bool *is_over, struct ppu_error
     comparison->notes = notes;
     PPU_TRY(status);
     size_t open = 0;
+    bool lacks_cause = false;
     for (size_t i = 0; i < comparison->tables.count; i++) {
         open += ppu_runs_can_remove(comparison->tables.items[i].obstacle);
+        lacks_cause |= lacks_clear_cause(&comparison->tables.items[i]);
     }
-    *is_over = !open || comparison->verdict == PPU_REGRESSION;
-    if (!*is_over) {
+    if (comparison->verdict == PPU_REGRESSION) {
+        *is_over = !lacks_cause || trial->pairs >= MOST_PAIRS_FOR_A_CAUSE;
+    } else if (open) {
         ppu_say(notes, "After %zu pairs, %zu total(s) are still open", trial->pairs, open);
+    } else {
+        *is_over = true;
     }
     return PPU_OK;
 }
