@@ -90,6 +90,7 @@ int main(int argc, char **argv)
     if (__lsan_do_leak_check) {
         __lsan_do_leak_check();
     }
-    /* gRPC's threads are still running, so its static destructors must not. */
+    /* Shutting gRPC down can stall for seconds, so its threads still run, and its static
+     * destructors must not. */
     _exit(status);
 }

@@ -77,8 +77,9 @@ static void replace_line(struct ppu_channel *channel)
     if (!fresh) {
         return;
     }
-    /* gRPC's own proxy logic stays off, since it reads no_proxy differently from libcurl. Instead
-     * we dial the proxy, and name the API as the CONNECT target and as the TLS peer. */
+    /* gRPC's own proxy logic stays off, since it reads no_proxy differently from libcurl, fails on
+     * a password with "@", and connects directly when it cannot use a proxy. Instead we dial the
+     * proxy, and name the API as the CONNECT target and as the TLS peer. */
     grpc_arg args[] = {
         ppu_rpc_text_arg("grpc.primary_user_agent", "pprof-upload/" PPU_VERSION),
         ppu_rpc_number_arg("grpc.enable_http_proxy", 0),

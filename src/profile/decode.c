@@ -1,3 +1,6 @@
+/* Decodes pprof by hand, since protobuf-c allocates for every message, which is too slow here. It
+ * counts the entries, fills flat arrays, and then checks every id. Entries of the usual form take a
+ * short cut, which gives up on anything odd. Tests compare the result with protobuf-c's. */
 #include "profile/decode_state.h"
 
 /* The functions below return false for malformed bytes, or after recording a profile fault. */

@@ -1,4 +1,12 @@
-/* Profiles as gzipped pprof, the form that the API takes. */
+/* Profiles as gzipped pprof, the form that the API takes.
+ *
+ * An upload's time is known only after it is compressed. So that is put in front as a stored
+ * deflate block, which needs no second compression. An input's own gzip cannot be used again, since
+ * it holds the old time, and pprof refuses a profile with two.
+ *
+ * A large profile is compressed in pieces on all cores. They are joined into one gzip member, since
+ * whether the service reads several is not known. ISA-L would deflate twice as fast as libdeflate,
+ * but Debian has it only as a shared library. */
 #ifndef PPU_PROFILE_PACK_H
 #define PPU_PROFILE_PACK_H
 
