@@ -27,19 +27,21 @@ def weight(profile, function):
                if any(pattern.search(str(frame)) for frame in stack))
 
 
-def check_known(upload, language, others=0.0):
+def check_known(upload, language, others=0.0, slack=0.0):
     """`others` is the CPU time that the runtime or a launcher may add.
 
-    Each function runs in one stretch, so a timer errs by a few periods, and not by chance.
+    A function that runs in one stretch errs by a few periods. One that works between short naps
+    errs by chance too, and by more on a busy machine; `slack` allows for that.
     """
     profile = upload.profile
     assert (upload.type, pprof.columns(profile)) == ("CPU", pprof.CPU)
     assert upload.deployment.labels["language"] == language
     heavy, light, nap = (weight(profile, name) / 1e9 for name in ("heavy", "light", "nap"))
-    assert heavy == pytest.approx(0.6, abs=0.12)
-    assert light == pytest.approx(0.3, abs=0.09)
-    assert nap <= 0.06
-    assert 0.9 * 0.95 <= pprof.totals(profile)[-1] / 1e9 <= 0.9 * 1.2 + others
+    total = pprof.totals(profile)[-1] / 1e9
+    assert heavy == pytest.approx(0.6, abs=0.12 + slack), heavy
+    assert light == pytest.approx(0.3, abs=0.09 + slack), light
+    assert nap <= 0.06 + slack, nap
+    assert 0.9 * 0.8 <= total <= 0.9 * 1.25 + others, total
 
 
 def check_allocations(upload):

@@ -235,3 +235,30 @@ def test_invalid_json_is_located(read):
     assert "line 2, column" in read.refusal(cpuprofile().replace(' "samples"', '\n"samples" x'))
     assert "repeats its keys" in read.refusal("{" + '"head":0,' * 300 + cpuprofile()[1:])
     assert "out of range" in read.refusal(cpuprofile().replace("5100", "1e999"))
+
+
+def one_thread(frames, **fields):
+    return json.dumps({"shared": {"frames": frames}, "profiles": [
+        {"unit": "milliseconds", "startValue": 0, "endValue": 10, **fields}]})
+
+
+def test_a_stray_closing_swallows_no_later_call(read):
+    events = [{"type": word[0], "frame": "ab".index(word[1]), "at": int(word[2:])}
+              for word in "Oa0 Ob1 Cb2 Ca2 Ca2 Oa3 Ca6 Oa7".split()]
+    profile = read(one_thread([{"name": "a"}, {"name": "b"}], type="evented", events=events))
+    assert pprof.totals(profile)[-1] == 8 * 10**6
+
+
+def test_speedscope_s_minified_functions_stay_apart(read):
+    frames = [{"name": "t", "file": "a.min.js", "line": 1, "col": column} for column in (5, 900)]
+    profile = read(one_thread(frames, type="sampled", samples=[[0], [1]], weights=[3, 7]))
+    assert sorted(values[-1] for values in pprof.stacks(profile).values()) == [3 * 10**6, 7 * 10**6]
+
+
+def test_gaps_may_far_outnumber_the_intervals(read):
+    nodes = [{"id": 1, "callFrame": {"functionName": "(root)"}, "children": [2]},
+             {"id": 2, "callFrame": {"functionName": "f", "url": "a.js"}}]
+    deltas = [1000] * 20 + [100_000] * 80
+    profile = read(json.dumps({"nodes": nodes, "startTime": 0, "endTime": sum(deltas),
+                               "samples": [2] * 100, "timeDeltas": deltas}))
+    assert pprof.totals(profile)[-1] == pytest.approx(100 * 10**6, rel=0.02)

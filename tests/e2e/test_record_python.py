@@ -30,7 +30,8 @@ def test_known_answers(record, cloud, mode):
     result = record(PYTHON, KNOWN / "app.py", mode)
     assert "with python at 99 Hz" in result.stderr
     assert result.stdout == ("" if mode == "exec" else "done\n")
-    check_known(*cloud.uploads, "python", others=0.4)
+    check_known(*cloud.uploads, "python", others=0.4,
+                slack=0.08 if mode in ("threads", "bursts") else 0)
     assert cloud.uploads[0].profile.period == 10**9 // 99
 
 

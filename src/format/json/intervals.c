@@ -16,10 +16,18 @@ void ppu_intervals_add(struct ppu_intervals *intervals, double micros)
 /* A server that mostly waits has more gaps than intervals, so this is the lower quartile. */
 double ppu_intervals_usual(const struct ppu_intervals *intervals)
 {
+    /* Samplers seldom tick slower than 16 ms. If enough are shorter, the others are all gaps. */
+    enum { SHORT_CLASSES = 14, ENOUGH = 10 };
+    size_t short_count = 0;
+    for (size_t power = 0; power < SHORT_CLASSES; power++) {
+        short_count += intervals->counts[power];
+    }
+    bool are_mostly_gaps = short_count <= intervals->count / 4 && short_count >= ENOUGH &&
+                           short_count >= intervals->count / ENOUGH;
     size_t seen = 0;
     for (size_t power = 0; power < PPU_INTERVAL_CLASSES; power++) {
         seen += intervals->counts[power];
-        if (seen > intervals->count / 4) {
+        if (seen > (are_mostly_gaps ? short_count : intervals->count) / 4) {
             return round(intervals->sums[power] / (double)intervals->counts[power]);
         }
     }

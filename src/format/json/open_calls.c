@@ -20,6 +20,10 @@ static struct ppu_call_balance *balance_of(const struct ppu_open_calls *calls, u
 ppu_status ppu_open_calls_open(struct ppu_open_calls *calls, uint32_t location)
 {
     struct ppu_call_balance *balance = balance_of(calls, location);
+    if (balance && balance->early_at < calls->now) {
+        balance->unclosed += (int64_t)balance->closed_early;
+        balance->closed_early = 0;
+    }
     if (balance && balance->closed_early) {
         balance->closed_early--;
     } else if (!PPU_PUSH(calls->stack, (struct ppu_open_call){.location = location})) {
@@ -83,6 +87,7 @@ static ppu_status take_stray_closing(struct ppu_open_calls *calls, uint32_t loca
         balance->unclosed++;
     } else {
         balance->closed_early++;
+        balance->early_at = calls->now;
     }
     return PPU_OK;
 }

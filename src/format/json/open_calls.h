@@ -15,11 +15,13 @@ struct ppu_call_balance {
     bool is_ever_opened;
     int64_t unclosed;    /* Its openings less its closings. */
     size_t closed_early; /* Closings that wait for their opening. */
+    double early_at;     /* They wait only within this moment. */
 };
 
 /* Set the reader, and zero the rest. */
 struct ppu_open_calls {
     struct ppu_reader *reader;
+    double now; /* The caller sets it to the time of each event. */
     struct ppu_call_tree tree;
     PPU_ARRAY(struct ppu_open_call) stack; /* The outermost comes first. */
     size_t placed;                         /* How many of those have their position. */

@@ -2,6 +2,7 @@
 #include "format/json/document.h"
 #include "format/json/open_calls.h"
 #include "format/json/producers.h"
+#include "profile/namesakes.h"
 #include "profile/units.h"
 
 #include <stdio.h>
@@ -13,6 +14,7 @@ enum key {
     NAME,
     FILE_NAME,
     LINE,
+    COLUMN,
     PROFILES,
     TYPE,
     UNIT,
@@ -35,6 +37,7 @@ static const char *const keys[KEY_COUNT] = {
     [END_VALUE] = "endValue", [SAMPLES] = "samples",
     [WEIGHTS] = "weights",    [EVENTS] = "events",
     [FRAME] = "frame",        [AT] = "at",
+    [COLUMN] = "col",
 };
 
 struct document {
@@ -74,9 +77,17 @@ static ppu_status read_frames(struct document *document, const struct ppu_json *
     struct ppu_profile *profile = document->reader->profile;
     PPU_JSON_EACH (frame, frames) {
         struct ppu_bytes name = ppu_json_text_at(frame, NAME);
-        uint32_t location = ppu_profile_frame(
-            profile, name.size ? name : PPU_LITERAL("(anonymous)"),
-            ppu_json_text_at(frame, FILE_NAME), ppu_json_integer(ppu_json_get(frame, LINE)));
+        struct ppu_bytes file = ppu_json_text_at(frame, FILE_NAME);
+        int64_t line = ppu_json_integer(ppu_json_get(frame, LINE));
+        int64_t column = ppu_json_integer(ppu_json_get(frame, COLUMN));
+        /* Elsewhere a column may be that of a call, but on the first line it tells minified
+         * functions apart. */
+        uint32_t location =
+            line == 1 && column > 0
+                ? ppu_script_location(profile, (struct ppu_script_frame){name, file, line, column,
+                                                                         line, (uint32_t)column})
+                : ppu_profile_frame(profile, name.size ? name : PPU_LITERAL("(anonymous)"), file,
+                                    line);
         if (!PPU_PUSH(document->locations, location)) {
             return ppu_out_of_memory(document->reader->err);
         }
@@ -183,7 +194,7 @@ static ppu_status read_evented(struct document *document, const struct ppu_json 
             return malformed(document, "event", i, "has no time, or goes back in time");
         }
         PPU_TRY(spend(document, &calls, ppu_json_number(at) - now));
-        now = ppu_json_number(at);
+        calls.now = now = ppu_json_number(at);
         if (ppu_bytes_is(type, "O")) {
             PPU_TRY(ppu_open_calls_open(&calls, location));
         } else if (!ppu_bytes_is(type, "C")) {
@@ -365,6 +376,7 @@ static ppu_status read_speedscope(struct ppu_reader *reader)
         ppu_note(reader->notes,
                  "speedscope does not say which clock it shows, so wall time is assumed");
     }
+    ppu_namesakes_separate(reader->profile);
     return ppu_dotnet_lift_markers(reader);
 }
 
