@@ -199,10 +199,7 @@ static int compare_descriptions(const void *left, const void *right)
 
 static void join_descriptions(struct listing *listing, struct ppu_json_stream *json)
 {
-    if (listing->descriptions.count) {
-        qsort(listing->descriptions.items, listing->descriptions.count, sizeof(struct description),
-              compare_descriptions);
-    }
+    PPU_SORT(listing->descriptions, compare_descriptions);
     for (size_t i = 0; i < listing->descriptions.count; i++) {
         struct ppu_buffer *text = &listing->descriptions.items[i].text;
         if (listing->cli->settings.output.json) {

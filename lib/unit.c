@@ -77,14 +77,6 @@ static ppu_status close_unit(const char *id, struct capture *capture, struct ppu
     return ppu_sampler_stop(&capture->raw, err);
 }
 
-static ppu_status take_profile(void *context, struct ppu_finished *finished, struct ppu_error *err)
-{
-    (void)err;
-    *(struct ppu_finished *)context = *finished;
-    *finished = (struct ppu_finished){0};
-    return PPU_OK;
-}
-
 static ppu_status hand_over(const char *id, const struct capture *capture, struct ppu_error *err)
 {
     static const struct ppu_prepare_options options = {
@@ -94,8 +86,8 @@ static ppu_status hand_over(const char *id, const struct capture *capture, struc
     struct ppu_memory_source source = {.name = name, .bytes = ppu_buffer_bytes(&capture->raw)};
     struct ppu_prepare_job job = {.sources = &(struct ppu_sources){.in_memory = &source},
                                   .capture = {name, capture->start_time, capture->nanos}};
-    PPU_AUTO(ppu_finished_free) struct ppu_finished finished = {0};
-    struct ppu_consumer consumer = {.context = &finished, .commit = take_profile};
+    PPU_AUTO(ppu_finished_list_free) struct ppu_finished_list finished = {0};
+    struct ppu_consumer consumer = {.context = &finished, .commit = ppu_finished_list_add};
     PPU_AUTO(ppu_report_free) struct ppu_report report;
     ppu_report_init(&report, &ppu_library_observer);
     if (ppu_prepare(&options, &job, &consumer, &report.observer, &report.source_log, err) !=
@@ -103,7 +95,7 @@ static ppu_status hand_over(const char *id, const struct capture *capture, struc
         ppu_keep(NULL, (struct ppu_raw_capture){name, source.bytes, NULL}, err->status, err);
         return err->status;
     }
-    struct ppu_record record = {name, &finished, .warning_count = report.warning_count};
+    struct ppu_record record = {name, finished.items, .warning_count = report.warning_count};
     ppu_status status = ppu_hooks_write(PPROF_UPLOAD_PROFILE, &record, err);
     ppu_buffer_free(&record.packed);
     return status;

@@ -108,9 +108,7 @@ static int compare_names(const void *a, const void *b)
 
 void ppu_names_sort(struct ppu_names *names)
 {
-    if (names->count > 1) {
-        qsort(names->items, names->count, sizeof *names->items, compare_names);
-    }
+    PPU_SORT(*names, compare_names);
 }
 
 void ppu_names_free(struct ppu_names *names)

@@ -74,6 +74,10 @@ bool ppu_array_grow(void *pointer_to_items, size_t *capacity, size_t count, size
 #define PPU_PUSH(array, ...)                                                                       \
     (PPU_RESERVE(array, 1) && ((array).items[(array).count] = (__VA_ARGS__), (array).count++, true))
 
+/* Sorts with qsort, which must not get the NULL of an empty array. */
+#define PPU_SORT(array, compare)                                                                   \
+    ((array).count ? qsort((array).items, (array).count, sizeof *(array).items, compare) : (void)0)
+
 /* A list of strings that the list owns. Zeroed is empty. */
 PPU_NAMED_ARRAY(ppu_names, char *);
 

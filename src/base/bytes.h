@@ -104,4 +104,17 @@ static inline bool ppu_is_one_of(struct ppu_bytes word, const char *words)
     return false;
 }
 
+/* Whether `text` ends in one of the `endings`, which spaces separate. */
+static inline bool ppu_ends_in_one_of(struct ppu_bytes text, const char *endings)
+{
+    for (struct ppu_bytes rest = ppu_bytes_of(endings); rest.size;) {
+        struct ppu_bytes ending = ppu_bytes_cut(&rest, ' ');
+        if (ending.size <= text.size &&
+            ppu_bytes_equal(ppu_bytes_skip(text, text.size - ending.size), ending)) {
+            return true;
+        }
+    }
+    return false;
+}
+
 #endif

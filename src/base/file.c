@@ -148,7 +148,7 @@ static void remove_stale_beside(const char *path)
     static _Atomic uint64_t swept[256];
     char folder[PATH_MAX];
     name_folder_of(path, folder);
-    uint64_t hash = ppu_hash_bytes(folder, strlen(folder), 0);
+    uint64_t hash = ppu_hash_cstring(folder, 0);
     DIR *listing =
         atomic_exchange(&swept[hash % PPU_COUNT(swept)], hash) == hash ? NULL : opendir(folder);
     if (!listing) {

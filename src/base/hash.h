@@ -3,6 +3,8 @@
 #ifndef PPU_BASE_HASH_H
 #define PPU_BASE_HASH_H
 
+#include "base/bytes.h"
+
 #include <stddef.h>
 #include <stdint.h>
 
@@ -10,6 +12,16 @@ extern uint64_t ppu_hash_key[2];
 
 /* `salt` folds in a further field, or an earlier hash. */
 uint64_t ppu_hash_bytes(const void *data, size_t size, uint64_t salt);
+
+static inline uint64_t ppu_hash_text(struct ppu_bytes text, uint64_t salt)
+{
+    return ppu_hash_bytes(text.data, text.size, salt);
+}
+
+static inline uint64_t ppu_hash_cstring(const char *text, uint64_t salt)
+{
+    return ppu_hash_bytes(text, strlen(text), salt);
+}
 
 /* Chain it for more than two words: ppu_hash_pair(ppu_hash_pair(a, b), c). */
 static inline uint64_t ppu_hash_pair(uint64_t a, uint64_t b)

@@ -51,6 +51,17 @@ bool ppu_map_get(const struct ppu_map *map, uint64_t key, uint32_t *value)
     return entry != NULL;
 }
 
+uint32_t ppu_map_value(const struct ppu_map *map, uint64_t key)
+{
+    const struct ppu_map_entry *entry = find_entry(map, key);
+    return entry ? entry->value : 0;
+}
+
+bool ppu_map_has(const struct ppu_map *map, uint64_t key)
+{
+    return find_entry(map, key) != NULL;
+}
+
 bool ppu_map_put(struct ppu_map *map, uint64_t key, uint32_t value)
 {
     struct ppu_map_entry *entry = find_entry(map, key);
@@ -74,4 +85,11 @@ void ppu_map_free(struct ppu_map *map)
     ppu_index_free(&map->index);
     free(map->entries);
     *map = (struct ppu_map){0};
+}
+
+void ppu_keyed_free(void *array)
+{
+    /* In every such array the map comes first, and the items follow it. */
+    ppu_map_free(array);
+    ppu_drop_memory((struct ppu_map *)array + 1);
 }

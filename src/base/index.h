@@ -104,14 +104,47 @@ struct ppu_map {
     size_t capacity;
 };
 
+/* Leaves `*value` alone if the key is absent. */
 bool ppu_map_get(const struct ppu_map *map, uint64_t key, uint32_t *value);
-static inline bool ppu_map_has(const struct ppu_map *map, uint64_t key)
-{
-    uint32_t value;
-    return ppu_map_get(map, key, &value);
-}
-/* Adds or replaces. False when out of memory. */
+/* Gives 0 if the key is absent. */
+uint32_t ppu_map_value(const struct ppu_map *map, uint64_t key);
+bool ppu_map_has(const struct ppu_map *map, uint64_t key);
+/* Adds or replaces. Returns false when out of memory. */
 bool ppu_map_put(struct ppu_map *map, uint64_t key, uint32_t value) PPU_MUST_CHECK;
 void ppu_map_free(struct ppu_map *map);
+
+/* A growable array in which a 64-bit key finds each item. Zeroed is empty, and ppu_keyed_free takes
+ * its address. Sorting it spoils the keys. */
+#define PPU_KEYED_ARRAY(type)                                                                      \
+    struct {                                                                                       \
+        struct ppu_map positions;                                                                  \
+        type *items;                                                                               \
+        size_t count;                                                                              \
+        size_t capacity;                                                                           \
+    }
+
+void ppu_keyed_free(void *array);
+
+/* Points at the item with this key, or is NULL. */
+#define PPU_FIND(array, key)                                                                       \
+    __extension__({                                                                                \
+        uint32_t ppu_position;                                                                     \
+        (array).count &&ppu_map_get(&(array).positions, (key), &ppu_position)                      \
+            ? &(array).items[ppu_position]                                                         \
+            : NULL;                                                                                \
+    })
+/* Points at the item with this key. If there is none, the last argument is appended as that item.
+ * It is NULL when out of memory. */
+#define PPU_FIND_OR_PUSH(array, key, ...)                                                          \
+    __extension__({                                                                                \
+        uint64_t ppu_key = (key);                                                                  \
+        __typeof__((array).items) ppu_item = PPU_FIND(array, ppu_key);                             \
+        if (!ppu_item && PPU_RESERVE(array, 1) &&                                                  \
+            ppu_map_put(&(array).positions, ppu_key, (uint32_t)(array).count)) {                   \
+            ppu_item = &(array).items[(array).count++];                                            \
+            *ppu_item = (__VA_ARGS__);                                                             \
+        }                                                                                          \
+        ppu_item;                                                                                  \
+    })
 
 #endif

@@ -105,7 +105,7 @@ static ppu_status keep_place(struct download *download, struct ppu_error *err)
         unlink(download->resume_path);
         return PPU_OK;
     }
-    uint64_t hash = ppu_hash_bytes(token.data, token.size, 0);
+    uint64_t hash = ppu_hash_text(token, 0);
     if (ppu_map_has(&download->seen_tokens, hash)) {
         return ppu_fail(err, PPU_REFUSED, NULL,
                         "the server repeats a page token, so the list would never end");

@@ -2,38 +2,32 @@
  * in an output format. Sources that give several are an error. */
 #include "command/merge.h"
 
-struct merged {
-    struct ppu_finished first;
-    unsigned types; /* The types that the first source has, as a mask. */
-};
-
-static void drop_merged(struct merged *merged)
+/* One source can hold several types, which -type selects from. Several sources must be split. */
+static ppu_status check_one_result(const struct ppu_finished_list *results, struct ppu_error *err)
 {
-    ppu_finished_free(&merged->first);
-}
-
-static ppu_status keep_first(void *context, struct ppu_finished *finished, struct ppu_error *err)
-{
-    struct merged *merged = context;
-    const struct ppu_finished *first = &merged->first;
-    merged->types |= 1u << finished->series.type;
-    if (!first->profile) {
-        merged->first = *finished;
-        *finished = (struct ppu_finished){0};
-        return PPU_OK;
+    const struct ppu_finished *first = results->items;
+    unsigned types = 1u << first->series.type;
+    for (const struct ppu_finished *other = first + 1; other < first + results->count; other++) {
+        bool same_type = first->series.type == other->series.type;
+        types |= 1u << other->series.type;
+        if (same_type || first->sources.items[0] != other->sources.items[0]) {
+            return ppu_fail(
+                err, PPU_FAILED,
+                "merge each type into a file of its own; an upload takes them together",
+                "cannot merge profiles of different types into one file: %s is %s, and %s is %s",
+                first->sources.items[0],
+                same_type ? ppu_variant_name(first->series.variant)
+                          : ppu_type_name(first->series.type),
+                other->sources.items[0],
+                same_type ? ppu_variant_name(other->series.variant)
+                          : ppu_type_name(other->series.type));
+        }
     }
-    bool same_type = first->series.type == finished->series.type;
-    if (!same_type && first->sources.items[0] == finished->sources.items[0]) {
-        return PPU_OK;
-    }
-    return ppu_fail(
-        err, PPU_FAILED, "merge each type into a file of its own; an upload takes them together",
-        "cannot merge profiles of different types into one file: %s is %s, and %s is %s",
-        first->sources.items[0],
-        same_type ? ppu_variant_name(first->series.variant) : ppu_type_name(first->series.type),
-        finished->sources.items[0],
-        same_type ? ppu_variant_name(finished->series.variant)
-                  : ppu_type_name(finished->series.type));
+    return results->count == 1
+               ? PPU_OK
+               : ppu_fail(err, PPU_FAILED, "choose one with -type; an upload takes them together",
+                          "cannot merge profiles of different types into one file: %s holds %s",
+                          first->sources.items[0], ppu_types_text(types).text);
 }
 
 /* Heaps and threads are averaged, so there the numbers of profiles do not matter. */
@@ -72,17 +66,13 @@ ppu_status ppu_merge_sources(const struct ppu_stage_options *options,
                              const struct ppu_output_format *format, struct ppu_report *report,
                              struct ppu_buffer *out, struct ppu_error *err)
 {
-    PPU_AUTO(drop_merged) struct merged merged = {0};
-    const struct ppu_finished *finished = &merged.first;
+    PPU_AUTO(ppu_finished_list_free) struct ppu_finished_list results = {0};
     struct ppu_prepare_job job = ppu_named_job(options);
-    struct ppu_consumer consumer = {.context = &merged, .commit = keep_first};
+    struct ppu_consumer consumer = {.context = &results, .commit = ppu_finished_list_add};
     PPU_TRY(ppu_prepare(&options->prepare, &job, &consumer, &report->observer, &report->source_log,
                         err));
-    if (__builtin_popcount(merged.types) > 1) {
-        return ppu_fail(err, PPU_FAILED, "choose one with -type; an upload takes them together",
-                        "cannot merge profiles of different types into one file: %s holds %s",
-                        finished->sources.items[0], ppu_types_text(merged.types).text);
-    }
+    PPU_TRY(check_one_result(&results, err));
+    const struct ppu_finished *finished = results.items;
     PPU_TRY(ppu_report_check_strictly(report, options->strict, err));
     PPU_AUTO_BUFFER sources = {0};
     PPU_TRY(name_sources(&sources, finished, &options->prepare.refine, err));

@@ -54,12 +54,8 @@ void ppu_report_free(struct ppu_report *report)
 
 bool ppu_report_is_partial(const struct ppu_report *report)
 {
-    for (size_t i = 0; i < report->source_log.skipped.count; i++) {
-        if (report->source_log.skipped.items[i].is_error) {
-            return true;
-        }
-    }
-    return ppu_uploads_count(&report->uploads, PPU_UPLOAD_FAILED) ||
+    return report->source_log.error_count ||
+           ppu_uploads_count(&report->uploads, PPU_UPLOAD_FAILED) ||
            ppu_uploads_count(&report->uploads, PPU_UPLOAD_IN_DOUBT);
 }
 

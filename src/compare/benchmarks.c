@@ -20,7 +20,7 @@ void ppu_benchmarks_free(struct ppu_benchmarks *benchmarks)
 
 static uint64_t key_of(const char *package, struct ppu_bytes name)
 {
-    return ppu_hash_bytes(name.data, name.size, ppu_hash_bytes(package, strlen(package), 0));
+    return ppu_hash_text(name, ppu_hash_cstring(package, 0));
 }
 
 /* NULL when out of memory. */
@@ -135,7 +135,7 @@ static bool match_by(struct ppu_benchmarks *const sides[2], struct way way, size
             struct ppu_benchmark *own = &sides[side]->all.items[i];
             uint64_t key = loose_key(own, way.cut[side], way.ignores_packages);
             own->match = NULL;
-            bool is_repeat = ppu_map_get(&positions[side], key, &(uint32_t){0});
+            bool is_repeat = ppu_map_has(&positions[side], key);
             fits = ppu_map_put(&positions[side], key, is_repeat ? UINT32_MAX : i);
         }
     }

@@ -142,10 +142,7 @@ static ppu_status list_functions(const struct ppu_comparison *comparison, struct
             return ppu_out_of_memory(err);
         }
     }
-    if (table->functions.count) {
-        qsort(table->functions.items, table->functions.count, sizeof *table->functions.items,
-              compare_ids);
-    }
+    PPU_SORT(table->functions, compare_ids);
     return PPU_OK;
 }
 

@@ -83,7 +83,7 @@ static void count_test(struct judging *judging, const struct ppu_table *table,
     judging->paired_count += test->is_paired && decides(table, test);
     float means[] = {(float)test->sides[PPU_BEFORE].mean, (float)test->sides[PPU_AFTER].mean};
     uint64_t key = ppu_hash_bytes(means, sizeof means, (uintptr_t)table + test->is_major);
-    bool is_new = !ppu_map_get(&judging->distinct, key, &(uint32_t){0});
+    bool is_new = !ppu_map_has(&judging->distinct, key);
     judging->counts[test->is_major] += is_new;
     judging->total_count += is_new && decides(table, test);
     judging->lacks_memory |= !ppu_map_put(&judging->distinct, key, 1);
@@ -301,10 +301,7 @@ ppu_status ppu_comparison_judge(struct ppu_comparison *comparison, struct ppu_er
         }
         settle_failure(table);
         ppu_table_decide(comparison, table);
-        if (table->functions.count) {
-            qsort(table->functions.items, table->functions.count, sizeof *table->functions.items,
-                  compare_functions);
-        }
+        PPU_SORT(table->functions, compare_functions);
         bool is_sampled = table->scope && !comparison->is_paired &&
                           table->dataset->type != PPU_TYPE_THREADS &&
                           (table->functions.count || table->dataset->type == PPU_TYPE_CPU);

@@ -111,7 +111,7 @@ static ppu_status number_functions(struct adding *adding, struct ppu_dataset *da
     }
     for (size_t i = 0; i < adding->symbols.table.count; i++) {
         struct ppu_bytes name = adding->symbols.table.items[i].name;
-        uint64_t key = ppu_hash_bytes(name.data, name.size, 0);
+        uint64_t key = ppu_hash_text(name, 0);
         uint32_t *id = &adding->states[i].function;
         dataset->has_harness |= ppu_is_harness_frame(name, adding->symbols.table.items[i].file);
         dataset->has_benchmark_frame |= ppu_is_go_benchmark(ppu_benchmark_in_frame(name).function);

@@ -5,7 +5,7 @@
 
 static uint64_t scope_key(struct ppu_bytes package, struct ppu_bytes function)
 {
-    uint64_t key = ppu_hash_bytes(function.data, function.size, 0);
+    uint64_t key = ppu_hash_text(function, 0);
     /* In a frame, Go writes a dot in the last part of a package's path as %2e. */
     while (package.size) {
         bool is_escaped = ppu_bytes_starts(package, "%2e");
@@ -64,12 +64,12 @@ static bool add_scope(struct ppu_dataset *dataset, const struct ppu_benchmark *b
     uint64_t key = scope_key(frame.package, frame.function);
     uint64_t any_package = scope_key(PPU_LITERAL(""), frame.function);
     uint32_t position = (uint32_t)dataset->scopes.count;
-    if (!frame.function.size || ppu_map_get(&dataset->scope_positions, key, &(uint32_t){0})) {
+    if (!frame.function.size || ppu_map_has(&dataset->scope_positions, key)) {
         return true;
     }
     return PPU_PUSH(dataset->scopes, (struct ppu_scope){.benchmark = benchmark->function}) &&
            ppu_map_put(&dataset->scope_positions, key, position) &&
-           (ppu_map_get(&dataset->scope_positions, any_package, &(uint32_t){0}) ||
+           (ppu_map_has(&dataset->scope_positions, any_package) ||
             ppu_map_put(&dataset->scope_positions, any_package, position));
 }
 

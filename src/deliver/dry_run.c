@@ -39,7 +39,7 @@ static ppu_status fill_table(const struct ppu_uploads *uploads, struct table *ta
         table->items[position].sent_before += upload->state == PPU_UPLOAD_ARRIVED_BEFORE;
         table->items[position].last_time = upload->time_nanos;
     }
-    qsort(table->items, table->count, sizeof *table->items, compare_rows);
+    PPU_SORT(*table, compare_rows);
     return PPU_OK;
 }
 

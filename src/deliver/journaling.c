@@ -32,7 +32,7 @@ static bool is_stored(void *context, const struct ppu_journal_entry *entry)
         stored->text.failed |= !service;
         ppu_store_start_stem(entry->time_nanos, service ? service : "", entry->type, &stored->text);
         struct ppu_bytes start = ppu_buffer_bytes(&stored->text);
-        if (ppu_map_has(&stored->starts, ppu_hash_bytes(start.data, start.size, 0))) {
+        if (ppu_map_has(&stored->starts, ppu_hash_text(start, 0))) {
             return true;
         }
     }

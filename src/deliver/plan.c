@@ -21,7 +21,7 @@ static int compare_by_time(const void *left, const void *right)
 
 static void sort_uploads(struct ppu_uploads *uploads, int (*compare)(const void *, const void *))
 {
-    qsort(uploads->items, uploads->count, sizeof *uploads->items, compare);
+    PPU_SORT(*uploads, compare);
 }
 
 static ppu_status move_to_variant_service(struct ppu_uploads *uploads, struct ppu_upload *upload,
@@ -72,8 +72,7 @@ static ppu_status split_variants(struct ppu_batch *batch, struct ppu_error *err)
     bool has_told[PPU_TYPE_COUNT] = {false};
     for (size_t i = 0; i < uploads->count; i++) {
         struct ppu_upload *upload = &uploads->items[i];
-        uint32_t rivals = 0;
-        ppu_map_get(&seen, (uintptr_t)upload->series.deployment, &rivals);
+        uint32_t rivals = ppu_map_value(&seen, (uintptr_t)upload->series.deployment);
         rivals &= upload->series.variant ? variants_of_type[upload->series.type] : 0;
         if (__builtin_popcount(rivals) > 1 && !upload->has_old_time) {
             if (!has_told[upload->series.type] && !upload->stays_local) {
@@ -135,8 +134,7 @@ static ppu_status warn_of_too_many(const struct ppu_batch *batch, struct ppu_err
     for (size_t i = 0; i < batch->uploads->count; i++) {
         const struct ppu_upload *upload = &batch->uploads->items[i];
         uint64_t key = ppu_hash_pair((uintptr_t)upload->deployment, upload->series.type);
-        uint32_t count = 0;
-        ppu_map_get(&counts, key, &count);
+        uint32_t count = ppu_map_value(&counts, key);
         count += upload->state == PPU_UPLOAD_NOT_SENT && !upload->stays_local;
         most[upload->series.type] = PPU_MAX(most[upload->series.type], count);
         if (!ppu_map_put(&counts, key, count)) {

@@ -10,13 +10,12 @@ enum { SHORT_STEPS = 8, MOST_STEPS = 32 };
 static uint64_t key_at(const struct ppu_upload *upload, int64_t time)
 {
     const char *service = ppu_deployment_identity(upload->series.deployment);
-    return ppu_hash_bytes(service, strlen(service), (uint64_t)(time / PPU_MICROSECOND));
+    return ppu_hash_cstring(service, (uint64_t)(time / PPU_MICROSECOND));
 }
 
 static uint32_t types_of_this_run(const struct ppu_sender *sender, uint64_t key)
 {
-    uint32_t types = 0;
-    ppu_map_get(&sender->times, key, &types);
+    uint32_t types = ppu_map_value(&sender->times, key);
     return types;
 }
 

@@ -53,7 +53,7 @@ bool ppu_is_earlier_line(struct ppu_bytes line)
 
 static uint64_t digest_key(uint64_t scope, struct ppu_bytes hex, uint64_t occurrence)
 {
-    return ppu_word_hash(hex, ppu_hash_pair(scope, occurrence));
+    return ppu_hash_text(hex, ppu_hash_pair(scope, occurrence));
 }
 
 /* Part 0 marks the snapshot that a growth was measured from. */
@@ -75,7 +75,7 @@ static ppu_status take_send(struct ppu_journal *journal, struct ppu_bytes rest,
     struct ppu_journal_entry entry = {++journal->earlier->send_count, .time_nanos = (int64_t)time,
                                       .type = ppu_cut_type(&rest)};
     entry.is_set_apart = ppu_bytes_is(ppu_bytes_cut(&rest, ' '), "apart");
-    uint64_t scope = ppu_scope_hash(ppu_word_hash(sink, 0), service, entry.type);
+    uint64_t scope = ppu_scope_hash(ppu_hash_text(sink, 0), service, entry.type);
     while (rest.size) {
         struct ppu_bytes input = ppu_bytes_cut(&rest, ' ');
         struct ppu_bytes hex = ppu_bytes_cut(&input, '.');
@@ -127,7 +127,7 @@ static ppu_status take_version_1(struct ppu_journal *journal, struct ppu_bytes r
     struct ppu_journal_entry entry = {.time_nanos = (int64_t)time, .type = ppu_cut_type(&rest)};
     enum ppu_variant variant = PPU_VARIANT_NONE;
     do {
-        uint64_t scope = ppu_scope_hash(ppu_word_hash(sink, 0), service, entry.type);
+        uint64_t scope = ppu_scope_hash(ppu_hash_text(sink, 0), service, entry.type);
         uint64_t key = digest_key(scope, hex, occurrence);
         uint32_t position = (uint32_t)earlier->uploads.count;
         if (!ppu_map_get(&earlier->upload_by_digest, key, &position)) {
@@ -180,8 +180,7 @@ static struct hex hex_of(const struct ppu_digest *digest)
 /* Gives 0 when out of memory. */
 static uint32_t count_occurrence(struct ppu_earlier_records *earlier, uint64_t key)
 {
-    uint32_t count = 0;
-    ppu_map_get(&earlier->occurrences, key, &count);
+    uint32_t count = ppu_map_value(&earlier->occurrences, key);
     return ppu_map_put(&earlier->occurrences, key, count + 1) ? count + 1 : 0;
 }
 
@@ -227,7 +226,7 @@ ppu_status ppu_journal_recognize_file(struct ppu_journal *journal, const struct 
     struct ppu_earlier_records *earlier = journal->earlier;
     struct hex hex = hex_of(digest);
     uint32_t occurrence = count_occurrence(
-        earlier, ppu_word_hash(ppu_digest_bytes(digest), (uintptr_t)inputs->series.deployment));
+        earlier, ppu_hash_text(ppu_digest_bytes(digest), (uintptr_t)inputs->series.deployment));
     for (const struct ppu_input_in_file *input = inputs; input < inputs + count; input++) {
         if (!occurrence ||
             !ppu_map_put(&earlier->file_by_id, input->ref.id, (uint32_t)earlier->files.count) ||

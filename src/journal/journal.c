@@ -155,7 +155,7 @@ ppu_status ppu_journal_setting(struct ppu_journal *journal, const char *name, co
     PPU_AUTO_BUFFER text = {0};
     name_setting(journal, name, service, &text);
     *value = ppu_records_text(journal, &journal->text_by_setting,
-                              ppu_word_hash(ppu_buffer_bytes(&text), 0));
+                              ppu_hash_text(ppu_buffer_bytes(&text), 0));
     return ppu_buffer_check(&text, err);
 }
 
@@ -207,10 +207,9 @@ ppu_status ppu_journal_list_spans(struct ppu_journal *journal, const struct ppu_
     PPU_JOURNAL_LOCK(journal);
     size_t count = journal && !journal->options.sends_again ? journal->options.sink_count : 0;
     for (size_t i = 0; i < count; i++) {
-        uint32_t position = 0;
-        ppu_map_get(&journal->span_by_series,
-                    ppu_scope_hash(ppu_sink_hash(journal, i), ppu_service_of(series), series->type),
-                    &position);
+        uint32_t position = ppu_map_value(
+            &journal->span_by_series,
+            ppu_scope_hash(ppu_sink_hash(journal, i), ppu_service_of(series), series->type));
         for (; position; position = journal->spans.items[position - 1].earlier) {
             const struct ppu_span_record *record = &journal->spans.items[position - 1];
             if (ppu_records_is_live(journal, record->entry) && !PPU_PUSH(*spans, record->ref)) {

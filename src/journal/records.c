@@ -24,13 +24,6 @@ void ppu_records_free(struct ppu_journal *journal)
     ppu_arena_free(&journal->arena);
 }
 
-static uint32_t latest(const struct ppu_map *map, uint64_t key)
-{
-    uint32_t position = 0;
-    ppu_map_get(map, key, &position);
-    return position;
-}
-
 bool ppu_cut_number(struct ppu_bytes *rest, char separator, int base, uint64_t *number)
 {
     char digits[24];
@@ -52,7 +45,7 @@ enum ppu_type ppu_cut_type(struct ppu_bytes *rest)
 const char *ppu_records_text(const struct ppu_journal *journal, const struct ppu_map *map,
                              uint64_t key)
 {
-    uint32_t position = latest(map, key);
+    uint32_t position = ppu_map_value(map, key);
     return position ? journal->texts.items[position - 1] : NULL;
 }
 
@@ -69,7 +62,7 @@ static const char *keep_text(struct ppu_journal *journal, struct ppu_map *map, u
 
 static const char *intern(struct ppu_journal *journal, struct ppu_bytes text)
 {
-    uint64_t key = ppu_word_hash(text, 0);
+    uint64_t key = ppu_hash_text(text, 0);
     const char *known = ppu_records_text(journal, &journal->text_by_content, key);
     return known ? known : keep_text(journal, &journal->text_by_content, key, text);
 }
@@ -86,14 +79,14 @@ static uint64_t time_key(uint64_t scope, int64_t time)
 
 uint32_t ppu_records_entry_at(const struct ppu_journal *journal, uint64_t scope, int64_t time)
 {
-    return latest(&journal->entry_by_time, time_key(scope, time));
+    return ppu_map_value(&journal->entry_by_time, time_key(scope, time));
 }
 
 ppu_status ppu_records_add_entry(struct ppu_journal *journal, struct ppu_bytes sink,
                                  struct ppu_bytes service, struct ppu_journal_entry entry,
                                  struct ppu_error *err)
 {
-    struct ppu_entry_record record = {entry, .sink = ppu_word_hash(sink, 0)};
+    struct ppu_entry_record record = {entry, .sink = ppu_hash_text(sink, 0)};
     record.entry.service = intern(journal, service);
     uint64_t scope = scope_of(&record);
     uint32_t position = (uint32_t)journal->entries.count + 1;
@@ -103,7 +96,7 @@ ppu_status ppu_records_add_entry(struct ppu_journal *journal, struct ppu_bytes s
         (entry.number && !ppu_map_put(&journal->entry_by_number, entry.number, position))) {
         return ppu_out_of_memory(err);
     }
-    uint32_t replaced = latest(&journal->entry_by_number, entry.replaces);
+    uint32_t replaced = ppu_map_value(&journal->entry_by_number, entry.replaces);
     if (replaced) {
         journal->entries.items[replaced - 1].replaced_by = position;
     }
@@ -153,9 +146,9 @@ static ppu_status take_input(struct ppu_journal *journal, uint32_t entry, struct
     }
     uint64_t scope = scope_of(&journal->entries.items[entry - 1]);
     uint64_t key = ppu_hash_pair(scope, ref.id);
-    struct ppu_input_record record = {entry, latest(&journal->input_by_id, key), 0};
+    struct ppu_input_record record = {entry, ppu_map_value(&journal->input_by_id, key), 0};
     if (ref.span.process) {
-        struct ppu_span_record span = {ref, entry, latest(&journal->span_by_series, scope)};
+        struct ppu_span_record span = {ref, entry, ppu_map_value(&journal->span_by_series, scope)};
         record.span = (uint32_t)journal->spans.count + 1;
         if (!PPU_PUSH(journal->spans, span) ||
             !ppu_map_put(&journal->span_by_series, scope, record.span)) {
@@ -209,10 +202,10 @@ static ppu_status take_setting(struct ppu_journal *journal, struct ppu_bytes lin
 {
     const char *space = memrchr(line.data, ' ', line.size);
     struct ppu_bytes name = {line.data, space ? (size_t)(space - line.data) : 0};
-    uint64_t key = ppu_word_hash(name, 0);
+    uint64_t key = ppu_hash_text(name, 0);
     PPU_AUTO_BUFFER storage = {0};
     struct ppu_bytes value = value_of(ppu_bytes_skip(line, name.size + 1), &storage);
-    return latest(&journal->text_by_setting, key) ||
+    return ppu_map_value(&journal->text_by_setting, key) ||
                    (!storage.failed && keep_text(journal, &journal->text_by_setting, key, value))
                ? PPU_OK
                : ppu_out_of_memory(err);
@@ -221,7 +214,8 @@ static ppu_status take_setting(struct ppu_journal *journal, struct ppu_bytes lin
 /* The server took the entry as new, so none of the attempts before it at that time had arrived. */
 static void void_replaced(struct ppu_journal *journal, const struct ppu_journal_entry *entry)
 {
-    for (uint32_t position; (position = latest(&journal->entry_by_number, entry->replaces));) {
+    for (uint32_t position;
+         (position = ppu_map_value(&journal->entry_by_number, entry->replaces));) {
         struct ppu_journal_entry *replaced = &journal->entries.items[position - 1].entry;
         if (replaced->outcome != PPU_OUTCOME_UNKNOWN) {
             return;
@@ -248,8 +242,9 @@ ppu_status ppu_records_take(struct ppu_journal *journal, struct ppu_bytes line,
         return keep_text(journal, &journal->text_by_object, number, rest) ? PPU_OK
                                                                           : ppu_out_of_memory(err);
     }
-    uint32_t entry =
-        ppu_cut_number(&rest, ' ', 10, &number) ? latest(&journal->entry_by_number, number) : 0;
+    uint32_t entry = ppu_cut_number(&rest, ' ', 10, &number)
+                         ? ppu_map_value(&journal->entry_by_number, number)
+                         : 0;
     if (!entry || !ppu_is_one_of(kind, "input arrived stored void")) {
         return PPU_BAD_PROFILE;
     }
@@ -282,7 +277,7 @@ struct ppu_journal_entry ppu_records_entry(const struct ppu_journal *journal, ui
 const struct ppu_input_record *ppu_records_find(const struct ppu_journal *journal, uint64_t scope,
                                                 uint64_t id)
 {
-    uint32_t position = latest(&journal->input_by_id, ppu_hash_pair(scope, id));
+    uint32_t position = ppu_map_value(&journal->input_by_id, ppu_hash_pair(scope, id));
     while (position && !ppu_records_is_live(journal, journal->inputs.items[position - 1].entry)) {
         position = journal->inputs.items[position - 1].earlier;
     }

@@ -61,14 +61,9 @@ static inline void ppu_journal_unlock(struct ppu_journal **journal)
 
 void ppu_records_free(struct ppu_journal *journal);
 
-static inline uint64_t ppu_word_hash(struct ppu_bytes word, uint64_t salt)
-{
-    return ppu_hash_bytes(word.data, word.size, salt);
-}
-
 static inline uint64_t ppu_sink_hash(const struct ppu_journal *journal, size_t sink)
 {
-    return ppu_word_hash(ppu_bytes_of(journal->options.sinks[sink]), 0);
+    return ppu_hash_cstring(journal->options.sinks[sink], 0);
 }
 
 static inline uint64_t ppu_main_sink_hash(const struct ppu_journal *journal)
@@ -79,7 +74,7 @@ static inline uint64_t ppu_main_sink_hash(const struct ppu_journal *journal)
 /* An input is sent once in each scope, which is a sink, a service and a type. */
 static inline uint64_t ppu_scope_hash(uint64_t sink, struct ppu_bytes service, enum ppu_type type)
 {
-    return ppu_word_hash(service, ppu_hash_pair(sink, type));
+    return ppu_hash_text(service, ppu_hash_pair(sink, type));
 }
 
 static inline struct ppu_bytes ppu_service_of(const struct ppu_series *series)

@@ -35,22 +35,13 @@ ppu_status ppu_stage_inputs(const struct ppu_reading *reading, struct ppu_inputs
     return PPU_OK;
 }
 
-static struct ppu_combiner *find_sum(const struct ppu_preparation *preparation,
-                                     const struct ppu_group_key *key)
-{
-    uint32_t position;
-    return ppu_map_get(&preparation->sum_positions, ppu_group_hash(key), &position)
-               ? preparation->sums.items[position]
-               : NULL;
-}
-
 void ppu_match_inputs(struct ppu_reading *reading, const struct ppu_inputs *inputs)
 {
     for (size_t i = 0; i < inputs->count; i++) {
         const struct ppu_input *input = &inputs->items[i];
         pthread_rwlock_rdlock(&reading->sums_lock);
         const struct ppu_combiner *sum =
-            find_sum(reading->preparation, &(struct ppu_group_key){.series = input->series});
+            ppu_sum_of(reading->preparation, &(struct ppu_group_key){.series = input->series});
         pthread_rwlock_unlock(&reading->sums_lock);
         if (sum && input->profile) {
             ppu_combiner_match(sum, &reading->sums_lock,
@@ -62,19 +53,16 @@ void ppu_match_inputs(struct ppu_reading *reading, const struct ppu_inputs *inpu
 static ppu_status add_to_sum(struct ppu_preparation *preparation,
                              const struct ppu_contribution *contribution, struct ppu_error *err)
 {
-    struct ppu_combiner *sum = find_sum(preparation, &contribution->key);
-    if (!sum) {
-        PPU_AUTO_FREE struct ppu_combiner *fresh = ppu_calloc(1, sizeof *fresh);
-        if (!fresh || !PPU_RESERVE(preparation->sums, 1) ||
-            !ppu_map_put(&preparation->sum_positions, ppu_group_hash(&contribution->key),
-                         (uint32_t)preparation->sums.count)) {
-            return ppu_out_of_memory(err);
-        }
-        fresh->aggregate = preparation->options->merging.aggregate;
-        sum = preparation->sums.items[preparation->sums.count++] = PPU_TAKE(fresh);
+    struct ppu_combiner **sum =
+        PPU_FIND_OR_PUSH(preparation->sums, ppu_group_hash(&contribution->key), NULL);
+    if (sum && !*sum && (*sum = ppu_calloc(1, sizeof **sum))) {
+        (*sum)->aggregate = preparation->options->merging.aggregate;
+    }
+    if (!sum || !*sum) {
+        return ppu_out_of_memory(err);
     }
     struct ppu_addend addend = {contribution->input, PPU_FLOWS, contribution->input->profile, NULL};
-    return ppu_add_or_skip(preparation, sum, &addend, &contribution->input->is_added, err);
+    return ppu_add_or_skip(preparation, *sum, &addend, &contribution->input->is_added, err);
 }
 
 /* A form is one way to save a snapshot. Formats are numbered in the order in which they are met. */
@@ -122,6 +110,7 @@ static ppu_status keep(struct ppu_reading *reading, struct ppu_input *input, boo
     return PPU_PUSH(preparation->inputs, record) ? PPU_OK : ppu_out_of_memory(err);
 }
 
+/* Keeps a record without a profile, so that the journal and the report still list this id. */
 static ppu_status keep_id(struct ppu_preparation *preparation, const struct ppu_input *like,
                           uint64_t id, struct ppu_error *err)
 {
@@ -146,6 +135,8 @@ static ppu_status drop_copy(struct ppu_reading *reading, const struct ppu_input 
                                (struct ppu_object_need){input->object, input->series, id}, err);
 }
 
+/* The same bytes are another input if their path states another time, or another base is
+ * subtracted from them. */
 static uint64_t content_of(const struct ppu_reading *reading, const struct ppu_read_file *item,
                            uint64_t fingerprint)
 {
@@ -325,8 +316,8 @@ static ppu_status read_chunks_again(struct ppu_reading *reading, struct ppu_read
     return keep_chunks(reading, &inputs, chunks, first, err);
 }
 
-/* Usually all chunks are new. Else the file is read again: once for the new ones, and once for each
- * earlier upload. */
+/* Chunks that were in different uploads cannot share an input. Usually all chunks are new.
+ * Otherwise the file is read again: once for the new ones, and once for each earlier upload. */
 static ppu_status admit_chunks(struct ppu_reading *reading, struct ppu_read_file *item,
                                struct ppu_error *err)
 {

@@ -6,6 +6,8 @@
 
 #include <math.h>
 
+/* A format such as folded stacks does not say what its weights are. Their column is then named
+ * after the type that the user gave, if its unit suits that type. */
 static void name_weights_for_type(struct ppu_input *input)
 {
     static const struct {
@@ -121,8 +123,8 @@ static enum ppu_variant variant_of(const struct ppu_input *input)
     return variant;
 }
 
-/* A sampling profiler sees some stack only a few times, unless it ran briefly. Bytes and
- * nanoseconds are large in every stack. */
+/* Whether weights without a unit can be counts of samples. A sampling profiler sees some stack
+ * only a few times, unless it ran briefly, while bytes and nanoseconds are large in every stack. */
 static bool can_be_samples(const struct ppu_profile *profile)
 {
     enum {
@@ -186,7 +188,8 @@ static ppu_status settle_type(const struct ppu_preparation *preparation, struct 
     profile->declared_type = type;
     ppu_check_header(profile, type, preparation->read.hz, notes);
     ppu_type_add_time_column(profile, type, notes);
-    if (!preparation->job->capture.duration_nanos) {
+    /* A recording has no duration yet, so refine.c checks it. */
+    if (!ppu_is_recording(preparation)) {
         ppu_check_time_fits(profile, type, notes);
     }
     input->series.variant = variant_of(input);
@@ -266,8 +269,7 @@ static ppu_status load(const struct ppu_preparation *preparation, struct ppu_sou
         return ppu_error_pass_on(file->origin_error, err);
     }
     /* Of our own recording, each type has a job of its own, so nothing is left out. */
-    bool is_recording = preparation->job->capture.duration_nanos != 0;
-    return select_type(loaded, options.type, is_recording ? NULL : notes, err);
+    return select_type(loaded, options.type, ppu_is_recording(preparation) ? NULL : notes, err);
 }
 
 ppu_status ppu_classify(struct ppu_preparation *preparation, struct ppu_source_file *file,

@@ -74,15 +74,14 @@ static bool have_nothing_in_common(struct ppu_profile *result, const struct ppu_
     PPU_AUTO(ppu_map_free) struct ppu_map own = {0};
     for (size_t i = 1; i < input->functions.count; i++) {
         struct ppu_bytes name = input->strings.items[input->functions.items[i].name];
-        if (!is_in_every_program(name) &&
-            !ppu_map_put(&own, ppu_hash_bytes(name.data, name.size, 0), 1)) {
+        if (!is_in_every_program(name) && !ppu_map_put(&own, ppu_hash_text(name, 0), 1)) {
             return ppu_profile_fail(result, PPU_PROFILE_NO_MEMORY);
         }
     }
     bool result_has_own = false;
     for (size_t i = 1; i < result->functions.count && own.index.count; i++) {
         struct ppu_bytes name = result->strings.items[result->functions.items[i].name];
-        if (ppu_map_has(&own, ppu_hash_bytes(name.data, name.size, 0))) {
+        if (ppu_map_has(&own, ppu_hash_text(name, 0))) {
             return false;
         }
         result_has_own |= !is_in_every_program(name);

@@ -14,15 +14,15 @@ struct ppu_contribution ppu_contribution_of(const struct ppu_preparation *prepar
                                             struct ppu_input *input, enum ppu_columns columns,
                                             enum ppu_type type)
 {
-    /* Flows that are no upload of their own go wherever the levels beside them go. */
     struct ppu_series as_sent = input->series;
     as_sent.type = type ? type : as_sent.type;
     struct ppu_sent sent = ppu_journal_look_up(preparation->job->journal, &as_sent, input->id);
     struct ppu_contribution contribution = {.key = {input->series, 0, sent.key, sent.is_complete},
                                             .input = input,
                                             .span = sent.span,
-                                            .types =
-                                                (uint8_t)(type == as_sent.type ? 1u << type : 0)};
+                                            .is_listed = type == as_sent.type,
+                                            .type = type};
+    /* What has arrived needs no columns, since it is only reported. */
     if (sent.is_complete) {
         contribution.key.series = as_sent;
     } else {
@@ -39,16 +39,15 @@ ppu_status ppu_contributions_add(const struct ppu_preparation *preparation,
     if (!PPU_PUSH(*contributions, contribution)) {
         return ppu_out_of_memory(err);
     }
-    enum ppu_type type =
-        contribution.types ? (enum ppu_type)__builtin_ctz(contribution.types) : PPU_TYPE_UNKNOWN;
     for (struct ppu_input *duplicate = contribution.input->next_duplicate;
-         duplicate && contribution.types; duplicate = duplicate->next_duplicate) {
-        struct ppu_contribution listed = {
-            .key = contribution.key, .input = duplicate, .types = contribution.types};
+         duplicate && contribution.is_listed; duplicate = duplicate->next_duplicate) {
+        struct ppu_contribution listed = {.key = contribution.key,
+                                          .input = duplicate,
+                                          .is_listed = true,
+                                          .type = contribution.type};
         /* A duplicate that has come since the snapshot was sent has nothing to add. */
-        if (ppu_contribution_of(preparation, duplicate, 0, type).key.sent ==
-                contribution.key.sent &&
-            !PPU_PUSH(*contributions, listed)) {
+        uint64_t sent = ppu_contribution_of(preparation, duplicate, 0, contribution.type).key.sent;
+        if (sent == contribution.key.sent && !PPU_PUSH(*contributions, listed)) {
             return ppu_out_of_memory(err);
         }
     }

@@ -60,7 +60,7 @@ static bool is_counter(const struct ppu_preparation *preparation, const struct p
                               (profile->counting == PPU_COUNTS_SINCE_START_IF_TIMED &&
                                !profile->duration_nanos && (is_timed || origin->instance));
     return counts_since_start && (input->columns & PPU_FLOWS) && !input->is_final &&
-           !preparation->job->capture.duration_nanos &&
+           !ppu_is_recording(preparation) &&
            preparation->options->merging.aggregate != PPU_AGGREGATE_SUM &&
            ppu_type_has_counters(input->series.type);
 }

@@ -11,7 +11,7 @@
 /* An archive keeps the times of its files in whole seconds. */
 #define SAME_MOMENT (2 * PPU_SECOND)
 
-enum { NEIGHBOURS = 8, NEAR_SHARE = 10 };
+enum { NEIGHBOURS = 8 };
 
 void ppu_make_duplicate(struct ppu_input *duplicate, struct ppu_input *kept)
 {
@@ -52,7 +52,7 @@ static bool could_be_duplicate_of(const struct ppu_input *duplicate, const struc
         return false;
     }
     double difference = __builtin_fabs((double)a->level - (double)b->level);
-    return difference * NEAR_SHARE <= (double)PPU_MAX(a->level, b->level);
+    return 10 * difference <= (double)PPU_MAX(a->level, b->level);
 }
 
 static bool share_a_moment(const struct ppu_input *a, const struct ppu_input *b)
@@ -103,6 +103,8 @@ static struct ppu_input *best_duplicate(struct ppu_input_range series, size_t at
     struct ppu_input *best = NULL;
     int most_signs = 0;
     for (size_t step = 2; step < 2 * NEIGHBOURS + 2; step++) {
+        /* The steps go to -1, +1, -2, +2 and so on. A position below 0 wraps around, past the end.
+         */
         size_t position = step % 2 ? at + step / 2 : at - step / 2;
         struct ppu_input *other = position < series.count ? series.items[position] : NULL;
         if (!other || other->has_own_time != with_own_time ||
@@ -123,7 +125,7 @@ static struct ppu_input *best_duplicate(struct ppu_input_range series, size_t at
 
 static void pair_neighbours(struct ppu_input_range series, struct pass pass, bool with_own_time)
 {
-    qsort(series.items, series.count, sizeof *series.items, pass.order);
+    PPU_SORT(series, pass.order);
     for (size_t i = 0; i < series.count; i++) {
         struct ppu_input *input = series.items[i];
         bool is_snapshot = (input->columns & PPU_LEVELS) || input->is_counter;
@@ -138,8 +140,7 @@ static void pair_neighbours(struct ppu_input_range series, struct pass pass, boo
 
 void ppu_find_duplicates(struct ppu_input_range series)
 {
-    /* Duplicates are neighbours by time or, where copying has changed the times of files, by name.
-     */
+    /* Duplicates are neighbours by time, or by name if copying has changed the files' times. */
     static const struct pass passes[] = {
         {compare_by_time, true}, {compare_by_walk, false}, {compare_by_time, false}};
     bool has_several_forms = false;

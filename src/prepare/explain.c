@@ -33,9 +33,9 @@ static bool count_contribution(struct tally *tally, const struct ppu_contributio
     return true;
 }
 
-static void add_processes(struct ppu_buffer *out, size_t count)
+static void add_processes(struct ppu_buffer *out, const char *before, size_t count)
 {
-    ppu_buffer_printf(out, "%zu process%s", count, count == 1 ? "" : "es");
+    ppu_buffer_printf(out, "%s%zu process%s", before, count, count == 1 ? "" : "es");
 }
 
 static void tell_of_levels(const struct tally *tally, const struct ppu_combiner *combiner,
@@ -53,8 +53,7 @@ static void tell_of_levels(const struct tally *tally, const struct ppu_combiner 
         ppu_buffer_printf(out, " of %zu programs%s", programs,
                           programs < tally->snapshots ? ", each by itself and then added up" : "");
     } else if (tally->with_levels.index.count > 1) {
-        ppu_buffer_puts(out, " of ");
-        add_processes(out, tally->with_levels.index.count);
+        add_processes(out, " of ", tally->with_levels.index.count);
     }
 }
 
@@ -64,16 +63,14 @@ static void tell_of_growth(const struct tally *tally, const struct ppu_profile *
     if (tally->steps == 1) {
         ppu_buffer_printf(out, "growth since %s", tally->baseline->name);
     } else {
-        ppu_buffer_puts(out, "growth of ");
-        add_processes(out, tally->with_growth.index.count);
+        add_processes(out, "growth of ", tally->with_growth.index.count);
         ppu_buffer_printf(out, " over %zu intervals", tally->steps);
     }
     if (result->duration_nanos) {
         ppu_buffer_printf(out, " (%s)", ppu_amount_text(result->duration_nanos, "ns").text);
     }
     if (tally->whole_lives) {
-        ppu_buffer_puts(out, ", plus the whole life of ");
-        add_processes(out, tally->whole_lives);
+        add_processes(out, ", plus the whole life of ", tally->whole_lives);
         ppu_buffer_puts(out, " with one snapshot");
     }
 }

@@ -5,15 +5,6 @@
 #include "prepare/preparation.h"
 #include "profile/combine.h"
 
-void ppu_finished_list_free(struct ppu_finished_list *list)
-{
-    for (size_t i = 0; i < list->count; i++) {
-        ppu_finished_free(&list->items[i]);
-    }
-    free(list->items);
-    *list = (struct ppu_finished_list){0};
-}
-
 ppu_status ppu_add_or_skip(struct ppu_preparation *preparation, struct ppu_combiner *combiner,
                            const struct ppu_addend *addend, bool *is_added, struct ppu_error *err)
 {
@@ -35,9 +26,10 @@ struct adding {
     size_t next;
 };
 
+/* One input on its way into the combiner. It has two contributions if it gives both levels and
+ * amounts. */
 struct item {
-    struct ppu_contribution
-        *contributions; /* One, or the two of an input that gives levels and amounts. */
+    struct ppu_contribution *contributions;
     size_t contribution_count;
     struct ppu_addend addend;
     struct ppu_error err;
@@ -106,7 +98,8 @@ static ppu_status add(void *context, void *argument, struct ppu_error *err)
         ppu_add_or_skip(adding->preparation, adding->combiner, &item->addend, &is_added, err);
     pthread_rwlock_unlock(&adding->lock);
     for (size_t i = 0; !is_added && i < item->contribution_count; i++) {
-        item->contributions[i].columns = item->contributions[i].types = 0;
+        item->contributions[i].columns = 0;
+        item->contributions[i].is_listed = false;
     }
     return status;
 }
@@ -160,7 +153,7 @@ static ppu_status describe(const struct ppu_preparation *preparation,
          contribution < group->items + group->count; contribution++) {
         struct ppu_input_ref ref = {contribution->input->id, contribution->span};
         finished->has_counters |= contribution->input->is_counter;
-        if ((contribution->types & types) &&
+        if (contribution->is_listed && (types & 1u << contribution->type) &&
             ((contribution->previous &&
               !add_source(&finished->sources, &listed, contribution->previous)) ||
              !add_source(&finished->sources, &listed, contribution->input) ||
@@ -171,20 +164,12 @@ static ppu_status describe(const struct ppu_preparation *preparation,
     return PPU_OK;
 }
 
-ppu_status ppu_finished_list_add(struct ppu_finished_list *list, struct ppu_finished *finished,
-                                 struct ppu_error *err)
-{
-    if (!PPU_PUSH(*list, *finished)) {
-        return ppu_out_of_memory(err);
-    }
-    *finished = (struct ppu_finished){0};
-    return PPU_OK;
-}
-
+/* Checks a finished profile, lets the consumer process it, and moves it to `list`. */
 static ppu_status hand_over(const struct ppu_preparation *preparation,
                             struct ppu_finished *finished, struct ppu_finished_list *list,
                             struct ppu_error *err)
 {
+    /* A journal of version 1 can recognize an upload only now that all its inputs are known. */
     struct ppu_journal *journal = preparation->job->journal;
     if (!finished->was_sent_before && finished->inputs.count && ppu_journal_needs_files(journal)) {
         PPU_TRY(ppu_journal_recognize_upload(journal, &finished->series, &finished->inputs, err));
@@ -193,8 +178,12 @@ static ppu_status hand_over(const struct ppu_preparation *preparation,
     }
     struct ppu_sources_text name = ppu_sources_text(&finished->sources);
     struct ppu_named_notes named;
-    PPU_TRY(ppu_hand_over(preparation, finished, ppu_guarded_notes(&named, preparation, name.text),
-                          err));
+    const struct ppu_notes *notes = ppu_guarded_notes(&named, preparation, name.text);
+    PPU_TRY(ppu_check_finished(preparation, finished, notes, err));
+    const struct ppu_consumer *consumer = preparation->consumer;
+    if (consumer->process) {
+        PPU_TRY(consumer->process(consumer->context, finished, notes, err));
+    }
     PPU_TRY(ppu_check_refusal(&named, false, err));
     return ppu_finished_list_add(list, finished, err);
 }
@@ -243,17 +232,22 @@ static ppu_status hand_over_halves(const struct ppu_preparation *preparation,
  * when it is read again. */
 static void complete_header(const struct ppu_contributions *group, struct ppu_profile *profile)
 {
-    size_t parts = 0;
+    size_t flow_count = 0; /* A growth counts as the two snapshots that it is made of. */
     for (const struct ppu_contribution *contribution = group->items;
          contribution < group->items + group->count; contribution++) {
         if (contribution->previous && profile->time_nanos) {
             profile->time_nanos = PPU_MIN(profile->time_nanos, contribution->input->time_nanos);
         }
-        parts += !(contribution->columns & PPU_FLOWS) ? 0 : contribution->baseline ? 2u : 1u;
+        if (contribution->columns & PPU_FLOWS) {
+            flow_count += contribution->baseline ? 2 : 1;
+        }
     }
     enum ppu_type type = profile->declared_type;
-    if ((parts > 1 || group->items[0].input->is_final) && parts && profile->time_nanos &&
-        (type == PPU_TYPE_HEAP || (ppu_type_has_counters(type) && !profile->duration_nanos))) {
+    bool is_combined = flow_count > 1 || (flow_count && group->items[0].input->is_final);
+    bool looks_like_snapshot =
+        profile->time_nanos &&
+        (type == PPU_TYPE_HEAP || (ppu_type_has_counters(type) && !profile->duration_nanos));
+    if (is_combined && looks_like_snapshot) {
         ppu_profile_mark_final(profile);
     }
 }
@@ -264,7 +258,7 @@ static ppu_status finish(struct ppu_preparation *preparation, struct ppu_contrib
 {
     unsigned types = 0;
     for (size_t i = 0; i < group.count; i++) {
-        types |= group.items[i].types;
+        types |= group.items[i].is_listed ? 1u << group.items[i].type : 0;
     }
     struct ppu_sources_text name = ppu_sources_text(&whole->sources);
     struct ppu_named_notes named;
@@ -275,17 +269,17 @@ static ppu_status finish(struct ppu_preparation *preparation, struct ppu_contrib
     }
     whole->jobs = jobs;
     PPU_TRY(ppu_explain(&group, combiner, whole->profile, notes, err));
-    if (combiner->aggregate != PPU_AGGREGATE_SUM && !preparation->is_of_base) {
-        complete_header(&group, whole->profile);
-    }
     if (preparation->is_of_base) {
         return ppu_finished_list_add(list, whole, err);
+    }
+    if (combiner->aggregate != PPU_AGGREGATE_SUM) {
+        complete_header(&group, whole->profile);
     }
     PPU_TRY(ppu_refine(preparation, &whole->series, &whole->profile, name.text, notes, err));
     whole->base_count = ppu_base_count(preparation, &whole->series);
     whole->gives_allocations =
         whole->series.type == PPU_TYPE_HEAP && (types & 1u << PPU_TYPE_HEAP_ALLOC);
-    /* A journal knows the two types apart, whichever destinations it is kept for. */
+    /* A journal keeps the two types apart, even if it has only local sinks. */
     return whole->gives_allocations && (preparation->consumer->uploads || preparation->job->journal)
                ? hand_over_halves(preparation, &group, types, whole, notes, list, err)
                : hand_over(preparation, whole, list, err);
@@ -296,11 +290,11 @@ ppu_status ppu_finish_group(struct ppu_preparation *preparation, struct ppu_cont
 {
     PPU_AUTO(ppu_combiner_free)
     struct ppu_combiner own = {.aggregate = preparation->options->merging.aggregate};
-    uint32_t position;
-    bool has_sum =
-        ppu_map_get(&preparation->sum_positions, ppu_group_hash(&group.items[0].key), &position);
-    struct ppu_combiner *combiner = has_sum ? preparation->sums.items[position] : &own;
+    struct ppu_combiner *sum = ppu_sum_of(preparation, &group.items[0].key);
+    struct ppu_combiner *combiner = sum ? sum : &own;
     ppu_status status = add_contributions(preparation, group, combiner, jobs, err);
+    /* A spoiled sum fails only this group, which -keep_going can skip under the name of its
+     * sources. */
     if (status != PPU_OK && !combiner->is_spoiled) {
         return status;
     }

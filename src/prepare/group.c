@@ -16,8 +16,7 @@ static ppu_status settle_variants(struct ppu_inputs inputs, struct ppu_error *er
     PPU_AUTO(ppu_map_free) struct ppu_map known = {0};
     for (const struct ppu_input *input = inputs.items; input < inputs.items + inputs.count;
          input++) {
-        uint32_t variants = 0;
-        ppu_map_get(&known, type_key(&input->series), &variants);
+        uint32_t variants = ppu_map_value(&known, type_key(&input->series));
         if (input->series.variant && !input->is_empty &&
             !ppu_map_put(&known, type_key(&input->series),
                          variants | 1u << input->series.variant)) {
@@ -25,8 +24,8 @@ static ppu_status settle_variants(struct ppu_inputs inputs, struct ppu_error *er
         }
     }
     for (struct ppu_input *input = inputs.items; input < inputs.items + inputs.count; input++) {
-        uint32_t variants = 0;
-        if (input->series.variant || !ppu_map_get(&known, type_key(&input->series), &variants)) {
+        uint32_t variants = ppu_map_value(&known, type_key(&input->series));
+        if (input->series.variant || !variants) {
             continue;
         }
         if (input->is_counter && input->is_empty) {
@@ -89,8 +88,7 @@ static ppu_status refuse_unsettled(struct ppu_preparation *preparation,
         bool is_unsettled = input->is_counter && !input->process;
         input->is_needed_again |= is_unsettled;
         has_unsettled |= is_unsettled;
-        /* Whoever asks for -type=heap, or for a way to combine heaps, can do without allocations.
-         */
+        /* With -type=heap or -aggregate the user wants the heap, and not its allocations. */
         bool is_about_heap =
             input->series.type == PPU_TYPE_HEAP &&
             (!input->may_give_allocations ||
@@ -146,10 +144,14 @@ static ppu_status add_series(struct ppu_preparation *preparation, struct ppu_inp
     struct ppu_input_range counters = move_counters_to_front(series);
     PPU_TRY(ppu_tell_processes_apart(preparation, counters, err));
     PPU_TRY(refuse_unsettled(preparation, counters, err));
-    enum ppu_type flow_type = !ppu_type_is_level(type) ? type
-                              : gives_allocations(series, counters, has_allocation_profiles)
-                                  ? PPU_TYPE_HEAP_ALLOC
-                                  : PPU_TYPE_UNKNOWN;
+    /* The flows beside a level are allocations. Unless they make an upload of their own, they have
+     * no type. */
+    enum ppu_type flow_type = type;
+    if (ppu_type_is_level(type)) {
+        flow_type = gives_allocations(series, counters, has_allocation_profiles)
+                        ? PPU_TYPE_HEAP_ALLOC
+                        : PPU_TYPE_UNKNOWN;
+    }
     /* Less a base, what is in use is only a difference, so the allocations go alone. */
     bool sends_levels = flow_type != PPU_TYPE_HEAP_ALLOC || !preparation->consumer->uploads ||
                         !preparation->options->refine.base.count || preparation->is_of_base;
@@ -181,20 +183,7 @@ static int compare_contributions(const void *left, const void *right)
     order = order ? order : PPU_COMPARE(a->key.sent, b->key.sent);
     order = order ? order : PPU_COMPARE(a->input, b->input);
     order = order ? order : PPU_COMPARE(a->columns, b->columns);
-    return order ? order : PPU_COMPARE(a->types, b->types);
-}
-
-static ppu_status find_allocation_profiles(struct ppu_inputs inputs, struct ppu_map *found,
-                                           struct ppu_error *err)
-{
-    for (const struct ppu_input *input = inputs.items; input < inputs.items + inputs.count;
-         input++) {
-        if (input->series.type == PPU_TYPE_HEAP_ALLOC && input->columns &&
-            !ppu_map_put(found, (uintptr_t)input->series.deployment, 1)) {
-            return ppu_out_of_memory(err);
-        }
-    }
-    return PPU_OK;
+    return order ? order : PPU_COMPARE(a->type, b->type);
 }
 
 ppu_status ppu_group(struct ppu_preparation *preparation, struct ppu_inputs inputs,
@@ -203,18 +192,22 @@ ppu_status ppu_group(struct ppu_preparation *preparation, struct ppu_inputs inpu
     if (inputs.count == 0) {
         return PPU_OK;
     }
-    PPU_AUTO(ppu_map_free) struct ppu_map with_allocation_profiles = {0};
     PPU_TRY(settle_variants(inputs, err));
     if (!preparation->options->merging.isolates_files) {
         PPU_TRY(ppu_check_overlaps(preparation, inputs, err));
     }
-    PPU_TRY(find_allocation_profiles(inputs, &with_allocation_profiles, err));
+    /* This is the set of deployments that have profiles of allocations alone. */
+    PPU_AUTO(ppu_map_free) struct ppu_map with_allocation_profiles = {0};
     PPU_AUTO_FREE struct ppu_input **sorted = ppu_calloc(inputs.count, sizeof *sorted);
     if (!sorted) {
         return ppu_out_of_memory(err);
     }
     for (size_t i = 0; i < inputs.count; i++) {
-        sorted[i] = &inputs.items[i];
+        const struct ppu_input *input = sorted[i] = &inputs.items[i];
+        if (input->series.type == PPU_TYPE_HEAP_ALLOC && input->columns &&
+            !ppu_map_put(&with_allocation_profiles, (uintptr_t)input->series.deployment, 1)) {
+            return ppu_out_of_memory(err);
+        }
     }
     qsort(sorted, inputs.count, sizeof *sorted, compare_by_series);
     for (size_t start = 0, end = 0; start < inputs.count; start = end) {
@@ -227,9 +220,6 @@ ppu_status ppu_group(struct ppu_preparation *preparation, struct ppu_inputs inpu
                            ppu_map_has(&with_allocation_profiles, (uintptr_t)series->deployment),
                            contributions, err));
     }
-    if (contributions->count) {
-        qsort(contributions->items, contributions->count, sizeof *contributions->items,
-              compare_contributions);
-    }
+    PPU_SORT(*contributions, compare_contributions);
     return PPU_OK;
 }

@@ -6,6 +6,7 @@
  * it. A step that was sent goes into the group of its upload, whatever has been added since. */
 #include "prepare/preparation.h"
 
+/* A span has no owner if none of its process's snapshots is among the inputs. */
 enum { NO_OWNER = 0 };
 
 /* A span is the part of a process's life that an earlier upload covered. `owner` is the number that
@@ -65,12 +66,10 @@ static ppu_status find_owners(struct growth *growth, struct ppu_input_range coun
     for (size_t i = 0; i < growth->sent.count; i++) {
         struct sent_span *sent = &growth->sent.items[i];
         if (sent->owner == NO_OWNER) {
-            ppu_map_get(&by_name, sent->span.process, &sent->owner);
+            sent->owner = ppu_map_value(&by_name, sent->span.process);
         }
     }
-    if (growth->sent.count) {
-        qsort(growth->sent.items, growth->sent.count, sizeof *growth->sent.items, compare_spans);
-    }
+    PPU_SORT(growth->sent, compare_spans);
     return has_memory ? PPU_OK : ppu_out_of_memory(err);
 }
 
@@ -105,9 +104,7 @@ static ppu_status collect_own(struct growth *growth, struct ppu_input_range proc
             has_memory &= PPU_PUSH(growth->own, (struct sent_span){sent[*i].span, NO_OWNER});
         }
     }
-    if (growth->own.count) {
-        qsort(growth->own.items, growth->own.count, sizeof *growth->own.items, compare_spans);
-    }
+    PPU_SORT(growth->own, compare_spans);
     return has_memory ? PPU_OK : ppu_out_of_memory(err);
 }
 
@@ -137,7 +134,8 @@ static void join_with_step_before(struct ppu_contribution *before,
     }
 }
 
-/* What was sent may end at a duplicate of the snapshot, with the same counters a little later. */
+/* Gives the time up to which the snapshot's counters held. What was sent may end at a duplicate of
+ * it, which has the same counters a little later. */
 static int64_t end_of_moment(const struct ppu_input *snapshot)
 {
     int64_t end = snapshot ? snapshot->evidence.taken : 0;
@@ -174,7 +172,7 @@ static ppu_status add_process(struct growth *growth, struct ppu_input_range proc
     }
     bool may_be_sent = growth->type || process.items[0]->may_give_allocations;
     struct ppu_input *previous = NULL;
-    size_t last_contribution = 0;
+    size_t last_contribution = 0; /* This is the position of the last step, from 1. */
     size_t next_span = 0;
     int64_t sent_until = INT64_MIN; /* The latest end of the spans that start before `time`. */
     for (size_t i = 0; i < process.count; i++) {
@@ -199,6 +197,7 @@ static ppu_status add_process(struct growth *growth, struct ppu_input_range proc
         bool was_whole = was_sent && contribution.span.process && !contribution.span.baseline;
         struct ppu_input *baseline = was_whole ? NULL : previous;
         int64_t from = baseline ? baseline->evidence.taken : 0;
+        /* The first of several snapshots is only the baseline of the second. */
         bool is_step = previous || moments == 1;
         bool is_due = was_sent ? contribution.key.is_complete ||
                                      is_same_step(&contribution.span, baseline, is_step)

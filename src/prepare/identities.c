@@ -2,7 +2,7 @@
 #include "prepare/identities.h"
 
 #include "base/clock.h"
-#include "base/file.h"
+#include "source/source.h"
 
 void ppu_identities_free(struct ppu_identities *identities)
 {
@@ -28,17 +28,14 @@ ppu_status ppu_identities_pair_unpacked(struct ppu_identities *identities,
                                         const struct ppu_input *input, int64_t file_time_nanos,
                                         bool is_member, bool *is_copy, struct ppu_error *err)
 {
-    const char *base = ppu_path_base(input->name);
-    base = strchr(base, ':') ? strrchr(base, ':') + 1 : base; /* ARCHIVE:MEMBER */
+    const char *base = ppu_source_base_name(input->name);
     uint64_t key = ppu_hash_pair(key_of(&input->series, input->id), input->evidence.instance);
-    key = ppu_hash_pair(ppu_hash_bytes(base, strlen(base), key),
-                        (uint64_t)(file_time_nanos / PPU_SECOND));
-    uint32_t own = 0, others = 0;
-    ppu_map_get(&identities->unpaired, ppu_hash_pair(key, is_member), &own);
-    ppu_map_get(&identities->unpaired, ppu_hash_pair(key, !is_member), &others);
-    *is_copy = others > 0;
-    return ppu_map_put(&identities->unpaired, ppu_hash_pair(key, is_member != *is_copy),
-                       *is_copy ? others - 1 : own + 1)
+    key = ppu_hash_pair(ppu_hash_cstring(base, key), (uint64_t)(file_time_nanos / PPU_SECOND));
+    /* A copy uses up one of the other kind, and anything else waits for its counterpart. */
+    *is_copy = ppu_map_value(&identities->unpaired, ppu_hash_pair(key, !is_member)) > 0;
+    key = ppu_hash_pair(key, *is_copy ? !is_member : is_member);
+    uint32_t count = ppu_map_value(&identities->unpaired, key);
+    return ppu_map_put(&identities->unpaired, key, *is_copy ? count - 1 : count + 1)
                ? PPU_OK
                : ppu_out_of_memory(err);
 }
@@ -47,8 +44,7 @@ ppu_status ppu_identities_take(struct ppu_identities *identities, const struct p
                                bool is_unique, uint64_t *id, bool *is_copy, struct ppu_error *err)
 {
     uint64_t content = *id;
-    uint32_t number = 0;
-    ppu_map_get(&identities->last_numbers, key_of(series, content), &number);
+    uint32_t number = ppu_map_value(&identities->last_numbers, key_of(series, content));
     do {
         *id = ppu_fingerprint_number(++number, content);
         *is_copy = ppu_map_has(&identities->taken, key_of(series, *id));

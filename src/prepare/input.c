@@ -31,8 +31,7 @@ void ppu_inputs_free(struct ppu_inputs *inputs)
 
 static uint64_t hash_string(const struct ppu_profile *profile, uint32_t string, uint64_t salt)
 {
-    struct ppu_bytes text = profile->strings.items[string];
-    return ppu_hash_bytes(text.data, text.size, salt);
+    return ppu_hash_text(profile->strings.items[string], salt);
 }
 
 static uint64_t hash_location(const struct ppu_profile *profile, uint32_t id)

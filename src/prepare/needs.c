@@ -23,12 +23,12 @@ static ppu_status add_contributions(struct ppu_preparation *preparation,
 {
     for (size_t i = 0; i < contributions->count; i++) {
         const struct ppu_contribution *contribution = &contributions->items[i];
-        if (!contribution->types) {
+        if (!contribution->is_listed) {
             continue;
         }
         struct ppu_object_need need = {contribution->input->object, contribution->key.series,
                                        contribution->input->id};
-        need.series.type = (enum ppu_type)__builtin_ctz(contribution->types);
+        need.series.type = contribution->type;
         PPU_TRY(ppu_add_object_need(preparation, need, err));
         /* Until a step has arrived, it needs the snapshot before it too. */
         need.object = contribution->previous ? contribution->previous->object : 0;
@@ -36,8 +36,9 @@ static ppu_status add_contributions(struct ppu_preparation *preparation,
     }
     for (size_t i = 0; i < preparation->inputs.count; i++) {
         const struct ppu_input *input = &preparation->inputs.items[i];
-        PPU_TRY(
-            ppu_fetch_object_again(preparation, input->is_needed_again ? input->object : 0, err));
+        if (input->is_needed_again) {
+            PPU_TRY(ppu_fetch_object_again(preparation, input->object, err));
+        }
     }
     return PPU_OK;
 }
@@ -57,9 +58,7 @@ ppu_status ppu_record_needs(struct ppu_preparation *preparation,
     PPU_TRY(add_contributions(preparation, contributions, err));
     struct ppu_object_need *needs = preparation->needs.items;
     size_t count = preparation->needs.count;
-    if (count) {
-        qsort(needs, count, sizeof *needs, compare_needs);
-    }
+    PPU_SORT(preparation->needs, compare_needs);
     for (size_t start = 0, end = 0; start < count; start = end) {
         while (end < count && needs[end].object == needs[start].object) {
             end++;

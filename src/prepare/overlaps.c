@@ -1,23 +1,13 @@
 /* A profile of an interval, such as Go's answer to seconds= or an earlier result of `merge`, may
- * lie between two snapshots of the same process. Their growth then holds it already. */
+ * lie between two snapshots of the same process. Their growth then holds it already, so it would
+ * count twice. */
 #include "prepare/preparation.h"
 
-struct stretch {
+/* The times of the first and the last snapshot of one process. */
+struct coverage {
     int64_t from_nanos;
     int64_t to_nanos;
 };
-
-/* From the first snapshot of each process to its last. */
-struct stretches {
-    struct ppu_map positions;
-    PPU_ARRAY(struct stretch) all;
-};
-
-static void drop_stretches(struct stretches *stretches)
-{
-    ppu_map_free(&stretches->positions);
-    free(stretches->all.items);
-}
 
 static uint64_t key_of(const struct ppu_input *input, enum ppu_type type)
 {
@@ -25,50 +15,40 @@ static uint64_t key_of(const struct ppu_input *input, enum ppu_type type)
     return ppu_hash_pair(ppu_series_hash(&series), ppu_evidence_key(&input->evidence));
 }
 
-static bool extend(struct stretches *stretches, uint64_t key, int64_t time)
+/* The time of a profile of an interval is that of its end. */
+static bool overlaps(const struct coverage *coverage, const struct ppu_input *input)
 {
-    uint32_t position = (uint32_t)stretches->all.count;
-    if (!position || !ppu_map_get(&stretches->positions, key, &position)) {
-        return ppu_map_put(&stretches->positions, key, position) &&
-               PPU_PUSH(stretches->all, (struct stretch){time, time});
-    }
-    struct stretch *stretch = &stretches->all.items[position];
-    *stretch =
-        (struct stretch){PPU_MIN(stretch->from_nanos, time), PPU_MAX(stretch->to_nanos, time)};
-    return true;
-}
-
-/* The time of such a profile is that of its end. */
-static bool overlaps(const struct stretches *stretches, const struct ppu_input *input)
-{
-    uint32_t position;
-    if (!stretches->all.count ||
-        !ppu_map_get(&stretches->positions, key_of(input, input->series.type), &position)) {
-        return false;
-    }
-    struct stretch stretch = stretches->all.items[position];
     int64_t end = input->evidence.taken;
-    return stretch.from_nanos < stretch.to_nanos && end > PPU_MAX(stretch.from_nanos, 0) &&
-           end - input->duration_nanos < stretch.to_nanos;
+    return coverage && coverage->from_nanos < coverage->to_nanos &&
+           end > PPU_MAX(coverage->from_nanos, 0) &&
+           end - input->duration_nanos < coverage->to_nanos;
 }
 
 ppu_status ppu_check_overlaps(struct ppu_preparation *preparation, struct ppu_inputs inputs,
                               struct ppu_error *err)
 {
-    PPU_AUTO(drop_stretches) struct stretches stretches = {0};
+    PPU_AUTO(ppu_keyed_free) PPU_KEYED_ARRAY(struct coverage) coverages = {0};
     struct ppu_input *end = inputs.items + inputs.count;
     for (const struct ppu_input *input = inputs.items; input < end; input++) {
         int64_t time = input->evidence.taken;
-        if (input->is_counter && ppu_is_random_vdso(input->evidence.vdso) &&
-            (!extend(&stretches, key_of(input, input->series.type), time) ||
-             (input->gives_allocations &&
-              !extend(&stretches, key_of(input, PPU_TYPE_HEAP_ALLOC), time)))) {
-            return ppu_out_of_memory(err);
+        /* Only a random vDSO proves that two profiles are of one process. */
+        if (!input->is_counter || !ppu_is_random_vdso(input->evidence.vdso)) {
+            continue;
+        }
+        enum ppu_type types[] = {input->series.type, PPU_TYPE_HEAP_ALLOC};
+        for (size_t i = 0; i < (input->gives_allocations ? 2 : 1); i++) {
+            struct coverage *coverage =
+                PPU_FIND_OR_PUSH(coverages, key_of(input, types[i]), (struct coverage){time, time});
+            if (!coverage) {
+                return ppu_out_of_memory(err);
+            }
+            coverage->from_nanos = PPU_MIN(coverage->from_nanos, time);
+            coverage->to_nanos = PPU_MAX(coverage->to_nanos, time);
         }
     }
     for (struct ppu_input *input = inputs.items; input < end; input++) {
         if (!input->is_counter && input->duration_nanos > 0 && input->columns &&
-            overlaps(&stretches, input)) {
+            overlaps(PPU_FIND(coverages, key_of(input, input->series.type)), input)) {
             struct ppu_named_notes named;
             ppu_warn_of(ppu_guarded_notes(&named, preparation, input->name), PPU_FLAW_COUNTED_TWICE,
                         "its interval lies between snapshots of the same process, whose growth "

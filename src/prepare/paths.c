@@ -95,12 +95,12 @@ bool ppu_differ_only_in_digits(struct ppu_bytes a, struct ppu_bytes b)
 
 bool ppu_has_two_digits(struct ppu_bytes part)
 {
-    bool has_two_digits = false;
     for (size_t i = 1; i < part.size; i++) {
-        has_two_digits |=
-            isdigit((unsigned char)part.data[i - 1]) && isdigit((unsigned char)part.data[i]);
+        if (isdigit((unsigned char)part.data[i - 1]) && isdigit((unsigned char)part.data[i])) {
+            return true;
+        }
     }
-    return has_two_digits;
+    return false;
 }
 
 bool ppu_is_weekday(struct ppu_bytes part)

@@ -6,8 +6,6 @@
 #include "prepare/combine.h"
 #include "prepare/repeats.h"
 
-PPU_NAMED_ARRAY(ppu_finished_list, struct ppu_finished);
-
 /* Inputs with equal keys make one finished profile. */
 struct ppu_group_key {
     struct ppu_series series;
@@ -24,8 +22,11 @@ struct ppu_contribution {
     struct ppu_input *previous; /* For a growth, the snapshot before it. */
     struct ppu_input *baseline; /* What is subtracted: that one, or for a run of steps its start. */
     struct ppu_span span;
-    uint8_t columns; /* A mask of enum ppu_columns. With none it is only listed. */
-    uint8_t types;   /* The uploads that list it, as a mask of 1 << type. */
+    uint8_t columns; /* This is a mask of enum ppu_columns. With none, the input is only listed. */
+    /* An upload lists the input among its sources, and has this type. The allocations of a heap are
+     * not listed if they only go along in its HEAP upload. */
+    bool is_listed;
+    enum ppu_type type;
 };
 
 PPU_NAMED_ARRAY(ppu_contributions, struct ppu_contribution);
@@ -46,8 +47,8 @@ struct ppu_preparation {
 
     struct ppu_inputs inputs;
     struct ppu_spool spool;
-    PPU_ARRAY(struct ppu_combiner *) sums; /* For amounts that are added as they are read. */
-    struct ppu_map sum_positions;
+    /* These are the sums of the amounts that are added as they are read, by ppu_group_hash. */
+    PPU_KEYED_ARRAY(struct ppu_combiner *) sums;
     struct ppu_object_needs needs;
     struct ppu_map objects_to_fetch_again;
 
@@ -62,6 +63,20 @@ static inline uint64_t ppu_group_hash(const struct ppu_group_key *key)
 {
     return ppu_hash_pair(ppu_hash_pair(ppu_series_hash(&key->series), (uint64_t)key->window),
                          key->sent);
+}
+
+/* Gives NULL unless some inputs of this group were added as they were read. */
+static inline struct ppu_combiner *ppu_sum_of(const struct ppu_preparation *preparation,
+                                              const struct ppu_group_key *key)
+{
+    struct ppu_combiner **sum = PPU_FIND(preparation->sums, ppu_group_hash(key));
+    return sum ? *sum : NULL;
+}
+
+/* Whether the sources are what `run` or the library has just recorded. */
+static inline bool ppu_is_recording(const struct ppu_preparation *preparation)
+{
+    return preparation->job->capture.duration_nanos != 0;
 }
 
 /* skip.c: sources that are left out. These functions are thread-safe, except for ppu_skip_other. */
@@ -86,13 +101,16 @@ static inline const struct ppu_notes *ppu_guarded_notes(struct ppu_named_notes *
     return &named->notes;
 }
 
-/* refine.c. The first subtracts the base, names addresses and trims. The second checks a finished
- * profile, and lets the consumer process it. */
+/* refine.c: subtracts the base, names addresses and trims. */
 ppu_status ppu_refine(const struct ppu_preparation *preparation, const struct ppu_series *series,
                       struct ppu_profile **profile, const char *name, const struct ppu_notes *notes,
                       struct ppu_error *err) PPU_MUST_CHECK;
-ppu_status ppu_hand_over(const struct ppu_preparation *preparation, struct ppu_finished *finished,
-                         const struct ppu_notes *notes, struct ppu_error *err) PPU_MUST_CHECK;
+/* Chooses the column to show, and warns if the result cannot be true. */
+ppu_status ppu_check_finished(const struct ppu_preparation *preparation,
+                              struct ppu_finished *finished, const struct ppu_notes *notes,
+                              struct ppu_error *err) PPU_MUST_CHECK;
+/* Gives the number of sources in the base that ppu_refine subtracts. */
+size_t ppu_base_count(const struct ppu_preparation *preparation, const struct ppu_series *series);
 
 /* explain.c: the one note that says how the contributions of a group were combined. */
 ppu_status ppu_explain(const struct ppu_contributions *group, const struct ppu_combiner *combiner,
@@ -100,10 +118,6 @@ ppu_status ppu_explain(const struct ppu_contributions *group, const struct ppu_c
                        struct ppu_error *err) PPU_MUST_CHECK;
 
 /* finish.c: groups to finished profiles. */
-void ppu_finished_list_free(struct ppu_finished_list *list);
-/* Moves `finished` to the end. */
-ppu_status ppu_finished_list_add(struct ppu_finished_list *list, struct ppu_finished *finished,
-                                 struct ppu_error *err) PPU_MUST_CHECK;
 /* The one rule for an input that cannot be added: under -keep_going the group goes on without it,
  * unless the sum is spoiled. Then `*is_added` is false. */
 ppu_status ppu_add_or_skip(struct ppu_preparation *preparation, struct ppu_combiner *combiner,
@@ -121,8 +135,8 @@ ppu_status ppu_finish_groups(struct ppu_preparation *preparation,
     PPU_MUST_CHECK;
 
 /* contributions.c */
-/* Makes the contribution of these columns of an input, to be listed in an upload of `type`, or in
- * none if that is 0. */
+/* Makes the contribution of these columns of an input to an upload of `type`. If `type` is 0, they
+ * go along in the input's own upload. */
 struct ppu_contribution ppu_contribution_of(const struct ppu_preparation *preparation,
                                             struct ppu_input *input, enum ppu_columns columns,
                                             enum ppu_type type);
@@ -200,7 +214,5 @@ ppu_status ppu_classify(struct ppu_preparation *preparation, struct ppu_source_f
 /* gather.c: reads every source into `inputs`. `*walk` must be freed after those are used. */
 ppu_status ppu_gather(struct ppu_preparation *preparation, struct ppu_walk **walk,
                       struct ppu_error *err) PPU_MUST_CHECK;
-/* The number of sources in the base that ppu_refine subtracts. */
-size_t ppu_base_count(const struct ppu_preparation *preparation, const struct ppu_series *series);
 
 #endif

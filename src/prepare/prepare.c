@@ -37,11 +37,12 @@ ppu_status ppu_prepare_check(const struct ppu_prepare_options *options,
 static void drop_preparation(struct ppu_preparation *preparation)
 {
     for (size_t i = 0; i < preparation->sums.count; i++) {
-        ppu_combiner_free(preparation->sums.items[i]);
+        if (preparation->sums.items[i]) {
+            ppu_combiner_free(preparation->sums.items[i]);
+        }
         free(preparation->sums.items[i]);
     }
-    free(preparation->sums.items);
-    ppu_map_free(&preparation->sum_positions);
+    ppu_keyed_free(&preparation->sums);
     ppu_inputs_free(&preparation->inputs);
     ppu_spool_free(&preparation->spool);
     free(preparation->needs.items);
@@ -56,11 +57,6 @@ static ppu_status gather_and_finish(struct ppu_preparation *preparation, struct 
     PPU_TRY(ppu_group(preparation, preparation->inputs, &contributions, err));
     PPU_TRY(ppu_record_needs(preparation, &contributions, err));
     return ppu_finish_groups(preparation, &contributions, err);
-}
-
-static ppu_status keep_base(void *bases, struct ppu_finished *finished, struct ppu_error *err)
-{
-    return ppu_finished_list_add(bases, finished, err);
 }
 
 /* The base goes the same way as any source, as far as combining. Without all of it a difference
@@ -79,7 +75,8 @@ static ppu_status prepare_bases(struct ppu_preparation *preparation,
     options.merging.window = 0;
     options.merging.isolates_files = false;
     struct ppu_prepare_job job = {&sources, .type = preparation->job->type};
-    struct ppu_consumer consumer = {bases, preparation->consumer->uploads, .commit = keep_base};
+    struct ppu_consumer consumer = {bases, preparation->consumer->uploads,
+                                    .commit = ppu_finished_list_add};
     PPU_AUTO(ppu_walk_drop) struct ppu_walk *walk = NULL;
     PPU_AUTO(drop_preparation) struct ppu_preparation of_base = *preparation;
     of_base.options = &options;
@@ -93,27 +90,18 @@ static ppu_status prepare_bases(struct ppu_preparation *preparation,
     return bases->count ? PPU_OK : ppu_fail(err, PPU_FAILED, NULL, "%s: found no profile", flag);
 }
 
-static bool has_skipped_an_error(const struct ppu_source_log *source_log)
-{
-    for (size_t i = 0; i < source_log->skipped.count; i++) {
-        if (source_log->skipped.items[i].is_error) {
-            return true;
-        }
-    }
-    return false;
-}
-
 static ppu_status conclude(const struct ppu_preparation *preparation, const struct ppu_walk *walk,
                            struct ppu_error *err)
 {
     const struct ppu_sources *sources = preparation->job->sources;
+    bool has_error = preparation->source_log->error_count > 0;
     if (preparation->other_file_count) {
         ppu_note(&preparation->observer->notes, "skipped %zu file(s) that are not profiles",
                  preparation->other_file_count);
     }
     /* With a journal, sound snapshots may give nothing but the place to go on from. */
     if (preparation->committed ||
-        (preparation->inputs.count && !has_skipped_an_error(preparation->source_log))) {
+        (preparation->job->journal && preparation->inputs.count && !has_error)) {
         return PPU_OK;
     }
     if (ppu_walk_left_any(walk)) {
@@ -126,8 +114,7 @@ static ppu_status conclude(const struct ppu_preparation *preparation, const stru
             "%s: this is an ELF executable, not a profile", preparation->named_executable);
     }
     ppu_error_set(err, PPU_FAILED, sources->include.count ? "check -include" : NULL,
-                  "found no %sprofile in the sources",
-                  has_skipped_an_error(preparation->source_log) ? "usable " : "");
+                  "found no %sprofile in the sources", has_error ? "usable " : "");
     err->found_nothing = !preparation->source_log->skipped.count && !sources->include.count;
     return PPU_FAILED;
 }
@@ -146,7 +133,8 @@ ppu_status ppu_prepare(const struct ppu_prepare_options *options, const struct p
     PPU_AUTO(ppu_walk_drop) struct ppu_walk *walk = NULL;
     PPU_AUTO(drop_symbolizer) struct ppu_symbolizer *symbolizer = NULL;
     PPU_AUTO(ppu_finished_list_free) struct ppu_finished_list bases = {0};
-    PPU_AUTO(ppu_repeats_sum_up) struct ppu_repeats repeats = PPU_REPEATS_INIT(&observer->notes);
+    PPU_AUTO(ppu_repeats_sum_up)
+    struct ppu_repeats repeats = {.out = &observer->notes, .lock = PTHREAD_MUTEX_INITIALIZER};
     PPU_AUTO(drop_preparation)
     struct ppu_preparation preparation = {.options = options,
                                           .job = job,
@@ -158,7 +146,7 @@ ppu_status ppu_prepare(const struct ppu_prepare_options *options, const struct p
                                           .repeats = &repeats,
                                           .skip_lock = PTHREAD_MUTEX_INITIALIZER};
     preparation.read.type = job->type;
-    preparation.read.has_no_handler_frames = job->capture.duration_nanos != 0;
+    preparation.read.has_no_handler_frames = ppu_is_recording(&preparation);
     if (options->ior_names_file) {
         PPU_TRY(ppu_file_read(options->ior_names_file, LARGEST_NAME_TABLE, &ior_names,
                               observer->cancel, err));

@@ -77,6 +77,7 @@ struct ppu_skipped {
  * out, and the names and deployments that finished profiles point to. Zeroed is empty. */
 struct ppu_source_log {
     PPU_ARRAY(struct ppu_skipped) skipped;
+    size_t error_count;                 /* So many of the skipped ones are errors. */
     struct ppu_arena source_names;      /* Apart from `texts`, since another thread fills it. */
     struct ppu_deployments deployments; /* Those that paths and stores gave. */
     struct ppu_arena texts;

@@ -109,6 +109,8 @@ static void add_growth(struct course *course, const struct ppu_input *earlier,
         !ppu_differ_only_in_digits(ppu_path_folder(earlier->name), ppu_path_folder(later->name));
 }
 
+/* Follows the snapshots from first to last. `moment` is the first snapshot of the latest moment,
+ * and `firsts` has the first snapshots of the latest processes. */
 static struct course trace(struct search *search, struct ppu_input_range range)
 {
     struct course course = {.shortest_growth = INT64_MAX};
@@ -165,7 +167,8 @@ static int rank_as_duplicate(const struct search *search, const struct ppu_input
     struct ppu_series growth = {input->series.deployment, PPU_TYPE_HEAP_ALLOC, PPU_VARIANT_NONE};
     bool was_sent = ppu_journal_look_up(journal, &input->series, input->id).key != 0;
     bool gave_growth = ppu_journal_look_up(journal, &growth, input->id).key != 0;
-    return 4 * gave_growth + 2 * was_sent - input->evidence.form % 2;
+    bool is_allocs = input->evidence.form % 2;
+    return 4 * gave_growth + 2 * was_sent + !is_allocs;
 }
 
 /* Numbers the processes of one replica, and leaves one snapshot of each moment. */
@@ -206,7 +209,7 @@ struct division {
 struct replica {
     const struct ppu_input *last;
     size_t count;
-    uint64_t forms;
+    uint64_t forms; /* This is a mask of 1 << form. */
 };
 
 /* Sets each input's `process` to the number of its replica. `replicas` has room for all. */
@@ -222,7 +225,7 @@ static struct division divide(struct search *search, struct ppu_input_range rang
     for (size_t i = 0; i < range.count && search->status == PPU_OK; i++) {
         struct ppu_input *input = range.items[i];
         struct ppu_bytes name = ppu_path_part(input->name, part);
-        uint64_t key = ppu_hash_bytes(name.data, name.size, 0);
+        uint64_t key = ppu_hash_text(name, 0);
         input->process = (uint32_t)division.replicas;
         bool is_known = ppu_map_get(&numbers, key, &input->process);
         if (!is_known) {
@@ -313,7 +316,7 @@ static bool divide_by_path(struct search *search, struct ppu_input_range range, 
         return false;
     }
     divide(search, range, best, replicas);
-    qsort(range.items, range.count, sizeof *range.items, compare_by_process);
+    PPU_SORT(range, compare_by_process);
     return search->status == PPU_OK;
 }
 
@@ -412,7 +415,7 @@ ppu_status ppu_tell_processes_apart(struct ppu_preparation *preparation,
         return PPU_OK;
     }
     struct search search = {preparation, number_by_evidence(preparation, counters, err), err, 0};
-    qsort(counters.items, counters.count, sizeof *counters.items, compare_by_process);
+    PPU_SORT(counters, compare_by_process);
     for (size_t start = 0, end; start < counters.count && search.status == PPU_OK; start = end) {
         end = end_of_process(counters, start);
         tell_apart(&search, slice(counters, start, end), 0);

@@ -6,6 +6,8 @@
 #include "profile/namesakes.h"
 #include "profile/subtract.h"
 
+/* Gives the base of the same type and variant. An unknown variant suits any, if no base is
+ * exact. */
 static const struct ppu_finished *base_for(const struct ppu_preparation *preparation,
                                            const struct ppu_series *series)
 {
@@ -103,7 +105,7 @@ static ppu_status check(const struct ppu_preparation *preparation,
 {
     const struct ppu_refine_options *options = &preparation->options->refine;
     bool uploads = preparation->consumer->uploads;
-    bool is_recording = preparation->job->capture.duration_nanos != 0;
+    bool is_recording = ppu_is_recording(preparation);
     struct ppu_health health = ppu_profile_health(finished->profile);
     /* Whoever made a recording knows better why it is empty, and a batch leaves it out. */
     if (health.samples == 0 && !is_recording && (!uploads || finished->capture_name)) {
@@ -148,17 +150,16 @@ static bool needs_type_comment(const struct ppu_finished *finished)
              !finished->gives_allocations));
 }
 
-ppu_status ppu_hand_over(const struct ppu_preparation *preparation, struct ppu_finished *finished,
-                         const struct ppu_notes *notes, struct ppu_error *err)
+ppu_status ppu_check_finished(const struct ppu_preparation *preparation,
+                              struct ppu_finished *finished, const struct ppu_notes *notes,
+                              struct ppu_error *err)
 {
-    const struct ppu_consumer *consumer = preparation->consumer;
     PPU_TRY(choose_column(preparation, finished, err));
     PPU_TRY(check(preparation, finished, notes, err));
     if (needs_type_comment(finished)) {
         ppu_type_add_comment(finished->profile, finished->series.type);
-        PPU_TRY(ppu_profile_check(finished->profile, err));
     }
-    return consumer->process ? consumer->process(consumer->context, finished, notes, err) : PPU_OK;
+    return ppu_profile_check(finished->profile, err);
 }
 
 ppu_status ppu_refine(const struct ppu_preparation *preparation, const struct ppu_series *series,
@@ -172,8 +173,9 @@ ppu_status ppu_refine(const struct ppu_preparation *preparation, const struct pp
     }
     ppu_namesakes_agree(*profile);
     PPU_TRY(ppu_symbolize(preparation->symbolizer, *profile, notes, err));
-    /* Only now, or a binary that the command itself built would seem too new for its profile. */
-    if (capture->duration_nanos) {
+    /* A recording gets its start time only after symbolizing. Otherwise a binary that the command
+     * itself built would seem too new for its profile. */
+    if (ppu_is_recording(preparation)) {
         (*profile)->time_nanos = capture->time_nanos;
         (*profile)->duration_nanos = capture->duration_nanos;
     }

@@ -23,11 +23,6 @@ struct ppu_repeats {
     } kinds[PPU_MOST_NOTE_KINDS];
 };
 
-#define PPU_REPEATS_INIT(notes)                                                                    \
-    {                                                                                              \
-        .out = (notes), .lock = PTHREAD_MUTEX_INITIALIZER                                          \
-    }
-
 /* Pass &named.notes on, and each line comes out as "NAME: line". It must not move. */
 struct ppu_named_notes {
     struct ppu_notes notes;

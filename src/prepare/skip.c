@@ -19,9 +19,11 @@ ppu_status ppu_source_log_skip(struct ppu_source_log *source_log, const char *so
     struct ppu_skipped skipped = {ppu_arena_copy(&source_log->texts, ppu_bytes_of(source)),
                                   ppu_arena_copy(&source_log->texts, ppu_bytes_of(reason)),
                                   is_error};
-    return skipped.source && skipped.reason && PPU_PUSH(source_log->skipped, skipped)
-               ? PPU_OK
-               : ppu_out_of_memory(err);
+    if (!skipped.source || !skipped.reason || !PPU_PUSH(source_log->skipped, skipped)) {
+        return ppu_out_of_memory(err);
+    }
+    source_log->error_count += is_error;
+    return PPU_OK;
 }
 
 static ppu_status list_skipped(struct ppu_preparation *preparation, const char *source,
@@ -46,41 +48,22 @@ ppu_status ppu_skip_failed(struct ppu_preparation *preparation, const char *sour
     return err->status;
 }
 
-static bool ends_in_any(const char *name, const char *const *endings, size_t count)
-{
-    for (size_t i = 0; i < count; i++) {
-        if (ppu_bytes_ends(ppu_bytes_of(name), endings[i])) {
-            return true;
-        }
-    }
-    return false;
-}
-
 bool ppu_name_promises_a_profile(const char *path, enum ppu_content content)
 {
-    static const char *const wrappers[] = {".gz", ".zst", ".lz4", ".xz", ".bz2", ".br"};
-    static const char *const endings[] = {
-        ".pb",        ".pprof",      ".prof",           ".profile",     ".pgo",      ".folded",
-        ".collapsed", ".jfr",        ".cpuprofile",     ".heapprofile", ".heap",     ".ior",
-        "perf.data",  "cpu.out",     "mem.out",         "heap.out",     "mutex.out", "block.out",
-        "prof.out",   "profile.out", ".speedscope.json"};
-    static const char *const endpoints[] = {"profile",   "heap",  "allocs",
-                                            "goroutine", "mutex", "block"};
-    struct ppu_short_text name = {{0}};
-    const char *base = ppu_path_base(path);
-    base = strchr(base, ':') ? strrchr(base, ':') + 1 : base; /* ARCHIVE:MEMBER */
-    const char *tail = base + strlen(base) - PPU_MIN(strlen(base), sizeof name.text - 1);
-    memcpy(name.text, tail, strlen(tail));
-    if (ends_in_any(name.text, wrappers, PPU_COUNT(wrappers))) {
-        *strrchr(name.text, '.') = '\0';
+    static const char endings[] =
+        ".pb .pprof .prof .profile .pgo .folded .collapsed .jfr .cpuprofile .heapprofile .heap "
+        ".ior perf.data cpu.out mem.out heap.out mutex.out block.out prof.out profile.out "
+        ".speedscope.json";
+    const char *base = ppu_source_base_name(path);
+    struct ppu_bytes name = ppu_bytes_of(base);
+    if (ppu_ends_in_one_of(name, ".gz .zst .lz4 .xz .bz2 .br")) {
+        name.size = (size_t)(strrchr(base, '.') - base);
     }
-    bool is_endpoint = false;
     /* curl -O names a file after Go's endpoint, but /etc/profile and C++'s <mutex> are text. */
-    for (size_t i = 0; i < PPU_COUNT(endpoints) && content != PPU_CONTENT_TEXT; i++) {
-        is_endpoint |= strcmp(name.text, endpoints[i]) == 0;
-    }
+    bool is_endpoint = content != PPU_CONTENT_TEXT &&
+                       ppu_is_one_of(name, "profile heap allocs goroutine mutex block");
     /* macOS puts a ._NAME beside each file in an archive. */
-    return *base != '.' && (is_endpoint || ends_in_any(name.text, endings, PPU_COUNT(endings)));
+    return *base != '.' && (is_endpoint || ppu_ends_in_one_of(name, endings));
 }
 
 ppu_status ppu_skip_other(struct ppu_preparation *preparation, const struct ppu_source_file *file,

@@ -37,8 +37,7 @@ static inline uint32_t position_of(const struct lookup *lookup, uint32_t token)
     if (token < lookup->dense_size) {
         return lookup->dense[token];
     }
-    uint32_t position = 0;
-    ppu_map_get(&lookup->sparse, token, &position);
+    uint32_t position = ppu_map_value(&lookup->sparse, token);
     return position;
 }
 

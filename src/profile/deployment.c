@@ -60,17 +60,12 @@ void ppu_deployment_spell(const struct ppu_deployment *deployment, struct ppu_bu
     }
 }
 
-static uint64_t hash_text(const char *text, uint64_t salt)
-{
-    return ppu_hash_bytes(text, strlen(text), salt);
-}
-
 static uint64_t hash_of(const struct ppu_deployment *deployment)
 {
-    uint64_t hash = hash_text(deployment->service, 0);
+    uint64_t hash = ppu_hash_cstring(deployment->service, 0);
     for (size_t i = 0; i < deployment->labels.count; i++) {
         const struct ppu_pair *label = &deployment->labels.items[i];
-        hash += hash_text(label->value, hash_text(label->name, 0));
+        hash += ppu_hash_cstring(label->value, ppu_hash_cstring(label->name, 0));
     }
     return hash;
 }

@@ -28,3 +28,21 @@ void ppu_finished_free(struct ppu_finished *finished)
     ppu_buffer_free(&finished->product);
     *finished = (struct ppu_finished){0};
 }
+
+void ppu_finished_list_free(struct ppu_finished_list *list)
+{
+    for (size_t i = 0; i < list->count; i++) {
+        ppu_finished_free(&list->items[i]);
+    }
+    free(list->items);
+    *list = (struct ppu_finished_list){0};
+}
+
+ppu_status ppu_finished_list_add(void *list, struct ppu_finished *finished, struct ppu_error *err)
+{
+    if (!PPU_PUSH(*(struct ppu_finished_list *)list, *finished)) {
+        return ppu_out_of_memory(err);
+    }
+    *finished = (struct ppu_finished){0};
+    return PPU_OK;
+}

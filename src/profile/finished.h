@@ -48,4 +48,12 @@ struct ppu_consumer {
     ppu_status (*commit)(void *context, struct ppu_finished *finished, struct ppu_error *err);
 };
 
+PPU_NAMED_ARRAY(ppu_finished_list, struct ppu_finished);
+
+void ppu_finished_list_free(struct ppu_finished_list *list);
+/* Moves `finished` to the end of a struct ppu_finished_list. As a consumer's `commit`, it keeps
+ * every profile. */
+ppu_status ppu_finished_list_add(void *list, struct ppu_finished *finished, struct ppu_error *err)
+    PPU_MUST_CHECK;
+
 #endif

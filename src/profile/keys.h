@@ -5,11 +5,6 @@
 
 #include "profile/profile.h"
 
-static inline uint64_t ppu_string_hash(struct ppu_bytes text)
-{
-    return ppu_hash_bytes(text.data, text.size, 0);
-}
-
 /* Leaves out the load address, which changes from run to run. */
 struct ppu_mapping_key {
     uint64_t pages;

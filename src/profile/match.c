@@ -96,7 +96,7 @@ match_table(struct search *search, struct table table, const struct ppu_index *i
 static inline uint64_t translate_string(struct search *search, size_t id, union entry *entry)
 {
     entry->string = search->input->strings.items[id];
-    return ppu_string_hash(entry->string);
+    return ppu_hash_text(entry->string, 0);
 }
 
 static inline const void *string_at(const struct ppu_profile *target, uint32_t known)

@@ -101,7 +101,7 @@ static bool find_stem(const struct ppu_profile *profile, const struct ppu_functi
 
 static uint64_t family_of(const struct ppu_function *function, const struct stem *stem)
 {
-    return ppu_hash_bytes(stem->with_line.data, stem->with_line.size, function->file);
+    return ppu_hash_text(stem->with_line, function->file);
 }
 
 static void separate(struct ppu_profile *profile, bool is_one_recording)

@@ -128,7 +128,7 @@ static inline bool catch_up(struct ppu_profile *profile, struct ppu_index *index
 
 static uint64_t hash_string_at(const struct ppu_profile *profile, uint32_t id)
 {
-    return ppu_string_hash(profile->strings.items[id]);
+    return ppu_hash_text(profile->strings.items[id], 0);
 }
 
 uint32_t ppu_profile_string(struct ppu_profile *profile, struct ppu_bytes text)
@@ -140,7 +140,7 @@ uint32_t ppu_profile_string(struct ppu_profile *profile, struct ppu_bytes text)
     if (!catch_up(profile, index, profile->strings.count, hash_string_at)) {
         return no_memory(profile);
     }
-    struct ppu_probe probe = ppu_index_probe(index, ppu_string_hash(text));
+    struct ppu_probe probe = ppu_index_probe(index, ppu_hash_text(text, 0));
     uint32_t id;
     while (ppu_index_next(index, &probe, &id)) {
         if (ppu_bytes_equal(profile->strings.items[id], text)) {

@@ -28,7 +28,7 @@ static bool is_object(const char *source)
 static ppu_status reach(struct buckets *buckets, const char *source, bool *is_new,
                         struct ppu_error *err)
 {
-    uint64_t key = ppu_hash_bytes(source, strlen(source), 0);
+    uint64_t key = ppu_hash_cstring(source, 0);
     *is_new = !ppu_map_has(&buckets->reached, key);
     return ppu_map_put(&buckets->reached, key, 1) ? PPU_OK : ppu_out_of_memory(err);
 }

@@ -1,12 +1,20 @@
 /* An archive as a container, whichever kind of source its bytes come from. */
 #include "source/kind.h"
 
+#include "base/file.h"
+
 struct members {
     struct ppu_container container;
     struct ppu_archive *archive;
     char *name;
     const struct ppu_source_context *context;
 };
+
+const char *ppu_source_base_name(const char *name)
+{
+    const char *base = ppu_path_base(name);
+    return strchr(base, ':') ? strrchr(base, ':') + 1 : base;
+}
 
 static ppu_status next_member(struct ppu_container *container, struct ppu_entry *entry,
                               bool *has_ended, struct ppu_error *err)

@@ -80,12 +80,8 @@ ppu_status ppu_apply_layout(const struct ppu_path_context *paths, struct ppu_sou
 
 bool ppu_is_named_like_an_archive(const char *name)
 {
-    static const char *const endings[] = {".tar", ".tgz", ".tbz2", ".txz", ".tzst", ".zip"};
-    bool is_archive = strcasestr(ppu_path_base(name), ".tar.") != NULL;
-    for (size_t i = 0; i < PPU_COUNT(endings); i++) {
-        is_archive |= ppu_bytes_ends(ppu_bytes_of(name), endings[i]);
-    }
-    return is_archive;
+    return strcasestr(ppu_path_base(name), ".tar.") ||
+           ppu_ends_in_one_of(ppu_bytes_of(name), ".tar .tgz .tbz2 .txz .tzst .zip");
 }
 
 /* Leaves `word` empty where the path does not tell. */

@@ -105,6 +105,8 @@ ppu_status ppu_sources_check_present(const struct ppu_sources *sources, struct p
     PPU_MUST_CHECK;
 /* A source as it may be shown. The caller frees it; NULL when out of memory. */
 char *ppu_source_display_name(const char *source) PPU_MUST_CHECK;
+/* Gives what follows the last slash, or the colon of ARCHIVE:MEMBER if that comes later. */
+const char *ppu_source_base_name(const char *name);
 
 /* Whoever takes the inputs. Any of it may be NULL, unless the sources give deployments. */
 struct ppu_walk_owner {

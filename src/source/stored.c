@@ -46,7 +46,7 @@ static ppu_status take_record(void *context, const struct ppu_api_profile *profi
 
 static uint64_t key_of(const struct ppu_stem *stem)
 {
-    return ppu_hash_bytes(stem->path.data, stem->path.size, 0);
+    return ppu_hash_text(stem->path, 0);
 }
 
 static ppu_status remember_record(struct ppu_stores *stores, const struct ppu_path_context *paths,

@@ -64,8 +64,7 @@ static bool is_harmless(struct ppu_bytes pair)
     for (size_t i = 0; i < pair.size; i++) {
         is_number &= pair.data[i] >= '0' && pair.data[i] <= '9';
     }
-    return is_number && (ppu_bytes_is(name, "seconds") || ppu_bytes_is(name, "debug") ||
-                         ppu_bytes_is(name, "gc"));
+    return is_number && ppu_is_one_of(name, "seconds debug gc");
 }
 
 static void add_shown_query(struct ppu_buffer *out, struct ppu_bytes query)
@@ -121,17 +120,12 @@ char *ppu_source_display_name(const char *source)
 
 bool ppu_url_is_stored_file(const char *source, const struct ppu_fetch_options *options)
 {
-    static const char *const endings[] = {
-        ".gz",   ".tgz",   ".tar", ".zip", ".zst",  ".lz4",  ".xz",  ".bz2",    ".pb",
-        ".prof", ".pprof", ".out", ".jfr", ".json", ".data", ".txt", ".folded", ".cpuprofile"};
+    static const char endings[] = ".gz .tgz .tar .zip .zst .lz4 .xz .bz2 .pb .prof .pprof .out "
+                                  ".jfr .json .data .txt .folded .cpuprofile";
     const char *address = strstr(source, "//") ? strstr(source, "//") + 2 : source;
     const char *start = address + strcspn(address, "/?#");
     struct ppu_bytes path = {start, strcspn(start, "?#")};
-    bool is_stored = false;
-    for (size_t i = 0; i < PPU_COUNT(endings); i++) {
-        is_stored |= ppu_bytes_ends(path, endings[i]);
-    }
-    return is_stored && !options->seconds && !strstr(start, "seconds=");
+    return ppu_ends_in_one_of(path, endings) && !options->seconds && !strstr(start, "seconds=");
 }
 
 /* Appends the query, with `seconds` replaced unless it is 0. Returns the seconds it then asks. */
