@@ -1,6 +1,6 @@
+#include "command/upload.h"
 #include "base/file.h"
 #include "cli.h"
-#include "command/destination.h"
 
 #include <unistd.h>
 

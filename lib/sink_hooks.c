@@ -1,8 +1,8 @@
 /* The built-in sinks as hooks, and pprof_upload_send. Each takes its options from the table of
  * settings, as the command line does. A hook keeps one destination open, and sends each record as a
  * batch of its own. */
-#include "command/destination.h"
 #include "command/keep.h"
+#include "command/upload.h"
 #include "library.h"
 #include "profile/pack.h"
 
@@ -71,9 +71,9 @@ static ppu_status open_sinks(unsigned user, const char *const *options, struct s
                              struct ppu_error *err)
 {
     PPU_TRY(take_options(user, options, hook, err));
-    PPU_TRY(ppu_destination_open(&hook->destination, &hook->settings.stages, &ppu_library_observer,
-                                 err));
-    return ppu_sender_ready(hook->destination.sender, err);
+    PPU_TRY(
+        ppu_upload_open(&hook->settings.stages, &ppu_library_observer, &hook->destination, err));
+    return ppu_destination_ready(&hook->destination, err);
 }
 
 static void close_hook(void *hook)
@@ -104,22 +104,22 @@ ppu_status ppu_record_pack(struct ppu_record *record, struct ppu_error *err)
     return PPU_OK;
 }
 
-static ppu_status send_record(const struct ppu_destination *destination,
-                              const struct ppu_record *record, struct ppu_report *report,
-                              struct ppu_batch *batch, struct ppu_error *err)
+static ppu_status send_record(struct sink_hook *hook, const struct ppu_record *record,
+                              struct ppu_report *report, struct ppu_batch *batch,
+                              struct ppu_error *err)
 {
-    PPU_TRY(ppu_destination_begin(destination, report, batch, err));
+    PPU_TRY(ppu_upload_begin(&hook->destination, report, batch, err));
     report->warning_count = record->warning_count;
-    PPU_TRY(ppu_batch_add(batch, record->finished, destination->deployment, err));
-    return ppu_destination_send(destination, batch, report, err);
+    PPU_TRY(ppu_batch_add(batch, record->finished, err));
+    return ppu_upload_send(&hook->settings.stages, batch, report, err);
 }
 
 ppu_status ppu_sink_hook_write(void *hook, struct ppu_record *record, struct ppu_error *err)
 {
     const struct ppu_destination *destination = &((struct sink_hook *)hook)->destination;
     if (!record->finished) {
-        return ppu_sender_send_trace(destination->sender, record->name,
-                                     destination->deployment->service, record->bytes, err);
+        return ppu_destination_send_trace(destination, record->name,
+                                          destination->deployment->service, record->bytes, err);
     }
     if (destination->connection && record->finished->profile->samples.count == 0) {
         ppu_warn(&ppu_library_observer.notes, "%s has no samples, so it is not uploaded",
@@ -129,7 +129,7 @@ ppu_status ppu_sink_hook_write(void *hook, struct ppu_record *record, struct ppu
     PPU_AUTO(ppu_report_free) struct ppu_report report;
     ppu_report_init(&report, &ppu_library_observer);
     PPU_AUTO(ppu_batch_free) struct ppu_batch batch = {0};
-    ppu_status status = send_record(destination, record, &report, &batch, err);
+    ppu_status status = send_record(hook, record, &report, &batch, err);
     bool is_packed = status != PPU_OK && ppu_record_pack(record, &(struct ppu_error){0}) == PPU_OK;
     struct ppu_raw_capture raw = {record->name, is_packed ? record->bytes : (struct ppu_bytes){0},
                                   NULL};

@@ -47,7 +47,7 @@ static bool is_same_in_both(const struct ppu_sides *sides, const char *name)
     struct ppu_buffer contents[2] = {0};
     bool is_read = true;
     for (size_t i = 0; i < PPU_COUNT(contents); i++) {
-        PPU_AUTO_FREE char *path = ppu_format("%s/%s", sides->sides[i].top, name);
+        PPU_AUTO_FREE char *path = ppu_format("%s/%s", sides->items[i].top, name);
         is_read &= path && ppu_file_read(path, LARGEST_BINARY, &contents[i], sides->cancel,
                                          &(struct ppu_error){0}) == PPU_OK;
     }
@@ -65,7 +65,7 @@ static const char *source_of_installed(const struct ppu_sides *sides, const char
                                        char source[PATH_MAX])
 {
     static const char *const folders[] = {"", "src/", "lib/", "python/"};
-    const struct ppu_tree_side *base = &sides->sides[0];
+    const struct ppu_tree_side *base = &sides->items[PPU_BEFORE];
     const char *prefixes[] = {"", base->working_folder + strlen(base->top)};
     const char *name = *file == '/' || *file == '~' ? strstr(file, "-packages/") : NULL;
     /* A script of the repository may well be named like an installed module. */
@@ -92,7 +92,7 @@ static ppu_status refuse_installed(const char *source, struct ppu_error *err)
 ppu_status ppu_origin_check(const struct ppu_sides *sides, const struct ppu_profile *profile,
                             const struct ppu_notes *notes, struct ppu_error *err)
 {
-    const char *base = sides->sides[0].top;
+    const char *base = sides->items[PPU_BEFORE].top;
     char found[PATH_MAX];
     bool has_own_code = false, has_places = false;
     for (size_t i = 1; i < profile->functions.count; i++) {

@@ -1,3 +1,6 @@
+/* Starts and ends the processes of each side. The base must not run the user's files, so any
+ * path into the user's tree, in its command or its environment, is redirected to the same file
+ * in its own checkout. */
 #include "against/sides.h"
 
 #include "base/file.h"
@@ -28,7 +31,7 @@ static ppu_status prepare_side(const struct ppu_sides *sides, struct ppu_tree_si
                                const char *prefix, const char *const *hidden_variables,
                                struct ppu_error *err)
 {
-    long number = side - sides->sides;
+    long number = side - sides->items;
     PPU_AUTO_FREE char *temporary = ppu_format("%s/%ld", sides->folder, number);
     side->working_folder = ppu_format("%s%s%.*s", side->top, *prefix ? "/" : "",
                                       *prefix ? (int)strlen(prefix) - 1 : 0, prefix);
@@ -56,17 +59,17 @@ ppu_status ppu_sides_open(struct ppu_sides *sides, const struct ppu_checkout *ch
         return ppu_fail_errno(err, "cannot create a folder in %s", ppu_folder_temporary());
     }
     sides->folder = PPU_TAKE(folder);
-    struct ppu_tree_side *base = &sides->sides[0];
+    struct ppu_tree_side *base = &sides->items[PPU_BEFORE];
     /* Some build tools name what they make after the folder. */
     base->top = ppu_format("%s/base/%s", sides->folder ? sides->folder : "",
                            ppu_path_base(checkout->top.data));
-    sides->sides[1].top = ppu_strdup(checkout->top.data);
-    if (!sides->folder || !base->top || !sides->sides[1].top) {
+    sides->items[PPU_AFTER].top = ppu_strdup(checkout->top.data);
+    if (!sides->folder || !base->top || !sides->items[PPU_AFTER].top) {
         return ppu_out_of_memory(err);
     }
-    for (size_t i = 0; i < PPU_COUNT(sides->sides); i++) {
+    for (size_t i = 0; i < PPU_SIDE_COUNT; i++) {
         PPU_TRY(
-            prepare_side(sides, &sides->sides[i], checkout->prefix.data, hidden_variables, err));
+            prepare_side(sides, &sides->items[i], checkout->prefix.data, hidden_variables, err));
     }
     /* With one folder for what Cargo builds, both sides would run the same program. */
     bool fits = add_text(&base->env, ppu_format("CARGO_TARGET_DIR=%s/target", base->top)) &&
@@ -74,7 +77,10 @@ ppu_status ppu_sides_open(struct ppu_sides *sides, const struct ppu_checkout *ch
                 ppu_names_add(&base->env, "GIT_DIR") &&
                 ppu_names_add(&base->env, "GIT_WORK_TREE") &&
                 ppu_names_add(&base->env, "GIT_INDEX_FILE");
-    PPU_TRY(fits ? ppu_checkout_make(checkout, base->top, cancel, err) : ppu_out_of_memory(err));
+    if (!fits) {
+        return ppu_out_of_memory(err);
+    }
+    PPU_TRY(ppu_checkout_make(checkout, base->top, cancel, err));
     return ppu_file_exists(base->working_folder)
                ? PPU_OK
                : ppu_fail(err, PPU_FAILED, "run it from a folder that both sides have",
@@ -84,7 +90,7 @@ ppu_status ppu_sides_open(struct ppu_sides *sides, const struct ppu_checkout *ch
 bool ppu_sides_find_in_users_tree(const struct ppu_sides *sides, struct ppu_bytes path,
                                   char inside[PATH_MAX])
 {
-    const char *top = sides->sides[1].top;
+    const char *top = sides->items[PPU_AFTER].top;
     size_t size = strlen(top);
     /* Links are resolved only until the tree is reached, since one inside it may lead out again. */
     for (size_t end = 1; ppu_bytes_starts(path, "/") && end <= path.size && end < PATH_MAX; end++) {
@@ -107,7 +113,7 @@ bool ppu_sides_find_in_users_tree(const struct ppu_sides *sides, struct ppu_byte
 /* The text is a path, or a list of them, maybe after "NAME=". NULL when out of memory. */
 static char *redirect(const struct ppu_sides *sides, const char *text)
 {
-    const char *theirs = sides->sides[1].top;
+    const char *theirs = sides->items[PPU_AFTER].top;
     PPU_AUTO_BUFFER out = {0};
     while (*text) {
         /* The tree's own path may hold a separator, as a Jenkins workspace "label=arm" does. */
@@ -118,7 +124,7 @@ static char *redirect(const struct ppu_sides *sides, const char *text)
             ppu_sides_find_in_users_tree(sides, (struct ppu_bytes){text, length}, inside);
         size_t start = out.size;
         if (is_inside) {
-            ppu_buffer_printf(&out, "%s%s", sides->sides[0].top, inside);
+            ppu_buffer_printf(&out, "%s%s", sides->items[PPU_BEFORE].top, inside);
         }
         /* What the base lacks, such as a virtual environment, stays the user's. */
         if (!is_inside || out.failed || !ppu_file_exists(ppu_buffer_text(&out) + start)) {
@@ -144,33 +150,33 @@ static bool is_changed(const struct ppu_names *env, const char *entry)
     return false;
 }
 
-ppu_status ppu_sides_aim_variables(struct ppu_sides *sides, struct ppu_error *err)
+ppu_status ppu_sides_redirect_variables(struct ppu_sides *sides, struct ppu_error *err)
 {
-    struct ppu_names *env = &sides->sides[0].env;
-    while (sides->aimed_count) {
+    struct ppu_names *env = &sides->items[PPU_BEFORE].env;
+    while (sides->redirected_count) {
         free(env->items[--env->count]);
-        sides->aimed_count--;
+        sides->redirected_count--;
     }
     for (char **entry = environ; *entry; entry++) {
-        PPU_AUTO_FREE char *aimed = redirect(sides, *entry);
-        bool is_new = aimed && strcmp(aimed, *entry) != 0 && !is_changed(env, *entry);
-        if (!aimed || (is_new && !ppu_names_add(env, aimed))) {
+        PPU_AUTO_FREE char *redirected = redirect(sides, *entry);
+        bool is_new = redirected && strcmp(redirected, *entry) != 0 && !is_changed(env, *entry);
+        if (!redirected || (is_new && !ppu_names_add(env, redirected))) {
             return ppu_out_of_memory(err);
         }
-        sides->aimed_count += is_new;
+        sides->redirected_count += is_new;
     }
     return PPU_OK;
 }
 
-ppu_status ppu_sides_aim(struct ppu_sides *sides, const struct ppu_names *command,
-                         struct ppu_error *err)
+ppu_status ppu_sides_set_command(struct ppu_sides *sides, const struct ppu_names *command,
+                                 struct ppu_error *err)
 {
     bool fits = true;
     for (size_t i = 0; fits && i < command->count; i++) {
-        fits = add_text(&sides->sides[0].command, redirect(sides, command->items[i])) &&
-               ppu_names_add(&sides->sides[1].command, command->items[i]);
+        fits = add_text(&sides->items[PPU_BEFORE].command, redirect(sides, command->items[i])) &&
+               ppu_names_add(&sides->items[PPU_AFTER].command, command->items[i]);
     }
-    return fits ? ppu_sides_aim_variables(sides, err) : ppu_out_of_memory(err);
+    return fits ? ppu_sides_redirect_variables(sides, err) : ppu_out_of_memory(err);
 }
 
 ppu_status ppu_side_start(struct ppu_tree_side *side, const char *const *argv, int core,
@@ -223,8 +229,8 @@ static void end_group(struct ppu_tree_side *side)
 
 ppu_status ppu_sides_wait(struct ppu_sides *sides, int64_t deadline, struct ppu_error *err)
 {
-    for (size_t i = 0; i < PPU_COUNT(sides->sides); i++) {
-        struct ppu_tree_side *side = &sides->sides[i];
+    for (size_t i = 0; i < PPU_SIDE_COUNT; i++) {
+        struct ppu_tree_side *side = &sides->items[i];
         while (side->process && !has_ended(side->process) && ppu_clock_steady() < deadline) {
             ppu_sleep(sides->cancel, WAIT_STEP);
             PPU_TRY(ppu_cancel_check(sides->cancel, err));
@@ -239,13 +245,13 @@ ppu_status ppu_sides_wait(struct ppu_sides *sides, int64_t deadline, struct ppu_
 void ppu_sides_close(struct ppu_sides *sides)
 {
     int64_t deadline = ppu_clock_steady() + TIME_TO_STOP;
-    for (size_t i = 0; i < PPU_COUNT(sides->sides); i++) {
-        if (sides->sides[i].process) {
-            kill(-sides->sides[i].process, SIGTERM);
+    for (size_t i = 0; i < PPU_SIDE_COUNT; i++) {
+        if (sides->items[i].process) {
+            kill(-sides->items[i].process, SIGTERM);
         }
     }
-    for (size_t i = 0; i < PPU_COUNT(sides->sides); i++) {
-        struct ppu_tree_side *side = &sides->sides[i];
+    for (size_t i = 0; i < PPU_SIDE_COUNT; i++) {
+        struct ppu_tree_side *side = &sides->items[i];
         while (side->process && !has_ended(side->process) && ppu_clock_steady() < deadline) {
             ppu_sleep(NULL, WAIT_STEP);
         }

@@ -5,6 +5,7 @@
 #include "against/checkout.h"
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "profile/subtract.h"
 
 #include <limits.h>
 #include <sys/types.h>
@@ -20,11 +21,11 @@ struct ppu_tree_side {
     int status; /* Of the last process, as a shell gives it. */
 };
 
-/* Zeroed is none. The base comes first. */
+/* The base runs in a checkout of ours, and the other side in the user's tree. Zeroed is none. */
 struct ppu_sides {
     char *folder; /* Holds all that we make. */
-    struct ppu_tree_side sides[2];
-    size_t aimed_count; /* The last so many of the base's variables were led into its tree. */
+    struct ppu_tree_side items[PPU_SIDE_COUNT];
+    size_t redirected_count; /* The last so many of the base's variables were led into its tree. */
     const struct ppu_cancel *cancel;
 };
 
@@ -36,12 +37,13 @@ ppu_status ppu_sides_open(struct ppu_sides *sides, const struct ppu_checkout *ch
  * follows the tree's top: "" or "/src". */
 bool ppu_sides_find_in_users_tree(const struct ppu_sides *sides, struct ppu_bytes path,
                                   char inside[PATH_MAX]);
-/* Before the build: does for the environment alone what ppu_sides_aim does. */
-ppu_status ppu_sides_aim_variables(struct ppu_sides *sides, struct ppu_error *err) PPU_MUST_CHECK;
+/* Before the build: does for the environment alone what ppu_sides_set_command does. */
+ppu_status ppu_sides_redirect_variables(struct ppu_sides *sides, struct ppu_error *err)
+    PPU_MUST_CHECK;
 /* After the build: gives each side the command. For the base, a path in it or in the environment
  * that leads into the user's tree becomes that of the base's own file. */
-ppu_status ppu_sides_aim(struct ppu_sides *sides, const struct ppu_names *command,
-                         struct ppu_error *err) PPU_MUST_CHECK;
+ppu_status ppu_sides_set_command(struct ppu_sides *sides, const struct ppu_names *command,
+                                 struct ppu_error *err) PPU_MUST_CHECK;
 /* Starts `argv` in a side's working folder. A `core` of -1 leaves it free to use any. */
 ppu_status ppu_side_start(struct ppu_tree_side *side, const char *const *argv, int core,
                           struct ppu_error *err) PPU_MUST_CHECK;

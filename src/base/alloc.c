@@ -43,6 +43,12 @@ void *ppu_realloc(void *memory, size_t size)
     return should_fail() ? NULL : with_huge_pages(realloc(memory, size ? size : 1), size);
 }
 
+void *ppu_memdup(const void *data, size_t size)
+{
+    void *copy = ppu_malloc(size);
+    return copy && size ? memcpy(copy, data, size) : copy;
+}
+
 char *ppu_strdup(const char *text)
 {
     return ppu_strndup(text, strlen(text));

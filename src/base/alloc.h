@@ -38,6 +38,7 @@ extern bool (*ppu_fault_hook)(enum ppu_fault fault);
 void *ppu_malloc(size_t size) PPU_MUST_CHECK;
 void *ppu_calloc(size_t count, size_t size) PPU_MUST_CHECK;
 void *ppu_realloc(void *memory, size_t size) PPU_MUST_CHECK;
+void *ppu_memdup(const void *data, size_t size) PPU_MUST_CHECK;
 char *ppu_strdup(const char *text) PPU_MUST_CHECK;
 char *ppu_strndup(const char *text, size_t size) PPU_MUST_CHECK;
 char *ppu_format(const char *format, ...) PPU_PRINTF(1, 2) PPU_MUST_CHECK;

@@ -47,8 +47,7 @@ static ppu_status check_flags(const struct ppu_stage_options *options,
         return ppu_fail(err, PPU_USAGE, NULL, "-bench and -ops cannot be used together");
     }
     PPU_TRY(ppu_prepare_check(&options->prepare, &options->sources, err));
-    return options->summary_file ? ppu_summary_append(options->summary_file, PPU_LITERAL(""), err)
-                                 : PPU_OK;
+    return ppu_summary_append(options->summary_file, PPU_LITERAL(""), err);
 }
 
 static ppu_status read_benchmarks(const struct ppu_fetch_options *fetch,
@@ -61,29 +60,32 @@ static ppu_status read_benchmarks(const struct ppu_fetch_options *fetch,
     PPU_TRY(ppu_walk_new(&sources, fetch, (struct ppu_walk_owner){0}, observer, &walk, err));
     PPU_AUTO(ppu_results_free) struct ppu_results results = {0};
     for (;;) {
-        PPU_AUTO(ppu_source_file_free) struct ppu_source_file input = {0};
-        ppu_status status = ppu_walk_next(walk, &input, err);
-        if (!input.name) {
+        PPU_AUTO(ppu_source_file_free) struct ppu_source_file file = {0};
+        ppu_status status = ppu_walk_next(walk, &file, err);
+        if (!file.name) {
             PPU_TRY(status);
-            if (results.is_incomplete) {
-                return ppu_fail(err, PPU_FAILED, PPU_FEW_DIGITS_HINT, PPU_FEW_DIGITS);
-            }
-            return results.all.count
-                       ? ppu_benchmarks_add(benchmarks, &results, false, err)
-                       : ppu_fail(
-                             err, PPU_FAILED,
-                             "give what `go test -bench` or JMH printed, criterion's folder, or "
-                             "the JSON of Google Benchmark, pytest-benchmark, vitest or JMH",
-                             "found no benchmark results");
+            break;
         }
         if (status == PPU_OK) {
-            status = ppu_source_file_read_rest(&input, fetch->max_size, observer->cancel, err);
+            status = ppu_source_file_read_rest(&file, fetch->max_size, observer->cancel, err);
         }
         if (status == PPU_OK) {
-            status = ppu_results_read(&results, input.name, ppu_buffer_bytes(&input.data), err);
+            status = ppu_results_read(&results, file.name, ppu_buffer_bytes(&file.data), err);
         }
-        PPU_TRY_AT(input.is_no_candidate ? PPU_OK : status, err, "%s", input.name);
+        if (!file.is_no_candidate) {
+            PPU_TRY_AT(status, err, "%s", file.name);
+        }
     }
+    if (results.is_incomplete) {
+        return ppu_fail(err, PPU_FAILED, PPU_FEW_DIGITS_HINT, PPU_FEW_DIGITS);
+    }
+    if (!results.all.count) {
+        return ppu_fail(err, PPU_FAILED,
+                        "give what `go test -bench` or JMH printed, criterion's folder, or the "
+                        "JSON of Google Benchmark, pytest-benchmark, vitest or JMH",
+                        "found no benchmark results");
+    }
+    return ppu_benchmarks_add(benchmarks, &results, false, err);
 }
 
 /* The Action of release 1.1.0 kept Go's output beside the profiles. Most bases have none. */
@@ -117,10 +119,11 @@ static ppu_status read_sides(const struct ppu_stage_options *options,
 {
     for (enum ppu_side side = 0; side < PPU_SIDE_COUNT; side++) {
         const struct ppu_names *names = &comparison->options->benchmark_sources[side];
-        PPU_TRY_AT(names->count ? read_benchmarks(&options->prepare.fetch, names, &report->observer,
-                                                  &comparison->benchmarks[side], err)
-                                : PPU_OK,
-                   err, side == PPU_BEFORE ? "-base_bench" : "-bench");
+        if (names->count) {
+            PPU_TRY_AT(read_benchmarks(&options->prepare.fetch, names, &report->observer,
+                                       &comparison->benchmarks[side], err),
+                       err, side == PPU_BEFORE ? "-base_bench" : "-bench");
+        }
     }
     comparison->has_given_results = comparison->benchmarks[PPU_AFTER].all.count > 0;
     if (!options->prepare.refine.base.count) {
@@ -194,9 +197,11 @@ ppu_status ppu_compare(const struct ppu_compare_job *job, struct ppu_comparison 
     comparison->notes = &report->observer.notes;
     comparison->keeps_profiles = picture_path != NULL;
     comparison->is_filtered = ppu_filter_drops_samples(&options->prepare.refine.filter);
-    PPU_TRY(job->against->ref ? ppu_run_against(job->against, job->run, options, comparison, report,
-                                                upload_failure, err)
-                              : read_sides(options, comparison, report, err));
+    if (job->against->ref) {
+        PPU_TRY(ppu_run_against(job, comparison, report, upload_failure, err));
+    } else {
+        PPU_TRY(read_sides(options, comparison, report, err));
+    }
     if (comparison->lacks_base) {
         comparison->verdict = job->compare->fail_over < 0 ? PPU_NO_VERDICT : PPU_PASS;
     } else {

@@ -3,12 +3,13 @@
 #include "capture/grab_plan.h"
 #include "capture/name.h"
 #include "command/capture.h"
-#include "command/destination.h"
 #include "command/keep.h"
+#include "command/upload.h"
 #include "format/format.h"
 
 /* What all rounds share. */
 struct grabber {
+    const struct ppu_stage_options *options;
     struct ppu_grab_session session;
     struct ppu_destination destination;
     struct ppu_report *report;
@@ -22,6 +23,7 @@ static void drop_grabber(struct grabber *grabber)
 
 /* All replies go into one batch, so all are checked before the first is sent. */
 struct round {
+    const struct ppu_stage_options *options;
     const struct ppu_grab_session *session;
     struct ppu_destination *destination;
     struct ppu_report *report;
@@ -46,9 +48,8 @@ static ppu_status check_interval(const struct round *round, const struct ppu_gra
     PPU_AUTO(ppu_loaded_free) struct ppu_loaded loaded = {0};
     ppu_buffer_add(&reply, ppu_buffer_bytes(&round->session->fetches[item->request].body));
     PPU_TRY(ppu_buffer_check(&reply, err));
-    PPU_TRY_AT(
-        ppu_format_load(&reply, &round->destination->options->prepare.read, &loaded, NULL, err),
-        err, "%s", name);
+    PPU_TRY_AT(ppu_format_load(&reply, &round->options->prepare.read, &loaded, NULL, err), err,
+               "%s", name);
     if (loaded.profiles.items[0]->duration_nanos > 0) {
         return PPU_OK;
     }
@@ -78,7 +79,7 @@ static ppu_status prepare_reply(struct round *round, const struct ppu_grab_item 
         .capture.name = name};
     round->batch.stays_local = !item->uploads;
     struct ppu_consumer consumer = ppu_batch_consumer(&round->batch);
-    return job.deployment ? ppu_prepare(&destination->options->prepare, &job, &consumer,
+    return job.deployment ? ppu_prepare(&round->options->prepare, &job, &consumer,
                                         &round->report->observer, &round->report->source_log, err)
                           : ppu_out_of_memory(err);
 }
@@ -88,9 +89,9 @@ static ppu_status take_reply(struct round *round, const struct ppu_grab_item *it
 {
     struct ppu_bytes body;
     PPU_TRY(ppu_grab_reply(round->session, item, &body, err));
-    ppu_status status = item->type ? prepare_reply(round, item, name, err)
-                                   : ppu_sender_send_trace(round->destination->sender, name,
-                                                           item->service, body, err);
+    ppu_status status =
+        item->type ? prepare_reply(round, item, name, err)
+                   : ppu_destination_send_trace(round->destination, name, item->service, body, err);
     ppu_keep(NULL, (struct ppu_raw_capture){name, body, NULL}, status, err);
     return status;
 }
@@ -101,7 +102,7 @@ static void record_failure(struct round *round, const char *name, const struct p
     struct ppu_error ignored;
     bool is_listed = ppu_source_log_skip(&round->report->source_log, name, err->message, true,
                                          &ignored) == PPU_OK;
-    bool is_passed_over = round->destination->options->sources.keep_going && is_listed &&
+    bool is_passed_over = round->options->sources.keep_going && is_listed &&
                           err->status != PPU_NO_MEMORY && err->status != PPU_INTERRUPTED;
     if (is_passed_over || round->failure.status != PPU_OK) {
         ppu_warn(&round->report->observer.notes, "%s", err->message);
@@ -131,7 +132,7 @@ static void take_replies(struct round *round)
 static ppu_status send_replies(struct round *round, struct ppu_error *err)
 {
     const struct ppu_grab_session *session = round->session;
-    ppu_status status = ppu_destination_send(round->destination, &round->batch, round->report, err);
+    ppu_status status = ppu_upload_send(round->options, &round->batch, round->report, err);
     for (size_t i = 0; i < round->names.count; i++) {
         const struct ppu_fetch *fetch = &session->fetches[session->plan.items.items[i].request];
         struct ppu_raw_capture raw = {round->names.items[i], ppu_buffer_bytes(&fetch->body), NULL};
@@ -160,10 +161,11 @@ static ppu_status grab_once(void *context, bool *is_last, struct ppu_error *err)
     struct ppu_destination *destination = &grabber->destination;
     struct ppu_report *report = grabber->report;
     *is_last = false;
-    PPU_AUTO(drop_round) struct round round = {session, destination, .report = report};
+    PPU_AUTO(drop_round)
+    struct round round = {grabber->options, session, destination, .report = report};
     PPU_TRY(ppu_grab_reach_again(session, err));
     PPU_TRY(name_items(&round, err));
-    PPU_TRY(ppu_destination_begin(destination, report, &round.batch, err));
+    PPU_TRY(ppu_upload_begin(destination, report, &round.batch, err));
     round.batch.expected_variants = session->plan.variants;
     round.failure.status = ppu_grab_fetch(session, &round.failure);
     /* Even after a stop request, which then only keeps what has come. */
@@ -185,11 +187,12 @@ ppu_status ppu_grab(const struct ppu_grab_options *grab, const struct ppu_repeat
 {
     const struct ppu_fetch_options *fetching = &options->prepare.fetch;
     PPU_AUTO(drop_grabber)
-    struct grabber grabber = {.session = {grab, fetching, .observer = &report->observer},
+    struct grabber grabber = {.options = options,
+                              .session = {grab, fetching, .observer = &report->observer},
                               .report = report};
     PPU_TRY(ppu_grab_plan_make(grab, &grabber.session.plan, err));
-    PPU_TRY(ppu_destination_open(&grabber.destination, options, &report->observer, err));
-    PPU_TRY(ppu_sender_ready(grabber.destination.sender, err));
+    PPU_TRY(ppu_upload_open(options, &report->observer, &grabber.destination, err));
+    PPU_TRY(ppu_destination_ready(&grabber.destination, err));
     PPU_TRY(ppu_grab_reach(&grabber.session, err));
     return ppu_repeat(repeat, grab_once, &grabber, report, err);
 }

@@ -27,7 +27,7 @@ static bool keep_upload(const struct ppu_batch *batch, const struct ppu_upload *
     struct ppu_raw_capture finished = {request.name, request.message.bytes, NULL};
     bool is_kept = keep(finished, status == PPU_OK ? &warning : err);
     if (status == PPU_OK) {
-        ppu_warn(&batch->sender->observer->notes, "%s", warning.message);
+        ppu_warn(&batch->destination->observer->notes, "%s", warning.message);
     }
     return is_kept;
 }

@@ -5,21 +5,12 @@
 #include "deliver/deliver.h"
 #include "prepare/prepare.h"
 
-struct ppu_deployment_options {
-    const char *service;
-    const char *version; /* NULL for the current time, and "" for none. */
-    const char *zone;
-    const char *language;
-    struct ppu_names labels; /* NAME=VALUE */
-};
-
 /* Borrows its strings, and owns its lists. */
 struct ppu_stage_options {
     struct ppu_sources sources;
     enum ppu_type type;
     const char *column;
     struct ppu_prepare_options prepare;
-    struct ppu_deployment_options deployment;
     bool uploads;
     struct ppu_connection_options connection;
     struct ppu_deliver_options deliver;

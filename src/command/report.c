@@ -87,6 +87,9 @@ void ppu_report_add_warnings(const struct ppu_report *report, struct ppu_buffer 
 
 ppu_status ppu_summary_append(const char *path, struct ppu_bytes text, struct ppu_error *err)
 {
+    if (!path) {
+        return PPU_OK;
+    }
     PPU_AUTO_FD fd = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
     if (fd < 0) {
         return ppu_fail_errno(err, "-summary: cannot open %s", path);

@@ -40,7 +40,7 @@ ppu_status ppu_report_check_strictly(const struct ppu_report *report, bool stric
                                      struct ppu_error *err) PPU_MUST_CHECK;
 /* Appends the warnings as Markdown. */
 void ppu_report_add_warnings(const struct ppu_report *report, struct ppu_buffer *out);
-/* Creates the file of -summary if need be. */
+/* Appends to the file of -summary, which it creates if need be. Does nothing if `path` is NULL. */
 ppu_status ppu_summary_append(const char *path, struct ppu_bytes text, struct ppu_error *err)
     PPU_MUST_CHECK;
 

@@ -4,8 +4,8 @@
 #include "capture/name.h"
 #include "capture/paths.h"
 #include "command/capture.h"
-#include "command/destination.h"
 #include "command/keep.h"
+#include "command/upload.h"
 
 /* Lets the recording judge each profile, and shorten its paths, on its way into the batch. */
 struct judge {
@@ -66,8 +66,8 @@ static const char *name_capture(struct ppu_report *report, const char *program, 
     return name ? ppu_report_keep(report, name) : NULL;
 }
 
-static ppu_status deliver(const struct session *session, struct judge *judge,
-                          struct ppu_batch *batch, struct ppu_error *err)
+static ppu_status deliver(struct session *session, struct judge *judge, struct ppu_batch *batch,
+                          struct ppu_error *err)
 {
     const struct ppu_recording *recording = judge->recording;
     struct ppu_report *report = session->report;
@@ -80,7 +80,7 @@ static ppu_status deliver(const struct session *session, struct judge *judge,
     if (!name || !heap_name) {
         return ppu_out_of_memory(err);
     }
-    PPU_TRY(ppu_destination_begin(&session->destination, report, batch, err));
+    PPU_TRY(ppu_upload_begin(&session->destination, report, batch, err));
     judge->batch = ppu_batch_consumer(batch);
     struct ppu_consumer consumer = {
         .context = judge, .uploads = judge->batch.uploads, .process = process, .commit = commit};
@@ -96,11 +96,11 @@ static ppu_status deliver(const struct session *session, struct judge *judge,
     if (recording->heap_files.count) {
         PPU_TRY(ppu_prepare(options, &job, &consumer, &report->observer, &report->source_log, err));
     }
-    return ppu_destination_send(&session->destination, batch, report, err);
+    return ppu_upload_send(&session->options, batch, report, err);
 }
 
 /* `status` is that of the recording. */
-static ppu_status deliver_or_keep(const struct session *session, struct ppu_recording *recording,
+static ppu_status deliver_or_keep(struct session *session, struct ppu_recording *recording,
                                   ppu_status status, struct ppu_error *err)
 {
     const struct ppu_filter *filter = &session->options.prepare.refine.filter;
@@ -173,18 +173,18 @@ ppu_status ppu_run(const struct ppu_run_options *run, const struct ppu_repeat_op
     PPU_AUTO(drop_session)
     struct session session = {run, repeat->every != 0, .options = *options, .report = report};
     PPU_TRY(ppu_recorder_choose(run, &session.choice, err));
-    assume_language(&session.options.deployment, session.choice.recorders[0]->language);
+    assume_language(&session.options.deliver.deployment, session.choice.recorders[0]->language);
     if (run->pid) {
         PPU_TRY(ppu_target_open((pid_t)run->pid, &session.target, err));
         session.options.prepare.refine.symbolize.root = session.target.root_path.text;
     }
     struct ppu_destination *destination = &session.destination;
-    PPU_TRY(ppu_destination_open(destination, &session.options, &report->observer, err));
+    PPU_TRY(ppu_upload_open(&session.options, &report->observer, destination, err));
     if (destination->connection) {
         ppu_connection_name_sources(destination->connection,
                                     run->pid ? session.target.name.text : run->command.items[0]);
     }
-    PPU_TRY(ppu_sender_ready(destination->sender, err));
+    PPU_TRY(ppu_destination_ready(destination, err));
     if (run->pid) {
         return ppu_repeat(repeat, round_of_target, &session, report, err);
     }

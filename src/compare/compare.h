@@ -8,8 +8,7 @@
 #include "compare/benchmarks.h"
 #include "profile/finished.h"
 #include "profile/merge.h"
-
-enum ppu_side { PPU_BEFORE, PPU_AFTER, PPU_SIDE_COUNT };
+#include "profile/subtract.h"
 
 struct ppu_compare_options {
     double fail_over; /* A fraction; negative never fails. */
@@ -59,12 +58,6 @@ static inline double ppu_test_growth(const struct ppu_test *test)
 static inline bool ppu_test_is_empty(const struct ppu_test *test)
 {
     return test->sides[PPU_BEFORE].mean <= 0 && test->sides[PPU_AFTER].mean <= 0;
-}
-
-static inline struct ppu_change ppu_test_change(const struct ppu_test *test, double risk)
-{
-    return (test->is_paired ? ppu_change_in_pairs : ppu_change_between)(
-        test->sides[PPU_BEFORE], test->sides[PPU_AFTER], risk);
 }
 
 struct ppu_compared_function {
@@ -154,11 +147,6 @@ struct ppu_comparison {
     enum ppu_comparison_verdict verdict;
 };
 
-static inline bool ppu_comparison_has_two_cpu_models(const struct ppu_comparison *comparison)
-{
-    return comparison->cpu_models[1] != NULL;
-}
-
 void ppu_comparison_free(struct ppu_comparison *comparison);
 /* Takes each profile as one run of a side. Read the benchmarks first. */
 struct ppu_consumer ppu_comparison_consumer(struct ppu_comparison *comparison, enum ppu_side side);
@@ -169,6 +157,11 @@ ppu_status ppu_comparison_add_empty_dataset(struct ppu_comparison *comparison,
  * compare. */
 ppu_status ppu_comparison_judge(struct ppu_comparison *comparison, struct ppu_error *err)
     PPU_MUST_CHECK;
+
+/* For runs that are made in pairs: call this after each pair. If a look is due, it judges the runs
+ * so far, and sets `*is_over` if more pairs would not help. */
+ppu_status ppu_comparison_look(struct ppu_comparison *comparison, size_t pairs, bool *is_over,
+                               struct ppu_error *err) PPU_MUST_CHECK;
 
 /* These append; check `out` afterwards. `most` bounds the functions listed in a table. */
 void ppu_comparison_write_text(const struct ppu_comparison *comparison, size_t most,

@@ -94,8 +94,11 @@ static void count_test(struct judging *judging, const struct ppu_table *table,
 static struct ppu_change change_of(const struct ppu_table *table, const struct ppu_test *test,
                                    double risk)
 {
+    if (test->is_paired) {
+        return ppu_change_in_pairs(test->sides[PPU_BEFORE], test->sides[PPU_AFTER], risk);
+    }
     if (!is_of_function(table, test) || table->part_ratios[0] <= 0) {
-        return ppu_test_change(test, risk);
+        return ppu_change_between(test->sides[PPU_BEFORE], test->sides[PPU_AFTER], risk);
     }
     struct ppu_change ends[2];
     for (size_t i = 0; i < PPU_COUNT(ends); i++) {

@@ -15,8 +15,7 @@ static enum ppu_obstacle find_obstacle(const struct ppu_comparison *comparison,
         return PPU_OBSTACLE_COUNTERS;
     }
     bool is_time = table->dataset->type == PPU_TYPE_CPU || table->dataset->type == PPU_TYPE_WALL;
-    return is_time && ppu_comparison_has_two_cpu_models(comparison) ? PPU_OBSTACLE_CPU_MODELS
-                                                                    : PPU_OBSTACLE_NONE;
+    return is_time && comparison->cpu_models[1] ? PPU_OBSTACLE_CPU_MODELS : PPU_OBSTACLE_NONE;
 }
 
 /* Cost that only moved, as by a rename or inlining, is a gain here and a loss elsewhere. */

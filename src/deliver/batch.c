@@ -16,7 +16,7 @@ void ppu_batch_free(struct ppu_batch *batch)
 
 static bool uploads_now(const struct ppu_batch *batch)
 {
-    return batch->sender->remote && !batch->stays_local;
+    return batch->destination->remote && !batch->stays_local;
 }
 
 static ppu_status check_own_time(const struct ppu_finished *finished, struct ppu_error *err)
@@ -41,7 +41,7 @@ static ppu_status encode(void *context, struct ppu_finished *finished,
                          const struct ppu_notes *notes, struct ppu_error *err)
 {
     const struct ppu_batch *batch = context;
-    const struct ppu_deliver_options *options = batch->sender->options;
+    const struct ppu_deliver_options *options = batch->destination->options;
     if (options->keep_time && uploads_now(batch)) {
         PPU_TRY(check_own_time(finished, err));
     }
@@ -57,27 +57,21 @@ static ppu_status encode(void *context, struct ppu_finished *finished,
             finished->product.size + PPU_STAMP_SIZE, options->max_upload_size);
     }
     struct ppu_fit_options fit = {room, finished->column, finished->jobs,
-                                  batch->sender->observer->cancel};
+                                  batch->destination->observer->cancel};
     return ppu_profile_fit(&finished->profile, &fit, &finished->product, notes, err);
 }
 
 /* The lists are exact copies, since spare room in 100,000 of them adds up. */
-static bool copy_origins(const struct ppu_finished *finished, struct ppu_upload *upload)
+static bool copy_lists(const struct ppu_finished *finished, struct ppu_upload *upload)
 {
     size_t count = finished->sources.count;
-    upload->sources =
-        (struct ppu_source_names){ppu_calloc(count, sizeof(const char *)), count, count};
-    if (upload->sources.items) {
-        memcpy(upload->sources.items, finished->sources.items, count * sizeof(const char *));
-    }
+    upload->sources = (struct ppu_source_names){
+        ppu_memdup(finished->sources.items, count * sizeof(const char *)), count, count};
     /* The first input is enough to find an upload that will not be sent. */
     count = finished->profile ? finished->inputs.count : 1;
-    size_t size = count * sizeof *finished->inputs.items;
-    upload->inputs = (struct ppu_input_refs){size ? ppu_malloc(size) : NULL, count, count};
-    if (upload->inputs.items) {
-        memcpy(upload->inputs.items, finished->inputs.items, size);
-    }
-    return upload->sources.items && (upload->inputs.items || !size);
+    upload->inputs = (struct ppu_input_refs){
+        ppu_memdup(finished->inputs.items, count * sizeof(struct ppu_input_ref)), count, count};
+    return upload->sources.items && upload->inputs.items;
 }
 
 /* NULL when out of memory. */
@@ -103,7 +97,7 @@ static ppu_status take_profile(struct ppu_batch *batch, const struct ppu_finishe
     upload->is_empty = ppu_profile_is_empty(profile);
     upload->has_exact_time =
         profile->time_nanos % PPU_MILLISECOND && profile->time_nanos != profile->file_time_nanos;
-    if (batch->sender->options->dry_run &&
+    if (batch->destination->options->dry_run &&
         !(upload->totals = spell_totals(profile, &batch->uploads->texts))) {
         return ppu_out_of_memory(err);
     }
@@ -125,9 +119,8 @@ static ppu_status add_upload(void *context, struct ppu_finished *finished, struc
     if (finished->profile) {
         PPU_TRY(take_profile(batch, finished, &upload, err));
     }
-    if (!upload.deployment || !copy_origins(finished, &upload) || !PPU_PUSH(*uploads, upload)) {
-        free(upload.sources.items);
-        free(upload.inputs.items);
+    if (!upload.deployment || !copy_lists(finished, &upload) || !PPU_PUSH(*uploads, upload)) {
+        ppu_upload_free(&upload);
         return ppu_out_of_memory(err);
     }
     ppu_profile_free(batch->only_profile);
@@ -141,13 +134,13 @@ struct ppu_consumer ppu_batch_consumer(struct ppu_batch *batch)
 }
 
 ppu_status ppu_batch_add(struct ppu_batch *batch, const struct ppu_finished *finished,
-                         const struct ppu_deployment *deployment, struct ppu_error *err)
+                         struct ppu_error *err)
 {
     struct ppu_finished copy = *finished;
-    copy.series.deployment = deployment;
+    copy.series.deployment = batch->destination->deployment;
     copy.product = (struct ppu_buffer){0};
     PPU_TRY(ppu_profile_copy(finished->profile, &copy.profile, err));
-    ppu_status status = encode(batch, &copy, &batch->sender->observer->notes, err);
+    ppu_status status = encode(batch, &copy, &batch->destination->observer->notes, err);
     if (status == PPU_OK) {
         status = add_upload(batch, &copy, err);
     }

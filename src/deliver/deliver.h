@@ -7,8 +7,17 @@
 #include "journal/journal.h"
 #include "sink/sink.h"
 
-/* Borrows its strings. */
+struct ppu_deployment_options {
+    const char *service;
+    const char *version; /* NULL stands for the current time, and "" for none. */
+    const char *zone;
+    const char *language;
+    struct ppu_names labels; /* Each is NAME=VALUE. */
+};
+
+/* The options borrow their strings. */
 struct ppu_deliver_options {
+    struct ppu_deployment_options deployment;
     struct ppu_sink_options sinks;
     size_t max_upload_size;
     bool fit;
@@ -29,32 +38,46 @@ struct ppu_deliver_options {
     const char *journal_of_first_shard; /* Set if each shard has its own, except in the first. */
 };
 
-/* The open sinks and the journal of one destination. It serves any number of batches, one at a
- * time. */
-struct ppu_sender;
+/* A destination is where a command's uploads go: a deployment, the open sinks, and their journal.
+ * It serves any number of batches, one at a time. Set the first three fields, which must outlive
+ * it, and zero the rest. It must not move while it is open. */
+struct ppu_destination {
+    const struct ppu_deliver_options *options;
+    const struct ppu_observer *observer;
+    bool has_many_versions; /* Paths or stores give the versions, so `version` is not used. */
 
-/* Nothing is uploaded if `connection` is NULL. All arguments must outlive the sender. */
-ppu_status ppu_sender_open(const struct ppu_deliver_options *options,
-                           struct ppu_connection *connection, const struct ppu_observer *observer,
-                           struct ppu_sender **sender, struct ppu_error *err) PPU_MUST_CHECK;
-void ppu_sender_close(struct ppu_sender *sender);
-/* Waits until every sink could take a profile. Optional: for failing before a long capture. */
-ppu_status ppu_sender_ready(struct ppu_sender *sender, struct ppu_error *err) PPU_MUST_CHECK;
-/* Gives the journal that prepare/ looks inputs up in, or NULL. */
-struct ppu_journal *ppu_sender_journal(const struct ppu_sender *sender);
-/* Replaces `*version` with that of a named journal's first run for this service. Else that journal
- * records it with the first batch. Both strings must outlive the sender. */
-ppu_status ppu_sender_settle_version(struct ppu_sender *sender, const char *service,
-                                     bool is_default, const char **version, struct ppu_error *err)
+    const struct ppu_deployment *deployment; /* This is the one that the options give. */
+    struct ppu_deployments deployments;
+    const char *version;
+    struct ppu_short_text default_version;
+    struct ppu_connection *connection; /* This and `remote` are NULL if nothing is uploaded. */
+    const struct ppu_sink *remote;
+    struct ppu_sinks sinks;
+    struct ppu_journal *journal; /* It is NULL if there is none. */
+    char *default_journal_path;
+    bool must_record_version; /* A named journal gets `version` with the first batch. */
+    struct ppu_map times; /* For each service and microsecond, this has a mask of the types sent. */
+    int64_t last_fresh_time;
+};
+
+/* Checks the names, opens the sinks and the journal, and starts to connect. Nothing is uploaded if
+ * `connection` is NULL. Close it on failure too. */
+ppu_status ppu_destination_open(struct ppu_destination *destination,
+                                const struct ppu_connection_options *connection,
+                                struct ppu_error *err) PPU_MUST_CHECK;
+void ppu_destination_close(struct ppu_destination *destination);
+/* Waits until every sink could take a profile. A command calls it to fail before a long capture. */
+ppu_status ppu_destination_ready(const struct ppu_destination *destination, struct ppu_error *err)
     PPU_MUST_CHECK;
 /* Hands an execution trace to the local sinks. */
-ppu_status ppu_sender_send_trace(struct ppu_sender *sender, const char *name, const char *service,
-                                 struct ppu_bytes trace, struct ppu_error *err) PPU_MUST_CHECK;
+ppu_status ppu_destination_send_trace(const struct ppu_destination *destination, const char *name,
+                                      const char *service, struct ppu_bytes trace,
+                                      struct ppu_error *err) PPU_MUST_CHECK;
 
 /* Profiles that are all checked and encoded before the first is sent. Fill in the first two fields,
  * and zero the rest. */
 struct ppu_batch {
-    struct ppu_sender *sender;
+    struct ppu_destination *destination;
     struct ppu_uploads *uploads; /* Must be empty, and is filled on failure too. */
     unsigned expected_variants;  /* A mask of the variants asked for, whether or not they come. */
     bool stays_local;            /* Applies to the profiles that are added while it is set. */
@@ -68,11 +91,10 @@ struct ppu_batch {
 void ppu_batch_free(struct ppu_batch *batch);
 /* Gives the consumer by which prepare/ adds its profiles to the batch. */
 struct ppu_consumer ppu_batch_consumer(struct ppu_batch *batch);
-/* Adds a copy of a profile that the caller has. Its sources and `deployment` must outlive the
- * batch. */
+/* Adds a copy of a profile that the caller has, under the destination's deployment. Its sources
+ * must outlive the batch. */
 ppu_status ppu_batch_add(struct ppu_batch *batch, const struct ppu_finished *finished,
-                         const struct ppu_deployment *deployment, struct ppu_error *err)
-    PPU_MUST_CHECK;
+                         struct ppu_error *err) PPU_MUST_CHECK;
 /* Gives each profile its service and time, and finds what the journal has. Sends nothing. */
 ppu_status ppu_batch_plan(struct ppu_batch *batch, struct ppu_error *err) PPU_MUST_CHECK;
 /* Carries the plan out. On failure it says how far it got. */

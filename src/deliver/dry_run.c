@@ -1,4 +1,5 @@
-/* What -dry_run shows: each upload, and a table of deployments. */
+/* Tells what -dry_run would send: a line for each upload, and a table with a row for each
+ * deployment. */
 #include "deliver/steps.h"
 
 enum { MOST_LISTED = 50 };
@@ -11,8 +12,6 @@ struct row {
     int64_t last_time;
 };
 
-PPU_NAMED_ARRAY(table, struct row);
-
 static int compare_rows(const void *left, const void *right)
 {
     return ppu_deployment_compare(((const struct row *)left)->deployment,
@@ -20,39 +19,29 @@ static int compare_rows(const void *left, const void *right)
 }
 
 /* The uploads are sorted by time. */
-static ppu_status fill_table(const struct ppu_uploads *uploads, struct table *table,
+static ppu_status tell_table(const struct ppu_uploads *uploads, const struct ppu_notes *notes,
                              struct ppu_error *err)
 {
-    PPU_AUTO(ppu_map_free) struct ppu_map positions = {0};
-    if (!PPU_RESERVE(*table, 1)) {
-        return ppu_out_of_memory(err);
-    }
+    PPU_AUTO(ppu_keyed_free) PPU_KEYED_ARRAY(struct row) rows = {0};
+    int width = (int)strlen("SERVICE");
     for (size_t i = 0; i < uploads->count; i++) {
         const struct ppu_upload *upload = &uploads->items[i];
-        uint32_t position = (uint32_t)table->count;
-        if (!ppu_map_get(&positions, (uintptr_t)upload->deployment, &position) &&
-            !(ppu_map_put(&positions, (uintptr_t)upload->deployment, position) &&
-              PPU_PUSH(*table, (struct row){upload->deployment, 0, 0, upload->time_nanos, 0}))) {
+        struct row *row =
+            PPU_FIND_OR_PUSH(rows, (uintptr_t)upload->deployment,
+                             (struct row){upload->deployment, .first_time = upload->time_nanos});
+        if (!row) {
             return ppu_out_of_memory(err);
         }
-        table->items[position].due += upload->state == PPU_UPLOAD_DRY_RUN;
-        table->items[position].sent_before += upload->state == PPU_UPLOAD_ARRIVED_BEFORE;
-        table->items[position].last_time = upload->time_nanos;
+        row->due += upload->state == PPU_UPLOAD_DRY_RUN;
+        row->sent_before += upload->state == PPU_UPLOAD_ARRIVED_BEFORE;
+        row->last_time = upload->time_nanos;
+        width = PPU_MAX(width, (int)strlen(upload->deployment->service));
     }
-    PPU_SORT(*table, compare_rows);
-    return PPU_OK;
-}
-
-static ppu_status tell_table(const struct table *table, const struct ppu_notes *notes,
-                             struct ppu_error *err)
-{
-    int width = (int)strlen("SERVICE");
-    for (size_t i = 0; i < table->count; i++) {
-        width = PPU_MAX(width, (int)strlen(table->items[i].deployment->service));
-    }
+    PPU_SORT(rows, compare_rows);
     ppu_say(notes, "%-*s  %7s  %-20s  %-20s  LABELS", width, "SERVICE", "UPLOADS", "FIRST", "LAST");
     size_t fresh = 0;
-    for (const struct row *row = table->items; row < table->items + table->count; row++) {
+    for (size_t at = 0; at < rows.count; at++) {
+        const struct row *row = &rows.items[at];
         PPU_AUTO_BUFFER labels = {0};
         for (size_t i = 0; i < row->deployment->labels.count; i++) {
             const struct ppu_pair *label = &row->deployment->labels.items[i];
@@ -74,8 +63,8 @@ static ppu_status tell_table(const struct table *table, const struct ppu_notes *
 ppu_status ppu_batch_tell_plan(const struct ppu_batch *batch, struct ppu_error *err)
 {
     const struct ppu_uploads *uploads = batch->uploads;
-    const struct ppu_notes *notes = &batch->sender->observer->notes;
-    struct ppu_connection *connection = batch->sender->connection;
+    const struct ppu_notes *notes = &batch->destination->observer->notes;
+    struct ppu_connection *connection = batch->destination->connection;
     ppu_say(notes, "Dry run: nothing is sent%s%s", connection ? " to " : "",
             connection ? ppu_connection_place(connection) : "");
     ppu_say(notes, "  project %s", connection ? ppu_connection_project(connection) : "(none)");
@@ -101,7 +90,5 @@ ppu_status ppu_batch_tell_plan(const struct ppu_batch *batch, struct ppu_error *
                 upload->size, upload->totals);
         }
     }
-    PPU_AUTO_ARRAY struct table table = {0};
-    PPU_TRY(fill_table(uploads, &table, err));
-    return tell_table(&table, notes, err);
+    return tell_table(uploads, notes, err);
 }

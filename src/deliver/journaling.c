@@ -82,13 +82,13 @@ static void drop_journal(struct ppu_journal **journal)
 }
 
 /* A task that a larger number of shards adds has no journal yet, so it asks that of task 0. */
-static ppu_status settle_shards(const struct ppu_sender *sender,
+static ppu_status settle_shards(const struct ppu_destination *destination,
                                 struct ppu_journal_options of_first, struct ppu_error *err)
 {
-    const struct ppu_deliver_options *options = sender->options;
+    const struct ppu_deliver_options *options = destination->options;
     const char *recorded = NULL;
-    PPU_TRY(
-        check_shard_count(sender->journal, options->journal, options->shard_count, &recorded, err));
+    PPU_TRY(check_shard_count(destination->journal, options->journal, options->shard_count,
+                              &recorded, err));
     if (recorded || !options->shard_count) {
         return PPU_OK;
     }
@@ -101,22 +101,23 @@ static ppu_status settle_shards(const struct ppu_sender *sender,
     }
     struct ppu_short_text count;
     snprintf(count.text, sizeof count.text, "%" PRIu32, options->shard_count);
-    return ppu_journal_set(sender->journal, "shards", "-", count.text, err);
+    return ppu_journal_set(destination->journal, "shards", "-", count.text, err);
 }
 
 /* Profiles that keep their time are remembered for as long as the service has them. Others may be
  * uploaded again, as with the Go tool, so their journal lasts only until the command has finished.
  * A run goes on without either if it must. */
-static ppu_status open_own(struct ppu_sender *sender, struct ppu_journal_options *journal,
-                           struct ppu_error *err)
+static ppu_status open_default(struct ppu_destination *destination,
+                               struct ppu_journal_options *journal, struct ppu_error *err)
 {
-    const struct ppu_deliver_options *options = sender->options;
+    const struct ppu_deliver_options *options = destination->options;
     journal->kind = options->keep_time ? PPU_JOURNAL_OF_TIMES : PPU_JOURNAL_OF_RUN;
-    ppu_status status = ppu_journal_state_path(journal->kind, options->journal_key,
-                                               journal->read_only, &sender->journal_path, err);
-    journal->path = sender->journal_path;
+    ppu_status status =
+        ppu_journal_state_path(journal->kind, options->journal_key, journal->read_only,
+                               &destination->default_journal_path, err);
+    journal->path = destination->default_journal_path;
     if (status == PPU_OK) {
-        status = ppu_journal_open(journal, &sender->journal, err);
+        status = ppu_journal_open(journal, &destination->journal, err);
     }
     if (status != PPU_OK && status != PPU_NO_MEMORY) {
         ppu_tell(journal->notes, options->keep_time ? PPU_NOTE_WARNING : PPU_NOTE_DETAIL,
@@ -128,27 +129,27 @@ static ppu_status open_own(struct ppu_sender *sender, struct ppu_journal_options
     return status;
 }
 
-ppu_status ppu_sender_open_journal(struct ppu_sender *sender, struct ppu_error *err)
+ppu_status ppu_destination_open_journal(struct ppu_destination *destination, struct ppu_error *err)
 {
-    const struct ppu_deliver_options *options = sender->options;
+    const struct ppu_deliver_options *options = destination->options;
     struct ppu_journal_options journal = {.path = options->journal,
                                           .read_only = options->dry_run,
                                           .sends_again = options->force,
-                                          .sink_count = sender->sinks.count,
-                                          .notes = &sender->observer->notes};
-    for (size_t i = 0; i < sender->sinks.count; i++) {
-        journal.sinks[i] = sender->sinks.items[i].journal_name;
+                                          .sink_count = destination->sinks.count,
+                                          .notes = &destination->observer->notes};
+    for (size_t i = 0; i < destination->sinks.count; i++) {
+        journal.sinks[i] = destination->sinks.items[i].journal_name;
     }
     if (options->journal) {
-        PPU_TRY(ppu_journal_open(&journal, &sender->journal, err));
-        PPU_TRY(settle_shards(sender, journal, err));
-    } else if (options->journal_key && sender->remote) {
-        PPU_TRY(open_own(sender, &journal, err));
+        PPU_TRY(ppu_journal_open(&journal, &destination->journal, err));
+        PPU_TRY(settle_shards(destination, journal, err));
+    } else if (options->journal_key && destination->remote) {
+        PPU_TRY(open_default(destination, &journal, err));
     }
-    if (sender->remote && ppu_connection_is_local(sender->connection) &&
-        !ppu_journal_is_empty(sender->journal)) {
-        return forget_what_the_store_lacks(sender->journal,
-                                           ppu_connection_place(sender->connection), err);
+    if (destination->remote && ppu_connection_is_local(destination->connection) &&
+        !ppu_journal_is_empty(destination->journal)) {
+        return forget_what_the_store_lacks(destination->journal,
+                                           ppu_connection_place(destination->connection), err);
     }
     return PPU_OK;
 }

@@ -11,52 +11,52 @@ static bool has_link(const struct ppu_upload *upload)
             upload->state == PPU_UPLOAD_DRY_RUN);
 }
 
+/* The uploads of one deployment and type share a link. */
+struct link {
+    const char *text; /* It is NULL until the first of them needs it. */
+    size_t upload_count;
+};
+
 static uint64_t link_key(const struct ppu_upload *upload)
 {
     return ppu_hash_pair((uintptr_t)upload->deployment, upload->series.type);
 }
 
-static ppu_status make_link(const struct ppu_batch *batch, struct ppu_upload *oldest, bool is_alone,
-                            struct ppu_map *listed, struct ppu_error *err)
+/* Returns NULL when out of memory. Under -local, the link of a lone upload leads to its own page.
+ */
+static const char *make_link(const struct ppu_batch *batch, const struct ppu_upload *oldest,
+                             bool is_alone)
 {
-    struct ppu_uploads *uploads = batch->uploads;
     struct ppu_api_profile profile = ppu_upload_as_api_profile(oldest);
     profile.name = is_alone ? oldest->name : NULL;
-    PPU_AUTO_BUFFER link = {0};
-    ppu_connection_link(batch->sender->connection, &profile, &link);
-    oldest->link = link.failed ? NULL : ppu_arena_copy(&uploads->texts, ppu_buffer_bytes(&link));
-    uint64_t hash = ppu_hash_bytes(ppu_buffer_text(&link), link.size, 0);
-    return oldest->link && (ppu_map_has(listed, hash) || (ppu_map_put(listed, hash, 1) &&
-                                                          PPU_PUSH(uploads->links, oldest->link)))
-               ? PPU_OK
-               : ppu_out_of_memory(err);
+    PPU_AUTO_BUFFER text = {0};
+    ppu_connection_link(batch->destination->connection, &profile, &text);
+    return text.failed ? NULL : ppu_arena_copy(&batch->uploads->texts, ppu_buffer_bytes(&text));
 }
 
-/* One link for each deployment and type. The uploads are sorted by time. */
+/* The uploads are sorted by time, so each link starts at its oldest. */
 ppu_status ppu_batch_link(struct ppu_batch *batch, struct ppu_error *err)
 {
-    struct ppu_upload *uploads = batch->uploads->items;
-    PPU_AUTO(ppu_map_free) struct ppu_map last = {0};
-    PPU_AUTO(ppu_map_free) struct ppu_map first = {0};
-    PPU_AUTO(ppu_map_free) struct ppu_map listed = {0};
-    for (uint32_t i = 0; i < batch->uploads->count; i++) {
-        if (!uploads[i].stays_local && !ppu_map_put(&last, link_key(&uploads[i]), i)) {
+    struct ppu_uploads *uploads = batch->uploads;
+    PPU_AUTO(ppu_keyed_free) PPU_KEYED_ARRAY(struct link) links = {0};
+    for (size_t i = 0; i < uploads->count; i++) {
+        struct link *link = PPU_FIND_OR_PUSH(links, link_key(&uploads->items[i]), (struct link){0});
+        if (!link) {
             return ppu_out_of_memory(err);
         }
+        link->upload_count += !uploads->items[i].stays_local;
     }
-    for (uint32_t i = 0, other = 0; i < batch->uploads->count; i++) {
-        if (!has_link(&uploads[i])) {
-            continue;
+    for (size_t i = 0; i < uploads->count; i++) {
+        struct ppu_upload *upload = &uploads->items[i];
+        struct link *link = has_link(upload) ? PPU_FIND(links, link_key(upload)) : NULL;
+        if (link && !link->text) {
+            link->text = make_link(batch, upload, link->upload_count == 1);
+            if (!link->text ||
+                !PPU_FIND_OR_PUSH(uploads->links, ppu_hash_cstring(link->text, 0), link->text)) {
+                return ppu_out_of_memory(err);
+            }
         }
-        if (ppu_map_get(&first, link_key(&uploads[i]), &other)) {
-            uploads[i].link = uploads[other].link;
-            continue;
-        }
-        ppu_map_get(&last, link_key(&uploads[i]), &other);
-        PPU_TRY(make_link(batch, &uploads[i], other == i, &listed, err));
-        if (!ppu_map_put(&first, link_key(&uploads[i]), i)) {
-            return ppu_out_of_memory(err);
-        }
+        upload->link = link ? link->text : NULL;
     }
     return PPU_OK;
 }
@@ -96,8 +96,8 @@ ppu_status ppu_batch_summarize(const struct ppu_batch *batch, struct ppu_buffer 
 void ppu_batch_tell_failure(const struct ppu_batch *batch)
 {
     const struct ppu_uploads *uploads = batch->uploads;
-    const struct ppu_observer *observer = batch->sender->observer;
-    bool has_journal = batch->sender->journal != NULL;
+    const struct ppu_observer *observer = batch->destination->observer;
+    bool has_journal = batch->destination->journal != NULL;
     size_t total = uploads->count - ppu_uploads_count(uploads, PPU_UPLOAD_LOCAL_ONLY);
     size_t arrived = ppu_uploads_count(uploads, PPU_UPLOAD_ARRIVED) +
                      ppu_uploads_count(uploads, PPU_UPLOAD_ARRIVED_BEFORE);
@@ -108,7 +108,7 @@ void ppu_batch_tell_failure(const struct ppu_batch *batch)
     }
     const char *advice =
         uploads->items[0].capture_name ? "-json lists them"
-        : batch->sender->options->journal
+        : batch->destination->options->journal
             ? "run the same command again, and the -journal resumes it"
         : has_journal ? "run the same command again to resume it"
         : arrived || in_doubt

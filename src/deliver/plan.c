@@ -19,11 +19,6 @@ static int compare_by_time(const void *left, const void *right)
     return order ? order : compare_by_order(a, b);
 }
 
-static void sort_uploads(struct ppu_uploads *uploads, int (*compare)(const void *, const void *))
-{
-    PPU_SORT(*uploads, compare);
-}
-
 static ppu_status move_to_variant_service(struct ppu_uploads *uploads, struct ppu_upload *upload,
                                           struct ppu_error *err)
 {
@@ -35,9 +30,7 @@ static ppu_status move_to_variant_service(struct ppu_uploads *uploads, struct pp
     }
     PPU_TRY(ppu_service_check(service, err));
     apart.service = service;
-    const struct ppu_deployment *interned = ppu_deployments_intern(&uploads->deployments, &apart);
-    upload->deployment = interned ? interned : upload->deployment;
-    return interned ? PPU_OK : ppu_out_of_memory(err);
+    return ppu_upload_set_deployment(uploads, upload, &apart, err);
 }
 
 static const uint32_t variants_of_type[PPU_TYPE_COUNT] = {
@@ -76,7 +69,7 @@ static ppu_status split_variants(struct ppu_batch *batch, struct ppu_error *err)
         rivals &= upload->series.variant ? variants_of_type[upload->series.type] : 0;
         if (__builtin_popcount(rivals) > 1 && !upload->has_old_time) {
             if (!has_told[upload->series.type] && !upload->stays_local) {
-                tell_of_variants(&batch->sender->observer->notes, upload->deployment->service,
+                tell_of_variants(&batch->destination->observer->notes, upload->deployment->service,
                                  rivals);
             }
             upload->is_set_apart = has_told[upload->series.type] = true;
@@ -98,7 +91,7 @@ static bool is_dispensable(const struct ppu_upload *upload)
  * asked for exactly that. */
 static void leave_out_empty_profiles(struct ppu_batch *batch)
 {
-    const struct ppu_notes *notes = &batch->sender->observer->notes;
+    const struct ppu_notes *notes = &batch->destination->observer->notes;
     struct ppu_uploads *uploads = batch->uploads;
     struct ppu_sources_text first = {{0}};
     size_t empty = 0;
@@ -115,8 +108,7 @@ static void leave_out_empty_profiles(struct ppu_batch *batch)
     size_t kept = 0;
     for (size_t i = 0; i < uploads->count; i++) {
         if (is_dispensable(&uploads->items[i])) {
-            free(uploads->items[i].sources.items);
-            free(uploads->items[i].inputs.items);
+            ppu_upload_free(&uploads->items[i]);
         } else {
             uploads->items[kept++] = uploads->items[i];
         }
@@ -144,7 +136,7 @@ static ppu_status warn_of_too_many(const struct ppu_batch *batch, struct ppu_err
     for (size_t type = 0; type < PPU_TYPE_COUNT; type++) {
         if (most[type] > PPU_MOST_PROFILES_DRAWN) {
             ppu_warn(
-                &batch->sender->observer->notes,
+                &batch->destination->observer->notes,
                 "this run sends %u %s profiles to one deployment, but the console draws at most "
                 "%d, picked at random, and each spends daily quota; -merge_window, or a longer "
                 "one, sends fewer",
@@ -156,18 +148,18 @@ static ppu_status warn_of_too_many(const struct ppu_batch *batch, struct ppu_err
 
 ppu_status ppu_batch_plan(struct ppu_batch *batch, struct ppu_error *err)
 {
-    const struct ppu_sender *sender = batch->sender;
+    const struct ppu_destination *destination = batch->destination;
     if (batch->uploads->count == 0) {
         return PPU_OK;
     }
-    sort_uploads(batch->uploads,
-                 sender->options->sorts_by_time ? compare_by_time : compare_by_order);
+    PPU_SORT(*batch->uploads,
+             destination->options->sorts_by_time ? compare_by_time : compare_by_order);
     PPU_TRY(ppu_batch_resume(batch, err));
     leave_out_empty_profiles(batch);
-    if (!sender->options->keeps_deployment) {
+    if (!destination->options->keeps_deployment) {
         PPU_TRY(split_variants(batch, err));
     }
     PPU_TRY(ppu_batch_stamp(batch, err));
-    sort_uploads(batch->uploads, compare_by_time);
+    PPU_SORT(*batch->uploads, compare_by_time);
     return warn_of_too_many(batch, err);
 }

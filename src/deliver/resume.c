@@ -4,11 +4,11 @@
  * refused. */
 #include "deliver/steps.h"
 
-ppu_status ppu_upload_record(const struct ppu_sender *sender, size_t sink,
+ppu_status ppu_upload_record(const struct ppu_destination *destination, size_t sink,
                              const struct ppu_upload *upload, struct ppu_journal_entry *entry,
                              struct ppu_journal_entry *other, struct ppu_error *err)
 {
-    if (!sender->journal) {
+    if (!destination->journal) {
         return PPU_OK;
     }
     entry->time_nanos = upload->time_nanos;
@@ -16,16 +16,17 @@ ppu_status ppu_upload_record(const struct ppu_sender *sender, size_t sink,
     entry->version = ppu_pairs_get(&upload->deployment->labels, "version");
     entry->type = upload->series.type;
     entry->is_set_apart = upload->is_set_apart;
-    return ppu_journal_begin(sender->journal, sink, &upload->inputs, entry, other, err);
+    return ppu_journal_begin(destination->journal, sink, &upload->inputs, entry, other, err);
 }
 
 /* A version that the user did not give is the time of the run, and a rerun must keep the first. */
 static ppu_status take_version(struct ppu_batch *batch, struct ppu_upload *upload,
                                const char *version, struct ppu_error *err)
 {
-    const char *usual = batch->sender->default_version;
+    const struct ppu_destination *destination = batch->destination;
     const struct ppu_pairs *labels = &upload->deployment->labels;
-    if (!usual || !version || strcmp(ppu_pairs_get(labels, "version"), usual) != 0) {
+    if (!version || destination->options->journal || destination->options->deployment.version ||
+        strcmp(ppu_pairs_get(labels, "version"), destination->default_version.text) != 0) {
         return PPU_OK;
     }
     PPU_AUTO_FREE struct ppu_pair *changed = ppu_calloc(labels->count, sizeof *changed);
@@ -38,10 +39,7 @@ static ppu_status take_version(struct ppu_batch *batch, struct ppu_upload *uploa
     }
     struct ppu_deployment model = *upload->deployment;
     model.labels.items = changed;
-    const struct ppu_deployment *interned =
-        ppu_deployments_intern(&batch->uploads->deployments, &model);
-    upload->deployment = interned ? interned : upload->deployment;
-    return interned ? PPU_OK : ppu_out_of_memory(err);
+    return ppu_upload_set_deployment(batch->uploads, upload, &model, err);
 }
 
 ppu_status ppu_upload_follow(struct ppu_batch *batch, struct ppu_upload *upload,
@@ -58,12 +56,13 @@ ppu_status ppu_upload_follow(struct ppu_batch *batch, struct ppu_upload *upload,
 }
 
 /* `reason` must be a literal, since the upload keeps it. */
-static ppu_status refuse_repeat(const struct ppu_sender *sender, struct ppu_upload *upload,
-                                const char *reason, const char *hint, struct ppu_error *err)
+static ppu_status refuse_repeat(const struct ppu_destination *destination,
+                                struct ppu_upload *upload, const char *reason, const char *hint,
+                                struct ppu_error *err)
 {
     struct ppu_sources_text sources = ppu_sources_text(&upload->sources);
-    bool goes_on = sender->options->keep_going;
-    ppu_notes_emit(&sender->observer->notes, goes_on ? PPU_NOTE_WARNING : PPU_NOTE_DETAIL,
+    bool goes_on = destination->options->keep_going;
+    ppu_notes_emit(&destination->observer->notes, goes_on ? PPU_NOTE_WARNING : PPU_NOTE_DETAIL,
                    PPU_FLAW_MAY_REPEAT, "%s: not sent: %s", sources.text, reason);
     upload->state = PPU_UPLOAD_FAILED;
     upload->problem = reason;
@@ -75,10 +74,11 @@ static ppu_status refuse_repeat(const struct ppu_sender *sender, struct ppu_uplo
 static ppu_status resume(struct ppu_batch *batch, struct ppu_upload *upload, struct ppu_map *resent,
                          struct ppu_error *err)
 {
-    const struct ppu_sender *sender = batch->sender;
+    const struct ppu_destination *destination = batch->destination;
     struct ppu_journal_entry entry = {0}; /* The loop leaves that of the main sink here. */
-    for (size_t i = 0; i < sender->sinks.count; i++) {
-        entry = ppu_journal_find(sender->journal, i, &upload->series, upload->inputs.items[0].id);
+    for (size_t i = 0; i < destination->sinks.count; i++) {
+        entry =
+            ppu_journal_find(destination->journal, i, &upload->series, upload->inputs.items[0].id);
         upload->done_sinks |= entry.outcome == PPU_OUTCOME_ARRIVED ? 1u << i : 0;
     }
     if (!entry.number) {
@@ -92,7 +92,7 @@ static ppu_status resume(struct ppu_batch *batch, struct ppu_upload *upload, str
     }
     if (entry.is_undecidable) {
         return refuse_repeat(
-            sender, upload,
+            destination, upload,
             "it may repeat an earlier upload, which was left in doubt and sent "
             "again without it; the journal cannot tell which of the two arrived",
             "-keep_going sends the rest, which may settle it; to send this anyway, "
@@ -106,7 +106,7 @@ static ppu_status resume(struct ppu_batch *batch, struct ppu_upload *upload, str
                         ppu_sources_text(&upload->sources).text);
     }
     if (upload->inputs.count < entry.input_count) {
-        ppu_note(&sender->observer->notes,
+        ppu_note(&destination->observer->notes,
                  "%s: sending it again without %zu input(s) that it had when it was left in doubt",
                  ppu_sources_text(&upload->sources).text, entry.input_count - upload->inputs.count);
     }
@@ -114,25 +114,25 @@ static ppu_status resume(struct ppu_batch *batch, struct ppu_upload *upload, str
 }
 
 /* A merge or a difference may repeat an earlier upload whose inputs the journal does not list. */
-static bool may_repeat(const struct ppu_sender *sender, const struct ppu_upload *upload)
+static bool may_repeat(const struct ppu_destination *destination, const struct ppu_upload *upload)
 {
-    const struct ppu_deliver_options *options = sender->options;
+    const struct ppu_deliver_options *options = destination->options;
     int64_t width = options->keep_time ? options->window : 0;
     int64_t start = width ? upload->time_nanos / width * width : 0;
     return !upload->stays_local && (options->merges || options->window || options->has_base) &&
-           ppu_journal_has_unknown_upload(sender->journal, &upload->series, start,
+           ppu_journal_has_unknown_upload(destination->journal, &upload->series, start,
                                           width ? start + width : INT64_MAX);
 }
 
 ppu_status ppu_batch_resume(struct ppu_batch *batch, struct ppu_error *err)
 {
-    if (ppu_journal_is_empty(batch->sender->journal)) {
+    if (ppu_journal_is_empty(batch->destination->journal)) {
         return PPU_OK;
     }
     struct ppu_uploads *uploads = batch->uploads;
     PPU_AUTO(ppu_map_free) struct ppu_map resent = {0};
     PPU_AUTO(ppu_map_free) struct ppu_map less_base = {0}; /* Series that went out less a base. */
-    const struct ppu_deliver_options *options = batch->sender->options;
+    const struct ppu_deliver_options *options = batch->destination->options;
     for (size_t i = 0; i < uploads->count; i++) {
         struct ppu_upload *upload = &uploads->items[i];
         PPU_TRY(resume(batch, upload, &resent, err));
@@ -148,13 +148,13 @@ ppu_status ppu_batch_resume(struct ppu_batch *batch, struct ppu_error *err)
         }
         PPU_TRY(take_version(batch, upload, batch->resumed_version, err));
         if (ppu_map_has(&less_base, ppu_series_hash(&upload->series))) {
-            PPU_TRY(refuse_repeat(batch->sender, upload,
+            PPU_TRY(refuse_repeat(batch->destination, upload,
                                   "the base was subtracted from the merge that went before it, "
                                   "and would be subtracted twice",
                                   "send the new files by themselves, without -base", err));
-        } else if (may_repeat(batch->sender, upload)) {
+        } else if (may_repeat(batch->destination, upload)) {
             PPU_TRY(
-                refuse_repeat(batch->sender, upload,
+                refuse_repeat(batch->destination, upload,
                               "it may repeat an earlier upload, whose inputs the journal does "
                               "not list, and which matches none of this run",
                               "run once with exactly the files of that run; or move what it "

@@ -10,7 +10,7 @@
 
 struct sending {
     struct ppu_batch *batch;
-    struct ppu_sender *sender;
+    struct ppu_destination *destination;
     size_t total;         /* How many this run is to upload. */
     pthread_mutex_t lock; /* Guards the rest, and the times and texts of the uploads. */
     size_t next;
@@ -21,11 +21,16 @@ struct sending {
     struct ppu_error local_failure;  /* The first. */
 };
 
-static void keep_first(struct ppu_error *kept, const struct ppu_error *err)
+/* Keeps the first failure of its kind. */
+static void fail(struct sending *sending, struct ppu_error *kept, const struct ppu_error *err,
+                 bool ends_uploads)
 {
+    pthread_mutex_lock(&sending->lock);
     if (kept->status == PPU_OK) {
         *kept = *err;
     }
+    sending->uploads_have_ended |= ends_uploads;
+    pthread_mutex_unlock(&sending->lock);
 }
 
 /* After the uploads have ended, the rest still goes to the local sinks. */
@@ -35,7 +40,7 @@ static bool take_upload(void *context, void *item)
     struct ppu_uploads *uploads = sending->batch->uploads;
     pthread_mutex_lock(&sending->lock);
     bool more = sending->next < uploads->count &&
-                (!sending->uploads_have_ended || sending->sender->sinks.count > 1);
+                (!sending->uploads_have_ended || sending->destination->sinks.count > 1);
     if (more) {
         *(struct ppu_upload **)item = &uploads->items[sending->next++];
     }
@@ -43,15 +48,15 @@ static bool take_upload(void *context, void *item)
     return more;
 }
 
-static ppu_status send_locally(const struct ppu_sender *sender, struct ppu_upload *upload,
+static ppu_status send_locally(const struct ppu_destination *destination, struct ppu_upload *upload,
                                const struct ppu_request *request, struct ppu_error *err)
 {
     unsigned done = upload->done_sinks;
-    ppu_status status = ppu_sinks_send_locally(&sender->sinks, request, &done, err);
-    for (size_t i = 0; i < sender->sinks.count; i++) {
+    ppu_status status = ppu_sinks_send_locally(&destination->sinks, request, &done, err);
+    for (size_t i = 0; i < destination->sinks.count; i++) {
         if (done & ~upload->done_sinks & 1u << i) {
             struct ppu_journal_entry entry = {.outcome = PPU_OUTCOME_ARRIVED};
-            PPU_TRY(ppu_upload_record(sender, i, upload, &entry, NULL, err));
+            PPU_TRY(ppu_upload_record(destination, i, upload, &entry, NULL, err));
         }
     }
     return status;
@@ -63,11 +68,12 @@ static ppu_status record_attempt(struct sending *sending, struct ppu_upload *upl
                                  struct ppu_request *request, struct ppu_journal_entry *entry,
                                  struct ppu_error *err)
 {
-    const struct ppu_sender *sender = sending->sender;
+    const struct ppu_destination *destination = sending->destination;
     while (upload->state != PPU_UPLOAD_ARRIVED_BEFORE) {
         *entry = (struct ppu_journal_entry){.replaces = upload->entry_in_doubt};
         struct ppu_journal_entry other = {0};
-        PPU_TRY(ppu_upload_record(sender, sender->sinks.count - 1, upload, entry, &other, err));
+        PPU_TRY(ppu_upload_record(destination, destination->sinks.count - 1, upload, entry, &other,
+                                  err));
         if (!other.number) {
             break;
         }
@@ -80,8 +86,8 @@ static ppu_status record_attempt(struct sending *sending, struct ppu_upload *upl
     return PPU_OK;
 }
 
-static ppu_status record_outcome(const struct ppu_sender *sender, const struct ppu_upload *upload,
-                                 uint32_t entry, bool has_arrived,
+static ppu_status record_outcome(const struct ppu_destination *destination,
+                                 const struct ppu_upload *upload, uint32_t entry, bool has_arrived,
                                  const struct ppu_send_result *result, struct ppu_error *err)
 {
     if (!entry || (!has_arrived && result->may_have_arrived)) {
@@ -91,13 +97,13 @@ static ppu_status record_outcome(const struct ppu_sender *sender, const struct p
      * and have arrived if it was taken at once. After a lost reply, neither is known. */
     bool is_resent = has_arrived && upload->entry_in_doubt;
     if (is_resent && !result->time_is_taken) {
-        return ppu_journal_settle(sender->journal, entry, PPU_OUTCOME_ARRIVED_AS_NEW, err);
+        return ppu_journal_settle(destination->journal, entry, PPU_OUTCOME_ARRIVED_AS_NEW, err);
     }
     if (is_resent && !result->may_have_arrived) {
-        PPU_TRY(
-            ppu_journal_settle(sender->journal, upload->entry_in_doubt, PPU_OUTCOME_ARRIVED, err));
+        PPU_TRY(ppu_journal_settle(destination->journal, upload->entry_in_doubt,
+                                   PPU_OUTCOME_ARRIVED, err));
     }
-    return ppu_journal_settle(sender->journal, entry,
+    return ppu_journal_settle(destination->journal, entry,
                               has_arrived ? PPU_OUTCOME_ARRIVED : PPU_OUTCOME_NOT_ARRIVED, err);
 }
 
@@ -107,8 +113,8 @@ static ppu_status attempt(struct sending *sending, struct ppu_upload *upload,
                           struct ppu_request *request, struct ppu_send_result *result,
                           struct ppu_error *err)
 {
-    const struct ppu_sender *sender = sending->sender;
-    const struct ppu_sink *remote = sender->remote;
+    const struct ppu_destination *destination = sending->destination;
+    const struct ppu_sink *remote = destination->remote;
     struct ppu_journal_entry entry = {0};
     *result = (struct ppu_send_result){0};
     PPU_TRY(record_attempt(sending, upload, request, &entry, err));
@@ -127,7 +133,7 @@ static ppu_status attempt(struct sending *sending, struct ppu_upload *upload,
         upload->state = PPU_UPLOAD_ARRIVED;
         upload->name = ppu_arena_copy(texts, ppu_bytes_of(result->name));
         upload->problem = NULL;
-        ppu_observer_progress(sender->observer, PPU_PHASE_UPLOADING, ++sending->arrived,
+        ppu_observer_progress(destination->observer, PPU_PHASE_UPLOADING, ++sending->arrived,
                               sending->total);
     } else if (result->attempts) {
         upload->state = result->may_have_arrived || upload->entry_in_doubt ? PPU_UPLOAD_IN_DOUBT
@@ -136,7 +142,8 @@ static ppu_status attempt(struct sending *sending, struct ppu_upload *upload,
     }
     pthread_mutex_unlock(&sending->lock);
     struct ppu_error journal_failure;
-    if (record_outcome(sender, upload, entry.number, status == PPU_OK, result, &journal_failure)) {
+    if (record_outcome(destination, upload, entry.number, status == PPU_OK, result,
+                       &journal_failure)) {
         *result = (struct ppu_send_result){0};
         return ppu_error_pass_on(&journal_failure, err);
     }
@@ -147,28 +154,32 @@ static ppu_status restamp(struct sending *sending, struct ppu_upload *upload, un
                           struct ppu_error *err)
 {
     pthread_mutex_lock(&sending->lock);
-    ppu_status status = ppu_upload_restamp(sending->sender, upload, steps, err);
+    ppu_status status = ppu_upload_restamp(sending->destination, upload, steps, err);
     pthread_mutex_unlock(&sending->lock);
     return status;
 }
 
 /* Two profiles do not share a time by chance, unless it is a round one. So what the server has is
  * probably this profile, sent from where another journal is kept. */
-static bool is_probably_there(const struct ppu_sender *sender, const struct ppu_upload *upload)
+static bool is_probably_there(const struct ppu_destination *destination,
+                              const struct ppu_upload *upload)
 {
     const char *service = ppu_deployment_identity(upload->series.deployment);
-    return sender->options->keep_time && upload->has_exact_time && !sender->options->force &&
-           !ppu_journal_types_at(sender->journal, service, upload->time_nanos);
+    return destination->options->keep_time && upload->has_exact_time &&
+           !destination->options->force &&
+           !ppu_journal_types_at(destination->journal, service, upload->time_nanos);
 }
 
-/* Another profile may have this one's time. Then it takes a later one. */
+/* If another profile has this one's time, it takes a later one and tries again. */
 static ppu_status upload_at_free_time(struct sending *sending, struct ppu_upload *upload,
                                       struct ppu_request *request, struct ppu_send_result *result,
                                       struct ppu_error *err)
 {
-    unsigned steps = 0;
     ppu_status status = attempt(sending, upload, request, result, err);
-    if (status != PPU_OK && result->time_is_taken && is_probably_there(sending->sender, upload)) {
+    if (status == PPU_OK || !result->time_is_taken) {
+        return status;
+    }
+    if (is_probably_there(sending->destination, upload)) {
         result->is_about_profile = true;
         return ppu_fail(
             err, PPU_REFUSED,
@@ -178,13 +189,13 @@ static ppu_status upload_at_free_time(struct sending *sending, struct ppu_upload
             "time, %s",
             ppu_time_text_micros(upload->time_nanos).text);
     }
-    while (status != PPU_OK && result->time_is_taken) {
+    for (unsigned steps = 0; status != PPU_OK && result->time_is_taken;) {
         PPU_TRY_AT(restamp(sending, upload, &steps, err), err, "found no free time");
         PPU_TRY(ppu_request_make(sending->batch, upload, request, err));
         status = attempt(sending, upload, request, result, err);
     }
     pthread_mutex_lock(&sending->lock);
-    sending->collisions += steps && status == PPU_OK;
+    sending->collisions += status == PPU_OK;
     pthread_mutex_unlock(&sending->lock);
     return status;
 }
@@ -198,35 +209,34 @@ static void upload_one(struct sending *sending, struct ppu_upload *upload,
     if (status == PPU_OK) {
         return;
     }
-    if (result.is_about_profile && sending->sender->options->keep_going) {
-        ppu_warn(&sending->sender->observer->notes, "the server refused %s: %s",
+    if (result.is_about_profile && sending->destination->options->keep_going) {
+        ppu_warn(&sending->destination->observer->notes, "the server refused %s: %s",
                  request->sources.text, err.message);
         return;
     }
     if (status != PPU_INTERRUPTED) {
         ppu_error_prefix(&err, "uploading %s", request->sources.text);
     }
-    pthread_mutex_lock(&sending->lock);
-    keep_first(&sending->upload_failure, &err);
-    /* A refusal is quick, so each capture gets its try. Else each would wait out its retries. */
-    sending->uploads_have_ended |= !upload->capture_name || status != PPU_REFUSED;
-    pthread_mutex_unlock(&sending->lock);
+    /* A refusal is quick, so each capture still gets its try. After any other failure, each would
+     * wait out its retries. */
+    fail(sending, &sending->upload_failure, &err, !upload->capture_name || status != PPU_REFUSED);
 }
 
 static ppu_status send_upload(struct sending *sending, struct ppu_upload *upload,
                               struct ppu_error *err)
 {
-    const struct ppu_sender *sender = sending->sender;
+    const struct ppu_destination *destination = sending->destination;
     bool has_arrived = upload->state == PPU_UPLOAD_ARRIVED_BEFORE;
     if (upload->is_only_listed || upload->state == PPU_UPLOAD_FAILED ||
-        (size_t)__builtin_popcount(upload->done_sinks) == sender->sinks.count) {
+        (size_t)__builtin_popcount(upload->done_sinks) == destination->sinks.count) {
         return PPU_OK;
     }
     pthread_mutex_lock(&sending->lock);
     bool is_due = !sending->uploads_have_ended && !has_arrived && !upload->stays_local;
     /* Once one has moved to the present, the rest follow it, so that times still rise. Captures
      * have no order, and the views of one must keep their common time. */
-    bool is_overtaken = sending->collisions && !sender->options->keep_time && !upload->capture_name;
+    bool is_overtaken =
+        sending->collisions && !destination->options->keep_time && !upload->capture_name;
     pthread_mutex_unlock(&sending->lock);
     if (is_overtaken && !upload->has_old_time) {
         PPU_TRY(restamp(sending, upload, &(unsigned){0}, err));
@@ -234,14 +244,12 @@ static ppu_status send_upload(struct sending *sending, struct ppu_upload *upload
     PPU_AUTO(ppu_request_free) struct ppu_request request = {0};
     PPU_TRY(ppu_request_make(sending->batch, upload, &request, err));
     upload->size = request.message.bytes.size;
-    if (sender->options->dry_run) {
+    if (destination->options->dry_run) {
         upload->state = has_arrived ? upload->state : PPU_UPLOAD_DRY_RUN;
         return PPU_OK;
     }
-    if (send_locally(sender, upload, &request, err) != PPU_OK) {
-        pthread_mutex_lock(&sending->lock);
-        keep_first(&sending->local_failure, err);
-        pthread_mutex_unlock(&sending->lock);
+    if (send_locally(destination, upload, &request, err) != PPU_OK) {
+        fail(sending, &sending->local_failure, err, false);
         upload->problem = upload->stays_local ? "a local sink failed" : NULL;
     }
     if (is_due) {
@@ -256,53 +264,53 @@ static void work_on(void *context, void *item)
     struct sending *sending = context;
     struct ppu_error err;
     if (send_upload(sending, *(struct ppu_upload **)item, &err) != PPU_OK) {
-        pthread_mutex_lock(&sending->lock);
-        keep_first(&sending->upload_failure, &err);
-        sending->uploads_have_ended = true;
-        pthread_mutex_unlock(&sending->lock);
+        fail(sending, &sending->upload_failure, &err, true);
     }
 }
 
 static ppu_status announce(struct sending *sending, struct ppu_error *err)
 {
-    struct ppu_sender *sender = sending->sender;
+    struct ppu_destination *destination = sending->destination;
     const struct ppu_uploads *uploads = sending->batch->uploads;
     size_t before = ppu_uploads_count(uploads, PPU_UPLOAD_ARRIVED_BEFORE);
     for (size_t i = 0; i < uploads->count; i++) {
         sending->total +=
             uploads->items[i].state == PPU_UPLOAD_NOT_SENT && !uploads->items[i].stays_local;
     }
-    if (sender->unrecorded_version) {
-        PPU_TRY(ppu_journal_set(sender->journal, "version", sender->unrecorded_service,
-                                PPU_TAKE(sender->unrecorded_version), err));
+    if (destination->must_record_version) {
+        destination->must_record_version = false;
+        PPU_TRY(ppu_journal_set(destination->journal, "version",
+                                destination->options->deployment.service, destination->version,
+                                err));
     }
     if (before) {
-        ppu_say(&sender->observer->notes,
+        ppu_say(&destination->observer->notes,
                 "Skipping %zu profile(s) that the journal has as already uploaded", before);
     }
-    if (sender->remote && sender->options->is_bulk) {
-        ppu_say(&sender->observer->notes, "Will upload %zu profile(s)", sending->total);
+    if (destination->remote && destination->options->is_bulk) {
+        ppu_say(&destination->observer->notes, "Will upload %zu profile(s)", sending->total);
     }
     return PPU_OK;
 }
 
 static ppu_status send_all(struct sending *sending, struct ppu_error *err)
 {
-    const struct ppu_sender *sender = sending->sender;
-    const struct ppu_notes *notes = &sender->observer->notes;
+    const struct ppu_destination *destination = sending->destination;
+    const struct ppu_notes *notes = &destination->observer->notes;
     const struct ppu_uploads *uploads = sending->batch->uploads;
-    if (sender->remote) {
+    if (destination->remote) {
         sending->uploads_have_ended =
-            sender->remote->kind->ready(sender->remote->state, &sending->upload_failure);
+            destination->remote->kind->ready(destination->remote->state,
+                                             &sending->upload_failure) != PPU_OK;
     }
     /* Outcomes are recorded as they happen, so that none is lost when the run stops. */
     struct ppu_ordered_work work = {.context = sending,
                                     .item_size = sizeof(struct ppu_upload *),
                                     .next = take_upload,
                                     .work = work_on,
-                                    .cancel = sender->observer->cancel};
-    ppu_status status = ppu_ordered_run(&work, sender->options->parallel, err);
-    if (sending->collisions && sender->options->keep_time) {
+                                    .cancel = destination->observer->cancel};
+    ppu_status status = ppu_ordered_run(&work, destination->options->parallel, err);
+    if (sending->collisions && destination->options->keep_time) {
         ppu_note(notes,
                  "the server already had a profile at the time of %zu of these, so they went in "
                  "microseconds later",
@@ -323,7 +331,7 @@ static ppu_status send_all(struct sending *sending, struct ppu_error *err)
 ppu_status ppu_batch_send(struct ppu_batch *batch, struct ppu_error *err)
 {
     struct sending sending = {
-        .batch = batch, .sender = batch->sender, .lock = PTHREAD_MUTEX_INITIALIZER};
+        .batch = batch, .destination = batch->destination, .lock = PTHREAD_MUTEX_INITIALIZER};
     PPU_TRY(announce(&sending, err));
     batch->was_sent = true;
     ppu_status status = send_all(&sending, err);
@@ -331,10 +339,10 @@ ppu_status ppu_batch_send(struct ppu_batch *batch, struct ppu_error *err)
     struct ppu_error lesser;
     struct ppu_error *later_err = status == PPU_OK ? err : &lesser;
     ppu_status told = ppu_batch_link(batch, later_err);
-    bool is_dry_run = batch->sender->options->dry_run;
+    bool is_dry_run = batch->destination->options->dry_run;
     if (is_dry_run && told == PPU_OK) {
         told = ppu_batch_tell_plan(batch, later_err);
-    } else if (!is_dry_run && status != PPU_OK && batch->sender->remote) {
+    } else if (!is_dry_run && status != PPU_OK && batch->destination->remote) {
         ppu_batch_tell_failure(batch);
     }
     return status == PPU_OK ? told : status;

@@ -13,31 +13,26 @@ static uint64_t key_at(const struct ppu_upload *upload, int64_t time)
     return ppu_hash_cstring(service, (uint64_t)(time / PPU_MICROSECOND));
 }
 
-static uint32_t types_of_this_run(const struct ppu_sender *sender, uint64_t key)
+static bool is_taken(const struct ppu_destination *destination, const struct ppu_upload *upload,
+                     int64_t time)
 {
-    uint32_t types = ppu_map_value(&sender->times, key);
-    return types;
-}
-
-static bool is_taken(const struct ppu_sender *sender, const struct ppu_upload *upload, int64_t time)
-{
-    uint32_t rivals = sender->options->keeps_deployment ? 1u << upload->series.type : ~0u;
+    uint32_t rivals = destination->options->keeps_deployment ? 1u << upload->series.type : ~0u;
     const char *service = ppu_deployment_identity(upload->series.deployment);
-    return (types_of_this_run(sender, key_at(upload, time)) & rivals) ||
-           (ppu_journal_types_at(sender->journal, service, time) & rivals);
+    return (ppu_map_value(&destination->times, key_at(upload, time)) & rivals) ||
+           (ppu_journal_types_at(destination->journal, service, time) & rivals);
 }
 
-static ppu_status take(struct ppu_sender *sender, struct ppu_upload *upload, int64_t time,
+static ppu_status take(struct ppu_destination *destination, struct ppu_upload *upload, int64_t time,
                        struct ppu_error *err)
 {
     upload->time_nanos = time;
-    if (!sender->options->keep_time) {
-        sender->last_fresh_time = time; /* These only rise, so they need no table. */
+    if (!destination->options->keep_time) {
+        destination->last_fresh_time = time; /* These only rise, so they need no table. */
         return PPU_OK;
     }
     uint64_t key = key_at(upload, time);
-    return ppu_map_put(&sender->times, key,
-                       types_of_this_run(sender, key) | 1u << upload->series.type)
+    return ppu_map_put(&destination->times, key,
+                       ppu_map_value(&destination->times, key) | 1u << upload->series.type)
                ? PPU_OK
                : ppu_out_of_memory(err);
 }
@@ -66,8 +61,8 @@ static const struct ppu_upload *earlier_view(const struct ppu_uploads *uploads,
 
 ppu_status ppu_batch_stamp(struct ppu_batch *batch, struct ppu_error *err)
 {
-    struct ppu_sender *sender = batch->sender;
-    bool keep_time = sender->options->keep_time;
+    struct ppu_destination *destination = batch->destination;
+    bool keep_time = destination->options->keep_time;
     int64_t now = ppu_clock_now() / PPU_MICROSECOND * PPU_MICROSECOND;
     /* For each deployment, this has its last upload that had to move. The next starts its search
      * there, or many uploads of one time would take quadratic time. */
@@ -84,8 +79,8 @@ ppu_status ppu_batch_stamp(struct ppu_batch *batch, struct ppu_error *err)
             continue;
         }
         int64_t time = keep_time ? upload->time_nanos
-                                 : PPU_MAX(now, next_microsecond(sender->last_fresh_time));
-        if (keep_time && is_taken(sender, upload, time)) {
+                                 : PPU_MAX(now, next_microsecond(destination->last_fresh_time));
+        if (keep_time && is_taken(destination, upload, time)) {
             uint32_t last = (uint32_t)i;
             ppu_map_get(&last_moved, (uintptr_t)upload->series.deployment, &last);
             time = PPU_MAX(time, batch->uploads->items[last].time_nanos);
@@ -94,29 +89,30 @@ ppu_status ppu_batch_stamp(struct ppu_batch *batch, struct ppu_error *err)
             }
             moved++;
         }
-        while (is_taken(sender, upload, time)) {
+        while (is_taken(destination, upload, time)) {
             time = next_microsecond(time);
         }
-        PPU_TRY(take(sender, upload, time, err));
+        PPU_TRY(take(destination, upload, time, err));
     }
     if (moved) {
-        ppu_note(&sender->observer->notes,
+        ppu_note(&destination->observer->notes,
                  "moved the time of %zu profile(s) by microseconds to make it unique", moved);
     }
     return PPU_OK;
 }
 
-ppu_status ppu_upload_restamp(struct ppu_sender *sender, struct ppu_upload *upload, unsigned *steps,
-                              struct ppu_error *err)
+ppu_status ppu_upload_restamp(struct ppu_destination *destination, struct ppu_upload *upload,
+                              unsigned *steps, struct ppu_error *err)
 {
-    int64_t time = sender->options->keep_time ? upload->time_nanos
-                                              : PPU_MAX(ppu_clock_now(), sender->last_fresh_time);
+    int64_t time = destination->options->keep_time
+                       ? upload->time_nanos
+                       : PPU_MAX(ppu_clock_now(), destination->last_fresh_time);
     do {
         if (++*steps > MOST_STEPS) {
             return PPU_REFUSED;
         }
         unsigned doublings = PPU_MAX(*steps, (unsigned)SHORT_STEPS) - SHORT_STEPS;
         time = next_microsecond(time + ((INT64_C(1) << doublings) - 1) * PPU_MICROSECOND / 2);
-    } while (is_taken(sender, upload, time));
-    return take(sender, upload, time, err);
+    } while (is_taken(destination, upload, time));
+    return take(destination, upload, time, err);
 }

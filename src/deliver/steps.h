@@ -5,23 +5,9 @@
 
 #include "deliver/deliver.h"
 
-struct ppu_sender {
-    const struct ppu_deliver_options *options;
-    const struct ppu_observer *observer;
-    struct ppu_connection *connection;
-    struct ppu_sinks sinks;
-    const struct ppu_sink *remote;  /* NULL if nothing is uploaded. */
-    struct ppu_journal *journal;    /* NULL without one. */
-    char *journal_path;             /* The path of a default journal. */
-    const char *unrecorded_service; /* These two go into the journal with the first batch. */
-    const char *unrecorded_version;
-    const char *default_version; /* Set with a default journal, unless the user gave one. */
-    struct ppu_map times;        /* A mask of types, for each service and microsecond. */
-    int64_t last_fresh_time;
-};
-
 /* journaling.c */
-ppu_status ppu_sender_open_journal(struct ppu_sender *sender, struct ppu_error *err) PPU_MUST_CHECK;
+ppu_status ppu_destination_open_journal(struct ppu_destination *destination, struct ppu_error *err)
+    PPU_MUST_CHECK;
 
 /* request.c: reads the upload from the spool and stamps it, in place of what `request` had. */
 ppu_status ppu_request_make(const struct ppu_batch *batch, const struct ppu_upload *upload,
@@ -38,15 +24,15 @@ ppu_status ppu_upload_follow(struct ppu_batch *batch, struct ppu_upload *upload,
                              const struct ppu_journal_entry *entry, struct ppu_error *err)
     PPU_MUST_CHECK;
 /* Completes `entry` from the upload as it is now, and adds it as ppu_journal_begin does. */
-ppu_status ppu_upload_record(const struct ppu_sender *sender, size_t sink,
+ppu_status ppu_upload_record(const struct ppu_destination *destination, size_t sink,
                              const struct ppu_upload *upload, struct ppu_journal_entry *entry,
                              struct ppu_journal_entry *other, struct ppu_error *err) PPU_MUST_CHECK;
 
 /* stamp.c. One thread at a time. */
 ppu_status ppu_batch_stamp(struct ppu_batch *batch, struct ppu_error *err) PPU_MUST_CHECK;
 /* Moves an upload to a later time that is free. `*steps` starts at 0, and bounds the search. */
-ppu_status ppu_upload_restamp(struct ppu_sender *sender, struct ppu_upload *upload, unsigned *steps,
-                              struct ppu_error *err) PPU_MUST_CHECK;
+ppu_status ppu_upload_restamp(struct ppu_destination *destination, struct ppu_upload *upload,
+                              unsigned *steps, struct ppu_error *err) PPU_MUST_CHECK;
 
 /* outcome.c */
 ppu_status ppu_batch_link(struct ppu_batch *batch, struct ppu_error *err) PPU_MUST_CHECK;

@@ -1,13 +1,28 @@
+/* The list owns every text and deployment that its uploads point at, so a report can outlive the
+ * batch and the destination. */
 #include "deliver/uploads.h"
+
+void ppu_upload_free(struct ppu_upload *upload)
+{
+    free(upload->sources.items);
+    free(upload->inputs.items);
+}
+
+ppu_status ppu_upload_set_deployment(struct ppu_uploads *uploads, struct ppu_upload *upload,
+                                     const struct ppu_deployment *model, struct ppu_error *err)
+{
+    const struct ppu_deployment *interned = ppu_deployments_intern(&uploads->deployments, model);
+    upload->deployment = interned ? interned : upload->deployment;
+    return interned ? PPU_OK : ppu_out_of_memory(err);
+}
 
 void ppu_uploads_free(struct ppu_uploads *uploads)
 {
     for (size_t i = 0; i < uploads->count; i++) {
-        free(uploads->items[i].sources.items);
-        free(uploads->items[i].inputs.items);
+        ppu_upload_free(&uploads->items[i]);
     }
     free(uploads->items);
-    free(uploads->links.items);
+    ppu_keyed_free(&uploads->links);
     ppu_deployments_free(&uploads->deployments);
     ppu_arena_free(&uploads->texts);
     *uploads = (struct ppu_uploads){0};

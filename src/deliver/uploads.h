@@ -51,11 +51,16 @@ struct ppu_uploads {
     struct ppu_upload *items;
     size_t count;
     size_t capacity;
-    PPU_ARRAY(const char *) links; /* Each once. */
+    PPU_KEYED_ARRAY(const char *) links; /* Each link is here once. */
     struct ppu_deployments deployments;
     struct ppu_arena texts;
 };
 
+void ppu_upload_free(struct ppu_upload *upload);
+/* Gives the upload the list's own copy of `model`. */
+ppu_status ppu_upload_set_deployment(struct ppu_uploads *uploads, struct ppu_upload *upload,
+                                     const struct ppu_deployment *model, struct ppu_error *err)
+    PPU_MUST_CHECK;
 void ppu_uploads_free(struct ppu_uploads *uploads);
 size_t ppu_uploads_count(const struct ppu_uploads *uploads, enum ppu_upload_state state);
 

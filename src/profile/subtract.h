@@ -5,6 +5,9 @@
 #include "base/note.h"
 #include "profile/profile.h"
 
+/* The two sides of a difference: the base, and what is compared with it. */
+enum ppu_side { PPU_BEFORE, PPU_AFTER, PPU_SIDE_COUNT };
+
 struct ppu_subtraction {
     const char *name; /* Of the profile, for messages. */
     const char *base_name;

@@ -108,7 +108,7 @@ static ppu_status settle_journal(struct ppu_settings *settings, unsigned user,
             ppu_fingerprint(PPU_LITERAL(PPU_VERSION), ppu_settings_content_key(settings, user));
         deliver->journal_key = ppu_settings_journal_key(settings, user, !deliver->keep_time) | 1;
     }
-    stages->deployment.version = stages->deployment.version ? stages->deployment.version : job;
+    deliver->deployment.version = deliver->deployment.version ? deliver->deployment.version : job;
     deliver->shard_count = shard->count;
     if (!settings->shard || !deliver->journal || !strstr(deliver->journal, "{shard}")) {
         return PPU_OK;

@@ -2,8 +2,8 @@
 #ifndef PPU_SETTINGS_SETTINGS_H
 #define PPU_SETTINGS_SETTINGS_H
 
-#include "command/against.h"
 #include "command/capture.h"
+#include "command/compare.h"
 #include "command/download.h"
 
 /* One bit for each user of settings: the commands, and the library's hooks and its send. */

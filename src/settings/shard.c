@@ -107,7 +107,9 @@ static ppu_status parse(const char *text, struct ppu_shard *shard, const char **
         return ppu_fail(err, PPU_USAGE, "for example -shard 0/4",
                         "\"%.100s\" is not I/N, auto or auto/N", text);
     }
-    PPU_TRY(is_auto ? ask_engine(shard, job, err) : PPU_OK);
+    if (is_auto) {
+        PPU_TRY(ask_engine(shard, job, err));
+    }
     return shard->index < shard->count
                ? PPU_OK
                : ppu_fail(err, PPU_USAGE, NULL,

@@ -7,7 +7,7 @@
 #define STAGES(field) AT(stages.field)
 #define PREPARE(field) STAGES(prepare.field)
 #define REFINE(field) PREPARE(refine.field)
-#define DEPLOYMENT(field) STAGES(deployment.field)
+#define DEPLOYMENT(field) STAGES(deliver.deployment.field)
 #define CONNECTION(field) STAGES(connection.field)
 #define DELIVER(field) STAGES(deliver.field)
 
@@ -277,10 +277,10 @@ struct ppu_settings ppu_settings_default(void)
 {
     return (struct ppu_settings){
         .stages = {.prepare = {.read.max_size = (size_t)1 << 30, .merging.merges = true},
-                   .deployment.service = PPU_DEFAULT_SERVICE,
                    .uploads = true,
                    .connection = {.endpoint.address = PPU_API_ADDRESS, .retry_for = 2 * PPU_MINUTE},
-                   .deliver = {.max_upload_size = PPU_MOST_REQUEST_BYTES - REQUEST_OVERHEAD,
+                   .deliver = {.deployment.service = PPU_DEFAULT_SERVICE,
+                               .max_upload_size = PPU_MOST_REQUEST_BYTES - REQUEST_OVERHEAD,
                                .fit = true,
                                .parallel = 1}},
         .compare = {.fail_over = -1, .min_share = 0.05},

@@ -1,7 +1,7 @@
 /* What a batch plans, given a journal. Nothing is sent. */
 #include "scratch.h"
 
-#include "command/destination.h"
+#include "command/upload.h"
 #include "journal/journal.h"
 #include "settings/settings.h"
 
@@ -14,7 +14,7 @@ static struct ppu_settings settings_for(bool merges)
     struct ppu_settings settings = ppu_settings_default();
     struct ppu_stage_options *options = &settings.stages;
     options->prepare.merging.merges = merges;
-    options->deployment.service = "s";
+    options->deliver.deployment.service = "s";
     options->connection = (struct ppu_connection_options){
         "some-project", {.address = "127.0.0.1:1", .plaintext = true}, .dry_run = true};
     options->deliver.journal = "journal";
@@ -87,12 +87,12 @@ static void check_plan(bool merges, const char *expected)
     PPU_AUTO(ppu_destination_close) struct ppu_destination destination = {0};
     PPU_AUTO(ppu_source_log_free) struct ppu_source_log source_log = {0};
     PPU_AUTO(ppu_uploads_free) struct ppu_uploads uploads = {0};
-    assert_ok(ppu_destination_open(&destination, options, &silent, &err), err);
-    PPU_AUTO(ppu_batch_free) struct ppu_batch batch = {destination.sender, .uploads = &uploads};
+    assert_ok(ppu_upload_open(options, &silent, &destination, &err), err);
+    PPU_AUTO(ppu_batch_free) struct ppu_batch batch = {&destination, .uploads = &uploads};
     struct ppu_consumer consumer = ppu_batch_consumer(&batch);
     struct ppu_prepare_job job = ppu_named_job(options);
     job.deployment = destination.deployment;
-    job.journal = ppu_sender_journal(destination.sender);
+    job.journal = destination.journal;
     assert_ok(ppu_prepare(&options->prepare, &job, &consumer, &silent, &source_log, &err), err);
     assert_ok(ppu_batch_plan(&batch, &err), err);
     PPU_AUTO_BUFFER plan = {0};
