@@ -10,12 +10,12 @@ static void add_line(struct ppu_buffer *out, const char *mark, const char *step,
     ppu_buffer_putc(out, '\n');
 }
 
-static void show(void *context, const char *step, enum ppu_verdict verdict, const char *finding,
+static void show(void *context, const char *step, enum ppu_step_result result, const char *finding,
                  const char *hint)
 {
     static const char *const marks[] = {"ok", "warn", "FAIL", "skip"};
     PPU_AUTO_BUFFER text = {0};
-    add_line(&text, marks[verdict], step, finding);
+    add_line(&text, marks[result], step, finding);
     if (hint && *hint) {
         add_line(&text, "", "Hint:", hint);
     }

@@ -1,3 +1,5 @@
+/* Writes -help from the table of settings: the examples and the usual flags, or under -help=all
+ * every flag. */
 #include "cli.h"
 
 enum { HELP_COLUMN = 28, WIDTH = 100 };

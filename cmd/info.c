@@ -1,3 +1,4 @@
+/* The `info` command describes each finished profile, as text or as JSON. */
 #include "base/text.h"
 #include "cli.h"
 #include "profile/health.h"
@@ -193,8 +194,8 @@ static int compare_descriptions(const void *left, const void *right)
 {
     const struct description *a = left;
     const struct description *b = right;
-    return a->order != b->order ? (a->order < b->order ? -1 : 1)
-                                : (a->position < b->position ? -1 : 1);
+    return a->order != b->order ? PPU_COMPARE(a->order, b->order)
+                                : PPU_COMPARE(a->position, b->position);
 }
 
 static void join_descriptions(struct listing *listing, struct ppu_json_stream *json)

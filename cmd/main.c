@@ -1,3 +1,4 @@
+/* Sets up the process, parses the command line, and runs the command. */
 #include "capture/child.h"
 #include "cli.h"
 

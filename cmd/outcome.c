@@ -71,10 +71,10 @@ void outcome_end_json(const struct ppu_report *report, const struct ppu_error *e
 static ppu_status flush(int fd, struct ppu_buffer *text, struct ppu_error *err)
 {
     PPU_TRY(ppu_buffer_check(text, err));
-    PPU_TRY(fd == STDOUT_FILENO ? console_print(text, err)
-                                : ppu_fd_write(fd, ppu_buffer_bytes(text), err));
+    ppu_status status = fd == STDOUT_FILENO ? console_print(text, err)
+                                            : ppu_fd_write(fd, ppu_buffer_bytes(text), err);
     text->size = 0;
-    return PPU_OK;
+    return status;
 }
 
 static ppu_status print_json(int fd, const struct ppu_report *report,

@@ -106,38 +106,18 @@ static ppu_status take_arguments(struct cli *cli, int argc, char **argv, int fir
     return status;
 }
 
-static bool has_flag(int argc, char **argv, const char *name)
-{
-    for (int i = 1; i < argc; i++) {
-        if (ppu_bytes_is(flag_name_in(argv[i]), name)) {
-            return true;
-        }
-    }
-    return false;
-}
-
-/* Returns how many words name the command. A script may have a source called compare or help. */
+/* Returns how many words name the command. */
 static int take_command(struct cli *cli, int argc, char **argv)
 {
-    const struct command *first = argc > 1 ? command_named(argv[1]) : NULL;
-    const struct command *second = argc > 2 ? command_named(argv[2]) : NULL;
-    if (argc > 1 && strcmp(argv[1], "help") == 0 && (second || !ppu_file_exists("help"))) {
-        cli->settings.output.help = true;
-        cli->command = second ? second : commands;
-        return second ? 2 : 1;
-    }
-    if (first && first->bit == CMD_COMPARE && ppu_file_exists(first->name) && argc > 2 &&
-        !has_flag(argc, argv, "base") && !has_flag(argc, argv, "against") &&
-        !has_flag(argc, argv, "help")) {
-        first = NULL;
-    }
-    cli->command = first ? first : commands;
-    return first != NULL;
+    bool is_help = argc > 1 && strcmp(argv[1], "help") == 0;
+    const struct command *named = argc > 1 + is_help ? command_named(argv[1 + is_help]) : NULL;
+    cli->settings.output.help = is_help;
+    cli->command = named ? named : commands;
+    return is_help + (named != NULL);
 }
 
-/* Looks at a first source that is no file, of a line that names no command or asks for help. */
-static ppu_status check_first_word(const struct cli *cli, bool is_help, ppu_status status,
-                                   struct ppu_error *err)
+/* For a line that names no command, fails if its first source was probably meant as one. */
+static ppu_status check_first_word(const struct cli *cli, bool is_help, struct ppu_error *err)
 {
     const struct ppu_names *sources = &cli->settings.stages.sources.names;
     const char *word = sources->count ? sources->items[0] : "";
@@ -151,7 +131,7 @@ static ppu_status check_first_word(const struct cli *cli, bool is_help, ppu_stat
     return command_named(word) && !ppu_file_exists(word)
                ? ppu_fail(err, PPU_USAGE, NULL,
                           "the command goes first, before any flag: pprof-upload %s FLAG...", word)
-               : status;
+               : PPU_OK;
 }
 
 ppu_status cli_parse(struct cli *cli, int argc, char **argv, struct ppu_error *err)
@@ -160,8 +140,10 @@ ppu_status cli_parse(struct cli *cli, int argc, char **argv, struct ppu_error *e
     bool is_help = cli->settings.output.help;
     PPU_TRY(take_environment(cli, false, err));
     ppu_status status = take_arguments(cli, argc, argv, 1 + words, err);
-    PPU_TRY(!words || (is_help && words == 1) ? check_first_word(cli, is_help, status, err)
-                                              : status);
+    if (words == is_help) {
+        PPU_TRY(check_first_word(cli, is_help, err));
+    }
+    PPU_TRY(status);
     PPU_TRY(take_environment(cli, true, err));
     const struct ppu_names *sources = &cli->settings.stages.sources.names;
     if (sources->count &&

@@ -10,8 +10,9 @@ static const struct term exit_codes[] = {
     {"0", "All done"},
     {"1", "Failed"},
     {"2", "Wrong usage"},
-    {"3", "Done in part, only under -keep_going"},
+    {"3", "Done in part, only under -keep_going or -every"},
     {"4", "For compare: something grew by more than -fail_over"},
+    {"5", "For compare: a slowdown of over -fail_over is neither proven nor ruled out"},
     {"125", "For run: the program succeeded, but profiling or uploading it failed"},
 };
 
@@ -35,6 +36,8 @@ static const struct term variables[] = {
     {"DEBUGINFOD_TIMEOUT", "Seconds for which such a server may stall (default 90)"},
     {"DEBUGINFOD_CACHE_PATH, XDG_CACHE_HOME", "Where debug files are cached"},
     {"PPROF_TMPDIR", "Where copies of fetched profiles are kept"},
+    {"XDG_STATE_HOME", "Where the default journals are kept"},
+    {"CLOUD_RUN_TASK_INDEX, BATCH_TASK_INDEX, SLURM_ARRAY_TASK_ID, JOB_COMPLETION_INDEX", "For -shard auto: the task's index, with the variables of its engine for the count and the job"},
     {"TMPDIR", "Where temporary files go"},
     {"CLOUD_RUN_JOB", "Tells that temporary files take up memory"},
     {"PATH", "Where helper programs such as perf and dot are found"},

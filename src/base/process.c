@@ -291,7 +291,9 @@ static ppu_status converse(pid_t pid, struct pipes *pipes, const struct ppu_exch
             return ppu_fail(err, PPU_FAILED, NULL, "it did not finish within %.3g s",
                             (double)exchange->timeout / (double)PPU_SECOND);
         }
-        PPU_TRY(exited ? PPU_OK : check_exit(pid, pipes, exit_status, err));
+        if (!exited) {
+            PPU_TRY(check_exit(pid, pipes, exit_status, err));
+        }
     }
 }
 
@@ -314,8 +316,11 @@ ppu_status ppu_process_run(const struct ppu_command *command, const struct ppu_e
     pid_t pid;
     bool needs_reporter = may_lose_exit_status() && ppu_program_find(command->argv[0], NULL);
     piped.own_group |= needs_reporter; /* So that it can be ended along with the reporter. */
-    PPU_TRY(needs_reporter ? start_reporting(&piped, &pipes, &pid, err)
-                           : ppu_process_start(&piped, &pid, err));
+    if (needs_reporter) {
+        PPU_TRY(start_reporting(&piped, &pipes, &pid, err));
+    } else {
+        PPU_TRY(ppu_process_start(&piped, &pid, err));
+    }
     for (size_t i = 0; i <= STATUS_FD; i++) {
         ppu_fd_close(&pipes.theirs[i]);
     }

@@ -2,7 +2,7 @@
  * compare/looks.c has seen enough. Each run is a `pprof-upload run` of its own, so two can go on
  * at once, and what they save is read as any stored side is. */
 #include "against/behaviour.h"
-#include "against/origin.h"
+#include "against/own_code.h"
 #include "base/file.h"
 #include "command/compare.h"
 #include "profile/units.h"
@@ -65,10 +65,14 @@ static ppu_status refuse_failure(const struct trial *trial, enum ppu_side side, 
     PPU_AUTO_BUFFER ignored = {0};
     if (side == PPU_BEFORE) {
         ppu_checkout_list_ignored(&trial->checkout, &ignored);
-        ppu_error_hint(err,
-                       "the base has only what its commit holds%s%s; make the rest with -build, as "
-                       "in -build 'make' or 'npm ci'",
-                       ignored.size ? ", and so not " : "", ppu_buffer_text(&ignored));
+        ppu_error_hint(
+            err,
+            "the base has only what its commit holds%s%s; make the rest with -build, as "
+            "in -build 'make' or 'npm ci'%s",
+            ignored.size ? ", and so not " : "", ppu_buffer_text(&ignored),
+            trial->job->compare->allows_no_base && !trial->checkout.is_fresh
+                ? "; -allow_no_base applies only to a tree in which every file is committed"
+                : "");
     }
     return PPU_FAILED;
 }
@@ -251,8 +255,8 @@ static ppu_status warm_up(struct trial *trial, struct ppu_error *err)
         do_without_base(trial, "the harness has no benchmark");
         return PPU_OK;
     }
-    PPU_TRY(ppu_origin_check(&trial->sides, trial->runs[PPU_BEFORE].items->profile,
-                             &trial->report->observer.notes, err));
+    PPU_TRY(ppu_check_own_code(&trial->sides, trial->runs[PPU_BEFORE].items->profile,
+                               &trial->report->observer.notes, err));
     trial->shares_core = trial->behaviour.suits_one_core;
     ppu_say(&trial->report->observer.notes, "Running pairs %s",
             trial->shares_core ? "at once on one core" : "in turn, in random order");

@@ -4,10 +4,10 @@
 
 #include "command/options.h"
 
-enum ppu_verdict { PPU_PASSED, PPU_DOUBTFUL, PPU_BROKEN, PPU_NOT_CHECKED };
+enum ppu_step_result { PPU_PASSED, PPU_DOUBTFUL, PPU_BROKEN, PPU_NOT_CHECKED };
 
 /* `hint` may be NULL. */
-typedef void ppu_finding_callback(void *context, const char *step, enum ppu_verdict verdict,
+typedef void ppu_finding_callback(void *context, const char *step, enum ppu_step_result result,
                                   const char *finding, const char *hint);
 
 /* Returns how many steps are broken. */

@@ -1,3 +1,4 @@
+/* The `download` command saves a project's profiles into a store. */
 #ifndef PPU_COMMAND_DOWNLOAD_H
 #define PPU_COMMAND_DOWNLOAD_H
 

@@ -1,3 +1,4 @@
+/* The `merge` command writes its sources into one file or picture. */
 #ifndef PPU_COMMAND_MERGE_H
 #define PPU_COMMAND_MERGE_H
 

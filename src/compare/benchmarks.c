@@ -13,8 +13,7 @@ void ppu_benchmarks_free(struct ppu_benchmarks *benchmarks)
             free(benchmarks->all.items[i].values[metric].items);
         }
     }
-    free(benchmarks->all.items);
-    ppu_map_free(&benchmarks->positions);
+    ppu_keyed_free(&benchmarks->all);
     ppu_arena_free(&benchmarks->texts);
 }
 
@@ -28,19 +27,13 @@ static struct ppu_benchmark *find_or_add(struct ppu_benchmarks *benchmarks,
                                          const struct ppu_result *result)
 {
     uint64_t key = key_of(result->package, ppu_bytes_of(result->name));
-    uint32_t position = (uint32_t)benchmarks->all.count;
-    if (!ppu_map_get(&benchmarks->positions, key, &position)) {
-        struct ppu_arena *texts = &benchmarks->texts;
-        struct ppu_benchmark fresh = {
-            .package = ppu_arena_copy(texts, ppu_bytes_of(result->package)),
-            .name = ppu_arena_copy(texts, ppu_bytes_of(result->name)),
-            .function = ppu_arena_copy(texts, ppu_bytes_of(result->function))};
-        if (!fresh.package || !fresh.name || !fresh.function || !PPU_PUSH(benchmarks->all, fresh) ||
-            !ppu_map_put(&benchmarks->positions, key, position)) {
-            return NULL;
-        }
+    struct ppu_benchmark *own = PPU_FIND_OR_PUSH(benchmarks->all, key, (struct ppu_benchmark){0});
+    if (own && !own->name) {
+        own->package = ppu_arena_copy(&benchmarks->texts, ppu_bytes_of(result->package));
+        own->name = ppu_arena_copy(&benchmarks->texts, ppu_bytes_of(result->name));
+        own->function = ppu_arena_copy(&benchmarks->texts, ppu_bytes_of(result->function));
     }
-    return &benchmarks->all.items[position];
+    return own && own->package && own->name && own->function ? own : NULL;
 }
 
 /* `counts` tells how many results the last value of each list is the mean of. */
@@ -163,6 +156,7 @@ ppu_status ppu_benchmarks_match(struct ppu_benchmarks *before, struct ppu_benchm
     struct cores cores[] = {find_cores(before), find_cores(after)};
     struct way best = {0};
     size_t most = 0;
+    /* The three bits say whether to cut the endings of each side, and to ignore packages. */
     for (unsigned choice = 0; choice < 8; choice++) {
         struct way way = {{choice & 1 ? cores[0].size : 0, choice & 2 ? cores[1].size : 0},
                           choice & 4};

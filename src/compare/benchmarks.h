@@ -16,8 +16,7 @@ struct ppu_benchmark {
 
 /* Zeroed is empty. */
 struct ppu_benchmarks {
-    PPU_ARRAY(struct ppu_benchmark) all;
-    struct ppu_map positions;
+    PPU_KEYED_ARRAY(struct ppu_benchmark) all;
     struct ppu_arena texts;
 };
 

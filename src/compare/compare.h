@@ -86,7 +86,7 @@ struct ppu_table {
     const char *package;
     /* Benchmarks whose stacks cannot be told apart follow their sum, which has the functions. */
     bool is_sum;
-    size_t part_count;
+    size_t member_count;
     /* The total is the harness's or the kernel's figure, and the functions are shares of it. */
     bool is_measured;
     enum ppu_clock clock;
@@ -97,7 +97,7 @@ struct ppu_table {
     bool knows_spread;
     /* The least and the greatest factor by which scaling to the sum of sub-benchmarks may miss a
      * function's growth. Both are 0 if it has none. */
-    double part_ratios[2];
+    double member_ratios[2];
     double record_longer; /* If it is over 1, the runs should be this much longer. */
     struct ppu_test total;
     /* A total of time may come with bytes, allocations and wall time. The rest are empty. */
@@ -140,8 +140,7 @@ struct ppu_comparison {
     enum ppu_side side;                /* This side is being read. */
     struct ppu_source_names sources[PPU_SIDE_COUNT];
     PPU_ARRAY(struct ppu_dataset *) datasets;
-    PPU_ARRAY(const char *) functions; /* A function's id is the place of its name here. */
-    struct ppu_map function_ids;
+    PPU_KEYED_ARRAY(const char *) functions; /* A function's id is the position of its name here. */
     struct ppu_arena texts;
     PPU_ARRAY(struct ppu_table) tables;
     enum ppu_comparison_verdict verdict;

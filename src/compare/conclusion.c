@@ -87,7 +87,9 @@ void ppu_comparison_conclude(const struct ppu_comparison *comparison, struct ppu
             limit);
     } else if (comparison->verdict == PPU_PASS) {
         ppu_buffer_printf(out, "Pass: no total grew by more than %g%%.", limit);
-        if (isfinite(ruled_out)) {
+        if (ruled_out <= 0) {
+            ppu_buffer_puts(out, " These runs rule out any slowdown.");
+        } else if (isfinite(ruled_out)) {
             ppu_buffer_printf(out, " These runs rule out a slowdown of over %.1f%%.",
                               ceil(10 * ruled_out) / 10);
         } else {

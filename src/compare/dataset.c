@@ -7,18 +7,17 @@
 
 #include <math.h>
 
-void ppu_dataset_free(struct ppu_dataset *dataset)
+static void free_dataset(struct ppu_dataset *dataset)
 {
     for (size_t i = 0; i < dataset->scopes.count; i++) {
         struct ppu_scope *scope = &dataset->scopes.items[i];
         for (size_t side = 0; side < PPU_SIDE_COUNT; side++) {
             for (size_t run = 0; run < scope->runs[side].count; run++) {
-                free(scope->runs[side].items[run].functions.items);
+                ppu_keyed_free(&scope->runs[side].items[run].functions);
             }
             free(scope->runs[side].items);
         }
-        free(scope->calls.items);
-        ppu_map_free(&scope->call_positions);
+        ppu_keyed_free(&scope->calls);
     }
     free(dataset->scopes.items);
     ppu_map_free(&dataset->scope_positions);
@@ -41,15 +40,14 @@ void ppu_comparison_free(struct ppu_comparison *comparison)
         free(comparison->sources[side].items);
     }
     for (size_t i = 0; i < comparison->datasets.count; i++) {
-        ppu_dataset_free(comparison->datasets.items[i]);
+        free_dataset(comparison->datasets.items[i]);
     }
     ppu_comparison_drop_tables(comparison);
     ppu_benchmarks_free(&comparison->beside_base);
     free(comparison->links.items);
     free(comparison->datasets.items);
     free(comparison->tables.items);
-    free(comparison->functions.items);
-    ppu_map_free(&comparison->function_ids);
+    ppu_keyed_free(&comparison->functions);
     ppu_arena_free(&comparison->texts);
 }
 
@@ -152,6 +150,7 @@ static ppu_status add_run(struct ppu_comparison *comparison, struct ppu_dataset 
     if (measurement.exit_status) {
         comparison->failed_command = finished->sources.items[0];
     }
+    /* A base whose profiles hold no measurement takes the results that lie beside it. */
     if (comparison->side == PPU_BEFORE && dataset->type == PPU_TYPE_CPU && !count &&
         !comparison->benchmarks[PPU_BEFORE].all.count) {
         PPU_SWAP(comparison->benchmarks[PPU_BEFORE], comparison->beside_base);

@@ -23,7 +23,7 @@ struct ppu_run {
     int64_t duration_nanos;
     double exact_nanos; /* In a whole CPU profile, the kernel's count if `run` kept it; else 0. */
     double waiting_nanos;
-    PPU_ARRAY(struct ppu_function_weight) functions;
+    PPU_KEYED_ARRAY(struct ppu_function_weight) functions; /* The function's id is the key. */
 };
 
 /* The weight that went from a function's innermost call straight to another, over all runs. */
@@ -37,8 +37,7 @@ struct ppu_call {
 struct ppu_scope {
     const char *benchmark; /* The benchmark's function, or NULL for all stacks. */
     PPU_ARRAY(struct ppu_run) runs[PPU_SIDE_COUNT];
-    PPU_ARRAY(struct ppu_call) calls;
-    struct ppu_map call_positions;
+    PPU_KEYED_ARRAY(struct ppu_call) calls;
 };
 
 /* A dataset is the runs of one type of profile, on both sides. */
@@ -61,7 +60,6 @@ struct ppu_dataset {
     struct ppu_merge merges[PPU_SIDE_COUNT];
 };
 
-void ppu_dataset_free(struct ppu_dataset *dataset);
 void ppu_comparison_drop_tables(struct ppu_comparison *comparison);
 
 /* scopes.c: gives each benchmark that is known so far a scope. */

@@ -158,12 +158,13 @@ static ppu_status scale_side(const struct ppu_table *shown, enum ppu_side side, 
     double carried = 0;
     for (size_t i = 0; i < profile->samples.count; i++) {
         PPU_TRY(ppu_symbols_spell_out(&symbols, profile, i, err));
-        bool scope =
+        bool is_shown =
             !shown->scope->benchmark || ppu_dataset_scope(dataset, &symbols) == shown->scope;
         int64_t *value = ppu_sample_values(profile, i);
-        double exact = scope ? (double)value[column] * factor + carried : 0;
+        double exact = is_shown ? (double)value[column] * factor + carried : 0;
         *value = (int64_t)fmax(0, fmin(round(exact), 0x1p62));
-        carried = scope ? exact - (double)*value : carried;
+        /* Each rounding error goes on to the next stack, so that the total comes out right. */
+        carried = is_shown ? exact - (double)*value : carried;
     }
     ppu_columns_select(profile, (size_t[]){WEIGHTS}, 1);
     profile->columns[WEIGHTS].unit = ppu_profile_cstring(profile, shown->unit);
@@ -176,12 +177,12 @@ ppu_status ppu_comparison_difference(struct ppu_comparison *comparison,
 {
     const struct ppu_table *shown = NULL;
     PPU_TRY(find_worst(comparison, &shown, err));
-    /* A part of a sum has the stacks of that sum, which comes before it. */
+    /* A member of a sum has the stacks of that sum, which comes before it. */
     while (!shown->scope) {
         shown--;
     }
     const struct ppu_dataset *dataset = shown->dataset;
-    if (comparison->tables.count > shown->part_count + 1) {
+    if (comparison->tables.count > shown->member_count + 1) {
         ppu_note(comparison->notes, "-o shows only the worst, %s%s%s; a .html file has all",
                  ppu_dataset_title(dataset).text, shown->benchmark ? " of " : "",
                  shown->benchmark ? shown->benchmark : "");

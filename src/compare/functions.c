@@ -10,8 +10,7 @@ struct function_moments {
 };
 
 struct tally {
-    PPU_ARRAY(struct function_moments) functions;
-    struct ppu_map positions;
+    PPU_KEYED_ARRAY(struct function_moments) functions;
     struct ppu_moments totals[PPU_SIDE_COUNT];
     size_t runs[PPU_SIDE_COUNT];
     struct ppu_noise noises[PPU_SIDE_COUNT];
@@ -19,8 +18,7 @@ struct tally {
 
 static void drop_tally(struct tally *tally)
 {
-    free(tally->functions.items);
-    ppu_map_free(&tally->positions);
+    ppu_keyed_free(&tally->functions);
 }
 
 double ppu_scope_weight(const struct ppu_scope *scope, enum ppu_side side)
@@ -41,6 +39,8 @@ double ppu_scope_samples(const struct ppu_scope *scope, enum ppu_side side)
     return samples;
 }
 
+/* Adds the weight times `scale`. A `scale` of 0 adds its share of the run instead, with the
+ * variance of a ratio whose numerator is part of its denominator. */
 static void add_scaled(struct ppu_moments *moments, struct ppu_weight weight,
                        const struct ppu_run *run, double scale)
 {
@@ -68,13 +68,12 @@ static bool tally_side(struct tally *tally, const struct ppu_scope *scope, enum 
         add_scaled(&tally->totals[side], run->total, run, scale);
         for (size_t i = 0; i < run->functions.count; i++) {
             const struct ppu_function_weight *weight = &run->functions.items[i];
-            uint32_t position = (uint32_t)tally->functions.count;
-            if (!(position && ppu_map_get(&tally->positions, weight->function, &position)) &&
-                !(PPU_PUSH(tally->functions, (struct function_moments){.id = weight->function}) &&
-                  ppu_map_put(&tally->positions, weight->function, position))) {
+            struct function_moments *moments =
+                PPU_FIND_OR_PUSH(tally->functions, weight->function,
+                                 (struct function_moments){.id = weight->function});
+            if (!moments) {
                 return false;
             }
-            struct function_moments *moments = &tally->functions.items[position];
             add_scaled(&moments->self[side], weight->self, run, scale);
             add_scaled(&moments->cumulative[side], weight->cumulative, run, scale);
         }

@@ -97,12 +97,12 @@ static struct ppu_change change_of(const struct ppu_table *table, const struct p
     if (test->is_paired) {
         return ppu_change_in_pairs(test->sides[PPU_BEFORE], test->sides[PPU_AFTER], risk);
     }
-    if (!is_of_function(table, test) || table->part_ratios[0] <= 0) {
+    if (!is_of_function(table, test) || table->member_ratios[0] <= 0) {
         return ppu_change_between(test->sides[PPU_BEFORE], test->sides[PPU_AFTER], risk);
     }
     struct ppu_change ends[2];
     for (size_t i = 0; i < PPU_COUNT(ends); i++) {
-        struct ppu_estimate factor = {table->part_ratios[i], 0, 0};
+        struct ppu_estimate factor = {table->member_ratios[i], 0, 0};
         ends[i] = ppu_change_between(test->sides[PPU_BEFORE],
                                      ppu_estimate_product(test->sides[PPU_AFTER], factor), risk);
     }
@@ -160,6 +160,8 @@ static struct ppu_compared_function *function_of(const struct ppu_table *table, 
                    sizeof *table->functions.items, compare_ids);
 }
 
+/* Sets `own_change` and `rerouted`. A function's own change is that with its callees, less the
+ * calls to those that changed for reasons of their own. */
 static void subtract_callees(struct ppu_table *table, const struct ppu_scope *scope)
 {
     double scales[PPU_SIDE_COUNT];
@@ -191,10 +193,14 @@ static void subtract_callees(struct ppu_table *table, const struct ppu_scope *sc
     }
 }
 
+/* Decides whether the function is listed, with which of its two figures, and how high. It is a
+ * cause if the change with its callees is mostly its own. Its self weight is shown if that has
+ * changed, unless it is a cause and the self weight explains less than half. */
 static void describe(const struct ppu_table *table, struct ppu_compared_function *function)
 {
     double growth = ppu_test_growth(&function->cumulative);
     double own_growth = ppu_test_growth(&function->self);
+    /* Each rule below asks whether something accounts for at least half of the growth. */
     function->cumulative.fails &= function->rerouted < growth / 2;
     bool is_cause = function->cumulative.trend && function->own_change / growth >= 0.5;
     function->shows_cumulative =

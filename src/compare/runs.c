@@ -5,7 +5,7 @@
 #include <math.h>
 
 /* Tells how many samples a weight stands for. */
-struct counter {
+struct sampling {
     size_t count_column; /* Or PPU_NO_COLUMN. */
     double count_per_sample;
     double weight_per_sample; /* 0 if unknown. */
@@ -21,14 +21,12 @@ struct adding {
     struct ppu_symbols symbols;
     struct symbol_state *states;
     size_t stack_count;
-    struct ppu_map positions; /* Of a function in a scope's run. */
 };
 
 static void drop_adding(struct adding *adding)
 {
     ppu_symbols_free(&adding->symbols);
     free(adding->states);
-    ppu_map_free(&adding->positions);
 }
 
 static size_t find_count_column(const struct ppu_profile *profile, size_t column)
@@ -62,40 +60,40 @@ static double guess_sample_weight(const struct ppu_profile *profile, size_t colu
     return weight;
 }
 
-static struct counter counter_for(struct ppu_dataset *dataset, const struct ppu_profile *profile,
-                                  size_t column)
+static struct sampling sampling_of(struct ppu_dataset *dataset, const struct ppu_profile *profile,
+                                   size_t column)
 {
     struct ppu_unit unit = ppu_unit_parse(ppu_column_unit(profile, column));
     struct ppu_unit period = ppu_unit_parse(ppu_profile_text(profile, profile->period_type.unit));
-    struct counter counter = {find_count_column(profile, column), 1, 0};
+    struct sampling sampling = {find_count_column(profile, column), 1, 0};
     bool has_period = profile->period > 0 && period.dimension == unit.dimension;
-    if (has_period && (counter.count_column == PPU_NO_COLUMN || unit.dimension == PPU_UNIT_SIZE)) {
-        counter.weight_per_sample = (double)profile->period * (double)period.scale;
+    if (has_period && (sampling.count_column == PPU_NO_COLUMN || unit.dimension == PPU_UNIT_SIZE)) {
+        sampling.weight_per_sample = (double)profile->period * (double)period.scale;
     } else if (dataset->type == PPU_TYPE_CONTENTION && period.dimension == PPU_UNIT_COUNT) {
-        counter.count_per_sample = (double)PPU_MAX(profile->period, 1);
+        sampling.count_per_sample = (double)PPU_MAX(profile->period, 1);
     }
-    if (counter.count_column == PPU_NO_COLUMN && !has_period) {
-        counter.weight_per_sample = guess_sample_weight(profile, column);
+    if (sampling.count_column == PPU_NO_COLUMN && !has_period) {
+        sampling.weight_per_sample = guess_sample_weight(profile, column);
         dataset->guesses_counts = true;
     } else if (unit.dimension == PPU_UNIT_SIZE && !has_period &&
-               counter.count_column != ppu_column_find(profile, "samples")) {
+               sampling.count_column != ppu_column_find(profile, "samples")) {
         /* Its objects may have been scaled up from far fewer samples, as in Java's heapz. */
-        counter.weight_per_sample = guess_sample_weight(profile, column);
+        sampling.weight_per_sample = guess_sample_weight(profile, column);
     }
-    return counter;
+    return sampling;
 }
 
 /* A sampled heap is scaled up: one sample stands for many small objects, or for one large one. */
-static double count_samples(const struct counter *counter, const struct ppu_profile *profile,
+static double count_samples(const struct sampling *sampling, const struct ppu_profile *profile,
                             const int64_t *values, size_t column, double weight)
 {
-    double count = counter->count_column == PPU_NO_COLUMN
+    double count = sampling->count_column == PPU_NO_COLUMN
                        ? INFINITY
-                       : (double)values[counter->count_column] / counter->count_per_sample;
-    bool counts_objects = column == counter->count_column && column + 1 < profile->column_count &&
+                       : (double)values[sampling->count_column] / sampling->count_per_sample;
+    bool counts_objects = column == sampling->count_column && column + 1 < profile->column_count &&
                           profile->period > 1 &&
                           strcmp(ppu_column_unit(profile, column + 1), "bytes") == 0;
-    double by_weight = counter->weight_per_sample > 0 ? weight / counter->weight_per_sample
+    double by_weight = sampling->weight_per_sample > 0 ? weight / sampling->weight_per_sample
                        : counts_objects ? (double)values[column + 1] / (double)profile->period
                                         : INFINITY;
     return fmax(1, fmin(count, by_weight));
@@ -111,18 +109,14 @@ static ppu_status number_functions(struct adding *adding, struct ppu_dataset *da
     }
     for (size_t i = 0; i < adding->symbols.table.count; i++) {
         struct ppu_bytes name = adding->symbols.table.items[i].name;
-        uint64_t key = ppu_hash_text(name, 0);
-        uint32_t *id = &adding->states[i].function;
         dataset->has_harness |= ppu_is_harness_frame(name, adding->symbols.table.items[i].file);
         dataset->has_benchmark_frame |= ppu_is_go_benchmark(ppu_benchmark_in_frame(name).function);
-        if (!ppu_map_get(&comparison->function_ids, key, id)) {
-            *id = (uint32_t)comparison->functions.count;
-            const char *copy = ppu_arena_copy(&comparison->texts, name);
-            if (!copy || !PPU_PUSH(comparison->functions, copy) ||
-                !ppu_map_put(&comparison->function_ids, key, *id)) {
-                return ppu_out_of_memory(err);
-            }
+        const char **known = PPU_FIND_OR_PUSH(comparison->functions, ppu_hash_text(name, 0),
+                                              ppu_arena_copy(&comparison->texts, name));
+        if (!known || !*known) {
+            return ppu_out_of_memory(err);
         }
+        adding->states[i].function = (uint32_t)(known - comparison->functions.items);
     }
     return PPU_OK;
 }
@@ -133,21 +127,8 @@ static void add_weight(struct ppu_weight *to, struct ppu_weight weight)
     to->variance += weight.variance;
 }
 
-static bool add_call(struct ppu_scope *scope, enum ppu_side side, uint32_t caller, uint32_t callee,
-                     double weight)
-{
-    uint64_t key = ppu_hash_pair(caller, callee);
-    uint32_t position = (uint32_t)scope->calls.count;
-    if (!ppu_map_get(&scope->call_positions, key, &position) &&
-        !(PPU_PUSH(scope->calls, (struct ppu_call){caller, callee, {0}}) &&
-          ppu_map_put(&scope->call_positions, key, position))) {
-        return false;
-    }
-    scope->calls.items[position].sums[side] += weight;
-    return true;
-}
-
-/* False when out of memory. */
+/* Adds the stack that `symbols` has spelled out. A recursive function counts once, at its
+ * innermost call. Returns false when out of memory. */
 static bool add_stack(struct adding *adding, struct ppu_scope *scope, double samples,
                       struct ppu_weight weight)
 {
@@ -163,20 +144,24 @@ static bool add_stack(struct adding *adding, struct ppu_scope *scope, double sam
             continue;
         }
         state->seen_in = adding->stack_count;
-        uint64_t key = ppu_hash_pair((uintptr_t)scope, state->function);
-        uint32_t position = (uint32_t)run->functions.count;
-        if (!ppu_map_get(&adding->positions, key, &position) &&
-            !(PPU_PUSH(run->functions, (struct ppu_function_weight){.function = state->function}) &&
-              ppu_map_put(&adding->positions, key, position))) {
+        struct ppu_function_weight *own =
+            PPU_FIND_OR_PUSH(run->functions, state->function,
+                             (struct ppu_function_weight){.function = state->function});
+        if (!own) {
             return false;
         }
-        add_weight(&run->functions.items[position].cumulative, weight);
+        add_weight(&own->cumulative, weight);
         if (i == 0) {
-            add_weight(&run->functions.items[position].self, weight);
-        } else if (!add_call(scope, side, state->function, adding->states[stack[i - 1]].function,
-                             weight.sum)) {
+            add_weight(&own->self, weight);
+            continue;
+        }
+        struct ppu_call fresh = {state->function, adding->states[stack[i - 1]].function, {0}};
+        struct ppu_call *call =
+            PPU_FIND_OR_PUSH(scope->calls, ppu_hash_pair(fresh.caller, fresh.callee), fresh);
+        if (!call) {
             return false;
         }
+        call->sums[side] += weight.sum;
     }
     return true;
 }
@@ -196,7 +181,7 @@ ppu_status ppu_dataset_add_run(struct ppu_comparison *comparison, struct ppu_dat
         }
     }
     dataset->run_counts[side]++;
-    struct counter counter = counter_for(dataset, profile, column);
+    struct sampling sampling = sampling_of(dataset, profile, column);
     double scale = (double)ppu_unit_parse(ppu_column_unit(profile, column)).scale;
     for (size_t i = 0; i < profile->samples.count; i++) {
         const int64_t *values = ppu_sample_values(profile, i);
@@ -210,7 +195,7 @@ ppu_status ppu_dataset_add_run(struct ppu_comparison *comparison, struct ppu_dat
             continue;
         }
         /* The number of samples is taken as a Poisson count. */
-        double samples = count_samples(&counter, profile, values, column, sum);
+        double samples = count_samples(&sampling, profile, values, column, sum);
         struct ppu_weight weight = {sum, sum * sum / samples};
         struct ppu_scope *scope = ppu_dataset_scope(dataset, &adding.symbols);
         dataset->weight_in_benchmarks[side] += scope ? sum : 0;

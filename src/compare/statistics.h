@@ -5,6 +5,8 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#include "base/alloc.h"
+
 /* Sums over the runs of one side. Zeroed is empty. */
 struct ppu_moments {
     double sum;
@@ -47,11 +49,7 @@ static inline void ppu_estimate_add(struct ppu_estimate *sum, struct ppu_estimat
 }
 
 /* One measured figure for each run. Zeroed is empty. */
-struct ppu_values {
-    double *items;
-    size_t count;
-    size_t capacity;
-};
+PPU_NAMED_ARRAY(ppu_values, double);
 
 /* 0 for none. */
 double ppu_values_mean(const struct ppu_values *values);

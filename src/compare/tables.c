@@ -117,8 +117,8 @@ static void bound_scaling(struct ppu_table *sum, const struct member *members, s
     double before = rates[PPU_BEFORE] * sum->total.sides[PPU_AFTER].mean;
     double after = rates[PPU_AFTER] * sum->total.sides[PPU_BEFORE].mean;
     if (before > 0 && after > 0) {
-        sum->part_ratios[0] = fmin(1, least * after / before);
-        sum->part_ratios[1] = fmax(1, greatest * after / before);
+        sum->member_ratios[0] = fmin(1, least * after / before);
+        sum->member_ratios[1] = fmax(1, greatest * after / before);
     }
 }
 
@@ -138,14 +138,14 @@ static ppu_status add_sum(struct ppu_comparison *comparison, const struct ppu_da
     sum->total = (struct ppu_test){0};
     memset(sum->others, 0, sizeof sum->others);
     for (size_t i = 0; i < count; i++) {
-        struct ppu_table *part = add_table(comparison, dataset, scope);
-        take_results(comparison, part, members[i].benchmark);
-        part->scope = NULL;
+        struct ppu_table *member = add_table(comparison, dataset, scope);
+        take_results(comparison, member, members[i].benchmark);
+        member->scope = NULL;
         for (enum ppu_side side = 0; side < PPU_SIDE_COUNT; side++) {
-            ppu_estimate_add(&sum->total.sides[side], part->total.sides[side]);
+            ppu_estimate_add(&sum->total.sides[side], member->total.sides[side]);
         }
     }
-    sum->part_count = count;
+    sum->member_count = count;
     bound_scaling(sum, members, count);
     return ppu_table_estimate_functions(comparison, sum, err);
 }
@@ -228,8 +228,11 @@ static ppu_status add_benchmarks(struct ppu_comparison *comparison,
         while (end < count && members[end].scope == members[first].scope) {
             end++;
         }
-        PPU_TRY(end - first == 1 ? add_single(comparison, dataset, members[first], err)
-                                 : add_sum(comparison, dataset, members + first, end - first, err));
+        if (end - first == 1) {
+            PPU_TRY(add_single(comparison, dataset, members[first], err));
+        } else {
+            PPU_TRY(add_sum(comparison, dataset, members + first, end - first, err));
+        }
     }
     return PPU_OK;
 }

@@ -18,10 +18,11 @@ static enum ppu_obstacle find_obstacle(const struct ppu_comparison *comparison,
     return is_time && comparison->cpu_models[1] ? PPU_OBSTACLE_CPU_MODELS : PPU_OBSTACLE_NONE;
 }
 
-/* Cost that only moved, as by a rename or inlining, is a gain here and a loss elsewhere. */
+/* Cost that only moved, as by a rename or inlining, is a gain here and a loss elsewhere. So a
+ * function fails only if the total grew by half as much, and if its growth is still over the
+ * limit, and at least half there, once all that other functions lost is taken off. */
 static void spare_moved_cost(struct ppu_table *table, double limit, bool can_fail)
 {
-    enum { HALF = 2 };
     double lost = 0;
     for (size_t i = 0; i < table->functions.count; i++) {
         const struct ppu_test *self = &table->functions.items[i].self;
@@ -35,8 +36,8 @@ static void spare_moved_cost(struct ppu_table *table, double limit, bool can_fai
         struct ppu_test *tests[] = {&function->self, &function->cumulative};
         for (size_t j = 0; j < PPU_COUNT(tests); j++) {
             double growth = ppu_test_growth(tests[j]);
-            tests[j]->fails &= can_fail && ppu_test_growth(total) >= growth / HALF &&
-                               growth - lost >= growth / HALF &&
+            tests[j]->fails &= can_fail && ppu_test_growth(total) >= growth / 2 &&
+                               growth - lost >= growth / 2 &&
                                growth - lost > limit * tests[j]->sides[PPU_BEFORE].mean;
         }
     }

@@ -148,10 +148,15 @@ static void write_heading(struct writer writer, const struct ppu_table *table)
         ppu_buffer_puts(writer.out, " in ");
         write_name(writer, table->package);
     }
-    ppu_buffer_printf(
-        writer.out, "%s%zu run(s) before and %zu after, with %.0f and %.0f samples\n%s",
-        writer.is_markdown ? "\n\n" : ": ", table->runs[PPU_BEFORE], table->runs[PPU_AFTER],
-        table->samples[PPU_BEFORE], table->samples[PPU_AFTER], writer.is_markdown ? "\n" : "");
+    ppu_buffer_printf(writer.out, "%s%zu run(s) before and %zu after",
+                      writer.is_markdown ? "\n\n" : ": ", table->runs[PPU_BEFORE],
+                      table->runs[PPU_AFTER]);
+    /* A harness's results can come without any profile. */
+    if (table->dataset->run_counts[PPU_AFTER]) {
+        ppu_buffer_printf(writer.out, ", with %.0f and %.0f samples", table->samples[PPU_BEFORE],
+                          table->samples[PPU_AFTER]);
+    }
+    ppu_buffer_puts(writer.out, writer.is_markdown ? "\n\n" : "\n");
 }
 
 static void write_column_names(struct writer writer)
@@ -177,7 +182,7 @@ static void write_remarks(struct writer writer, const struct ppu_table *table, s
             writer.out,
             "%sThis is the sum of %zu benchmarks, whose stacks cannot be told apart, so "
             "its functions' figures are rough.\n",
-            before, table->part_count);
+            before, table->member_count);
     }
     if (!table->knows_spread) {
         ppu_buffer_printf(

@@ -51,9 +51,9 @@ bool ppu_is_earlier_line(struct ppu_bytes line)
     return ppu_is_one_of(ppu_bytes_cut(&line, ' '), "begin done send object");
 }
 
-static uint64_t digest_key(uint64_t scope, struct ppu_bytes hex, uint64_t occurrence)
+static uint64_t digest_key(uint64_t series_key, struct ppu_bytes hex, uint64_t occurrence)
 {
-    return ppu_hash_text(hex, ppu_hash_pair(scope, occurrence));
+    return ppu_hash_text(hex, ppu_hash_pair(series_key, occurrence));
 }
 
 /* Part 0 marks the snapshot that a growth was measured from. */
@@ -62,7 +62,7 @@ static uint64_t file_key(uint64_t digest, uint64_t part, bool has_base)
     return ppu_hash_pair(digest, part << 1 | (part && has_base));
 }
 
-/* "TIME DESTINATION SERVICE TYPE PLACE HASH.OCCURRENCE.PART.PARTNER..." */
+/* "TIME SINK SERVICE TYPE PLACE HASH.OCCURRENCE.PART.PARTNER..." */
 static ppu_status take_send(struct ppu_journal *journal, struct ppu_bytes rest,
                             struct ppu_error *err)
 {
@@ -75,7 +75,7 @@ static ppu_status take_send(struct ppu_journal *journal, struct ppu_bytes rest,
     struct ppu_journal_entry entry = {++journal->earlier->send_count, .time_nanos = (int64_t)time,
                                       .type = ppu_cut_type(&rest)};
     entry.is_set_apart = ppu_bytes_is(ppu_bytes_cut(&rest, ' '), "apart");
-    uint64_t scope = ppu_scope_hash(ppu_hash_text(sink, 0), service, entry.type);
+    uint64_t series_key = ppu_series_key(ppu_hash_text(sink, 0), service, entry.type);
     while (rest.size) {
         struct ppu_bytes input = ppu_bytes_cut(&rest, ' ');
         struct ppu_bytes hex = ppu_bytes_cut(&input, '.');
@@ -85,7 +85,7 @@ static ppu_status take_send(struct ppu_journal *journal, struct ppu_bytes rest,
             return PPU_BAD_PROFILE;
         }
         uint64_t key =
-            file_key(digest_key(scope, hex, occurrence), part, !ppu_bytes_is(input, "0"));
+            file_key(digest_key(series_key, hex, occurrence), part, !ppu_bytes_is(input, "0"));
         if (!ppu_map_put(&journal->earlier->entry_by_file, key,
                          (uint32_t)journal->entries.count + 1)) {
             return ppu_out_of_memory(err);
@@ -110,7 +110,7 @@ static enum ppu_variant cut_variant(struct ppu_bytes *service, enum ppu_type typ
     return PPU_VARIANT_NONE;
 }
 
-/* "TIME HASH OCCURRENCE DESTINATION SERVICE TYPE". The user may have named the service with such a
+/* "TIME HASH OCCURRENCE SINK SERVICE TYPE". The user may have named the service with such a
  * suffix, so it gets an entry under both names. These have no numbers, and only hold the time. */
 static ppu_status take_version_1(struct ppu_journal *journal, struct ppu_bytes rest, bool is_done,
                                  struct ppu_error *err)
@@ -127,8 +127,8 @@ static ppu_status take_version_1(struct ppu_journal *journal, struct ppu_bytes r
     struct ppu_journal_entry entry = {.time_nanos = (int64_t)time, .type = ppu_cut_type(&rest)};
     enum ppu_variant variant = PPU_VARIANT_NONE;
     do {
-        uint64_t scope = ppu_scope_hash(ppu_hash_text(sink, 0), service, entry.type);
-        uint64_t key = digest_key(scope, hex, occurrence);
+        uint64_t series_key = ppu_series_key(ppu_hash_text(sink, 0), service, entry.type);
+        uint64_t key = digest_key(series_key, hex, occurrence);
         uint32_t position = (uint32_t)earlier->uploads.count;
         if (!ppu_map_get(&earlier->upload_by_digest, key, &position)) {
             entry.is_set_apart = variant != PPU_VARIANT_NONE;
@@ -185,8 +185,8 @@ static uint32_t count_occurrence(struct ppu_earlier_records *earlier, uint64_t k
 }
 
 /* Version 2 did not say how a counter was sent, so all its growth so far counts as sent. */
-static ppu_status adopt(struct ppu_journal *journal, uint64_t scope, uint64_t digest, bool has_base,
-                        const struct ppu_input_in_file *input, struct ppu_error *err)
+static ppu_status adopt(struct ppu_journal *journal, uint64_t series_key, uint64_t digest,
+                        bool has_base, const struct ppu_input_in_file *input, struct ppu_error *err)
 {
     const struct ppu_map *entries = &journal->earlier->entry_by_file;
     struct ppu_input_ref ref = input->ref;
@@ -194,7 +194,7 @@ static ppu_status adopt(struct ppu_journal *journal, uint64_t scope, uint64_t di
     uint32_t later_entry = 0;
     ppu_map_get(entries, file_key(digest, input->part, has_base), &entry);
     ref.span.baseline = PPU_UNKNOWN_BASELINE;
-    if (ppu_records_find(journal, scope, ref.id)) {
+    if (ppu_records_find(journal, series_key, ref.id)) {
         return PPU_OK;
     }
     if (entry && ppu_records_is_live(journal, entry)) {
@@ -207,7 +207,7 @@ static ppu_status adopt(struct ppu_journal *journal, uint64_t scope, uint64_t di
     ref.span.baseline = ref.id;
     ref.id = ~ref.id;
     ref.span.from_nanos = ref.span.to_nanos++;
-    if (later_entry && ref.span.process && !ppu_records_find(journal, scope, ref.id) &&
+    if (later_entry && ref.span.process && !ppu_records_find(journal, series_key, ref.id) &&
         journal->entries.items[later_entry - 1].entry.outcome == PPU_OUTCOME_ARRIVED) {
         return ppu_records_write_input(
             journal, journal->entries.items[later_entry - 1].entry.number, &ref, err);
@@ -234,10 +234,11 @@ ppu_status ppu_journal_recognize_file(struct ppu_journal *journal, const struct 
             return ppu_out_of_memory(err);
         }
         for (size_t i = 0; i < journal->options.sink_count; i++) {
-            uint64_t scope = ppu_scope_hash(ppu_sink_hash(journal, i),
-                                            ppu_service_of(&input->series), input->series.type);
-            PPU_TRY(adopt(journal, scope, digest_key(scope, ppu_bytes_of(hex.text), occurrence),
-                          has_base, input, err));
+            uint64_t series_key = ppu_series_key(
+                ppu_sink_hash(journal, i), ppu_service_of(&input->series), input->series.type);
+            PPU_TRY(adopt(journal, series_key,
+                          digest_key(series_key, ppu_bytes_of(hex.text), occurrence), has_base,
+                          input, err));
         }
     }
     return PPU_OK;
@@ -251,18 +252,18 @@ static int compare_times(const void *left, const void *right)
                                           : PPU_COMPARE(a, b);
 }
 
-/* Whether an entry with inputs has been made from it: such a one has its scope and time. */
+/* Whether an entry with inputs has been made from it: such a one has its series key and time. */
 static bool is_recognized(const struct ppu_journal *journal, uint32_t entry)
 {
     const struct ppu_entry_record *record = &journal->entries.items[entry - 1];
-    uint64_t scope =
-        ppu_scope_hash(record->sink, ppu_bytes_of(record->entry.service), record->entry.type);
-    uint32_t last = ppu_records_entry_at(journal, scope, record->entry.time_nanos);
+    uint64_t series_key =
+        ppu_series_key(record->sink, ppu_bytes_of(record->entry.service), record->entry.type);
+    uint32_t last = ppu_records_entry_at(journal, series_key, record->entry.time_nanos);
     return journal->entries.items[last - 1].entry.number != 0;
 }
 
 /* The digest of an upload is that of its first file, extended by that of each further one. */
-static ppu_status find_upload(const struct ppu_journal *journal, uint64_t scope,
+static ppu_status find_upload(const struct ppu_journal *journal, uint64_t series_key,
                               const struct file_of_input **files, size_t count, uint32_t *entry,
                               struct ppu_error *err)
 {
@@ -273,8 +274,9 @@ static ppu_status find_upload(const struct ppu_journal *journal, uint64_t scope,
     struct hex hex = hex_of(&digest);
     uint32_t position;
     for (uint64_t occurrence = 1;
-         !*entry && ppu_map_get(&journal->earlier->upload_by_digest,
-                                digest_key(scope, ppu_bytes_of(hex.text), occurrence), &position);
+         !*entry &&
+         ppu_map_get(&journal->earlier->upload_by_digest,
+                     digest_key(series_key, ppu_bytes_of(hex.text), occurrence), &position);
          occurrence++) {
         uint32_t found = journal->earlier->uploads.items[position].entry;
         *entry = is_recognized(journal, found) ? 0 : found;
@@ -302,13 +304,13 @@ ppu_status ppu_journal_recognize_upload(struct ppu_journal *journal,
         }
         files[i] = &earlier->files.items[position];
     }
-    uint64_t scope =
-        ppu_scope_hash(ppu_main_sink_hash(journal), ppu_service_of(series), series->type);
+    uint64_t series_key =
+        ppu_series_key(ppu_main_sink_hash(journal), ppu_service_of(series), series->type);
     uint32_t found = 0;
     /* A plain merge took its files in the order of the walk, and a window in that of time. */
-    PPU_TRY(find_upload(journal, scope, files, inputs->count, &found, err));
+    PPU_TRY(find_upload(journal, series_key, files, inputs->count, &found, err));
     qsort(files, inputs->count, sizeof *files, compare_times);
-    PPU_TRY(find_upload(journal, scope, files, inputs->count, &found, err));
+    PPU_TRY(find_upload(journal, series_key, files, inputs->count, &found, err));
     if (!found || journal->entries.items[found - 1].is_absent) {
         return PPU_OK;
     }

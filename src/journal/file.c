@@ -64,7 +64,7 @@ static ppu_status take_line(struct ppu_journal_file *file, struct ppu_bytes line
     if (status != PPU_BAD_PROFILE) {
         return status;
     }
-    /* Our own journals are not synced, so a power cut can damage them. The rest is still true. */
+    /* A default journal is not synced, so a power cut can damage them. The rest is still true. */
     return is_named(file)
                ? ppu_fail(err, PPU_FAILED,
                           "restore the journal; without it, a rerun uploads everything again",
@@ -129,21 +129,17 @@ static ppu_status catch_up(struct ppu_journal_file *file, struct ppu_error *err)
     return PPU_OK;
 }
 
-static bool takes_turns(const struct ppu_journal_file *file)
+static ppu_status wait_for_turn(struct ppu_journal_file *file, struct ppu_error *err)
 {
-    return is_shared(file) && !file->options->read_only && file->failure.status == PPU_OK;
-}
-
-static ppu_status wait_for_turn(const struct ppu_journal_file *file, struct ppu_error *err)
-{
-    return TEMP_FAILURE_RETRY(fcntl(file->fd, F_OFD_SETLKW, &(struct flock){.l_type = F_WRLCK}))
-               ? ppu_fail_errno(err, "cannot lock")
-               : PPU_OK;
+    file->has_turn =
+        !TEMP_FAILURE_RETRY(fcntl(file->fd, F_OFD_SETLKW, &(struct flock){.l_type = F_WRLCK}));
+    return file->has_turn ? PPU_OK : ppu_fail_errno(err, "cannot lock");
 }
 
 void ppu_journal_file_end_turn(struct ppu_journal_file *file)
 {
-    if (is_shared(file) && file->fd >= 0) {
+    if (file->has_turn) {
+        file->has_turn = false;
         fcntl(file->fd, F_OFD_SETLK, &(struct flock){.l_type = F_UNLCK});
     }
 }
@@ -206,7 +202,7 @@ static ppu_status report_failure(struct ppu_journal_file *file, bool is_new, str
 
 ppu_status ppu_journal_file_begin_turn(struct ppu_journal_file *file, struct ppu_error *err)
 {
-    if (!takes_turns(file)) {
+    if (!is_shared(file) || file->options->read_only || file->failure.status != PPU_OK) {
         return PPU_OK;
     }
     struct stat info;

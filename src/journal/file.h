@@ -19,6 +19,7 @@ struct ppu_journal_file {
     off_t whole_size; /* The size of the complete lines that have been read. */
     size_t line_count;
     bool has_earlier_header;
+    bool has_turn;
     struct ppu_error failure; /* A failed write sticks, so that a torn line stays the last. */
 };
 
@@ -26,10 +27,11 @@ struct ppu_journal_file {
  * too. */
 ppu_status ppu_journal_file_open(struct ppu_journal_file *file, struct ppu_error *err)
     PPU_MUST_CHECK;
-/* Appending lies between these two. If runs share the file, the first waits for the others and
- * takes the lines that they have added. Call the second on failure too. */
+/* Call this before appending. If runs share the file, it waits for the others, and takes the lines
+ * that they have added. */
 ppu_status ppu_journal_file_begin_turn(struct ppu_journal_file *file, struct ppu_error *err)
     PPU_MUST_CHECK;
+/* Lets the other runs append again. It does nothing outside a turn. */
 void ppu_journal_file_end_turn(struct ppu_journal_file *file);
 /* Writes the line, and takes it like any other. */
 ppu_status ppu_journal_file_append(struct ppu_journal_file *file, const struct ppu_buffer *text,

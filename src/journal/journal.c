@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 /* That is about 400,000 uploads. */
-enum { LARGEST_OWN_JOURNAL = 64 * 1024 * 1024 };
+enum { LARGEST_DEFAULT_JOURNAL = 64 * 1024 * 1024 };
 
 static ppu_status take_line(void *journal, struct ppu_bytes line, struct ppu_error *err)
 {
@@ -48,8 +48,8 @@ static bool is_line_remembered(void *context, struct ppu_bytes line)
 static void forget_old_entries(struct ppu_journal *journal)
 {
     size_t count = journal->entries.count;
-    bool is_too_large = journal->file.whole_size > LARGEST_OWN_JOURNAL;
-    bool is_halved = is_too_large && journal->upload_bytes > LARGEST_OWN_JOURNAL / 2;
+    bool is_too_large = journal->file.whole_size > LARGEST_DEFAULT_JOURNAL;
+    bool is_halved = is_too_large && journal->upload_bytes > LARGEST_DEFAULT_JOURNAL / 2;
     struct expiry expiry = {journal, ppu_clock_now() - PPU_RETENTION,
                             is_halved ? (uint32_t)(count + 1) / 2 + 1 : 1};
     if (is_halved) {
@@ -189,7 +189,7 @@ static struct ppu_journal_entry find(const struct ppu_journal *journal, size_t s
                                      struct ppu_bytes service, enum ppu_type type, uint64_t id)
 {
     const struct ppu_input_record *record =
-        ppu_records_find(journal, ppu_scope_hash(ppu_sink_hash(journal, sink), service, type), id);
+        ppu_records_find(journal, ppu_series_key(ppu_sink_hash(journal, sink), service, type), id);
     return record ? ppu_records_entry(journal, record->entry) : (struct ppu_journal_entry){0};
 }
 
@@ -209,7 +209,7 @@ ppu_status ppu_journal_list_spans(struct ppu_journal *journal, const struct ppu_
     for (size_t i = 0; i < count; i++) {
         uint32_t position = ppu_map_value(
             &journal->span_by_series,
-            ppu_scope_hash(ppu_sink_hash(journal, i), ppu_service_of(series), series->type));
+            ppu_series_key(ppu_sink_hash(journal, i), ppu_service_of(series), series->type));
         for (; position; position = journal->spans.items[position - 1].earlier) {
             const struct ppu_span_record *record = &journal->spans.items[position - 1];
             if (ppu_records_is_live(journal, record->entry) && !PPU_PUSH(*spans, record->ref)) {
@@ -223,8 +223,8 @@ ppu_status ppu_journal_list_spans(struct ppu_journal *journal, const struct ppu_
 static bool is_time_taken(const struct ppu_journal *journal, const char *service,
                           enum ppu_type type, int64_t time_nanos)
 {
-    uint64_t scope = ppu_scope_hash(ppu_main_sink_hash(journal), ppu_bytes_of(service), type);
-    uint32_t position = ppu_records_entry_at(journal, scope, time_nanos);
+    uint64_t series_key = ppu_series_key(ppu_main_sink_hash(journal), ppu_bytes_of(service), type);
+    uint32_t position = ppu_records_entry_at(journal, series_key, time_nanos);
     while (position && !ppu_records_is_live(journal, position)) {
         position = journal->entries.items[position - 1].earlier_at_its_time;
     }
@@ -241,10 +241,11 @@ unsigned ppu_journal_types_at(struct ppu_journal *journal, const char *service, 
     return types;
 }
 
-static ppu_status begin(struct ppu_journal *journal, size_t sink,
-                        const struct ppu_input_refs *inputs, struct ppu_journal_entry *entry,
-                        struct ppu_journal_entry *other, struct ppu_error *err)
+ppu_status ppu_journal_begin(struct ppu_journal *journal, size_t sink,
+                             const struct ppu_input_refs *inputs, struct ppu_journal_entry *entry,
+                             struct ppu_journal_entry *other, struct ppu_error *err)
 {
+    PPU_JOURNAL_LOCK(journal);
     PPU_TRY(ppu_journal_file_begin_turn(&journal->file, err));
     if (journal->options.kind != PPU_JOURNAL_OF_TIMES || entry->outcome) {
         return ppu_records_write_entry(journal, sink, inputs, entry, err);
@@ -256,7 +257,10 @@ static ppu_status begin(struct ppu_journal *journal, size_t sink,
     for (size_t i = 0; i < inputs->count; i++) {
         struct ppu_journal_entry found =
             find(journal, sink, ppu_bytes_of(entry->service), entry->type, inputs->items[i].id);
-        rival = rival.number || found.number == entry->replaces ? rival : found;
+        /* The entry that ours sends again is no rival. */
+        if (!rival.number && found.number != entry->replaces) {
+            rival = found;
+        }
         shared_count += rival.number && found.number == rival.number;
     }
     /* Another run has taken this time for other inputs. If we sent ours and lost the reply, its
@@ -277,24 +281,10 @@ static ppu_status begin(struct ppu_journal *journal, size_t sink,
     return PPU_OK;
 }
 
-ppu_status ppu_journal_begin(struct ppu_journal *journal, size_t sink,
-                             const struct ppu_input_refs *inputs, struct ppu_journal_entry *entry,
-                             struct ppu_journal_entry *other, struct ppu_error *err)
-{
-    PPU_JOURNAL_LOCK(journal);
-    ppu_status status = begin(journal, sink, inputs, entry, other, err);
-    ppu_journal_file_end_turn(&journal->file);
-    return status;
-}
-
 ppu_status ppu_journal_settle(struct ppu_journal *journal, uint32_t number,
                               enum ppu_outcome outcome, struct ppu_error *err)
 {
     PPU_JOURNAL_LOCK(journal);
-    ppu_status status = ppu_journal_file_begin_turn(&journal->file, err);
-    if (status == PPU_OK) {
-        status = ppu_records_write_outcome(journal, number, outcome, err);
-    }
-    ppu_journal_file_end_turn(&journal->file);
-    return status;
+    PPU_TRY(ppu_journal_file_begin_turn(&journal->file, err));
+    return ppu_records_write_outcome(journal, number, outcome, err);
 }

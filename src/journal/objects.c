@@ -83,10 +83,6 @@ ppu_status ppu_journal_add_object(struct ppu_journal *journal, const struct ppu_
         return PPU_OK;
     }
     PPU_JOURNAL_LOCK(journal);
-    ppu_status status = ppu_journal_file_begin_turn(&journal->file, err);
-    if (status == PPU_OK) {
-        status = ppu_journal_file_append(&journal->file, &text, false, err);
-    }
-    ppu_journal_file_end_turn(&journal->file);
-    return status;
+    PPU_TRY(ppu_journal_file_begin_turn(&journal->file, err));
+    return ppu_journal_file_append(&journal->file, &text, false, err);
 }

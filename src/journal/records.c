@@ -67,19 +67,19 @@ static const char *intern(struct ppu_journal *journal, struct ppu_bytes text)
     return known ? known : keep_text(journal, &journal->text_by_content, key, text);
 }
 
-static uint64_t scope_of(const struct ppu_entry_record *record)
+static uint64_t series_key_of(const struct ppu_entry_record *record)
 {
-    return ppu_scope_hash(record->sink, ppu_bytes_of(record->entry.service), record->entry.type);
+    return ppu_series_key(record->sink, ppu_bytes_of(record->entry.service), record->entry.type);
 }
 
-static uint64_t time_key(uint64_t scope, int64_t time)
+static uint64_t time_key(uint64_t series_key, int64_t time)
 {
-    return ppu_hash_pair(scope, (uint64_t)(time / PPU_MICROSECOND));
+    return ppu_hash_pair(series_key, (uint64_t)(time / PPU_MICROSECOND));
 }
 
-uint32_t ppu_records_entry_at(const struct ppu_journal *journal, uint64_t scope, int64_t time)
+uint32_t ppu_records_entry_at(const struct ppu_journal *journal, uint64_t series_key, int64_t time)
 {
-    return ppu_map_value(&journal->entry_by_time, time_key(scope, time));
+    return ppu_map_value(&journal->entry_by_time, time_key(series_key, time));
 }
 
 ppu_status ppu_records_add_entry(struct ppu_journal *journal, struct ppu_bytes sink,
@@ -88,11 +88,11 @@ ppu_status ppu_records_add_entry(struct ppu_journal *journal, struct ppu_bytes s
 {
     struct ppu_entry_record record = {entry, .sink = ppu_hash_text(sink, 0)};
     record.entry.service = intern(journal, service);
-    uint64_t scope = scope_of(&record);
+    uint64_t series_key = series_key_of(&record);
     uint32_t position = (uint32_t)journal->entries.count + 1;
-    record.earlier_at_its_time = ppu_records_entry_at(journal, scope, entry.time_nanos);
+    record.earlier_at_its_time = ppu_records_entry_at(journal, series_key, entry.time_nanos);
     if (!record.entry.service || !PPU_PUSH(journal->entries, record) ||
-        !ppu_map_put(&journal->entry_by_time, time_key(scope, entry.time_nanos), position) ||
+        !ppu_map_put(&journal->entry_by_time, time_key(series_key, entry.time_nanos), position) ||
         (entry.number && !ppu_map_put(&journal->entry_by_number, entry.number, position))) {
         return ppu_out_of_memory(err);
     }
@@ -144,14 +144,15 @@ static ppu_status take_input(struct ppu_journal *journal, uint32_t entry, struct
     if (!parse_input(word, &ref)) {
         return PPU_BAD_PROFILE;
     }
-    uint64_t scope = scope_of(&journal->entries.items[entry - 1]);
-    uint64_t key = ppu_hash_pair(scope, ref.id);
+    uint64_t series_key = series_key_of(&journal->entries.items[entry - 1]);
+    uint64_t key = ppu_hash_pair(series_key, ref.id);
     struct ppu_input_record record = {entry, ppu_map_value(&journal->input_by_id, key), 0};
     if (ref.span.process) {
-        struct ppu_span_record span = {ref, entry, ppu_map_value(&journal->span_by_series, scope)};
+        struct ppu_span_record span = {ref, entry,
+                                       ppu_map_value(&journal->span_by_series, series_key)};
         record.span = (uint32_t)journal->spans.count + 1;
         if (!PPU_PUSH(journal->spans, span) ||
-            !ppu_map_put(&journal->span_by_series, scope, record.span)) {
+            !ppu_map_put(&journal->span_by_series, series_key, record.span)) {
             return ppu_out_of_memory(err);
         }
     }
@@ -168,7 +169,7 @@ static struct ppu_bytes value_of(struct ppu_bytes word, struct ppu_buffer *stora
     return ppu_buffer_bytes(storage);
 }
 
-/* "NUMBER REPLACES TIME DESTINATION SERVICE TYPE PLACE =VERSION INPUT..." */
+/* "NUMBER REPLACES TIME SINK SERVICE TYPE PLACE =VERSION INPUT..." */
 static ppu_status take_upload(struct ppu_journal *journal, struct ppu_bytes rest,
                               struct ppu_error *err)
 {
@@ -196,7 +197,7 @@ static ppu_status take_upload(struct ppu_journal *journal, struct ppu_bytes rest
     return PPU_OK;
 }
 
-/* "NAME DESTINATION SERVICE =VALUE". The first such line counts. */
+/* "NAME SINK SERVICE =VALUE". The first such line counts. */
 static ppu_status take_setting(struct ppu_journal *journal, struct ppu_bytes line,
                                struct ppu_error *err)
 {
@@ -274,10 +275,10 @@ struct ppu_journal_entry ppu_records_entry(const struct ppu_journal *journal, ui
     return entry;
 }
 
-const struct ppu_input_record *ppu_records_find(const struct ppu_journal *journal, uint64_t scope,
-                                                uint64_t id)
+const struct ppu_input_record *ppu_records_find(const struct ppu_journal *journal,
+                                                uint64_t series_key, uint64_t id)
 {
-    uint32_t position = ppu_map_value(&journal->input_by_id, ppu_hash_pair(scope, id));
+    uint32_t position = ppu_map_value(&journal->input_by_id, ppu_hash_pair(series_key, id));
     while (position && !ppu_records_is_live(journal, journal->inputs.items[position - 1].entry)) {
         position = journal->inputs.items[position - 1].earlier;
     }
@@ -290,7 +291,7 @@ struct ppu_sent ppu_records_look_up(const struct ppu_journal *journal, struct pp
     struct ppu_sent sent = {.is_complete = true};
     for (size_t i = 0; i < journal->options.sink_count; i++) {
         const struct ppu_input_record *record =
-            ppu_records_find(journal, ppu_scope_hash(ppu_sink_hash(journal, i), service, type), id);
+            ppu_records_find(journal, ppu_series_key(ppu_sink_hash(journal, i), service, type), id);
         sent.is_complete &= record && journal->entries.items[record->entry - 1].entry.outcome ==
                                           PPU_OUTCOME_ARRIVED;
         if (record) {

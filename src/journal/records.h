@@ -18,14 +18,14 @@ struct ppu_entry_record {
 
 struct ppu_input_record {
     uint32_t entry;
-    uint32_t earlier; /* The record before it of this input in this scope. */
+    uint32_t earlier; /* The record before it of this input under this series key. */
     uint32_t span;
 };
 
 struct ppu_span_record {
     struct ppu_input_ref ref;
     uint32_t entry;
-    uint32_t earlier; /* The span before it in this scope. */
+    uint32_t earlier; /* The span before it under this series key. */
 };
 
 struct ppu_journal {
@@ -48,11 +48,13 @@ struct ppu_journal {
 static inline void ppu_journal_unlock(struct ppu_journal **journal)
 {
     if (*journal) {
+        ppu_journal_file_end_turn(&(*journal)->file);
         pthread_mutex_unlock(&(*journal)->lock);
     }
 }
 
-/* Holds the lock until the end of the block. The journal may be NULL. */
+/* Holds the lock until the end of the block, which also ends any turn at the file. The journal may
+ * be NULL. */
 #define PPU_JOURNAL_LOCK(journal)                                                                  \
     PPU_AUTO(ppu_journal_unlock) __attribute__((unused)) struct ppu_journal *locked = (journal);   \
     if (journal) {                                                                                 \
@@ -71,8 +73,8 @@ static inline uint64_t ppu_main_sink_hash(const struct ppu_journal *journal)
     return ppu_sink_hash(journal, journal->options.sink_count - 1);
 }
 
-/* An input is sent once in each scope, which is a sink, a service and a type. */
-static inline uint64_t ppu_scope_hash(uint64_t sink, struct ppu_bytes service, enum ppu_type type)
+/* An input is sent once for each sink, service and type. This key stands for those three. */
+static inline uint64_t ppu_series_key(uint64_t sink, struct ppu_bytes service, enum ppu_type type)
 {
     return ppu_hash_text(service, ppu_hash_pair(sink, type));
 }
@@ -102,12 +104,12 @@ ppu_status ppu_records_add_entry(struct ppu_journal *journal, struct ppu_bytes s
 bool ppu_records_is_live(const struct ppu_journal *journal, uint32_t entry);
 struct ppu_journal_entry ppu_records_entry(const struct ppu_journal *journal, uint32_t position);
 /* The latest record of the input whose entry is live, or NULL. */
-const struct ppu_input_record *ppu_records_find(const struct ppu_journal *journal, uint64_t scope,
-                                                uint64_t id);
+const struct ppu_input_record *ppu_records_find(const struct ppu_journal *journal,
+                                                uint64_t series_key, uint64_t id);
 struct ppu_sent ppu_records_look_up(const struct ppu_journal *journal, struct ppu_bytes service,
                                     enum ppu_type type, uint64_t id);
-/* The position of the latest entry of this scope and microsecond. */
-uint32_t ppu_records_entry_at(const struct ppu_journal *journal, uint64_t scope, int64_t time);
+/* The position of the latest entry of this series key and microsecond. */
+uint32_t ppu_records_entry_at(const struct ppu_journal *journal, uint64_t series_key, int64_t time);
 
 /* These write to the file too, within a turn. The first gives the entry its number. */
 ppu_status ppu_records_write_entry(struct ppu_journal *journal, size_t sink,

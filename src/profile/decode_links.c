@@ -1,3 +1,6 @@
+/* Turns the ids of a decoded file into positions in its tables, and refuses a profile in which
+ * anything refers to what is not there. Two faults of real profilers are mended, with a note: a
+ * link to a mapping that the profile lacks, and functions that all have the id 0. */
 #include "profile/decode_state.h"
 
 #include <inttypes.h>

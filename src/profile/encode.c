@@ -1,3 +1,6 @@
+/* Encodes a profile as pprof, in one pass. The samples go first, and number the locations as
+ * they use them. Those in turn number the mappings and functions, and all of them the strings.
+ * So whatever no sample uses is left out, and equal profiles give equal bytes. */
 #include "profile/codec.h"
 #include "profile/wire.h"
 

@@ -1,3 +1,6 @@
+/* Applies the filters in pprof's order: -focus and -ignore, then the tests of labels, -hide, and
+ * -drop_labels. A sample is removed by zeroing it, and one compaction at the end drops those.
+ * Each string is matched only once. */
 #include "base/pattern.h"
 #include "profile/combine.h"
 #include "profile/label_test.h"

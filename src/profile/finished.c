@@ -1,3 +1,5 @@
+/* Names and frees finished profiles. A message names a profile by its first source and the
+ * number of the others. */
 #include "profile/finished.h"
 
 #include <stdio.h>

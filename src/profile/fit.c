@@ -1,3 +1,7 @@
+/* Shrinks a profile until it fits the upload limit, and never changes a total. Labels and
+ * addresses go first. If that is not enough, the lightest frames of the call tree (stack_tree.h)
+ * are cut off, and their weight goes to their callers. The compressed size cannot be foreseen,
+ * so the number of frames to keep is found by trying. */
 #include "profile/columns.h"
 #include "profile/combine.h"
 #include "profile/pack.h"

@@ -1,3 +1,5 @@
+/* Measures what is wrong with a profile, and leaves it to prepare/ to warn. The share without
+ * names is by weight, so that a few rare addresses do not count against a good profile. */
 #include "profile/health.h"
 
 #include "base/text.h"

@@ -1,3 +1,5 @@
+/* Runs a test on each set of labels once, since many samples share a set. With a key, any of its
+ * expressions may match. Without one, all must. */
 #include "profile/label_test.h"
 
 #include "base/buffer.h"

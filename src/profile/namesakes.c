@@ -1,3 +1,5 @@
+/* Functions of one name in one file are a family. If any two of a family lie in different
+ * places, every one of them takes its place into its name. */
 #include "profile/namesakes.h"
 
 #include "base/buffer.h"

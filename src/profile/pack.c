@@ -1,3 +1,5 @@
+/* Feeds the encoder's pieces straight to gzip, so that the uncompressed form of a large profile
+ * is never in memory as a whole. */
 #include "profile/pack.h"
 
 #include "base/compress.h"

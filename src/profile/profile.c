@@ -1,3 +1,6 @@
+/* Adds entries to a profile's tables. Each table has a hash index, by which an equal entry is
+ * found instead of being added again; keys.h says what is equal. A decoder may append without
+ * the index, which then catches up when it is next used. */
 #include "profile/profile.h"
 
 #include "profile/keys.h"

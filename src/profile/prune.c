@@ -1,3 +1,5 @@
+/* Applies a profile's drop_frames: the outermost frame that matches it, and does not match
+ * keep_frames, is cut off with all that it calls. Its weight stays with its caller. */
 #include "base/pattern.h"
 #include "profile/combine.h"
 #include "profile/trim.h"

@@ -1,3 +1,5 @@
+/* Builds the tree by following each stack from its root, and splitting a branch where the stack
+ * leaves it. No branch outranks its parent, so keeping the highest ranks always leaves a tree. */
 #include "profile/stack_tree.h"
 
 #include <math.h>

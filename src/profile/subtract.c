@@ -1,3 +1,5 @@
+/* Subtracts as pprof does: the base is negated and then merged, so stacks that are equal on both
+ * sides drop out. Under -diff_base the base's samples get a label, which keeps the sides apart. */
 #include "profile/subtract.h"
 
 #include "profile/combine.h"
@@ -15,20 +17,20 @@ static ppu_status normalize(struct ppu_profile *profile, const struct ppu_profil
                             const struct ppu_notes *notes, struct ppu_error *err)
 {
     for (size_t i = 0; i < profile->column_count; i++) {
-        size_t partner = ppu_column_find(base, ppu_column_name(profile, i));
+        size_t in_base = ppu_column_find(base, ppu_column_name(profile, i));
         int64_t total;
         int64_t base_total;
-        if (partner == PPU_NO_COLUMN) {
+        if (in_base == PPU_NO_COLUMN) {
             continue;
         }
         if (!ppu_column_total(profile, i, &total) ||
-            !ppu_column_total(base, partner, &base_total)) {
+            !ppu_column_total(base, in_base, &base_total)) {
             ppu_profile_fail(profile, PPU_PROFILE_OVERFLOW);
             break;
         }
         long double ours = (long double)total * ppu_unit_parse(ppu_column_unit(profile, i)).scale;
         long double theirs =
-            (long double)base_total * ppu_unit_parse(ppu_column_unit(base, partner)).scale;
+            (long double)base_total * ppu_unit_parse(ppu_column_unit(base, in_base)).scale;
         ppu_column_scale(profile, i, total ? theirs / ours : 0);
     }
     ppu_note(notes, "-normalize scaled each column to the base's total");

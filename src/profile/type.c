@@ -1,3 +1,6 @@
+/* Guesses a profile's type. The first of these that names one wins: the format, a column by the
+ * Go tool's rule, a column by its synonyms, the period's type, and one of perf's CPU events. A
+ * lone column of samples is assumed to be CPU. */
 #include "profile/type.h"
 
 #include <stdio.h>

@@ -1,3 +1,5 @@
+/* Sizes are in powers of 1,024, as in pprof. An amount is shown in the coarsest unit of which it
+ * has at least one. */
 #include "profile/units.h"
 
 #include <math.h>

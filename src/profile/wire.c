@@ -1,3 +1,5 @@
+/* Decodes the runs of small varints that stacks consist of, and which are most of a profile's
+ * bytes. With AVX2 it takes eight bytes at a time. */
 #include "profile/wire.h"
 
 enum { SMALL_VARINT_BYTES = 4 };

@@ -1,3 +1,5 @@
+/* A key is the sum, over the settings that count, of how each one's fingerprint differs from
+ * that of its default. So neither the order of the table nor a new row changes it. */
 #include "settings/key.h"
 
 #include "base/digest.h"

@@ -1,3 +1,5 @@
+/* Derives what the settings imply for each other, once, so that no stage needs another's
+ * options. */
 #include "settings/key.h"
 #include "settings/shard.h"
 #include "settings/table.h"

@@ -1,3 +1,5 @@
+/* With `auto`, the task's index comes from the variables of Cloud Run, Batch, Slurm or
+ * Kubernetes. Exactly one of those must be set. */
 #include "settings/shard.h"
 
 #include "base/text.h"

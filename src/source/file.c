@@ -139,6 +139,7 @@ static ppu_status leave_out(struct ppu_entry *entry)
     return PPU_OK;
 }
 
+/* Leaves the entry as an open file or a folder, or as nothing if it is not wanted. */
 static ppu_status open_path(struct files *files, const char *path, struct ppu_entry *entry,
                             struct ppu_error *err)
 {
@@ -156,7 +157,8 @@ static ppu_status open_path(struct files *files, const char *path, struct ppu_en
         return is_page ? leave_out(entry)
                        : ppu_entry_pass_over(entry, err, "this command's own output");
     }
-    /* A file that -include leaves out may still be an archive or an executable. */
+    /* A file that -include leaves out may still be an archive or an executable. So it is dropped
+     * here only if it cannot be looked into. */
     if (!is_folder && (!entry->has_path || access(path, R_OK) != 0) &&
         !ppu_entry_is_included(entry, files->context)) {
         return leave_out(entry);
@@ -165,10 +167,14 @@ static ppu_status open_path(struct files *files, const char *path, struct ppu_en
     if (is_folder || (entry->has_path && ppu_entry_is_included(entry, files->context))) {
         bool is_repeat = false;
         PPU_TRY(check_repeat(files, &info, is_argument, path, &is_repeat, err));
-        if (is_repeat || is_folder) {
-            return is_repeat ? leave_out(entry) : open_folder(files, entry, err);
+        if (is_repeat) {
+            return leave_out(entry);
         }
     }
+    if (is_folder) {
+        return open_folder(files, entry, err);
+    }
+    /* A pipe or a broken link is opened only if the user named it. */
     if (!entry->file.is_named && !entry->has_path && (exists || lstat(path, &info) == 0)) {
         return ppu_entry_pass_over(entry, err, "not a regular file");
     }

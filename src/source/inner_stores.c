@@ -47,7 +47,7 @@ bool ppu_inner_stores_claim(struct ppu_inner_stores *inner, struct ppu_path_cont
     if (!paths->is_inside || paths->sources->keeps_deployment) {
         return false;
     }
-    if (!ppu_stem_parse(file->name, &(struct ppu_stem){0})) {
+    if (!ppu_is_in_store(file->name)) {
         struct ppu_bytes start = ppu_buffer_bytes(&file->data);
         paths->has_loose_profile = paths->has_loose_profile || ppu_compression_of(start) ||
                                    ppu_format_recognizes_start(start);

@@ -5,7 +5,7 @@
 #include "base/spool.h"
 #include "source/archive.h"
 #include "source/glob.h"
-#include "source/place.h"
+#include "source/path_context.h"
 
 /* What every kind works with. */
 struct ppu_source_context {

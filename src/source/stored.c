@@ -11,8 +11,7 @@
 
 void ppu_stores_free(struct ppu_stores *stores)
 {
-    free(stores->records.items);
-    ppu_map_free(&stores->positions);
+    ppu_keyed_free(&stores->records);
     ppu_spooled_files_free(&stores->spooled);
 }
 
@@ -56,19 +55,20 @@ static ppu_status remember_record(struct ppu_stores *stores, const struct ppu_pa
     struct ppu_origin origin = {0};
     PPU_TRY(ppu_store_parse_record(
         text, (struct ppu_profile_visitor){take_record, &(struct reading){paths, &origin}}, err));
-    return PPU_PUSH(stores->records, origin) && ppu_map_put(&stores->positions, key_of(stem),
-                                                            (uint32_t)stores->records.count - 1)
-               ? PPU_OK
-               : ppu_out_of_memory(err);
+    struct ppu_origin *record = PPU_FIND_OR_PUSH(stores->records, key_of(stem), origin);
+    if (!record) {
+        return ppu_out_of_memory(err);
+    }
+    *record = origin; /* An archive may have a name twice, and then the later one counts. */
+    return PPU_OK;
 }
 
 static bool find_record(const struct ppu_stores *stores, const struct ppu_stem *stem,
                         struct ppu_origin *origin)
 {
-    uint32_t position;
-    bool is_known = ppu_map_get(&stores->positions, key_of(stem), &position);
-    *origin = is_known ? stores->records.items[position] : *origin;
-    return is_known;
+    const struct ppu_origin *record = PPU_FIND(stores->records, key_of(stem));
+    *origin = record ? *record : *origin;
+    return record != NULL;
 }
 
 static ppu_status lack_record(struct ppu_source_file *file, struct ppu_error *err)
@@ -94,7 +94,7 @@ void ppu_stores_tell_of_flag(struct ppu_stores *stores, const struct ppu_path_co
                              const char *name, const struct ppu_notes *notes)
 {
     if (paths->owner->deployment && !paths->layout && !paths->sources->keeps_deployment &&
-        !stores->has_told && ppu_stem_parse(name, &(struct ppu_stem){0})) {
+        !stores->has_told && ppu_is_in_store(name)) {
         ppu_note(notes,
                  "%s is from a store, and goes to the service %s; -keep_deployment keeps each "
                  "profile's own service, version and labels",

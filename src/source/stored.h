@@ -8,8 +8,7 @@
 /* The records that were met, and the profiles of an archive that came before theirs. Zeroed is
  * empty. */
 struct ppu_stores {
-    PPU_ARRAY(struct ppu_origin) records;
-    struct ppu_map positions; /* By path. */
+    PPU_KEYED_ARRAY(struct ppu_origin) records; /* A hash of the path finds each. */
     struct ppu_spooled_files spooled;
     bool has_told;
 };

@@ -232,16 +232,6 @@ static int64_t usual_timeout(int64_t seconds)
            PPU_SECOND;
 }
 
-static ppu_status find_fatal(const struct ppu_fetch *fetches, size_t count, struct ppu_error *err)
-{
-    for (size_t i = 0; i < count; i++) {
-        if (fetches[i].err.status == PPU_NO_MEMORY) {
-            return ppu_out_of_memory(err);
-        }
-    }
-    return PPU_OK;
-}
-
 ppu_status ppu_url_fetch_due(struct ppu_fetch *fetches, size_t count,
                              const struct ppu_fetch_options *options,
                              struct ppu_fetch_listener listener,
@@ -274,12 +264,16 @@ ppu_status ppu_url_fetch_due(struct ppu_fetch *fetches, size_t count,
             fetch_of_request[ready++] = i;
         }
     }
-    PPU_TRY(find_fatal(fetches, count, err));
     struct round round = {fetches, fetch_of_request, listener};
     if (ready) {
         PPU_TRY(ppu_http_send_all(requests, ready, MOST_AT_ONCE, receive, &round, err));
     }
-    return find_fatal(fetches, count, err);
+    for (size_t i = 0; i < count; i++) {
+        if (fetches[i].err.status == PPU_NO_MEMORY) {
+            return ppu_out_of_memory(err);
+        }
+    }
+    return PPU_OK;
 }
 
 void ppu_fetch_free(struct ppu_fetch *fetch)

@@ -287,7 +287,7 @@ static void set_object(const struct ppu_walk *walk, struct ppu_source_file *file
     const struct ppu_path_context *paths = &walk->paths;
     bool is_recorded = file->is_named || paths->has_loose_profile ||
                        paths->sources->keeps_deployment || file->is_executable ||
-                       ppu_stem_parse(file->name, &(struct ppu_stem){0});
+                       ppu_is_in_store(file->name);
     file->object = is_recorded ? walk->object : 0;
 }
 
@@ -317,7 +317,7 @@ static ppu_status step(struct ppu_walk *walk, struct ppu_entry *entry, struct pp
     PPU_TRY(status);
     if (file->has_arrived) {
         PPU_TRY(list_needs(walk, file, err));
-        walk->paths.has_loose_profile |= !ppu_stem_parse(file->name, &(struct ppu_stem){0});
+        walk->paths.has_loose_profile |= !ppu_is_in_store(file->name);
     } else if (file->name) {
         PPU_TRY(look_inside(walk, entry, err));
     }

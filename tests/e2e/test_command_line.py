@@ -48,10 +48,12 @@ def test_only_what_is_near_is_suggested(run, flag):
     assert ("did you mean" in run(flag, "a", status=2).stderr) == (flag == "-held")
 
 
-@pytest.mark.parametrize("name", ["help", "compare", "diff"])
-def test_a_file_may_have_a_new_command_s_name(run, tmp_path, name):
+@pytest.mark.parametrize("name", ["help", "compare", "merge"])
+def test_a_command_wins_over_a_file_of_its_name(run, tmp_path, name):
     pprof.write(tmp_path / name)
-    run(name, "-local=-json", status=0)
+    run(name, "-local=-json")
+    assert not (tmp_path / "-json").exists()
+    run("./" + name, "-local=-json", status=0)
     assert len(list(tmp_path.glob("-json/profiles/*.pb.gz"))) == 1
 
 

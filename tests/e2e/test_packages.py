@@ -52,6 +52,12 @@ def test_the_reference_names_every_variable_that_is_read():
     assert read and {name.upper() for name in read} <= named
 
 
+def test_the_reference_names_every_exit_status():
+    statuses = re.search(r"enum \{ (EXIT_DONE.*) \}", (REPOSITORY / "cmd/cli.h").read_text())[1]
+    listed = re.findall(r"^\| `(\d+)` \|", (DESCRIBED / "reference.md").read_text(), re.M)
+    assert listed == [str(status) for status, _ in enumerate(statuses.split(","))] + ["125"]
+
+
 def test_the_man_page_renders_with_every_flag(run):
     page = subprocess.run(["man", "--warnings", "-l", DESCRIBED / "pprof-upload.1"], text=True,
                           capture_output=True, env={"PATH": "/usr/bin:/bin", "MANWIDTH": "100"})

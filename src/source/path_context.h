@@ -1,10 +1,11 @@
 /* What the path of an input says: its deployment, type and time, and which shard has it. */
-#ifndef PPU_SOURCE_PLACE_H
-#define PPU_SOURCE_PLACE_H
+#ifndef PPU_SOURCE_PATH_CONTEXT_H
+#define PPU_SOURCE_PATH_CONTEXT_H
 
 #include "format/format.h"
 #include "source/layout.h"
 #include "source/source.h"
+#include "store/stem.h"
 
 /* What is needed to interpret a path: the layout, and where the walk is, which it keeps up to
  * date. */
@@ -34,6 +35,12 @@ ppu_status ppu_origin_set_deployment(const struct ppu_path_context *paths, const
                                      struct ppu_error *err) PPU_MUST_CHECK;
 
 bool ppu_is_named_like_an_archive(const char *name);
+
+/* Whether the path is that of a profile, a record or a page in a store. */
+static inline bool ppu_is_in_store(const char *name)
+{
+    return ppu_stem_parse(name, &(struct ppu_stem){0});
+}
 
 enum ppu_share { PPU_SHARE_COMMON, PPU_SHARE_OURS, PPU_SHARE_THEIRS };
 /* Tells by the name alone which shard has a file. What might hold several deployments, or none, is

@@ -1,6 +1,6 @@
 /* Whose code a run's profile shows. A comparison of the new code with itself would always pass. */
-#ifndef PPU_AGAINST_ORIGIN_H
-#define PPU_AGAINST_ORIGIN_H
+#ifndef PPU_AGAINST_OWN_CODE_H
+#define PPU_AGAINST_OWN_CODE_H
 
 #include "against/sides.h"
 #include "base/note.h"
@@ -8,7 +8,7 @@
 
 /* For a profile of the base. Fails if that ran code from the user's tree or an installed copy of
  * it. Says so if it ran the same binary as the new side has, or no code of its own tree. */
-ppu_status ppu_origin_check(const struct ppu_sides *sides, const struct ppu_profile *profile,
-                            const struct ppu_notes *notes, struct ppu_error *err) PPU_MUST_CHECK;
+ppu_status ppu_check_own_code(const struct ppu_sides *sides, const struct ppu_profile *profile,
+                              const struct ppu_notes *notes, struct ppu_error *err) PPU_MUST_CHECK;
 
 #endif

@@ -1,5 +1,5 @@
 /* `run` makes the paths in its own tree relative, and starts those in the home folder with "~/". */
-#include "against/origin.h"
+#include "against/own_code.h"
 
 #include "base/file.h"
 #include "base/text.h"
@@ -89,8 +89,8 @@ static ppu_status refuse_installed(const char *source, struct ppu_error *err)
                     source);
 }
 
-ppu_status ppu_origin_check(const struct ppu_sides *sides, const struct ppu_profile *profile,
-                            const struct ppu_notes *notes, struct ppu_error *err)
+ppu_status ppu_check_own_code(const struct ppu_sides *sides, const struct ppu_profile *profile,
+                              const struct ppu_notes *notes, struct ppu_error *err)
 {
     const char *base = sides->items[PPU_BEFORE].top;
     char found[PATH_MAX];

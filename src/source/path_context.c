@@ -1,6 +1,6 @@
 /* Applies -layout to a path. A shard has the deployments whose hash, modulo the number of shards,
  * is its index. */
-#include "source/place.h"
+#include "source/path_context.h"
 
 #include "base/digest.h"
 #include "base/file.h"
@@ -122,7 +122,7 @@ ppu_status ppu_share_of(struct ppu_path_context *paths, const char *name, enum p
         bool is_ours = ppu_digest_start(&digest) % shard->count == shard->index;
         *share = is_ours ? PPU_SHARE_OURS : PPU_SHARE_THEIRS;
         paths->foreign_count += !is_ours;
-        paths->has_loose_profile |= !is_ours && !ppu_stem_parse(name, &(struct ppu_stem){0});
+        paths->has_loose_profile |= !is_ours && !ppu_is_in_store(name);
     }
     return PPU_OK;
 }
