@@ -1,6 +1,9 @@
-/* When a command gets more or less of a core, its elapsed time changes if its work is fixed. If it
- * stops by the clock, its CPU time changes instead. So the one of the two that spreads clearly more
- * over the runs tells which kind it is. */
+/* When a command gets more or less of a core, its elapsed time changes if its work is fixed. If
+ * it stops by the clock, its CPU time changes instead. So the one of the two that spreads
+ * clearly more over the runs tells which kind it is.
+ *
+ * A busy machine moves CPU time too. But a clock would end both sides at the same moment, so the
+ * spread of the elapsed time is taken over both. */
 #include "against/behaviour.h"
 
 #include "harness/measurement.h"
@@ -28,8 +31,7 @@ ppu_status ppu_behaviour_add_pair(struct ppu_behaviour *behaviour,
     for (enum ppu_side side = 0; side < PPU_SIDE_COUNT; side++) {
         PPU_AUTO(ppu_measurement_free) struct ppu_measurement measured = {0};
         PPU_TRY(ppu_measurement_read(runs[side], &measured, &(size_t){0}, err));
-        wall_spread +=
-            widen(&behaviour->wall_nanos[side], runs[side]->duration_nanos) / PPU_SIDE_COUNT;
+        wall_spread = widen(&behaviour->wall_nanos, runs[side]->duration_nanos);
         cpu_spread += widen(&behaviour->cpu_nanos[side], measured.cpu_nanos) / PPU_SIDE_COUNT;
         behaviour->has_results[side] = measured.results.all.count > 0;
         waits |= (double)measured.waiting_nanos > MOST_WAITING * (double)measured.cpu_nanos;

@@ -9,7 +9,7 @@
 struct ppu_behaviour {
     struct ppu_range {
         double least, most;
-    } wall_nanos[PPU_SIDE_COUNT], cpu_nanos[PPU_SIDE_COUNT];
+    } wall_nanos, cpu_nanos[PPU_SIDE_COUNT];
     bool has_results[PPU_SIDE_COUNT]; /* A harness gave results in the last run. */
     bool suits_one_core;              /* Sharing a core would not have changed the last pair. */
     bool has_fixed_work;              /* The runs took longer when they got less of a core. */
