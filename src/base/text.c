@@ -3,59 +3,37 @@
 #include "base/word.h"
 
 #include <ctype.h>
+#include <stdio.h>
 #include <unistd.h>
 #include <unistr.h>
 
+/* Returns the size of the first character, or 0 if the text starts with none that is valid. */
+static size_t first_character(struct ppu_bytes text, ucs4_t *character)
+{
+    int size = text.size ? u8_mbtoucr(character, (const uint8_t *)text.data, text.size) : 0;
+    return size > 0 ? (size_t)size : 0;
+}
+
 size_t ppu_utf8_char_size(struct ppu_bytes text)
 {
-    const uint8_t *p = (const uint8_t *)text.data;
-    if (text.size == 0 || p[0] < 0x80) {
-        return text.size ? 1 : 0;
-    }
-    size_t size = p[0] >= 0xf0 ? 4 : p[0] >= 0xe0 ? 3 : 2;
-    if (p[0] < 0xc2 || p[0] > 0xf4 || size > text.size) {
-        return 0;
-    }
-    /* These bounds shut out overlong forms, surrogates and what lies past U+10FFFF. */
-    uint8_t low = p[0] == 0xe0 ? 0xa0 : p[0] == 0xf0 ? 0x90 : 0x80;
-    uint8_t high = p[0] == 0xed ? 0x9f : p[0] == 0xf4 ? 0x8f : 0xbf;
-    if (p[1] < low || p[1] > high) {
-        return 0;
-    }
-    for (size_t i = 2; i < size; i++) {
-        if ((p[i] & 0xc0) != 0x80) {
-            return 0;
-        }
-    }
-    return size;
+    return first_character(text, &(ucs4_t){0});
 }
 
 bool ppu_utf8_valid(struct ppu_bytes text)
 {
-    size_t i = 0;
-    /* Nearly all of it is ASCII. */
-    while (text.size - i >= sizeof(uint64_t) && !(ppu_word_at(text.data + i) & PPU_HIGH_BITS)) {
-        i += sizeof(uint64_t);
+    /* Nearly all text is ASCII, which is checked faster by the word. */
+    while (text.size >= sizeof(uint64_t) && !(ppu_word_at(text.data) & PPU_HIGH_BITS)) {
+        text = ppu_bytes_skip(text, sizeof(uint64_t));
     }
-    while (i < text.size) {
-        size_t size =
-            (uint8_t)text.data[i] < 0x80 ? 1 : ppu_utf8_char_size(ppu_bytes_skip(text, i));
-        if (!size) {
-            return false;
-        }
-        i += size;
-    }
-    return true;
+    return !text.size || !u8_check((const uint8_t *)text.data, text.size);
 }
 
 void ppu_utf8_append(struct ppu_buffer *out, uint32_t code_point)
 {
-    static const uint8_t lead[] = {0, 0xc0, 0xe0, 0xf0};
-    unsigned more = code_point < 0x80 ? 0 : code_point < 0x800 ? 1 : code_point < 0x10000 ? 2 : 3;
-    ppu_buffer_putc(out, (char)(lead[more] | code_point >> (6 * more)));
-    while (more--) {
-        ppu_buffer_putc(out, (char)(0x80 | ((code_point >> (6 * more)) & 0x3f)));
-    }
+    uint8_t bytes[4];
+    int size = u8_uctomb(bytes, code_point, sizeof bytes);
+    ppu_buffer_add(out, size > 0 ? (struct ppu_bytes){(const char *)bytes, (size_t)size}
+                                 : ppu_bytes_of("\xef\xbf\xbd"));
 }
 
 /* Uses libunistring, because glibc's iconv cannot load UTF-16 in a static program. */
@@ -100,14 +78,11 @@ bool ppu_text_decode(struct ppu_bytes *text, struct ppu_buffer *storage)
     return is_whole;
 }
 
-/* C0 and C1 controls, line and paragraph separators, and the direction overrides. */
-static bool is_control(const uint8_t *p, size_t size)
+/* These are the C0 and C1 controls, the line and paragraph separators, and the direction marks. */
+static bool is_control(ucs4_t c)
 {
-    return (size == 1 && (p[0] < ' ' || p[0] == 0x7f)) ||
-           (size == 2 && p[0] == 0xc2 && p[1] < 0xa0) ||
-           (size == 3 && p[0] == 0xe2 &&
-            ((p[1] == 0x80 && p[2] >= 0xa8 && p[2] <= 0xae) ||
-             (p[1] == 0x81 && p[2] >= 0xa6 && p[2] <= 0xa9)));
+    return c < ' ' || (c >= 0x7f && c < 0xa0) || (c >= 0x2028 && c <= 0x202e) ||
+           (c >= 0x2066 && c <= 0x2069);
 }
 
 /* CI runners obey "##[", "##vso[" and "##teamcity[" anywhere in a line. */
@@ -121,9 +96,9 @@ static bool starts_runner_command(struct ppu_bytes text)
 static void escape_bytes(struct ppu_buffer *out, struct ppu_bytes text, bool controls_too)
 {
     while (text.size) {
-        size_t size = ppu_utf8_char_size(text);
-        if (!size || (controls_too && (is_control((const uint8_t *)text.data, size) ||
-                                       starts_runner_command(text)))) {
+        ucs4_t character = 0;
+        size_t size = first_character(text, &character);
+        if (!size || (controls_too && (is_control(character) || starts_runner_command(text)))) {
             ppu_buffer_printf(out, "\\x%02x", (uint8_t)text.data[0]);
             size = 1;
         } else {
@@ -160,14 +135,13 @@ void ppu_escape_json(struct ppu_buffer *out, struct ppu_bytes json)
     size_t written = 0;
     for (size_t i = 0, size; i < json.size; i += size) {
         struct ppu_bytes rest = ppu_bytes_skip(json, i);
-        const uint8_t *p = (const uint8_t *)rest.data;
-        size = p[0] < 0x80 ? 1 : PPU_MAX(ppu_utf8_char_size(rest), 1);
+        ucs4_t c = (uint8_t)rest.data[0];
+        size = c < 0x80 ? 1 : first_character(rest, &c);
+        size = PPU_MAX(size, 1);
         /* Inside strings the C0 controls are escaped already. Outside they are line breaks. */
-        if (p[0] == '<' || (p[0] >= ' ' && is_control(p, size)) || starts_runner_command(rest)) {
-            unsigned code_point =
-                size == 3 ? 0x2000u | (p[1] & 0x3fu) << 6 | (p[2] & 0x3fu) : p[size - 1];
+        if (c == '<' || (c >= ' ' && is_control(c)) || starts_runner_command(rest)) {
             ppu_buffer_append(out, json.data + written, i - written);
-            ppu_buffer_printf(out, "\\u%04x", code_point);
+            ppu_buffer_printf(out, "\\u%04x", c);
             written = i + size;
         }
     }
@@ -202,13 +176,10 @@ void ppu_unescape_url(struct ppu_buffer *out, struct ppu_bytes text)
 
 void ppu_hex(char *out, const void *data, size_t size)
 {
-    static const char digits[] = "0123456789abcdef";
-    const uint8_t *bytes = data;
+    *out = '\0';
     for (size_t i = 0; i < size; i++) {
-        out[2 * i] = digits[bytes[i] >> 4];
-        out[2 * i + 1] = digits[bytes[i] & 15];
+        snprintf(out + 2 * i, 3, "%02x", ((const uint8_t *)data)[i]);
     }
-    out[2 * size] = '\0';
 }
 
 const char *ppu_env(const char *name)

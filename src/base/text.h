@@ -7,6 +7,7 @@
 /* The size of the valid UTF-8 character at the start of `text`, or 0. */
 size_t ppu_utf8_char_size(struct ppu_bytes text);
 bool ppu_utf8_valid(struct ppu_bytes text);
+/* A surrogate, or a number past the last code point, becomes U+FFFD. */
 void ppu_utf8_append(struct ppu_buffer *out, uint32_t code_point);
 
 /* Drops a byte order mark, and turns text that it marks as UTF-16 into UTF-8. `*text` then points
