@@ -1,3 +1,4 @@
+/* The table of commands, with what -help says of each. */
 #include "cli.h"
 
 /* The first is the default. */

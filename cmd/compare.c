@@ -1,3 +1,4 @@
+/* The `compare` command prints the comparison, and turns its verdict into the exit status. */
 #include "command/compare.h"
 #include "cli.h"
 

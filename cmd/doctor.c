@@ -1,3 +1,4 @@
+/* The `doctor` command prints one line for each check, as soon as that check ends. */
 #include "command/doctor.h"
 #include "base/text.h"
 #include "cli.h"

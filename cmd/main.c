@@ -38,12 +38,10 @@ static void prepare_process(struct cli *cli)
     signal(SIGXFSZ, SIG_IGN);
     /* libarchive spells the names in zip files by the locale. */
     setlocale(LC_CTYPE, "C.UTF-8");
-#ifdef M_MMAP_THRESHOLD
     /* Reusing the memory of one input for the next saves most page faults. */
     mallopt(M_MMAP_THRESHOLD, KEPT_MEMORY / 8);
     mallopt(M_TRIM_THRESHOLD, KEPT_MEMORY);
-#endif
-    /* No log noise, and the same resolver as libcurl. */
+    /* gRPC is to log nothing, and to resolve names as libcurl does. */
     static const char *const defaults[][2] = {{"GRPC_VERBOSITY", "NONE"},
                                               {"GRPC_DNS_RESOLVER", "native"}};
     for (size_t i = 0, set = 0; i < PPU_COUNT(defaults); i++) {

@@ -1,3 +1,4 @@
+/* The `merge` command writes the merge of its sources to the file of -o, or to stdout. */
 #include "command/merge.h"
 #include "base/file.h"
 #include "cli.h"

@@ -1,3 +1,4 @@
+/* The `run` command profiles a program, and leaves stdout and the exit status to that program. */
 #include "cli.h"
 
 #include <unistd.h>

@@ -1,3 +1,4 @@
+/* The `upload` command, which is the default, sends its sources and prints the links. */
 #include "command/upload.h"
 #include "base/file.h"
 #include "cli.h"

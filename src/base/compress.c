@@ -1,6 +1,7 @@
 #include "base/compress.h"
 
 #include "base/ordered.h"
+#include "base/word.h"
 
 #include <libdeflate.h>
 #include <zstd.h>
@@ -21,24 +22,16 @@ struct piece {
 struct gzipping {
     struct ppu_gzip_input input;
     struct ppu_buffer *out;
-    struct piece first; /* Read ahead. */
+    struct piece first; /* It is read ahead, to learn whether threads are needed. */
     bool has_begun;
     bool has_ended;
     uLong crc;
     size_t size;
 };
 
-static uint32_t get_little_endian(const char *at)
-{
-    const uint8_t *p = (const uint8_t *)at;
-    return p[0] | (uint32_t)p[1] << 8 | (uint32_t)p[2] << 16 | (uint32_t)p[3] << 24;
-}
-
 static void put_little_endian(struct ppu_buffer *out, uint64_t value, size_t size)
 {
-    for (size_t i = 0; i < size; i++) {
-        ppu_buffer_putc(out, (char)(value >> (8 * i)));
-    }
+    ppu_buffer_append(out, &(uint64_t){htole64(value)}, size);
 }
 
 /* libdeflate can only write whole streams. So zlib finds this one's last block, which loses its
@@ -158,10 +151,10 @@ ppu_status ppu_gzip(struct ppu_gzip_input input, size_t jobs, struct ppu_buffer 
  * (RFC 1951, 3.2.4). */
 void ppu_gzip_prepend(struct ppu_bytes gzipped, struct ppu_bytes prefix, struct ppu_buffer *out)
 {
-    const char *trailer = gzipped.data + gzipped.size - TRAILER_SIZE;
-    uint32_t size = get_little_endian(trailer + 4);
-    uLong crc = crc32_combine(libdeflate_crc32(0, prefix.data, prefix.size),
-                              get_little_endian(trailer), size);
+    uint64_t trailer = ppu_word_at(gzipped.data + gzipped.size - TRAILER_SIZE);
+    uint32_t size = (uint32_t)(trailer >> 32);
+    uLong crc =
+        crc32_combine(libdeflate_crc32(0, prefix.data, prefix.size), (uint32_t)trailer, size);
     ppu_buffer_reserve(out, gzipped.size + PPU_GZIP_PREFIX_COST + prefix.size);
     ppu_buffer_append(out, gzipped.data, HEADER_SIZE);
     ppu_buffer_putc(out, 0);

@@ -1,3 +1,4 @@
+/* Writes gzip and zstd. A large input is deflated in pieces, on all cores, into one member. */
 #ifndef PPU_BASE_COMPRESS_H
 #define PPU_BASE_COMPRESS_H
 

@@ -1,5 +1,7 @@
 #include "base/decompress.h"
 
+#include "base/word.h"
+
 #include <libdeflate.h>
 #include <lz4frame.h>
 #include <zstd.h>
@@ -248,8 +250,7 @@ static bool inflate_at_once(struct ppu_bytes input, size_t limit, struct ppu_buf
     if (codec_of(input) != &gzip_codec || input.size < 18) {
         return false;
     }
-    const uint8_t *last = (const uint8_t *)input.data + input.size - 4;
-    size_t size = last[0] | (size_t)last[1] << 8 | (size_t)last[2] << 16 | (size_t)last[3] << 24;
+    size_t size = ppu_word_at(input.data + input.size - 8) >> 32;
     if (size > limit || size / MOST_BELIEVED_RATIO > input.size || !ppu_buffer_reserve(out, size)) {
         return false;
     }

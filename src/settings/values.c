@@ -35,15 +35,8 @@ const struct ppu_setting *ppu_setting_find(struct ppu_bytes name, unsigned users
 
 static bool parse_bool(const char *text, bool *value)
 {
-    static const char *const words[] = {"1", "t", "T", "true",  "TRUE",  "True",
-                                        "0", "f", "F", "false", "FALSE", "False"};
-    for (size_t i = 0; i < PPU_COUNT(words); i++) {
-        if (strcmp(text, words[i]) == 0) {
-            *value = i < PPU_COUNT(words) / 2;
-            return true;
-        }
-    }
-    return false;
+    *value = ppu_is_one_of(ppu_bytes_of(text), "1 t T true TRUE True");
+    return *value || ppu_is_one_of(ppu_bytes_of(text), "0 f F false FALSE False");
 }
 
 /* Returns what follows the number, or NULL if there is none. */
