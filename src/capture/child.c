@@ -31,10 +31,10 @@ uint64_t ppu_signals_ignored(void)
     return ignored;
 }
 
-static ppu_status open_pair(int *ours, int *theirs, struct ppu_error *err)
+ppu_status ppu_socket_pair(int type, int *ours, int *theirs, struct ppu_error *err)
 {
     int ends[2];
-    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0) {
+    if (socketpair(AF_UNIX, type | SOCK_CLOEXEC, 0, ends) != 0) {
         return ppu_fail_errno(err, "cannot open a socket pair");
     }
     *ours = ends[0];
@@ -77,8 +77,9 @@ ppu_status ppu_child_hold(struct ppu_child *child, const struct ppu_child_option
     PPU_AUTO_FD line = -1;
     PPU_AUTO_FD their_gate = -1;
     PPU_AUTO_FD their_line = -1;
-    PPU_TRY(environment ? open_pair(&gate, &their_gate, err) : ppu_out_of_memory(err));
-    PPU_TRY(open_pair(&line, &their_line, err));
+    PPU_TRY(environment ? ppu_socket_pair(SOCK_SEQPACKET, &gate, &their_gate, err)
+                        : ppu_out_of_memory(err));
+    PPU_TRY(ppu_socket_pair(SOCK_SEQPACKET, &line, &their_line, err));
     struct ppu_keeper_task task = {options->argv,   environment, options->ignored_signals,
                                    options->folder, their_gate,  their_line,
                                    options->output};

@@ -58,4 +58,7 @@ void ppu_child_free(struct ppu_child *child);
 /* Those that this process ignores now, with signal N as bit N - 1. */
 uint64_t ppu_signals_ignored(void);
 
+/* Opens two connected sockets of a `type` such as SOCK_STREAM, to talk to a process through. */
+ppu_status ppu_socket_pair(int type, int *ours, int *theirs, struct ppu_error *err) PPU_MUST_CHECK;
+
 #endif

@@ -12,6 +12,12 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
+static bool is_empty(const char *path)
+{
+    struct stat info;
+    return stat(path, &info) != 0 || !info.st_size;
+}
+
 ppu_status ppu_recording_collect(const struct ppu_recording *recording, const char *pattern,
                                  struct ppu_names *paths, struct ppu_error *err)
 {
@@ -21,36 +27,40 @@ ppu_status ppu_recording_collect(const struct ppu_recording *recording, const ch
         if (fnmatch(pattern, names.items[i], 0) != 0) {
             continue;
         }
-        PPU_AUTO_FREE char *path = ppu_format("%s/%s", recording->folder, names.items[i]);
-        struct stat info;
-        if (path && (stat(path, &info) != 0 || !info.st_size)) {
+        struct ppu_path path = ppu_path_of("%s/%s", recording->folder, names.items[i]);
+        if (is_empty(path.text)) {
             ppu_detail(recording->notes, "%s is empty: its process was a wrapper, or was killed",
                        names.items[i]);
-        } else if (!path || !ppu_names_add(paths, path)) {
+        } else if (!ppu_names_add(paths, path.text)) {
             return ppu_out_of_memory(err);
         }
     }
     return PPU_OK;
 }
 
+pid_t ppu_process_of_file(const char *path)
+{
+    const char *name = ppu_path_base(path);
+    return (pid_t)strtol(name + strcspn(name, "0123456789"), NULL, 10);
+}
+
 ppu_status ppu_recording_mark(struct ppu_recording *recording, const char *pattern,
-                              enum ppu_role below, struct ppu_error *err)
+                              struct ppu_error *err)
 {
     PPU_AUTO(ppu_names_free) struct ppu_names names = {0};
     PPU_TRY(ppu_folder_list(recording->folder, &names, err));
-    PPU_AUTO_FD folder = open(recording->folder, O_PATH | O_CLOEXEC);
+    /* The sampled processes come in a second pass, so that no ancestor's mark replaces theirs. */
     for (int pass = 0; pass < 2; pass++) {
         for (size_t i = 0; i < names.count; i++) {
             const char *name = names.items[i];
-            pid_t process = (pid_t)strtol(name + strcspn(name, "0123456789"), NULL, 10);
-            struct stat info;
+            pid_t process = ppu_process_of_file(name);
             if (!process || fnmatch(pattern, name, 0) != 0) {
                 continue;
             }
             if (pass == 0) {
                 ppu_usage_mark(&recording->usage, process, PPU_ROLE_UNSAMPLED);
-                ppu_usage_mark_descendants(&recording->usage, process, below);
-            } else if (fstatat(folder, name, &info, 0) == 0 && info.st_size) {
+                ppu_usage_mark_descendants(&recording->usage, process, PPU_ROLE_UNSAMPLED);
+            } else if (!is_empty(ppu_path_of("%s/%s", recording->folder, name).text)) {
                 ppu_usage_mark(&recording->usage, process, PPU_ROLE_SAMPLED);
             }
         }
@@ -67,9 +77,9 @@ ppu_status ppu_recording_add_profile(struct ppu_recording *recording, const char
     }
     PPU_AUTO_BUFFER content = {0};
     PPU_TRY(ppu_profile_pack(profile, 1, &content, err));
-    PPU_AUTO_FREE char *path = ppu_format("%s/%s.pb.gz", recording->folder, name);
-    PPU_TRY(path ? ppu_file_write(path, ppu_buffer_bytes(&content), err) : ppu_out_of_memory(err));
-    return ppu_names_add(&recording->files, path) ? PPU_OK : ppu_out_of_memory(err);
+    struct ppu_path path = ppu_path_of("%s/%s.pb.gz", recording->folder, name);
+    PPU_TRY(ppu_file_write(path.text, ppu_buffer_bytes(&content), err));
+    return ppu_names_add(&recording->files, path.text) ? PPU_OK : ppu_out_of_memory(err);
 }
 
 static ppu_status convert(const char *path, const struct ppu_read_options *options,
@@ -91,21 +101,22 @@ static ppu_status convert(const char *path, const struct ppu_read_options *optio
 }
 
 ppu_status ppu_recording_collect_as(const struct ppu_recording *recording, const char *pattern,
-                                    const char *unit, const char *column, struct ppu_names *paths,
+                                    const char *column, struct ppu_names *paths,
                                     struct ppu_error *err)
 {
-    struct ppu_read_options options = {
-        .unit = unit, .has_exact_weights = true, .cancel = recording->cancel};
+    struct ppu_read_options options = {.has_exact_weights = true, .cancel = recording->cancel};
     PPU_AUTO(ppu_names_free) struct ppu_names found = {0};
     PPU_TRY(ppu_recording_collect(recording, pattern, &found, err));
     for (size_t i = 0; i < found.count; i++) {
-        /* Under a new name, since a survivor may write to the old one again. */
-        PPU_AUTO_FREE char *path = ppu_format("%s.pb.gz", found.items[i]);
-        PPU_TRY(path && ppu_names_add(paths, path) ? PPU_OK : ppu_out_of_memory(err));
-        if (rename(found.items[i], path) != 0) {
+        /* The copy gets a new name, since a survivor may write to the old one again. */
+        struct ppu_path path = ppu_path_of("%s.pb.gz", found.items[i]);
+        if (!ppu_names_add(paths, path.text)) {
+            return ppu_out_of_memory(err);
+        }
+        if (rename(found.items[i], path.text) != 0) {
             return ppu_fail_errno(err, "cannot rename %s", found.items[i]);
         }
-        PPU_TRY_AT(convert(path, &options, column, err), err, "%s", path);
+        PPU_TRY_AT(convert(path.text, &options, column, err), err, "%s", path.text);
     }
     return PPU_OK;
 }

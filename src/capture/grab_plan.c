@@ -195,7 +195,9 @@ ppu_status ppu_grab_plan_make(const struct ppu_grab_options *grab, struct ppu_gr
                         "no component is given");
     }
     for (unsigned view = 0; view < PPU_GRAB_VIEWS; view++) {
-        PPU_TRY(grab->views[view] ? add_view(grab, (enum ppu_grab_view)view, plan, err) : PPU_OK);
+        if (grab->views[view]) {
+            PPU_TRY(add_view(grab, (enum ppu_grab_view)view, plan, err));
+        }
     }
     plan->variants = (unsigned)grab->views[PPU_GRAB_MUTEX] << PPU_VARIANT_MUTEX |
                      (unsigned)grab->views[PPU_GRAB_BLOCK] << PPU_VARIANT_BLOCK;

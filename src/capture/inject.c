@@ -14,12 +14,10 @@ ppu_status ppu_inject_file(struct ppu_recording *recording, const char *name, co
                            struct ppu_error *err)
 {
     recording->is_folder_in_environment = true;
-    PPU_TRY(ppu_inject_variable(recording, err, "PPU_RUN_HEAP%s",
-                                recording->options->heap ? "=1" : ""));
-    PPU_TRY(ppu_inject_variable(recording, err, "PPU_RUN_HZ=%zu", recording->hz));
-    PPU_AUTO_FREE char *path = ppu_format("%s/%s", recording->folder, name);
-    PPU_TRY(path ? ppu_file_write(path, ppu_bytes_of(text), err) : ppu_out_of_memory(err));
-    return chmod(path, S_IRWXU) == 0 ? PPU_OK : ppu_fail_errno(err, "cannot change %s", path);
+    struct ppu_path path = ppu_path_of("%s/%s", recording->folder, name);
+    PPU_TRY(ppu_file_write(path.text, ppu_bytes_of(text), err));
+    return chmod(path.text, S_IRWXU) == 0 ? PPU_OK
+                                          : ppu_fail_errno(err, "cannot change %s", path.text);
 }
 
 ppu_status ppu_inject_variable(struct ppu_recording *recording, struct ppu_error *err,
@@ -47,7 +45,9 @@ ppu_status ppu_inject_launcher(struct ppu_recording *recording, const char *comm
                                struct ppu_error *err)
 {
     PPU_AUTO(ppu_names_free) struct ppu_names words = {0};
-    PPU_TRY(command && *command ? ppu_words_split(command, &words, err) : PPU_OK);
+    if (command && *command) {
+        PPU_TRY(ppu_words_split(command, &words, err));
+    }
     PPU_AUTO_BUFFER quoted = {0};
     for (size_t i = 0; i < words.count; i++) {
         ppu_buffer_puts(&quoted, " '");

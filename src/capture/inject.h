@@ -2,6 +2,7 @@
 #ifndef PPU_CAPTURE_INJECT_H
 #define PPU_CAPTURE_INJECT_H
 
+#include "base/path.h"
 #include "capture/recorder.h"
 
 /* The files of inject/. */
@@ -11,8 +12,7 @@ extern const char ppu_inject_node_cjs[], ppu_inject_node_children_cjs[],
     ppu_inject_node_origins_cjs[], ppu_inject_node_report_cjs[], ppu_inject_node_sources_cjs[],
     ppu_inject_node_weights_cjs[];
 
-/* Writes an executable file into the recording's folder, for the command to use. Our scripts find
- * -hz in PPU_RUN_HZ, and -heap in PPU_RUN_HEAP. */
+/* Writes an executable file into the recording's folder, for the command to use. */
 ppu_status ppu_inject_file(struct ppu_recording *recording, const char *name, const char *text,
                            struct ppu_error *err) PPU_MUST_CHECK;
 /* "NAME=VALUE" sets a variable for the command, and "NAME" removes it. */
@@ -36,18 +36,20 @@ ppu_status ppu_recording_ask(const struct ppu_recording *recording, const char *
 /* Appends the paths in the folder whose names match, but for empty files. */
 ppu_status ppu_recording_collect(const struct ppu_recording *recording, const char *pattern,
                                  struct ppu_names *paths, struct ppu_error *err) PPU_MUST_CHECK;
-/* Marks the process whose id is the first number in the name of each file that matches: as sampled,
- * unless the file is empty. Its descendants get `below`, where no file of their own marks them. */
+/* The process that a file is named after, which is the first number in its name, or 0. */
+pid_t ppu_process_of_file(const char *path);
+/* Marks the process of each file that matches: as sampled, unless the file is empty. Its
+ * descendants count as not sampled, unless files of their own mark them. */
 ppu_status ppu_recording_mark(struct ppu_recording *recording, const char *pattern,
-                              enum ppu_role below, struct ppu_error *err) PPU_MUST_CHECK;
+                              struct ppu_error *err) PPU_MUST_CHECK;
 /* Writes a profile that we made into the folder, and lists it, unless it has no samples. */
 ppu_status ppu_recording_add_profile(struct ppu_recording *recording, const char *name,
                                      struct ppu_profile *profile, struct ppu_error *err)
     PPU_MUST_CHECK;
-/* For files whose format cannot say what we measured: reads those that match, with weights in
- * `unit` unless that is NULL, and appends copies whose last column is called `column`. */
+/* For files whose format cannot say what we measured: reads those that match, and appends
+ * copies whose last column is called `column`. */
 ppu_status ppu_recording_collect_as(const struct ppu_recording *recording, const char *pattern,
-                                    const char *unit, const char *column, struct ppu_names *paths,
+                                    const char *column, struct ppu_names *paths,
                                     struct ppu_error *err) PPU_MUST_CHECK;
 
 #endif

@@ -1,6 +1,7 @@
 #include "capture/paths.h"
 
 #include "base/file.h"
+#include "base/path.h"
 #include "base/text.h"
 
 #include <ctype.h>
@@ -18,13 +19,8 @@ struct folder {
 struct shortener {
     struct folder folders[MOST_FOLDERS];
     size_t count;
-    struct ppu_buffer scratch;
+    struct ppu_buffer *scratch;
 };
-
-static void drop_shortener(struct shortener *shortener)
-{
-    ppu_buffer_free(&shortener->scratch);
-}
 
 static void add_folder(struct shortener *shortener, struct ppu_bytes path, const char *replacement)
 {
@@ -46,10 +42,8 @@ static void add_project(struct shortener *shortener, const char *file_system, co
     struct ppu_bytes root = ppu_bytes_of(working);
     /* A checkout at the home folder holds the user's settings, and not this project. */
     for (struct ppu_bytes above = root; above.size && !ppu_bytes_is(above, home);) {
-        char marker[PATH_MAX];
-        if (snprintf(marker, sizeof marker, "%s%.*s/.git", file_system, (int)above.size,
-                     above.data) < PATH_MAX &&
-            ppu_file_exists(marker)) {
+        if (ppu_file_exists(
+                ppu_path_of("%s%.*s/.git", file_system, (int)above.size, above.data).text)) {
             root = above;
             break;
         }
@@ -107,7 +101,7 @@ static bool may_start_path(struct ppu_bytes text, size_t at)
 static void shorten(struct shortener *shortener, struct ppu_profile *profile, uint32_t *string)
 {
     struct ppu_bytes text = profile->strings.items[*string];
-    struct ppu_buffer *out = &shortener->scratch;
+    struct ppu_buffer *out = shortener->scratch;
     size_t copied = 0;
     out->size = 0;
     for (size_t at = 0; at < text.size; at++) {
@@ -129,7 +123,8 @@ static void shorten(struct shortener *shortener, struct ppu_profile *profile, ui
 ppu_status ppu_recording_shorten_paths(const struct ppu_recording *recording,
                                        struct ppu_profile *profile, struct ppu_error *err)
 {
-    PPU_AUTO(drop_shortener) struct shortener shortener = {0};
+    PPU_AUTO_BUFFER scratch = {0};
+    struct shortener shortener = {.scratch = &scratch};
     list_folders(recording, &shortener);
     for (size_t i = 1; i < profile->functions.count; i++) {
         shorten(&shortener, profile, &profile->functions.items[i].name);
@@ -146,6 +141,6 @@ ppu_status ppu_recording_shorten_paths(const struct ppu_recording *recording,
         shorten(&shortener, profile, &profile->comments.items[i]);
     }
     ppu_profile_forget_indexes(profile);
-    PPU_TRY(ppu_buffer_check(&shortener.scratch, err));
+    PPU_TRY(ppu_buffer_check(&scratch, err));
     return ppu_profile_check(profile, err);
 }

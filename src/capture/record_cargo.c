@@ -43,9 +43,10 @@ static ppu_status name_runner_variable(const struct ppu_recording *recording,
     const char *rustc = ppu_env("RUSTC") ? ppu_env("RUSTC") : "rustc";
     PPU_AUTO_BUFFER version = {0};
     bool works = false;
-    PPU_TRY(target.size ? PPU_OK
-                        : ppu_recording_ask(recording, (const char *[]){rustc, "-vV", NULL},
-                                            &version, &works, err));
+    if (!target.size) {
+        PPU_TRY(ppu_recording_ask(recording, (const char *[]){rustc, "-vV", NULL}, &version, &works,
+                                  err));
+    }
     for (struct ppu_bytes rest = ppu_buffer_bytes(&version); rest.size;) {
         struct ppu_bytes line = ppu_bytes_cut(&rest, '\n');
         target = ppu_bytes_is(ppu_bytes_cut(&line, ' '), "host:") ? line : target;
@@ -90,13 +91,13 @@ static void warn_of_runner_in(const struct ppu_recording *recording, const char 
 {
     static const char *const names[] = {"config", "config.toml"};
     for (size_t i = 0; i < PPU_COUNT(names); i++) {
-        PPU_AUTO_FREE char *path = ppu_format("%s%s/%s", folder, below, names[i]);
+        struct ppu_path path = ppu_path_of("%s%s/%s", folder, below, names[i]);
         PPU_AUTO_BUFFER config = {0};
-        if (path &&
-            ppu_file_read(path, LARGEST_CONFIG, &config, NULL, &(struct ppu_error){0}) == PPU_OK &&
+        if (ppu_file_read(path.text, LARGEST_CONFIG, &config, NULL, &(struct ppu_error){0}) ==
+                PPU_OK &&
             sets_runner(ppu_buffer_bytes(&config))) {
             ppu_warn(recording->notes, "a runner in %s is passed over; to keep it, put it in %s",
-                     path, variable);
+                     path.text, variable);
         }
     }
 }
@@ -140,7 +141,7 @@ static ppu_status prepare_sampler(struct ppu_recording *recording, struct ppu_er
     struct ppu_error refusal;
     ppu_status status = ppu_perf_prepare_runner(recording, "dwarf", &refusal);
     if (status != PPU_FAILED) {
-        return status == PPU_OK ? PPU_OK : (*err = refusal).status;
+        return status == PPU_OK ? PPU_OK : ppu_error_pass_on(&refusal, err);
     }
     ppu_say(recording->notes, "Sampling with gperftools, since %s", refusal.message);
     return ppu_gperftools_prepare_runner(recording, err);

@@ -126,7 +126,9 @@ static ppu_status add_wrapper(struct ppu_recording *recording, bool is_go_run,
     PPU_TRY(ask_goflags(recording, &text, err));
     struct ppu_bytes theirs = ppu_bytes_trim(ppu_buffer_bytes(&text));
     PPU_AUTO(ppu_names_free) struct ppu_names goflags = {0};
-    PPU_TRY(theirs.size ? ppu_words_split(ppu_buffer_text(&text), &goflags, err) : PPU_OK);
+    if (theirs.size) {
+        PPU_TRY(ppu_words_split(ppu_buffer_text(&text), &goflags, err));
+    }
     const char *fuzz = find_flag(recording, &goflags, "-fuzz").value;
     if (fuzz && *fuzz) {
         return ppu_fail(err, PPU_USAGE, "profile the seed corpus, with -run in place of -fuzz",
@@ -134,16 +136,20 @@ static ppu_status add_wrapper(struct ppu_recording *recording, bool is_go_run,
                         "write one file");
     }
     struct flag launcher = find_flag(recording, &goflags, "-exec");
-    PPU_AUTO_FREE char *wrapper = ppu_format("%s/" WRAPPER, recording->folder);
-    PPU_TRY(wrapper ? ppu_inject_launcher(recording, launcher.value, err) : ppu_out_of_memory(err));
-    PPU_TRY(launcher.word ? replace_value(launcher, wrapper, err) : PPU_OK);
+    struct ppu_path wrapper = ppu_path_of("%s/" WRAPPER, recording->folder);
+    PPU_TRY(ppu_inject_launcher(recording, launcher.value, err));
+    if (launcher.word) {
+        PPU_TRY(replace_value(launcher, wrapper.text, err));
+    }
     if (is_go_run) {
         PPU_TRY(keep_symbols(recording, &goflags, "-gcflags", "-dwarf=true", err));
         PPU_TRY(keep_symbols(recording, &goflags, "-ldflags", "-s=false -w=false", err));
     }
     PPU_TRY(ppu_inject_file(recording, WRAPPER, ppu_inject_go_exec_sh, err));
+    PPU_TRY(ppu_inject_variable(recording, err, "PPU_RUN_HEAP%s",
+                                recording->options->heap ? "=1" : ""));
     return ppu_inject_variable(recording, err, "GOFLAGS=%.*s -exec=%s", (int)theirs.size,
-                               theirs.data, wrapper);
+                               theirs.data, wrapper.text);
 }
 
 /* Only a test binary has a flag that starts Go's profiler, so `go run` needs perf. */
@@ -171,7 +177,9 @@ static ppu_status start(struct ppu_recording *recording, struct ppu_error *err)
         }
         recording->hz = GO_HZ;
     }
-    PPU_TRY(has_verb(&go, "test") ? PPU_OK : prepare_go_run(recording, has_verb(&go, "run"), err));
+    if (!has_verb(&go, "test")) {
+        PPU_TRY(prepare_go_run(recording, has_verb(&go, "run"), err));
+    }
     PPU_TRY(add_wrapper(recording, has_verb(&go, "run"), err));
     return ppu_recording_hold(recording, err);
 }
@@ -179,12 +187,12 @@ static ppu_status start(struct ppu_recording *recording, struct ppu_error *err)
 /* The wrapper leaves a file with a line for each test that it ran without the profiler. */
 static ppu_status tell_of_spared_tests(const struct ppu_recording *recording, struct ppu_error *err)
 {
-    PPU_AUTO_FREE char *path = ppu_format("%s/spared", recording->folder);
-    if (!path || !ppu_file_exists(path)) {
-        return path ? PPU_OK : ppu_out_of_memory(err);
+    struct ppu_path path = ppu_path_of("%s/spared", recording->folder);
+    if (!ppu_file_exists(path.text)) {
+        return PPU_OK;
     }
     PPU_AUTO_BUFFER text = {0};
-    PPU_TRY(ppu_file_read(path, SIZE_MAX / 2, &text, recording->cancel, err));
+    PPU_TRY(ppu_file_read(path.text, SIZE_MAX / 2, &text, recording->cancel, err));
     for (struct ppu_bytes rest = ppu_buffer_bytes(&text); rest.size;) {
         struct ppu_bytes line = ppu_bytes_cut(&rest, '\n');
         ppu_note(recording->notes, "%.*s", PPU_BYTES_ARG(line));
@@ -196,7 +204,7 @@ static ppu_status finish(struct ppu_recording *recording, struct ppu_error *err)
 {
     PPU_TRY(tell_of_spared_tests(recording, err));
     PPU_TRY(ppu_recording_collect(recording, "cpu-*", &recording->files, err));
-    PPU_TRY(ppu_recording_mark(recording, "cpu-*", PPU_ROLE_UNSAMPLED, err));
+    PPU_TRY(ppu_recording_mark(recording, "cpu-*", err));
     PPU_TRY(ppu_perf_collect_runs(recording, err));
     return ppu_recording_collect(recording, "heap-*", &recording->heap_files, err);
 }

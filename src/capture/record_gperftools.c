@@ -42,18 +42,17 @@ static ppu_status check_library(const char *library, struct ppu_error *err)
 static ppu_status add_exec_guard(const struct ppu_recording *recording, struct ppu_buffer *preload,
                                  struct ppu_error *err)
 {
-    PPU_AUTO_FREE char *path = ppu_format("%s/exec-guard.so", recording->folder);
-    PPU_TRY(path
-                ? ppu_file_write(path, (struct ppu_bytes){ppu_exec_guard, ppu_exec_guard_size}, err)
-                : ppu_out_of_memory(err));
-    ppu_status status = check_library(path, err);
+    struct ppu_path path = ppu_path_of("%s/exec-guard.so", recording->folder);
+    PPU_TRY(
+        ppu_file_write(path.text, (struct ppu_bytes){ppu_exec_guard, ppu_exec_guard_size}, err));
+    ppu_status status = check_library(path.text, err);
     if (status == PPU_OK) {
-        ppu_buffer_printf(preload, ":%s", path);
+        ppu_buffer_printf(preload, ":%s", path.text);
     }
     return status == PPU_FAILED ? PPU_OK : status;
 }
 
-/* Its timer fires once a tick at most, yet each sample would count as one short period. */
+/* gperftools' timer fires once a tick at most, yet each sample would count as one short period. */
 static void cap_rate(struct ppu_recording *recording)
 {
     struct timespec tick = {0};
@@ -129,7 +128,7 @@ ppu_status ppu_gperftools_collect(struct ppu_recording *recording, struct ppu_er
     for (size_t i = 0; i < recording->files.count; i++) {
         PPU_TRY(drop_forks(recording, recording->files.items[i], err));
     }
-    return ppu_recording_mark(recording, FILE_STEM "*", PPU_ROLE_UNSAMPLED, err);
+    return ppu_recording_mark(recording, FILE_STEM "*", err);
 }
 
 static ppu_status finish(struct ppu_recording *recording, struct ppu_error *err)

@@ -22,13 +22,13 @@ static ppu_status try_jvm(const struct ppu_recording *recording, const char *fir
 {
     struct ppu_invocation command = ppu_invocation_of(&recording->options->command);
     const char *home = ppu_env("JAVA_HOME");
-    PPU_AUTO_FREE char *java = ppu_bytes_is(command.program, "java")
-                                   ? ppu_strdup(command.arguments[-1])
-                               : home ? ppu_format("%s/bin/java", home)
-                                      : ppu_strdup("java");
+    struct ppu_path in_home = ppu_path_of("%s/bin/java", home ? home : "");
+    const char *java = ppu_bytes_is(command.program, "java") ? command.arguments[-1]
+                       : home                                ? in_home.text
+                                                             : "java";
     PPU_AUTO_BUFFER output = {0};
-    const char *argv[] = {java, "-Xint", first, second, NULL};
-    return java ? ppu_recording_ask(recording, argv, &output, starts, err) : ppu_out_of_memory(err);
+    return ppu_recording_ask(recording, (const char *[]){java, "-Xint", first, second, NULL},
+                             &output, starts, err);
 }
 
 /* Gives the option that keeps the JVM from announcing the recording on stdout. A JVM without Flight
@@ -132,19 +132,13 @@ static void after_look(void *context)
     ppu_java_threads_end_look(recording->state);
 }
 
-/* The JVM names its file hotspot-pid-ID-…. */
-static pid_t process_of(const char *path)
-{
-    const char *name = ppu_path_base(path);
-    return (pid_t)strtol(name + strcspn(name, "0123456789"), NULL, 10);
-}
-
 static ppu_status add_cpu_profile(struct ppu_recording *recording, const char *path,
                                   struct ppu_error *err)
 {
     PPU_AUTO(ppu_jvm_free)
-    struct ppu_jvm jvm = {
-        .process = process_of(path), .period = period_of(recording), .threads = recording->state};
+    struct ppu_jvm jvm = {.process = ppu_process_of_file(path),
+                          .period = period_of(recording),
+                          .threads = recording->state};
     PPU_AUTO_FD fd = open(path, O_RDONLY | O_CLOEXEC);
     if (fd < 0) {
         return ppu_fail_errno(err, "cannot open it");
@@ -164,12 +158,12 @@ static ppu_status collect(struct ppu_recording *recording, struct ppu_error *err
 {
     PPU_AUTO(ppu_names_free) struct ppu_names paths = {0};
     PPU_TRY(ppu_recording_collect(recording, "*.jfr", &paths, err));
-    PPU_TRY(ppu_recording_mark(recording, "*.jfr", PPU_ROLE_UNSAMPLED, err));
+    PPU_TRY(ppu_recording_mark(recording, "*.jfr", err));
     /* The build tool's own JVM is left out, unless it started no other. */
     bool drops_tool = is_run_by(recording, BUILD_TOOLS) && paths.count > 1;
     for (size_t i = 0; i < paths.count; i++) {
         const char *path = paths.items[i];
-        if (drops_tool && process_of(path) == recording->child.pid) {
+        if (drops_tool && ppu_process_of_file(path) == recording->child.pid) {
             ppu_note(recording->notes, "left out the JVM of %s itself", recording->argv.items[0]);
             ppu_usage_mark(&recording->usage, recording->child.pid, PPU_ROLE_LEFT_OUT);
             continue;

@@ -106,6 +106,9 @@ static ppu_status start(struct ppu_recording *recording, struct ppu_error *err)
     for (size_t i = 0; i < PPU_COUNT(scripts); i++) {
         PPU_TRY(ppu_inject_file(recording, scripts[i].name, scripts[i].text, err));
     }
+    PPU_TRY(ppu_inject_variable(recording, err, "PPU_RUN_HZ=%zu", recording->hz));
+    PPU_TRY(ppu_inject_variable(recording, err, "PPU_RUN_HEAP%s",
+                                recording->options->heap ? "=1" : ""));
     PPU_AUTO_FREE char *option = ppu_format("--require=%s/node.cjs", recording->folder);
     PPU_TRY(ppu_inject_before(recording, OPTIONS, option, " ", err));
     if (assignment) {
@@ -113,11 +116,11 @@ static ppu_status start(struct ppu_recording *recording, struct ppu_error *err)
         PPU_TRY(word ? PPU_OK : ppu_out_of_memory(err));
         PPU_SWAP(*assignment, word);
     }
-    PPU_AUTO_FREE char *path = ppu_format("%s/clocks", recording->folder);
+    struct ppu_path path = ppu_path_of("%s/clocks", recording->folder);
     PPU_AUTO_FREE struct clocks *clocks = ppu_calloc(1, sizeof *clocks);
-    PPU_TRY(path && clocks ? ppu_recording_hold(recording, err) : ppu_out_of_memory(err));
-    if (!(clocks->log = fopen(path, "we"))) {
-        ppu_status status = ppu_fail_errno(err, "cannot create %s", path);
+    PPU_TRY(clocks ? ppu_recording_hold(recording, err) : ppu_out_of_memory(err));
+    if (!(clocks->log = fopen(path.text, "we"))) {
+        ppu_status status = ppu_fail_errno(err, "cannot create %s", path.text);
         ppu_child_free(&recording->child);
         return status;
     }
@@ -127,8 +130,7 @@ static ppu_status start(struct ppu_recording *recording, struct ppu_error *err)
 
 static bool runs_scripts(const struct ppu_recording *recording, pid_t process, pid_t thread)
 {
-    PPU_AUTO_FREE char *path = ppu_format("%s/thread-%d-%d", recording->folder, process, thread);
-    return path && ppu_file_exists(path);
+    return ppu_file_exists(ppu_path_of("%s/thread-%d-%d", recording->folder, process, thread).text);
 }
 
 static bool is_profiler(pid_t process, pid_t thread)
@@ -180,15 +182,16 @@ static void visit(void *context, struct ppu_tree_process *process, struct ppu_tr
 static ppu_status report(struct ppu_recording *recording, struct ppu_buffer *processes,
                          struct ppu_error *err)
 {
-    PPU_AUTO_FREE char *node = ppu_format("%s/node", recording->folder);
-    PPU_AUTO_FREE char *script = ppu_format("%s/node_report.cjs", recording->folder);
-    PPU_AUTO_FREE char *period = ppu_format("%zu", 1000000 / recording->hz);
-    PPU_AUTO_FREE char *end = ppu_format("%lld", (long long)(ppu_clock_steady() / PPU_MICROSECOND));
-    PPU_TRY(node && script && period && end ? PPU_OK : ppu_out_of_memory(err));
-    if (!ppu_file_exists(node)) {
+    struct ppu_path node = ppu_path_of("%s/node", recording->folder);
+    struct ppu_path script = ppu_path_of("%s/node_report.cjs", recording->folder);
+    if (!ppu_file_exists(node.text)) {
         return PPU_OK;
     }
-    struct ppu_command command = {.argv = (const char *[]){node, script, period, end, NULL},
+    char period[32], end[32];
+    snprintf(period, sizeof period, "%zu", 1000000 / recording->hz);
+    snprintf(end, sizeof end, "%lld", (long long)(ppu_clock_steady() / PPU_MICROSECOND));
+    struct ppu_command command = {.argv =
+                                      (const char *[]){node.text, script.text, period, end, NULL},
                                   .env = (const char *[]){OPTIONS, "NODE_V8_COVERAGE", "NODE_DEBUG",
                                                           "ELECTRON_RUN_AS_NODE=1", NULL}};
     struct ppu_exchange exchange = {
@@ -197,8 +200,8 @@ static ppu_status report(struct ppu_recording *recording, struct ppu_buffer *pro
     PPU_TRY(ppu_process_run(&command, &exchange, &exit_status, err));
     if (exit_status) {
         return ppu_fail(err, PPU_FAILED, "check that TMPDIR has room",
-                        "cannot make a profile of Node's samples: %s ended with status %d", script,
-                        exit_status);
+                        "cannot make a profile of Node's samples: %s ended with status %d",
+                        script.text, exit_status);
     }
     return ppu_buffer_check(processes, err);
 }
@@ -217,7 +220,7 @@ static void mark(struct ppu_usage *usage, struct ppu_bytes processes)
 
 static ppu_status collect_heap(struct ppu_recording *recording, struct ppu_error *err)
 {
-    PPU_TRY(ppu_recording_collect_as(recording, "*.allocated", NULL, "alloc_space",
+    PPU_TRY(ppu_recording_collect_as(recording, "*.allocated", "alloc_space",
                                      &recording->heap_files, err));
     if (recording->heap_files.count) {
         return PPU_OK;
@@ -242,7 +245,7 @@ static ppu_status finish(struct ppu_recording *recording, struct ppu_error *err)
     PPU_AUTO_BUFFER processes = {0};
     PPU_TRY(report(recording, &processes, err));
     mark(&recording->usage, ppu_buffer_bytes(&processes));
-    PPU_TRY(ppu_recording_collect_as(recording, "*.cpu", NULL, "cpu", &recording->files, err));
+    PPU_TRY(ppu_recording_collect_as(recording, "*.cpu", "cpu", &recording->files, err));
     return collect_heap(recording, err);
 }
 
@@ -252,7 +255,7 @@ const struct ppu_recorder ppu_node_recorder = {
     .has_heap = true,
     .blind_spots = "the node recorder misses other programs, a Node with its own NODE_OPTIONS or "
                    "with --permission, and a thread that is ended while it is busy",
-    .looks_per_period = 1,
+    .looks_each_period = true,
     .claims = claims,
     .start = start,
     .visit = visit,

@@ -8,6 +8,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <stdio.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -79,21 +80,20 @@ struct session {
     int control;
 };
 
-/* NULL when out of memory. */
-static char *path_of(const struct ppu_recording *recording, const struct session *session,
-                     const char *ending)
+/* `ending` is "data" or "log". */
+static struct ppu_path path_of(const struct ppu_recording *recording, const struct session *session,
+                               const char *ending)
 {
-    return ppu_format("%s/%s.%s", recording->folder, session->has_second_name ? "perf2" : "perf",
-                      ending);
+    return ppu_path_of("%s/%s.%s", recording->folder, session->has_second_name ? "perf2" : "perf",
+                       ending);
 }
 
 /* Returns what perf has printed. */
 static struct ppu_bytes read_log(const struct ppu_recording *recording,
                                  const struct session *session, struct ppu_buffer *log)
 {
-    PPU_AUTO_FREE char *path = path_of(recording, session, "log");
     struct ppu_error ignored;
-    (void)!(path && ppu_file_read(path, LONGEST_LOG, log, NULL, &ignored));
+    (void)!ppu_file_read(path_of(recording, session, "log").text, LONGEST_LOG, log, NULL, &ignored);
     return ppu_bytes_trim(ppu_buffer_bytes(log));
 }
 
@@ -130,25 +130,24 @@ static void list_processes(struct ppu_recording *recording, struct ppu_buffer *f
 static ppu_status spawn_perf(struct ppu_recording *recording, struct session *session, int control,
                              struct ppu_error *err)
 {
-    PPU_AUTO_FREE char *data = path_of(recording, session, "data");
-    PPU_AUTO_FREE char *log_path = path_of(recording, session, "log");
-    PPU_AUTO_FREE char *rate = ppu_format("--freq=%zu", recording->hz);
+    struct ppu_path data = path_of(recording, session, "data");
+    struct ppu_path log_path = path_of(recording, session, "log");
+    char rate[32];
+    snprintf(rate, sizeof rate, "--freq=%zu", recording->hz);
     PPU_AUTO_BUFFER processes = {0};
     list_processes(recording, &processes);
-    if (!data || !log_path || !rate || processes.failed) {
-        return ppu_out_of_memory(err);
-    }
-    unlink(data);
-    PPU_AUTO_FD log = open(log_path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+    PPU_TRY(ppu_buffer_check(&processes, err));
+    unlink(data.text);
+    PPU_AUTO_FD log = open(log_path.text, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
     if (log < 0) {
-        return ppu_fail_errno(err, "cannot create %s", log_path);
+        return ppu_fail_errno(err, "cannot create %s", log_path.text);
     }
     /* cpu-clock counts in nanoseconds, and works in virtual machines. Without the --no flags perf
      * fills ~/.debug, and takes a second to stop. In its own group it does not get a Ctrl-C. */
     struct ppu_command command = {
         .argv = (const char *[]){"perf", "record", "--event=cpu-clock", rate, "--call-graph",
-                                 session->call_graph, ppu_buffer_text(&processes), "--output", data,
-                                 "--no-buildid", "--no-buildid-cache", "--no-bpf-event",
+                                 session->call_graph, ppu_buffer_text(&processes), "--output",
+                                 data.text, "--no-buildid", "--no-buildid-cache", "--no-bpf-event",
                                  "--delay=-1", "--control=fd:0,0", NULL},
         .env = (const char *[]){"PERF_CONFIG=/dev/null", "LC_ALL=C", NULL},
         .stdin_fd = control,
@@ -170,23 +169,20 @@ static int stop_perf(struct session *session, int signal_number)
 static ppu_status attach(struct ppu_recording *recording, struct session *session,
                          struct ppu_error *err)
 {
-    int ends[2];
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0) {
-        return ppu_fail_errno(err, "cannot open a socket pair");
-    }
-    session->control = ends[0];
-    ppu_status status = spawn_perf(recording, session, ends[1], err);
-    close(ends[1]);
+    int theirs = -1;
+    PPU_TRY(ppu_socket_pair(SOCK_STREAM, &session->control, &theirs, err));
+    ppu_status status = spawn_perf(recording, session, theirs, err);
+    close(theirs);
     if (status != PPU_OK) {
         ppu_fd_close(&session->control);
         return status;
     }
     static const char enable[] = "enable\n";
     char answer[8];
-    send(ends[0], enable, strlen(enable), MSG_NOSIGNAL);
+    send(session->control, enable, strlen(enable), MSG_NOSIGNAL);
     ssize_t size;
     do {
-        size = read(ends[0], answer, sizeof answer);
+        size = read(session->control, answer, sizeof answer);
     } while (size < 0 && errno == EINTR && !ppu_cancel_requested(recording->cancel));
     if (size > 0) {
         return PPU_OK;
@@ -208,7 +204,9 @@ static ppu_status begin(struct ppu_recording *recording, struct session *session
     if (!ppu_program_find("perf", NULL)) {
         return ppu_fail(err, PPU_FAILED, "install it (Debian: linux-perf)", "perf is not in PATH");
     }
-    PPU_TRY(recording->target ? PPU_OK : ppu_recording_hold(recording, err));
+    if (!recording->target) {
+        PPU_TRY(ppu_recording_hold(recording, err));
+    }
     ppu_status status = attach(recording, session, err);
     if (status != PPU_OK) {
         ppu_child_free(&recording->child);
@@ -223,10 +221,9 @@ ppu_status ppu_perf_prepare_runner(struct ppu_recording *recording, const char *
     PPU_TRY(begin(recording, &session, err));
     stop_perf(&session, SIGKILL);
     ppu_child_free(&recording->child);
-    PPU_AUTO_FREE char *trial = path_of(recording, &session, "data");
-    PPU_TRY(trial ? ppu_inject_file(recording, "native.sh", ppu_inject_native_sh, err)
-                  : ppu_out_of_memory(err));
-    unlink(trial);
+    unlink(path_of(recording, &session, "data").text);
+    PPU_TRY(ppu_inject_file(recording, "native.sh", ppu_inject_native_sh, err));
+    PPU_TRY(ppu_inject_variable(recording, err, "PPU_RUN_HZ=%zu", recording->hz));
     return ppu_inject_variable(recording, err, "PPU_RUN_CALL_GRAPH=%s", session.call_graph);
 }
 
@@ -236,9 +233,8 @@ ppu_status ppu_perf_collect_runs(struct ppu_recording *recording, struct ppu_err
     PPU_TRY(ppu_recording_collect(recording, "perf-*", &recording->files, err));
     /* Each file is named after perf's own process, which stays left out. */
     for (size_t i = first; i < recording->files.count; i++) {
-        const char *id = ppu_path_base(recording->files.items[i]) + strlen("perf-");
-        ppu_usage_mark_descendants(&recording->usage, (pid_t)strtol(id, NULL, 10),
-                                   PPU_ROLE_SAMPLED);
+        pid_t perf = ppu_process_of_file(recording->files.items[i]);
+        ppu_usage_mark_descendants(&recording->usage, perf, PPU_ROLE_SAMPLED);
     }
     return PPU_OK;
 }
@@ -282,8 +278,8 @@ static ppu_status collect(struct ppu_recording *recording, struct session *sessi
         return fail_with_log(recording, session, "perf failed while it recorded", NULL, err);
     }
     relay_log(recording, session);
-    PPU_AUTO_FREE char *path = path_of(recording, session, "data");
-    return path && ppu_names_add(&recording->files, path) ? PPU_OK : ppu_out_of_memory(err);
+    struct ppu_path data = path_of(recording, session, "data");
+    return ppu_names_add(&recording->files, data.text) ? PPU_OK : ppu_out_of_memory(err);
 }
 
 /* perf's own --switch-output does not tell the next file what forked workers have mapped. */

@@ -62,7 +62,7 @@ struct ppu_recorder {
     bool has_heap;
     const char *blind_spots; /* Why time may not be sampled. */
     enum ppu_role role;      /* Of every process, until `finish` marks it otherwise. */
-    int looks_per_period;    /* 0 if a few looks a second are enough. */
+    bool looks_each_period;  /* Else a look in every few periods is enough. */
     /* Whether auto chooses it. NULL for those that take any command. */
     bool (*claims)(const struct ppu_invocation *invocation);
     /* Leaves recording->child held, and ready to be recorded. A failure leaves nothing running. */

@@ -113,13 +113,13 @@ static bool copy_command(struct ppu_recording *recording)
 static ppu_status let_it_run(struct ppu_recording *recording, struct ppu_error *err)
 {
     const struct ppu_recorder *recorder = recording->recorder;
-    int64_t looks = recorder->looks_per_period * (int64_t)recording->hz;
-    int64_t few_periods = 5 * PPU_SECOND / (int64_t)recording->hz;
+    int64_t period = PPU_SECOND / (int64_t)recording->hz;
     recording->watch = (struct ppu_watch){
         .child = &recording->child,
         .cancel = recording->cancel,
         .folder = recording->folder,
-        .interval = looks ? PPU_SECOND / looks : PPU_MIN(LONGEST_LOOK_INTERVAL, few_periods),
+        .interval =
+            recorder->looks_each_period ? period : PPU_MIN(LONGEST_LOOK_INTERVAL, 5 * period),
         .visit = recorder->visit,
         .after_look = recorder->after_look,
         .context = recording};

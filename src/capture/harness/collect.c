@@ -20,19 +20,15 @@ static int64_t nanos_of(struct timespec time)
 bool ppu_harness_is_fresh(const struct ppu_recording *recording, const char *path)
 {
     /* A cache from another machine may bring files that are dated in the future. */
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
+    time_t now = ppu_clock_now() / PPU_SECOND;
     struct stat info;
-    return stat(path, &info) == 0 && S_ISREG(info.st_mode) && info.st_mtim.tv_sec <= now.tv_sec &&
+    return stat(path, &info) == 0 && S_ISREG(info.st_mode) && info.st_mtim.tv_sec <= now &&
            info.st_mtim.tv_sec >= 0 && nanos_of(info.st_mtim) >= recording->harness.start_time;
 }
 
 ppu_status ppu_harness_read(struct ppu_recording *recording, const char *path,
                             struct ppu_error *err)
 {
-    if (!path) {
-        return ppu_out_of_memory(err);
-    }
     PPU_AUTO_BUFFER text = {0};
     PPU_TRY(ppu_file_read(path, LARGEST_FILE, &text, NULL, err));
     return ppu_results_read(&recording->results, path, ppu_buffer_bytes(&text), err);

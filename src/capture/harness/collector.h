@@ -34,7 +34,7 @@ ppu_status ppu_command_extend(struct ppu_recording *recording, const char *name,
 
 /* Whether the file was written while the command ran. */
 bool ppu_harness_is_fresh(const struct ppu_recording *recording, const char *path);
-/* Adds the results in a file. `path` is NULL after a lack of memory. */
+/* Adds the results in a file. */
 ppu_status ppu_harness_read(struct ppu_recording *recording, const char *path,
                             struct ppu_error *err) PPU_MUST_CHECK;
 /* The same for the files in the recording's folder whose names match. */

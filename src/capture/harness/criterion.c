@@ -19,16 +19,13 @@ static ppu_status read_folder(struct ppu_recording *recording, const char *folde
     PPU_TRY(ppu_folder_list(folder, &names, err));
     bool is_last_run = strcmp(ppu_path_base(folder), "new") == 0;
     for (size_t i = 0; i < names.count; i++) {
-        PPU_AUTO_FREE char *path = ppu_format("%s/%s", folder, names.items[i]);
+        struct ppu_path path = ppu_path_of("%s/%s", folder, names.items[i]);
         struct stat info;
-        if (!path) {
-            return ppu_out_of_memory(err);
-        }
-        if (lstat(path, &info) == 0 && S_ISDIR(info.st_mode)) {
-            PPU_TRY(read_folder(recording, path, err));
-        } else if (is_last_run && ppu_harness_is_fresh(recording, path) &&
+        if (lstat(path.text, &info) == 0 && S_ISDIR(info.st_mode)) {
+            PPU_TRY(read_folder(recording, path.text, err));
+        } else if (is_last_run && ppu_harness_is_fresh(recording, path.text) &&
                    ppu_is_one_of(ppu_bytes_of(names.items[i]), "benchmark.json estimates.json")) {
-            PPU_TRY(ppu_harness_read(recording, path, err));
+            PPU_TRY(ppu_harness_read(recording, path.text, err));
         }
     }
     return PPU_OK;
@@ -54,16 +51,15 @@ static ppu_status ask_cargo(const struct ppu_recording *recording, json_t **json
     return PPU_OK;
 }
 
-/* Lists a folder once, if it exists. `path` is taken over, and is NULL after a lack of memory. */
-static bool add_folder(struct ppu_names *folders, char *path)
+/* Lists a folder once, if it exists. False when out of memory. */
+static bool add_folder(struct ppu_names *folders, struct ppu_path path)
 {
     char real[PATH_MAX];
-    bool fits = path != NULL, is_new = fits && realpath(path, real);
-    free(path);
+    bool is_new = realpath(path.text, real) != NULL;
     for (size_t i = 0; is_new && i < folders->count; i++) {
         is_new = strcmp(folders->items[i], real) != 0;
     }
-    return is_new ? ppu_names_add(folders, real) : fits;
+    return !is_new || ppu_names_add(folders, real);
 }
 
 /* This is criterion's own order. A relative path starts at the benchmark's package. */
@@ -78,14 +74,14 @@ static ppu_status find_folders(const struct ppu_recording *recording, struct ppu
     const char *target = ppu_command_variable(recording, "CARGO_TARGET_DIR");
     target = target ? target : json_string_value(json_object_get(cargo, "target_directory"));
     const char *path = home ? home : target ? target : "target", *below = home ? "" : "/criterion";
-    bool fits = add_folder(folders, ppu_format("%s%s", path, below));
+    bool fits = add_folder(folders, ppu_path_of("%s%s", path, below));
     const json_t *packages = json_object_get(cargo, "packages");
     for (size_t i = 0; fits && *path != '/' && i < json_array_size(packages); i++) {
         const char *file =
             json_string_value(json_object_get(json_array_get(packages, i), "manifest_path"));
         fits =
-            !file || add_folder(folders, ppu_format("%.*s%s%s", (int)(ppu_path_base(file) - file),
-                                                    file, path, below));
+            !file || add_folder(folders, ppu_path_of("%.*s%s%s", (int)(ppu_path_base(file) - file),
+                                                     file, path, below));
     }
     return fits ? PPU_OK : ppu_out_of_memory(err);
 }

@@ -20,20 +20,13 @@ static ppu_status prepare(struct ppu_recording *recording, struct ppu_error *err
                                      "Metadata-Version: 2.1\nName: pprof-upload\nVersion: 0\n"},
                                     {"pprof_upload.dist-info/entry_points.txt",
                                      "[pytest11]\npprof_upload = pprof_upload_pytest\n"}};
-    PPU_AUTO_FREE char *folder = ppu_format("%s/pytest", recording->folder);
-    PPU_AUTO_FREE char *inner = ppu_format("%s/pytest/pprof_upload.dist-info", recording->folder);
-    if (!folder || !inner) {
-        return ppu_out_of_memory(err);
-    }
-    PPU_TRY(ppu_folder_make(inner, err));
+    struct ppu_path folder = ppu_path_of("%s/pytest", recording->folder);
+    PPU_TRY(ppu_folder_make(ppu_path_of("%s/pprof_upload.dist-info", folder.text).text, err));
     for (size_t i = 0; i < PPU_COUNT(files); i++) {
-        PPU_AUTO_FREE char *path = ppu_format("%s/%s", folder, files[i][0]);
-        if (!path) {
-            return ppu_out_of_memory(err);
-        }
-        PPU_TRY(ppu_file_write(path, ppu_bytes_of(files[i][1]), err));
+        struct ppu_path path = ppu_path_of("%s/%s", folder.text, files[i][0]);
+        PPU_TRY(ppu_file_write(path.text, ppu_bytes_of(files[i][1]), err));
     }
-    return ppu_command_extend(recording, "PYTHONPATH", folder, ":", err);
+    return ppu_command_extend(recording, "PYTHONPATH", folder.text, ":", err);
 }
 
 static ppu_status collect(struct ppu_recording *recording, struct ppu_error *err)

@@ -24,10 +24,10 @@ static bool is_in_play(const struct ppu_recording *recording)
 
 static ppu_status prepare(struct ppu_recording *recording, struct ppu_error *err)
 {
-    PPU_AUTO_FREE char *path = ppu_format("%s/node_vitest.cjs", recording->folder);
-    PPU_AUTO_FREE char *option = path ? ppu_format("--require=%s", path) : NULL;
+    struct ppu_path path = ppu_path_of("%s/node_vitest.cjs", recording->folder);
+    PPU_AUTO_FREE char *option = ppu_format("--require=%s", path.text);
     PPU_TRY(ppu_command_extend(recording, "NODE_OPTIONS", option, " ", err));
-    return ppu_file_write(path, ppu_bytes_of(ppu_inject_node_vitest_cjs), err);
+    return ppu_file_write(path.text, ppu_bytes_of(ppu_inject_node_vitest_cjs), err);
 }
 
 static ppu_status collect(struct ppu_recording *recording, struct ppu_error *err)

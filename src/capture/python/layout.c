@@ -2,6 +2,7 @@
  * those of the runtime and the interpreter, which from 3.13 on we read from _Py_DebugOffsets. */
 #include "capture/python/layout.h"
 
+#include "base/path.h"
 #include "capture/proc.h"
 #include "format/scan.h"
 #include "symbolize/elf_file.h"
@@ -110,19 +111,18 @@ static bool find_in_mapping(struct ppu_bytes line, bool is_program, struct ppu_p
     ppu_scan_word(&line);
     ppu_scan_word(&line);
     line = ppu_bytes_trim(line);
-    char path[PATH_MAX];
-    if (is_program) {
-        snprintf(path, sizeof path, "/proc/%d/exe", python->process);
-    } else if (!offset && ppu_bytes_contains(ppu_base_name(line), "python") &&
-               !ppu_bytes_contains(line, ".cpython-")) {
-        snprintf(path, sizeof path, "/proc/%d/root%.*s", python->process, (int)line.size,
-                 line.data);
-    } else {
+    bool is_library = !offset && ppu_bytes_contains(ppu_base_name(line), "python") &&
+                      !ppu_bytes_contains(line, ".cpython-");
+    if (!is_program && !is_library) {
         return false;
     }
+    struct ppu_path path =
+        is_program ? ppu_path_of("/proc/%d/exe", python->process)
+                   : ppu_path_of("/proc/%d/root%.*s", python->process, (int)line.size, line.data);
     struct ppu_elf *elf = NULL;
-    bool is_found = ppu_elf_open(path, PPU_LITERAL(""), &elf, &(struct ppu_error){0}) == PPU_OK &&
-                    find_in_binary(elf, start, python);
+    bool is_found =
+        ppu_elf_open(path.text, PPU_LITERAL(""), &elf, &(struct ppu_error){0}) == PPU_OK &&
+        find_in_binary(elf, start, python);
     ppu_elf_free(elf);
     return is_found;
 }

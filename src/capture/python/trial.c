@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/process.h"
+#include "capture/child.h"
 #include "capture/proc.h"
 #include "capture/python/frame.h"
 #include "format/folded/frame.h"
@@ -50,22 +51,20 @@ ppu_status ppu_python_try_interpreter(const char *program, const struct ppu_canc
                                       struct ppu_error *err)
 {
     PPU_AUTO_PROFILE *profile = ppu_profile_new();
-    int ends[2];
     if (!profile) {
         return ppu_out_of_memory(err);
     }
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0) {
-        return ppu_fail_errno(err, "cannot open a socket pair");
-    }
-    PPU_AUTO_FD ours = ends[0];
+    PPU_AUTO_FD ours = -1;
+    int theirs = -1;
+    PPU_TRY(ppu_socket_pair(SOCK_STREAM, &ours, &theirs, err));
     struct ppu_command command = {.argv = (const char *[]){program, "-E", "-S", "-c", script, NULL},
-                                  .stdin_fd = ends[1],
-                                  .stdout_fd = ends[1],
+                                  .stdin_fd = theirs,
+                                  .stdout_fd = theirs,
                                   .stderr_fd = PPU_STREAM_NULL,
                                   .own_group = true};
     pid_t started = 0;
     ppu_status status = ppu_process_start(&command, &started, err);
-    close(ends[1]);
+    close(theirs);
     if (status != PPU_OK) {
         return status == PPU_NO_MEMORY ? status : PPU_OK;
     }
