@@ -6,8 +6,6 @@
 #include <fcntl.h>
 #include <limits.h>
 
-enum { LONGEST_INTERPRETER_LINE = 256 };
-
 static const struct ppu_recorder *const recorders[] = {
     [PPU_PROFILER_PERF] = &ppu_perf_recorder,
     [PPU_PROFILER_GPERFTOOLS] = &ppu_gperftools_recorder,
@@ -18,20 +16,6 @@ static const struct ppu_recorder *const recorders[] = {
     [PPU_PROFILER_CARGO] = &ppu_cargo_recorder,
 };
 
-struct ppu_invocation ppu_invocation_of(const struct ppu_names *command)
-{
-    char *const *words = command->items;
-    size_t at = 0;
-    if (strcmp(ppu_path_base(words[0]), "env") == 0) {
-        do {
-            at++;
-        } while (at < command->count && (strchr(words[at], '=') || strcmp(words[at], "-S") == 0));
-        at = at < command->count ? at : 0;
-    }
-    return (struct ppu_invocation){ppu_bytes_of(ppu_path_base(words[at])), words + at + 1,
-                                   command->count - at - 1};
-}
-
 static const struct ppu_recorder *find_claimant(const struct ppu_invocation *invocation)
 {
     for (size_t i = PPU_PROFILER_PERF; i < PPU_COUNT(recorders); i++) {
@@ -40,24 +24,6 @@ static const struct ppu_recorder *find_claimant(const struct ppu_invocation *inv
         }
     }
     return NULL;
-}
-
-ppu_status ppu_invocation_interpreter(const struct ppu_invocation *invocation,
-                                      struct ppu_names *words, struct ppu_error *err)
-{
-    PPU_AUTO_BUFFER path = {0};
-    if (!ppu_program_find(invocation->arguments[-1], &path) || path.failed) {
-        return ppu_buffer_check(&path, err);
-    }
-    PPU_AUTO_FD fd = open(ppu_buffer_text(&path), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    PPU_AUTO_BUFFER head = {0};
-    ppu_status status = ppu_fd_read_up_to(fd, LONGEST_INTERPRETER_LINE, &head, NULL, err);
-    struct ppu_bytes text = ppu_buffer_bytes(&head);
-    if (status == PPU_OK && ppu_bytes_starts(text, "#!")) {
-        head.size = ppu_bytes_cut(&text, '\n').size;
-        status = ppu_words_split(ppu_buffer_text(&head) + strlen("#!"), words, err);
-    }
-    return status == PPU_NO_MEMORY ? status : PPU_OK;
 }
 
 static ppu_status choose_by_command(const struct ppu_names *command,
@@ -70,10 +36,7 @@ static ppu_status choose_by_command(const struct ppu_names *command,
     *recorder = find_claimant(&invocation);
     PPU_AUTO(ppu_names_free) struct ppu_names line = {0};
     if (!*recorder) {
-        PPU_TRY(ppu_invocation_interpreter(&invocation, &line, err));
-    }
-    if (line.count) {
-        invocation = ppu_invocation_of(&line);
+        PPU_TRY(ppu_invocation_follow_script(&invocation, &line, err));
         *recorder = find_claimant(&invocation);
     }
     return PPU_OK;

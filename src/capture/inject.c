@@ -4,7 +4,6 @@
 #include "base/file.h"
 #include "base/process.h"
 #include "base/text.h"
-#include "capture/harness/collect.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -30,15 +29,6 @@ ppu_status ppu_inject_variable(struct ppu_recording *recording, struct ppu_error
     va_end(args);
     PPU_AUTO_FREE char *change = size < 0 ? NULL : text;
     return change && ppu_names_add(&recording->env, change) ? PPU_OK : ppu_out_of_memory(err);
-}
-
-ppu_status ppu_inject_before(struct ppu_recording *recording, const char *name, const char *ours,
-                             const char *separator, struct ppu_error *err)
-{
-    const char *theirs = ppu_env(name);
-    return ours ? ppu_inject_variable(recording, err, "%s=%s%s%s", name, ours,
-                                      theirs ? separator : "", theirs ? theirs : "")
-                : ppu_out_of_memory(err);
 }
 
 ppu_status ppu_inject_launcher(struct ppu_recording *recording, const char *command,

@@ -18,9 +18,6 @@ ppu_status ppu_inject_file(struct ppu_recording *recording, const char *name, co
 /* "NAME=VALUE" sets a variable for the command, and "NAME" removes it. */
 ppu_status ppu_inject_variable(struct ppu_recording *recording, struct ppu_error *err,
                                const char *format, ...) PPU_PRINTF(3, 4) PPU_MUST_CHECK;
-/* Sets a variable to `ours`, followed by the user's value if there is one. */
-ppu_status ppu_inject_before(struct ppu_recording *recording, const char *name, const char *ours,
-                             const char *separator, struct ppu_error *err) PPU_MUST_CHECK;
 /* Tells our scripts the user's own way of starting a program. `command` may be NULL or empty. */
 ppu_status ppu_inject_launcher(struct ppu_recording *recording, const char *command,
                                struct ppu_error *err) PPU_MUST_CHECK;
@@ -51,5 +48,23 @@ ppu_status ppu_recording_add_profile(struct ppu_recording *recording, const char
 ppu_status ppu_recording_collect_as(const struct ppu_recording *recording, const char *pattern,
                                     const char *column, struct ppu_names *paths,
                                     struct ppu_error *err) PPU_MUST_CHECK;
+
+/* command.c */
+
+/* Whether an argument has this text, apart from the folders in its paths. */
+bool ppu_command_mentions(const struct ppu_recording *recording, const char *text);
+bool ppu_command_is(const struct ppu_recording *recording, const char *programs);
+/* Whether it is a shell, a script for one, or a tool such as make, which may start anything. */
+bool ppu_command_is_launcher(const struct ppu_recording *recording);
+/* The value in the last "FLAG=VALUE" or "FLAG VALUE", or NULL. */
+const char *ppu_command_flag(const struct ppu_recording *recording, const char *flag);
+/* The user's value, from `env NAME=VALUE PROGRAM` or the environment, or NULL. */
+const char *ppu_command_variable(const struct ppu_recording *recording, const char *name);
+/* Adds `ours` to one end of the list that the command would get in that variable. `ours` is NULL
+ * after a lack of memory. */
+enum ppu_list_end { PPU_AT_FRONT, PPU_AT_BACK };
+ppu_status ppu_command_extend(struct ppu_recording *recording, const char *name,
+                              enum ppu_list_end end, const char *ours, const char *separator,
+                              struct ppu_error *err) PPU_MUST_CHECK;
 
 #endif

@@ -109,8 +109,8 @@ static ppu_status keep_symbols(struct ppu_recording *recording, const struct ppu
 static ppu_status ask_goflags(const struct ppu_recording *recording, struct ppu_buffer *flags,
                               struct ppu_error *err)
 {
-    struct ppu_invocation go = ppu_invocation_of(&recording->argv);
-    const char *program = ppu_bytes_is(go.program, "go") ? go.arguments[-1] : "go";
+    const char *program =
+        ppu_command_is(recording, "go") ? recording->invocation.arguments[-1] : "go";
     bool works = false;
     PPU_TRY(ppu_recording_ask(recording, (const char *[]){program, "env", "GOFLAGS", NULL}, flags,
                               &works, err));
@@ -170,7 +170,7 @@ static ppu_status prepare_go_run(struct ppu_recording *recording, bool is_needed
 
 static ppu_status start(struct ppu_recording *recording, struct ppu_error *err)
 {
-    struct ppu_invocation go = ppu_invocation_of(&recording->options->command);
+    struct ppu_invocation go = recording->invocation;
     if (!has_verb(&go, "run")) {
         if (recording->options->hz && recording->hz != GO_HZ) {
             ppu_note(recording->notes, "-hz does not apply: Go's tests sample at %d Hz", GO_HZ);

@@ -3,7 +3,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "capture/inject.h"
-#include "capture/java/charge.h"
+#include "capture/java/samples.h"
 
 #include <fcntl.h>
 #include <stdio.h>
@@ -20,7 +20,7 @@ static bool claims(const struct ppu_invocation *invocation)
 static ppu_status try_jvm(const struct ppu_recording *recording, const char *first,
                           const char *second, bool *starts, struct ppu_error *err)
 {
-    struct ppu_invocation command = ppu_invocation_of(&recording->options->command);
+    struct ppu_invocation command = recording->invocation;
     const char *home = ppu_env("JAVA_HOME");
     struct ppu_path in_home = ppu_path_of("%s/bin/java", home ? home : "");
     const char *java = ppu_bytes_is(command.program, "java") ? command.arguments[-1]
@@ -93,11 +93,6 @@ static ppu_status write_settings(struct ppu_recording *recording, struct ppu_err
     return ppu_inject_file(recording, SETTINGS, ppu_buffer_text(&text), err);
 }
 
-static bool is_run_by(const struct ppu_recording *recording, const char *programs)
-{
-    return ppu_is_one_of(ppu_invocation_of(&recording->options->command).program, programs);
-}
-
 static ppu_status start(struct ppu_recording *recording, struct ppu_error *err)
 {
     const char *quiet_option = NULL;
@@ -109,10 +104,11 @@ static ppu_status start(struct ppu_recording *recording, struct ppu_error *err)
         "-XX:FlightRecorderOptions=stackdepth=1024 "
         "-XX:StartFlightRecording=settings=%s/" SETTINGS ",maxsize=0,dumponexit=true,filename=%s",
         quiet_option, recording->folder, recording->folder);
-    PPU_TRY(ppu_inject_before(recording, "JAVA_TOOL_OPTIONS", options, " ", err));
-    if (is_run_by(recording, "gradle gradlew")) {
+    PPU_TRY(ppu_command_extend(recording, "JAVA_TOOL_OPTIONS", PPU_AT_FRONT, options, " ", err));
+    if (ppu_command_is(recording, "gradle gradlew")) {
         /* A daemon that is already running would start the tests without our options. */
-        PPU_TRY(ppu_inject_before(recording, "GRADLE_OPTS", "-Dorg.gradle.daemon=false", " ", err));
+        PPU_TRY(ppu_command_extend(recording, "GRADLE_OPTS", PPU_AT_FRONT,
+                                   "-Dorg.gradle.daemon=false", " ", err));
     }
     PPU_AUTO_FREE struct ppu_java_threads *threads = ppu_calloc(1, sizeof *threads);
     PPU_TRY(threads ? ppu_recording_hold(recording, err) : ppu_out_of_memory(err));
@@ -160,7 +156,7 @@ static ppu_status collect(struct ppu_recording *recording, struct ppu_error *err
     PPU_TRY(ppu_recording_collect(recording, "*.jfr", &paths, err));
     PPU_TRY(ppu_recording_mark(recording, "*.jfr", err));
     /* The build tool's own JVM is left out, unless it started no other. */
-    bool drops_tool = is_run_by(recording, BUILD_TOOLS) && paths.count > 1;
+    bool drops_tool = ppu_command_is(recording, BUILD_TOOLS) && paths.count > 1;
     for (size_t i = 0; i < paths.count; i++) {
         const char *path = paths.items[i];
         if (drops_tool && ppu_process_of_file(path) == recording->child.pid) {

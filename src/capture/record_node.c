@@ -72,37 +72,14 @@ static bool has_permission_argument(struct ppu_invocation invocation)
     return false;
 }
 
-/* Finds the word in `env NODE_OPTIONS=VALUE PROGRAM`, which would replace our option. */
-static char **find_assignment(const struct ppu_names *argv)
+static ppu_status start(struct ppu_recording *recording, struct ppu_error *err)
 {
-    for (size_t i = argv->count - ppu_invocation_of(argv).count; i-- > 0;) {
-        if (ppu_bytes_starts(ppu_bytes_of(argv->items[i]), OPTIONS "=")) {
-            return &argv->items[i];
-        }
-    }
-    return NULL;
-}
-
-static ppu_status refuse_permission_model(const struct ppu_recording *recording,
-                                          const char *options, struct ppu_error *err)
-{
-    struct ppu_invocation invocation = ppu_invocation_of(&recording->argv);
-    PPU_AUTO(ppu_names_free) struct ppu_names line = {0};
-    PPU_TRY(ppu_invocation_interpreter(&invocation, &line, err));
-    if (has_permission_option(options) ||
-        has_permission_argument(line.count ? ppu_invocation_of(&line) : invocation)) {
+    if (has_permission_option(ppu_command_variable(recording, OPTIONS)) ||
+        has_permission_argument(recording->interpreter)) {
         return ppu_fail(err, PPU_FAILED, "run it without --permission, or try -profiler=perf",
                         "Node's permission model forbids the inspector, which the node recorder "
                         "samples with");
     }
-    return PPU_OK;
-}
-
-static ppu_status start(struct ppu_recording *recording, struct ppu_error *err)
-{
-    char **assignment = find_assignment(&recording->argv);
-    const char *options = assignment ? *assignment + strlen(OPTIONS "=") : ppu_env(OPTIONS);
-    PPU_TRY(refuse_permission_model(recording, options, err));
     for (size_t i = 0; i < PPU_COUNT(scripts); i++) {
         PPU_TRY(ppu_inject_file(recording, scripts[i].name, scripts[i].text, err));
     }
@@ -110,12 +87,7 @@ static ppu_status start(struct ppu_recording *recording, struct ppu_error *err)
     PPU_TRY(ppu_inject_variable(recording, err, "PPU_RUN_HEAP%s",
                                 recording->options->heap ? "=1" : ""));
     PPU_AUTO_FREE char *option = ppu_format("--require=%s/node.cjs", recording->folder);
-    PPU_TRY(ppu_inject_before(recording, OPTIONS, option, " ", err));
-    if (assignment) {
-        PPU_AUTO_FREE char *word = ppu_format(OPTIONS "=%s %s", option, options);
-        PPU_TRY(word ? PPU_OK : ppu_out_of_memory(err));
-        PPU_SWAP(*assignment, word);
-    }
+    PPU_TRY(ppu_command_extend(recording, OPTIONS, PPU_AT_FRONT, option, " ", err));
     struct ppu_path path = ppu_path_of("%s/clocks", recording->folder);
     PPU_AUTO_FREE struct clocks *clocks = ppu_calloc(1, sizeof *clocks);
     PPU_TRY(clocks ? ppu_recording_hold(recording, err) : ppu_out_of_memory(err));

@@ -2,8 +2,8 @@
 #include "base/file.h"
 #include "base/process.h"
 #include "capture/inject.h"
+#include "capture/python/layout.h"
 #include "capture/python/sampler.h"
-#include "capture/python/trial.h"
 
 static bool is_interpreter(struct ppu_bytes name)
 {
@@ -21,12 +21,9 @@ static bool claims(const struct ppu_invocation *invocation)
 /* A launcher such as uv picks its interpreter later, so that one cannot be tried. */
 static ppu_status try_interpreter(const struct ppu_recording *recording, struct ppu_error *err)
 {
-    struct ppu_invocation invocation = ppu_invocation_of(&recording->options->command);
-    PPU_AUTO(ppu_names_free) struct ppu_names line = {0};
-    if (!is_interpreter(invocation.program)) {
-        PPU_TRY(ppu_invocation_interpreter(&invocation, &line, err));
-    }
-    invocation = line.count ? ppu_invocation_of(&line) : invocation;
+    struct ppu_invocation invocation = is_interpreter(recording->invocation.program)
+                                           ? recording->invocation
+                                           : recording->interpreter;
     return is_interpreter(invocation.program)
                ? ppu_python_try_interpreter(invocation.arguments[-1], recording->cancel, err)
                : PPU_OK;

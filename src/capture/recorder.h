@@ -23,6 +23,9 @@ struct ppu_recording {
     const struct ppu_notes *notes;
     const struct ppu_cancel *cancel;
     const struct ppu_recorder *recorder;
+    struct ppu_invocation invocation;  /* The command as the user gave it. */
+    struct ppu_names script_line;      /* The words after "#!", if its program is a script. */
+    struct ppu_invocation interpreter; /* That line, or else the invocation again. */
     struct ppu_names argv;
     struct ppu_names env; /* Changes for the command, as in struct ppu_command. */
     char *folder;         /* For the recorder's files. */
@@ -90,12 +93,14 @@ struct ppu_recorder_choice {
 ppu_status ppu_recorder_choose(const struct ppu_run_options *run,
                                struct ppu_recorder_choice *choice, struct ppu_error *err)
     PPU_MUST_CHECK;
-/* Scripts are not looked into. */
+/* command.c */
+
+/* Gives the command's program and its arguments. It does not look into a script. */
 struct ppu_invocation ppu_invocation_of(const struct ppu_names *command);
-/* Gives the words of the program's #! line, or none. */
-ppu_status ppu_invocation_interpreter(const struct ppu_invocation *invocation,
-                                      struct ppu_names *words, struct ppu_error *err)
-    PPU_MUST_CHECK;
+/* If the program is a script, replaces the invocation with its #! line, whose words go to `words`.
+ */
+ppu_status ppu_invocation_follow_script(struct ppu_invocation *invocation, struct ppu_names *words,
+                                        struct ppu_error *err) PPU_MUST_CHECK;
 
 /* run.c */
 
@@ -113,6 +118,15 @@ ppu_status ppu_recording_next(struct ppu_recording *recording, struct ppu_error 
 ppu_status ppu_recording_end_round(struct ppu_recording *recording, struct ppu_error *err)
     PPU_MUST_CHECK;
 void ppu_recording_free(struct ppu_recording *recording);
+
+/* harness/collect.c */
+
+/* Follows the recorder's own changes to the command, and may be repeated for another recorder. */
+ppu_status ppu_harness_prepare(struct ppu_recording *recording, struct ppu_error *err)
+    PPU_MUST_CHECK;
+/* Fills `results`. Results that cannot be read set `is_time_bound` instead, and are no error. */
+ppu_status ppu_harness_collect(struct ppu_recording *recording, struct ppu_error *err)
+    PPU_MUST_CHECK;
 
 /* measure.c: notes in the CPU profile what `compare` needs to know of the run. */
 ppu_status ppu_recording_add_measurement(const struct ppu_recording *recording,

@@ -1,6 +1,5 @@
 /* One recording, from its folder to its files. */
 #include "base/file.h"
-#include "capture/harness/collect.h"
 #include "capture/inject.h"
 
 #include <limits.h>
@@ -29,6 +28,7 @@ void ppu_recording_free(struct ppu_recording *recording)
     ppu_child_free(&recording->child);
     ppu_names_free(&recording->files);
     ppu_names_free(&recording->heap_files);
+    ppu_names_free(&recording->script_line);
     ppu_names_free(&recording->argv);
     ppu_names_free(&recording->env);
     ppu_results_free(&recording->results);
@@ -36,25 +36,29 @@ void ppu_recording_free(struct ppu_recording *recording)
     free(recording->folder);
 }
 
-/* By its absolute path, since the command may change its working directory. That goes into lists
- * such as LD_PRELOAD, which have no way to quote a space or a colon. */
+/* The folder has an absolute path, since the command may change its working directory. That path
+ * goes into lists such as LD_PRELOAD, which have no way to quote a space or a colon. */
 static ppu_status make_folder(struct ppu_recording *recording, struct ppu_error *err)
 {
-    char parent[PATH_MAX] = "";
-    bool exists = realpath(ppu_folder_temporary(), parent) != NULL;
-    bool is_plain = !parent[strspn(parent, PLAIN_BYTES)];
-    PPU_AUTO_FREE char *folder =
-        ppu_format("%s/pprof-upload-run-XXXXXX", is_plain ? parent : P_tmpdir);
-    if (folder && (!exists || !mkdtemp(folder))) {
+    char real[PATH_MAX];
+    if (!realpath(ppu_folder_temporary(), real)) {
+        return ppu_fail_errno(err, "cannot create a folder in %s", ppu_folder_temporary());
+    }
+    const char *parent = real[strspn(real, PLAIN_BYTES)] ? P_tmpdir : real;
+    PPU_AUTO_FREE char *folder = ppu_format("%s/pprof-upload-run-XXXXXX", parent);
+    if (!folder) {
+        return ppu_out_of_memory(err);
+    }
+    if (!mkdtemp(folder)) {
         return ppu_fail_errno(err, "cannot create a folder in %s",
-                              exists && !is_plain ? P_tmpdir : ppu_folder_temporary());
+                              parent == real ? ppu_folder_temporary() : parent);
     }
     recording->folder = PPU_TAKE(folder);
-    if (recording->folder && ppu_folder_is_full(recording->folder)) {
+    if (ppu_folder_is_full(recording->folder)) {
         return ppu_fail(err, PPU_FAILED, PPU_FULL_FOLDER_HINT, "the temporary folder %s is full",
-                        is_plain ? parent : P_tmpdir);
+                        parent);
     }
-    return recording->folder ? PPU_OK : ppu_out_of_memory(err);
+    return PPU_OK;
 }
 
 static ppu_status start(struct ppu_recording *recording, const struct ppu_recorder *recorder,
@@ -100,14 +104,21 @@ static ppu_status start_any(struct ppu_recording *recording, struct ppu_recorder
     return err->status;
 }
 
-static bool copy_command(struct ppu_recording *recording)
+static ppu_status take_command(struct ppu_recording *recording, struct ppu_error *err)
 {
-    const struct ppu_names *command = &recording->options->command;
-    bool fits = !recording->target || ppu_names_add(&recording->argv, recording->target->name.text);
-    for (size_t i = 0; fits && i < command->count; i++) {
-        fits = ppu_names_add(&recording->argv, command->items[i]);
+    if (recording->target) {
+        return ppu_names_add(&recording->argv, recording->target->name.text)
+                   ? PPU_OK
+                   : ppu_out_of_memory(err);
     }
-    return fits;
+    const struct ppu_names *command = &recording->options->command;
+    for (size_t i = 0; i < command->count; i++) {
+        if (!ppu_names_add(&recording->argv, command->items[i])) {
+            return ppu_out_of_memory(err);
+        }
+    }
+    recording->invocation = recording->interpreter = ppu_invocation_of(command);
+    return ppu_invocation_follow_script(&recording->interpreter, &recording->script_line, err);
 }
 
 static ppu_status let_it_run(struct ppu_recording *recording, struct ppu_error *err)
@@ -141,7 +152,8 @@ ppu_status ppu_recording_start(const struct ppu_run_options *options,
                                         .target = target,
                                         .hz = options->hz ? options->hz : USUAL_HZ,
                                         .heap_type = PPU_TYPE_HEAP_ALLOC};
-    PPU_TRY(copy_command(recording) ? make_folder(recording, err) : ppu_out_of_memory(err));
+    PPU_TRY(take_command(recording, err));
+    PPU_TRY(make_folder(recording, err));
     PPU_TRY(start_any(recording, choice, err));
     recording->round_start = ppu_clock_steady();
     return target ? PPU_OK : let_it_run(recording, err);
@@ -165,20 +177,19 @@ ppu_status ppu_recording_end_round(struct ppu_recording *recording, struct ppu_e
     int64_t now = ppu_clock_steady();
     if (recording->has_ended) {
         recording->outcome = watch->outcome;
+        PPU_TRY(ppu_error_pass_on(&watch->failure, err));
     }
     recording->outcome.wall_nanos = now - recording->round_start;
     recording->round_start = now;
-    if (recording->has_ended && watch->failure.status != PPU_OK) {
-        return (*err = watch->failure).status;
-    }
     pthread_mutex_lock(&watch->lock);
     ppu_status status =
         ppu_tree_end_round(&watch->tree, recording->outcome.cpu_nanos, &recording->usage, err);
     recording->was_folder_full = watch->saw_full_folder || ppu_folder_is_full(recording->folder);
     watch->saw_full_folder = false;
     pthread_mutex_unlock(&watch->lock);
-    if (recording->recorder->role != PPU_ROLE_UNSAMPLED) {
-        ppu_usage_mark_all(&recording->usage, recording->recorder->role);
+    enum ppu_role role = recording->recorder->role;
+    for (size_t i = 0; role != PPU_ROLE_UNSAMPLED && i < recording->usage.processes.count; i++) {
+        recording->usage.processes.items[i].role = role;
     }
     return status;
 }

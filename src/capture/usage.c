@@ -28,13 +28,6 @@ void ppu_usage_mark_descendants(struct ppu_usage *usage, pid_t process, enum ppu
     mark_below(usage, process, role, 0);
 }
 
-void ppu_usage_mark_all(struct ppu_usage *usage, enum ppu_role role)
-{
-    for (size_t i = 0; i < usage->processes.count; i++) {
-        usage->processes.items[i].role = role;
-    }
-}
-
 int64_t ppu_usage_total(const struct ppu_usage *usage)
 {
     int64_t total = 0;
@@ -100,29 +93,25 @@ struct program {
     int64_t cpu_nanos;
 };
 
+PPU_NAMED_ARRAY(programs, struct program);
+
 struct completion {
     struct ppu_profile *profile;
-    PPU_ARRAY(struct program) programs;
     int64_t missing_nanos;
     int64_t largest_nanos;
     struct ppu_unsampled *unsampled;
 };
 
-static void drop_completion(struct completion *completion)
+static bool add_to_program(struct programs *programs, const struct ppu_process_usage *process)
 {
-    free(completion->programs.items);
-}
-
-static bool add_to_program(struct completion *completion, const struct ppu_process_usage *process)
-{
-    for (size_t i = 0; i < completion->programs.count; i++) {
-        struct program *program = &completion->programs.items[i];
+    for (size_t i = 0; i < programs->count; i++) {
+        struct program *program = &programs->items[i];
         if (program->role == process->role && strcmp(program->name, process->name.text) == 0) {
             program->cpu_nanos += process->cpu_nanos;
             return true;
         }
     }
-    return PPU_PUSH(completion->programs,
+    return PPU_PUSH(*programs,
                     (struct program){process->name.text, process->role, process->cpu_nanos});
 }
 
@@ -157,18 +146,18 @@ static void charge(struct completion *completion, struct program program)
 }
 
 /* The sampled program that is sure to hold most of the rest, since all others used too little. */
-static const char *name_the_rest(const struct completion *completion)
+static const char *name_the_rest(const struct programs *programs, int64_t missing_nanos)
 {
     struct program largest = {0};
     int64_t total = 0;
-    for (size_t i = 0; i < completion->programs.count; i++) {
-        struct program program = completion->programs.items[i];
+    for (size_t i = 0; i < programs->count; i++) {
+        struct program program = programs->items[i];
         if (program.role == PPU_ROLE_SAMPLED) {
             total += program.cpu_nanos;
             largest = program.cpu_nanos > largest.cpu_nanos ? program : largest;
         }
     }
-    return total - largest.cpu_nanos <= completion->missing_nanos / 4 ? largest.name : NULL;
+    return total - largest.cpu_nanos <= missing_nanos / 4 ? largest.name : NULL;
 }
 
 ppu_status ppu_usage_complete(const struct ppu_usage *usage, struct ppu_profile *profile,
@@ -176,23 +165,24 @@ ppu_status ppu_usage_complete(const struct ppu_usage *usage, struct ppu_profile 
                               struct ppu_error *err)
 {
     *unsampled = (struct ppu_unsampled){0};
-    PPU_AUTO(drop_completion)
+    PPU_AUTO_ARRAY struct programs programs = {0};
     struct completion completion = {profile, .unsampled = unsampled,
                                     .missing_nanos = ppu_usage_total(usage) - sampled_nanos};
     struct program unseen = {.role = PPU_ROLE_UNSAMPLED};
     for (size_t i = 0; i < usage->processes.count; i++) {
         const struct ppu_process_usage *process = &usage->processes.items[i];
         unseen.cpu_nanos += process->role == PPU_ROLE_LEFT_OUT ? 0 : process->unseen_nanos;
-        if (!add_to_program(&completion, process)) {
+        if (!add_to_program(&programs, process)) {
             return ppu_out_of_memory(err);
         }
     }
-    for (size_t i = 0; i < completion.programs.count; i++) {
-        if (completion.programs.items[i].role == PPU_ROLE_UNSAMPLED) {
-            charge(&completion, completion.programs.items[i]);
+    for (size_t i = 0; i < programs.count; i++) {
+        if (programs.items[i].role == PPU_ROLE_UNSAMPLED) {
+            charge(&completion, programs.items[i]);
         }
     }
     charge(&completion, unseen);
-    charge(&completion, (struct program){name_the_rest(&completion), PPU_ROLE_SAMPLED, INT64_MAX});
+    const char *rest = name_the_rest(&programs, completion.missing_nanos);
+    charge(&completion, (struct program){rest, PPU_ROLE_SAMPLED, INT64_MAX});
     return ppu_profile_check(profile, err);
 }

@@ -34,7 +34,6 @@ struct ppu_usage {
 
 void ppu_usage_mark(struct ppu_usage *usage, pid_t process, enum ppu_role role);
 void ppu_usage_mark_descendants(struct ppu_usage *usage, pid_t process, enum ppu_role role);
-void ppu_usage_mark_all(struct ppu_usage *usage, enum ppu_role role);
 /* Without the processes that are left out. */
 int64_t ppu_usage_total(const struct ppu_usage *usage);
 bool ppu_usage_is_parallel(const struct ppu_usage *usage);

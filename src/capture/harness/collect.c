@@ -1,4 +1,5 @@
-#include "capture/harness/collect.h"
+/* Gets a benchmark harness's own results out of a run, under any recorder. The command prints and
+ * writes what it would without us. */
 
 #include "base/file.h"
 #include "capture/harness/collector.h"
@@ -95,7 +96,7 @@ ppu_status ppu_harness_collect(struct ppu_recording *recording, struct ppu_error
     struct ppu_error problem = {0};
     ppu_status status = collect_all(recording, &problem);
     if (status == PPU_NO_MEMORY) {
-        return (*err = problem).status;
+        return ppu_error_pass_on(&problem, err);
     }
     /* With only some of the results, a slowdown in the others would pass. */
     if (status != PPU_OK) {

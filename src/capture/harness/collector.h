@@ -15,21 +15,6 @@ struct ppu_collector {
 extern const struct ppu_collector ppu_go_collector, ppu_google_collector, ppu_criterion_collector,
     ppu_pytest_collector, ppu_vitest_collector, ppu_jmh_collector;
 
-/* command.c */
-
-/* Whether an argument has this text, apart from the folders in its paths. */
-bool ppu_command_mentions(const struct ppu_recording *recording, const char *text);
-bool ppu_command_is(const struct ppu_recording *recording, const char *programs);
-/* Whether it is a shell, a script for one, or a tool such as make, which may start anything. */
-bool ppu_command_is_launcher(const struct ppu_recording *recording);
-/* The value in the last "FLAG=VALUE" or "FLAG VALUE", or NULL. */
-const char *ppu_command_flag(const struct ppu_recording *recording, const char *flag);
-/* The user's value, from `env NAME=VALUE PROGRAM` or the environment, or NULL. */
-const char *ppu_command_variable(const struct ppu_recording *recording, const char *name);
-/* Adds `ours` to the end of the list that the command would get in that variable. */
-ppu_status ppu_command_extend(struct ppu_recording *recording, const char *name, const char *ours,
-                              const char *separator, struct ppu_error *err) PPU_MUST_CHECK;
-
 /* collect.c */
 
 /* Whether the file was written while the command ran. */

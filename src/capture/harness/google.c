@@ -61,7 +61,8 @@ static ppu_status prepare(struct ppu_recording *recording, struct ppu_error *err
         PPU_TRY(ppu_tap_file(tap, recording->folder, err));
     }
     /* Without the pipe, a plain file still serves for one program. */
-    return ppu_command_extend(recording, VARIABLE, tap->copier ? tap->fifo : tap->copy, "", err);
+    return ppu_command_extend(recording, VARIABLE, PPU_AT_BACK, tap->copier ? tap->fifo : tap->copy,
+                              "", err);
 }
 
 static ppu_status collect(struct ppu_recording *recording, struct ppu_error *err)

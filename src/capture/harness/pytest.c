@@ -26,7 +26,7 @@ static ppu_status prepare(struct ppu_recording *recording, struct ppu_error *err
         struct ppu_path path = ppu_path_of("%s/%s", folder.text, files[i][0]);
         PPU_TRY(ppu_file_write(path.text, ppu_bytes_of(files[i][1]), err));
     }
-    return ppu_command_extend(recording, "PYTHONPATH", folder.text, ":", err);
+    return ppu_command_extend(recording, "PYTHONPATH", PPU_AT_BACK, folder.text, ":", err);
 }
 
 static ppu_status collect(struct ppu_recording *recording, struct ppu_error *err)

@@ -26,7 +26,7 @@ static ppu_status prepare(struct ppu_recording *recording, struct ppu_error *err
 {
     struct ppu_path path = ppu_path_of("%s/node_vitest.cjs", recording->folder);
     PPU_AUTO_FREE char *option = ppu_format("--require=%s", path.text);
-    PPU_TRY(ppu_command_extend(recording, "NODE_OPTIONS", option, " ", err));
+    PPU_TRY(ppu_command_extend(recording, "NODE_OPTIONS", PPU_AT_BACK, option, " ", err));
     return ppu_file_write(path.text, ppu_bytes_of(ppu_inject_node_vitest_cjs), err);
 }
 

@@ -1,6 +1,6 @@
 /* What a thread used between two looks is shared among its samples of that time, or else goes to
  * their neighbours. Time that no sample has room for ends up in the profile as not sampled. */
-#include "capture/java/charge.h"
+#include "capture/java/samples.h"
 
 #include "format/reader.h"
 

@@ -43,4 +43,9 @@ struct ppu_java_range ppu_jvm_samples_of(const struct ppu_jvm *jvm,
                                          const struct ppu_java_thread *thread, size_t first_look,
                                          size_t end_look);
 
+/* charge.c: fills jvm->timeline.profile from the samples and the time that the threads really used.
+ * `cpu_nanos` is the kernel's count for the whole process, or -1 if no look saw that. */
+ppu_status ppu_jvm_charge(struct ppu_jvm *jvm, int64_t cpu_nanos, struct ppu_error *err)
+    PPU_MUST_CHECK;
+
 #endif

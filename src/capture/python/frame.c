@@ -1,4 +1,5 @@
-#include "capture/python/frame.h"
+/* Gives a Python frame its name, file and line. */
+#include "capture/python/stack.h"
 
 #include "base/text.h"
 #include "format/folded/frame.h"

@@ -4,7 +4,7 @@
 #include "capture/python/sampler.h"
 
 #include "base/index.h"
-#include "capture/python/frame.h"
+#include "capture/python/stack.h"
 
 #include <unistd.h>
 
@@ -58,7 +58,7 @@ void ppu_python_sampler_free(struct ppu_python_sampler *sampler)
     if (sampler) {
         ppu_profile_free(sampler->profile);
         ppu_map_free(&sampler->locations);
-        free(sampler->stack.frames.items);
+        free(sampler->stack.items);
         free(sampler->frames.items);
         free(sampler);
     }
@@ -86,9 +86,9 @@ static bool read_stack(struct ppu_python_sampler *sampler, struct ppu_tree_proce
     if (!search) {
         return false;
     }
-    stack->frames.count = 0;
+    stack->count = 0;
     bool is_read = !search->python.process || ppu_python_read_stack(&search->python, thread, stack);
-    if (is_read && stack->frames.count) {
+    if (is_read && stack->count) {
         search->last_sample_time = now;
         search->next_time = now + 2 * sampler->period;
     } else if (now >= search->next_time) {
@@ -131,8 +131,8 @@ static bool locate_frames(struct ppu_python_sampler *sampler, const struct ppu_p
         sampler->locations_since = now;
     }
     sampler->frames.count = 0;
-    for (size_t i = 0; i < sampler->stack.frames.count; i++) {
-        const struct ppu_python_frame *frame = &sampler->stack.frames.items[i];
+    for (size_t i = 0; i < sampler->stack.count; i++) {
+        const struct ppu_python_frame *frame = &sampler->stack.items[i];
         uint64_t key = ppu_hash_bytes(frame, sizeof *frame, (uint64_t)python->process);
         uint32_t location = 0;
         if (!ppu_map_get(&sampler->locations, key, &location)) {
@@ -177,7 +177,7 @@ void ppu_python_sample(struct ppu_python_sampler *sampler, struct ppu_tree_proce
         return;
     }
     const struct search *search = process->state;
-    if (sampler->stack.frames.count) {
+    if (sampler->stack.count) {
         if (locate_frames(sampler, &search->python, now)) {
             charge(sampler, process, thread);
         }

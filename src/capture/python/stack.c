@@ -206,7 +206,7 @@ static bool add_frame(struct walk *walk, uint64_t *address)
     found.file = word_at(code, layout->code_file);
     found.lines = word_at(code, layout->code_lines);
     return find_instruction(walk, frame, code_address, code, &found.instruction) &&
-           PPU_PUSH(walk->stack->frames, found);
+           PPU_PUSH(*walk->stack, found);
 }
 
 /* Before 3.11 a thread has only the address of its pthread, and 3.11.0 keeps its parent's id after
@@ -287,7 +287,7 @@ bool ppu_python_read_stack(const struct ppu_python *python, pid_t thread,
 {
     struct walk walk = {.python = python, .stack = stack};
     for (int attempt = 1; attempt <= ATTEMPTS; attempt++) {
-        stack->frames.count = 0;
+        stack->count = 0;
         walk.is_last_attempt = attempt == ATTEMPTS;
         if (add_frames(&walk, thread)) {
             return true;

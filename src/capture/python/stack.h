@@ -4,6 +4,7 @@
 
 #include "base/alloc.h"
 #include "capture/python/layout.h"
+#include "profile/profile.h"
 
 /* The addresses are of objects in the process. There is no padding, so it can be hashed. */
 struct ppu_python_frame {
@@ -12,13 +13,16 @@ struct ppu_python_frame {
     int64_t instruction; /* In bytes from the function's start; below 0 before it has started. */
 };
 
-/* The leaf comes first. Zeroed is empty; free(stack.frames.items) releases it. */
-struct ppu_python_stack {
-    PPU_ARRAY(struct ppu_python_frame) frames;
-};
+/* The leaf comes first. */
+PPU_NAMED_ARRAY(ppu_python_stack, struct ppu_python_frame);
 
 /* False if the stack changed under each attempt. A thread that runs no Python has no frames. */
 bool ppu_python_read_stack(const struct ppu_python *python, pid_t thread,
                            struct ppu_python_stack *stack);
+
+/* frame.c: the frame's location in `profile`, or 0 if its objects are no longer there to be read.
+ */
+uint32_t ppu_python_locate(const struct ppu_python *python, const struct ppu_python_frame *frame,
+                           struct ppu_profile *profile);
 
 #endif

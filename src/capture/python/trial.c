@@ -1,10 +1,10 @@
-#include "capture/python/trial.h"
+#include "capture/python/sampler.h"
 
 #include "base/file.h"
 #include "base/process.h"
 #include "capture/child.h"
 #include "capture/proc.h"
-#include "capture/python/frame.h"
+#include "capture/python/stack.h"
 #include "format/folded/frame.h"
 
 #include <poll.h>
@@ -12,7 +12,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-/* It tells its id, since the program may be a wrapper, and then waits on line 3. */
+/* The script tells its process id, since the program may be a wrapper, and then waits on line 3. */
 static const char script[] = "import posix\n"
                              "def wait():\n"
                              "    posix.write(1, str(posix.getpid()).encode()); posix.read(0, 1)\n"
@@ -36,13 +36,12 @@ ppu_status ppu_python_try_kernel(pid_t child, struct ppu_error *err)
 static bool has_known_stack(pid_t process, struct ppu_profile *profile)
 {
     struct ppu_python python;
-    struct ppu_python_stack stack = {0};
+    PPU_AUTO_ARRAY struct ppu_python_stack stack = {0};
     uint32_t location = 0;
     if (ppu_python_find(process, &python) && ppu_python_read_stack(&python, process, &stack) &&
-        stack.frames.count == 2) {
-        location = ppu_python_locate(&python, stack.frames.items, profile);
+        stack.count == 2) {
+        location = ppu_python_locate(&python, stack.items, profile);
     }
-    free(stack.frames.items);
     return location && location == ppu_folded_python_frame(profile, PPU_LITERAL("wait"),
                                                            PPU_LITERAL("<string>"), WAITING_LINE);
 }
