@@ -9,10 +9,14 @@
 
 enum { SHALLOW = 2, ROUNDING_PERIODS = 2, NOTEWORTHY_PERCENT = 20 };
 
+static bool is_too_little_to_sample(const struct ppu_recording *recording, int64_t cpu_nanos)
+{
+    return cpu_nanos < ROUNDING_PERIODS * PPU_SECOND / (int64_t)recording->hz;
+}
+
 bool ppu_recording_was_idle(const struct ppu_recording *recording)
 {
-    return ppu_usage_total(&recording->usage) <
-           ROUNDING_PERIODS * PPU_SECOND / (int64_t)recording->hz;
+    return is_too_little_to_sample(recording, ppu_usage_total(&recording->usage));
 }
 
 void ppu_recording_blame_full_folder(const struct ppu_recording *recording, struct ppu_error *err)
@@ -34,17 +38,19 @@ ppu_status ppu_recording_refuse_empty(const struct ppu_recording *recording, boo
     /* A build tool that started nothing has used time too, and then the rate is not the cause. */
     int64_t used = ppu_usage_total(&recording->usage);
     used = used || recording->options->every ? used : recording->outcome.cpu_nanos;
-    bool was_brief = used < ROUNDING_PERIODS * PPU_SECOND / (int64_t)recording->hz;
-    return ppu_fail(err, PPU_FAILED,
-                    was_brief ? "that is too little for the rate: give it more work, or raise -hz"
-                    : is_filtered ? "check -focus and -ignore, -hide and the tag filters"
-                                  : recording->recorder->blind_spots,
+    const char *hint = recording->why_no_samples ? recording->why_no_samples
+                       : is_too_little_to_sample(recording, used)
+                           ? "that is too little for the rate: give it more work, or raise -hz"
+                       : is_filtered ? "check -focus and -ignore, -hide and the tag filters"
+                                     : recording->recorder->blind_spots;
+    return ppu_fail(err, PPU_FAILED, hint,
                     "the profile has no samples, so nothing is uploaded; %s used %s of CPU time%s",
                     recording->argv.items[0], ppu_amount_text(used, "ns").text,
                     recording->outcome.signal_number ? " and was ended by a signal" : "");
 }
 
-/* Those that lie in a binary. The rest are inlined calls, or what a lost unwinder made up. */
+/* Counts the frames that lie in a binary. The rest are inlined calls, or what a lost unwinder made
+ * up. */
 static size_t count_frames(const struct ppu_profile *profile, size_t sample)
 {
     size_t count = 0;

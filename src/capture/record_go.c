@@ -185,7 +185,7 @@ static ppu_status start(struct ppu_recording *recording, struct ppu_error *err)
 }
 
 /* The wrapper leaves a file with a line for each test that it ran without the profiler. */
-static ppu_status tell_of_spared_tests(const struct ppu_recording *recording, struct ppu_error *err)
+static ppu_status tell_of_spared_tests(struct ppu_recording *recording, struct ppu_error *err)
 {
     struct ppu_path path = ppu_path_of("%s/spared", recording->folder);
     if (!ppu_file_exists(path.text)) {
@@ -197,15 +197,20 @@ static ppu_status tell_of_spared_tests(const struct ppu_recording *recording, st
         struct ppu_bytes line = ppu_bytes_cut(&rest, '\n');
         ppu_note(recording->notes, "%.*s", PPU_BYTES_ARG(line));
     }
+    if (!recording->files.count) {
+        recording->why_no_samples =
+            "a test that fuzzes or starts Go's CPU profiler itself is not sampled; upload the "
+            "profile that it writes, or try -profiler=perf";
+    }
     return PPU_OK;
 }
 
 static ppu_status finish(struct ppu_recording *recording, struct ppu_error *err)
 {
-    PPU_TRY(tell_of_spared_tests(recording, err));
     PPU_TRY(ppu_recording_collect(recording, "cpu-*", &recording->files, err));
     PPU_TRY(ppu_recording_mark(recording, "cpu-*", err));
     PPU_TRY(ppu_perf_collect_runs(recording, err));
+    PPU_TRY(tell_of_spared_tests(recording, err));
     return ppu_recording_collect(recording, "heap-*", &recording->heap_files, err);
 }
 

@@ -57,6 +57,7 @@ struct ppu_recording {
     enum ppu_type heap_type;
     /* What to try if most stacks are shallow; NULL if no unwinder can have lost its way. */
     const char *unwinding_advice;
+    const char *why_no_samples; /* NULL unless the recorder knows that it could take none. */
 };
 
 struct ppu_recorder {

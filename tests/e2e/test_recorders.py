@@ -54,18 +54,28 @@ exec go "$@"
     assert weight(cloud.uploads[0].profile, "light") == own > 0
 
 
-def test_a_go_test_may_start_the_profiler_itself(run, cloud, go_module, go_env, tmp_path):
-    (tmp_path / "beta/own_test.go").write_text("""package main
+STARTS_GO_PROFILER = """package main
 import ("io"; "runtime/pprof"; "testing")
 func TestOwn(t *testing.T) {
     if err := pprof.StartCPUProfile(io.Discard); err != nil { t.Fatal(err) }
     pprof.StopCPUProfile()
 }
-""")
+"""
+
+
+def test_a_go_test_may_start_the_profiler_itself(run, cloud, go_module, go_env, tmp_path):
+    (tmp_path / "beta/own_test.go").write_text(STARTS_GO_PROFILER)
     result = run("run", *cloud.flags, *go_module, "./...", env=go_env, status=0)
     assert "beta.test is not sampled, since its package starts" in result.stderr
     profile = cloud.uploads[0].profile
     assert weight(profile, "heavy") > 0.4e9 and weight(profile, "(not sampled)") > 0.15e9
+
+
+def test_go_names_the_cause_if_every_test_starts_the_profiler(run, go_module, go_env, tmp_path):
+    (tmp_path / "beta/own_test.go").write_text(STARTS_GO_PROFILER)
+    result = run("run", *SAVE, "go", "test", "-vet=off", "./beta", env=go_env, status=125)
+    assert "starts Go's CPU profiler itself is not sampled; upload the profile" in result.stderr
+    assert "raise -hz" not in result.stderr
 
 
 def test_go_fuzzing_is_refused_before_the_command(run, go_module, go_env):
