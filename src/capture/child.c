@@ -54,7 +54,7 @@ static bool receive(int fd, void *message, size_t size)
 
 static pid_t start_keeper(const struct ppu_keeper_task *task, int our_gate, int our_line)
 {
-    /* If it was left ignored, the kernel would discard the exit status. */
+    /* If SIGCHLD were left ignored, the kernel would discard the exit status. */
     signal(SIGCHLD, SIG_DFL);
     sigset_t all, before;
     sigfillset(&all);
@@ -149,37 +149,27 @@ static int64_t nanos_of(struct timeval time)
     return time.tv_sec * PPU_SECOND + time.tv_usec * PPU_MICROSECOND;
 }
 
-/* False if the keeper was killed. */
-static bool await_end(struct ppu_child *child, struct ppu_child_watch watch,
-                      struct ppu_child_outcome *outcome)
+ppu_status ppu_child_run(struct ppu_child *child, int64_t (*look)(void *context), void *context,
+                         struct ppu_child_outcome *outcome, struct ppu_error *err)
 {
+    send(child->gate, "", 1, MSG_NOSIGNAL);
+    int exec_errno = 0;
+    receive(child->gate, &exec_errno, sizeof exec_errno);
     struct timespec pause;
     do {
-        int64_t nanos = watch.look(watch.context);
+        int64_t nanos = look(context);
         pause = nanos > 0 ? (struct timespec){nanos / PPU_SECOND, nanos % PPU_SECOND}
                           : (struct timespec){0};
     } while (ppoll(&(struct pollfd){child->line, POLLIN, 0}, 1, &pause, NULL) <= 0);
     struct ppu_keeper_report report;
     if (!receive(child->line, &report, sizeof report)) {
-        return false;
+        return ppu_fail(err, PPU_FAILED, NULL, "its parent process was killed");
     }
     int status = report.wait_status;
     child->has_survivors = report.has_survivors;
     outcome->signal_number = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
     outcome->status = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
     outcome->cpu_nanos = nanos_of(report.usage.ru_utime) + nanos_of(report.usage.ru_stime);
-    return true;
-}
-
-ppu_status ppu_child_run(struct ppu_child *child, struct ppu_child_watch watch,
-                         struct ppu_child_outcome *outcome, struct ppu_error *err)
-{
-    send(child->gate, "", 1, MSG_NOSIGNAL);
-    int code = 0;
-    bool failed = receive(child->gate, &code, sizeof code);
-    bool is_known = await_end(child, watch, outcome);
-    errno = code;
-    return failed     ? ppu_fail_errno(err, "cannot run it")
-           : is_known ? PPU_OK
-                      : ppu_fail(err, PPU_FAILED, NULL, "its parent process was killed");
+    errno = exec_errno;
+    return exec_errno ? ppu_fail_errno(err, "cannot run it") : PPU_OK;
 }

@@ -13,7 +13,7 @@ struct ppu_child_options {
     const char *const *argv;
     const char *const *env; /* Changes, as in struct ppu_command. */
     uint64_t ignored_signals;
-    const char *folder; /* That its environment names. */
+    const char *folder; /* The recorder's folder, which the keeper may have to remove. */
     int output;         /* Takes the place of stdout, unless it is 0. */
 };
 
@@ -33,12 +33,6 @@ struct ppu_child_outcome {
     int64_t cpu_nanos; /* With those of its descendants that were waited for. */
 };
 
-/* What to do while the command runs. `look` returns how long to wait until its next call. */
-struct ppu_child_watch {
-    int64_t (*look)(void *context);
-    void *context;
-};
-
 /* Makes the process, which waits before it executes anything, so that a profiler can attach. */
 ppu_status ppu_child_hold(struct ppu_child *child, const struct ppu_child_options *options,
                           struct ppu_error *err) PPU_MUST_CHECK;
@@ -46,9 +40,10 @@ ppu_status ppu_child_hold(struct ppu_child *child, const struct ppu_child_option
  * kernel gives signals to, so that none is still on its way after the second. */
 void ppu_child_start_forwarding(const struct ppu_child *child);
 void ppu_child_stop_forwarding(void);
-/* Lets it go, and waits until it has ended. If it cannot be executed that is an error, with a
- * status of 126 or 127. */
-ppu_status ppu_child_run(struct ppu_child *child, struct ppu_child_watch watch,
+/* Lets it go, and waits until it has ended. Meanwhile it calls `look`, which returns how long to
+ * wait until its next call. If the command cannot be executed that is an error, with a status of
+ * 126 or 127. */
+ppu_status ppu_child_run(struct ppu_child *child, int64_t (*look)(void *context), void *context,
                          struct ppu_child_outcome *outcome, struct ppu_error *err) PPU_MUST_CHECK;
 /* Has the folder removed once the last survivor has ended, which may be long after we have. */
 void ppu_child_bequeath_folder(const struct ppu_child *child);

@@ -4,7 +4,7 @@
 
 #include "capture/tunnel.h"
 
-/* Those that take time come first, so that they are first to be requested. */
+/* The views that take time come first, so that they are requested first. */
 enum ppu_grab_view {
     PPU_GRAB_CPU,
     PPU_GRAB_TRACE,

@@ -21,7 +21,7 @@ struct ppu_grab_item {
 struct ppu_grab_plan {
     PPU_ARRAY(struct ppu_grab_item) items;
     PPU_ARRAY(const char *) requests; /* Whole URLs, or paths under the base. */
-    unsigned variants;                /* That are asked for, as a mask of 1 << variant. */
+    unsigned variants;                /* Has the bit 1 << variant for each one asked for. */
     struct ppu_arena texts;
 };
 

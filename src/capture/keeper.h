@@ -16,7 +16,7 @@ struct ppu_keeper_task {
     uint64_t ignored_signals;
     const char *folder;
     int gate;   /* The command executes when a byte comes, and answers with errno if it cannot. */
-    int line;   /* To us. */
+    int line;   /* The keeper's end of its socket to us. */
     int output; /* Takes the place of stdout, unless it is 0. */
 };
 

@@ -39,23 +39,6 @@ int64_t ppu_proc_cpu_nanos(pid_t process)
                : -1;
 }
 
-int64_t ppu_proc_reaped_nanos(pid_t process)
-{
-    enum { WORDS_BEFORE_TIMES = 14 };
-    PPU_AUTO_BUFFER text = {0};
-    /* The program's name stands in parentheses, and may hold any byte. */
-    const char *name_end =
-        ppu_proc_read(&text, "%d/stat", process) ? strrchr(ppu_buffer_text(&text), ')') : NULL;
-    struct ppu_bytes rest = ppu_bytes_of(name_end);
-    for (int i = 0; i < WORDS_BEFORE_TIMES; i++) {
-        ppu_bytes_cut(&rest, ' ');
-    }
-    int64_t user = 0, system = 0;
-    return ppu_scan_count(&rest, &user) && ppu_scan_count(&rest, &system)
-               ? (user + system) * (PPU_SECOND / sysconf(_SC_CLK_TCK))
-               : 0;
-}
-
 void ppu_proc_name(pid_t process, struct ppu_short_text *name)
 {
     char link[LONGEST_PATH], path[PATH_MAX];
@@ -91,12 +74,31 @@ int64_t ppu_proc_thread_last_run(pid_t process, pid_t thread)
                : -1;
 }
 
-char ppu_proc_thread_state(pid_t process, pid_t thread)
+struct ppu_thread_stat ppu_proc_thread_stat(pid_t process, pid_t thread)
 {
+    enum { WORDS_BETWEEN_STATE_AND_KERNEL_TIME = 11 };
+    struct ppu_thread_stat stat = {0};
     PPU_AUTO_BUFFER text = {0};
     ppu_proc_read(&text, "%d/task/%d/stat", process, thread);
-    struct ppu_bytes rest = ppu_bytes_of(strrchr(ppu_buffer_text(&text), ')'));
-    return (char)(rest.size > strlen(") ") ? rest.data[strlen(") ")] : 0);
+    /* The name stands in parentheses, and may hold any byte. */
+    const char *open = strchr(ppu_buffer_text(&text), '(');
+    const char *close = open ? strrchr(open, ')') : NULL;
+    if (!close) {
+        return stat;
+    }
+    snprintf(stat.name, sizeof stat.name, "%.*s", (int)(close - open - 1), open + 1);
+    struct ppu_bytes rest = ppu_bytes_of(close + 1);
+    stat.state = *ppu_scan_word(&rest).data;
+    for (int i = 0; i < WORDS_BETWEEN_STATE_AND_KERNEL_TIME; i++) {
+        ppu_scan_word(&rest);
+    }
+    int64_t kernel, reaped_user, reaped_kernel, tick = PPU_SECOND / sysconf(_SC_CLK_TCK);
+    if (ppu_scan_count(&rest, &kernel) && ppu_scan_count(&rest, &reaped_user) &&
+        ppu_scan_count(&rest, &reaped_kernel)) {
+        stat.kernel_nanos = kernel * tick;
+        stat.reaped_nanos = (reaped_user + reaped_kernel) * tick;
+    }
+    return stat;
 }
 
 bool ppu_proc_thread_switches(pid_t process, pid_t thread, struct ppu_thread_switches *switches)

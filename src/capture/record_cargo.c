@@ -22,7 +22,7 @@ static bool claims(const struct ppu_invocation *invocation)
            ppu_is_one_of(ppu_bytes_of(invocation->arguments[at]), "bench test t run r nextest");
 }
 
-/* NULL for the host. */
+/* Gives the target that Cargo builds for, or NULL if that is the host. */
 static const char *chosen_target(const struct ppu_names *command)
 {
     const char *target = ppu_env("CARGO_BUILD_TARGET");

@@ -131,7 +131,7 @@ static bool look_at_threads(const struct look *look, struct ppu_tree_process *pr
         }
         /* The first thread is always asked, since it may be awake without having run yet. */
         if (thread && look->is_thorough && (thread->is_runnable || id == process->id)) {
-            char state = ppu_proc_thread_state(process->id, id);
+            char state = ppu_proc_thread_stat(process->id, id).state;
             /* The command is not waiting while its end is on the way to us. */
             thread->is_runnable = state == 'R' || (id == look->tree->command && state == 'Z');
             process->runnable_count += thread->is_runnable;
@@ -154,6 +154,12 @@ static bool look_at_threads(const struct look *look, struct ppu_tree_process *pr
     return has_run;
 }
 
+static void read_reaped_time(struct ppu_tree_process *process)
+{
+    int64_t reaped_nanos = ppu_proc_thread_stat(process->id, process->id).reaped_nanos;
+    process->reaped_nanos = PPU_MAX(process->reaped_nanos, reaped_nanos);
+}
+
 static void look_at_process(const struct look *look, struct ppu_tree_process *process)
 {
     int64_t cpu_nanos = ppu_proc_cpu_nanos(process->id);
@@ -166,14 +172,13 @@ static void look_at_process(const struct look *look, struct ppu_tree_process *pr
     process->has_run |= look_at_threads(look, process);
     /* A young process may be about to exec, or to end. */
     if (process->has_run && (look->is_thorough || cpu_nanos < THOROUGH_INTERVAL)) {
-        int64_t reaped_nanos = ppu_proc_reaped_nanos(process->id);
-        process->reaped_nanos = PPU_MAX(process->reaped_nanos, reaped_nanos);
+        read_reaped_time(process);
         ppu_proc_name(process->id, &process->name);
         process->has_run = false;
     }
 }
 
-/* What it has used since this was last called. */
+/* Gives what the process has used since this was last called. */
 static struct ppu_process_usage take_usage(struct ppu_tree_process *process)
 {
     int64_t unseen = process->reaped_nanos - process->reaped_seen_nanos;
@@ -240,8 +245,7 @@ void ppu_tree_look(struct ppu_tree *tree, ppu_thread_visitor *visit, void *conte
     tree->quick_looks = look.is_thorough ? 0 : tree->quick_looks + 1;
     struct ppu_tree_process *keeper = tree->processes.items[0];
     if (look.is_thorough) {
-        int64_t reaped_nanos = ppu_proc_reaped_nanos(keeper->id);
-        keeper->reaped_nanos = PPU_MAX(keeper->reaped_nanos, reaped_nanos);
+        read_reaped_time(keeper);
         add_children(tree, keeper->id, keeper->id);
     }
     for (size_t i = 1; i < tree->processes.count; i++) {

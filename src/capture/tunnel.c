@@ -17,11 +17,7 @@
 
 enum { GRACE_MILLISECONDS = 1000, POLL_MILLISECONDS = 5, LAST_WORDS = 400 };
 
-struct words {
-    const char **items;
-    size_t count;
-    size_t capacity;
-};
+PPU_NAMED_ARRAY(words, const char *);
 
 static const char *target_of(const struct ppu_tunnel_options *options)
 {
@@ -148,18 +144,18 @@ ppu_status ppu_tunnel_open(const struct ppu_tunnel_options *options, struct ppu_
     unsigned port = tunnel->port;
     ppu_tunnel_close(tunnel);
     *tunnel = (struct ppu_tunnel){.program = program, .port = port, .log = -1, .lifeline = -1};
-    PPU_TRY(port ? PPU_OK : find_free_port(&tunnel->port, err));
+    if (!port) {
+        PPU_TRY(find_free_port(&tunnel->port, err));
+    }
     PPU_TRY(ppu_file_open_unlinked(&tunnel->log, err));
     char ports[64];
     snprintf(ports, sizeof ports, "%s%u:%s%zu", options->kubectl ? "" : "127.0.0.1:", tunnel->port,
              options->kubectl ? "" : "localhost:", options->remote_port);
-    struct words words = {0};
-    bool is_spelled = spell_command(options, ports, &words) && PPU_PUSH(words, NULL);
-    PPU_AUTO_FREE const char **argv = words.items;
-    if (!is_spelled) {
+    PPU_AUTO_ARRAY struct words argv = {0};
+    if (!spell_command(options, ports, &argv) || !PPU_PUSH(argv, NULL)) {
         return ppu_out_of_memory(err);
     }
-    struct ppu_command command = {.argv = argv,
+    struct ppu_command command = {.argv = argv.items,
                                   .env = options->hidden_variables,
                                   .stdin_fd = PPU_STREAM_NULL,
                                   .stdout_fd = tunnel->log,

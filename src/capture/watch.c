@@ -74,8 +74,7 @@ static void *watch_to_the_end(void *context)
 {
     struct ppu_watch *watch = context;
     ask_for_short_turns();
-    (void)!ppu_child_run(watch->child, (struct ppu_child_watch){look, watch}, &watch->outcome,
-                         &watch->failure);
+    (void)!ppu_child_run(watch->child, look, watch, &watch->outcome, &watch->failure);
     pthread_mutex_lock(&watch->lock);
     ppu_tree_look(&watch->tree, NULL, NULL);
     /* An earlier round may still be on its way, and a signal must now be able to stop that. */

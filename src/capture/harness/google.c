@@ -73,7 +73,7 @@ static ppu_status collect(struct ppu_recording *recording, struct ppu_error *err
     if (!ppu_harness_is_fresh(recording, path) || stat(path, &info) != 0 || !info.st_size) {
         return PPU_OK;
     }
-    /* It has run, even if the user chose a format that is not read, such as CSV. */
+    /* The harness has run, even if the user chose a format that is not read, such as CSV. */
     recording->is_time_bound = true;
     return ppu_harness_read(recording, path, err);
 }

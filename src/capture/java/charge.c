@@ -183,7 +183,7 @@ ppu_status ppu_jvm_charge(struct ppu_jvm *jvm, int64_t cpu_nanos, struct ppu_err
         unseen_nanos -= nanos;
         const char *job = ppu_java_thread_job(jvm->threads, thread);
         if (job) {
-            add_job(&ledger, job, thread->name, (double)nanos);
+            add_job(&ledger, job, thread->stat.name, (double)nanos);
         } else {
             charge_thread(&ledger, thread);
         }

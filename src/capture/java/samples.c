@@ -40,8 +40,8 @@ static int compare_threads(const void *left, const void *right)
 
 static pid_t id_in_samples(const struct ppu_jvm *jvm, const struct ppu_java_thread *thread)
 {
-    bool is_carrier =
-        jvm->has_virtual_threads && ppu_bytes_starts(ppu_bytes_of(thread->name), "ForkJoinPool-");
+    bool is_carrier = jvm->has_virtual_threads &&
+                      ppu_bytes_starts(ppu_bytes_of(thread->stat.name), "ForkJoinPool-");
     return is_carrier ? PPU_JAVA_CARRIERS : thread->id;
 }
 

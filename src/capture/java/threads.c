@@ -8,7 +8,7 @@
 static const char compiler[] = "(JIT compiler)", collector[] = "(garbage collector)",
                   housekeeping[] = "(JVM)", recorder[] = "(Flight Recorder)";
 
-/* By how the thread's name starts. */
+/* The JVM's own threads are told by how their names start. */
 static const struct {
     const char *name;
     const char *job;
@@ -41,7 +41,7 @@ static const struct {
 static const char *job_by_name(const struct ppu_java_thread *thread)
 {
     for (size_t i = 0; i < PPU_COUNT(jobs); i++) {
-        if (ppu_bytes_starts(ppu_bytes_of(thread->name), jobs[i].name)) {
+        if (ppu_bytes_starts(ppu_bytes_of(thread->stat.name), jobs[i].name)) {
             return jobs[i].job;
         }
     }
@@ -51,7 +51,7 @@ static const char *job_by_name(const struct ppu_java_thread *thread)
 const char *ppu_java_thread_job(const struct ppu_java_threads *threads,
                                 const struct ppu_java_thread *thread)
 {
-    if (strcmp(thread->name, "VM Thread") != 0) {
+    if (strcmp(thread->stat.name, "VM Thread") != 0) {
         return job_by_name(thread);
     }
     for (size_t i = 0; i < threads->list.count; i++) {
@@ -77,26 +77,6 @@ static struct ppu_java_thread *find_or_add(struct ppu_java_threads *threads, pid
     return is_listed ? &threads->list.items[place] : NULL;
 }
 
-static void read_name_and_kernel_time(struct ppu_buffer *text, struct ppu_java_thread *thread)
-{
-    enum { WORDS_BEFORE_KERNEL_TIME = 13 };
-    ppu_proc_read(text, "%d/task/%d/stat", thread->process, thread->id);
-    const char *open = strchr(ppu_buffer_text(text), '(');
-    const char *close = open ? strrchr(open, ')') : NULL;
-    if (!close) {
-        return;
-    }
-    snprintf(thread->name, sizeof thread->name, "%.*s", (int)(close - open - 1), open + 1);
-    struct ppu_bytes rest = ppu_bytes_of(close);
-    for (int i = 0; i < WORDS_BEFORE_KERNEL_TIME; i++) {
-        ppu_bytes_cut(&rest, ' ');
-    }
-    int64_t ticks = 0;
-    if (ppu_scan_count(&rest, &ticks)) {
-        thread->kernel_nanos = ticks * (PPU_SECOND / sysconf(_SC_CLK_TCK));
-    }
-}
-
 void ppu_java_threads_visit(struct ppu_java_threads *threads, pid_t process,
                             const struct ppu_tree_thread *seen)
 {
@@ -105,11 +85,14 @@ void ppu_java_threads_visit(struct ppu_java_threads *threads, pid_t process,
         threads->lacks_memory = true;
         return;
     }
-    int64_t kernel_before = thread->kernel_nanos;
-    read_name_and_kernel_time(&threads->text, thread);
+    int64_t kernel_before = thread->stat.kernel_nanos;
+    struct ppu_thread_stat stat = ppu_proc_thread_stat(process, seen->id);
+    if (stat.state) {
+        thread->stat = stat;
+    }
     thread->queued_nanos = seen->times.queued_nanos;
     struct ppu_java_span span = {threads->look_times.count, seen->recent_nanos,
-                                 thread->kernel_nanos - kernel_before};
+                                 thread->stat.kernel_nanos - kernel_before};
     threads->lacks_memory |= !PPU_PUSH(thread->spans, span);
 }
 
@@ -126,5 +109,4 @@ void ppu_java_threads_free(struct ppu_java_threads *threads)
     free(threads->list.items);
     free(threads->look_times.items);
     ppu_map_free(&threads->by_id);
-    ppu_buffer_free(&threads->text);
 }

@@ -14,9 +14,8 @@ struct ppu_java_span {
 struct ppu_java_thread {
     pid_t process;
     pid_t id;
-    char name[16]; /* The kernel keeps no more of it. */
-    int64_t kernel_nanos;
-    int64_t queued_nanos; /* It waited this long for a core. */
+    struct ppu_thread_stat stat; /* As of the last look that saw it. */
+    int64_t queued_nanos;        /* It waited this long for a core. */
     PPU_ARRAY(struct ppu_java_span) spans;
 };
 
@@ -25,7 +24,6 @@ struct ppu_java_threads {
     PPU_ARRAY(struct ppu_java_thread) list;
     PPU_ARRAY(int64_t) look_times; /* Since 1970, as the JVM's are. */
     struct ppu_map by_id;
-    struct ppu_buffer text;
     bool lacks_memory;
 };
 
