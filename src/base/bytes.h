@@ -117,4 +117,29 @@ static inline bool ppu_ends_in_one_of(struct ppu_bytes text, const char *endings
     return false;
 }
 
+/* Takes what follows the last separator (or all that is left) off the end of `rest`. */
+static inline struct ppu_bytes ppu_bytes_cut_last(struct ppu_bytes *rest, char separator)
+{
+    const char *found = rest->size ? memrchr(rest->data, separator, rest->size) : NULL;
+    struct ppu_bytes piece =
+        found ? ppu_bytes_skip(*rest, (size_t)(found - rest->data) + 1) : *rest;
+    rest->size = found ? (size_t)(found - rest->data) : 0;
+    return piece;
+}
+
+/* Drops all up to the end of the first `mark`. False, with no change, if there is none. */
+static inline bool ppu_bytes_skip_past(struct ppu_bytes *rest, const char *mark)
+{
+    const char *found = rest->size ? memmem(rest->data, rest->size, mark, strlen(mark)) : NULL;
+    if (found) {
+        *rest = ppu_bytes_skip(*rest, (size_t)(found - rest->data) + strlen(mark));
+    }
+    return found != NULL;
+}
+
+static inline bool ppu_bytes_is_any_case(struct ppu_bytes bytes, const char *text)
+{
+    return bytes.size == strlen(text) && strncasecmp(bytes.data, text, bytes.size) == 0;
+}
+
 #endif

@@ -117,7 +117,7 @@ static bool find_header(struct ppu_choice *choice, bool past_limit)
     return false;
 }
 
-/* For text whose lines end in a carriage return alone. */
+/* Gives line feeds to text whose lines end in a carriage return alone. */
 static ppu_status mend_line_ends(struct ppu_bytes *text, struct ppu_buffer *storage,
                                  struct ppu_error *err)
 {
@@ -135,10 +135,11 @@ static ppu_status mend_line_ends(struct ppu_bytes *text, struct ppu_buffer *stor
     return ppu_buffer_check(storage, err);
 }
 
-static ppu_status refuse_encoding(struct ppu_error *err)
+static bool choose_folded(struct ppu_choice *choice)
 {
-    return ppu_fail(err, PPU_BAD_PROFILE, "save it again, as UTF-8",
-                    "is UTF-16 text that is truncated or damaged");
+    static const struct ppu_input_format *const folded = &ppu_folded_format;
+    return !memchr(choice->input.data, 0, PPU_MIN(choice->input.size, BYTES_TO_JUDGE)) &&
+           choose_among(&folded, 1, choice);
 }
 
 static ppu_status refuse(struct ppu_choice *choice, bool is_text, struct ppu_error *err)
@@ -183,20 +184,17 @@ ppu_status ppu_format_choose(struct ppu_choice *choice, struct ppu_buffer *stora
         choice->format = &pprof_format;
         return PPU_OK;
     }
-    if (choose_json(choice)) {
-        return is_decoded ? PPU_OK : refuse_encoding(err);
+    if (!choose_json(choice)) {
+        PPU_TRY(mend_line_ends(&choice->input, storage, err));
+        if (!find_header(choice, false) && !choose_folded(choice)) {
+            return refuse(choice, is_text, err);
+        }
     }
-    PPU_TRY(mend_line_ends(&choice->input, storage, err));
-    input = choice->input;
-    if (find_header(choice, false)) {
-        return is_decoded ? PPU_OK : refuse_encoding(err);
+    if (!is_decoded) {
+        return ppu_fail(err, PPU_BAD_PROFILE, "save it again, as UTF-8",
+                        "is UTF-16 text that is truncated or damaged");
     }
-    if (!memchr(input.data, 0, PPU_MIN(input.size, BYTES_TO_JUDGE)) &&
-        ppu_folded_format.starts(input)) {
-        choice->format = &ppu_folded_format;
-        return is_decoded ? PPU_OK : refuse_encoding(err);
-    }
-    return refuse(choice, is_text, err);
+    return PPU_OK;
 }
 
 bool ppu_format_recognizes_start(struct ppu_bytes start)

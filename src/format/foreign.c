@@ -19,6 +19,8 @@
     PPU_CONTENT_UNREAD_PROFILE, "Callgrind or Cachegrind data",                                    \
         "it holds no whole stacks; record with `pprof-upload run -- COMMAND`, perf or py-spy, or " \
         "for PHP with Excimer"
+#define OTLP                                                                                       \
+    PPU_CONTENT_UNREAD_PROFILE, "OpenTelemetry (OTLP) data", "export the profile as pprof instead"
 #define CPROFILE                                                                                   \
     PPU_CONTENT_UNREAD_PROFILE, "Python cProfile data",                                            \
         "it holds no whole stacks; record with `pprof-upload run -- python SCRIPT`"
@@ -54,7 +56,7 @@ struct kind {
     const char *hint;
 };
 
-/* Those that were meant as a profile are an error even in a folder. */
+/* A kind with PPU_CONTENT_PROFILE was meant as a profile, so it is an error even in a folder. */
 static const struct kind kinds[] = {
     {"\177ELF", NULL, PPU_CONTENT_OTHER, "an ELF executable",
      "give it together with a profile, and it supplies the symbols"},
@@ -112,8 +114,7 @@ static const struct kind kinds[] = {
      "save only the body: run curl without -i"},
     {"# HELP ", NULL, PPU_CONTENT_OTHER, "a page of Prometheus metrics", URL_HINT},
     {"# TYPE ", NULL, PPU_CONTENT_OTHER, "a page of Prometheus metrics", URL_HINT},
-    {"{", "\"resourceProfiles\"", PPU_CONTENT_UNREAD_PROFILE, "OpenTelemetry (OTLP) data",
-     "export the profile as pprof instead"},
+    {"{", "\"resourceProfiles\"", OTLP},
     {"{\"snapshot\":", NULL, PPU_CONTENT_UNREAD_PROFILE, "a V8 heap snapshot",
      "record a .heapprofile with `node --heap-prof`"},
     {"\xdc\xdfJSLB", NULL, PPU_CONTENT_UNREAD_PROFILE,
@@ -160,9 +161,7 @@ static const struct kind likely_kinds[] = {
 
 static const struct kind dtrace = {NULL, NULL, DTRACE};
 
-static const struct kind otlp = {.content = PPU_CONTENT_UNREAD_PROFILE,
-                                 .name = "OpenTelemetry (OTLP) data",
-                                 .hint = "export the profile as pprof instead"};
+static const struct kind otlp = {NULL, NULL, OTLP};
 static const struct kind zeros = {
     .content = PPU_CONTENT_OTHER,
     .name = "nothing but zero bytes",

@@ -2,7 +2,6 @@
 #include "base/digest.h"
 #include "format/choose.h"
 #include "format/feed.h"
-#include "format/perf/data.h"
 #include "format/perf/script.h"
 #include "profile/units.h"
 
@@ -25,6 +24,7 @@ static ppu_status begin_next(struct ppu_reader *reader)
     reader->holder = NULL;
     ppu_map_free(&reader->addresses);
     ppu_map_free(&reader->frame_texts);
+    ppu_map_free(&reader->mappings);
     ppu_profile_free(reader->profile);
     reader->profile = ppu_profile_new();
     return reader->profile ? PPU_OK : ppu_out_of_memory(reader->err);
@@ -82,9 +82,10 @@ static void warn_of_cut(const struct ppu_reader *reader, const struct ppu_choice
     if (!choice->has_lines && choice->format != &ppu_folded_format) {
         return;
     }
+    struct ppu_bytes text = choice->input;
     struct ppu_bytes last = choice->format == &ppu_perf_script_format
-                                ? ppu_perf_script_cut_line(choice->input)
-                                : ppu_unended_line(choice->input);
+                                ? ppu_perf_script_cut_line(text)
+                                : ppu_bytes_cut_last(&text, '\n');
     if (choice->has_lines && last.size) {
         ppu_warn_of(reader->notes, PPU_FLAW_TRUNCATED,
                     "the text ends inside a line, so it is probably truncated and samples are "

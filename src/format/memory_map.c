@@ -157,10 +157,8 @@ static void read_mappings(struct ppu_reader *reader)
 static int compare_ranges(const void *left, const void *right)
 {
     const struct range *a = left, *b = right;
-    if (a->start != b->start) {
-        return a->start < b->start ? -1 : 1;
-    }
-    return (a->mapping < b->mapping) - (a->mapping > b->mapping);
+    return a->start != b->start ? PPU_COMPARE(a->start, b->start)
+                                : PPU_COMPARE(b->mapping, a->mapping);
 }
 
 static void start_at_file_start(struct ppu_mapping *mapping)
@@ -248,9 +246,7 @@ void ppu_memory_map_put_main_first(struct ppu_profile *profile)
         found++;
     }
     if (found > 1 && found < profile->mappings.count) {
-        struct ppu_mapping first = mappings[1];
-        mappings[1] = mappings[found];
-        mappings[found] = first;
+        PPU_SWAP(mappings[1], mappings[found]);
         for (size_t i = 1; i < profile->locations.count; i++) {
             uint32_t *mapping = &profile->locations.items[i].mapping;
             if (*mapping == 1 || *mapping == found) {

@@ -15,6 +15,7 @@ void ppu_reader_free(struct ppu_reader *reader)
     free(reader->labels.items);
     ppu_map_free(&reader->addresses);
     ppu_map_free(&reader->frame_texts);
+    ppu_map_free(&reader->mappings);
 }
 
 ppu_status ppu_reader_emit(struct ppu_reader *reader, struct ppu_profile **profile)
@@ -85,12 +86,10 @@ ppu_status ppu_reader_columns(struct ppu_reader *reader, const char *const *name
     return PPU_OK;
 }
 
-static void remember(struct ppu_reader *reader, struct ppu_map *map, uint64_t key,
-                     uint32_t location)
+uint32_t ppu_remember_id(struct ppu_profile *profile, struct ppu_map *map, uint64_t key,
+                         uint32_t id)
 {
-    if (!ppu_map_put(map, key, location)) {
-        ppu_profile_fail(reader->profile, PPU_PROFILE_NO_MEMORY);
-    }
+    return ppu_map_put(map, key, id) ? id : ppu_profile_fail(profile, PPU_PROFILE_NO_MEMORY);
 }
 
 void ppu_reader_push_address(struct ppu_reader *reader, uint64_t address)
@@ -99,7 +98,7 @@ void ppu_reader_push_address(struct ppu_reader *reader, uint64_t address)
     if (!ppu_map_get(&reader->addresses, address, &location)) {
         location =
             ppu_profile_location(reader->profile, (struct ppu_location){.address = address}, NULL);
-        remember(reader, &reader->addresses, address, location);
+        ppu_remember_id(reader->profile, &reader->addresses, address, location);
     }
     ppu_reader_push(reader, location);
 }
@@ -107,7 +106,7 @@ void ppu_reader_push_address(struct ppu_reader *reader, uint64_t address)
 bool ppu_reader_push_known(struct ppu_reader *reader, struct ppu_bytes text, uint64_t *key)
 {
     uint32_t location;
-    *key = ppu_hash_bytes(text.data, text.size, 0);
+    *key = ppu_hash_text(text, 0);
     if (!ppu_map_get(&reader->frame_texts, *key, &location)) {
         return false;
     }
@@ -117,7 +116,7 @@ bool ppu_reader_push_known(struct ppu_reader *reader, struct ppu_bytes text, uin
 
 void ppu_reader_push_new(struct ppu_reader *reader, uint64_t key, uint32_t location)
 {
-    remember(reader, &reader->frame_texts, key, location);
+    ppu_remember_id(reader->profile, &reader->frame_texts, key, location);
     ppu_reader_push(reader, location);
 }
 
@@ -134,9 +133,7 @@ void ppu_reader_reverse_stack(struct ppu_reader *reader)
 {
     uint32_t *frames = reader->stack.items;
     for (size_t low = 0, high = reader->stack.count; low + 1 < high; low++, high--) {
-        uint32_t frame = frames[low];
-        frames[low] = frames[high - 1];
-        frames[high - 1] = frame;
+        PPU_SWAP(frames[low], frames[high - 1]);
     }
 }
 

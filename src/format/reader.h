@@ -29,6 +29,8 @@ struct ppu_reader {
     PPU_ARRAY(struct ppu_label) labels; /* Of the sample being built. */
     struct ppu_map addresses;           /* Address to location. */
     struct ppu_map frame_texts;         /* Keyed 64-bit hash of a frame's text to location. */
+    struct ppu_map
+        mappings; /* For a format that names a binary at each frame. It chooses the key. */
     size_t frames_spelled_out;
     double rounding_debt;
     bool has_plain_weights; /* See struct ppu_loaded. */
@@ -57,6 +59,10 @@ bool ppu_folded_is_nearly_all_stacks(struct ppu_bytes text);
 ppu_status ppu_ior_check_options(const struct ppu_read_options *options, struct ppu_error *err)
     PPU_MUST_CHECK;
 
+/* Whether the input is a perf.data that perf can read from its own file. `fd` has what follows
+ * `start`, or is -1. */
+bool ppu_perf_data_is_read_in_place(struct ppu_bytes start, int fd);
+
 void ppu_reader_free(struct ppu_reader *reader);
 /* For an input with several profiles: takes over a finished one, and sets `*profile` to NULL.
  * reader->profile follows those emitted, unless it is left without columns. */
@@ -80,6 +86,9 @@ static inline void ppu_reader_push(struct ppu_reader *reader, uint32_t location)
     }
 }
 
+/* Stores an id of the profile under `key`, and returns it. A lack of memory fails the profile. */
+uint32_t ppu_remember_id(struct ppu_profile *profile, struct ppu_map *map, uint64_t key,
+                         uint32_t id);
 void ppu_reader_push_address(struct ppu_reader *reader, uint64_t address);
 /* Pushes the location that this text gave before, if any. Else fills `key` for
  * ppu_reader_push_new. */

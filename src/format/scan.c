@@ -32,17 +32,12 @@ bool ppu_is_hex(struct ppu_bytes word)
 
 int64_t ppu_split_line_number(struct ppu_bytes *place)
 {
-    const char *colon = place->size ? memrchr(place->data, ':', place->size) : NULL;
-    if (!colon) {
-        return 0;
-    }
-    size_t size = (size_t)(colon - place->data);
-    struct ppu_bytes digits = ppu_bytes_skip(*place, size + 1);
+    struct ppu_bytes file = *place, digits = ppu_bytes_cut_last(&file, ':');
     int64_t line;
-    if (!ppu_scan_integer(&digits, &line) || digits.size) {
+    if (digits.size == place->size || !ppu_scan_integer(&digits, &line) || digits.size) {
         return 0;
     }
-    place->size = size;
+    *place = file;
     return line > 0 ? line : 0;
 }
 
@@ -65,21 +60,15 @@ bool ppu_split_parentheses(struct ppu_bytes *text, struct ppu_bytes *inside)
 
 struct ppu_bytes ppu_without_offset(struct ppu_bytes symbol)
 {
-    const char *plus = symbol.size ? memrchr(symbol.data, '+', symbol.size) : NULL;
-    if (plus) {
-        size_t size = (size_t)(plus - symbol.data);
-        struct ppu_bytes offset = ppu_bytes_skip(symbol, size + 1);
-        if (ppu_bytes_starts(offset, "0x") && ppu_is_hex(offset)) {
-            symbol.size = size;
-        }
-    }
-    return symbol;
+    struct ppu_bytes name = symbol, offset = ppu_bytes_cut_last(&name, '+');
+    bool has_offset =
+        offset.size < symbol.size && ppu_bytes_starts(offset, "0x") && ppu_is_hex(offset);
+    return has_offset ? name : symbol;
 }
 
 struct ppu_bytes ppu_base_name(struct ppu_bytes path)
 {
-    const char *slash = path.size ? memrchr(path.data, '/', path.size) : NULL;
-    return slash ? ppu_bytes_skip(path, (size_t)(slash - path.data) + 1) : path;
+    return ppu_bytes_cut_last(&path, '/');
 }
 
 struct ppu_bytes ppu_scan_line(struct ppu_bytes *rest)
@@ -89,10 +78,4 @@ struct ppu_bytes ppu_scan_line(struct ppu_bytes *rest)
         line = ppu_bytes_trim(ppu_bytes_cut(rest, '\n'));
     }
     return line;
-}
-
-struct ppu_bytes ppu_unended_line(struct ppu_bytes text)
-{
-    const char *end = text.size ? memrchr(text.data, '\n', text.size) : NULL;
-    return end ? ppu_bytes_skip(text, (size_t)(end - text.data) + 1) : text;
 }

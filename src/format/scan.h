@@ -96,8 +96,6 @@ bool ppu_split_parentheses(struct ppu_bytes *text, struct ppu_bytes *inside);
 struct ppu_bytes ppu_without_offset(struct ppu_bytes symbol);
 /* What follows the last slash. */
 struct ppu_bytes ppu_base_name(struct ppu_bytes path);
-/* What follows the last line end. */
-struct ppu_bytes ppu_unended_line(struct ppu_bytes text);
 /* Takes lines off `rest` up to one that is not blank, and gives it trimmed; empty at the end. */
 struct ppu_bytes ppu_scan_line(struct ppu_bytes *rest);
 

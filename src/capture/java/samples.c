@@ -138,8 +138,7 @@ static bool weigh_by_turns(struct ppu_jvm *jvm, enum ppu_jfr_sampler sampler, in
         if (sample->moment.sampler != sampler) {
             continue;
         }
-        uint32_t last_turn = 0;
-        ppu_map_get(&last_turns, (uint64_t)sample->thread, &last_turn);
+        uint32_t last_turn = ppu_map_value(&last_turns, (uint64_t)sample->thread);
         if (!ppu_map_put(&last_turns, (uint64_t)sample->thread, ++turn)) {
             return false;
         }
@@ -242,7 +241,7 @@ bool ppu_jvm_list_samples(struct ppu_jvm *jvm)
     if (!take_usable_moments(jvm)) {
         return false;
     }
-    qsort(jvm->samples.items, jvm->samples.count, sizeof *jvm->samples.items, compare_times);
+    PPU_SORT(jvm->samples, compare_times);
     count_looks(jvm);
     if (!weigh_by_turns(jvm, PPU_JFR_IN_JAVA, JAVA_THREADS_PER_PERIOD) ||
         !weigh_by_turns(jvm, PPU_JFR_IN_NATIVE, 1)) {
@@ -260,6 +259,6 @@ bool ppu_jvm_list_samples(struct ppu_jvm *jvm)
         /* That holds until discount_waits finds that a look saw its thread. */
         sample->is_stray = true;
     }
-    qsort(jvm->samples.items, jvm->samples.count, sizeof *jvm->samples.items, compare_threads);
+    PPU_SORT(jvm->samples, compare_threads);
     return discount_waits(jvm);
 }

@@ -19,7 +19,7 @@ struct scale {
     double nanos_per_count; /* 0 without -hz. */
 };
 
-/* Not strtod, which follows the locale of a program that embeds us. */
+/* This does not use strtod, which follows the locale of a program that embeds us. */
 static bool parse_weight(struct ppu_bytes word, struct weight *weight)
 {
     bool negative = ppu_scan_literal(&word, "-");
@@ -225,9 +225,7 @@ static ppu_status read_austin_full(struct ppu_reader *reader)
         if (line.data[0] == '#') {
             continue;
         }
-        const char *space = memrchr(line.data, ' ', line.size);
-        struct ppu_bytes stack = ppu_bytes_head(line, space ? (size_t)(space - line.data) : 0);
-        struct ppu_bytes numbers = ppu_bytes_skip(line, stack.size);
+        struct ppu_bytes stack = line, numbers = ppu_bytes_cut_last(&stack, ' ');
         int64_t time, is_idle, bytes;
         if (!ppu_scan_count(&numbers, &time) || !ppu_scan_literal(&numbers, ",") ||
             !ppu_scan_count(&numbers, &is_idle) || !ppu_scan_literal(&numbers, ",") ||

@@ -21,7 +21,7 @@ struct recording {
     struct ppu_reader *reader;
     enum level fields[MAX_FIELDS];
     size_t field_count;
-    struct ppu_map name_offsets; /* From a tracepoint's id to where the user's table names it. */
+    struct ppu_map *name_offsets; /* From a tracepoint's id to where the user's table names it. */
     struct ppu_gob_type types[MAX_TYPES];
     size_t type_count;
     size_t columns[PPU_GOB_MAX_FIELDS]; /* For each field of the struct. */
@@ -29,11 +29,6 @@ struct recording {
     struct ppu_bytes texts[LEVELS]; /* The current keys. */
     int64_t numbers[LEVELS];
 };
-
-static void free_recording(struct recording *recording)
-{
-    ppu_map_free(&recording->name_offsets);
-}
 
 static bool starts(struct ppu_bytes input)
 {
@@ -79,7 +74,7 @@ static ppu_status parse_names(struct recording *recording, struct ppu_bytes tabl
                             "-ior_names: line %zu: expected \"ID NAME\", found \"%.*s\"",
                             lines.line_number, PPU_BYTES_ARG(lines.line));
         }
-        if (!ppu_map_put(&recording->name_offsets, (uint64_t)id,
+        if (!ppu_map_put(recording->name_offsets, (uint64_t)id,
                          (uint32_t)(line.data - table.data))) {
             return ppu_out_of_memory(err);
         }
@@ -89,7 +84,8 @@ static ppu_status parse_names(struct recording *recording, struct ppu_bytes tabl
 
 ppu_status ppu_ior_check_options(const struct ppu_read_options *options, struct ppu_error *err)
 {
-    PPU_AUTO(free_recording) struct recording recording = {0};
+    PPU_AUTO(ppu_map_free) struct ppu_map name_offsets = {0};
+    struct recording recording = {.name_offsets = &name_offsets};
     PPU_TRY(parse_fields(&recording, options->fields, err));
     return parse_names(&recording, options->ior_names, err);
 }
@@ -176,7 +172,7 @@ static void push_field(struct recording *recording, enum level level)
         ppu_reader_push_name(reader, recording->texts[COMM].size ? recording->texts[COMM]
                                                                  : PPU_LITERAL("[unknown]"));
     } else if (level == TRACEPOINT &&
-               ppu_map_get(&recording->name_offsets, (uint64_t)number, &offset)) {
+               ppu_map_get(recording->name_offsets, (uint64_t)number, &offset)) {
         struct ppu_bytes table = ppu_bytes_skip(reader->options->ior_names, offset);
         ppu_reader_push_name(reader, ppu_scan_line(&table));
     } else if (level == FLAGS) {
@@ -278,7 +274,8 @@ static ppu_status read_ior(struct ppu_reader *reader)
     if (ppu_bytes_starts(reader->rest, "IORREC")) {
         return refuse_layout(reader, "it starts with IORREC");
     }
-    PPU_AUTO(free_recording) struct recording recording = {.reader = reader};
+    PPU_AUTO(ppu_map_free) struct ppu_map name_offsets = {0};
+    struct recording recording = {.reader = reader, .name_offsets = &name_offsets};
     PPU_TRY(parse_fields(&recording, reader->options->fields, reader->err));
     PPU_TRY(parse_names(&recording, reader->options->ior_names, reader->err));
     PPU_TRY(ppu_reader_columns(reader, columns));

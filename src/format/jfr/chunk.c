@@ -193,7 +193,7 @@ static ppu_status read_pool(struct ppu_jfr_chunk *chunk, struct ppu_jfr_cursor *
                             "it has constants of the undeclared type %" PRIu64, id);
         }
         uint64_t key = ppu_jfr_varint(cursor);
-        if (!ppu_map_get(&type->pool, key, &(uint32_t){0}) &&
+        if (!ppu_map_has(&type->pool, key) &&
             !ppu_map_put(&type->pool, key, (uint32_t)offset_of(chunk, cursor))) {
             return ppu_out_of_memory(err);
         }

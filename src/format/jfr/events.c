@@ -120,7 +120,7 @@ static ppu_status read_thread_start(const struct event *event)
     return PPU_OK;
 }
 
-/* Its start is in milliseconds, and may be a little before that of its first chunk. */
+/* The recording's start is in milliseconds, and may be a little before that of its first chunk. */
 static ppu_status read_active_recording(const struct event *event)
 {
     int64_t chunk_start = event->recording->chunk->header.start_nanos - PPU_SECOND;
@@ -229,7 +229,7 @@ static ppu_status read_processors(const struct event *event)
     return PPU_OK;
 }
 
-/* Its text may lie in a pool that comes later. */
+/* A setting is read after all other events, since its text may lie in a pool that comes later. */
 static ppu_status put_setting_off(const struct event *event)
 {
     struct ppu_jfr_recording *recording = event->recording;
@@ -439,10 +439,12 @@ ppu_status ppu_jfr_events_read(struct ppu_jfr_recording *recording)
         }
     }
     recording->setting_offsets.count = 0;
-    PPU_AUTO_FREE struct ppu_jfr_repeats *repeats = ppu_jfr_repeats_new(recording->chunk->bytes);
+    PPU_AUTO_FREE struct ppu_jfr_repeats *repeats = ppu_calloc(1, sizeof *repeats);
     if (!repeats) {
         return ppu_out_of_memory(recording->reader->err);
     }
+    repeats->chunk_end =
+        (const uint8_t *)recording->chunk->bytes.data + recording->chunk->bytes.size;
     ppu_jfr_first_samples_begin_chunk(recording);
     PPU_TRY(read_all(recording, repeats));
     add_chunks_load(recording);

@@ -5,8 +5,8 @@
 
 enum {
     START_UP_BYTES = 64 << 20, /* A JVM allocates less than this while it starts. */
-    JVM_THREADS_BYTES =
-        1 << 20, /* Its compiler threads, which precede any recording, less than this. */
+    /* Its compiler threads, which precede any recording, allocate less than this. */
+    JVM_THREADS_BYTES = 1 << 20,
     OUTLIER_FACTOR = 8,
 };
 
@@ -18,18 +18,14 @@ void ppu_jfr_first_samples_begin_chunk(struct ppu_jfr_recording *recording)
         count ? recording->chunk->header.start_nanos - recording->spans.items[count - 1].end : 0;
     if (gap > PPU_SECOND || gap < -PPU_SECOND) {
         first->threads.count = 0;
-        ppu_map_free(&first->by_thread);
+        ppu_map_free(&first->threads.positions);
         first->has_its_start = first->tells_thread_starts = false;
     }
 }
 
 struct ppu_jfr_allocator *ppu_jfr_allocator(struct ppu_jfr_first_samples *first, uint64_t thread)
 {
-    uint32_t position = (uint32_t)first->threads.count;
-    bool is_listed = ppu_map_get(&first->by_thread, thread, &position) ||
-                     (PPU_PUSH(first->threads, (struct ppu_jfr_allocator){.thread = thread}) &&
-                      ppu_map_put(&first->by_thread, thread, position));
-    return is_listed ? &first->threads.items[position] : NULL;
+    return PPU_FIND_OR_PUSH(first->threads, thread, (struct ppu_jfr_allocator){.thread = thread});
 }
 
 static bool is_suspect(const struct ppu_jfr_allocator *thread)

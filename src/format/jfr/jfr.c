@@ -38,15 +38,11 @@ static void free_recording(struct ppu_jfr_recording *recording)
     free(recording->native_heap.frames.items);
     free(recording->setting_offsets.items);
     free(recording->spans.items);
-    free(recording->first_samples.threads.items);
-    ppu_map_free(&recording->first_samples.by_thread);
+    ppu_keyed_free(&recording->first_samples.threads);
 }
 
-static ppu_status check_version(const struct ppu_jfr_header *header, struct ppu_error *err)
+static ppu_status refuse_version(const struct ppu_jfr_header *header, struct ppu_error *err)
 {
-    if (header->major == 2) {
-        return PPU_OK;
-    }
     return ppu_fail(err, PPU_NOT_PROFILE,
                     "record with OpenJDK 8u262, with JDK 11 to 25, or with async-profiler",
                     "is a JFR recording in format %" PRIu64 ".%" PRIu64 "%s, and only 2.x is read",
@@ -86,7 +82,9 @@ static ppu_status fetch_chunk(struct ppu_reader *reader, struct ppu_feed *feed,
                         "it does not start as a chunk");
     }
     struct ppu_jfr_header header = ppu_jfr_header_parse(ppu_buffer_bytes(bytes));
-    PPU_TRY(bytes->size < VERSION_END ? PPU_OK : check_version(&header, reader->err));
+    if (bytes->size >= VERSION_END && header.major != 2) {
+        return refuse_version(&header, reader->err);
+    }
     *arrival = UNFINISHED_CHUNK;
     if (!header.size || !header.checkpoint_offset || !header.metadata_offset) {
         return PPU_OK;

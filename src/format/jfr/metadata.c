@@ -57,10 +57,12 @@ static const struct {
     {"float", PPU_JFR_FLOAT}, {"double", PPU_JFR_DOUBLE}, {"java.lang.String", PPU_JFR_STRING},
 };
 
+PPU_NAMED_ARRAY(strings, const char *);
+
 struct parser {
     struct ppu_jfr_metadata *metadata;
     struct ppu_jfr_cursor cursor;
-    PPU_ARRAY(const char *) strings;
+    struct strings *strings;
     struct ppu_error *err;
 };
 
@@ -72,11 +74,6 @@ struct element {
     bool is_array;
 };
 
-static void free_parser(struct parser *parser)
-{
-    free(parser->strings.items);
-}
-
 static ppu_status read_strings(struct parser *parser)
 {
     PPU_AUTO_BUFFER text = {0};
@@ -86,7 +83,7 @@ static ppu_status read_strings(struct parser *parser)
         /* Only descriptions, which are not used, are longer. */
         const char *copy = ppu_arena_copy(&parser->metadata->names,
                                           ppu_bytes_head(ppu_buffer_bytes(&text), MAX_NAME_SIZE));
-        if (!copy || !PPU_PUSH(parser->strings, copy)) {
+        if (!copy || !PPU_PUSH(*parser->strings, copy)) {
             return ppu_out_of_memory(parser->err);
         }
     }
@@ -96,8 +93,8 @@ static ppu_status read_strings(struct parser *parser)
 static const char *next_string(struct parser *parser)
 {
     uint64_t index = ppu_jfr_varint(&parser->cursor);
-    if (index < parser->strings.count) {
-        return parser->strings.items[index];
+    if (index < parser->strings->count) {
+        return parser->strings->items[index];
     }
     ppu_jfr_fail(&parser->cursor);
     return "";
@@ -210,8 +207,8 @@ ppu_status ppu_jfr_metadata_read(struct ppu_jfr_metadata *metadata, struct ppu_j
     if (head[TYPE] != 0) {
         ppu_jfr_fail(&cursor);
     }
-    PPU_AUTO(free_parser)
-    struct parser parser = {.metadata = metadata, .cursor = cursor, .err = err};
+    PPU_AUTO_ARRAY struct strings strings = {0};
+    struct parser parser = {metadata, cursor, &strings, err};
     PPU_TRY(read_strings(&parser));
     PPU_TRY(read_element(&parser, 0, false));
     if (parser.cursor.failed) {

@@ -1,4 +1,5 @@
-#include "format/jfr/names.h"
+/* Names Java methods as Google's Java agent does: java.util.Arrays.fill(int[], int). */
+#include "format/jfr/recording.h"
 
 #include "format/scan.h"
 

@@ -5,22 +5,16 @@ static int compare_calls(const void *left, const void *right)
 {
     const struct ppu_jfr_heap_call *a = left, *b = right;
     if (a->address != b->address) {
-        return a->address < b->address ? -1 : 1;
+        return PPU_COMPARE(a->address, b->address);
     }
-    if (a->ticks != b->ticks) {
-        return a->ticks < b->ticks ? -1 : 1;
-    }
-    return (a->size < b->size) - (a->size > b->size);
+    return a->ticks != b->ticks ? PPU_COMPARE(a->ticks, b->ticks) : PPU_COMPARE(b->size, a->size);
 }
 
 /* Each thread's events come in batches, so the order in the file is not the order in time. */
 void ppu_jfr_native_heap_settle(struct ppu_jfr_native_heap *heap)
 {
     struct ppu_jfr_heap_call *calls = heap->calls.items;
-    if (!calls) {
-        return;
-    }
-    qsort(calls, heap->calls.count, sizeof *calls, compare_calls);
+    PPU_SORT(heap->calls, compare_calls);
     size_t kept = 0;
     for (size_t i = 0; i < heap->calls.count; i++) {
         bool is_last = i + 1 == heap->calls.count || calls[i + 1].address != calls[i].address;

@@ -58,15 +58,15 @@ struct ppu_profile *ppu_jfr_profile_new(enum ppu_jfr_family family)
 static int compare_spans(const void *left, const void *right)
 {
     const struct ppu_jfr_span *a = left, *b = right;
-    return (a->start > b->start) - (a->start < b->start);
+    return PPU_COMPARE(a->start, b->start);
 }
 
 struct coverage {
     int64_t start, end, nanos;
 };
 
-/* Of the chunks with events of the `wanted` families, or with EVERY_CHUNK of all. Chunks of two
- * producers overlap, and those of joined recordings leave gaps. */
+/* Gives the time that the chunks with events of the `wanted` families cover, or all chunks. Chunks
+ * of two producers overlap, and those of joined recordings leave gaps. */
 static struct coverage coverage_of(const struct ppu_jfr_recording *recording, unsigned wanted)
 {
     struct coverage covered = {INT64_MAX, 0, 0};
@@ -305,8 +305,7 @@ ppu_status ppu_jfr_profiles_emit(struct ppu_jfr_recording *recording)
         ppu_profile_free(PPU_TAKE(recording->results[PPU_JFR_UNFREED].profile));
         recording->results[PPU_JFR_UNFREED].events = 0;
     }
-    qsort(recording->spans.items, recording->spans.count, sizeof *recording->spans.items,
-          compare_spans);
+    PPU_SORT(recording->spans, compare_spans);
     unsigned held = 0;
     enum ppu_jfr_family used = 0;
     for (enum ppu_jfr_family family = 0; family < PPU_JFR_FAMILY_COUNT; family++) {

@@ -82,7 +82,7 @@ struct ppu_jfr_heap_call {
 struct ppu_jfr_native_heap {
     PPU_ARRAY(struct ppu_jfr_heap_call) calls; /* The unfreed blocks, then this chunk's calls. */
     PPU_ARRAY(struct ppu_sample) stacks;
-    PPU_ARRAY(uint32_t) frames;
+    struct ppu_jfr_frames frames;
     bool has_frees;
 };
 
@@ -114,8 +114,7 @@ struct ppu_jfr_allocator {
 
 /* What first_samples.c knows of the recording that the chunk belongs to. */
 struct ppu_jfr_first_samples {
-    PPU_ARRAY(struct ppu_jfr_allocator) threads;
-    struct ppu_map by_thread;
+    PPU_KEYED_ARRAY(struct ppu_jfr_allocator) threads;
     bool has_its_start;       /* The recording began in a chunk that was read. */
     bool tells_thread_starts; /* jdk.ThreadStart is enabled. */
     /* Of all recordings in the file. */
@@ -175,6 +174,10 @@ void ppu_jfr_first_samples_begin_chunk(struct ppu_jfr_recording *recording);
 struct ppu_jfr_allocator *ppu_jfr_allocator(struct ppu_jfr_first_samples *first, uint64_t thread);
 /* Takes the samples that cover the time before the recording out of the chunk's tallies. */
 ppu_status ppu_jfr_first_samples_leave_out(struct ppu_jfr_recording *recording) PPU_MUST_CHECK;
+
+/* names.c. Appends the name, without the ids that generated classes get anew in each run. */
+void ppu_java_add_method_name(struct ppu_buffer *out, struct ppu_bytes class_name,
+                              struct ppu_bytes method, struct ppu_bytes descriptor);
 
 /* samples.c */
 ppu_status ppu_jfr_samples_add(struct ppu_jfr_recording *recording) PPU_MUST_CHECK;

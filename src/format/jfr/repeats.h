@@ -25,16 +25,6 @@ struct ppu_jfr_repeats {
     struct ppu_jfr_repeat by_hash[1 << PPU_JFR_REPEAT_BITS];
 };
 
-/* NULL when out of memory. */
-static inline struct ppu_jfr_repeats *ppu_jfr_repeats_new(struct ppu_bytes chunk)
-{
-    struct ppu_jfr_repeats *repeats = ppu_calloc(1, sizeof *repeats);
-    if (repeats) {
-        repeats->chunk_end = (const uint8_t *)chunk.data + chunk.size;
-    }
-    return repeats;
-}
-
 /* True if `*repeat` tells what the event adds. Else the caller must fill in the tally and weight of
  * `*repeat`, unless the event is too long to remember, which leaves it as it was. */
 static inline bool ppu_jfr_repeats_find(struct ppu_jfr_repeats *repeats,

@@ -1,6 +1,5 @@
 /* Turns a chunk's tallies into samples. Keys mean nothing outside their chunk. */
 #include "base/clock.h"
-#include "format/jfr/names.h"
 #include "format/jfr/recording.h"
 
 enum { RECENT_FRAMES = 4096 };
@@ -38,11 +37,6 @@ static void free_namer(struct namer *namer)
     }
     ppu_buffer_free(&namer->name);
     free(namer->recent);
-}
-
-static uint32_t remember(struct namer *namer, struct ppu_map *map, uint64_t key, uint32_t id)
-{
-    return ppu_map_put(map, key, id) ? id : ppu_profile_fail(namer->profile, PPU_PROFILE_NO_MEMORY);
 }
 
 static uint32_t add_function(struct namer *namer, struct ppu_bytes name, struct ppu_bytes file)
@@ -89,7 +83,8 @@ static ppu_status push_frame(struct namer *namer, const struct ppu_jfr_type *met
         uint32_t function;
         if (!ppu_map_get(&namer->ids->functions, key, &function)) {
             struct ppu_jfr_record method = ppu_jfr_look_up(namer->chunk, method_type, key);
-            function = remember(namer, &namer->ids->functions, key, name_method(namer, &method));
+            function = ppu_remember_id(namer->profile, &namer->ids->functions, key,
+                                       name_method(namer, &method));
             PPU_TRY(ppu_jfr_charge_look_ups(namer->recording));
         }
         *recent =
@@ -142,7 +137,7 @@ static uint32_t thread_label(struct namer *namer, uint64_t key)
         ppu_jfr_add_text(namer->chunk, &thread, PPU_JFR_OS_NAME, &namer->name);
     }
     label_set = ppu_reader_thread_label(namer->profile, ppu_buffer_bytes(&namer->name));
-    return remember(namer, &namer->ids->label_sets, key, label_set);
+    return ppu_remember_id(namer->profile, &namer->ids->label_sets, key, label_set);
 }
 
 static struct ppu_bytes state_of(struct namer *namer, const struct ppu_jfr_tally *tally)
@@ -183,19 +178,17 @@ static void weigh(struct ppu_jfr_recording *recording, enum ppu_jfr_family famil
     }
 }
 
-/* Its blocks get their samples at the end, when it is known which of them were freed. */
-static ppu_status keep_stack(struct ppu_jfr_recording *recording, uint32_t label_set)
+/* Copies the stack that was built to the end of `frames`, for a sample that is added later. */
+static struct ppu_sample keep_stack(struct ppu_reader *reader, struct ppu_jfr_frames *frames,
+                                    uint32_t label_set)
 {
-    struct ppu_jfr_native_heap *heap = &recording->native_heap;
-    struct ppu_reader *reader = recording->reader;
-    struct ppu_sample stack = {heap->frames.count, (uint32_t)reader->stack.count, label_set};
-    if (!PPU_PUSH(heap->stacks, stack) || !PPU_RESERVE(heap->frames, stack.depth)) {
-        return ppu_out_of_memory(reader->err);
+    struct ppu_sample kept = {frames->count, (uint32_t)reader->stack.count, label_set};
+    for (size_t i = 0; i < kept.depth; i++) {
+        if (!PPU_PUSH(*frames, reader->stack.items[i])) {
+            ppu_profile_fail(reader->profile, PPU_PROFILE_NO_MEMORY);
+        }
     }
-    for (size_t i = 0; i < stack.depth; i++) {
-        heap->frames.items[heap->frames.count++] = reader->stack.items[i];
-    }
-    return PPU_OK;
+    return kept;
 }
 
 static ppu_status add_to_timeline(struct namer *namer, const struct ppu_jfr_tally *tally)
@@ -205,14 +198,10 @@ static ppu_status add_to_timeline(struct namer *namer, const struct ppu_jfr_tall
     struct ppu_jfr_record thread =
         ppu_jfr_look_up(namer->chunk, namer->thread_type, tally->site.thread);
     struct ppu_jfr_stack stack = {
-        {timeline->frames.count, (uint32_t)reader->stack.count,
-         thread_label(namer, tally->site.thread)},
+        keep_stack(reader, &timeline->frames, thread_label(namer, tally->site.thread)),
         thread.values[PPU_JFR_IS_VIRTUAL] ? 0 : (int64_t)thread.values[PPU_JFR_OS_THREAD]};
-    if (!PPU_PUSH(timeline->stacks, stack) || !PPU_RESERVE(timeline->frames, reader->stack.count)) {
+    if (!PPU_PUSH(timeline->stacks, stack)) {
         return ppu_out_of_memory(reader->err);
-    }
-    for (size_t i = 0; i < reader->stack.count; i++) {
-        timeline->frames.items[timeline->frames.count++] = reader->stack.items[i];
     }
     PPU_TRY(ppu_profile_check(reader->profile, reader->err));
     return ppu_profile_check(namer->profile, reader->err);
@@ -245,13 +234,15 @@ static ppu_status add_tally(struct namer *namer, enum ppu_jfr_family family,
     result->truncated += stack.values[PPU_JFR_TRUNCATED] ? tally->events : 0;
     int64_t values[2];
     weigh(namer->recording, family, tally, values);
-    PPU_TRY(ppu_profile_check(reader->profile, reader->err));
-    if (family == PPU_JFR_UNFREED) {
-        PPU_TRY(keep_stack(namer->recording, label_set));
-    } else {
+    /* Blocks of malloc get their samples at the end, when it is known which of them were freed. */
+    struct ppu_jfr_native_heap *heap = &namer->recording->native_heap;
+    if (family != PPU_JFR_UNFREED) {
         ppu_profile_add_sample(namer->profile, reader->stack.items, reader->stack.count, label_set,
                                values);
+    } else if (!PPU_PUSH(heap->stacks, keep_stack(reader, &heap->frames, label_set))) {
+        return ppu_out_of_memory(reader->err);
     }
+    PPU_TRY(ppu_profile_check(reader->profile, reader->err));
     PPU_TRY(ppu_jfr_charge_look_ups(namer->recording));
     return ppu_profile_check(namer->profile, reader->err);
 }

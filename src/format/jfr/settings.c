@@ -97,13 +97,8 @@ ppu_status ppu_jfr_settings_read(struct ppu_jfr_recording *recording)
 
 bool ppu_jfr_counts_no_time(const struct ppu_jfr_settings *settings)
 {
-    static const char *const clocks[] = {"", "cpu", "cpu-clock", "itimer", "ctimer", "wall"};
-    for (size_t i = 0; i < PPU_COUNT(clocks); i++) {
-        if (strcmp(settings->event, clocks[i]) == 0) {
-            return false;
-        }
-    }
-    return true;
+    return *settings->event &&
+           !ppu_is_one_of(ppu_bytes_of(settings->event), "cpu cpu-clock itimer ctimer wall");
 }
 
 bool ppu_jfr_samples_wall_only(const struct ppu_jfr_settings *settings)

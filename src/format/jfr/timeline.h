@@ -22,13 +22,16 @@ struct ppu_jfr_stack {
     int64_t thread;           /* The kernel's id, or 0 for a virtual thread. */
 };
 
+/* The location ids of many stacks, one after another. */
+PPU_NAMED_ARRAY(ppu_jfr_frames, uint32_t);
+
 /* Zeroed is empty. */
 struct ppu_jfr_timeline {
     struct ppu_profile *profile; /* A CPU profile with the locations and labels, but no samples. */
     int64_t start_nanos;
     PPU_ARRAY(struct ppu_jfr_moment) moments; /* In no order. */
     PPU_ARRAY(struct ppu_jfr_stack) stacks;
-    PPU_ARRAY(uint32_t) frames;
+    struct ppu_jfr_frames frames;
 };
 
 /* Reads the file from its current position. Free the timeline on failure too. */

@@ -1,6 +1,5 @@
 /* Chrome's traces, as the Performance panel of DevTools saves them. Among their events are V8's
  * profiles, one for each thread. */
-#include "format/json/hermes.h"
 #include "format/json/v8.h"
 #include "profile/namesakes.h"
 
@@ -30,8 +29,7 @@ struct trace {
     struct ppu_map profiles;     /* From a hash of process and id to the profile's number. */
     struct ppu_map thread_names; /* From a hash of process and thread to a string of the profile. */
     struct ppu_map best_sources; /* From the same to the best source_rank among its profiles. */
-    struct ppu_map latest_spans; /* From the same to the place in `spans` of its last profile. */
-    PPU_ARRAY(struct span) spans;
+    PPU_KEYED_ARRAY(struct span) latest_spans; /* By the same, for its last profile. */
     PPU_ARRAY(struct ppu_v8_part) parts;
     struct ppu_v8_changes changes;
     size_t repeats;
@@ -45,8 +43,7 @@ static void free_trace(struct trace *trace)
     ppu_map_free(&trace->profiles);
     ppu_map_free(&trace->thread_names);
     ppu_map_free(&trace->best_sources);
-    ppu_map_free(&trace->latest_spans);
-    free(trace->spans.items);
+    ppu_keyed_free(&trace->latest_spans);
 }
 
 static bool is_bare_array(struct ppu_bytes input)
@@ -117,13 +114,12 @@ static int compare_events(const void *left, const void *right)
 {
     const struct event *a = left, *b = right;
     if (a->profile != b->profile) {
-        return a->profile < b->profile ? -1 : 1;
+        return PPU_COMPARE(a->profile, b->profile);
     }
     if (a->micros != b->micros) {
-        return a->micros < b->micros ? -1 : 1;
+        return PPU_COMPARE(a->micros, b->micros);
     }
-    return a->kind != b->kind ? (int)a->kind - (int)b->kind
-                              : (a->json > b->json) - (a->json < b->json);
+    return a->kind != b->kind ? PPU_COMPARE(a->kind, b->kind) : PPU_COMPARE(a->json, b->json);
 }
 
 static ppu_status list_parts(struct trace *trace, const struct event *events, size_t count)
@@ -145,12 +141,10 @@ static ppu_status list_parts(struct trace *trace, const struct event *events, si
 static ppu_status check_for_repeat(struct trace *trace, uint64_t thread, struct span span,
                                    bool *is_repeat)
 {
-    uint32_t latest;
-    double shared = 0, length = span.end - span.start;
-    if (ppu_map_get(&trace->latest_spans, thread, &latest)) {
-        const struct span *before = &trace->spans.items[latest];
-        shared = PPU_MIN(span.end, before->end) - PPU_MAX(span.start, before->start);
-    }
+    struct span *before = PPU_FIND(trace->latest_spans, thread);
+    double length = span.end - span.start;
+    double shared =
+        before ? PPU_MIN(span.end, before->end) - PPU_MAX(span.start, before->start) : 0;
     *is_repeat = shared > NEARLY_ALL * length;
     if (*is_repeat) {
         return PPU_OK;
@@ -161,8 +155,10 @@ static ppu_status check_for_repeat(struct trace *trace, uint64_t thread, struct 
                     "record with one profiler at a time",
                     shared / 1e3);
     }
-    return ppu_map_put(&trace->latest_spans, thread, (uint32_t)trace->spans.count) &&
-                   PPU_PUSH(trace->spans, span)
+    if (before) {
+        *before = span;
+    }
+    return PPU_FIND_OR_PUSH(trace->latest_spans, thread, span)
                ? PPU_OK
                : ppu_out_of_memory(trace->reader->err);
 }
@@ -171,8 +167,7 @@ static ppu_status read_profile(struct trace *trace, const struct event *events, 
 {
     struct ppu_reader *reader = trace->reader;
     uint64_t thread = ppu_trace_key(events->json, PPU_V8_TID);
-    uint32_t best = 0, name = 0;
-    ppu_map_get(&trace->best_sources, thread, &best);
+    uint32_t best = ppu_map_value(&trace->best_sources, thread);
     bool is_repeat = events->kind == PROFILE_START && source_rank(events->json) > best;
     if (events->kind == PROFILE_START && !is_repeat) {
         PPU_TRY(check_for_repeat(
@@ -186,9 +181,7 @@ static ppu_status read_profile(struct trace *trace, const struct event *events, 
     if (!trace->parts.count) {
         return PPU_OK;
     }
-    if (events->kind != PROFILE_CHUNK) {
-        ppu_map_get(&trace->thread_names, thread, &name);
-    }
+    uint32_t name = events->kind == PROFILE_CHUNK ? 0 : ppu_map_value(&trace->thread_names, thread);
     PPU_TRY(ppu_reader_spend_frames(reader, reader->profile->strings.items[name].size));
     int64_t nanos = 0;
     double start = -trace->changes.start_up_micros;
@@ -209,9 +202,7 @@ static ppu_status read_profile(struct trace *trace, const struct event *events, 
 static ppu_status read_profiles(struct trace *trace)
 {
     struct event *events = trace->events.items;
-    if (events) {
-        qsort(events, trace->events.count, sizeof *events, compare_events);
-    }
+    PPU_SORT(trace->events, compare_events);
     for (size_t first = 0, end = 0; first < trace->events.count; first = end) {
         /* A process that took over the number of another starts its ids anew. */
         end = first + 1;

@@ -480,9 +480,7 @@ bool ppu_json_starts(struct ppu_bytes input)
 
 bool ppu_json_has_key(struct ppu_bytes input, const char *quoted_key)
 {
-    size_t size = strlen(quoted_key);
-    for (const char *at; (at = memmem(input.data, input.size, quoted_key, size));) {
-        input = ppu_bytes_skip(input, (size_t)(at - input.data) + size);
+    while (ppu_bytes_skip_past(&input, quoted_key)) {
         ppu_scan_blanks(&input);
         if (ppu_bytes_starts(input, ":")) {
             return true;

@@ -100,7 +100,6 @@ struct ppu_firefox_stacks {
     struct ppu_firefox_column columns[PPU_FX_COLUMN_COUNT];
     struct ppu_firefox_call *calls; /* By stack number; NULL until it is needed. */
     struct ppu_map locations;       /* By frame number. */
-    struct ppu_map mappings;        /* By a hash of path and build id. */
     size_t libraries_without_id;
 };
 

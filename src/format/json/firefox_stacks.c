@@ -14,7 +14,6 @@ void ppu_firefox_stacks_free(struct ppu_firefox_stacks *stacks)
     }
     free(stacks->calls);
     ppu_map_free(&stacks->locations);
-    ppu_map_free(&stacks->mappings);
 }
 
 static const struct ppu_json *table_of(const struct ppu_firefox_stacks *stacks,
@@ -143,9 +142,9 @@ static uint32_t mapping_of(struct ppu_firefox_stacks *stacks, struct ppu_bytes p
                            struct ppu_bytes id)
 {
     struct ppu_profile *profile = stacks->reader->profile;
-    uint64_t key = ppu_hash_bytes(path.data, path.size, ppu_hash_bytes(id.data, id.size, 0));
+    uint64_t key = ppu_hash_text(path, ppu_hash_text(id, 0));
     uint32_t mapping;
-    if (ppu_map_get(&stacks->mappings, key, &mapping)) {
+    if (ppu_map_get(&stacks->reader->mappings, key, &mapping)) {
         return mapping;
     }
     uint64_t start = profile->mappings.count * PPU_WHOLE_IMAGE_SIZE;
@@ -153,10 +152,8 @@ static uint32_t mapping_of(struct ppu_firefox_stacks *stacks, struct ppu_bytes p
     added.file = ppu_profile_string(profile, path);
     added.build_id = ppu_profile_string(profile, id);
     stacks->libraries_without_id += !id.size && ppu_bytes_starts(path, "/");
-    mapping = ppu_profile_add_mapping(profile, added);
-    return ppu_map_put(&stacks->mappings, key, mapping)
-               ? mapping
-               : ppu_profile_fail(profile, PPU_PROFILE_NO_MEMORY);
+    return ppu_remember_id(profile, &stacks->reader->mappings, key,
+                           ppu_profile_add_mapping(profile, added));
 }
 
 /* samply names a function after its address, and leaves the true name for later. */

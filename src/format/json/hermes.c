@@ -1,6 +1,6 @@
 /* The samples that Hermes, the engine of React Native, writes beside a trace's events. Each names a
  * row of "stackFrames". Most of its numbers are written as strings. */
-#include "format/json/hermes.h"
+#include "format/json/v8.h"
 
 #include "format/json/intervals.h"
 #include "format/json/producers.h"
@@ -47,8 +47,7 @@ static int64_t integer_at(const struct ppu_json *object, enum ppu_v8_key key)
 static uint64_t key_of(const struct ppu_json *id)
 {
     int64_t number;
-    struct ppu_bytes text = ppu_json_text(id);
-    return read_integer(id, &number) ? (uint64_t)number : ppu_hash_bytes(text.data, text.size, 0);
+    return read_integer(id, &number) ? (uint64_t)number : ppu_hash_text(ppu_json_text(id), 0);
 }
 
 static uint32_t location_of(struct ppu_profile *profile, const struct ppu_json *row)
@@ -128,9 +127,7 @@ static ppu_status list_samples(struct hermes *hermes, const struct ppu_json *sam
             return ppu_out_of_memory(err);
         }
     }
-    if (hermes->samples.items) {
-        qsort(hermes->samples.items, hermes->samples.count, sizeof(struct sample), compare_samples);
-    }
+    PPU_SORT(hermes->samples, compare_samples);
     return PPU_OK;
 }
 
@@ -188,8 +185,7 @@ ppu_status ppu_hermes_read(struct ppu_reader *reader, const struct ppu_json *roo
         weigh_thread(&hermes, usual, &next);
         *first_micros = fmin(*first_micros, first->micros - usual);
         *last_micros = fmax(*last_micros, hermes.samples.items[next - 1].micros);
-        uint32_t name = 0;
-        ppu_map_get(thread_names, first->thread, &name);
+        uint32_t name = ppu_map_value(thread_names, first->thread);
         struct ppu_bytes text = reader->profile->strings.items[name];
         PPU_TRY(ppu_reader_spend_frames(reader, hermes.tree.calls.count + text.size));
         PPU_TRY(ppu_call_tree_add_samples(&hermes.tree, reader,

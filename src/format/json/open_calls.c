@@ -4,22 +4,12 @@ void ppu_open_calls_free(struct ppu_open_calls *calls)
 {
     ppu_call_tree_free(&calls->tree);
     free(calls->stack.items);
-    free(calls->balances.items);
-    ppu_map_free(&calls->balance_positions);
-}
-
-/* NULL unless an event of the location was counted. */
-static struct ppu_call_balance *balance_of(const struct ppu_open_calls *calls, uint32_t location)
-{
-    uint32_t position;
-    return calls->balances.count && ppu_map_get(&calls->balance_positions, location, &position)
-               ? &calls->balances.items[position]
-               : NULL;
+    ppu_keyed_free(&calls->balances);
 }
 
 ppu_status ppu_open_calls_open(struct ppu_open_calls *calls, uint32_t location)
 {
-    struct ppu_call_balance *balance = balance_of(calls, location);
+    struct ppu_call_balance *balance = PPU_FIND(calls->balances, location);
     if (balance && balance->early_at < calls->now) {
         balance->unclosed += (int64_t)balance->closed_early;
         balance->closed_early = 0;
@@ -64,21 +54,20 @@ ppu_status ppu_open_calls_innermost(struct ppu_open_calls *calls, struct ppu_cal
 
 ppu_status ppu_open_calls_count(struct ppu_open_calls *calls, uint32_t location, bool opens)
 {
-    uint32_t position = (uint32_t)calls->balances.count;
-    if (!ppu_map_get(&calls->balance_positions, location, &position) &&
-        !(PPU_PUSH(calls->balances, (struct ppu_call_balance){0}) &&
-          ppu_map_put(&calls->balance_positions, location, position))) {
+    struct ppu_call_balance *balance =
+        PPU_FIND_OR_PUSH(calls->balances, location, (struct ppu_call_balance){0});
+    if (!balance) {
         return ppu_out_of_memory(calls->reader->err);
     }
-    calls->balances.items[position].is_ever_opened |= opens;
-    calls->balances.items[position].unclosed += opens ? 1 : -1;
+    balance->is_ever_opened |= opens;
+    balance->unclosed += opens ? 1 : -1;
     return PPU_OK;
 }
 
 /* The closing is either one too many, or came before its opening. */
 static ppu_status take_stray_closing(struct ppu_open_calls *calls, uint32_t location)
 {
-    struct ppu_call_balance *balance = balance_of(calls, location);
+    struct ppu_call_balance *balance = PPU_FIND(calls->balances, location);
     if (!balance || !balance->is_ever_opened) {
         return ppu_fail(calls->reader->err, PPU_BAD_PROFILE, NULL,
                         "it closes a frame that is never opened");
@@ -106,7 +95,7 @@ ppu_status ppu_open_calls_mend(struct ppu_open_calls *calls, uint32_t location)
     size_t kept = inside - 1;
     calls->placed = PPU_MIN(calls->placed, kept);
     for (; inside < calls->stack.count; inside++) {
-        struct ppu_call_balance *balance = balance_of(calls, stack[inside].location);
+        struct ppu_call_balance *balance = PPU_FIND(calls->balances, stack[inside].location);
         if (balance && balance->unclosed > 0) {
             balance->unclosed--;
         } else {

@@ -10,7 +10,7 @@ struct ppu_open_call {
     uint32_t position; /* In the tree. */
 };
 
-/* Of one location, over all events. */
+/* How the openings and closings of one location add up over all events. */
 struct ppu_call_balance {
     bool is_ever_opened;
     int64_t unclosed;    /* Its openings less its closings. */
@@ -23,10 +23,9 @@ struct ppu_open_calls {
     struct ppu_reader *reader;
     double now; /* The caller sets it to the time of each event. */
     struct ppu_call_tree tree;
-    PPU_ARRAY(struct ppu_open_call) stack; /* The outermost comes first. */
-    size_t placed;                         /* How many of those have their position. */
-    PPU_ARRAY(struct ppu_call_balance) balances;
-    struct ppu_map balance_positions; /* By location. */
+    PPU_ARRAY(struct ppu_open_call) stack;             /* The outermost comes first. */
+    size_t placed;                                     /* How many of those have their position. */
+    PPU_KEYED_ARRAY(struct ppu_call_balance) balances; /* By location. */
 };
 
 void ppu_open_calls_free(struct ppu_open_calls *calls);

@@ -69,8 +69,7 @@ static uint32_t marker_at(const struct ppu_profile *profile, uint32_t location)
     struct ppu_function function =
         profile->functions.items[ppu_location_lines(profile, location)->function];
     struct ppu_bytes name = profile->strings.items[function.name];
-    bool is_marker = ppu_bytes_is(name, "CPU_TIME") || ppu_bytes_is(name, "UNMANAGED_CODE_TIME") ||
-                     ppu_bytes_is(name, "BLOCKED_TIME");
+    bool is_marker = ppu_is_one_of(name, "CPU_TIME UNMANAGED_CODE_TIME BLOCKED_TIME");
     return is_marker && !function.file ? function.name : 0;
 }
 
@@ -141,9 +140,8 @@ void ppu_bun_join_wrappers(struct ppu_profile *profile, const struct ppu_call_tr
             continue;
         }
         join_if_wrapper(profile, caller, body);
-        if (ppu_bytes_is(profile->strings.items[function_at(profile, caller)->name], resume) &&
-            !ppu_map_put(&generators, name_and_file(function_at(profile, body)), body)) {
-            ppu_profile_fail(profile, PPU_PROFILE_NO_MEMORY);
+        if (ppu_bytes_is(profile->strings.items[function_at(profile, caller)->name], resume)) {
+            ppu_remember_id(profile, &generators, name_and_file(function_at(profile, body)), body);
         }
     }
     for (size_t i = 0; i < tree->calls.count; i++) {

@@ -40,22 +40,19 @@ static const char *const keys[KEY_COUNT] = {
     [COLUMN] = "col",
 };
 
+PPU_NAMED_ARRAY(locations, uint32_t);
+
 struct document {
     struct ppu_reader *reader;
-    PPU_ARRAY(uint32_t) locations; /* By frame number. */
-    struct ppu_unit unit;          /* Of the profile being read. */
-    bool counts_samples;           /* Whether a samples column comes before the weights. */
-    bool has_two_clocks;           /* Then the columns are cpu and wall. */
-    size_t column;                 /* For the weights of the profile being read. */
+    struct locations locations; /* By frame number. */
+    struct ppu_unit unit;       /* Of the profile being read. */
+    bool counts_samples;        /* Whether a samples column comes before the weights. */
+    bool has_two_clocks;        /* Then the columns are cpu and wall. */
+    size_t column;              /* For the weights of the profile being read. */
     bool assumed_clock;
     size_t mended_events;
     struct ppu_weight_repair repair;
 };
-
-static void free_document(struct document *document)
-{
-    free(document->locations.items);
-}
 
 static bool starts(struct ppu_bytes input)
 {
@@ -72,9 +69,10 @@ static ppu_status malformed(const struct document *document, const char *item, s
     return ppu_fail(document->reader->err, PPU_BAD_PROFILE, NULL, "%s %zu %s", item, index, fault);
 }
 
-static ppu_status read_frames(struct document *document, const struct ppu_json *frames)
+static ppu_status read_frames(struct ppu_reader *reader, const struct ppu_json *frames,
+                              struct locations *locations)
 {
-    struct ppu_profile *profile = document->reader->profile;
+    struct ppu_profile *profile = reader->profile;
     PPU_JSON_EACH (frame, frames) {
         struct ppu_bytes name = ppu_json_text_at(frame, NAME);
         struct ppu_bytes file = ppu_json_text_at(frame, FILE_NAME);
@@ -88,8 +86,8 @@ static ppu_status read_frames(struct document *document, const struct ppu_json *
                                                                          line, (uint32_t)column})
                 : ppu_profile_frame(profile, name.size ? name : PPU_LITERAL("(anonymous)"), file,
                                     line);
-        if (!PPU_PUSH(document->locations, location)) {
-            return ppu_out_of_memory(document->reader->err);
+        if (!PPU_PUSH(*locations, location)) {
+            return ppu_out_of_memory(reader->err);
         }
     }
     return PPU_OK;
@@ -343,8 +341,9 @@ static ppu_status read_speedscope(struct ppu_reader *reader)
         return ppu_fail(reader->err, PPU_BAD_PROFILE, NULL,
                         "is a speedscope file without profiles");
     }
-    PPU_AUTO(free_document) struct document document = {.reader = reader};
-    PPU_TRY(read_frames(&document, ppu_json_get(ppu_json_get(root, SHARED), FRAMES)));
+    PPU_AUTO_ARRAY struct locations locations = {0};
+    PPU_TRY(read_frames(reader, ppu_json_get(ppu_json_get(root, SHARED), FRAMES), &locations));
+    struct document document = {.reader = reader, .locations = locations};
     struct survey survey = take_survey(&document, root);
     bool skips_memory = survey.has_metric[PPU_METRIC_MEMORY] &&
                         (survey.has_metric[PPU_METRIC_CPU] || survey.has_metric[PPU_METRIC_WALL]);

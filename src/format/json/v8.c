@@ -56,18 +56,16 @@ struct v8 {
     size_t part_count;
     struct ppu_v8_changes *changes;
     struct ppu_call_tree *tree;
-    PPU_ARRAY(const struct ppu_json *) nodes; /* In step with tree->calls. */
-    PPU_ARRAY(struct known_frame) frames;     /* Many nodes share a callFrame. */
-    struct ppu_map frame_positions;           /* By its hash. */
-    double start_up_gap;                      /* In microseconds, */
-    double gaps;                              /* as is the sum of the later ones. */
+    PPU_ARRAY(const struct ppu_json *) nodes;   /* In step with tree->calls. */
+    PPU_KEYED_ARRAY(struct known_frame) frames; /* By hash, since many nodes share a callFrame. */
+    double start_up_gap;                        /* In microseconds, */
+    double gaps;                                /* as is the sum of the later ones. */
 };
 
 static void free_v8(struct v8 *v8)
 {
     free(v8->nodes.items);
-    free(v8->frames.items);
-    ppu_map_free(&v8->frame_positions);
+    ppu_keyed_free(&v8->frames);
 }
 
 static bool starts(struct ppu_bytes input)
@@ -121,17 +119,14 @@ static uint32_t location_of(struct v8 *v8, const struct ppu_json *node)
         return frame ? add_location(v8->reader, frame, 0) : add_location(v8->reader, node, 1);
     }
     struct ppu_bytes packed = ppu_json_content(frame);
-    uint64_t key = ppu_hash_bytes(packed.data, packed.size, 0);
-    uint32_t position;
-    if (ppu_map_get(&v8->frame_positions, key, &position) &&
-        ppu_bytes_equal(v8->frames.items[position].packed, packed)) {
-        return v8->frames.items[position].location;
+    const struct known_frame *known =
+        PPU_FIND_OR_PUSH(v8->frames, ppu_hash_text(packed, 0),
+                         (struct known_frame){packed, add_location(v8->reader, frame, 0)});
+    if (!known) {
+        return ppu_profile_fail(v8->reader->profile, PPU_PROFILE_NO_MEMORY);
     }
-    struct known_frame known = {packed, add_location(v8->reader, frame, 0)};
-    return PPU_PUSH(v8->frames, known) &&
-                   ppu_map_put(&v8->frame_positions, key, (uint32_t)v8->frames.count - 1)
-               ? known.location
-               : ppu_profile_fail(v8->reader->profile, PPU_PROFILE_NO_MEMORY);
+    return ppu_bytes_equal(known->packed, packed) ? known->location
+                                                  : add_location(v8->reader, frame, 0);
 }
 
 static ppu_status add_node(struct v8 *v8, const struct ppu_json *node, uint32_t parent)

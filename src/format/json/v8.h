@@ -65,9 +65,8 @@ static inline uint64_t ppu_trace_key(const struct ppu_json *event, enum ppu_v8_k
     uint64_t hash = 0;
     const struct ppu_json *ids[] = {ppu_json_get(event, PPU_V8_PID), ppu_json_get(event, member)};
     for (size_t i = 0; i < PPU_COUNT(ids); i++) {
-        struct ppu_bytes text = ppu_json_text(ids[i]);
-        hash = ppu_hash_bytes(text.data, text.size,
-                              ppu_hash_pair(hash, (uint64_t)ppu_json_integer(ids[i])));
+        hash = ppu_hash_text(ppu_json_text(ids[i]),
+                             ppu_hash_pair(hash, (uint64_t)ppu_json_integer(ids[i])));
     }
     return hash;
 }
@@ -80,5 +79,11 @@ ppu_status ppu_v8_read_tree(struct ppu_reader *reader, const struct ppu_v8_part 
                             size_t part_count, struct ppu_call_tree *tree,
                             struct ppu_v8_changes *changes, int64_t *duration_nanos) PPU_MUST_CHECK;
 void ppu_v8_note_changes(const struct ppu_notes *notes, const struct ppu_v8_changes *changes);
+
+/* hermes.c: adds the trace's "samples", and widens the two times to hold them. `thread_names` leads
+ * from ppu_trace_key to a string of the profile. */
+ppu_status ppu_hermes_read(struct ppu_reader *reader, const struct ppu_json *root,
+                           const struct ppu_map *thread_names, struct ppu_v8_changes *changes,
+                           double *first_micros, double *last_micros) PPU_MUST_CHECK;
 
 #endif

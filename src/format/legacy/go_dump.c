@@ -100,7 +100,7 @@ static ppu_status count_goroutines(const struct ppu_reader *reader, size_t *coun
             continue;
         }
         bool is_running = ppu_bytes_is(header.state, "running");
-        if (ppu_map_get(&seen, (uint64_t)header.id, &(uint32_t){0})) {
+        if (ppu_map_has(&seen, (uint64_t)header.id)) {
             *count -= follows_writer && !is_running;
             break;
         }

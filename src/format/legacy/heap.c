@@ -4,7 +4,7 @@
 #include <inttypes.h>
 
 struct header {
-    struct ppu_heap_counts totals;
+    int64_t totals[PPU_HEAP_VALUES];
     int64_t period;
     bool is_sampled;
     bool has_allocated;
@@ -14,14 +14,14 @@ struct header {
 static bool starts(struct ppu_bytes input)
 {
     struct ppu_bytes line = ppu_scan_line(&input);
-    struct ppu_heap_counts totals;
-    return ppu_scan_literal(&line, "heap profile:") && ppu_legacy_scan_heap_counts(&line, &totals);
+    int64_t totals[PPU_HEAP_VALUES];
+    return ppu_scan_literal(&line, "heap profile:") && ppu_legacy_scan_heap_counts(&line, totals);
 }
 
 static bool parse_header(struct ppu_bytes line, struct header *header)
 {
     if (!ppu_scan_literal(&line, "heap profile:") ||
-        !ppu_legacy_scan_heap_counts(&line, &header->totals) || !ppu_scan_literal(&line, "@")) {
+        !ppu_legacy_scan_heap_counts(&line, header->totals) || !ppu_scan_literal(&line, "@")) {
         return false;
     }
     struct ppu_bytes kind = ppu_bytes_trim(ppu_bytes_cut(&line, '/'));
@@ -33,8 +33,8 @@ static bool parse_header(struct ppu_bytes line, struct header *header)
         return true;
     }
     for (size_t i = 0; i < 2; i++) {
-        int64_t allocated = header->totals.allocated[i];
-        header->has_allocated |= allocated && allocated != header->totals.inuse[i];
+        int64_t allocated = header->totals[PPU_HEAP_ALLOCATED + i];
+        header->has_allocated |= allocated && allocated != header->totals[PPU_HEAP_IN_USE + i];
     }
     if (ppu_bytes_is(kind, "heapprofile")) {
         header->period = 1;
@@ -43,7 +43,7 @@ static bool parse_header(struct ppu_bytes line, struct header *header)
     header->is_sampled = true;
     if (ppu_bytes_is(kind, "heap")) {
         header->period /= 2; /* This version states twice the mean distance between samples. */
-        header->allocations_unseen = header->totals.allocated[0];
+        header->allocations_unseen = header->totals[PPU_HEAP_ALLOCATED];
         return true;
     }
     return ppu_bytes_is(kind, "heap_v2") || ppu_bytes_is(kind, "heapz_v2");
@@ -53,17 +53,15 @@ static ppu_status read_sample(struct ppu_reader *reader, void *context)
 {
     struct header *header = context;
     struct ppu_bytes line = reader->line;
-    struct ppu_heap_counts counts;
-    if (!ppu_legacy_scan_heap_counts(&line, &counts)) {
+    int64_t values[PPU_HEAP_VALUES];
+    if (!ppu_legacy_scan_heap_counts(&line, values)) {
         return ppu_reader_expected(reader, "\"COUNT: BYTES [COUNT: BYTES] @ STACK\"");
     }
     header->allocations_unseen -=
-        PPU_MIN(PPU_MAX(counts.allocated[0], 0), header->allocations_unseen);
-    int64_t values[4] = {counts.allocated[0], counts.allocated[1], counts.inuse[0],
-                         counts.inuse[1]};
-    size_t first = header->has_allocated ? 0 : 2;
-    ppu_legacy_label_size(reader, values + (counts.inuse[0] ? 2 : first));
-    for (size_t i = first; i < 4; i += 2) {
+        PPU_MIN(PPU_MAX(values[PPU_HEAP_ALLOCATED], 0), header->allocations_unseen);
+    size_t first = header->has_allocated ? PPU_HEAP_ALLOCATED : PPU_HEAP_IN_USE;
+    ppu_legacy_label_size(reader, values + (values[PPU_HEAP_IN_USE] ? PPU_HEAP_IN_USE : first));
+    for (size_t i = first; i < PPU_HEAP_VALUES; i += 2) {
         if (!values[i] && values[i + 1]) {
             return ppu_reader_expected(reader, "a count of objects to go with the bytes");
         }
@@ -79,15 +77,12 @@ static ppu_status read_sample(struct ppu_reader *reader, void *context)
 static ppu_status read_heap(struct ppu_reader *reader)
 {
     static const char *const plain[] = {"objects", "count", "space", "bytes", NULL};
-    static const char *const both[] = {"alloc_objects", "count",         "alloc_space",
-                                       "bytes",         "inuse_objects", "count",
-                                       "inuse_space",   "bytes",         NULL};
     struct header header = {0};
     if (!ppu_reader_next(reader) || !parse_header(reader->line, &header)) {
         return ppu_reader_expected(reader,
                                    "a header that ends in heap, heap_v2, heapprofile or growth");
     }
-    PPU_TRY(ppu_reader_columns(reader, header.has_allocated ? both : plain));
+    PPU_TRY(ppu_reader_columns(reader, header.has_allocated ? ppu_legacy_heap_columns : plain));
     ppu_legacy_declare(reader->profile, PPU_TYPE_HEAP);
     ppu_profile_set_period(reader->profile, "space", "bytes", header.period);
     PPU_TRY(ppu_legacy_read_body(reader, read_sample, &header));
@@ -95,7 +90,7 @@ static ppu_status read_heap(struct ppu_reader *reader)
         ppu_warn_of(reader->notes, PPU_FLAW_TRUNCATED,
                     "the stacks lack %" PRId64 " of the %" PRId64 " allocations that the header "
                     "counts, so the profile is probably truncated; fetch it again",
-                    header.allocations_unseen, header.totals.allocated[0]);
+                    header.allocations_unseen, header.totals[PPU_HEAP_ALLOCATED]);
     }
     return PPU_OK;
 }

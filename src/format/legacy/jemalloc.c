@@ -3,7 +3,7 @@
 
 struct dump {
     int64_t period;
-    bool has_allocated;
+    size_t first_column;
 };
 
 static bool scan_header(struct ppu_bytes line, int64_t *period)
@@ -17,7 +17,7 @@ static bool starts(struct ppu_bytes input)
     return scan_header(ppu_scan_line(&input), &period);
 }
 
-static ppu_status read_counts(struct ppu_reader *reader, struct ppu_heap_counts *counts)
+static ppu_status read_counts(struct ppu_reader *reader, int64_t counts[PPU_HEAP_VALUES])
 {
     struct ppu_bytes line = ppu_reader_next(reader) ? reader->line : PPU_LITERAL("");
     if (!ppu_scan_literal(&line, "t*:") || !ppu_legacy_scan_heap_counts(&line, counts)) {
@@ -29,9 +29,9 @@ static ppu_status read_counts(struct ppu_reader *reader, struct ppu_heap_counts 
 static bool is_thread_line(struct ppu_bytes line)
 {
     int64_t thread;
-    struct ppu_heap_counts counts;
+    int64_t counts[PPU_HEAP_VALUES];
     return ppu_scan_literal(&line, "t") && ppu_scan_count(&line, &thread) &&
-           ppu_scan_literal(&line, ":") && ppu_legacy_scan_heap_counts(&line, &counts);
+           ppu_scan_literal(&line, ":") && ppu_legacy_scan_heap_counts(&line, counts);
 }
 
 static ppu_status read_sample(struct ppu_reader *reader, void *context)
@@ -43,30 +43,26 @@ static ppu_status read_sample(struct ppu_reader *reader, void *context)
     if (reader->line.data[0] != '@') {
         return ppu_reader_expected(reader, "\"@ STACK\" or a thread's counts");
     }
-    struct ppu_heap_counts counts = {0};
+    int64_t values[PPU_HEAP_VALUES] = {0};
     PPU_TRY(ppu_legacy_read_stack(reader, reader->line));
-    PPU_TRY(read_counts(reader, &counts));
-    int64_t values[4] = {counts.allocated[0], counts.allocated[1], counts.inuse[0],
-                         counts.inuse[1]};
-    ppu_legacy_unsample(reader, values, dump->period);
-    ppu_legacy_unsample(reader, values + 2, dump->period);
-    ppu_reader_add_sample(reader, dump->has_allocated ? values : values + 2);
+    PPU_TRY(read_counts(reader, values));
+    ppu_legacy_unsample(reader, values + PPU_HEAP_ALLOCATED, dump->period);
+    ppu_legacy_unsample(reader, values + PPU_HEAP_IN_USE, dump->period);
+    ppu_reader_add_sample(reader, values + dump->first_column);
     return PPU_OK;
 }
 
 static ppu_status read_jemalloc(struct ppu_reader *reader)
 {
-    static const char *const columns[] = {"alloc_objects", "count",         "alloc_space",
-                                          "bytes",         "inuse_objects", "count",
-                                          "inuse_space",   "bytes",         NULL};
     struct dump dump = {0};
-    struct ppu_heap_counts totals = {0};
+    int64_t totals[PPU_HEAP_VALUES] = {0};
     if (!ppu_reader_next(reader) || !scan_header(reader->line, &dump.period)) {
         return ppu_reader_expected(reader, "\"heap_v2/PERIOD\"");
     }
-    PPU_TRY(read_counts(reader, &totals));
-    dump.has_allocated = totals.allocated[0] != 0; /* Only with prof_accum. */
-    PPU_TRY(ppu_reader_columns(reader, dump.has_allocated ? columns : columns + 4));
+    PPU_TRY(read_counts(reader, totals));
+    /* jemalloc counts what was allocated only with prof_accum. */
+    dump.first_column = totals[PPU_HEAP_ALLOCATED] ? PPU_HEAP_ALLOCATED : PPU_HEAP_IN_USE;
+    PPU_TRY(ppu_reader_columns(reader, ppu_legacy_heap_columns + 2 * dump.first_column));
     ppu_legacy_declare(reader->profile, PPU_TYPE_HEAP);
     ppu_profile_set_period(reader->profile, "space", "bytes", dump.period);
     return ppu_legacy_read_body(reader, read_sample, &dump);

@@ -21,6 +21,10 @@ static const char lock_frames[] =
 static const char signal_frames[] =
     "ProfileData::Add|(ProfileData|CpuProfiler)::prof_handler|__pthread_sighandler|__restore";
 
+const char *const ppu_legacy_heap_columns[] = {"alloc_objects", "count",         "alloc_space",
+                                               "bytes",         "inuse_objects", "count",
+                                               "inuse_space",   "bytes",         NULL};
+
 void ppu_legacy_declare(struct ppu_profile *profile, enum ppu_type type)
 {
     const char *dropped = type == PPU_TYPE_CONTENTION ? lock_frames : signal_frames;
@@ -39,10 +43,10 @@ static bool scan_pair(struct ppu_bytes *line, int64_t pair[2])
            ppu_scan_integer(line, &pair[1]);
 }
 
-bool ppu_legacy_scan_heap_counts(struct ppu_bytes *line, struct ppu_heap_counts *counts)
+bool ppu_legacy_scan_heap_counts(struct ppu_bytes *line, int64_t values[PPU_HEAP_VALUES])
 {
-    return scan_pair(line, counts->inuse) && ppu_scan_literal(line, "[") &&
-           scan_pair(line, counts->allocated) && ppu_scan_literal(line, "]");
+    return scan_pair(line, values + PPU_HEAP_IN_USE) && ppu_scan_literal(line, "[") &&
+           scan_pair(line, values + PPU_HEAP_ALLOCATED) && ppu_scan_literal(line, "]");
 }
 
 void ppu_legacy_unsample(struct ppu_reader *reader, int64_t count_and_bytes[2], int64_t rate)

@@ -4,15 +4,16 @@
 
 #include "format/reader.h"
 
-/* "COUNT: BYTES [COUNT: BYTES]" */
-struct ppu_heap_counts {
-    int64_t inuse[2];
-    int64_t allocated[2];
-};
+/* The four columns of a heap profile, as ppu_reader_columns takes them. */
+extern const char *const ppu_legacy_heap_columns[];
+
+/* The places in that order of the two pairs of a count and its bytes. */
+enum { PPU_HEAP_ALLOCATED = 0, PPU_HEAP_IN_USE = 2, PPU_HEAP_VALUES = 4 };
 
 /* Sets the type, and the profiler's own frames that pprof drops for it. */
 void ppu_legacy_declare(struct ppu_profile *profile, enum ppu_type type);
-bool ppu_legacy_scan_heap_counts(struct ppu_bytes *line, struct ppu_heap_counts *counts);
+/* Reads "COUNT: BYTES [COUNT: BYTES]", which has what is in use first. */
+bool ppu_legacy_scan_heap_counts(struct ppu_bytes *line, int64_t values[PPU_HEAP_VALUES]);
 /* Estimates the true count and bytes from those sampled once every `rate` bytes on average. */
 void ppu_legacy_unsample(struct ppu_reader *reader, int64_t count_and_bytes[2], int64_t rate);
 void ppu_legacy_label_size(struct ppu_reader *reader, const int64_t count_and_bytes[2]);

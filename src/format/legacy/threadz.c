@@ -81,10 +81,9 @@ static ppu_status read_threads(struct ppu_reader *reader)
     PPU_AUTO(ppu_map_free) struct ppu_map seen = {0};
     while (ppu_reader_next(reader) && !ppu_memory_map_starts(reader->line) &&
            !ppu_bytes_starts(reader->line, "---- no stack trace for")) {
-        uint64_t key = ppu_hash_bytes(reader->line.data, reader->line.size, 0);
+        uint64_t key = ppu_hash_text(reader->line, 0);
         /* A second heading, or a thread that comes again, begins the next listing. */
-        if (is_listing_header(reader->line) ? seen.index.count > 0
-                                            : ppu_map_get(&seen, key, &(uint32_t){0})) {
+        if (is_listing_header(reader->line) ? seen.index.count > 0 : ppu_map_has(&seen, key)) {
             ppu_reader_unread(reader);
             break;
         }

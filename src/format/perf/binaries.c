@@ -68,11 +68,6 @@ static bool parse_load(struct ppu_profile *profile, struct ppu_bytes line,
     return load->file != 0;
 }
 
-static int compare_numbers(uint64_t a, uint64_t b)
-{
-    return (a > b) - (a < b);
-}
-
 static uint64_t position_of(const struct ppu_perf_load *load, bool is_offset)
 {
     return is_offset ? load->offset : load->start;
@@ -81,11 +76,11 @@ static uint64_t position_of(const struct ppu_perf_load *load, bool is_offset)
 static int compare_loads(const void *left, const void *right, void *is_offset)
 {
     const struct ppu_perf_load *a = left, *b = right;
-    int order = compare_numbers(a->file, b->file);
-    order = order ? order
-                  : compare_numbers(position_of(a, *(bool *)is_offset),
-                                    position_of(b, *(bool *)is_offset));
-    return order ? order : compare_numbers(a->size, b->size);
+    uint64_t at_a = position_of(a, *(bool *)is_offset), at_b = position_of(b, *(bool *)is_offset);
+    if (a->file != b->file) {
+        return PPU_COMPARE(a->file, b->file);
+    }
+    return at_a != at_b ? PPU_COMPARE(at_a, at_b) : PPU_COMPARE(a->size, b->size);
 }
 
 static void sort_and_drop_repeats(struct ppu_perf_loads *loads, bool is_offset)
@@ -106,9 +101,7 @@ static void sort_and_drop_repeats(struct ppu_perf_loads *loads, bool is_offset)
 ppu_status ppu_perf_binaries_read_loads(struct ppu_perf_binaries *binaries,
                                         struct ppu_reader *reader, struct ppu_bytes script)
 {
-    static const char mark[] = " PERF_RECORD_MMAP";
-    for (const char *at; (at = memmem(script.data, script.size, mark, sizeof mark - 1));) {
-        ppu_scan_advance(&script, (size_t)(at - script.data));
+    while (ppu_bytes_skip_past(&script, " PERF_RECORD_MMAP")) {
         struct ppu_perf_load load = {0};
         uint32_t build_id = 1;
         if (!parse_load(reader->profile, ppu_bytes_cut(&script, '\n'), &load) ||

@@ -17,10 +17,7 @@ struct ppu_perf_load {
     uint32_t mapping; /* 0 until a frame lies in it. */
 };
 
-struct ppu_perf_loads {
-    struct ppu_perf_load *items;
-    size_t count, capacity;
-};
+PPU_NAMED_ARRAY(ppu_perf_loads, struct ppu_perf_load);
 
 /* Zeroed is empty. */
 struct ppu_perf_binaries {

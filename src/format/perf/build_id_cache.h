@@ -5,15 +5,10 @@
 
 #include "format/perf/binaries.h"
 
-/* Zeroed is none. */
-struct ppu_build_id_cache {
-    char *folder;          /* NULL if perf finds by itself all that we found. */
-    struct ppu_names made; /* Each folder comes before what it holds. */
-};
-
-ppu_status ppu_build_id_cache_make(struct ppu_build_id_cache *cache,
-                                   const struct ppu_perf_binaries *binaries,
+/* `*cache` gets the folder, and stays NULL if perf finds by itself all that we found. Remove it
+ * after a failure too. */
+ppu_status ppu_build_id_cache_make(char **cache, const struct ppu_perf_binaries *binaries,
                                    struct ppu_reader *reader) PPU_MUST_CHECK;
-void ppu_build_id_cache_remove(struct ppu_build_id_cache *cache);
+void ppu_build_id_cache_remove(char **cache);
 
 #endif

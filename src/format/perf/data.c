@@ -1,5 +1,4 @@
 /* perf.data, through a program that can read it. */
-#include "format/perf/data.h"
 
 #include "base/clock.h"
 #include "base/digest.h"
@@ -117,12 +116,11 @@ static ppu_status finish_fingerprint(struct conversion *conversion)
 {
     while (fingerprint_piece(conversion)) {
     }
-    if (conversion->read_error.status != PPU_OK) {
-        *conversion->reader->err = conversion->read_error;
-    } else if (conversion->fingerprinter) {
+    PPU_TRY(ppu_error_pass_on(&conversion->read_error, conversion->reader->err));
+    if (conversion->fingerprinter) {
         conversion->reader->fed_id = ppu_fingerprinter_result(conversion->fingerprinter);
     }
-    return conversion->read_error.status;
+    return PPU_OK;
 }
 
 static void while_waiting(void *context)
@@ -190,21 +188,21 @@ static ppu_status read_with_perf(struct conversion *conversion)
 {
     struct ppu_reader *reader = conversion->reader;
     PPU_AUTO(ppu_perf_binaries_free) struct ppu_perf_binaries binaries = {0};
-    PPU_AUTO(ppu_build_id_cache_remove) struct ppu_build_id_cache cache = {0};
+    PPU_AUTO(ppu_build_id_cache_remove) char *cache = NULL;
     PPU_TRY(list_build_ids(conversion, &binaries));
     PPU_TRY(ppu_build_id_cache_make(&cache, &binaries, reader));
     /* perf would stop at 127 frames, and take minutes over the inlined calls that our symbolizer
      * finds at once. */
-    const char *argv[] = {"perf",    "--buildid-dir",    cache.folder,  "script",
+    const char *argv[] = {"perf",    "--buildid-dir",    cache,         "script",
                           "--force", "--max-stack=1024", "--no-inline", "--show-mmap-events",
                           "-i",      "/dev/stdin",       NULL};
-    if (!cache.folder) {
+    if (!cache) {
         argv[2] = argv[0];
     }
     PPU_AUTO(ppu_perf_preload_stop)
     struct ppu_perf_preload preload = {.reader = reader, .binaries = &binaries};
     ppu_perf_preload_start(&preload);
-    PPU_TRY(convert(conversion, cache.folder ? argv : argv + 2));
+    PPU_TRY(convert(conversion, cache ? argv : argv + 2));
     ppu_perf_preload_stop(&preload);
     reader->rest = ppu_buffer_bytes(&conversion->output);
     PPU_TRY(ppu_perf_binaries_read_loads(&binaries, reader, reader->rest));
@@ -248,8 +246,7 @@ static ppu_status read_perf_data(struct ppu_reader *reader)
         return ppu_fail(
             reader->err, PPU_BAD_PROFILE,
             "install perf (Debian: linux-perf), or run `perf script > perf.txt` where it was "
-            "recorded "
-            "and give that file",
+            "recorded and give that file",
             "reading perf.data needs the perf or perf_to_profile program, and neither is in PATH");
     }
     PPU_AUTO(free_conversion)

@@ -55,9 +55,7 @@ static struct ppu_perf_event parse_name(struct ppu_bytes name)
 
 static bool scan_after(struct ppu_bytes line, const char *mark, int64_t *number)
 {
-    const char *found = memmem(line.data, line.size, mark, strlen(mark));
-    line = ppu_bytes_skip(line, found ? (size_t)(found - line.data) + strlen(mark) : line.size);
-    return ppu_scan_count(&line, number);
+    return ppu_bytes_skip_past(&line, mark) && ppu_scan_count(&line, number);
 }
 
 /* `perf script --header` states either the samples a second or the events a sample. */
@@ -88,8 +86,7 @@ static bool is_clock(struct ppu_bytes name)
 
 static bool measures_cpu(struct ppu_bytes name)
 {
-    return is_clock(name) || ppu_bytes_is(name, "cycles") || ppu_bytes_is(name, "cpu-cycles") ||
-           ppu_bytes_is(name, "cpu_cycles");
+    return is_clock(name) || ppu_is_one_of(name, "cycles cpu-cycles cpu_cycles");
 }
 
 static void assume_period(struct ppu_reader *reader, struct ppu_perf_event *event)

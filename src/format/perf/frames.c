@@ -68,23 +68,16 @@ void ppu_perf_frames_init(struct ppu_perf_frames *frames, struct ppu_reader *rea
     frames->call_graphs_hold_offsets = binaries && call_graphs_hold_offsets(frames, reader->rest);
 }
 
-void ppu_perf_frames_free(struct ppu_perf_frames *frames)
+/* Gives the mapping that stands for a file whose addresses are not known. */
+static uint32_t find_mapping(struct ppu_reader *reader, struct ppu_bytes file)
 {
-    ppu_map_free(&frames->mappings);
-}
-
-static uint32_t find_mapping(struct ppu_perf_frames *frames, struct ppu_bytes file)
-{
-    struct ppu_profile *profile = frames->reader->profile;
-    uint32_t name = ppu_profile_string(profile, file), mapping = 0;
-    if (name && !ppu_map_get(&frames->mappings, name, &mapping)) {
-        mapping = ppu_profile_add_mapping(
-            profile, (struct ppu_mapping){.file = name, .has_functions = true});
-        if (!ppu_map_put(&frames->mappings, name, mapping)) {
-            ppu_profile_fail(profile, PPU_PROFILE_NO_MEMORY);
-        }
+    uint32_t name = ppu_profile_string(reader->profile, file), mapping = 0;
+    if (!name || ppu_map_get(&reader->mappings, name, &mapping)) {
+        return mapping;
     }
-    return mapping;
+    mapping = ppu_profile_add_mapping(reader->profile,
+                                      (struct ppu_mapping){.file = name, .has_functions = true});
+    return ppu_remember_id(reader->profile, &reader->mappings, name, mapping);
 }
 
 /* With no address to keep, an unknown function is named after its file. */
@@ -102,7 +95,7 @@ static uint32_t add_by_name(struct ppu_perf_frames *frames, struct frame frame)
     if (stand_in.failed) {
         return ppu_profile_fail(frames->reader->profile, PPU_PROFILE_NO_MEMORY);
     }
-    struct ppu_location at = {.mapping = find_mapping(frames, frame.file)};
+    struct ppu_location at = {.mapping = find_mapping(frames->reader, frame.file)};
     return ppu_reader_location(frames->reader, at,
                                stand_in.size ? ppu_buffer_bytes(&stand_in) : frame.symbol,
                                PPU_LITERAL(""), 0);

@@ -10,13 +10,11 @@ struct ppu_perf_frames {
     const struct ppu_perf_binaries *binaries;
     bool call_graphs_hold_offsets;
     bool follows_user_frame;
-    struct ppu_map mappings; /* Those without addresses, by the string id of the file. */
 };
 
 /* Reads ahead in reader->rest. */
 void ppu_perf_frames_init(struct ppu_perf_frames *frames, struct ppu_reader *reader,
                           const struct ppu_perf_binaries *binaries);
-void ppu_perf_frames_free(struct ppu_perf_frames *frames);
 /* Pushes a line of a call graph. False for a line that is no frame. */
 bool ppu_perf_frames_push(struct ppu_perf_frames *frames, struct ppu_bytes line);
 /* Without a call graph the only frame ends the header, after a tracepoint's own fields. */

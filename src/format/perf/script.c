@@ -20,11 +20,6 @@ struct script {
     struct ppu_bytes first_loss;
 };
 
-static void free_script(struct script *script)
-{
-    ppu_perf_frames_free(&script->frames);
-}
-
 /* perf pads a frame's address to 16 columns after a tab. */
 static bool starts_with_padded_frame(struct ppu_bytes text)
 {
@@ -41,7 +36,7 @@ static bool is_unpadded_frame(struct ppu_bytes line)
     struct ppu_bytes address = ppu_scan_word(&rest);
     bool has_digit = false;
     for (size_t i = 0; i < address.size; i++) {
-        has_digit |= address.data[i] >= '0' && address.data[i] <= '9';
+        has_digit |= ppu_is_digit(address.data[i]);
     }
     return ppu_perf_is_frame(line) && !ppu_is_count(line) &&
            (has_digit || ppu_perf_frame_names_file(line));
@@ -88,8 +83,7 @@ static bool starts(struct ppu_bytes input)
 static bool starts_with_sure_frame(struct ppu_bytes text)
 {
     enum { PADDED_WIDTH = 17 };
-    struct ppu_bytes rest = text, line = ppu_scan_line(&(struct ppu_bytes){text.data, text.size}),
-                     file;
+    struct ppu_bytes rest = text, lines = text, line = ppu_scan_line(&lines), file;
     struct ppu_bytes address = ppu_scan_word(&rest);
     bool is_exact =
         text.size - rest.size == PADDED_WIDTH && ppu_bytes_starts(text, "\t ") && address.size > 2;
@@ -142,7 +136,7 @@ void ppu_perf_relay_message(const struct ppu_notes *notes, struct ppu_bytes line
     }
 }
 
-/* What perf prints to stderr, for those who saved both streams. */
+/* Takes a line that perf printed to stderr, since some people save both streams in one file. */
 static bool take_message(struct script *script, struct ppu_bytes line)
 {
     static const char *const beginnings[] = {
@@ -185,7 +179,7 @@ static ppu_status read_line_without_headers(struct script *script, bool follows_
                : ppu_reader_expected(reader, "a frame");
 }
 
-/* For the lines that do not look as perf indents its frames. */
+/* Takes a frame that is not indented as perf does it, or the source line below a frame. */
 static bool take_loose_frame(struct script *script, bool follows_blank)
 {
     struct ppu_bytes line = script->reader->line;
@@ -253,7 +247,7 @@ static ppu_status read_line(struct script *script, bool follows_blank)
 
 struct ppu_bytes ppu_perf_script_cut_line(struct ppu_bytes text)
 {
-    struct ppu_bytes last = ppu_unended_line(text), frame = ppu_bytes_trim(last), file;
+    struct ppu_bytes last = ppu_bytes_cut_last(&text, '\n'), frame = ppu_bytes_trim(last), file;
     if (ppu_perf_frame_names_file(frame) && ppu_split_parentheses(&frame, &file) &&
         (ppu_bytes_contains(file, "/") || ppu_bytes_starts(file, "[") ||
          ppu_bytes_is(file, "inlined") || ppu_bytes_is(file, "unknown"))) {
@@ -262,18 +256,8 @@ struct ppu_bytes ppu_perf_script_cut_line(struct ppu_bytes text)
     return last;
 }
 
-/* The sample that a cut fell into lacks its outer frames, so it is left out. */
-static void drop_cut_sample(struct script *script)
-{
-    struct ppu_reader *reader = script->reader;
-    bool is_closed = reader->line_number > script->previous_line ||
-                     (!reader->stack.count && ppu_perf_is_frame(script->header.rest));
-    script->in_sample &= is_closed;
-}
-
 ppu_status ppu_perf_script_read(struct ppu_reader *reader, const struct ppu_perf_binaries *binaries)
 {
-    PPU_AUTO(free_script)
     struct script script = {.reader = reader, .header = ppu_perf_header_parse(PPU_LITERAL(""))};
     PPU_TRY(ppu_reader_columns(reader, (const char *const[]){"samples", "count", NULL}));
     ppu_perf_frames_init(&script.frames, reader, binaries);
@@ -294,8 +278,10 @@ ppu_status ppu_perf_script_read(struct ppu_reader *reader, const struct ppu_perf
         PPU_TRY(has_headers ? read_line(&script, follows_blank)
                             : read_line_without_headers(&script, follows_blank));
     }
+    /* The sample that a cut fell into lacks its outer frames, so it is left out. */
     if (cut_size) {
-        drop_cut_sample(&script);
+        script.in_sample &= reader->line_number > script.previous_line ||
+                            (!reader->stack.count && ppu_perf_is_frame(script.header.rest));
     }
     PPU_TRY(end_sample(&script));
     if (script.losses) {
