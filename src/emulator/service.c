@@ -1,6 +1,7 @@
 #include "emulator/service.h"
 
 #include "base/clock.h"
+#include "base/path.h"
 #include "profile/pack.h"
 #include "profile/type.h"
 #include "render/render.h"
@@ -37,10 +38,7 @@ static ppu_status write_page(const struct ppu_service *service, const char *stem
 {
     content->declared_type = stored->type;
     size_t column = ppu_type_guess(content).column;
-    PPU_AUTO_FREE char *index_path = ppu_format("../%s", ppu_store_index_name(service->folder));
-    if (!index_path) {
-        return ppu_out_of_memory(err);
-    }
+    struct ppu_path index_path = ppu_path_of("../%s", ppu_store_index_name(service->folder));
     struct ppu_view view = {
         .profile = content,
         .column = stored->type == PPU_TYPE_HEAP ? column : ppu_column_default(content, column),
@@ -48,7 +46,7 @@ static ppu_status write_page(const struct ppu_service *service, const char *stem
         .version = ppu_pairs_get(&stored->deployment.labels, "version"),
         .type = ppu_type_name(stored->type),
         .sources = stored->sources,
-        .index_path = index_path};
+        .index_path = index_path.text};
     PPU_AUTO_BUFFER page = {0};
     PPU_TRY(ppu_render_page(&view, &page, err));
     return ppu_store_add_page(service->folder, stem, ppu_buffer_bytes(&page), err);

@@ -87,6 +87,22 @@ static void write_link_cell(struct ppu_buffer *out, const char *path, const char
     ppu_buffer_puts(out, "</td>");
 }
 
+void ppu_render_index_row(const struct ppu_listed_profile *row, struct ppu_buffer *out)
+{
+    ppu_buffer_puts(out, "<tr>");
+    write_cell(out, row->time_nanos ? ppu_time_text(row->time_nanos).text : "");
+    write_cell(out, row->service);
+    write_cell(out, row->version);
+    write_cell(out, row->type);
+    write_cell(out, row->project);
+    write_cell(out, row->labels);
+    write_cell(out, row->sources);
+    write_cell(out, ppu_amount_text((int64_t)row->size, "bytes").text);
+    write_link_cell(out, row->page_path, "flame graph");
+    write_link_cell(out, row->profile_path, "pprof");
+    ppu_buffer_puts(out, "</tr>\n");
+}
+
 /* Tells our index pages, those of every release, from other files. So it must not change. */
 #define INDEX_OPENING "Profiles</title>\n</head>\n<body class=\"index\">\n<header><h1>Profiles</h1>"
 
@@ -95,7 +111,7 @@ bool ppu_render_is_index(struct ppu_bytes head)
     return ppu_bytes_contains(head, INDEX_OPENING);
 }
 
-ppu_status ppu_render_index(const struct ppu_listed_profile *rows, size_t count, size_t left_out,
+ppu_status ppu_render_index(struct ppu_bytes rows, size_t count, size_t left_out,
                             struct ppu_buffer *out, struct ppu_error *err)
 {
     open_head(out);
@@ -110,20 +126,7 @@ ppu_status ppu_render_index(const struct ppu_listed_profile *rows, size_t count,
         out, "</p></header>\n<table>\n<thead><tr><th>Time</th><th>Service</th><th>Version</th>"
              "<th>Type</th><th>Project</th><th>Labels</th><th>Source</th><th>Size</th>"
              "<th>View</th><th>Download</th></tr></thead>\n<tbody>\n");
-    for (size_t i = 0; i < count; i++) {
-        ppu_buffer_puts(out, "<tr>");
-        write_cell(out, rows[i].time_nanos ? ppu_time_text(rows[i].time_nanos).text : "");
-        write_cell(out, rows[i].service);
-        write_cell(out, rows[i].version);
-        write_cell(out, rows[i].type);
-        write_cell(out, rows[i].project);
-        write_cell(out, rows[i].labels);
-        write_cell(out, rows[i].sources);
-        write_cell(out, ppu_amount_text((int64_t)rows[i].size, "bytes").text);
-        write_link_cell(out, rows[i].page_path, "flame graph");
-        write_link_cell(out, rows[i].profile_path, "pprof");
-        ppu_buffer_puts(out, "</tr>\n");
-    }
+    ppu_buffer_add(out, rows);
     ppu_buffer_printf(out,
                       "</tbody>\n</table>\n<script>\n%snew Theme();\n</script>\n</body>\n</html>\n",
                       ppu_asset_theme_js);

@@ -49,7 +49,10 @@ struct ppu_listed_profile {
     const char *page_path; /* NULL when it has no page. */
 };
 
-ppu_status ppu_render_index(const struct ppu_listed_profile *rows, size_t count, size_t left_out,
+/* Check `out` afterwards. */
+void ppu_render_index_row(const struct ppu_listed_profile *row, struct ppu_buffer *out);
+/* `rows` is what `count` calls of ppu_render_index_row wrote. */
+ppu_status ppu_render_index(struct ppu_bytes rows, size_t count, size_t left_out,
                             struct ppu_buffer *out, struct ppu_error *err) PPU_MUST_CHECK;
 /* Whether a file that starts with `head` was written by ppu_render_index. */
 bool ppu_render_is_index(struct ppu_bytes head);

@@ -28,15 +28,12 @@ static int compare_occurrences(const void *left, const void *right)
     const struct ppu_site *a = &((const struct occurrence *)left)->site;
     const struct ppu_site *b = &((const struct occurrence *)right)->site;
     if (a->symbol != b->symbol) {
-        return a->symbol < b->symbol ? -1 : 1;
+        return PPU_COMPARE(a->symbol, b->symbol);
     }
     if (a->file != b->file) {
-        return a->file < b->file ? -1 : 1;
+        return PPU_COMPARE(a->file, b->file);
     }
-    if (a->line != b->line) {
-        return a->line < b->line ? -1 : 1;
-    }
-    return (a->address > b->address) - (a->address < b->address);
+    return a->line != b->line ? PPU_COMPARE(a->line, b->line) : PPU_COMPARE(a->address, b->address);
 }
 
 ppu_status ppu_sites_collect(struct ppu_sites *sites, const struct ppu_symbols *symbols,

@@ -28,10 +28,8 @@ static int compare_stacks(const void *left, const void *right, void *context)
     if (shared < a->depth && shared < b->depth) {
         return frames[a->first + shared] < frames[b->first + shared] ? -1 : 1;
     }
-    if (a->depth != b->depth) {
-        return a->depth > b->depth ? -1 : 1;
-    }
-    return (a->sample > b->sample) - (a->sample < b->sample);
+    return a->depth != b->depth ? PPU_COMPARE(b->depth, a->depth)
+                                : PPU_COMPARE(a->sample, b->sample);
 }
 
 static bool add_stack(struct ppu_stacks *stacks, const struct ppu_profile *profile, size_t sample,

@@ -23,8 +23,7 @@ static bool add_symbol(struct ppu_symbols *symbols, struct ppu_symbol symbol)
     if (!ppu_index_reserve(&symbols->index, 1)) {
         return false;
     }
-    struct ppu_probe probe =
-        ppu_index_probe(&symbols->index, ppu_hash_bytes(symbol.name.data, symbol.name.size, 0));
+    struct ppu_probe probe = ppu_index_probe(&symbols->index, ppu_hash_text(symbol.name, 0));
     uint32_t id;
     while (ppu_index_next(&symbols->index, &probe, &id)) {
         if (id < symbols->table.count &&

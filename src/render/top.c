@@ -86,10 +86,8 @@ static int compare_rows(const void *left, const void *right, void *order)
     bool by_flat = *(enum ppu_top_order *)order == PPU_TOP_BY_FLAT;
     uint64_t weight_a = ppu_magnitude(by_flat ? a->flat : a->cumulative);
     uint64_t weight_b = ppu_magnitude(by_flat ? b->flat : b->cumulative);
-    if (weight_a != weight_b) {
-        return weight_a > weight_b ? -1 : 1;
-    }
-    return (a->symbol > b->symbol) - (a->symbol < b->symbol);
+    return weight_a != weight_b ? PPU_COMPARE(weight_b, weight_a)
+                                : PPU_COMPARE(a->symbol, b->symbol);
 }
 
 void ppu_top_sort(struct ppu_top *top, enum ppu_top_order order)

@@ -1,5 +1,6 @@
 /* The page that lists a store's newest profiles. */
 #include "base/file.h"
+#include "base/path.h"
 #include "profile/type.h"
 #include "render/render.h"
 #include "store/store.h"
@@ -18,79 +19,58 @@ enum { MOST_ROWS = 2000, INDEX_HEAD_BYTES = 64 * 1024 };
 struct listing {
     const char *folder;
     const char *stem;
-    struct ppu_arena texts;
-    PPU_ARRAY(struct ppu_listed_profile) rows;
+    struct ppu_buffer *rows;
+    size_t count;
 };
 
-static void drop_listing(struct listing *listing)
-{
-    ppu_arena_free(&listing->texts);
-    free(listing->rows.items);
-}
-
-static const char *keep(struct listing *listing, const char *text)
-{
-    return ppu_arena_copy(&listing->texts, ppu_bytes_of(text));
-}
-
-static const char *keep_path(struct listing *listing, const char *extension)
-{
-    char path[PATH_MAX];
-    snprintf(path, sizeof path, PPU_STORE_PROFILES "/%s%s", listing->stem, extension);
-    return keep(listing, path);
-}
-
-/* All but the version, which has a column of its own. */
-static const char *keep_labels(struct listing *listing, const struct ppu_api_profile *profile)
+/* Lists all labels but the version, which has a column of its own. */
+static void list_labels(const struct ppu_api_profile *profile, struct ppu_buffer *text)
 {
     const struct ppu_pairs *sets[] = {&profile->deployment.labels, &profile->labels};
-    PPU_AUTO_BUFFER text = {0};
     for (size_t set = 0; set < PPU_COUNT(sets); set++) {
         for (size_t i = 0; i < sets[set]->count; i++) {
             struct ppu_pair label = sets[set]->items[i];
             if (sets[set] == &profile->labels || strcmp(label.name, "version") != 0) {
-                ppu_buffer_printf(&text, "%s%s=%s", text.size ? ", " : "", label.name, label.value);
+                ppu_buffer_printf(text, "%s%s=%s", text->size ? ", " : "", label.name, label.value);
             }
         }
     }
-    return text.failed ? NULL : keep(listing, ppu_buffer_text(&text));
 }
 
 static ppu_status add_row(void *context, const struct ppu_api_profile *profile,
                           struct ppu_error *err)
 {
     struct listing *listing = context;
-    struct ppu_listed_profile row = {
-        .service = keep(listing, profile->deployment.service),
-        .version = keep(listing, ppu_pairs_get(&profile->deployment.labels, "version")),
-        .type = ppu_type_name(profile->type),
-        .project = keep(listing, profile->deployment.project),
-        .labels = keep_labels(listing, profile),
-        .sources = keep(listing, profile->sources),
-        .time_nanos = profile->time_nanos,
-        .size = profile->bytes.size,
-        .profile_path = keep_path(listing, ".pb.gz"),
-        .page_path = keep_path(listing, ".html")};
-    if (!row.service || !row.version || !row.project || !row.labels || !row.sources ||
-        !row.profile_path || !row.page_path) {
-        return ppu_out_of_memory(err);
-    }
-    char page[PATH_MAX];
-    snprintf(page, sizeof page, "%s/%s", listing->folder, row.page_path);
-    row.page_path = ppu_file_exists(page) ? row.page_path : NULL;
-    return PPU_PUSH(listing->rows, row) ? PPU_OK : ppu_out_of_memory(err);
+    PPU_AUTO_BUFFER labels = {0};
+    list_labels(profile, &labels);
+    struct ppu_path bytes = ppu_path_of(PPU_STORE_PROFILES "/%s.pb.gz", listing->stem);
+    struct ppu_path page = ppu_path_of(PPU_STORE_PROFILES "/%s.html", listing->stem);
+    bool has_page = ppu_file_exists(ppu_path_of("%s/%s", listing->folder, page.text).text);
+    struct ppu_listed_profile row = {.service = profile->deployment.service,
+                                     .version =
+                                         ppu_pairs_get(&profile->deployment.labels, "version"),
+                                     .type = ppu_type_name(profile->type),
+                                     .project = profile->deployment.project,
+                                     .labels = ppu_buffer_text(&labels),
+                                     .sources = profile->sources,
+                                     .time_nanos = profile->time_nanos,
+                                     .size = profile->bytes.size,
+                                     .profile_path = bytes.text,
+                                     .page_path = has_page ? page.text : NULL};
+    ppu_render_index_row(&row, listing->rows);
+    listing->count++;
+    return labels.failed || listing->rows->failed ? ppu_out_of_memory(err) : PPU_OK;
 }
 
 static bool is_someone_elses(const char *folder, const char *name)
 {
-    char path[PATH_MAX];
+    struct ppu_path path = ppu_path_of("%s/%s", folder, name);
     struct stat info;
-    snprintf(path, sizeof path, "%s/%s", folder, name);
-    if (lstat(path, &info) != 0) {
+    if (lstat(path.text, &info) != 0) {
         return false;
     }
     char head[INDEX_HEAD_BYTES];
-    PPU_AUTO_FD fd = S_ISREG(info.st_mode) ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+    PPU_AUTO_FD fd = S_ISREG(info.st_mode) ? open(path.text, O_RDONLY | O_CLOEXEC) : -1;
     ssize_t size = fd < 0 ? 0 : read(fd, head, sizeof head);
     return size <= 0 || !ppu_render_is_index((struct ppu_bytes){head, (size_t)size});
 }
@@ -108,10 +88,11 @@ ppu_status ppu_store_write_index(const char *folder, struct ppu_error *err)
         flock(lock, LOCK_EX);
     }
     PPU_AUTO(ppu_names_free) struct ppu_names stems = {0};
-    PPU_AUTO(drop_listing) struct listing listing = {.folder = folder};
+    PPU_AUTO_BUFFER rows = {0};
+    struct listing listing = {.folder = folder, .rows = &rows};
     PPU_TRY(ppu_store_list(folder, &stems, err));
     size_t unread = stems.count;
-    while (unread && listing.rows.count < MOST_ROWS) {
+    while (unread && listing.count < MOST_ROWS) {
         listing.stem = stems.items[--unread];
         if (ppu_store_read(folder, listing.stem, false,
                            (struct ppu_profile_visitor){add_row, &listing}, err) == PPU_NO_MEMORY) {
@@ -119,12 +100,11 @@ ppu_status ppu_store_write_index(const char *folder, struct ppu_error *err)
         }
     }
     PPU_AUTO_BUFFER page = {0};
-    PPU_TRY(ppu_render_index(listing.rows.items, listing.rows.count, unread, &page, err));
+    PPU_TRY(ppu_render_index(ppu_buffer_bytes(&rows), listing.count, unread, &page, err));
     const char *name = ppu_store_index_name(folder);
     if (is_someone_elses(folder, name)) {
         return ppu_fail(err, PPU_IO, "move it away, or use another folder",
                         "%s/%s is not a page of pprof-upload's", folder, name);
     }
-    PPU_AUTO_FREE char *path = ppu_format("%s/%s", folder, name);
-    return path ? ppu_file_write(path, ppu_buffer_bytes(&page), err) : ppu_out_of_memory(err);
+    return ppu_file_write(ppu_path_of("%s/%s", folder, name).text, ppu_buffer_bytes(&page), err);
 }

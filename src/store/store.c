@@ -3,6 +3,7 @@
 #include "base/digest.h"
 #include "base/file.h"
 #include "base/json.h"
+#include "base/path.h"
 #include "base/text.h"
 #include "profile/type.h"
 
@@ -12,25 +13,21 @@ enum { LARGEST_RECORD = 1024 * 1024, LARGEST_PROFILE = 1 << 30, LONGEST_SERVICE_
 
 ppu_status ppu_store_open(const char *folder, struct ppu_error *err)
 {
-    PPU_AUTO_FREE char *marker = ppu_format("%s/" PPU_STORE_MARKER, folder);
-    PPU_AUTO_FREE char *profiles = ppu_format("%s/" PPU_STORE_PROFILES, folder);
-    if (!marker || !profiles) {
-        return ppu_out_of_memory(err);
-    }
+    struct ppu_path marker = ppu_path_of("%s/" PPU_STORE_MARKER, folder);
     PPU_TRY(ppu_folder_make(folder, err));
     bool created = false;
-    if (!ppu_file_exists(marker)) {
-        PPU_TRY(ppu_file_create(marker, PPU_LITERAL(MARKER), &created, err));
+    if (!ppu_file_exists(marker.text)) {
+        PPU_TRY(ppu_file_create(marker.text, PPU_LITERAL(MARKER), &created, err));
     }
     PPU_AUTO_BUFFER content = {0};
-    PPU_TRY(ppu_file_read(marker, LARGEST_RECORD, &content, NULL, err));
+    PPU_TRY(ppu_file_read(marker.text, LARGEST_RECORD, &content, NULL, err));
     struct ppu_bytes found = ppu_bytes_trim(ppu_buffer_bytes(&content));
     if (!ppu_bytes_equal(found, ppu_bytes_trim(PPU_LITERAL(MARKER)))) {
         return ppu_fail(err, PPU_FAILED, "use a newer pprof-upload, or another folder",
                         "%s: this folder has a layout that this version does not know (%.*s)",
                         folder, PPU_BYTES_ARG(found));
     }
-    return ppu_folder_make(profiles, err);
+    return ppu_folder_make(ppu_path_of("%s/" PPU_STORE_PROFILES, folder).text, err);
 }
 
 static void write_record(const struct ppu_api_profile *profile, struct ppu_buffer *out)
@@ -92,27 +89,25 @@ ppu_status ppu_store_stem(const struct ppu_api_profile *profile, bool by_content
     return ppu_buffer_check(stem, err);
 }
 
-static char *path_of(const char *folder, const char *stem, const char *extension)
+static struct ppu_path path_of(const char *folder, const char *stem, const char *extension)
 {
-    return ppu_format("%s/" PPU_STORE_PROFILES "/%s%s", folder, stem, extension);
+    return ppu_path_of("%s/" PPU_STORE_PROFILES "/%s%s", folder, stem, extension);
 }
 
 ppu_status ppu_store_add(const char *folder, const char *stem,
                          const struct ppu_api_profile *profile, enum ppu_sync sync, bool *added,
                          struct ppu_error *err)
 {
-    PPU_AUTO_FREE char *bytes_path = path_of(folder, stem, ".pb.gz");
-    PPU_AUTO_FREE char *record_path = path_of(folder, stem, ".json");
+    struct ppu_path bytes_path = path_of(folder, stem, ".pb.gz");
+    struct ppu_path record_path = path_of(folder, stem, ".json");
     PPU_AUTO_BUFFER record = {0};
     write_record(profile, &record);
-    if (!bytes_path || !record_path || record.failed) {
-        return ppu_out_of_memory(err);
-    }
+    PPU_TRY(ppu_buffer_check(&record, err));
     /* Asked first, or a rival that finishes our job would make two winners. */
-    bool had_record = ppu_file_exists(record_path);
+    bool had_record = ppu_file_exists(record_path.text);
     bool wrote_bytes = false;
-    if (!ppu_file_exists(bytes_path)) {
-        PPU_TRY(ppu_file_create_with(bytes_path, profile->bytes, sync, &wrote_bytes, err));
+    if (!ppu_file_exists(bytes_path.text)) {
+        PPU_TRY(ppu_file_create_with(bytes_path.text, profile->bytes, sync, &wrote_bytes, err));
     }
     *added = had_record && wrote_bytes;
     if (had_record) {
@@ -122,25 +117,23 @@ ppu_status ppu_store_add(const char *folder, const char *stem,
      * from a writer that died or is still at work; only the same bytes may finish its job. */
     if (!wrote_bytes) {
         PPU_AUTO_BUFFER stored = {0};
-        PPU_TRY(ppu_file_read(bytes_path, LARGEST_PROFILE, &stored, NULL, err));
+        PPU_TRY(ppu_file_read(bytes_path.text, LARGEST_PROFILE, &stored, NULL, err));
         if (!ppu_bytes_equal(ppu_buffer_bytes(&stored), profile->bytes)) {
             return PPU_OK;
         }
     }
-    return ppu_file_create_with(record_path, ppu_buffer_bytes(&record), sync, added, err);
+    return ppu_file_create_with(record_path.text, ppu_buffer_bytes(&record), sync, added, err);
 }
 
 ppu_status ppu_store_add_page(const char *folder, const char *stem, struct ppu_bytes page,
                               struct ppu_error *err)
 {
-    PPU_AUTO_FREE char *path = path_of(folder, stem, ".html");
-    return path ? ppu_file_write(path, page, err) : ppu_out_of_memory(err);
+    return ppu_file_write(path_of(folder, stem, ".html").text, page, err);
 }
 
 ppu_status ppu_store_list(const char *folder, struct ppu_names *stems, struct ppu_error *err)
 {
-    PPU_AUTO_FREE char *path = path_of(folder, "", "");
-    PPU_TRY(path ? ppu_folder_list(path, stems, err) : ppu_out_of_memory(err));
+    PPU_TRY(ppu_folder_list(path_of(folder, "", "").text, stems, err));
     size_t kept = 0;
     for (size_t i = 0; i < stems->count; i++) {
         char *name = stems->items[i];
@@ -223,11 +216,9 @@ ppu_status ppu_store_parse_record(struct ppu_bytes text, struct ppu_profile_visi
 ppu_status ppu_store_read(const char *folder, const char *stem, bool with_bytes,
                           struct ppu_profile_visitor visitor, struct ppu_error *err)
 {
-    PPU_AUTO_FREE char *record_path = path_of(folder, stem, ".json");
-    PPU_AUTO_FREE char *bytes_path = path_of(folder, stem, ".pb.gz");
-    return record_path && bytes_path
-               ? read_profile(record_path, with_bytes ? bytes_path : NULL, visitor, err)
-               : ppu_out_of_memory(err);
+    struct ppu_path record = path_of(folder, stem, ".json"),
+                    bytes = path_of(folder, stem, ".pb.gz");
+    return read_profile(record.text, with_bytes ? bytes.text : NULL, visitor, err);
 }
 
 ppu_status ppu_store_read_record(const char *path, struct ppu_profile_visitor visitor,

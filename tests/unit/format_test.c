@@ -159,8 +159,7 @@ TEST(the_index_page_escapes_names_and_links)
     struct ppu_listed_profile row = {
         .service = "<img src=x>", .size = 2048, .profile_path = "javascript:\"a.pb.gz"};
     PPU_AUTO_BUFFER out = {0};
-    struct ppu_error err;
-    assert_ok(ppu_render_index(&row, 1, 0, &out, &err), err);
+    ppu_render_index_row(&row, &out);
     assert_contains(ppu_buffer_text(&out), "<td>&#60;img src=x&#62;</td>");
     assert_contains(ppu_buffer_text(&out), "href=\"javascript%3A%22a.pb.gz\"");
 }
