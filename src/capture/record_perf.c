@@ -30,23 +30,6 @@ ppu_status ppu_call_graph_check(const char *call_graph, struct ppu_error *err)
                     "-call_graph: there is no way called \"%s\"", call_graph);
 }
 
-static bool has_go_section(Elf *elf)
-{
-    size_t names = 0;
-    if (!elf || elf_getshdrstrndx(elf, &names) != 0) {
-        return false;
-    }
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
-        GElf_Shdr header;
-        struct ppu_bytes name = ppu_bytes_of(
-            gelf_getshdr(section, &header) ? elf_strptr(elf, names, header.sh_name) : NULL);
-        if (ppu_bytes_is(name, ".go.buildinfo") || ppu_bytes_is(name, ".note.go.buildid")) {
-            return true;
-        }
-    }
-    return false;
-}
-
 static const char *call_graph_or(const struct ppu_recording *recording, const char *usual)
 {
     const char *given = recording->options->call_graph;
@@ -66,7 +49,7 @@ static ppu_status choose_call_graph(const struct ppu_recording *recording, const
         PPU_TRY(ppu_buffer_check(&path, err));
         PPU_TRY(ppu_elf_open(ppu_buffer_text(&path), PPU_LITERAL(""), &elf, err));
     }
-    *call_graph = call_graph_or(recording, elf && has_go_section(elf->handle) ? "fp" : "dwarf");
+    *call_graph = call_graph_or(recording, elf && elf->is_go ? "fp" : "dwarf");
     ppu_elf_free(elf);
     return PPU_OK;
 }

@@ -3,37 +3,27 @@
 #include "base/hash.h"
 #include "harness/reader.h"
 
-/* Takes the last part off the end of a path. */
-static struct ppu_bytes cut_last(struct ppu_bytes *path)
+bool ppu_results_read_criterion_name(struct ppu_results *results, const json_t *json)
 {
-    const char *slash = memrchr(path->data, '/', path->size);
-    struct ppu_bytes last = ppu_bytes_skip(*path, slash ? (size_t)(slash - path->data) + 1 : 0);
-    path->size = slash ? (size_t)(slash - path->data) : 0;
-    return last;
-}
-
-bool ppu_results_read_criterion_name(struct ppu_results *results, const char *path,
-                                     const json_t *json)
-{
-    struct ppu_bytes folder = ppu_bytes_of(path);
-    cut_last(&folder);
-    results->criterion.folder = ppu_hash_bytes(folder.data, folder.size, 0);
+    struct ppu_bytes folder = ppu_bytes_of(results->criterion.path);
+    ppu_bytes_cut_last(&folder, '/');
+    results->criterion.folder = ppu_hash_text(folder, 0);
     results->criterion.name = ppu_arena_copy(&results->texts, ppu_text_in(json, "full_id"));
     return results->criterion.name != NULL;
 }
 
-bool ppu_results_read_criterion(struct ppu_results *results, const char *path, const json_t *json)
+bool ppu_results_read_criterion(struct ppu_results *results, const json_t *json)
 {
-    struct ppu_bytes folder = ppu_bytes_of(path);
-    cut_last(&folder);
-    bool is_named = results->criterion.name &&
-                    results->criterion.folder == ppu_hash_bytes(folder.data, folder.size, 0);
-    bool is_new = ppu_bytes_is(cut_last(&folder), "new");
-    uint64_t key = ppu_hash_bytes(folder.data, folder.size, 0);
+    struct ppu_bytes folder = ppu_bytes_of(results->criterion.path);
+    ppu_bytes_cut_last(&folder, '/');
+    bool is_named =
+        results->criterion.name && results->criterion.folder == ppu_hash_text(folder, 0);
+    bool is_new = ppu_bytes_is(ppu_bytes_cut_last(&folder, '/'), "new");
+    uint64_t key = ppu_hash_text(folder, 0);
     uint32_t position = (uint32_t)results->all.count;
     if (!ppu_map_get(&results->criterion.positions, key, &position)) {
         struct ppu_bytes name =
-            is_named ? ppu_bytes_of(results->criterion.name) : cut_last(&folder);
+            is_named ? ppu_bytes_of(results->criterion.name) : ppu_bytes_cut_last(&folder, '/');
         if (!ppu_results_add(results, PPU_LITERAL(""), name, PPU_LITERAL("")) ||
             !ppu_map_put(&results->criterion.positions, key, position)) {
             return false;

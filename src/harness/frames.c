@@ -42,12 +42,6 @@ bool ppu_is_untimed_frame(struct ppu_bytes name)
     return ppu_bytes_is(name, "compute_timer_precision");
 }
 
-static struct ppu_bytes after_last(struct ppu_bytes text, char separator)
-{
-    const char *found = text.size ? memrchr(text.data, separator, text.size) : NULL;
-    return found ? ppu_bytes_skip(text, (size_t)(found - text.data) + 1) : text;
-}
-
 struct ppu_bytes ppu_google_function(struct ppu_bytes name)
 {
     const char *start = name.size ? memmem(name.data, name.size, "BM_", strlen("BM_")) : NULL;
@@ -66,19 +60,19 @@ struct ppu_bytes ppu_google_function(struct ppu_bytes name)
 /* JMH calls each method from one named METHOD_MODE_jmhStub, and runs the set-up outside that. */
 static struct ppu_bytes jmh_method(struct ppu_bytes name)
 {
-    struct ppu_bytes stub = after_last(ppu_bytes_cut(&name, '('), '.');
+    struct ppu_bytes whole = ppu_bytes_cut(&name, '('), stub = ppu_bytes_cut_last(&whole, '.');
     if (!ppu_bytes_ends(stub, "_jmhStub")) {
         return PPU_LITERAL("");
     }
     stub.size -= strlen("_jmhStub");
-    stub.size -= PPU_MIN(stub.size, after_last(stub, '_').size + 1);
+    ppu_bytes_cut_last(&stub, '_');
     return stub;
 }
 
 static struct ppu_bytes python_test(struct ppu_bytes name)
 {
-    name = after_last(name, '.');
-    return ppu_bytes_starts(name, "test") ? name : PPU_LITERAL("");
+    struct ppu_bytes function = ppu_bytes_cut_last(&name, '.');
+    return ppu_bytes_starts(function, "test") ? function : PPU_LITERAL("");
 }
 
 struct ppu_benchmark_frame ppu_benchmark_in_frame(struct ppu_bytes name)

@@ -162,8 +162,7 @@ static bool take_line(struct reading *reading, struct ppu_bytes line)
 
 /* With -json, the events of packages interleave, and one line may take several events. */
 struct outputs {
-    PPU_ARRAY(struct ppu_buffer) texts;
-    struct ppu_map positions; /* By the hash of the package. */
+    PPU_KEYED_ARRAY(struct ppu_buffer) texts; /* By the hash of the package. */
 };
 
 static void drop_outputs(struct outputs *outputs)
@@ -171,24 +170,22 @@ static void drop_outputs(struct outputs *outputs)
     for (size_t i = 0; i < outputs->texts.count; i++) {
         ppu_buffer_free(&outputs->texts.items[i]);
     }
-    free(outputs->texts.items);
-    ppu_map_free(&outputs->positions);
+    ppu_keyed_free(&outputs->texts);
 }
 
 static bool add_event(struct outputs *outputs, const json_t *event)
 {
     struct ppu_bytes package = ppu_text_in(event, "Package");
-    uint64_t key = ppu_hash_bytes(package.data, package.size, 0);
-    uint32_t position = (uint32_t)outputs->texts.count;
-    if (!outputs->texts.count || !ppu_map_get(&outputs->positions, key, &position)) {
-        if (!PPU_PUSH(outputs->texts, (struct ppu_buffer){0}) ||
-            !ppu_map_put(&outputs->positions, key, position)) {
-            return false;
-        }
-        ppu_buffer_printf(&outputs->texts.items[position], "pkg: %s\n", package.data);
+    struct ppu_buffer *text =
+        PPU_FIND_OR_PUSH(outputs->texts, ppu_hash_text(package, 0), (struct ppu_buffer){0});
+    if (!text) {
+        return false;
     }
-    ppu_buffer_add(&outputs->texts.items[position], ppu_text_in(event, "Output"));
-    return !outputs->texts.items[position].failed;
+    if (!text->size) {
+        ppu_buffer_printf(text, "pkg: %s\n", package.data);
+    }
+    ppu_buffer_add(text, ppu_text_in(event, "Output"));
+    return !text->failed;
 }
 
 /* NULL unless the line is an event of -json. */

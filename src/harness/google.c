@@ -19,9 +19,8 @@ static void take_figures(struct ppu_result *result, const json_t *run)
     result->values[PPU_ALLOCS_PER_OP] = ppu_figure(ppu_number_in(run, "allocs_per_iter"));
 }
 
-bool ppu_results_read_google(struct ppu_results *results, const char *path, const json_t *json)
+bool ppu_results_read_google(struct ppu_results *results, const json_t *json)
 {
-    (void)path;
     const char *program = ppu_text_in(json_object_get(json, "context"), "executable").data;
     const json_t *runs = json_object_get(json, "benchmarks");
     PPU_AUTO(ppu_map_free) struct ppu_map seen = {0};
@@ -29,11 +28,11 @@ bool ppu_results_read_google(struct ppu_results *results, const char *path, cons
         const json_t *run = json_array_get(runs, i);
         struct ppu_bytes name =
             ppu_text_in(run, json_object_get(run, "run_name") ? "run_name" : "name");
-        uint64_t key = ppu_hash_bytes(name.data, name.size, 0);
+        uint64_t key = ppu_hash_text(name, 0);
         /* Where only aggregates are reported, the mean keeps the benchmark from going unseen. */
-        bool counts = !ppu_bytes_is(ppu_text_in(run, "run_type"), "aggregate") ||
-                      (ppu_bytes_is(ppu_text_in(run, "aggregate_name"), "mean") &&
-                       !ppu_map_get(&seen, key, &(uint32_t){0}));
+        bool counts =
+            !ppu_bytes_is(ppu_text_in(run, "run_type"), "aggregate") ||
+            (ppu_bytes_is(ppu_text_in(run, "aggregate_name"), "mean") && !ppu_map_has(&seen, key));
         if (!counts || !name.size || json_is_true(json_object_get(run, "skipped"))) {
             continue;
         }

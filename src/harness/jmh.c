@@ -5,9 +5,7 @@
 struct ppu_result *ppu_jmh_add(struct ppu_results *results, struct ppu_bytes benchmark,
                                struct ppu_bytes parameters, struct ppu_bytes mode)
 {
-    const char *dot = memrchr(benchmark.data, '.', benchmark.size);
-    struct ppu_bytes class = ppu_bytes_head(benchmark, dot ? (size_t)(dot - benchmark.data) : 0);
-    struct ppu_bytes method = ppu_bytes_skip(benchmark, dot ? class.size + 1 : 0);
+    struct ppu_bytes class = benchmark, method = ppu_bytes_cut_last(&class, '.');
     PPU_AUTO_FREE char *name =
         ppu_format("%.*s%.*s/%.*s", (int)method.size, method.data, (int)parameters.size,
                    parameters.data, PPU_BYTES_ARG(mode));
@@ -80,9 +78,8 @@ static bool add_forks(struct ppu_results *results, const json_t *benchmark)
     return !parameters.failed;
 }
 
-bool ppu_results_read_jmh(struct ppu_results *results, const char *path, const json_t *json)
+bool ppu_results_read_jmh(struct ppu_results *results, const json_t *json)
 {
-    (void)path;
     for (size_t i = 0; i < json_array_size(json); i++) {
         if (!add_forks(results, json_array_get(json, i))) {
             return false;

@@ -18,11 +18,11 @@ struct reading {
 /* Drops all up to the end of `label`, if the line has it. A build tool or CI may add a prefix. */
 static bool skip_past(struct ppu_bytes *line, const char *label)
 {
-    const char *found = memmem(line->data, line->size, label, strlen(label));
-    if (found) {
-        *line = ppu_bytes_trim(ppu_bytes_skip(*line, (size_t)(found - line->data) + strlen(label)));
+    if (!ppu_bytes_skip_past(line, label)) {
+        return false;
     }
-    return found != NULL;
+    *line = ppu_bytes_trim(*line);
+    return true;
 }
 
 static struct ppu_bytes short_mode(struct ppu_bytes mode)

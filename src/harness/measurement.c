@@ -61,9 +61,7 @@ static bool add_result(struct ppu_results *results, const json_t *json)
         ppu_results_add(results, ppu_text_in(json, "package"), ppu_text_in(json, "name"),
                         ppu_text_in(json, "function"));
     for (size_t i = 0; result && i < PPU_NO_METRIC; i++) {
-        const json_t *value = json_object_get(json, metric_names[i]);
-        bool is_sound = json_number_value(value) >= 0 && json_number_value(value) < 0x1p63;
-        result->values[i] = json_is_number(value) && is_sound ? json_number_value(value) : NAN;
+        result->values[i] = ppu_figure(ppu_number_in(json, metric_names[i]));
     }
     if (result) {
         result->is_cpu_time = json_is_true(json_object_get(json, "is_cpu_time"));

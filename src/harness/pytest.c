@@ -2,9 +2,8 @@
 #include "harness/frames.h"
 #include "harness/reader.h"
 
-bool ppu_results_read_pytest(struct ppu_results *results, const char *path, const json_t *json)
+bool ppu_results_read_pytest(struct ppu_results *results, const json_t *json)
 {
-    (void)path;
     const json_t *tests = json_object_get(json, "benchmarks");
     for (size_t i = 0; i < json_array_size(tests); i++) {
         const json_t *test = json_array_get(tests, i);

@@ -46,7 +46,7 @@ static struct ppu_bytes find_document(struct ppu_bytes text, char opener)
 
 /* Several programs may have written a document each, with other lines between them. */
 static ppu_status read_documents(const struct json_reader *reader, struct ppu_results *results,
-                                 const char *path, struct ppu_bytes text, struct ppu_error *err)
+                                 struct ppu_bytes text, struct ppu_error *err)
 {
     PPU_AUTO_BUFFER valid = {0};
     replace_non_numbers(text, &valid);
@@ -59,7 +59,7 @@ static ppu_status read_documents(const struct json_reader *reader, struct ppu_re
             return ppu_fail(err, PPU_FAILED, "the harness may not have run to its end",
                             "the JSON of %s is damaged: %s", reader->name, problem.text);
         }
-        if (!reader->read(results, path, json)) {
+        if (!reader->read(results, json)) {
             return ppu_out_of_memory(err);
         }
         text = ppu_bytes_skip(text, (size_t)problem.position);
@@ -85,7 +85,8 @@ ppu_status ppu_results_read(struct ppu_results *results, const char *path, struc
         const struct json_reader *reader = &json_readers[i];
         if (ppu_bytes_contains(text, reader->keys[0]) &&
             ppu_bytes_contains(text, reader->keys[1])) {
-            return read_documents(reader, results, path, find_document(text, reader->opener), err);
+            results->criterion.path = path;
+            return read_documents(reader, results, find_document(text, reader->opener), err);
         }
     }
     return PPU_OK;

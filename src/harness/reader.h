@@ -8,7 +8,7 @@
 
 #include <math.h>
 
-typedef bool ppu_json_reader(struct ppu_results *results, const char *path, const json_t *json);
+typedef bool ppu_json_reader(struct ppu_results *results, const json_t *json);
 ppu_json_reader ppu_results_read_google, ppu_results_read_pytest, ppu_results_read_vitest,
     ppu_results_read_jmh, ppu_results_read_criterion_name, ppu_results_read_criterion;
 

@@ -36,6 +36,7 @@ struct ppu_results {
     /* Some were printed with too few digits to compare, so these are not all. */
     bool is_incomplete;
     struct {
+        const char *path;         /* Of the file that is being read. */
         const char *name;         /* From the last benchmark.json. */
         uint64_t folder;          /* The hash of that file's folder. */
         struct ppu_map positions; /* Of results, by the hash of the benchmark's folder. */

@@ -25,9 +25,8 @@ static bool add_group(struct ppu_results *results, const json_t *group)
     return true;
 }
 
-bool ppu_results_read_vitest(struct ppu_results *results, const char *path, const json_t *json)
+bool ppu_results_read_vitest(struct ppu_results *results, const json_t *json)
 {
-    (void)path;
     const json_t *files = json_object_get(json, "files");
     for (size_t i = 0; i < json_array_size(files); i++) {
         const json_t *groups = json_object_get(json_array_get(files, i), "groups");

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/path.h"
 #include "base/text.h"
 #include "net/http.h"
 
@@ -20,8 +21,8 @@ static int64_t stall_timeout(void)
     return text && (*text == '-' || ppu_duration_parse(text, &nanos)) ? nanos : USUAL_TIMEOUT;
 }
 
-/* Where elfutils keeps the files of this build id. False if there is no cache. */
-static bool name_cache_folder(const char *build_id, char folder[PATH_MAX])
+/* Gives the folder where elfutils keeps the files of this build id, or "" if there is no cache. */
+static struct ppu_path cache_folder(const char *build_id)
 {
     static const struct {
         const char *variable, *below;
@@ -31,11 +32,10 @@ static bool name_cache_folder(const char *build_id, char folder[PATH_MAX])
     for (size_t i = 0; i < PPU_COUNT(places); i++) {
         const char *root = ppu_env(places[i].variable);
         if (root) {
-            return snprintf(folder, PATH_MAX, "%s%s/%s", root, places[i].below, build_id) <
-                   PATH_MAX;
+            return ppu_path_of("%s%s/%s", root, places[i].below, build_id);
         }
     }
-    return false;
+    return (struct ppu_path){""};
 }
 
 /* Leaves `*elf` NULL unless it is the file that was asked for. */
@@ -101,14 +101,11 @@ ppu_status ppu_debuginfod_find(const struct ppu_debuginfod_query *query, struct 
     if (!servers) {
         return PPU_OK;
     }
-    char folder[PATH_MAX];
-    bool has_cache = name_cache_folder(query->build_id, folder);
-    PPU_AUTO_FREE char *path = ppu_format("%s/debuginfo", has_cache ? folder : query->build_id);
-    if (!path) {
-        return ppu_out_of_memory(err);
-    }
+    struct ppu_path folder = cache_folder(query->build_id);
+    bool has_cache = *folder.text;
+    struct ppu_path path = ppu_path_of("%s/debuginfo", has_cache ? folder.text : query->build_id);
     if (has_cache) {
-        PPU_TRY(open_if_right(query->build_id, path, PPU_LITERAL(""), elf, err));
+        PPU_TRY(open_if_right(query->build_id, path.text, PPU_LITERAL(""), elf, err));
     }
     while (!*elf && *(servers += strspn(servers, blanks))) {
         struct ppu_bytes server = {servers, strcspn(servers, blanks)};
@@ -119,9 +116,11 @@ ppu_status ppu_debuginfod_find(const struct ppu_debuginfod_query *query, struct 
         PPU_AUTO_REPLY reply = {0};
         PPU_TRY(download(query, server, &reply, err));
         struct ppu_bytes content = ppu_buffer_bytes(&reply.body);
-        PPU_TRY(content.size ? open_if_right(query->build_id, path, content, elf, err) : PPU_OK);
+        if (content.size) {
+            PPU_TRY(open_if_right(query->build_id, path.text, content, elf, err));
+        }
         if (*elf && has_cache) {
-            keep(folder, path, content, query->notes);
+            keep(folder.text, path.text, content, query->notes);
         }
     }
     return PPU_OK;

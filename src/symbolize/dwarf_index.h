@@ -16,11 +16,7 @@ struct ppu_source_frame {
     uint32_t column;
 };
 
-struct ppu_source_frames {
-    struct ppu_source_frame *items;
-    size_t count;
-    size_t capacity;
-};
+PPU_NAMED_ARRAY(ppu_source_frames, struct ppu_source_frame);
 
 struct ppu_dwarf;
 

@@ -16,11 +16,10 @@ void ppu_elf_free(struct ppu_elf *elf)
     if (elf) {
         ppu_dwarf_free(elf->dwarf);
         elf_end(elf->handle);
-        ppu_map_free(&elf->span_of_address);
         free(elf->code_segments.items);
         free(elf->symbol_names.items);
         free(elf->symbol_ranges.items);
-        free(elf->spans.items);
+        ppu_keyed_free(&elf->spans);
         free(elf->frames.items);
         free(elf->path);
         free(elf);
@@ -45,6 +44,7 @@ static void read_sections(struct ppu_elf *elf)
     for (Elf_Scn *section = NULL;
          (section = elf_nextscn(elf->handle, section)) && gelf_getshdr(section, &header);) {
         struct ppu_bytes name = ppu_bytes_of(elf_strptr(elf->handle, names, header.sh_name));
+        elf->is_go |= ppu_is_one_of(name, ".go.buildinfo .note.go.buildid");
         if (header.sh_type == SHT_PROGBITS) {
             elf->has_code |= (header.sh_flags & SHF_EXECINSTR) != 0;
             elf->has_dwarf |=

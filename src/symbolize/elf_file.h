@@ -24,6 +24,7 @@ struct ppu_elf {
     bool has_dwarf;
     bool has_code; /* A separate debug file has none, and its file offsets mean nothing. */
     bool has_full_symbol_table;
+    bool is_go;
 
     /* Private. */
     GElf_Ehdr header;
@@ -35,8 +36,7 @@ struct ppu_elf {
     PPU_ARRAY(const char *) symbol_names;
     struct ppu_ranges symbol_ranges;
     struct ppu_dwarf *dwarf;
-    struct ppu_map span_of_address;
-    PPU_ARRAY(struct ppu_frame_span) spans;
+    PPU_KEYED_ARRAY(struct ppu_frame_span) spans; /* By address. */
     struct ppu_source_frames frames;
 };
 

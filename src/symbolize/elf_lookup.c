@@ -112,17 +112,16 @@ ppu_status ppu_elf_find(struct ppu_elf *elf, struct ppu_elf *code, uint64_t addr
                         const struct ppu_source_frame **frames, size_t *count,
                         struct ppu_error *err)
 {
-    uint32_t id;
-    if (!ppu_map_get(&elf->span_of_address, address, &id)) {
-        id = (uint32_t)elf->spans.count;
-        size_t first = elf->frames.count;
-        if (!look_up(elf, elf->has_full_symbol_table ? elf : code, address) ||
-            !PPU_PUSH(elf->spans, (struct ppu_frame_span){first, elf->frames.count - first}) ||
-            !ppu_map_put(&elf->span_of_address, address, id)) {
-            return ppu_out_of_memory(err);
-        }
+    const struct ppu_frame_span *span = PPU_FIND(elf->spans, address);
+    size_t first = elf->frames.count;
+    if (!span && look_up(elf, elf->has_full_symbol_table ? elf : code, address)) {
+        span = PPU_FIND_OR_PUSH(elf->spans, address,
+                                (struct ppu_frame_span){first, elf->frames.count - first});
     }
-    *frames = elf->frames.items + elf->spans.items[id].first;
-    *count = elf->spans.items[id].count;
+    if (!span) {
+        return ppu_out_of_memory(err);
+    }
+    *frames = elf->frames.items + span->first;
+    *count = span->count;
     return PPU_OK;
 }

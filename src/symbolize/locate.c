@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/path.h"
 #include "base/text.h"
 #include "net/uri.h"
 #include "symbolize/debuginfod.h"
@@ -44,8 +45,7 @@ void ppu_binaries_free(struct ppu_binaries *binaries)
 
 static struct ppu_elf *known_file(const struct ppu_binaries *binaries, const char *path)
 {
-    struct ppu_probe probe =
-        ppu_index_probe(&binaries->file_index, ppu_hash_bytes(path, strlen(path), 0));
+    struct ppu_probe probe = ppu_index_probe(&binaries->file_index, ppu_hash_cstring(path, 0));
     for (uint32_t id; ppu_index_next(&binaries->file_index, &probe, &id);) {
         if (strcmp(binaries->files.items[id]->path, path) == 0) {
             return binaries->files.items[id];
@@ -65,7 +65,7 @@ static ppu_status open_file(struct ppu_binaries *binaries, const char *path,
         return ppu_out_of_memory(err);
     }
     PPU_TRY(ppu_elf_open(path, content, elf, err));
-    ppu_index_add(&binaries->file_index, ppu_hash_bytes(path, strlen(path), 0),
+    ppu_index_add(&binaries->file_index, ppu_hash_cstring(path, 0),
                   (uint32_t)binaries->files.count);
     binaries->files.items[binaries->files.count++] = *elf;
     return PPU_OK;
@@ -236,18 +236,17 @@ static bool has_plain_id(const struct search *search)
 
 static void search_id_folder(struct search *search, const char *folder)
 {
-    const char *id = search->build_id;
-    PPU_AUTO_FREE char *path = ppu_format("%s/%s", folder, id);
+    struct ppu_path path = ppu_path_of("%s/%s", folder, search->build_id);
     PPU_AUTO(ppu_names_free) struct ppu_names names = {0};
     struct ppu_error problem;
-    if (!path ||
-        (ppu_file_exists(path) && ppu_folder_list(path, &names, &problem) == PPU_NO_MEMORY)) {
+    if (ppu_file_exists(path.text) &&
+        ppu_folder_list(path.text, &names, &problem) == PPU_NO_MEMORY) {
         search->status = ppu_out_of_memory(search->err);
         return;
     }
-    consider(search, file_at(search, "%s/%s", path, ppu_path_base(search->path)));
+    consider(search, file_at(search, "%s/%s", path.text, ppu_path_base(search->path)));
     for (size_t i = 0; i < names.count; i++) {
-        consider(search, file_at(search, "%s/%s", path, names.items[i]));
+        consider(search, file_at(search, "%s/%s", path.text, names.items[i]));
     }
 }
 
@@ -266,17 +265,14 @@ static void search_folder(struct search *search, const char *folder)
 
 static void search_binary_path(struct search *search)
 {
-    char folder[PATH_MAX];
     const char *list = ppu_env("PPROF_BINARY_PATH");
     if (!list && ppu_env("HOME")) {
-        snprintf(folder, sizeof folder, "%s/pprof/binaries", ppu_env("HOME"));
-        search_folder(search, folder);
+        search_folder(search, ppu_path_of("%s/pprof/binaries", ppu_env("HOME")).text);
     }
     for (struct ppu_bytes rest = ppu_bytes_of(list); rest.size && !is_over(search);) {
         struct ppu_bytes entry = ppu_bytes_cut(&rest, ':');
         if (entry.size) {
-            snprintf(folder, sizeof folder, "%.*s", (int)entry.size, entry.data);
-            search_folder(search, folder);
+            search_folder(search, ppu_path_of("%.*s", (int)entry.size, entry.data).text);
         }
     }
 }

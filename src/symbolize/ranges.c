@@ -2,15 +2,11 @@
 
 static int outermost_first(const void *left, const void *right)
 {
-    const struct ppu_range *a = left;
-    const struct ppu_range *b = right;
+    const struct ppu_range *a = left, *b = right;
     if (a->low != b->low) {
-        return a->low < b->low ? -1 : 1;
+        return PPU_COMPARE(a->low, b->low);
     }
-    if (a->high != b->high) {
-        return a->high > b->high ? -1 : 1;
-    }
-    return (a->id > b->id) - (a->id < b->id);
+    return a->high != b->high ? PPU_COMPARE(b->high, a->high) : PPU_COMPARE(a->id, b->id);
 }
 
 /* Walks outwards from the last of the first `count` ranges. */
@@ -25,9 +21,7 @@ static uint32_t first_reaching(const struct ppu_ranges *ranges, size_t count, ui
 
 void ppu_ranges_sort(struct ppu_ranges *ranges)
 {
-    if (ranges->count) {
-        qsort(ranges->items, ranges->count, sizeof *ranges->items, outermost_first);
-    }
+    PPU_SORT(*ranges, outermost_first);
     for (size_t i = 0; i < ranges->count; i++) {
         ranges->items[i].enclosing = first_reaching(ranges, i, ranges->items[i].low);
     }

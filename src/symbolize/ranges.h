@@ -14,11 +14,7 @@ struct ppu_range {
     uint32_t enclosing; /* The nearest earlier range that may reach past `low`. */
 };
 
-struct ppu_ranges {
-    struct ppu_range *items;
-    size_t count;
-    size_t capacity;
-};
+PPU_NAMED_ARRAY(ppu_ranges, struct ppu_range);
 
 void ppu_ranges_sort(struct ppu_ranges *ranges);
 /* The id of the innermost range with `address`, the highest id among equals, or PPU_NO_ID. */

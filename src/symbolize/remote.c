@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "format/scan.h"
 #include "net/http.h"
 #include "net/uri.h"
 
@@ -60,26 +61,24 @@ ppu_status ppu_symbol_server_for(struct ppu_symbol_servers *servers, const char 
 
 const char *ppu_symbol_server_name(const struct ppu_symbol_server *server, uint64_t address)
 {
-    uint32_t id = 0;
-    return ppu_map_get(&server->name_of_address, address, &id) && id ? server->names.items[id - 1]
-                                                                     : NULL;
+    uint32_t id = ppu_map_value(&server->name_of_address, address);
+    return id ? server->names.items[id - 1] : NULL;
 }
 
 /* Each line is "0xADDRESS NAME". */
-static ppu_status read_names(struct ppu_symbol_server *server, struct ppu_buffer *reply,
+static ppu_status read_names(struct ppu_symbol_server *server, struct ppu_bytes reply,
                              struct ppu_error *err)
 {
-    for (struct ppu_bytes rest = {ppu_buffer_text(reply), reply->size}; rest.size;) {
-        struct ppu_bytes line = ppu_bytes_cut(&rest, '\n');
-        if (!ppu_bytes_starts(line, "0x") || memchr(line.data, '\0', line.size)) {
+    while (reply.size) {
+        struct ppu_bytes line = ppu_bytes_cut(&reply, '\n');
+        uint64_t address;
+        if (!ppu_bytes_starts(line, "0x") || memchr(line.data, '\0', line.size) ||
+            !ppu_scan_hex(&line, &address)) {
             continue;
         }
-        char *end;
-        errno = 0;
-        uint64_t address = strtoull(line.data, &end, 16);
-        struct ppu_bytes name = ppu_bytes_trim(ppu_bytes_skip(line, (size_t)(end - line.data)));
+        struct ppu_bytes name = ppu_bytes_trim(line);
         /* gperftools repeats the address, or gives ??, where it knows no name. */
-        if (errno == ERANGE || !ppu_is_space(*end) || !name.size || ppu_bytes_is(name, "??") ||
+        if (!name.size || !ppu_is_space(line.data[0]) || ppu_bytes_is(name, "??") ||
             ppu_bytes_starts(name, "0x")) {
             continue;
         }
@@ -130,7 +129,7 @@ static ppu_status ask(struct ppu_symbol_server *server, const struct ppu_source_
         } else if (reply.status != 200) {
             return ppu_fail(err, PPU_REFUSED, NULL, "the server answered HTTP %ld", reply.status);
         } else {
-            PPU_TRY(read_names(server, &reply.body, err));
+            PPU_TRY(read_names(server, ppu_buffer_bytes(&reply.body), err));
             done += size;
         }
     }
@@ -147,8 +146,7 @@ ppu_status ppu_symbol_server_ask(struct ppu_symbol_server *server,
     }
     size_t unknown_count = 0;
     for (size_t i = 0; i < count && !server->has_failed; i++) {
-        uint32_t id;
-        if (!ppu_map_get(&server->name_of_address, addresses[i], &id)) {
+        if (!ppu_map_has(&server->name_of_address, addresses[i])) {
             unknown[unknown_count++] = addresses[i];
             if (!ppu_map_put(&server->name_of_address, addresses[i], 0)) {
                 return ppu_out_of_memory(err);

@@ -15,12 +15,7 @@ struct ppu_symbol_server {
     struct ppu_names names;
 };
 
-/* Zeroed is empty. */
-struct ppu_symbol_servers {
-    struct ppu_symbol_server *items;
-    size_t count;
-    size_t capacity;
-};
+PPU_NAMED_ARRAY(ppu_symbol_servers, struct ppu_symbol_server);
 
 void ppu_symbol_servers_free(struct ppu_symbol_servers *servers);
 /* The server behind a profile's URL, valid until the next call. */

@@ -1,4 +1,5 @@
-#include "symbolize/signal_frames.h"
+/* Drops the frames of the profiler's signal handler, which only their names can tell. */
+#include "symbolize/symbolize.h"
 
 #include <inttypes.h>
 

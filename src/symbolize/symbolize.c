@@ -4,7 +4,6 @@
 #include "symbolize/demangle.h"
 #include "symbolize/locate.h"
 #include "symbolize/remote.h"
-#include "symbolize/signal_frames.h"
 
 #include <pthread.h>
 #include <strings.h>
@@ -31,11 +30,6 @@ struct pass {
     struct ppu_buffer scratch;
 };
 
-static bool is_word(struct ppu_bytes word, const char *text)
-{
-    return word.size == strlen(text) && strncasecmp(word.data, text, word.size) == 0;
-}
-
 static bool apply_mode_word(struct ppu_symbolize_mode *mode, struct ppu_bytes word)
 {
     static const char *const styles[] = {[PPU_DEMANGLE_SHORT] = "demangle=default",
@@ -43,19 +37,20 @@ static bool apply_mode_word(struct ppu_symbolize_mode *mode, struct ppu_bytes wo
                                          [PPU_DEMANGLE_FULL] = "demangle=full",
                                          [PPU_DEMANGLE_NONE] = "demangle=none"};
     for (size_t i = 0; i < PPU_COUNT(styles); i++) {
-        if (is_word(word, styles[i])) {
+        if (ppu_bytes_is_any_case(word, styles[i])) {
             mode->demangling = (enum ppu_demangling)i;
             return true;
         }
     }
-    if (is_word(word, "force")) {
+    if (ppu_bytes_is_any_case(word, "force")) {
         mode->force = true;
         return true;
     }
-    mode->skips_local = !is_word(word, "local") && !is_word(word, "fastlocal");
-    mode->skips_remote = !is_word(word, "remote");
-    return !mode->skips_local || !mode->skips_remote || is_word(word, "none") ||
-           is_word(word, "no");
+    mode->skips_local =
+        !ppu_bytes_is_any_case(word, "local") && !ppu_bytes_is_any_case(word, "fastlocal");
+    mode->skips_remote = !ppu_bytes_is_any_case(word, "remote");
+    return !mode->skips_local || !mode->skips_remote || ppu_bytes_is_any_case(word, "none") ||
+           ppu_bytes_is_any_case(word, "no");
 }
 
 bool ppu_symbolize_mode_parse(const char *text, struct ppu_symbolize_mode *mode)
@@ -71,15 +66,15 @@ bool ppu_symbolize_mode_parse(const char *text, struct ppu_symbolize_mode *mode)
 ppu_status ppu_symbolizer_new(const struct ppu_symbolize_options *options,
                               struct ppu_symbolizer **symbolizer, struct ppu_error *err)
 {
-    PPU_AUTO_FREE struct ppu_symbolizer *fresh = ppu_malloc(sizeof *fresh);
-    if (!fresh) {
+    *symbolizer = ppu_malloc(sizeof **symbolizer);
+    if (!*symbolizer) {
         return ppu_out_of_memory(err);
     }
-    *fresh = (struct ppu_symbolizer){.options = *options};
-    pthread_mutex_init(&fresh->lock, NULL);
-    fresh->binaries.root = options->root;
-    fresh->binaries.cancel = options->access ? options->access->cancel : NULL;
-    *symbolizer = PPU_TAKE(fresh);
+    **symbolizer = (struct ppu_symbolizer){
+        .options = *options,
+        .lock = PTHREAD_MUTEX_INITIALIZER,
+        .binaries = {.root = options->root,
+                     .cancel = options->access ? options->access->cancel : NULL}};
     return PPU_OK;
 }
 
@@ -213,9 +208,7 @@ static uint32_t file_string(struct pass *pass, const struct ppu_source_frame *fr
         return ppu_profile_string(pass->profile, ppu_bytes_of(frame->file));
     }
     pass->scratch.size = 0;
-    ppu_buffer_puts(&pass->scratch, frame->folder);
-    ppu_buffer_putc(&pass->scratch, '/');
-    ppu_buffer_puts(&pass->scratch, frame->file);
+    ppu_buffer_printf(&pass->scratch, "%s/%s", frame->folder, frame->file);
     return ppu_profile_string(pass->profile, ppu_buffer_bytes(&pass->scratch));
 }
 

@@ -51,4 +51,9 @@ void ppu_symbolizer_preload(void *context, const char *recorded_path, const char
 ppu_status ppu_symbolize(struct ppu_symbolizer *symbolizer, struct ppu_profile *profile,
                          const struct ppu_notes *notes, struct ppu_error *err) PPU_MUST_CHECK;
 
+/* Its last step, in signal_frames.c. Where a location that may be a signal handler's proves to be
+ * one, it is taken out from under the leaves. In a profile without any name they all are, as in
+ * pprof. */
+void ppu_drop_signal_frames(struct ppu_profile *profile, const struct ppu_notes *notes);
+
 #endif
