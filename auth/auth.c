@@ -1,9 +1,8 @@
 #include "auth/auth.h"
 
+#include "auth/credential.h"
 #include "auth/gcloud.h"
 #include "auth/impersonated.h"
-#include "auth/metadata.h"
-#include "auth/search.h"
 #include "base/clock.h"
 #include "base/text.h"
 #include "net/route.h"
@@ -15,7 +14,7 @@
 struct ppu_auth {
     struct ppu_credential *credential;
     struct ppu_auth_setup setup;
-    char *source;
+    struct ppu_buffer source; /* Where the credential was found, in words. */
     const char *quota_project;
     const char *scope;
 
@@ -36,7 +35,7 @@ void ppu_auth_free(struct ppu_auth *auth)
         ppu_token_free(&auth->token);
         ppu_buffer_free(&auth->machine_email);
         pthread_mutex_destroy(&auth->lock);
-        free(auth->source);
+        ppu_buffer_free(&auth->source);
         free(auth);
     }
 }
@@ -84,23 +83,19 @@ ppu_status ppu_auth_new(const struct ppu_auth_options *options, struct ppu_auth 
     PPU_TRY_AT(ppu_universe_check(ppu_env("GOOGLE_CLOUD_UNIVERSE_DOMAIN"), err), err,
                "GOOGLE_CLOUD_UNIVERSE_DOMAIN");
     PPU_TRY(ppu_ca_load(options->ca_file, &fresh->setup.ca_pem, err));
-    PPU_AUTO_BUFFER place = {0};
-    PPU_TRY(ppu_credential_search(options, &fresh->credential, &place,
+    PPU_TRY(ppu_credential_search(options, &fresh->credential, &fresh->source,
                                   none_found ? none_found : &(bool){false}, err));
     if (fresh->credential->kind != &ppu_metadata_kind) {
-        ppu_buffer_printf(&place, " (%s)", fresh->credential->kind->type);
+        ppu_buffer_printf(&fresh->source, " (%s)", fresh->credential->kind->type);
     }
     const char *accounts = options->impersonate_service_account;
     if (accounts && *accounts) {
         PPU_TRY(ppu_impersonate(accounts, &fresh->credential, err));
-        ppu_buffer_puts(&place, ", with -impersonate_service_account");
+        ppu_buffer_puts(&fresh->source, ", with -impersonate_service_account");
     }
-    fresh->source = place.failed ? NULL : ppu_strdup(ppu_buffer_text(&place));
-    if (!fresh->source) {
-        return ppu_out_of_memory(err);
-    }
+    PPU_TRY(ppu_buffer_check(&fresh->source, err));
     PPU_TRY(choose_quota_projects(fresh, options->quota_project, err));
-    ppu_detail(options->notes, "credentials from %s", fresh->source);
+    ppu_detail(options->notes, "credentials from %s", ppu_buffer_text(&fresh->source));
     *auth = PPU_TAKE(fresh);
     return PPU_OK;
 }
@@ -140,8 +135,7 @@ static ppu_status copy_token(struct ppu_auth *auth, int64_t asked_at, const char
     }
     if (!auth->token.value.size || ppu_clock_steady() >= auth->refresh_at) {
         if (auth->failed_at > asked_at) {
-            *err = auth->failure;
-            return err->status;
+            return ppu_error_pass_on(&auth->failure, err);
         }
         PPU_TRY(refresh(auth, err));
     }
@@ -159,9 +153,9 @@ ppu_status ppu_auth_token(struct ppu_auth *auth, const char *rejected, struct pp
     return status;
 }
 
-const char *ppu_auth_source(const struct ppu_auth *auth)
+const char *ppu_auth_source(struct ppu_auth *auth)
 {
-    return auth->source;
+    return ppu_buffer_text(&auth->source);
 }
 
 const char *ppu_auth_identity(struct ppu_auth *auth)

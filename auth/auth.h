@@ -2,6 +2,7 @@
 #ifndef PPU_AUTH_AUTH_H
 #define PPU_AUTH_AUTH_H
 
+#include "base/alloc.h"
 #include "base/buffer.h"
 #include "base/cancel.h"
 #include "base/note.h"
@@ -32,11 +33,12 @@ void ppu_auth_free(struct ppu_auth *auth);
  * Thread-safe. Release the buffer with ppu_secret_free. */
 ppu_status ppu_auth_token(struct ppu_auth *auth, const char *rejected, struct ppu_buffer *token,
                           struct ppu_error *err) PPU_MUST_CHECK;
-/* Wipes and frees. */
+/* These wipe and free. */
 void ppu_secret_free(struct ppu_buffer *secret);
+void ppu_secret_names_free(struct ppu_names *secrets);
 
 /* Words for the user, valid as long as `auth`. */
-const char *ppu_auth_source(const struct ppu_auth *auth);
+const char *ppu_auth_source(struct ppu_auth *auth);
 /* An email address where one is known, else a description. */
 const char *ppu_auth_identity(struct ppu_auth *auth);
 /* NULL when none is configured. */

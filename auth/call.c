@@ -10,18 +10,10 @@
 
 enum { MOST_ATTEMPTS = 4, USUAL_LIFETIME_SECONDS = 3600, LONGEST_LIFETIME_SECONDS = 12 * 3600 };
 
-static void wipe_names(struct ppu_names *names)
-{
-    for (size_t i = 0; i < names->count; i++) {
-        OPENSSL_cleanse(names->items[i], strlen(names->items[i]));
-    }
-    ppu_names_free(names);
-}
-
 void ppu_auth_call_free(struct ppu_auth_call *call)
 {
-    wipe_names(&call->headers);
-    wipe_names(&call->secrets);
+    ppu_secret_names_free(&call->headers);
+    ppu_secret_names_free(&call->secrets);
     ppu_secret_free(&call->body);
     ppu_http_reply_free(&call->reply);
 }

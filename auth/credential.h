@@ -60,4 +60,21 @@ const char *ppu_credential_url(const struct ppu_credential *credential, const ch
 /* NULL means the default universe. */
 ppu_status ppu_universe_check(const char *domain, struct ppu_error *err) PPU_MUST_CHECK;
 
+/* search.c takes the first place that has a credential: the flags, GOOGLE_APPLICATION_CREDENTIALS,
+ * gcloud's login, the metadata server. A broken one ends the search, so that it never selects
+ * another identity. `place` gets words for the user. */
+ppu_status ppu_credential_search(const struct ppu_auth_options *options,
+                                 struct ppu_credential **credential, struct ppu_buffer *place,
+                                 bool *none_found, struct ppu_error *err) PPU_MUST_CHECK;
+
+/* metadata.c */
+
+/* PPU_AUTH, with a few words on why, when there is no metadata server. */
+ppu_status ppu_metadata_find(struct ppu_credential **credential, const struct ppu_cancel *cancel,
+                             struct ppu_error *err) PPU_MUST_CHECK;
+/* Appends the value at `path`, which is relative to computeMetadata/v1/. */
+ppu_status ppu_metadata_get(const struct ppu_credential *credential,
+                            const struct ppu_auth_setup *setup, const char *path,
+                            struct ppu_buffer *value, struct ppu_error *err) PPU_MUST_CHECK;
+
 #endif

@@ -4,26 +4,21 @@
 #include "base/file.h"
 #include "base/text.h"
 
-ppu_status ppu_gcloud_path(const char *name, struct ppu_buffer *path, struct ppu_error *err)
+struct ppu_path ppu_gcloud_path(const char *name)
 {
-    const char *folder = ppu_env("CLOUDSDK_CONFIG");
-    const char *home = ppu_env("HOME");
+    const char *folder = ppu_env("CLOUDSDK_CONFIG"), *home = ppu_env("HOME");
     if (folder) {
-        ppu_buffer_printf(path, "%s/%s", folder, name);
-    } else if (home) {
-        ppu_buffer_printf(path, "%s/.config/gcloud/%s", home, name);
+        return ppu_path_of("%s/%s", folder, name);
     }
-    return ppu_buffer_check(path, err);
+    return home ? ppu_path_of("%s/.config/gcloud/%s", home, name) : (struct ppu_path){""};
 }
 
 static ppu_status read_if_present(const char *name, struct ppu_buffer *content,
                                   struct ppu_error *err)
 {
-    PPU_AUTO_BUFFER path = {0};
-    PPU_TRY(ppu_gcloud_path(name, &path, err));
-    const char *file = ppu_buffer_text(&path);
-    if (ppu_file_exists(file)) {
-        PPU_TRY_AT(ppu_secret_read(file, content, NULL, err), err, "%s", file);
+    struct ppu_path path = ppu_gcloud_path(name);
+    if (ppu_file_exists(path.text)) {
+        PPU_TRY_AT(ppu_secret_read(path.text, content, NULL, err), err, "%s", path.text);
     }
     return PPU_OK;
 }
@@ -54,12 +49,8 @@ ppu_status ppu_gcloud_project(struct ppu_buffer *project, struct ppu_error *err)
     if (name[strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789-")]) {
         return PPU_OK;
     }
-    PPU_AUTO_FREE char *file = ppu_format("configurations/config_%s", name);
-    if (!file) {
-        return ppu_out_of_memory(err);
-    }
     PPU_AUTO_SECRET ini = {0};
-    PPU_TRY(read_if_present(file, &ini, err));
+    PPU_TRY(read_if_present(ppu_path_of("configurations/config_%s", name).text, &ini, err));
     ppu_buffer_add(project, core_project(ppu_buffer_bytes(&ini)));
     return ppu_buffer_check(project, err);
 }

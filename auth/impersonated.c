@@ -89,10 +89,7 @@ static ppu_status generate_token(const struct ppu_credential *credential,
     }
 
     /* The expiry is by the server's clock, which ours may not match. */
-    int64_t now;
-    if (!ppu_http_time(&call.reply, "Date", &now)) {
-        now = ppu_clock_now();
-    }
+    int64_t now = ppu_http_server_time(&call.reply);
     const char *expire_time = ppu_json_text(reply, "expireTime");
     int64_t expiry;
     int64_t seconds = expire_time && ppu_time_parse(expire_time, &expiry)

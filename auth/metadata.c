@@ -1,4 +1,5 @@
-#include "auth/metadata.h"
+/* The service account that is attached to a VM, a pod or a build on Google Cloud. */
+#include "auth/credential.h"
 
 #include "base/file.h"
 #include "base/text.h"

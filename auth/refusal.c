@@ -101,10 +101,7 @@ static bool is_retryable(long status, const char *words)
 
 static void hint_at_clock(const struct ppu_http_reply *reply, struct ppu_error *err)
 {
-    int64_t server_time = 0;
-    long long ahead = ppu_http_time(reply, "Date", &server_time)
-                          ? (ppu_clock_now() - server_time) / PPU_SECOND
-                          : 0;
+    long long ahead = (ppu_clock_now() - ppu_http_server_time(reply)) / PPU_SECOND;
     if (llabs(ahead) < NOTABLE_SKEW_SECONDS) {
         ppu_error_hint(err, "check this machine's clock");
     } else {

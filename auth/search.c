@@ -1,7 +1,7 @@
-#include "auth/search.h"
+/* Looks for a credential in the places that Google's libraries look in, and in their order. */
+#include "auth/credential.h"
 
 #include "auth/gcloud.h"
-#include "auth/metadata.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "net/base64.h"
@@ -52,9 +52,8 @@ static ppu_status from_surroundings(struct ppu_credential **credential, struct p
                                     bool *none_found, const struct ppu_cancel *cancel,
                                     struct ppu_error *err)
 {
-    PPU_AUTO_BUFFER path = {0};
-    PPU_TRY(ppu_gcloud_path("application_default_credentials.json", &path, err));
-    const char *login = ppu_buffer_text(&path);
+    struct ppu_path path = ppu_gcloud_path("application_default_credentials.json");
+    const char *login = path.text;
     if (is_present(login)) {
         ppu_buffer_printf(place, "gcloud's login in %s", login);
         PPU_TRY_AT(from_file(login, credential, cancel, err), err, "%s", login);

@@ -14,6 +14,14 @@ void ppu_secret_free(struct ppu_buffer *secret)
     ppu_buffer_free(secret);
 }
 
+void ppu_secret_names_free(struct ppu_names *secrets)
+{
+    for (size_t i = 0; i < secrets->count; i++) {
+        OPENSSL_cleanse(secrets->items[i], strlen(secrets->items[i]));
+    }
+    ppu_names_free(secrets);
+}
+
 void ppu_secret_set(struct ppu_buffer *secret, struct ppu_bytes content)
 {
     struct ppu_buffer fresh = {0};

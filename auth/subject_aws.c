@@ -25,8 +25,8 @@ struct header {
 
 /* What is signed. The headers are in the order of their names. */
 struct signed_request {
-    struct ppu_uri uri;
-    char time[sizeof "20060102T150405Z"];
+    const struct ppu_uri *uri;
+    const char *time;
     struct header headers[4];
 };
 
@@ -190,8 +190,8 @@ static void add_canonical_hash(struct ppu_buffer *out, const struct signed_reque
                                struct ppu_buffer *names)
 {
     PPU_AUTO_SECRET canonical = {0};
-    ppu_buffer_printf(&canonical, "POST\n%s\n", request->uri.path);
-    add_sorted_query(&canonical, request->uri.query);
+    ppu_buffer_printf(&canonical, "POST\n%s\n", request->uri->path);
+    add_sorted_query(&canonical, request->uri->query);
     ppu_buffer_putc(&canonical, '\n');
     for (size_t i = 0; i < PPU_COUNT(request->headers); i++) {
         struct header header = request->headers[i];
@@ -272,11 +272,6 @@ static ppu_status serialize(const char *url, const struct signed_request *reques
     return ppu_buffer_check(subject, err);
 }
 
-static void drop_request(struct signed_request *request)
-{
-    ppu_uri_free(&request->uri);
-}
-
 static ppu_status fetch(const json_t *account, const json_t *source, struct ppu_auth_call *sts_call,
                         struct ppu_buffer *subject, struct ppu_error *err)
 {
@@ -293,19 +288,21 @@ static ppu_status fetch(const json_t *account, const json_t *source, struct ppu_
     ppu_buffer_puts(&url, rest);
     PPU_TRY(ppu_buffer_check(&url, err));
 
-    PPU_AUTO(drop_request) struct signed_request request = {0};
-    PPU_TRY_AT(ppu_uri_parse(ppu_buffer_text(&url), &request.uri, err), err, VERIFICATION_URL);
+    PPU_AUTO_URI uri = {0};
+    PPU_TRY_AT(ppu_uri_parse(ppu_buffer_text(&url), &uri, err), err, VERIFICATION_URL);
     PPU_AUTO_BUFFER host = {0};
-    ppu_uri_add_address(&host, &request.uri);
+    ppu_uri_add_address(&host, &uri);
     PPU_TRY(ppu_buffer_check(&host, err));
+    char time[sizeof "20060102T150405Z"];
     time_t now = ppu_clock_now() / PPU_SECOND;
-    strftime(request.time, sizeof request.time, "%Y%m%dT%H%M%SZ", gmtime_r(&now, &(struct tm){0}));
-    request.headers[0] = (struct header){"host", ppu_buffer_text(&host)};
-    request.headers[1] = (struct header){"x-amz-date", request.time};
-    request.headers[2] =
-        (struct header){"x-amz-security-token", ppu_buffer_text(&aws.session_token)};
-    request.headers[3] =
-        (struct header){"x-goog-cloud-target-resource", ppu_json_text(account, "audience")};
+    strftime(time, sizeof time, "%Y%m%dT%H%M%SZ", gmtime_r(&now, &(struct tm){0}));
+    struct signed_request request = {
+        &uri,
+        time,
+        {{"host", ppu_buffer_text(&host)},
+         {"x-amz-date", time},
+         {"x-amz-security-token", ppu_buffer_text(&aws.session_token)},
+         {"x-goog-cloud-target-resource", ppu_json_text(account, "audience")}}};
     PPU_AUTO_SECRET authorization = {0};
     PPU_TRY(authorize(&aws, &request, &authorization, err));
     return serialize(ppu_buffer_text(&url), &request, ppu_buffer_bytes(&authorization), subject,

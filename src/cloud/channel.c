@@ -14,10 +14,10 @@ enum { MOST_TRAILER_BYTES = 256 * 1024, MOST_REPLY_BYTES = 256 << 20 };
  * limits how long the kernel waits for sent bytes to be acknowledged. */
 enum { PING_MILLISECONDS = 6 * 60 * 1000, PING_TIMEOUT_MILLISECONDS = 20 * 1000 };
 
-/* One of gRPC's channels. It cannot be told to drop its connection, so it is replaced whole. */
-struct line {
+/* A channel of gRPC's core. It cannot be told to drop its connection, so it is replaced whole. */
+struct core_channel {
     grpc_channel *grpc;
-    size_t users; /* Its calls, and one more while it is the current line. */
+    size_t users; /* Its calls, and one more while it is the current one. */
     int64_t used_at;
     bool missed_deadline;
 };
@@ -28,15 +28,15 @@ struct ppu_channel {
     struct ppu_proxy proxy;
     struct ppu_buffer proxy_url, proxy_header, roots;
     grpc_channel_credentials *security;
-    pthread_mutex_t lock; /* Guards `current`, and the state of every line. */
-    struct line *current;
+    pthread_mutex_t lock; /* Guards `current`, and the state of every core channel. */
+    struct core_channel *current;
 };
 
-static void leave_line(struct line *line)
+static void leave_core_channel(struct core_channel *core)
 {
-    if (line && --line->users == 0) {
-        grpc_channel_destroy(line->grpc);
-        free(line);
+    if (core && --core->users == 0) {
+        grpc_channel_destroy(core->grpc);
+        free(core);
     }
 }
 
@@ -45,7 +45,7 @@ void ppu_channel_free(struct ppu_channel *channel)
     if (!channel) {
         return;
     }
-    leave_line(channel->current);
+    leave_core_channel(channel->current);
     if (channel->security) {
         grpc_channel_credentials_release(channel->security);
     }
@@ -63,17 +63,10 @@ static void drop_channel(struct ppu_channel **channel)
     ppu_channel_free(*channel);
 }
 
-/* gRPC sends the overriding name as TLS's server name, which may hold no port (RFC 6066). */
-static char *without_port(const char *address)
+/* Without memory, the current core channel stays. */
+static void replace_core_channel(struct ppu_channel *channel)
 {
-    const char *colon = strrchr(address, ':');
-    return colon ? ppu_strndup(address, (size_t)(colon - address)) : ppu_strdup(address);
-}
-
-/* Without memory it keeps the current line. */
-static void replace_line(struct ppu_channel *channel)
-{
-    struct line *fresh = ppu_calloc(1, sizeof *fresh);
+    struct core_channel *fresh = ppu_calloc(1, sizeof *fresh);
     if (!fresh) {
         return;
     }
@@ -107,11 +100,11 @@ static void replace_line(struct ppu_channel *channel)
         args[count++] =
             ppu_rpc_text_arg("grpc.http_connect_headers", ppu_buffer_text(&channel->proxy_header));
     }
-    *fresh = (struct line){
+    *fresh = (struct core_channel){
         .grpc = grpc_channel_create(target, channel->security, &(grpc_channel_args){count, args}),
         .users = 1,
         .used_at = ppu_clock_steady()};
-    leave_line(channel->current);
+    leave_core_channel(channel->current);
     channel->current = fresh;
 }
 
@@ -126,10 +119,7 @@ static ppu_status choose_route(const struct ppu_endpoint *endpoint, struct ppu_c
     }
     PPU_TRY(ppu_proxy_choose(channel->address, true, &channel->proxy, err));
     PPU_TRY(ppu_ca_load(endpoint->ca_file, &channel->roots, err));
-    if (channel->proxy.url.size) {
-        PPU_TRY(
-            ppu_proxy_for_grpc(&channel->proxy, &channel->proxy_url, &channel->proxy_header, err));
-    }
+    PPU_TRY(ppu_proxy_for_grpc(&channel->proxy, &channel->proxy_url, &channel->proxy_header, err));
     ppu_rpc_start();
     channel->security = grpc_ssl_credentials_create(
         channel->roots.size ? ppu_buffer_text(&channel->roots) : NULL, NULL, NULL, NULL);
@@ -148,9 +138,14 @@ ppu_status ppu_channel_new(const struct ppu_endpoint *endpoint, struct ppu_chann
     bool has_port =
         strchr(address[0] == '[' && strchr(address, ']') ? strchr(address, ']') : address, ':');
     fresh->address = ppu_format("%s%s", address, has_port ? "" : ":443");
-    fresh->host = fresh->address ? without_port(fresh->address) : NULL;
-    PPU_TRY(fresh->host ? choose_route(endpoint, fresh, err) : ppu_out_of_memory(err));
-    replace_line(fresh);
+    /* gRPC sends the host as TLS's server name, which may hold no port (RFC 6066). */
+    fresh->host = ppu_strndup(address, has_port ? (size_t)(strrchr(address, ':') - address)
+                                                : strlen(address));
+    if (!fresh->address || !fresh->host) {
+        return ppu_out_of_memory(err);
+    }
+    PPU_TRY(choose_route(endpoint, fresh, err));
+    replace_core_channel(fresh);
     if (!fresh->current) {
         return ppu_out_of_memory(err);
     }
@@ -160,7 +155,7 @@ ppu_status ppu_channel_new(const struct ppu_endpoint *endpoint, struct ppu_chann
 
 const char *ppu_channel_proxy(struct ppu_channel *channel)
 {
-    return channel->proxy.shown.size ? ppu_buffer_text(&channel->proxy.shown) : "";
+    return ppu_buffer_text(&channel->proxy.shown);
 }
 
 void ppu_channel_dial(struct ppu_channel *channel)
@@ -189,11 +184,11 @@ bool ppu_channel_connect(struct ppu_channel *channel, int64_t timeout,
 void ppu_channel_redial(struct ppu_channel *channel, int64_t longest_idle)
 {
     pthread_mutex_lock(&channel->lock);
-    const struct line *line = channel->current;
-    bool is_stale = line->users == 1 && ppu_clock_steady() - line->used_at > longest_idle;
-    if (is_stale || line->missed_deadline ||
-        grpc_channel_check_connectivity_state(line->grpc, 0) == GRPC_CHANNEL_TRANSIENT_FAILURE) {
-        replace_line(channel);
+    const struct core_channel *core = channel->current;
+    bool is_stale = core->users == 1 && ppu_clock_steady() - core->used_at > longest_idle;
+    if (is_stale || core->missed_deadline ||
+        grpc_channel_check_connectivity_state(core->grpc, 0) == GRPC_CHANNEL_TRANSIENT_FAILURE) {
+        replace_core_channel(channel);
     }
     pthread_mutex_unlock(&channel->lock);
 }
@@ -284,14 +279,14 @@ bool ppu_channel_call(struct ppu_channel *channel, const struct ppu_rpc *rpc,
                       struct ppu_buffer *reply, struct ppu_refusal *refusal)
 {
     pthread_mutex_lock(&channel->lock);
-    struct line *line = channel->current;
-    line->users++;
+    struct core_channel *core = channel->current;
+    core->users++;
     pthread_mutex_unlock(&channel->lock);
-    bool was_sent = call_on(line->grpc, rpc, reply, refusal);
+    bool was_sent = call_on(core->grpc, rpc, reply, refusal);
     pthread_mutex_lock(&channel->lock);
-    line->used_at = ppu_clock_steady();
-    line->missed_deadline |= refusal->code == PPU_RPC_DEADLINE_EXCEEDED;
-    leave_line(line);
+    core->used_at = ppu_clock_steady();
+    core->missed_deadline |= refusal->code == PPU_RPC_DEADLINE_EXCEEDED;
+    leave_core_channel(core);
     pthread_mutex_unlock(&channel->lock);
     return was_sent;
 }

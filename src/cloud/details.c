@@ -39,14 +39,9 @@ static void take_retry_info(struct ppu_refusal *refusal, const ProtobufCMessage 
 static void take_error_info(struct ppu_refusal *refusal, const ProtobufCMessage *message)
 {
     const Google__Rpc__ErrorInfo *info = (const Google__Rpc__ErrorInfo *)message;
-    snprintf(refusal->reason, sizeof refusal->reason, "%s", info->reason);
     add_words(refusal, "", info->reason);
     for (size_t i = 0; i < info->n_metadata; i++) {
         const char *key = info->metadata[i]->key;
-        if (strcmp(key, "quota_limit") == 0) {
-            snprintf(refusal->quota_limit, sizeof refusal->quota_limit, "%s",
-                     info->metadata[i]->value);
-        }
         if (strncmp(key, "quota_limit", strlen("quota_limit")) == 0 ||
             strcmp(key, "permission") == 0) {
             add_words(refusal, key, info->metadata[i]->value);
@@ -91,8 +86,7 @@ static void take_detail(struct ppu_refusal *refusal, struct ppu_bytes type, stru
         {&google__rpc__help__descriptor, take_help},
     };
     for (size_t i = 0; i < PPU_COUNT(kinds); i++) {
-        const char *name = kinds[i].descriptor->name;
-        if (type.size != strlen(name) || strncasecmp(type.data, name, type.size) != 0) {
+        if (!ppu_bytes_is_any_case(type, kinds[i].descriptor->name)) {
             continue;
         }
         ProtobufCMessage *message = protobuf_c_message_unpack(kinds[i].descriptor, NULL, value.size,
@@ -117,8 +111,8 @@ void ppu_refusal_add_trailer(struct ppu_refusal *refusal, struct ppu_bytes key,
         google__rpc__status__unpack(NULL, value.size, (const uint8_t *)value.data);
     for (size_t i = 0; status && i < status->n_details; i++) {
         const Google__Protobuf__Any *detail = status->details[i];
-        const char *slash = strrchr(detail->type_url, '/');
-        take_detail(refusal, ppu_bytes_of(slash ? slash + 1 : detail->type_url),
+        struct ppu_bytes url = ppu_bytes_of(detail->type_url);
+        take_detail(refusal, ppu_bytes_cut_last(&url, '/'),
                     (struct ppu_bytes){(const char *)detail->value.data, detail->value.len});
     }
     google__rpc__status__free_unpacked(status, NULL);

@@ -27,10 +27,8 @@ enum ppu_rpc_code {
 struct ppu_refusal {
     int code;
     char message[512];
-    char reason[64];       /* From ErrorInfo. */
-    char quota_limit[128]; /* From ErrorInfo. */
-    char details[384];     /* The other details, in words. */
-    int64_t retry_delay;   /* From RetryInfo; 0 if there was none. */
+    char details[384];   /* The error's details, in words. */
+    int64_t retry_delay; /* From RetryInfo; 0 if there was none. */
 };
 
 void ppu_refusal_set(struct ppu_refusal *refusal, int code, struct ppu_bytes message);

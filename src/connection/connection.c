@@ -76,8 +76,7 @@ static ppu_status find_project(struct ppu_connection *connection, struct ppu_err
     PPU_TRY(ppu_auth_project(connection->auth, &connection->project, &origin, err));
     bool none_found = connection->found_no_credentials;
     if (status != PPU_OK && (connection->project.size || !none_found)) {
-        *err = no_credentials;
-        return status;
+        return ppu_error_pass_on(&no_credentials, err);
     }
     if (!connection->project.size) {
         return ppu_fail(err, PPU_USAGE,
@@ -207,10 +206,7 @@ ppu_status ppu_connection_wait(struct ppu_connection *connection, struct ppu_cli
         !(options->local_folder && options->dry_run)) {
         connect_in_background(connection);
     }
-    if (connection->outcome.status != PPU_OK) {
-        *err = connection->outcome;
-        return err->status;
-    }
+    PPU_TRY(ppu_error_pass_on(&connection->outcome, err));
     *client = (struct ppu_client){.channel = connection->channel,
                                   .auth = connection->auth,
                                   .address = options->endpoint.address,

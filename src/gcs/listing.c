@@ -11,8 +11,8 @@ static const char *next_token(const json_t *page)
 static ppu_status remember_token(struct ppu_listing *listing, const char *token,
                                  struct ppu_error *err)
 {
-    uint64_t key = ppu_hash_bytes(token, strlen(token), 0);
-    if (ppu_map_get(&listing->tokens, key, &(uint32_t){0})) {
+    uint64_t key = ppu_hash_cstring(token, 0);
+    if (ppu_map_has(&listing->tokens, key)) {
         return ppu_fail(err, PPU_FAILED, "check the proxy, and STORAGE_EMULATOR_HOST",
                         "the server gives the same page again and again, so the list has no end");
     }

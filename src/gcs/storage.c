@@ -35,14 +35,6 @@ struct ppu_storage {
     struct ppu_error failure;
 };
 
-static void forget_headers(struct ppu_get *get)
-{
-    for (size_t i = 0; i < get->headers.count; i++) {
-        explicit_bzero(get->headers.items[i], strlen(get->headers.items[i]));
-    }
-    ppu_names_free(&get->headers);
-}
-
 static void forget_body(struct ppu_get *get)
 {
     if (get->has_file) {
@@ -56,7 +48,7 @@ static void forget_body(struct ppu_get *get)
 void ppu_get_free(struct ppu_get *get)
 {
     forget_body(get);
-    forget_headers(get);
+    ppu_secret_names_free(&get->headers);
     ppu_buffer_free(&get->url);
     ppu_secret_free(&get->token);
     *get = (struct ppu_get){0};
@@ -120,7 +112,9 @@ static bool take_piece(void *context, const struct ppu_http_reply *reply, struct
 static ppu_status verify(struct ppu_get *get, const struct ppu_http_reply *reply,
                          struct ppu_error *err)
 {
-    PPU_TRY(get->has_body ? PPU_OK : begin_body(get, reply, err));
+    if (!get->has_body) {
+        PPU_TRY(begin_body(get, reply, err));
+    }
     const struct ppu_object *object = &get->object;
     if (get->kind != PPU_GET_BYTES) {
         return PPU_OK;
@@ -200,7 +194,7 @@ static void take_reply(void *context, size_t slot, struct ppu_http_reply *reply,
 static ppu_status add_headers(struct ppu_storage *storage, struct ppu_get *get,
                               struct ppu_error *err)
 {
-    forget_headers(get);
+    ppu_secret_names_free(&get->headers);
     PPU_AUTO(ppu_secret_free) struct ppu_buffer line = {0};
     if (storage->auth) {
         PPU_AUTO(ppu_secret_free) struct ppu_buffer last = ppu_buffer_take(&get->token);
@@ -303,10 +297,7 @@ ppu_status ppu_storage_wait(struct ppu_storage *storage, struct ppu_get *get, st
         }
         forget_ended(storage);
     } while (!get->has_ended);
-    if (get->err.status != PPU_OK) {
-        *err = get->err;
-    }
-    return get->err.status;
+    return ppu_error_pass_on(&get->err, err);
 }
 
 void ppu_storage_abandon(struct ppu_storage *storage, const struct ppu_error *why)
@@ -342,7 +333,9 @@ static ppu_status set_up(struct ppu_storage *storage, const char *url, struct pp
     PPU_TRY(ppu_ca_load(storage->options.ca_file, &storage->ca_pem, err));
     if (!is_emulated &&
         ppu_auth_new(&storage->options, &storage->auth, &none_found, err) != PPU_OK) {
-        PPU_TRY(none_found ? PPU_OK : err->status);
+        if (!none_found) {
+            return err->status;
+        }
         ppu_detail(storage->options.notes, "reading Cloud Storage anonymously: %s", err->message);
     }
     /* Not a credential's own quota project: naming one needs a permission on it. */

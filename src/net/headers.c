@@ -16,7 +16,13 @@ bool ppu_http_time(const struct ppu_http_reply *reply, const char *name, int64_t
     return seconds > 0 && !__builtin_mul_overflow(seconds, PPU_SECOND, nanos);
 }
 
-/* It is a number of seconds, or a date (RFC 9110, 10.2.3). */
+int64_t ppu_http_server_time(const struct ppu_http_reply *reply)
+{
+    int64_t nanos = 0;
+    return ppu_http_time(reply, "Date", &nanos) ? nanos : ppu_clock_now();
+}
+
+/* The header is a number of seconds, or a date (RFC 9110, 10.2.3). */
 int64_t ppu_http_retry_after(const struct ppu_http_reply *reply)
 {
     const int64_t longest = 365 * PPU_DAY;
@@ -25,14 +31,7 @@ int64_t ppu_http_retry_after(const struct ppu_http_reply *reply)
         int64_t seconds = strtoll(value, NULL, 10);
         return PPU_MIN(seconds, longest / PPU_SECOND) * PPU_SECOND;
     }
-    int64_t then = 0;
-    int64_t now = 0;
-    if (!ppu_http_time(reply, "Retry-After", &then)) {
-        return 0;
-    }
-    /* The date is by the server's clock, which may differ from ours. */
-    if (!ppu_http_time(reply, "Date", &now)) {
-        now = ppu_clock_now();
-    }
-    return then > now ? PPU_MIN(then - now, longest) : 0;
+    int64_t then = 0, now = ppu_http_server_time(reply);
+    return ppu_http_time(reply, "Retry-After", &then) && then > now ? PPU_MIN(then - now, longest)
+                                                                    : 0;
 }

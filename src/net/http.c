@@ -304,15 +304,13 @@ ppu_status ppu_http_pool_new(size_t at_once, ppu_http_done *done, void *context,
         return ppu_fail(err, PPU_FAILED, NULL, "libcurl: %s", curl_easy_strerror(setup_result));
     }
     PPU_AUTO(drop_pool) struct ppu_http_pool *fresh = ppu_malloc(sizeof *fresh);
-    if (fresh) {
-        *fresh = (struct ppu_http_pool){curl_multi_init(),
-                                        ppu_calloc(at_once, sizeof *fresh->slots),
-                                        at_once,
-                                        0,
-                                        done,
-                                        context};
+    if (!fresh) {
+        return ppu_out_of_memory(err);
     }
-    if (!fresh || !fresh->multi || !fresh->slots) {
+    *fresh = (struct ppu_http_pool){.slot_count = at_once, .done = done, .context = context};
+    fresh->multi = curl_multi_init();
+    fresh->slots = ppu_calloc(at_once, sizeof *fresh->slots);
+    if (!fresh->multi || !fresh->slots) {
         return ppu_out_of_memory(err);
     }
     /* Else idle connections are closed whenever few transfers run. */
@@ -348,8 +346,7 @@ static void keep_single(void *context, size_t index, struct ppu_http_reply *repl
     (void)index;
     struct single *single = context;
     if (failure) {
-        *single->err = *failure;
-        single->status = failure->status;
+        single->status = ppu_error_pass_on(failure, single->err);
     } else {
         *single->reply = *reply;
         *reply = (struct ppu_http_reply){0};

@@ -92,19 +92,16 @@ struct proxy_parts {
 /* Splits at the last '@', because people do not escape the ones in their passwords. */
 static struct proxy_parts split_proxy(struct ppu_bytes url)
 {
-    struct proxy_parts parts = {PPU_LITERAL("http"), PPU_LITERAL(""), url};
+    struct proxy_parts parts = {.scheme = PPU_LITERAL("http")};
     struct ppu_bytes rest = url;
     struct ppu_bytes scheme = ppu_bytes_cut(&rest, ':');
     if (ppu_bytes_starts(rest, "//")) {
         parts.scheme = scheme;
         url = ppu_bytes_skip(rest, 2);
     }
-    const char *at = memrchr(url.data, '@', url.size);
-    if (at) {
-        parts.login = ppu_bytes_head(url, (size_t)(at - url.data));
-        url = ppu_bytes_skip(url, parts.login.size + 1);
-    }
-    parts.address = ppu_bytes_cut(&url, '/');
+    struct ppu_bytes place = ppu_bytes_cut_last(&url, '@');
+    parts.login = url;
+    parts.address = ppu_bytes_cut(&place, '/');
     return parts;
 }
 
@@ -118,9 +115,7 @@ static ppu_status normalize(const char *value, struct ppu_proxy *proxy, struct p
     struct proxy_parts parts = split_proxy(ppu_bytes_trim(ppu_bytes_of(value)));
     struct endpoint endpoint = split_endpoint(parts.address);
     size_t row = 0;
-    while (row < PPU_COUNT(schemes) &&
-           (strlen(schemes[row].name) != parts.scheme.size ||
-            strncasecmp(schemes[row].name, parts.scheme.data, parts.scheme.size) != 0)) {
+    while (row < PPU_COUNT(schemes) && !ppu_bytes_is_any_case(parts.scheme, schemes[row].name)) {
         row++;
     }
     if (row == PPU_COUNT(schemes) || !*endpoint.host ||
