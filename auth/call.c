@@ -6,8 +6,6 @@
 #include "net/headers.h"
 #include "net/uri.h"
 
-#include <openssl/crypto.h>
-
 enum { MOST_ATTEMPTS = 4, USUAL_LIFETIME_SECONDS = 3600, LONGEST_LIFETIME_SECONDS = 12 * 3600 };
 
 void ppu_auth_call_free(struct ppu_auth_call *call)

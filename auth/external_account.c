@@ -1,7 +1,6 @@
 /* Workload Identity Federation: another provider's token, exchanged at Google's STS (RFC 8693). */
 #include "auth/impersonated.h"
 #include "auth/subject.h"
-#include "base/text.h"
 
 /* In order of priority: an AWS source has a url too. */
 static const struct ppu_subject_source *const subject_sources[] = {

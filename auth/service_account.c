@@ -2,7 +2,6 @@
 #include "auth/credential.h"
 
 #include "base/clock.h"
-#include "base/text.h"
 #include "net/base64.h"
 
 #include <openssl/err.h>

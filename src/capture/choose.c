@@ -1,9 +1,7 @@
 /* Which recorder takes a command. */
-#include "base/file.h"
 #include "base/process.h"
 #include "capture/native.h"
 
-#include <fcntl.h>
 #include <limits.h>
 
 static const struct ppu_recorder *const recorders[] = {

@@ -1,13 +1,10 @@
 /* Takes the files that a recorder has left in its folder. */
 #include "capture/inject.h"
 
-#include "base/clock.h"
 #include "base/file.h"
-#include "base/text.h"
 #include "format/format.h"
 #include "profile/pack.h"
 
-#include <fcntl.h>
 #include <fnmatch.h>
 #include <stdio.h>
 #include <sys/stat.h>

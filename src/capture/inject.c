@@ -3,7 +3,6 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/process.h"
-#include "base/text.h"
 
 #include <stdarg.h>
 #include <stdio.h>

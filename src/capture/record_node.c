@@ -4,12 +4,10 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/process.h"
-#include "base/text.h"
 #include "capture/inject.h"
 #include "format/scan.h"
 
 #include <stdio.h>
-#include <unistd.h>
 
 #define OPTIONS "NODE_OPTIONS"
 

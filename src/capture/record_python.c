@@ -1,6 +1,4 @@
 /* Records Python from outside, by reading its memory. Nothing is put into the command. */
-#include "base/file.h"
-#include "base/process.h"
 #include "capture/inject.h"
 #include "capture/python/layout.h"
 #include "capture/python/sampler.h"

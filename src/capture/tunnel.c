@@ -1,6 +1,5 @@
 #include "capture/tunnel.h"
 
-#include "base/clock.h"
 #include "base/file.h"
 #include "base/process.h"
 

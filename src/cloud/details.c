@@ -5,7 +5,6 @@
 
 #include <google/rpc/errors.pb-c.h>
 #include <stdio.h>
-#include <strings.h>
 
 void ppu_refusal_set(struct ppu_refusal *refusal, int code, struct ppu_bytes message)
 {

@@ -4,8 +4,6 @@
 #include "profile/columns.h"
 #include "render/words.h"
 
-#include <inttypes.h>
-
 bool ppu_sample_is_base(const struct ppu_profile *profile, size_t sample)
 {
     struct ppu_label_set set = profile->label_sets.items[profile->samples.items[sample].label_set];

@@ -7,7 +7,6 @@
 #include "net/http.h"
 
 #include <limits.h>
-#include <stdio.h>
 #include <unistd.h>
 
 #define USUAL_TIMEOUT (90 * PPU_SECOND)

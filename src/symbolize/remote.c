@@ -6,7 +6,6 @@
 #include "net/http.h"
 #include "net/uri.h"
 
-#include <errno.h>
 #include <inttypes.h>
 
 /* Servers and proxies commonly stop at a request line of 8 KiB. */

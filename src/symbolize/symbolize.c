@@ -1,12 +1,10 @@
 #include "symbolize/symbolize.h"
 
-#include "base/clock.h"
 #include "symbolize/demangle.h"
 #include "symbolize/locate.h"
 #include "symbolize/remote.h"
 
 #include <pthread.h>
-#include <strings.h>
 
 struct ppu_symbolizer {
     struct ppu_symbolize_options options;

@@ -1,10 +1,5 @@
 #include "capture/java/threads.h"
 
-#include "format/scan.h"
-
-#include <stdio.h>
-#include <unistd.h>
-
 static const char compiler[] = "(JIT compiler)", collector[] = "(garbage collector)",
                   housekeeping[] = "(JVM)", recorder[] = "(Flight Recorder)";
 

@@ -4,8 +4,6 @@
 #include "base/text.h"
 #include "format/folded/frame.h"
 
-#include <inttypes.h>
-
 enum { OBJECT_SIZE = 16, BYTES_CONTENT = 32, STRING_STATE = 32 };
 
 static bool read_content(const struct ppu_python *python, uint64_t address, uint64_t size,

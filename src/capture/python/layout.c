@@ -7,8 +7,6 @@
 #include "format/scan.h"
 #include "symbolize/elf_file.h"
 
-#include <limits.h>
-#include <stdio.h>
 #include <sys/uio.h>
 
 /* clang-format off */
