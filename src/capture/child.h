@@ -28,7 +28,7 @@ struct ppu_child {
 
 struct ppu_child_outcome {
     int status;        /* As a shell gives it. */
-    int signal_number; /* That ended it, or 0. */
+    int signal_number; /* It is 0 unless a signal ended the command. */
     int64_t wall_nanos;
     int64_t cpu_nanos; /* With those of its descendants that were waited for. */
 };
@@ -50,7 +50,7 @@ void ppu_child_bequeath_folder(const struct ppu_child *child);
 /* Ends a process that is still held. Survivors are left alone. */
 void ppu_child_free(struct ppu_child *child);
 
-/* Those that this process ignores now, with signal N as bit N - 1. */
+/* Gives the signals that this process ignores now, with signal N as bit N - 1. */
 uint64_t ppu_signals_ignored(void);
 
 /* Opens two connected sockets of a `type` such as SOCK_STREAM, to talk to a process through. */

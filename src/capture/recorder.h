@@ -30,7 +30,7 @@ struct ppu_recording {
     struct ppu_names env; /* Changes for the command, as in struct ppu_command. */
     char *folder;         /* For the recorder's files. */
     size_t hz;            /* The recorder may change it. */
-    bool counts_by_ticks; /* Its timer then runs fast on a busy machine. */
+    bool counts_by_ticks; /* Such a recorder counts too much on a busy machine. */
     bool is_folder_in_environment;
     const struct ppu_target *target; /* NULL for a command. */
     struct ppu_child child;
@@ -65,7 +65,7 @@ struct ppu_recorder {
     const char *language; /* Cloud Profiler's label, or NULL. */
     bool has_heap;
     const char *blind_spots; /* Why time may not be sampled. */
-    enum ppu_role role;      /* Of every process, until `finish` marks it otherwise. */
+    enum ppu_role role;      /* Each process has it, unless `finish` gives another. */
     bool looks_each_period;  /* Else a look in every few periods is enough. */
     /* Whether auto chooses it. NULL for those that take any command. */
     bool (*claims)(const struct ppu_invocation *invocation);

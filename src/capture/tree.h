@@ -39,7 +39,7 @@ struct ppu_tree_process {
     bool has_ended;
 };
 
-/* Is called at each look for each thread that has run since the look before. */
+/* Each look calls this for each thread that has run since the look before. */
 typedef void ppu_thread_visitor(void *context, struct ppu_tree_process *process,
                                 struct ppu_tree_thread *thread);
 
@@ -51,7 +51,7 @@ struct ppu_tree {
     struct ppu_usage ended;
     struct ppu_buffer text;
     int64_t last_thorough_look;
-    int quick_looks;    /* Since then. */
+    int quick_looks;    /* They are counted from the last thorough look. */
     int64_t last_birth; /* When the newest process was first seen. */
     bool lacks_memory;
 };

@@ -19,7 +19,7 @@ struct ppu_tunnel_options {
 struct ppu_tunnel {
     const char *program;
     unsigned port;
-    pid_t leader; /* Of the group that holds all of the tunnel's processes. */
+    pid_t leader; /* It leads the group that holds all of the tunnel's processes. */
     bool has_opened;
     int log;
     pid_t watchdog;

@@ -20,7 +20,7 @@ struct ppu_process_usage {
     pid_t parent;
     struct ppu_short_text name;
     int64_t cpu_nanos;
-    int64_t unseen_nanos; /* Of children that came and went between two looks. */
+    int64_t unseen_nanos; /* Children that came and went between two looks used this. */
     enum ppu_role role;
     int64_t busy_nanos;     /* While a thread of it wanted a core. */
     int64_t parallel_nanos; /* The part of that while another of the command's threads did too. */

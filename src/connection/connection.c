@@ -21,7 +21,7 @@ struct ppu_connection {
     struct ppu_emulator *emulator;
     pthread_t thread;
     bool thread_runs;
-    struct ppu_error outcome; /* Of the background work. */
+    struct ppu_error outcome; /* How the background work ended. */
 };
 
 static void join(struct ppu_connection *connection)

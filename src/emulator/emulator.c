@@ -21,7 +21,7 @@ struct ppu_emulator {
     bool accepting;
 };
 
-/* Its own tag on the queue. */
+/* One call that is being served. Its address is its tag on the queue. */
 struct served_call {
     enum { AWAITING_CALL, AWAITING_REQUEST, AWAITING_END } stage;
     grpc_call *call;

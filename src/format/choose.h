@@ -10,7 +10,7 @@ struct ppu_choice {
     struct ppu_bytes above;
     bool has_lines; /* A program wrote it line by line, so it ends with a line end. */
     size_t lines_above;
-    size_t log_lines; /* Those of them that are neither blank nor comments. */
+    size_t log_lines; /* The lines above that are neither blank nor comments. */
     enum ppu_content content;
 };
 

@@ -20,7 +20,7 @@ static ppu_status begin_next(struct ppu_reader *reader)
         return ppu_fail(reader->err, PPU_LIMIT, "split it into several files",
                         "holds more than the limit of %d profiles", MAX_APPENDED_PROFILES);
     }
-    /* Its id is taken from its bytes after it is read, so those must stay. */
+    /* The next profile's id is taken from its bytes after it is read, so those must stay. */
     reader->holder = NULL;
     ppu_map_free(&reader->addresses);
     ppu_map_free(&reader->frame_texts);

@@ -7,7 +7,7 @@
 #include "base/note.h"
 #include "profile/profile.h"
 
-enum { PPU_MAX_NESTING = 4 }; /* Of compression layers, and of archives within archives. */
+enum { PPU_MAX_NESTING = 4 }; /* It limits layers of compression, and archives within archives. */
 
 /* Sets `*path` to the file that has this build id, or to NULL. Reading perf.data needs the
  * binaries, to unwind its stacks. */

@@ -39,7 +39,7 @@ struct ppu_get {
     bool has_body;
     bool has_new_token;
     int64_t received;
-    int64_t furthest; /* That any attempt got. */
+    int64_t furthest; /* The most bytes that any attempt got. */
     uint32_t crc32c;
     unsigned failures;
     unsigned bad_checksums;

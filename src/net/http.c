@@ -313,7 +313,7 @@ ppu_status ppu_http_pool_new(size_t at_once, ppu_http_done *done, void *context,
     if (!fresh->multi || !fresh->slots) {
         return ppu_out_of_memory(err);
     }
-    /* Else idle connections are closed whenever few transfers run. */
+    /* Without this, libcurl closes idle connections whenever few transfers run. */
     curl_multi_setopt(fresh->multi, CURLMOPT_MAXCONNECTS, (long)at_once);
     *pool = PPU_TAKE(fresh);
     return PPU_OK;

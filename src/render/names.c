@@ -18,7 +18,7 @@ bool ppu_name_drop_template_arguments(struct ppu_buffer *out, struct ppu_bytes n
     return open == 0;
 }
 
-/* For the character that starts with this byte. The wide ones all take three bytes or four. */
+/* Gives the width of the character that starts with this byte. Wide ones take 3 or 4 bytes. */
 static size_t columns_of(char byte)
 {
     return (uint8_t)byte >= 0xe0 ? 2 : ((uint8_t)byte & 0xc0) != 0x80;

@@ -256,7 +256,7 @@ bool ppu_jvm_list_samples(struct ppu_jvm *jvm)
         if (sample->moment.sampler == PPU_JFR_ON_CPU) {
             sample->weight = (double)PPU_MAX(sample->moment.cpu_nanos, jvm->period);
         }
-        /* That holds until discount_waits finds that a look saw its thread. */
+        /* A sample is a stray until discount_waits finds that a look saw its thread. */
         sample->is_stray = true;
     }
     PPU_SORT(jvm->samples, compare_threads);

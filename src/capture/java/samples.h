@@ -26,7 +26,7 @@ struct ppu_jvm {
 
     /* ppu_jvm_list_samples sets these. */
     PPU_ARRAY(struct ppu_java_sample) samples; /* By thread, and then by time. */
-    int64_t first_sample_time;                 /* Or when that was due, if it came late. */
+    int64_t first_sample_time; /* If that sample came late, this is when it was due. */
     bool has_virtual_threads;
 };
 
@@ -38,7 +38,7 @@ struct ppu_java_range {
 /* False when out of memory. */
 bool ppu_jvm_list_samples(struct ppu_jvm *jvm) PPU_MUST_CHECK;
 void ppu_jvm_free(struct ppu_jvm *jvm);
-/* Those of the thread that came after at least `first_look` looks, and fewer than `end_look`. */
+/* Gives the thread's samples that follow at least `first_look` looks, and fewer than `end_look`. */
 struct ppu_java_range ppu_jvm_samples_of(const struct ppu_jvm *jvm,
                                          const struct ppu_java_thread *thread, size_t first_look,
                                          size_t end_look);

@@ -12,7 +12,7 @@ enum {
     ATTEMPTS = 5,
     DEEPEST = 4096,
     MOST_THREADS = 1 << 16,
-    LARGEST_OBJECT = 320, /* Of the parts of a thread, a frame or a code object that we read. */
+    LARGEST_OBJECT = 320, /* We read no more of a thread, a frame or a code object. */
     CODES_KEPT = 8,
     HALF_WINDOW = 1024,
     THREAD_NEXT = 8,

@@ -9,7 +9,7 @@ struct event {
     struct ppu_jfr_recording *recording;
     enum ppu_jfr_family family;
     struct ppu_jfr_record record;
-    const uint8_t *start; /* Of its fields. */
+    const uint8_t *start; /* Its fields start here. */
     struct ppu_jfr_repeats *repeats;
 };
 

@@ -247,7 +247,7 @@ static ppu_status add_tally(struct namer *namer, enum ppu_jfr_family family,
     return ppu_profile_check(namer->profile, reader->err);
 }
 
-/* Its type is NULL if the stack is empty. */
+/* Gives a record without a type if the stack is empty. */
 static struct ppu_jfr_record innermost_method(struct namer *namer, uint64_t stack_key)
 {
     struct ppu_jfr_record stack = ppu_jfr_look_up(namer->chunk, namer->stack_type, stack_key);

@@ -9,7 +9,7 @@
 #define DEFAULT_CPU_INTERVAL (10 * PPU_MILLISECOND)
 #define DEFAULT_WALL_INTERVAL (50 * PPU_MILLISECOND)
 
-/* Such as "20 ms"; 0 for a word such as "everyChunk". */
+/* Gives the nanoseconds in a text such as "20 ms", and 0 for a word such as "everyChunk". */
 static int64_t parse_timespan(struct ppu_bytes text)
 {
     int64_t count, nanos;

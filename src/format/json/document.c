@@ -16,7 +16,7 @@ enum {
     SMALL_LIMIT = (PPU_JSON_INT32 - PPU_JSON_SMALL) << 16,
     MOST_EXACT_DIGITS = 18,
     READ_AHEAD = MOST_EXACT_DIGITS + sizeof(uint64_t),
-    STRETCH = 2 << 20, /* Of text, between pauses. It is the size of a huge page. */
+    STRETCH = 2 << 20, /* The parser pauses after this much text, which is one huge page. */
 };
 
 static const uint64_t powers_of_ten[MOST_EXACT_DIGITS] = {1,

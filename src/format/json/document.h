@@ -9,7 +9,7 @@
 struct ppu_json_schema {
     const char *const *keys;    /* A member is then found by its position here. */
     size_t key_count;           /* Below 128. */
-    bool may_lack_last_bracket; /* Of an array that is the whole document. */
+    bool may_lack_last_bracket; /* A top-level array may be left unclosed. */
     /* NULL, or the key of a top-level member whose own keys are data. That object is kept as an
      * array of its keys and values in turn. */
     const char *table_key;

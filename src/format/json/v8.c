@@ -201,7 +201,7 @@ struct timeline {
     size_t next_part;
     const struct ppu_json *sample, *time;
     bool has_deltas;
-    double origin; /* Of timestamps. */
+    double origin; /* Timestamps count from here. */
     double now;
 };
 

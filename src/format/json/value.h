@@ -138,7 +138,7 @@ static inline size_t ppu_json_count(const struct ppu_json *array)
     return count;
 }
 
-/* Of equal keys, the last holds. */
+/* If the object repeats the key, this gives its last value. */
 static inline const struct ppu_json *ppu_json_get(const struct ppu_json *object, unsigned key)
 {
     const struct ppu_json *found = NULL;
