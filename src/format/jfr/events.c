@@ -19,6 +19,7 @@ struct ppu_jfr_event_kind {
     /* One is set. `weigh` is for events that only add to their tally, whatever their time. */
     struct ppu_jfr_weight (*weigh)(const struct event *event);
     ppu_status (*read)(const struct event *event);
+    enum ppu_jfr_sampler sampler; /* Only the kinds of the timeline have one. */
 };
 
 /* A negative size or duration is a fault of the JVM's counters or clock. */
@@ -278,7 +279,7 @@ static const struct ppu_jfr_event_kind kinds[] = {
     {.name = "jdk.DataLoss", .read = read_data_loss},
 };
 
-static ppu_status add_moment(const struct event *event, enum ppu_jfr_sampler sampler)
+static ppu_status read_moment(const struct event *event)
 {
     struct ppu_jfr_recording *recording = event->recording;
     struct ppu_reader *reader = recording->reader;
@@ -295,29 +296,14 @@ static ppu_status add_moment(const struct event *event, enum ppu_jfr_sampler sam
     struct ppu_jfr_moment moment = {
         ppu_reader_sum(reader, header->start_nanos, ppu_reader_round(reader, ticks * tick)),
         ppu_reader_round(reader, (double)number(event, PPU_JFR_SAMPLING_PERIOD) * tick),
-        (uint32_t)stack, sampler};
+        (uint32_t)stack, event->record.type->reader->sampler};
     return PPU_PUSH(recording->timeline->moments, moment) ? PPU_OK : ppu_out_of_memory(reader->err);
 }
 
-static ppu_status read_moment_in_java(const struct event *event)
-{
-    return add_moment(event, PPU_JFR_IN_JAVA);
-}
-
-static ppu_status read_moment_in_native(const struct event *event)
-{
-    return add_moment(event, PPU_JFR_IN_NATIVE);
-}
-
-static ppu_status read_moment_on_cpu(const struct event *event)
-{
-    return add_moment(event, PPU_JFR_ON_CPU);
-}
-
 static const struct ppu_jfr_event_kind timeline_kinds[] = {
-    {.name = "jdk.ExecutionSample", .read = read_moment_in_java},
-    {.name = "jdk.NativeMethodSample", .read = read_moment_in_native},
-    {.name = "jdk.CPUTimeSample", .read = read_moment_on_cpu},
+    {.name = "jdk.ExecutionSample", .read = read_moment, .sampler = PPU_JFR_IN_JAVA},
+    {.name = "jdk.NativeMethodSample", .read = read_moment, .sampler = PPU_JFR_IN_NATIVE},
+    {.name = "jdk.CPUTimeSample", .read = read_moment, .sampler = PPU_JFR_ON_CPU},
 };
 
 /* `repeat` is where to remember what the event adds, or NULL. */

@@ -6,6 +6,11 @@
 #include "format/json/value.h"
 #include "format/reader.h"
 
+/* A reader lists each key once, as KEY(NUMBER, "text"). These make its enum and its `keys` of that.
+ */
+#define PPU_JSON_KEY_NUMBER(number, text) number,
+#define PPU_JSON_KEY_TEXT(number, text) text,
+
 struct ppu_json_schema {
     const char *const *keys;    /* A member is then found by its position here. */
     size_t key_count;           /* Below 128. */

@@ -12,49 +12,7 @@
 
 enum { COUNT, NANOS, NO_STACK = -1, SAMPLES_AHEAD = 16, NEWEST_VERSION = 77 };
 
-static const char *const keys[PPU_FX_KEY_COUNT] = {
-    [PPU_FX_META] = "meta",
-    [PPU_FX_INTERVAL] = "interval",
-    [PPU_FX_START_TIME] = "startTime",
-    [PPU_FX_SAMPLE_UNITS] = "sampleUnits",
-    [PPU_FX_VERSION] = "preprocessedProfileVersion",
-    [PPU_FX_SHARED] = "shared",
-    [PPU_FX_THREADS] = "threads",
-    [PPU_FX_NAME] = "name",
-    [PPU_FX_PROCESS_NAME] = "processName",
-    [PPU_FX_PID] = "pid",
-    [PPU_FX_SAMPLES] = "samples",
-    [PPU_FX_STACK] = "stack",
-    [PPU_FX_TIME] = "time",
-    [PPU_FX_TIME_DELTAS] = "timeDeltas",
-    [PPU_FX_WEIGHT] = "weight",
-    [PPU_FX_WEIGHT_TYPE] = "weightType",
-    [PPU_FX_CPU_DELTA] = "threadCPUDelta",
-    [PPU_FX_STACK_TABLE] = "stackTable",
-    [PPU_FX_PREFIX] = "prefix",
-    [PPU_FX_PREFIX_OFFSET] = "prefixOffset",
-    [PPU_FX_FRAME] = "frame",
-    [PPU_FX_FRAME_TABLE] = "frameTable",
-    [PPU_FX_ADDRESS] = "address",
-    [PPU_FX_FUNC] = "func",
-    [PPU_FX_LINE] = "line",
-    [PPU_FX_FUNC_TABLE] = "funcTable",
-    [PPU_FX_RESOURCE] = "resource",
-    [PPU_FX_FILE_NAME] = "fileName",
-    [PPU_FX_LINE_NUMBER] = "lineNumber",
-    [PPU_FX_COLUMN_NUMBER] = "columnNumber",
-    [PPU_FX_FLAGS] = "flags",
-    [PPU_FX_SOURCE] = "source",
-    [PPU_FX_SOURCES] = "sources",
-    [PPU_FX_SOURCE_NAME] = "filename",
-    [PPU_FX_RESOURCE_TABLE] = "resourceTable",
-    [PPU_FX_LIB] = "lib",
-    [PPU_FX_LIBS] = "libs",
-    [PPU_FX_PATH] = "path",
-    [PPU_FX_CODE_ID] = "codeId",
-    [PPU_FX_STRING_ARRAY] = "stringArray",
-    [PPU_FX_STRING_TABLE] = "stringTable",
-};
+static const char *const keys[PPU_FX_KEY_COUNT] = {PPU_FX_KEYS(PPU_JSON_KEY_TEXT)};
 
 struct total {
     int64_t values[2];

@@ -11,50 +11,50 @@
 
 #include "format/json/document.h"
 
-enum ppu_firefox_key {
-    PPU_FX_META,
-    PPU_FX_INTERVAL,
-    PPU_FX_START_TIME,
-    PPU_FX_SAMPLE_UNITS,
-    PPU_FX_VERSION,
-    PPU_FX_SHARED,
-    PPU_FX_THREADS,
-    PPU_FX_NAME,
-    PPU_FX_PROCESS_NAME,
-    PPU_FX_PID,
-    PPU_FX_SAMPLES,
-    PPU_FX_STACK,
-    PPU_FX_TIME,
-    PPU_FX_TIME_DELTAS,
-    PPU_FX_WEIGHT,
-    PPU_FX_WEIGHT_TYPE,
-    PPU_FX_CPU_DELTA,
-    PPU_FX_STACK_TABLE,
-    PPU_FX_PREFIX,
-    PPU_FX_PREFIX_OFFSET,
-    PPU_FX_FRAME,
-    PPU_FX_FRAME_TABLE,
-    PPU_FX_ADDRESS,
-    PPU_FX_FUNC,
-    PPU_FX_LINE,
-    PPU_FX_FUNC_TABLE,
-    PPU_FX_RESOURCE,
-    PPU_FX_FILE_NAME,
-    PPU_FX_LINE_NUMBER,
-    PPU_FX_COLUMN_NUMBER,
-    PPU_FX_FLAGS,
-    PPU_FX_SOURCE,
-    PPU_FX_SOURCES,
-    PPU_FX_SOURCE_NAME,
-    PPU_FX_RESOURCE_TABLE,
-    PPU_FX_LIB,
-    PPU_FX_LIBS,
-    PPU_FX_PATH,
-    PPU_FX_CODE_ID,
-    PPU_FX_STRING_ARRAY,
-    PPU_FX_STRING_TABLE,
-    PPU_FX_KEY_COUNT,
-};
+#define PPU_FX_KEYS(KEY)                                                                           \
+    KEY(PPU_FX_META, "meta")                                                                       \
+    KEY(PPU_FX_INTERVAL, "interval")                                                               \
+    KEY(PPU_FX_START_TIME, "startTime")                                                            \
+    KEY(PPU_FX_SAMPLE_UNITS, "sampleUnits")                                                        \
+    KEY(PPU_FX_VERSION, "preprocessedProfileVersion")                                              \
+    KEY(PPU_FX_SHARED, "shared")                                                                   \
+    KEY(PPU_FX_THREADS, "threads")                                                                 \
+    KEY(PPU_FX_NAME, "name")                                                                       \
+    KEY(PPU_FX_PROCESS_NAME, "processName")                                                        \
+    KEY(PPU_FX_PID, "pid")                                                                         \
+    KEY(PPU_FX_SAMPLES, "samples")                                                                 \
+    KEY(PPU_FX_STACK, "stack")                                                                     \
+    KEY(PPU_FX_TIME, "time")                                                                       \
+    KEY(PPU_FX_TIME_DELTAS, "timeDeltas")                                                          \
+    KEY(PPU_FX_WEIGHT, "weight")                                                                   \
+    KEY(PPU_FX_WEIGHT_TYPE, "weightType")                                                          \
+    KEY(PPU_FX_CPU_DELTA, "threadCPUDelta")                                                        \
+    KEY(PPU_FX_STACK_TABLE, "stackTable")                                                          \
+    KEY(PPU_FX_PREFIX, "prefix")                                                                   \
+    KEY(PPU_FX_PREFIX_OFFSET, "prefixOffset")                                                      \
+    KEY(PPU_FX_FRAME, "frame")                                                                     \
+    KEY(PPU_FX_FRAME_TABLE, "frameTable")                                                          \
+    KEY(PPU_FX_ADDRESS, "address")                                                                 \
+    KEY(PPU_FX_FUNC, "func")                                                                       \
+    KEY(PPU_FX_LINE, "line")                                                                       \
+    KEY(PPU_FX_FUNC_TABLE, "funcTable")                                                            \
+    KEY(PPU_FX_RESOURCE, "resource")                                                               \
+    KEY(PPU_FX_FILE_NAME, "fileName")                                                              \
+    KEY(PPU_FX_LINE_NUMBER, "lineNumber")                                                          \
+    KEY(PPU_FX_COLUMN_NUMBER, "columnNumber")                                                      \
+    KEY(PPU_FX_FLAGS, "flags")                                                                     \
+    KEY(PPU_FX_SOURCE, "source")                                                                   \
+    KEY(PPU_FX_SOURCES, "sources")                                                                 \
+    KEY(PPU_FX_SOURCE_NAME, "filename")                                                            \
+    KEY(PPU_FX_RESOURCE_TABLE, "resourceTable")                                                    \
+    KEY(PPU_FX_LIB, "lib")                                                                         \
+    KEY(PPU_FX_LIBS, "libs")                                                                       \
+    KEY(PPU_FX_PATH, "path")                                                                       \
+    KEY(PPU_FX_CODE_ID, "codeId")                                                                  \
+    KEY(PPU_FX_STRING_ARRAY, "stringArray")                                                        \
+    KEY(PPU_FX_STRING_TABLE, "stringTable")
+
+enum ppu_firefox_key { PPU_FX_KEYS(PPU_JSON_KEY_NUMBER) PPU_FX_KEY_COUNT };
 
 /* An array that can be indexed. */
 struct ppu_firefox_column {

@@ -10,40 +10,7 @@
 
 enum { COUNT, NANOS };
 
-const char *const ppu_v8_keys[PPU_V8_KEY_COUNT] = {
-    [PPU_V8_PROFILE] = "profile",
-    [PPU_V8_HEAD] = "head",
-    [PPU_V8_NODES] = "nodes",
-    [PPU_V8_ID] = "id",
-    [PPU_V8_PARENT] = "parent",
-    [PPU_V8_CHILDREN] = "children",
-    [PPU_V8_CALL_FRAME] = "callFrame",
-    [PPU_V8_FUNCTION_NAME] = "functionName",
-    [PPU_V8_URL] = "url",
-    [PPU_V8_LINE_NUMBER] = "lineNumber",
-    [PPU_V8_COLUMN_NUMBER] = "columnNumber",
-    [PPU_V8_HIT_COUNT] = "hitCount",
-    [PPU_V8_SELF_SIZE] = "selfSize",
-    [PPU_V8_SAMPLES] = "samples",
-    [PPU_V8_TIME_DELTAS] = "timeDeltas",
-    [PPU_V8_TIMESTAMPS] = "timestamps",
-    [PPU_V8_START_TIME] = "startTime",
-    [PPU_V8_END_TIME] = "endTime",
-    [PPU_V8_TRACE_EVENTS] = "traceEvents",
-    [PPU_V8_NAME] = "name",
-    [PPU_V8_PID] = "pid",
-    [PPU_V8_TID] = "tid",
-    [PPU_V8_TS] = "ts",
-    [PPU_V8_ARGS] = "args",
-    [PPU_V8_DATA] = "data",
-    [PPU_V8_CPU_PROFILE] = "cpuProfile",
-    [PPU_V8_SOURCE] = "source",
-    [PPU_V8_STACK_FRAMES] = "stackFrames",
-    [PPU_V8_STACK_FRAME] = "sf",
-    [PPU_V8_FUNC_LINE] = "funcLine",
-    [PPU_V8_FUNC_COLUMN] = "funcColumn",
-    [PPU_V8_FUNC_ADDRESS] = "funcVirtAddr",
-};
+const char *const ppu_v8_keys[PPU_V8_KEY_COUNT] = {PPU_V8_KEYS(PPU_JSON_KEY_TEXT)};
 
 struct known_frame {
     struct ppu_bytes packed;

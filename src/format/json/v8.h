@@ -5,42 +5,42 @@
 #include "format/json/call_tree.h"
 #include "format/json/document.h"
 
-enum ppu_v8_key {
-    PPU_V8_PROFILE,
-    PPU_V8_HEAD,
-    PPU_V8_NODES,
-    PPU_V8_ID,
-    PPU_V8_PARENT,
-    PPU_V8_CHILDREN,
-    PPU_V8_CALL_FRAME,
-    PPU_V8_FUNCTION_NAME,
-    PPU_V8_URL,
-    PPU_V8_LINE_NUMBER,
-    PPU_V8_COLUMN_NUMBER,
-    PPU_V8_HIT_COUNT,
-    PPU_V8_SELF_SIZE,
-    PPU_V8_SAMPLES,
-    PPU_V8_TIME_DELTAS,
-    PPU_V8_TIMESTAMPS,
-    PPU_V8_START_TIME,
-    PPU_V8_END_TIME,
-    /* Only traces have those from here on. */
-    PPU_V8_TRACE_EVENTS,
-    PPU_V8_NAME,
-    PPU_V8_PID,
-    PPU_V8_TID,
-    PPU_V8_TS,
-    PPU_V8_ARGS,
-    PPU_V8_DATA,
-    PPU_V8_CPU_PROFILE,
-    PPU_V8_SOURCE,
-    PPU_V8_STACK_FRAMES,
-    PPU_V8_STACK_FRAME,
-    PPU_V8_FUNC_LINE,
-    PPU_V8_FUNC_COLUMN,
-    PPU_V8_FUNC_ADDRESS,
-    PPU_V8_KEY_COUNT,
-};
+#define PPU_V8_KEYS(KEY)                                                                           \
+    KEY(PPU_V8_PROFILE, "profile")                                                                 \
+    KEY(PPU_V8_HEAD, "head")                                                                       \
+    KEY(PPU_V8_NODES, "nodes")                                                                     \
+    KEY(PPU_V8_ID, "id")                                                                           \
+    KEY(PPU_V8_PARENT, "parent")                                                                   \
+    KEY(PPU_V8_CHILDREN, "children")                                                               \
+    KEY(PPU_V8_CALL_FRAME, "callFrame")                                                            \
+    KEY(PPU_V8_FUNCTION_NAME, "functionName")                                                      \
+    KEY(PPU_V8_URL, "url")                                                                         \
+    KEY(PPU_V8_LINE_NUMBER, "lineNumber")                                                          \
+    KEY(PPU_V8_COLUMN_NUMBER, "columnNumber")                                                      \
+    KEY(PPU_V8_HIT_COUNT, "hitCount")                                                              \
+    KEY(PPU_V8_SELF_SIZE, "selfSize")                                                              \
+    KEY(PPU_V8_SAMPLES, "samples")                                                                 \
+    KEY(PPU_V8_TIME_DELTAS, "timeDeltas")                                                          \
+    KEY(PPU_V8_TIMESTAMPS, "timestamps")                                                           \
+    KEY(PPU_V8_START_TIME, "startTime")                                                            \
+    KEY(PPU_V8_END_TIME, "endTime")                                                                \
+    /* Only traces have those from here on. */                                                     \
+    KEY(PPU_V8_TRACE_EVENTS, "traceEvents")                                                        \
+    KEY(PPU_V8_NAME, "name")                                                                       \
+    KEY(PPU_V8_PID, "pid")                                                                         \
+    KEY(PPU_V8_TID, "tid")                                                                         \
+    KEY(PPU_V8_TS, "ts")                                                                           \
+    KEY(PPU_V8_ARGS, "args")                                                                       \
+    KEY(PPU_V8_DATA, "data")                                                                       \
+    KEY(PPU_V8_CPU_PROFILE, "cpuProfile")                                                          \
+    KEY(PPU_V8_SOURCE, "source")                                                                   \
+    KEY(PPU_V8_STACK_FRAMES, "stackFrames")                                                        \
+    KEY(PPU_V8_STACK_FRAME, "sf")                                                                  \
+    KEY(PPU_V8_FUNC_LINE, "funcLine")                                                              \
+    KEY(PPU_V8_FUNC_COLUMN, "funcColumn")                                                          \
+    KEY(PPU_V8_FUNC_ADDRESS, "funcVirtAddr")
+
+enum ppu_v8_key { PPU_V8_KEYS(PPU_JSON_KEY_NUMBER) PPU_V8_KEY_COUNT };
 
 extern const char *const ppu_v8_keys[PPU_V8_KEY_COUNT];
 
