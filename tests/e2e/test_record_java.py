@@ -36,6 +36,12 @@ def test_java(record, cloud, classes, tmp_path):
     check_allocations(heap)
 
 
+def test_java_options_in_the_command_are_added_to(record, cloud, classes):
+    result = record("env", "JAVA_TOOL_OPTIONS=-Dmine=1", JAVA, "-cp", classes, "App")
+    assert re.search(r"Picked up JAVA_TOOL_OPTIONS: .* -Dmine=1\n", result.stderr)
+    assert seconds(cloud.uploads[0], "heavy") > 0
+
+
 def test_threads_weigh_what_they_used(record, cloud, classes):
     result = record("-profiler=java", "bash", "-c", '"$0" -cp "$1" Threads; times', JAVA, classes)
     upload, = cloud.uploads
