@@ -3,8 +3,6 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/process.h"
-#include "base/text.h"
-#include "capture/harness/collect.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -14,12 +12,10 @@ ppu_status ppu_inject_file(struct ppu_recording *recording, const char *name, co
                            struct ppu_error *err)
 {
     recording->is_folder_in_environment = true;
-    PPU_TRY(ppu_inject_variable(recording, err, "PPU_RUN_HEAP%s",
-                                recording->options->heap ? "=1" : ""));
-    PPU_TRY(ppu_inject_variable(recording, err, "PPU_RUN_HZ=%zu", recording->hz));
-    PPU_AUTO_FREE char *path = ppu_format("%s/%s", recording->folder, name);
-    PPU_TRY(path ? ppu_file_write(path, ppu_bytes_of(text), err) : ppu_out_of_memory(err));
-    return chmod(path, S_IRWXU) == 0 ? PPU_OK : ppu_fail_errno(err, "cannot change %s", path);
+    struct ppu_path path = ppu_path_of("%s/%s", recording->folder, name);
+    PPU_TRY(ppu_file_write(path.text, ppu_bytes_of(text), err));
+    return chmod(path.text, S_IRWXU) == 0 ? PPU_OK
+                                          : ppu_fail_errno(err, "cannot change %s", path.text);
 }
 
 ppu_status ppu_inject_variable(struct ppu_recording *recording, struct ppu_error *err,
@@ -34,20 +30,13 @@ ppu_status ppu_inject_variable(struct ppu_recording *recording, struct ppu_error
     return change && ppu_names_add(&recording->env, change) ? PPU_OK : ppu_out_of_memory(err);
 }
 
-ppu_status ppu_inject_before(struct ppu_recording *recording, const char *name, const char *ours,
-                             const char *separator, struct ppu_error *err)
-{
-    const char *theirs = ppu_env(name);
-    return ours ? ppu_inject_variable(recording, err, "%s=%s%s%s", name, ours,
-                                      theirs ? separator : "", theirs ? theirs : "")
-                : ppu_out_of_memory(err);
-}
-
 ppu_status ppu_inject_launcher(struct ppu_recording *recording, const char *command,
                                struct ppu_error *err)
 {
     PPU_AUTO(ppu_names_free) struct ppu_names words = {0};
-    PPU_TRY(command && *command ? ppu_words_split(command, &words, err) : PPU_OK);
+    if (command && *command) {
+        PPU_TRY(ppu_words_split(command, &words, err));
+    }
     PPU_AUTO_BUFFER quoted = {0};
     for (size_t i = 0; i < words.count; i++) {
         ppu_buffer_puts(&quoted, " '");

@@ -20,7 +20,7 @@ struct ppu_process_usage {
     pid_t parent;
     struct ppu_short_text name;
     int64_t cpu_nanos;
-    int64_t unseen_nanos; /* Of children that came and went between two looks. */
+    int64_t unseen_nanos; /* Children that came and went between two looks used this. */
     enum ppu_role role;
     int64_t busy_nanos;     /* While a thread of it wanted a core. */
     int64_t parallel_nanos; /* The part of that while another of the command's threads did too. */
@@ -34,7 +34,6 @@ struct ppu_usage {
 
 void ppu_usage_mark(struct ppu_usage *usage, pid_t process, enum ppu_role role);
 void ppu_usage_mark_descendants(struct ppu_usage *usage, pid_t process, enum ppu_role role);
-void ppu_usage_mark_all(struct ppu_usage *usage, enum ppu_role role);
 /* Without the processes that are left out. */
 int64_t ppu_usage_total(const struct ppu_usage *usage);
 bool ppu_usage_is_parallel(const struct ppu_usage *usage);

@@ -1,6 +1,6 @@
 /* What a thread used between two looks is shared among its samples of that time, or else goes to
  * their neighbours. Time that no sample has room for ends up in the profile as not sampled. */
-#include "capture/java/charge.h"
+#include "capture/java/samples.h"
 
 #include "format/reader.h"
 
@@ -183,7 +183,7 @@ ppu_status ppu_jvm_charge(struct ppu_jvm *jvm, int64_t cpu_nanos, struct ppu_err
         unseen_nanos -= nanos;
         const char *job = ppu_java_thread_job(jvm->threads, thread);
         if (job) {
-            add_job(&ledger, job, thread->name, (double)nanos);
+            add_job(&ledger, job, thread->stat.name, (double)nanos);
         } else {
             charge_thread(&ledger, thread);
         }

@@ -40,8 +40,8 @@ static int compare_threads(const void *left, const void *right)
 
 static pid_t id_in_samples(const struct ppu_jvm *jvm, const struct ppu_java_thread *thread)
 {
-    bool is_carrier =
-        jvm->has_virtual_threads && ppu_bytes_starts(ppu_bytes_of(thread->name), "ForkJoinPool-");
+    bool is_carrier = jvm->has_virtual_threads &&
+                      ppu_bytes_starts(ppu_bytes_of(thread->stat.name), "ForkJoinPool-");
     return is_carrier ? PPU_JAVA_CARRIERS : thread->id;
 }
 
@@ -138,8 +138,7 @@ static bool weigh_by_turns(struct ppu_jvm *jvm, enum ppu_jfr_sampler sampler, in
         if (sample->moment.sampler != sampler) {
             continue;
         }
-        uint32_t last_turn = 0;
-        ppu_map_get(&last_turns, (uint64_t)sample->thread, &last_turn);
+        uint32_t last_turn = ppu_map_value(&last_turns, (uint64_t)sample->thread);
         if (!ppu_map_put(&last_turns, (uint64_t)sample->thread, ++turn)) {
             return false;
         }
@@ -242,7 +241,7 @@ bool ppu_jvm_list_samples(struct ppu_jvm *jvm)
     if (!take_usable_moments(jvm)) {
         return false;
     }
-    qsort(jvm->samples.items, jvm->samples.count, sizeof *jvm->samples.items, compare_times);
+    PPU_SORT(jvm->samples, compare_times);
     count_looks(jvm);
     if (!weigh_by_turns(jvm, PPU_JFR_IN_JAVA, JAVA_THREADS_PER_PERIOD) ||
         !weigh_by_turns(jvm, PPU_JFR_IN_NATIVE, 1)) {
@@ -257,9 +256,9 @@ bool ppu_jvm_list_samples(struct ppu_jvm *jvm)
         if (sample->moment.sampler == PPU_JFR_ON_CPU) {
             sample->weight = (double)PPU_MAX(sample->moment.cpu_nanos, jvm->period);
         }
-        /* That holds until discount_waits finds that a look saw its thread. */
+        /* A sample is a stray until discount_waits finds that a look saw its thread. */
         sample->is_stray = true;
     }
-    qsort(jvm->samples.items, jvm->samples.count, sizeof *jvm->samples.items, compare_threads);
+    PPU_SORT(jvm->samples, compare_threads);
     return discount_waits(jvm);
 }

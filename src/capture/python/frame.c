@@ -1,9 +1,8 @@
-#include "capture/python/frame.h"
+/* Gives a Python frame its name, file and line. */
+#include "capture/python/stack.h"
 
 #include "base/text.h"
 #include "format/folded/frame.h"
-
-#include <inttypes.h>
 
 enum { OBJECT_SIZE = 16, BYTES_CONTENT = 32, STRING_STATE = 32 };
 

@@ -9,7 +9,7 @@ struct event {
     struct ppu_jfr_recording *recording;
     enum ppu_jfr_family family;
     struct ppu_jfr_record record;
-    const uint8_t *start; /* Of its fields. */
+    const uint8_t *start; /* Its fields start here. */
     struct ppu_jfr_repeats *repeats;
 };
 
@@ -19,6 +19,7 @@ struct ppu_jfr_event_kind {
     /* One is set. `weigh` is for events that only add to their tally, whatever their time. */
     struct ppu_jfr_weight (*weigh)(const struct event *event);
     ppu_status (*read)(const struct event *event);
+    enum ppu_jfr_sampler sampler; /* Only the kinds of the timeline have one. */
 };
 
 /* A negative size or duration is a fault of the JVM's counters or clock. */
@@ -120,7 +121,7 @@ static ppu_status read_thread_start(const struct event *event)
     return PPU_OK;
 }
 
-/* Its start is in milliseconds, and may be a little before that of its first chunk. */
+/* The recording's start is in milliseconds, and may be a little before that of its first chunk. */
 static ppu_status read_active_recording(const struct event *event)
 {
     int64_t chunk_start = event->recording->chunk->header.start_nanos - PPU_SECOND;
@@ -229,7 +230,7 @@ static ppu_status read_processors(const struct event *event)
     return PPU_OK;
 }
 
-/* Its text may lie in a pool that comes later. */
+/* A setting is read after all other events, since its text may lie in a pool that comes later. */
 static ppu_status put_setting_off(const struct event *event)
 {
     struct ppu_jfr_recording *recording = event->recording;
@@ -278,7 +279,7 @@ static const struct ppu_jfr_event_kind kinds[] = {
     {.name = "jdk.DataLoss", .read = read_data_loss},
 };
 
-static ppu_status add_moment(const struct event *event, enum ppu_jfr_sampler sampler)
+static ppu_status read_moment(const struct event *event)
 {
     struct ppu_jfr_recording *recording = event->recording;
     struct ppu_reader *reader = recording->reader;
@@ -295,29 +296,14 @@ static ppu_status add_moment(const struct event *event, enum ppu_jfr_sampler sam
     struct ppu_jfr_moment moment = {
         ppu_reader_sum(reader, header->start_nanos, ppu_reader_round(reader, ticks * tick)),
         ppu_reader_round(reader, (double)number(event, PPU_JFR_SAMPLING_PERIOD) * tick),
-        (uint32_t)stack, sampler};
+        (uint32_t)stack, event->record.type->reader->sampler};
     return PPU_PUSH(recording->timeline->moments, moment) ? PPU_OK : ppu_out_of_memory(reader->err);
 }
 
-static ppu_status read_moment_in_java(const struct event *event)
-{
-    return add_moment(event, PPU_JFR_IN_JAVA);
-}
-
-static ppu_status read_moment_in_native(const struct event *event)
-{
-    return add_moment(event, PPU_JFR_IN_NATIVE);
-}
-
-static ppu_status read_moment_on_cpu(const struct event *event)
-{
-    return add_moment(event, PPU_JFR_ON_CPU);
-}
-
 static const struct ppu_jfr_event_kind timeline_kinds[] = {
-    {.name = "jdk.ExecutionSample", .read = read_moment_in_java},
-    {.name = "jdk.NativeMethodSample", .read = read_moment_in_native},
-    {.name = "jdk.CPUTimeSample", .read = read_moment_on_cpu},
+    {.name = "jdk.ExecutionSample", .read = read_moment, .sampler = PPU_JFR_IN_JAVA},
+    {.name = "jdk.NativeMethodSample", .read = read_moment, .sampler = PPU_JFR_IN_NATIVE},
+    {.name = "jdk.CPUTimeSample", .read = read_moment, .sampler = PPU_JFR_ON_CPU},
 };
 
 /* `repeat` is where to remember what the event adds, or NULL. */
@@ -439,10 +425,12 @@ ppu_status ppu_jfr_events_read(struct ppu_jfr_recording *recording)
         }
     }
     recording->setting_offsets.count = 0;
-    PPU_AUTO_FREE struct ppu_jfr_repeats *repeats = ppu_jfr_repeats_new(recording->chunk->bytes);
+    PPU_AUTO_FREE struct ppu_jfr_repeats *repeats = ppu_calloc(1, sizeof *repeats);
     if (!repeats) {
         return ppu_out_of_memory(recording->reader->err);
     }
+    repeats->chunk_end =
+        (const uint8_t *)recording->chunk->bytes.data + recording->chunk->bytes.size;
     ppu_jfr_first_samples_begin_chunk(recording);
     PPU_TRY(read_all(recording, repeats));
     add_chunks_load(recording);

@@ -16,7 +16,7 @@ enum {
     SMALL_LIMIT = (PPU_JSON_INT32 - PPU_JSON_SMALL) << 16,
     MOST_EXACT_DIGITS = 18,
     READ_AHEAD = MOST_EXACT_DIGITS + sizeof(uint64_t),
-    STRETCH = 2 << 20, /* Of text, between pauses. It is the size of a huge page. */
+    STRETCH = 2 << 20, /* The parser pauses after this much text, which is one huge page. */
 };
 
 static const uint64_t powers_of_ten[MOST_EXACT_DIGITS] = {1,
@@ -480,9 +480,7 @@ bool ppu_json_starts(struct ppu_bytes input)
 
 bool ppu_json_has_key(struct ppu_bytes input, const char *quoted_key)
 {
-    size_t size = strlen(quoted_key);
-    for (const char *at; (at = memmem(input.data, input.size, quoted_key, size));) {
-        input = ppu_bytes_skip(input, (size_t)(at - input.data) + size);
+    while (ppu_bytes_skip_past(&input, quoted_key)) {
         ppu_scan_blanks(&input);
         if (ppu_bytes_starts(input, ":")) {
             return true;
