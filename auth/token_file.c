@@ -1,4 +1,5 @@
-/* -access_token_file: a token that something else obtains, and may replace while we run. */
+/* -access_token_file names a token that something else obtains, and may replace while we run. So
+ * the file is read again every minute, and whenever the server rejects the token. */
 #include "auth/credential.h"
 
 #include <sys/stat.h>
@@ -33,6 +34,7 @@ static ppu_status fetch(struct ppu_credential *credential, const struct ppu_auth
     struct stat info;
     if (stat(ppu_json_text(credential->json, "path"), &info) == 0 && S_ISREG(info.st_mode)) {
         ppu_status status = read_token(credential, setup->cancel, err);
+        /* Its writer may just have cut it short, so the old token serves meanwhile. */
         if (status == PPU_AUTH && !credential->secret.size) {
             return ppu_fail(err, PPU_TRANSIENT, "write the token to another file, and rename that",
                             "-access_token_file: the file has become empty");

@@ -1,10 +1,9 @@
 #include "base/cgroup.h"
 
 #include "base/file.h"
+#include "base/path.h"
 
 #include <fcntl.h>
-#include <limits.h>
-#include <stdio.h>
 #include <unistd.h>
 
 #define NO_LIMIT UINT64_MAX
@@ -17,9 +16,7 @@ struct text {
 static struct text read_text(const char *folder, const char *name)
 {
     struct text text = {{0}};
-    char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s/%s", folder, name);
-    PPU_AUTO_FD fd = open(path, O_RDONLY | O_CLOEXEC);
+    PPU_AUTO_FD fd = open(ppu_path_of("%s/%s", folder, name).text, O_RDONLY | O_CLOEXEC);
     if (fd >= 0 && read(fd, text.chars, sizeof text.chars - 1) < 0) {
         text.chars[0] = '\0';
     }
@@ -108,10 +105,10 @@ static uint64_t tightest(const char *root, const char *controller,
     struct ppu_bytes path = find_group(ppu_bytes_of(lines.chars), controller, &is_version_2);
     uint64_t least = NO_LIMIT;
     for (;;) {
-        char group[PATH_MAX];
-        snprintf(group, sizeof group, "%s/sys/fs/cgroup/%s%.*s", root,
-                 is_version_2 ? "" : controller, (int)path.size, path.data);
-        uint64_t limit = limit_in(group, is_version_2);
+        struct ppu_path group =
+            ppu_path_of("%s/sys/fs/cgroup/%s%.*s", root, is_version_2 ? "" : controller,
+                        (int)path.size, path.data);
+        uint64_t limit = limit_in(group.text, is_version_2);
         least = PPU_MIN(least, limit);
         const char *slash = path.size > 1 ? memrchr(path.data, '/', path.size) : NULL;
         if (!slash) {

@@ -1,6 +1,7 @@
 #include "base/file.h"
 
 #include "base/hash.h"
+#include "base/path.h"
 #include "base/text.h"
 
 #include <dirent.h>
@@ -137,28 +138,26 @@ void ppu_file_remove_if_stale(const char *path)
     }
 }
 
-static void name_folder_of(const char *path, char folder[PATH_MAX])
+static struct ppu_path folder_of(const char *path)
 {
-    snprintf(folder, PATH_MAX, "%.*s.", (int)(ppu_path_base(path) - path), path);
+    return ppu_path_of("%.*s.", (int)(ppu_path_base(path) - path), path);
 }
 
 /* Usually once for each folder, so that a batch does not list it for every file. */
 static void remove_stale_beside(const char *path)
 {
     static _Atomic uint64_t swept[256];
-    char folder[PATH_MAX];
-    name_folder_of(path, folder);
-    uint64_t hash = ppu_hash_cstring(folder, 0);
-    DIR *listing =
-        atomic_exchange(&swept[hash % PPU_COUNT(swept)], hash) == hash ? NULL : opendir(folder);
+    struct ppu_path folder = folder_of(path);
+    uint64_t hash = ppu_hash_cstring(folder.text, 0);
+    DIR *listing = atomic_exchange(&swept[hash % PPU_COUNT(swept)], hash) == hash
+                       ? NULL
+                       : opendir(folder.text);
     if (!listing) {
         return;
     }
     for (const struct dirent *entry; (entry = readdir(listing));) {
-        char stale[PATH_MAX];
-        if (ppu_path_is_temporary(entry->d_name) &&
-            snprintf(stale, sizeof stale, "%s/%s", folder, entry->d_name) < PATH_MAX) {
-            ppu_file_remove_if_stale(stale);
+        if (ppu_path_is_temporary(entry->d_name)) {
+            ppu_file_remove_if_stale(ppu_path_of("%s/%s", folder.text, entry->d_name).text);
         }
     }
     closedir(listing);
@@ -166,9 +165,7 @@ static void remove_stale_beside(const char *path)
 
 void ppu_path_sync_name(const char *path)
 {
-    char folder[PATH_MAX];
-    name_folder_of(path, folder);
-    PPU_AUTO_FD fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    PPU_AUTO_FD fd = open(folder_of(path).text, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (fd >= 0) {
         fsync(fd);
     }
@@ -255,20 +252,14 @@ static ppu_status create_file(const char *path, struct ppu_bytes bytes, mode_t m
     return PPU_OK;
 }
 
-ppu_status ppu_file_create(const char *path, struct ppu_bytes bytes, bool *created,
-                           struct ppu_error *err)
-{
-    return create_file(path, bytes, 0666, PPU_SYNC_NOW, created, err);
-}
-
 ppu_status ppu_file_create_private(const char *path, struct ppu_bytes bytes, bool *created,
                                    struct ppu_error *err)
 {
     return create_file(path, bytes, 0600, PPU_SYNC_NOW, created, err);
 }
 
-ppu_status ppu_file_create_with(const char *path, struct ppu_bytes bytes, enum ppu_sync sync,
-                                bool *created, struct ppu_error *err)
+ppu_status ppu_file_create(const char *path, struct ppu_bytes bytes, enum ppu_sync sync,
+                           bool *created, struct ppu_error *err)
 {
     return create_file(path, bytes, 0666, sync, created, err);
 }
@@ -281,15 +272,14 @@ ppu_status ppu_folder_sync(const char *path, struct ppu_error *err)
 
 ppu_status ppu_file_open_unlinked(int *fd, struct ppu_error *err)
 {
-    char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s/pprof-upload-XXXXXX", ppu_folder_temporary());
-    *fd = mkostemp(path, O_CLOEXEC);
+    struct ppu_path path = ppu_path_of("%s/pprof-upload-XXXXXX", ppu_folder_temporary());
+    *fd = mkostemp(path.text, O_CLOEXEC);
     if (*fd < 0) {
         ppu_error_set_errno(err, "cannot create a temporary file in %s", ppu_folder_temporary());
         ppu_error_hint(err, "set TMPDIR to a folder that is writable and has room");
         return PPU_IO;
     }
-    unlink(path);
+    unlink(path.text);
     return PPU_OK;
 }
 

@@ -22,17 +22,15 @@ ppu_status ppu_file_read(const char *path, size_t limit, struct ppu_buffer *out,
  * first write to a folder removes its stale temporaries. */
 ppu_status ppu_file_write(const char *path, struct ppu_bytes bytes, struct ppu_error *err)
     PPU_MUST_CHECK;
-/* Like ppu_file_write, but for what may be the only copy: it is on disk when this returns, and it
- * never replaces. `*created` is false when `path` exists. */
-ppu_status ppu_file_create(const char *path, struct ppu_bytes bytes, bool *created,
-                           struct ppu_error *err) PPU_MUST_CHECK;
-/* The same, but only the user can read it. */
+/* Many files are written much faster with PPU_SYNC_LATER, and one ppu_folder_sync after them. */
+enum ppu_sync { PPU_SYNC_NOW, PPU_SYNC_LATER };
+/* Like ppu_file_write, but for what may be the only copy: it is synced to disk, and it never
+ * replaces. `*created` is false when `path` exists. */
+ppu_status ppu_file_create(const char *path, struct ppu_bytes bytes, enum ppu_sync sync,
+                           bool *created, struct ppu_error *err) PPU_MUST_CHECK;
+/* The same, but it is synced at once, and only the user can read it. */
 ppu_status ppu_file_create_private(const char *path, struct ppu_bytes bytes, bool *created,
                                    struct ppu_error *err) PPU_MUST_CHECK;
-/* Many files are much faster with PPU_SYNC_LATER, and one ppu_folder_sync after them. */
-enum ppu_sync { PPU_SYNC_NOW, PPU_SYNC_LATER };
-ppu_status ppu_file_create_with(const char *path, struct ppu_bytes bytes, enum ppu_sync sync,
-                                bool *created, struct ppu_error *err) PPU_MUST_CHECK;
 /* Syncs the whole file system that holds the folder. */
 ppu_status ppu_folder_sync(const char *path, struct ppu_error *err) PPU_MUST_CHECK;
 /* An open file without a name, in the temporary folder. */

@@ -92,4 +92,5 @@ void ppu_keyed_free(void *array)
     /* In every such array the map comes first, and the items follow it. */
     ppu_map_free(array);
     ppu_drop_memory((struct ppu_map *)array + 1);
+    memset(array, 0, sizeof(PPU_KEYED_ARRAY(char)));
 }

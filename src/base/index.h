@@ -118,7 +118,7 @@ void ppu_map_free(struct ppu_map *map);
 #define PPU_KEYED_ARRAY(type)                                                                      \
     struct {                                                                                       \
         struct ppu_map positions;                                                                  \
-        type *items;                                                                               \
+        __typeof__(type) *items;                                                                   \
         size_t count;                                                                              \
         size_t capacity;                                                                           \
     }

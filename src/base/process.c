@@ -2,17 +2,15 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/path.h"
 #include "base/text.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <poll.h>
 #include <signal.h>
 #include <spawn.h>
-#include <stdio.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -390,24 +388,9 @@ bool ppu_program_find(const char *name, struct ppu_buffer *path)
     for (struct ppu_bytes rest = ppu_bytes_of(search ? search : "/bin:/usr/bin"); rest.size;) {
         struct ppu_bytes folder = ppu_bytes_cut(&rest, ':');
         folder = folder.size ? folder : PPU_LITERAL(".");
-        char candidate[PATH_MAX];
-        snprintf(candidate, sizeof candidate, "%.*s/%s", (int)folder.size, folder.data, name);
-        if (is_program(candidate, path)) {
+        if (is_program(ppu_path_of("%.*s/%s", (int)folder.size, folder.data, name).text, path)) {
             return true;
         }
     }
     return false;
-}
-
-void ppu_close_all_but_stdin(void)
-{
-    enum { USUAL_FD_LIMIT = 1024 };
-#ifdef SYS_close_range
-    if (syscall(SYS_close_range, 1u, ~0u, 0u) == 0) {
-        return;
-    }
-#endif
-    for (int fd = 1; fd < USUAL_FD_LIMIT; fd++) {
-        close(fd);
-    }
 }

@@ -50,9 +50,6 @@ ppu_status ppu_process_run(const struct ppu_command *command, const struct ppu_e
 ppu_status ppu_words_split(const char *text, struct ppu_names *words, struct ppu_error *err)
     PPU_MUST_CHECK;
 
-/* Safe in the child of a fork. */
-void ppu_close_all_but_stdin(void);
-
 /* Whether PATH holds an executable of this name. `path`, unless NULL, gets where. */
 bool ppu_program_find(const char *name, struct ppu_buffer *path);
 

@@ -77,8 +77,10 @@ ppu_status ppu_child_hold(struct ppu_child *child, const struct ppu_child_option
     PPU_AUTO_FD line = -1;
     PPU_AUTO_FD their_gate = -1;
     PPU_AUTO_FD their_line = -1;
-    PPU_TRY(environment ? ppu_socket_pair(SOCK_SEQPACKET, &gate, &their_gate, err)
-                        : ppu_out_of_memory(err));
+    if (!environment) {
+        return ppu_out_of_memory(err);
+    }
+    PPU_TRY(ppu_socket_pair(SOCK_SEQPACKET, &gate, &their_gate, err));
     PPU_TRY(ppu_socket_pair(SOCK_SEQPACKET, &line, &their_line, err));
     struct ppu_keeper_task task = {options->argv,   environment, options->ignored_signals,
                                    options->folder, their_gate,  their_line,

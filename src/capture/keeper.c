@@ -143,7 +143,7 @@ _Noreturn void ppu_keeper_main(const struct ppu_keeper_task *task, const sigset_
         _exit(NOT_EXECUTABLE);
     }
     dup2(task->line, LINE);
-    ppu_close_all_but_stdin();
+    closefrom(LINE + 1);
     change_name();
     sigset_t all;
     sigfillset(&all);

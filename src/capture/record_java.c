@@ -38,7 +38,8 @@ static ppu_status ask_jvm(const struct ppu_recording *recording, const char **qu
 {
     bool works = false;
     PPU_TRY(try_jvm(recording, "-Xlog:jfr+startup=off", "--describe-module=jdk.jfr", &works, err));
-    /* A build tool may start an older JVM too, which knows the first tag but not the second. */
+    /* A build tool may start an older JVM too, which knows the first tag but not the second. Before
+     * JDK 17 the announcement cannot be turned off alone, so all the JVM's messages are. */
     *quiet_option = works ? "-Xlog:jfr*=error" : "-XX:-DisplayVMOutput";
     if (!works) {
         PPU_TRY(try_jvm(recording, "--describe-module=jdk.jfr", NULL, &works, err));
@@ -111,7 +112,10 @@ static ppu_status start(struct ppu_recording *recording, struct ppu_error *err)
                                    "-Dorg.gradle.daemon=false", " ", err));
     }
     PPU_AUTO_FREE struct ppu_java_threads *threads = ppu_calloc(1, sizeof *threads);
-    PPU_TRY(threads ? ppu_recording_hold(recording, err) : ppu_out_of_memory(err));
+    if (!threads) {
+        return ppu_out_of_memory(err);
+    }
+    PPU_TRY(ppu_recording_hold(recording, err));
     recording->state = PPU_TAKE(threads);
     return PPU_OK;
 }

@@ -88,7 +88,10 @@ static ppu_status start(struct ppu_recording *recording, struct ppu_error *err)
     PPU_TRY(ppu_command_extend(recording, OPTIONS, PPU_AT_FRONT, option, " ", err));
     struct ppu_path path = ppu_path_of("%s/clocks", recording->folder);
     PPU_AUTO_FREE struct clocks *clocks = ppu_calloc(1, sizeof *clocks);
-    PPU_TRY(clocks ? ppu_recording_hold(recording, err) : ppu_out_of_memory(err));
+    if (!clocks) {
+        return ppu_out_of_memory(err);
+    }
+    PPU_TRY(ppu_recording_hold(recording, err));
     if (!(clocks->log = fopen(path.text, "we"))) {
         ppu_status status = ppu_fail_errno(err, "cannot create %s", path.text);
         ppu_child_free(&recording->child);

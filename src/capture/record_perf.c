@@ -225,15 +225,17 @@ ppu_status ppu_perf_collect_runs(struct ppu_recording *recording, struct ppu_err
 static ppu_status start(struct ppu_recording *recording, struct ppu_error *err)
 {
     PPU_AUTO_FREE struct session *session = ppu_calloc(1, sizeof *session);
-    PPU_TRY(session ? choose_call_graph(recording, &session->call_graph, err)
-                    : ppu_out_of_memory(err));
+    if (!session) {
+        return ppu_out_of_memory(err);
+    }
+    PPU_TRY(choose_call_graph(recording, &session->call_graph, err));
     PPU_TRY(begin(recording, session, err));
     const char *call_graph = session->call_graph;
     recording->state = PPU_TAKE(session);
     ppu_detail(recording->notes, "perf unwinds by %s", call_graph);
     recording->unwinding_advice =
         strcmp(call_graph, "fp") == 0
-            ? "try -call_graph=dwarf, or build with -fno-omit-frame-pointer"
+            ? "for C, C++ and Rust, try -call_graph=dwarf, or build with frame pointers"
             : "try -call_graph=fp for Go and JIT code, or dwarf,65528 for large stack frames";
     return PPU_OK;
 }

@@ -110,7 +110,7 @@ static _Noreturn void watch(int lifeline, pid_t group)
     /* As a member it also keeps the group's id from being reused. */
     setpgid(0, group);
     dup2(lifeline, STDIN_FILENO);
-    ppu_close_all_but_stdin();
+    closefrom(STDIN_FILENO + 1);
     char nothing;
     (void)TEMP_FAILURE_RETRY(read(STDIN_FILENO, &nothing, 1));
     kill(-group, SIGTERM);

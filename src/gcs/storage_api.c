@@ -40,7 +40,10 @@ ppu_status ppu_storage_endpoint(const char *given, struct ppu_buffer *url, bool 
                                                                : "https://",
                                            text);
     PPU_AUTO_URI uri = {0};
-    PPU_TRY_AT(whole ? ppu_uri_parse(whole, &uri, err) : ppu_out_of_memory(err), err, "%s",
+    if (!whole) {
+        return ppu_out_of_memory(err);
+    }
+    PPU_TRY_AT(ppu_uri_parse(whole, &uri, err), err, "%s",
                emulator ? "STORAGE_EMULATOR_HOST" : "-storage_url");
     if (!emulator && !uri.tls && !ppu_host_is_loopback(uri.host)) {
         return ppu_fail(err, PPU_USAGE, "an emulator is named by STORAGE_EMULATOR_HOST",

@@ -69,7 +69,7 @@ static ppu_status write_bytes(const struct save *save, const struct ppu_request 
         }
         bool created = false;
         if (!ppu_file_exists(path) && !ppu_file_exists(picture)) {
-            PPU_TRY(ppu_file_create(path, request->message.bytes, &created, err));
+            PPU_TRY(ppu_file_create(path, request->message.bytes, PPU_SYNC_NOW, &created, err));
         }
         if (created) {
             ppu_say(&save->observer->notes, "Saved %s", path);

@@ -17,7 +17,7 @@ ppu_status ppu_store_open(const char *folder, struct ppu_error *err)
     PPU_TRY(ppu_folder_make(folder, err));
     bool created = false;
     if (!ppu_file_exists(marker.text)) {
-        PPU_TRY(ppu_file_create(marker.text, PPU_LITERAL(MARKER), &created, err));
+        PPU_TRY(ppu_file_create(marker.text, PPU_LITERAL(MARKER), PPU_SYNC_NOW, &created, err));
     }
     PPU_AUTO_BUFFER content = {0};
     PPU_TRY(ppu_file_read(marker.text, LARGEST_RECORD, &content, NULL, err));
@@ -107,7 +107,7 @@ ppu_status ppu_store_add(const char *folder, const char *stem,
     bool had_record = ppu_file_exists(record_path.text);
     bool wrote_bytes = false;
     if (!ppu_file_exists(bytes_path.text)) {
-        PPU_TRY(ppu_file_create_with(bytes_path.text, profile->bytes, sync, &wrote_bytes, err));
+        PPU_TRY(ppu_file_create(bytes_path.text, profile->bytes, sync, &wrote_bytes, err));
     }
     *added = had_record && wrote_bytes;
     if (had_record) {
@@ -122,7 +122,7 @@ ppu_status ppu_store_add(const char *folder, const char *stem,
             return PPU_OK;
         }
     }
-    return ppu_file_create_with(record_path.text, ppu_buffer_bytes(&record), sync, added, err);
+    return ppu_file_create(record_path.text, ppu_buffer_bytes(&record), sync, added, err);
 }
 
 ppu_status ppu_store_add_page(const char *folder, const char *stem, struct ppu_bytes page,

@@ -57,8 +57,10 @@ static ppu_status download(const struct ppu_debuginfod_query *query, struct ppu_
         ppu_format("%.*s/buildid/%s/debuginfo", (int)server.size, server.data, query->build_id);
     PPU_AUTO_BUFFER ca_pem = {0};
     struct ppu_http_request request;
-    PPU_TRY(url ? ppu_http_request_for_source(NULL, &ca_pem, &request, err)
-                : ppu_out_of_memory(err));
+    if (!url) {
+        return ppu_out_of_memory(err);
+    }
+    PPU_TRY(ppu_http_request_for_source(NULL, &ca_pem, &request, err));
     request.url = url;
     request.timeout = LONGEST_TRANSFER;
     request.stall_timeout = stall_timeout();

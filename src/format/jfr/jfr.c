@@ -223,8 +223,10 @@ ppu_status ppu_jfr_timeline_read(int fd, const struct ppu_cancel *cancel,
     struct ppu_jfr_result *result = &recording.results[PPU_JFR_TIMELINE];
     reader.profile = ppu_profile_new();
     result->profile = ppu_jfr_profile_new(PPU_JFR_TIMELINE);
-    PPU_TRY(reader.profile && result->profile ? read_chunks(&recording, &feed)
-                                              : ppu_out_of_memory(err));
+    if (!reader.profile || !result->profile) {
+        return ppu_out_of_memory(err);
+    }
+    PPU_TRY(read_chunks(&recording, &feed));
     timeline->start_nanos = recording.spans.count ? recording.spans.items[0].start : 0;
     timeline->profile = PPU_TAKE(result->profile);
     return PPU_OK;
