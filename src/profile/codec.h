@@ -1,4 +1,4 @@
-/* pprof's protobuf form (profile.proto), without compression. */
+/* Decodes and encodes pprof's protobuf form (profile.proto), without compression. */
 #ifndef PPU_PROFILE_CODEC_H
 #define PPU_PROFILE_CODEC_H
 
@@ -6,7 +6,7 @@
 #include "base/note.h"
 #include "profile/profile.h"
 
-/* Whether the bytes begin as a pprof message does. Protobuf has no magic number, so ask last. */
+/* Tells whether the bytes begin as pprof does. Protobuf has no magic number, so ask this last. */
 bool ppu_pprof_recognizes(struct ppu_bytes input);
 /* Fills a new profile, checking every id and string index. Copies what it keeps. */
 ppu_status ppu_pprof_decode(struct ppu_bytes input, struct ppu_profile *into,
@@ -16,7 +16,7 @@ ppu_status ppu_pprof_decode(struct ppu_bytes input, struct ppu_profile *into,
 ppu_status ppu_pprof_encode(const struct ppu_profile *profile, struct ppu_buffer *out,
                             struct ppu_error *err) PPU_MUST_CHECK;
 
-/* The same piece by piece. It borrows the profile. */
+/* An encoder gives the same bytes piece by piece. It borrows the profile. */
 struct ppu_encoder;
 
 ppu_status ppu_encoder_new(const struct ppu_profile *profile, struct ppu_encoder **encoder,

@@ -1,5 +1,5 @@
-/* Columns are found by name, and then by synonym, since each profiler has its own spelling.
- * Totals are added in 128 bits, so that an overflow is seen and never wraps around. */
+/* Finds columns by name, and then by synonym, since each profiler has its own spelling. Totals are
+ * added in 128 bits, so that an overflow is seen and never wraps around. */
 #include "profile/columns.h"
 
 #include <math.h>

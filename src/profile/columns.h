@@ -1,4 +1,4 @@
-/* Operations on a profile's columns. */
+/* Finds, adds up, scales and selects the columns of a profile. */
 #ifndef PPU_PROFILE_COLUMNS_H
 #define PPU_PROFILE_COLUMNS_H
 
@@ -18,23 +18,23 @@ static inline const char *ppu_column_unit(const struct ppu_profile *profile, siz
     return ppu_profile_text(profile, profile->columns[column].unit);
 }
 
-/* Lower case, with `_` for `-` and a space, and one spelling for each group of synonyms. */
+/* Gives the name in lower case, with `_` for `-` and a space, and one spelling for synonyms. */
 struct ppu_short_text ppu_column_word(const char *name);
-/* By exact name, else by synonym, else PPU_NO_COLUMN. */
+/* Finds a column by its exact name, or else by a synonym. Returns PPU_NO_COLUMN if none fits. */
 size_t ppu_column_find(const struct ppu_profile *profile, const char *name);
-/* The column that the profile names as its default, else `fallback`, else the last. */
+/* Returns the column that the profile names as its default, else `fallback`, else the last. */
 size_t ppu_column_default(const struct ppu_profile *profile, size_t fallback);
-/* "samples/count, cpu/nanoseconds", cut off if it is long. */
+/* Holds a text such as "samples/count, cpu/nanoseconds", which is cut off if it is long. */
 struct ppu_column_list {
     char text[256];
 };
 struct ppu_column_list ppu_columns_text(const struct ppu_profile *profile);
 
-/* False if the sum overflows. */
+/* Returns false if the sum overflows. */
 bool ppu_column_total(const struct ppu_profile *profile, size_t column, int64_t *total);
-/* The sum in nanoseconds or bytes, so that columns in different units compare. */
+/* Returns the sum in nanoseconds or bytes, so that columns in different units compare. */
 long double ppu_column_amount(const struct ppu_profile *profile, size_t column);
-/* Multiplies; an overflow is recorded in the profile. */
+/* An overflow is recorded in the profile. */
 void ppu_column_multiply(struct ppu_profile *profile, size_t column, int64_t factor);
 /* Multiplies by a fraction, and carries each rounding error to the next sample so that the total
  * comes out right. */

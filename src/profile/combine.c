@@ -11,7 +11,7 @@ enum { BLOCK = 32 };
 /* Marks a location in the match as being in `due_locations` already. */
 #define LISTED (PPU_UNMATCHED - 1)
 
-/* The state of moving the samples of `from` into `into`. */
+/* Holds the state of moving the samples of `from` into `into`. */
 struct transfer {
     struct ppu_profile *into;
     const struct ppu_profile *from;
@@ -33,8 +33,7 @@ static void drop_transfer(struct transfer *transfer)
 
 static uint32_t no_memory(struct transfer *transfer)
 {
-    ppu_profile_fail(transfer->into, PPU_PROFILE_NO_MEMORY);
-    return 0;
+    return ppu_profile_fail(transfer->into, PPU_PROFILE_NO_MEMORY);
 }
 
 static inline uint32_t move_string(struct transfer *transfer, uint32_t id)
@@ -71,7 +70,7 @@ static inline void move_function(struct transfer *transfer, uint32_t id)
 }
 
 struct moved_location {
-    struct ppu_location location; /* Its lines are in the transfer's. */
+    struct ppu_location location; /* Its lines are in the transfer's `lines`. */
     uint64_t hash;
 };
 

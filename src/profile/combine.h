@@ -4,12 +4,12 @@
 
 #include "profile/profile.h"
 
-/* A new profile with the columns and header of `model`, and no samples. NULL without memory. */
+/* Returns an empty profile with the columns and header of `model`, or NULL when out of memory. */
 struct ppu_profile *ppu_profile_new_like(const struct ppu_profile *model) PPU_MUST_CHECK;
 /* The two must have the same columns. Failures are recorded in `into`. `from` is good only for
  * freeing afterwards, which can save a copy of its stacks. */
 void ppu_profile_move_samples(struct ppu_profile *into, struct ppu_profile *from);
-/* A copy in which equal entries are one, and zero samples are gone. */
+/* Makes a copy in which equal entries are one, and zero samples are gone. */
 ppu_status ppu_profile_copy(const struct ppu_profile *profile, struct ppu_profile **copy,
                             struct ppu_error *err) PPU_MUST_CHECK;
 /* Replaces the profile with such a copy. After a failure it is good only for freeing. */

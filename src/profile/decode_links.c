@@ -31,7 +31,7 @@ static uint64_t id_of(const struct ppu_decoding *decoding, uint32_t token)
                : decoding->huge_ids.entries[token - PPU_FIRST_HUGE_TOKEN].key;
 }
 
-/* 0 when there is no such entry. */
+/* Returns 0 if there is no such entry. */
 static inline uint32_t position_of(const struct lookup *lookup, uint32_t token)
 {
     if (lookup->ids_are_positions) {
@@ -40,8 +40,7 @@ static inline uint32_t position_of(const struct lookup *lookup, uint32_t token)
     if (token < lookup->dense_size) {
         return lookup->dense[token];
     }
-    uint32_t position = ppu_map_value(&lookup->sparse, token);
-    return position;
+    return ppu_map_value(&lookup->sparse, token);
 }
 
 static ppu_status build_lookup(const struct ppu_decoding *decoding, const struct ppu_tokens *ids,

@@ -1,5 +1,5 @@
-/* Shared by the parts of decoding: decode.c reads the fields, with decode_room.c and decode_usual.c
- * for speed, and decode_links.c turns the file's ids into positions once all tables are known. */
+/* The parts of decoding share this state. decode.c reads the fields, with decode_room.c and
+ * decode_usual.c for speed. decode_links.c then turns the file's ids into positions. */
 #ifndef PPU_PROFILE_DECODE_STATE_H
 #define PPU_PROFILE_DECODE_STATE_H
 
@@ -11,7 +11,7 @@
 #define PPU_FIRST_HUGE_TOKEN (UINT32_C(1) << 31)
 
 struct ppu_tokens {
-    uint32_t *items; /* The token of each entry of a table, from entry 1. */
+    uint32_t *items; /* Each entry of a table, from entry 1, has its token here. */
     size_t count;
     size_t capacity;
 };
@@ -27,22 +27,21 @@ struct ppu_decoding {
     bool repeats_empty_string;
     bool repeats_header; /* A field that a profile has once came twice. */
     size_t values_per_sample;
-    size_t odd_sample; /* From 1: the first whose number of values differs from sample 1's. */
+    size_t odd_sample; /* This numbers, from 1, the first sample with another count of values. */
     size_t odd_sample_values;
 };
 
-/* Its index, which is checked at the end. */
+/* Returns the index of a string, and notes it for the check at the end. */
 static inline uint32_t ppu_decoding_string(struct ppu_decoding *decoding, uint64_t index)
 {
     decoding->largest_string_index = PPU_MAX(decoding->largest_string_index, index);
     return (uint32_t)index;
 }
 
-/* False when out of memory. */
+/* Reserves the tables. Returns false when out of memory. */
 bool ppu_decoding_make_room(struct ppu_decoding *decoding, struct ppu_wire wire) PPU_MUST_CHECK;
-/* Takes the locations, functions or strings that come next, while they have the usual form. False
- * if none.
- */
+/* Takes the locations, functions or strings that come next, while they have the usual form. Returns
+ * whether it took any. */
 bool ppu_decoding_take_usual(struct ppu_decoding *decoding, struct ppu_wire *wire);
 
 ppu_status ppu_decoding_resolve(struct ppu_decoding *decoding, const struct ppu_notes *notes,

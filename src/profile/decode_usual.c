@@ -1,7 +1,6 @@
-/* Short cuts for the entries that nearly all of a profile's tables consist of: short messages with
- * their fields in order. They take nothing that is odd in any way, and leave all errors to
- * decode.c. They save a tenth of the CPU time of merging 500 profiles (bench/run.py --only many).
- */
+/* Takes short cuts for the entries that make up nearly all of a profile's tables: short messages
+ * with their fields in order. They take nothing odd, and leave all errors to decode.c. They save a
+ * tenth of the CPU time of merging 500 profiles (bench/run.py --only many). */
 #include "profile/decode_state.h"
 
 enum {
@@ -21,7 +20,7 @@ static inline const uint8_t *end_of(const uint8_t *message)
     return message + 2 + message[1];
 }
 
-/* The next field if it is the integer `number` in up to 8 bytes, and else 0. */
+/* Takes the next field if it is the integer `number` in up to 8 bytes, and else returns 0. */
 __attribute__((always_inline)) static inline uint64_t take(const uint8_t **at, unsigned number)
 {
     const uint8_t *field = *at;

@@ -1,5 +1,5 @@
-/* Two deployments are equal if they have the same service and the same labels, in any order. A
- * set keeps each one once, so the rest of the code compares them by pointer. */
+/* Keeps each deployment once, so that the rest of the code compares them by pointer. Two are equal
+ * if they have the same service and the same labels, in any order. */
 #include "profile/deployment.h"
 
 #include "base/text.h"

@@ -1,4 +1,4 @@
-/* Whose profile it is: a service and its labels. */
+/* A deployment says whose profile it is, by a service and its labels. */
 #ifndef PPU_PROFILE_DEPLOYMENT_H
 #define PPU_PROFILE_DEPLOYMENT_H
 
@@ -15,20 +15,20 @@ struct ppu_pair {
 
 PPU_NAMED_ARRAY(ppu_pairs, struct ppu_pair);
 
-/* The value, or "" if there is none. */
+/* Returns the value, or "" if there is none. */
 const char *ppu_pairs_get(const struct ppu_pairs *pairs, const char *name);
-/* A new JSON object. NULL when out of memory. */
+/* Returns a new JSON object, or NULL when out of memory. */
 json_t *ppu_pairs_json(const struct ppu_pairs *pairs);
 
 struct ppu_deployment {
-    const char *project; /* Only in the API's messages. */
+    const char *project; /* It is set only in the API's messages. */
     const char *service;
     struct ppu_pairs labels;
-    const char *identity; /* Set by ppu_deployments_derive. */
+    const char *identity; /* ppu_deployments_derive sets it. */
 };
 
-/* One word that tells it from the other deployments of a run, and in a journal. Labels that flags
- * give to all are not in it, so that a rerun with other flags repeats nothing. */
+/* Returns one word that tells it from other deployments, in a run and in a journal. Labels that
+ * flags give to all are not in it, so that a rerun with other flags repeats nothing. */
 static inline const char *ppu_deployment_identity(const struct ppu_deployment *deployment)
 {
     return deployment->identity ? deployment->identity : deployment->service;
@@ -37,18 +37,18 @@ static inline const char *ppu_deployment_identity(const struct ppu_deployment *d
 /* Appends SERVICE,NAME=VALUE,... with the labels sorted and percent-encoded. */
 void ppu_deployment_spell(const struct ppu_deployment *deployment, struct ppu_buffer *out);
 
-/* By service and then by labels. Either may be NULL, if both are. */
+/* Orders by service and then by labels. Either may be NULL, if both are. */
 int ppu_deployment_compare(const struct ppu_deployment *a, const struct ppu_deployment *b);
 
-/* Each deployment once, so that equal ones have equal pointers. Zeroed is empty. */
+/* The set keeps each deployment once, so that equal ones have equal pointers. */
 struct ppu_deployments {
     PPU_ARRAY(struct ppu_deployment *) all;
     struct ppu_index index;
     struct ppu_arena texts;
 };
 
-/* The deployment that equals `model`, whatever the order of its labels. It lives as long as the
- * set. NULL when out of memory. */
+/* Returns the deployment that equals `model`, whatever the order of its labels. It lives as long as
+ * the set. This and the next two return NULL when out of memory. */
 const struct ppu_deployment *ppu_deployments_intern(struct ppu_deployments *set,
                                                     const struct ppu_deployment *model);
 /* Interns `own` with the labels of `usual` that it lacks, and with itself as the identity. `usual`
@@ -56,7 +56,7 @@ const struct ppu_deployment *ppu_deployments_intern(struct ppu_deployments *set,
 const struct ppu_deployment *ppu_deployments_derive(struct ppu_deployments *set,
                                                     const struct ppu_deployment *usual,
                                                     const struct ppu_deployment *own);
-/* The same from an identity. */
+/* Does as ppu_deployments_derive, with `own` parsed from an identity. */
 const struct ppu_deployment *ppu_deployments_revive(struct ppu_deployments *set,
                                                     const struct ppu_deployment *usual,
                                                     struct ppu_bytes identity);

@@ -9,20 +9,20 @@ enum { LONGEST_NUMBER_FIELD = 1 + WIRE_LONGEST_VARINT, LONGEST_ID = 5 };
 /* Numbers the entries of one table in order of first use. */
 struct numbering {
     uint32_t *new_of_old;
-    uint32_t *old_of_new; /* From 1. */
+    uint32_t *old_of_new; /* The new ids count from 1. */
     uint32_t count;
 };
 
-/* The parts of the message, in order. Each can bring entries of the later ones into use. */
+/* The message has these parts, in order. Each can bring entries of the later ones into use. */
 enum part { HEADER, SAMPLES, LOCATIONS, MAPPINGS, FUNCTIONS, STRINGS, END };
 
 struct ppu_encoder {
     const struct ppu_profile *profile;
     struct ppu_buffer *out;
     struct numbering strings, mappings, functions, locations;
-    uint64_t *spelled_locations; /* 0 until it is numbered. */
+    uint64_t *spelled_locations; /* Each is as spell_id gives it, or 0 until it is numbered. */
     enum part part;
-    size_t written; /* Of that part. */
+    size_t written; /* So many entries of that part are written. */
 };
 
 static bool numbering_init(struct numbering *numbering, size_t size)
@@ -62,7 +62,7 @@ static inline uint8_t *put_number(uint8_t *at, unsigned field, uint64_t value)
     return ppu_wire_put_varint(at, value);
 }
 
-/* An id's varint in the low bytes, and its size in the highest. */
+/* Returns an id's varint in the low bytes, and its size in the highest. */
 static uint64_t spell_id(uint32_t id)
 {
     uint8_t bytes[sizeof(uint64_t)] = {0};
@@ -108,7 +108,7 @@ static inline uint8_t *close_message(uint8_t *body, uint8_t *at)
     return at + extra;
 }
 
-/* A message whose fields 1 to `count` are these integers. */
+/* Puts a message whose fields 1 to `count` are these integers. */
 static uint8_t *put_numbers(uint8_t *at, unsigned field, const uint64_t *numbers, size_t count)
 {
     uint8_t *body = at = open_message(at, field);
@@ -118,7 +118,7 @@ static uint8_t *put_numbers(uint8_t *at, unsigned field, const uint64_t *numbers
     return close_message(body, at);
 }
 
-/* Room for `fields` integer fields or message headers, and `bytes` more. NULL without memory. */
+/* Makes room for `fields` integer fields or message headers, and `bytes` more, or returns NULL. */
 static inline uint8_t *begin(struct ppu_buffer *out, size_t fields, size_t bytes)
 {
     return ppu_buffer_reserve(out, fields * LONGEST_NUMBER_FIELD + bytes)

@@ -142,7 +142,7 @@ static bool is_hidden(const struct ppu_profile *profile, struct ppu_pattern *hid
     return verdicts[id] == HIDDEN;
 }
 
-/* Takes out the inlined functions that match. True if the whole location is to go. */
+/* Takes out the inlined functions that match. Returns true if the whole location is to go. */
 static bool hide_lines(struct ppu_profile *profile, uint32_t id, struct ppu_pattern *hide,
                        uint8_t *verdicts, size_t *matched)
 {

@@ -1,35 +1,34 @@
-/* The finished profile: what prepare/ makes, and what deliver/ and the commands take. */
+/* A finished profile is what prepare/ makes, and what deliver/ and the commands take. */
 #ifndef PPU_PROFILE_FINISHED_H
 #define PPU_PROFILE_FINISHED_H
 
 #include "profile/series.h"
 
-/* Owns the list, and borrows the names. */
+/* The list owns its array, and borrows the names. */
 PPU_NAMED_ARRAY(ppu_source_names, const char *);
 
 struct ppu_sources_text {
     char text[256];
 };
-/* "cpu.out" or "cpu.out and 4 more". */
+/* Gives "cpu.out" or "cpu.out and 4 more". */
 struct ppu_sources_text ppu_sources_text(const struct ppu_source_names *sources);
 
-/* What one upload holds. */
 struct ppu_finished {
-    struct ppu_profile *profile; /* NULL if the journal says that it has arrived everywhere. */
+    struct ppu_profile *profile; /* It is NULL if the journal says that it arrived everywhere. */
     struct ppu_series series;
     struct ppu_source_names sources;
-    size_t base_count;            /* The sources of the base that was subtracted from it. */
-    struct ppu_input_refs inputs; /* Only for a job with a journal. */
-    bool was_sent_before;         /* The journal has it, if only in doubt. */
-    const char *capture_name;     /* NULL unless it is a fresh capture. */
-    size_t order;                 /* The position of its first input. */
-    size_t column;                /* The one to show. */
-    size_t jobs;                  /* The threads that work on it may take; 0 is as 1. */
+    size_t base_count;            /* The base that was subtracted from it had so many sources. */
+    struct ppu_input_refs inputs; /* They are listed only for a job with a journal. */
+    bool was_sent_before;         /* The journal has it as arrived or in doubt. */
+    const char *capture_name;     /* It is NULL unless the profile is a fresh capture. */
+    size_t order;                 /* Its first input has this position in the walk. */
+    size_t column;                /* This column is the one to show. */
+    size_t jobs;                  /* Work on it may take so many threads, and at least 1. */
     bool gives_allocations;       /* An upload would send this heap profile as HEAP_ALLOC too. */
     bool has_counters;            /* An input counted since its process began. */
-    struct ppu_guess guess;       /* Of its first input, whatever -type says. */
-    const char *format;           /* Of its first input. */
-    struct ppu_buffer product;    /* What `process` makes for `commit`. */
+    struct ppu_guess guess;       /* This is the guess for its first input, whatever -type says. */
+    const char *format;           /* Its first input had this format. */
+    struct ppu_buffer product;    /* A consumer's `process` leaves here what its `commit` needs. */
 };
 
 void ppu_finished_free(struct ppu_finished *finished);
@@ -38,7 +37,7 @@ void ppu_finished_free(struct ppu_finished *finished);
  * `compare`. */
 struct ppu_consumer {
     void *context;
-    bool uploads; /* If so, each needs a type, and a heap may come as two profiles. */
+    bool uploads; /* If it uploads, each profile needs a type, and a heap may come as two. */
     /* Does the slow work, on several threads at once. It is skipped if `profile` is NULL, and may
      * be NULL itself. */
     ppu_status (*process)(void *context, struct ppu_finished *finished,

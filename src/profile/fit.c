@@ -15,7 +15,7 @@ struct fitting {
     const struct ppu_fit_options *options;
     struct ppu_profile *profile;
     struct ppu_stack_tree tree;
-    size_t light_frame; /* Where "(light stacks)" is in `frames`, for stacks that lose all. */
+    size_t light_frame; /* Stacks that lose all get "(light stacks)", which is here in `frames`. */
 };
 
 struct attempt {
@@ -46,7 +46,7 @@ static ppu_status fold(const struct fitting *fitting, size_t wanted, struct atte
     *folded = *profile;
     memset(&folded->samples, 0, sizeof folded->samples);
     memset(&folded->values, 0, sizeof folded->values);
-    /* From 1, the sample that ends on each branch. The last is for those that lost every frame. */
+    /* This numbers from 1 the sample that ends on each branch. The last is for emptied stacks. */
     size_t branch_count = fitting->tree.branches.count;
     PPU_AUTO_FREE uint32_t *numbers = ppu_calloc(branch_count + 1, sizeof *numbers);
     if (!numbers || !PPU_RESERVE(folded->samples, profile->samples.count) ||

@@ -55,7 +55,7 @@ static bool is_stand_in(const struct ppu_profile *profile, const struct ppu_func
            ppu_bytes_is(whole, "unknown");
 }
 
-/* 0 for a named location. Else one more than the string that tells where it lies. */
+/* Returns 0 for a named location, and else 1 plus the id of the string that tells where it lies. */
 static uint32_t place_if_unnamed(const struct ppu_profile *profile, uint32_t id)
 {
     const struct ppu_location *location = &profile->locations.items[id];

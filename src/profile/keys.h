@@ -1,11 +1,10 @@
-/* When two entries of a table count as one. Shared by those who add entries and who look for them.
- */
+/* Says when two entries of a table count as one, both for adding entries and for finding them. */
 #ifndef PPU_PROFILE_KEYS_H
 #define PPU_PROFILE_KEYS_H
 
 #include "profile/profile.h"
 
-/* Leaves out the load address, which changes from run to run. */
+/* The key leaves out the load address, which changes from run to run. */
 struct ppu_mapping_key {
     uint64_t pages;
     uint64_t offset;
@@ -76,8 +75,8 @@ static inline bool ppu_same_location(const struct ppu_location *a, const struct 
     return true;
 }
 
-/* Clears what a label of its kind does not have. False if nothing is left: to every pprof reader, a
- * key with no text, number or unit is no label. */
+/* Clears what a label of its kind does not have. Returns false if nothing is left. To every pprof
+ * reader, a key with no text, number or unit is no label. */
 static inline bool ppu_label_settle(struct ppu_label *label)
 {
     label->unit = label->text ? 0 : label->unit;

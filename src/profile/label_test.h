@@ -1,4 +1,4 @@
-/* The argument of -tagfocus and -tagignore, with pprof's meaning:
+/* Tests labels by the argument of -tagfocus or -tagignore, which has pprof's meaning:
  *   KEY=A,B    the label KEY has a text that matches A or B
  *   A,B        both A and B match some label, written as "key:text"
  *   [KEY=]N    a numeric label is N, or lies in N:M, N: or :M; each number may have a unit */
@@ -9,13 +9,13 @@
 #include "profile/profile.h"
 #include "profile/units.h"
 
-/* Zeroed is empty. It borrows from the text. */
+/* A test starts zeroed, and borrows from its text. */
 struct ppu_label_test {
     struct ppu_bytes key;
     PPU_ARRAY(struct ppu_pattern) patterns;
     bool is_range;
     enum ppu_dimension dimension;
-    long double least, most; /* In nanoseconds or bytes. */
+    long double least, most; /* They are in nanoseconds or bytes. */
 };
 
 /* `text` may be NULL. Free `test` after a failure too. */

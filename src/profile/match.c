@@ -11,7 +11,7 @@ struct search {
     pthread_rwlock_t *lock;
     struct ppu_match *match;
     bool lacks_memory;
-    /* The translations of the current block. */
+    /* These hold the translations of the current block. */
     union entry {
         struct ppu_bytes string;
         struct ppu_mapping mapping;
@@ -21,14 +21,15 @@ struct search {
     } block[BLOCK];
     PPU_ARRAY(struct ppu_line) lines;
     PPU_ARRAY(uint32_t) frames;
-    size_t first_frame; /* Where `frames` starts in the input. */
+    size_t first_frame; /* `frames` starts at this position in the input. */
     PPU_ARRAY(struct ppu_label) labels;
 };
 
-/* How match_table treats one kind of entry. `known` is the id of a candidate in the target. */
+/* A table tells match_table how to treat one kind of entry. `known` is a candidate's id in the
+ * target, and `translate` returns the entry's hash. */
 struct table {
-    uint64_t (*translate)(struct search *search, size_t id, union entry *entry); /* Its hash. */
-    /* What `is` reads of the target, to fetch it early: the entry, and what that points to. */
+    uint64_t (*translate)(struct search *search, size_t id, union entry *entry);
+    /* These give what `is` reads of the target, to fetch it early: the entry, and its body. */
     const void *(*entry)(const struct ppu_profile *target, uint32_t known);
     const void *(*body)(const struct ppu_profile *target, uint32_t known);
     bool (*is)(const struct search *search, const union entry *entry, uint32_t known);

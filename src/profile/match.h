@@ -9,7 +9,7 @@
 
 #define PPU_UNMATCHED UINT32_MAX
 
-/* For each entry of a profile, the id of the equal one in `target`, or PPU_UNMATCHED. That means
+/* A match gives for each entry the id of the equal one in `target`, or PPU_UNMATCHED. That means
  * only "not known": the target may have one all the same. Release it with free(). */
 struct ppu_match {
     const struct ppu_profile *target;
@@ -17,13 +17,12 @@ struct ppu_match {
     uint32_t ids[];
 };
 
-/* With nothing matched but the blanks that mean "none". NULL when out of memory. */
+/* Returns a match of only the blanks that mean "none", or NULL when out of memory. */
 struct ppu_match *ppu_match_new(const struct ppu_profile *profile, const struct ppu_profile *target)
     PPU_MUST_CHECK;
-/* The profile's stacks must lie in the order of their samples.
- * Sets profile->match, which ppu_profile_move_samples then uses; without memory, leaves it unset.
- * The target may grow meanwhile, under the write side of `lock`, which is held only in short turns.
- */
+/* Sets profile->match for ppu_profile_move_samples, unless memory is short. The profile's stacks
+ * must lie in the order of their samples. The target may grow meanwhile under the write side of
+ * `lock`, since this holds the read side only in short turns. */
 void ppu_profile_match(struct ppu_profile *profile, const struct ppu_profile *target,
                        pthread_rwlock_t *lock);
 

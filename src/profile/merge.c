@@ -9,7 +9,7 @@
 #include "profile/combine.h"
 #include "profile/type.h"
 
-/* The columns that the result and an input share, by their position in each. */
+/* Lists the columns that the result and an input share, by their position in each. */
 struct matching {
     size_t count;
     size_t in_result[PPU_MAX_COLUMNS];
@@ -76,7 +76,7 @@ static void match_columns(const struct ppu_profile *result, const struct ppu_pro
     }
 }
 
-/* Whether the profile is still of its type with only the `kept` columns. */
+/* Tells whether the profile is still of its type with only the `kept` columns. */
 static bool keeps_type(const struct ppu_profile *profile, const size_t *kept, size_t count)
 {
     if (count == profile->column_count) {

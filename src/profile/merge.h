@@ -5,7 +5,6 @@
 #include "base/note.h"
 #include "profile/profile.h"
 
-/* Zeroed is empty. */
 struct ppu_merge {
     struct ppu_profile *result;
     size_t input_count;

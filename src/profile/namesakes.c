@@ -1,5 +1,5 @@
-/* Functions of one name in one file are a family. If any two of a family lie in different
- * places, every one of them takes its place into its name. */
+/* Tells namesakes apart. Functions of one name in one file are a family. If any two of a family lie
+ * in different places, every one of them takes its place into its name. */
 #include "profile/namesakes.h"
 
 #include "base/buffer.h"
@@ -8,7 +8,7 @@
 
 #define ANONYMOUS "(anonymous"
 
-/* The file's name without its folders and its query. */
+/* Returns the file's name without its folders and its query. */
 static struct ppu_bytes short_name_of(struct ppu_bytes file)
 {
     struct ppu_bytes rest = file, path = ppu_bytes_cut(&rest, '?');
@@ -75,14 +75,14 @@ static bool cut_number(struct ppu_bytes *text, char mark)
     return true;
 }
 
-/* The name that a function shares with its namesakes, in two lengths. They differ only for an
- * anonymous function, and then lack their closing parenthesis. */
+/* A stem is the name that a function shares with its namesakes, in two lengths. They differ only
+ * for an anonymous function, and then lack their closing parenthesis. */
 struct stem {
     struct ppu_bytes with_line, without_line;
     bool is_anonymous;
 };
 
-/* False for a function that ppu_script_location gave no place. */
+/* Returns false for a function that ppu_script_location gave no place. */
 static bool find_stem(const struct ppu_profile *profile, const struct ppu_function *function,
                       struct stem *stem)
 {
@@ -109,7 +109,7 @@ static uint64_t family_of(const struct ppu_function *function, const struct stem
 static void separate(struct ppu_profile *profile, bool is_one_recording)
 {
     enum { HAS_NAMESAKES = 0 };
-    /* From a family to the system name of its only function, or to HAS_NAMESAKES. */
+    /* This maps a family to the system name of its only function, or to HAS_NAMESAKES. */
     PPU_AUTO(ppu_map_free) struct ppu_map families = {0};
     struct stem stem;
     bool any = false;

@@ -10,19 +10,19 @@
 
 /* Lines and columns count from 1, and 0 means unknown. */
 struct ppu_script_frame {
-    struct ppu_bytes name; /* Empty for a function that has none. */
+    struct ppu_bytes name; /* It is empty for a function that has none. */
     struct ppu_bytes file;
-    int64_t start_line, start_column; /* Of the function. */
-    int64_t line;                     /* Of the frame, */
-    uint32_t column;                  /* as is this. */
+    int64_t start_line, start_column; /* The function starts here. */
+    int64_t line;                     /* The frame is at this line and column. */
+    uint32_t column;
 };
 
-/* Failures stick to the profile, here and below. */
+/* Returns the frame's location. Failures stick to the profile, here and below. */
 uint32_t ppu_script_location(struct ppu_profile *profile, struct ppu_script_frame frame);
-/* For the profile of one recording, in which two places are two functions. */
+/* Renames the namesakes in the profile of one recording, where two places are two functions. */
 void ppu_namesakes_separate(struct ppu_profile *profile);
-/* For a merged profile, in which two places may be one function that moved. It separates only the
- * names that some input had separated. */
+/* Does so for a merged profile, where two places may be one function that moved. It separates only
+ * the names that some input had separated. */
 void ppu_namesakes_agree(struct ppu_profile *profile);
 /* Takes every place out of the names, so that they hold across versions of the code. */
 void ppu_namesakes_join(struct ppu_profile *profile);

@@ -1,4 +1,4 @@
-/* Profiles as gzipped pprof, the form that the API takes.
+/* Packs profiles as gzipped pprof, the form that the API takes.
  *
  * An upload's time is known only after it is compressed. So that is put in front as a stored
  * deflate block, which needs no second compression. An input's own gzip cannot be used again, since
@@ -15,13 +15,13 @@
 #include "base/note.h"
 #include "profile/profile.h"
 
-/* The most that ppu_packed_stamp adds. */
+/* ppu_packed_stamp adds at most so many bytes. */
 enum { PPU_STAMP_SIZE = 16 };
 
-/* Replaces the content of `out`. A large profile takes up to `jobs` threads; 0 is as 1. */
+/* Replaces the content of `out`. A large profile takes up to `jobs` threads, and at least 1. */
 ppu_status ppu_profile_pack(const struct ppu_profile *profile, size_t jobs, struct ppu_buffer *out,
                             struct ppu_error *err) PPU_MUST_CHECK;
-/* The same without its time. */
+/* Packs likewise, but leaves out the profile's time. */
 ppu_status ppu_profile_pack_unstamped(const struct ppu_profile *profile, size_t jobs,
                                       struct ppu_buffer *out, struct ppu_error *err) PPU_MUST_CHECK;
 /* Appends a copy, with a time, of a profile that was packed without one. */

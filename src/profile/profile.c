@@ -355,7 +355,7 @@ static bool same_labels(const struct ppu_label *a, const struct ppu_label *b, si
     return true;
 }
 
-/* pprof's order: text before numbers, then by key. */
+/* Follows pprof's order: texts come before numbers, and then the key decides. */
 static bool label_before(const struct ppu_profile *profile, const struct ppu_label *a,
                          const struct ppu_label *b)
 {
@@ -365,7 +365,7 @@ static bool label_before(const struct ppu_profile *profile, const struct ppu_lab
     return ppu_bytes_compare(profile->strings.items[a->key], profile->strings.items[b->key]) < 0;
 }
 
-/* A merge sort, because the values of one key keep their order and qsort may not. */
+/* This is a merge sort, because the values of one key must keep their order and qsort may not. */
 static void sort_labels(const struct ppu_profile *profile, struct ppu_label *labels, size_t count,
                         struct ppu_label *spare)
 {

@@ -1,4 +1,4 @@
-/* The profile model: pprof's tables, held as arrays and joined by index.
+/* A profile is pprof's tables, held as arrays and joined by index.
  *
  * Entry 0 of strings is "", and entry 0 of mappings, functions, locations and label_sets is a
  * blank that means "none". Mapping 1 is the main binary. A table may hold duplicates and unused
@@ -16,7 +16,7 @@
 
 enum { PPU_MAX_COLUMNS = 64, PPU_MAX_STACK_DEPTH = 1 << 20 };
 
-/* The API's ProfileType, with its numbers. */
+/* These are the values of the API's ProfileType. */
 enum ppu_type {
     PPU_TYPE_UNKNOWN = 0,
     PPU_TYPE_CPU = 1,
@@ -29,7 +29,7 @@ enum ppu_type {
 };
 enum { PPU_TYPE_COUNT = PPU_TYPE_HEAP_ALLOC + 1 };
 
-/* Go profiles that share a type but must not be added up. */
+/* Variants are Go profiles that share a type but must not be added up. */
 enum ppu_variant {
     PPU_VARIANT_NONE,
     PPU_VARIANT_MUTEX,
@@ -40,7 +40,7 @@ enum ppu_variant {
 };
 enum { PPU_VARIANT_COUNT = PPU_VARIANT_GOROUTINE_LEAK + 1 };
 
-/* Since when a format counts allocations and contention, in a profile that has no duration. */
+/* Tells since when a format counts allocations and contention, if a profile has no duration. */
 enum ppu_counting {
     PPU_COUNTS_SINCE_RECORDING,
     PPU_COUNTS_SINCE_START_IF_TIMED, /* Runtimes state a time, and converters do not. */
@@ -62,13 +62,13 @@ struct ppu_mapping {
     uint64_t offset;
     uint32_t file;
     uint32_t build_id;
-    uint32_t source_url; /* The server at which these addresses hold. Never encoded. */
-    uint32_t inode;      /* Its low bits, if a memory map told it. Never encoded. */
+    uint32_t source_url; /* These addresses hold at this server. It is never encoded. */
+    uint32_t inode;      /* A memory map may tell its low bits. It is never encoded. */
     bool has_functions;
     bool has_filenames;
     bool has_line_numbers;
     bool has_inline_frames;
-    bool has_stand_in_names; /* The binary, if it is found, replaces them. Never encoded. */
+    bool has_stand_in_names; /* The binary, if found, replaces them. It is never encoded. */
 };
 
 struct ppu_function {
@@ -87,13 +87,13 @@ struct ppu_line {
 struct ppu_location {
     uint64_t address;
     uint32_t mapping;
-    uint32_t first_line; /* In `lines`; the innermost inlined function comes first. */
-    uint32_t line_count; /* 0 for a bare address. */
+    uint32_t first_line; /* This indexes `lines`. The innermost inlined function comes first. */
+    uint32_t line_count; /* It is 0 for a bare address. */
     bool is_folded;
-    bool may_be_signal_handler; /* Only its name can tell. Never encoded. */
+    bool may_be_signal_handler; /* Only its name can tell. It is never encoded. */
 };
 
-/* A text label if `text` is not 0, else a number. */
+/* A label is a text if `text` is not 0, and else a number. */
 struct ppu_label {
     uint32_t key;
     uint32_t text;
@@ -102,12 +102,12 @@ struct ppu_label {
 };
 
 struct ppu_label_set {
-    uint32_t first; /* In `labels`. */
+    uint32_t first; /* This indexes `labels`. */
     uint32_t count;
 };
 
 struct ppu_sample {
-    size_t first_frame; /* In `frames`; the leaf comes first. */
+    size_t first_frame; /* This indexes `frames`. The leaf comes first. */
     uint32_t depth;
     uint32_t label_set;
 };
@@ -125,13 +125,13 @@ struct ppu_profile {
     uint32_t doc_url;
     PPU_ARRAY(uint32_t) comments;
 
-    /* What the input's format or place told. Never encoded. */
+    /* The input's format or place told these. They are never encoded. */
     enum ppu_type declared_type;
     enum ppu_variant variant;
     enum ppu_counting counting;
-    uint64_t content_id;     /* A fingerprint of the uncompressed bytes that it was read from. */
+    uint64_t content_id;     /* This hashes the uncompressed bytes that it was read from. */
     bool has_derived_time;   /* Its last column is ours: the counts times the period. */
-    int64_t file_time_nanos; /* When the oldest input was written; 0 if unknown. */
+    int64_t file_time_nanos; /* The oldest input was written then. It is 0 if unknown. */
 
     PPU_ARRAY(struct ppu_bytes) strings; /* Each has a zero byte after it. */
     PPU_ARRAY(struct ppu_mapping) mappings;
@@ -140,15 +140,15 @@ struct ppu_profile {
     PPU_ARRAY(struct ppu_location) locations;
     PPU_ARRAY(struct ppu_label) labels;
     PPU_ARRAY(struct ppu_label_set) label_sets;
-    PPU_ARRAY(uint32_t) frames; /* Location ids. Stacks lie here in the order of their samples. */
+    PPU_ARRAY(uint32_t) frames; /* These location ids lie in the order of their samples. */
     PPU_ARRAY(struct ppu_sample) samples;
-    PPU_ARRAY(int64_t) values; /* column_count for each sample. */
+    PPU_ARRAY(int64_t) values; /* Each sample has column_count of them. */
 
-    /* Private. An index catches up with its table when it is next used. */
+    /* The rest is private. An index catches up with its table when it is next used. */
     struct ppu_arena arena;
     struct ppu_index string_index, mapping_index, function_index, location_index, label_set_index,
         sample_index;
-    struct ppu_match *match; /* Its entries in another profile; forgotten with the indexes. */
+    struct ppu_match *match; /* It maps entries to another profile, and goes with the indexes. */
     enum ppu_profile_fault {
         PPU_PROFILE_SOUND,
         PPU_PROFILE_NO_MEMORY,
@@ -158,7 +158,7 @@ struct ppu_profile {
     } fault;
 };
 
-/* NULL when out of memory. */
+/* Returns NULL when out of memory. */
 struct ppu_profile *ppu_profile_new(void) PPU_MUST_CHECK;
 void ppu_profile_free(struct ppu_profile *profile);
 static inline void ppu_profile_drop(struct ppu_profile **profile)
@@ -180,7 +180,7 @@ uint32_t ppu_profile_cstring(struct ppu_profile *profile, const char *text);
 size_t ppu_profile_add_column(struct ppu_profile *profile, const char *name, const char *unit);
 void ppu_profile_set_period(struct ppu_profile *profile, const char *name, const char *unit,
                             int64_t period);
-/* Always appends. */
+/* Appends the mapping, even if an equal one exists. */
 uint32_t ppu_profile_add_mapping(struct ppu_profile *profile, struct ppu_mapping mapping);
 /* Gives the first mapping of the same piece of a binary, wherever that was loaded. */
 uint32_t ppu_profile_mapping(struct ppu_profile *profile, struct ppu_mapping mapping);
@@ -189,11 +189,11 @@ uint32_t ppu_profile_function(struct ppu_profile *profile, struct ppu_function f
  * the profile, here and below; nor may `labels`, `frames` or `values`. */
 uint32_t ppu_profile_location(struct ppu_profile *profile, struct ppu_location location,
                               const struct ppu_line *lines);
-/* The same with the hash in hand, so that a caller can prefetch location_index first. */
+/* Does the same with the hash in hand, so that a caller can prefetch location_index first. */
 uint32_t ppu_profile_hashed_location(struct ppu_profile *profile, uint64_t hash,
                                      const struct ppu_location *location,
                                      const struct ppu_line *lines);
-/* The location of a frame that is known by name only. */
+/* Gives the location of a frame that is known by name only. */
 uint32_t ppu_profile_frame(struct ppu_profile *profile, struct ppu_bytes name,
                            struct ppu_bytes file, int64_t line);
 /* Replaces a location's lines in place. */
@@ -201,13 +201,13 @@ void ppu_profile_set_lines(struct ppu_profile *profile, uint32_t location,
                            const struct ppu_line *lines, size_t count);
 /* Sorts `labels` into the order that makes equal sets equal. */
 uint32_t ppu_profile_label_set(struct ppu_profile *profile, struct ppu_label *labels, size_t count);
-/* The same without adding, so it is false for a new set. `spare` is room for `count` labels. */
+/* Finds the set without adding it, or returns false. `spare` is room for `count` labels. */
 bool ppu_profile_find_label_set(const struct ppu_profile *profile, struct ppu_label *labels,
                                 size_t count, struct ppu_label *spare, uint32_t *id);
 /* Adds `values` to the sample with this stack (leaf first) and these labels. */
 void ppu_profile_add_sample(struct ppu_profile *profile, const uint32_t *frames, size_t depth,
                             uint32_t label_set, const int64_t *values);
-/* The same with the hash in hand, so that a caller can prefetch sample_index first. */
+/* Does the same with the hash in hand, so that a caller can prefetch sample_index first. */
 void ppu_profile_add_hashed_sample(struct ppu_profile *profile, uint64_t hash,
                                    const uint32_t *frames, size_t depth, uint32_t label_set,
                                    const int64_t *values);
@@ -236,7 +236,7 @@ static inline struct ppu_line *ppu_location_lines(const struct ppu_profile *prof
     return profile->lines.items + profile->locations.items[location].first_line;
 }
 
-/* False if a sum overflows. */
+/* Returns false if a sum overflows. */
 static inline bool ppu_values_add(int64_t *sums, const int64_t *values, size_t count)
 {
     bool overflows = false;

@@ -1,4 +1,4 @@
-/* The bytes are the header, each table and each string in turn, every piece after its size. */
+/* Writes the header, each table and each string in turn, every piece after its size. */
 #include "profile/serialize.h"
 
 #include "base/compress.h"

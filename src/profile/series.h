@@ -1,4 +1,4 @@
-/* Which profiles belong together, and how an upload refers to the inputs that it holds. */
+/* Says which profiles belong together, and how an upload refers to the inputs that it holds. */
 #ifndef PPU_PROFILE_SERIES_H
 #define PPU_PROFILE_SERIES_H
 
@@ -7,7 +7,7 @@
 
 /* Profiles are combined only with those of the same series. */
 struct ppu_series {
-    const struct ppu_deployment *deployment; /* Interned. */
+    const struct ppu_deployment *deployment; /* It is interned, so its pointer can be compared. */
     enum ppu_type type;
     enum ppu_variant variant;
 };
@@ -33,20 +33,20 @@ static inline uint64_t ppu_series_hash(const struct ppu_series *series)
 /* Stands for a baseline that was not recorded. */
 #define PPU_UNKNOWN_BASELINE UINT64_MAX
 
-/* The part of a process's life that the growth of a counter covers. It is zeroed for what is no
- * counter. */
+/* A span is the part of a process's life that the growth of a counter covers. It is zeroed for what
+ * is no counter. */
 struct ppu_span {
-    uint64_t baseline; /* The id of the snapshot that was subtracted; 0 for the whole life. */
-    uint64_t process;  /* The id of one of its snapshots, which names it from run to run. */
-    uint64_t evidence; /* A fingerprint of its binary, addresses and instance. */
+    uint64_t baseline; /* The snapshot with this id was subtracted. 0 means the whole life. */
+    uint64_t process;  /* The id of one of its snapshots names the process from run to run. */
+    uint64_t evidence; /* This hashes its binary, addresses and instance. */
     int64_t from_nanos;
     int64_t to_nanos;
-    int64_t total; /* Of the counter at the end. */
+    int64_t total; /* The counter had this total at the end. */
     enum ppu_variant variant;
 };
 
 struct ppu_input_ref {
-    uint64_t id; /* Follows from the content, so it is the same under any name or compression. */
+    uint64_t id; /* It follows from the content, so it is the same under any name or compression. */
     struct ppu_span span;
 };
 

@@ -6,7 +6,7 @@
 
 struct building {
     struct ppu_stack_tree *tree;
-    struct ppu_index children; /* By their parent and first frame. */
+    struct ppu_index children; /* It finds a branch by its parent and first frame. */
 };
 
 void ppu_stack_tree_free(struct ppu_stack_tree *tree)
@@ -75,7 +75,7 @@ static inline uint32_t step_down(struct building *building, struct ppu_branch re
 ppu_status ppu_stack_tree_build(struct ppu_stack_tree *tree, const struct ppu_profile *profile,
                                 size_t column, struct ppu_error *err)
 {
-    enum { MOST_NEW_BRANCHES = 2 }; /* For one sample: a split, and its own end. */
+    enum { MOST_NEW_BRANCHES = 2 }; /* One sample may add a split, and its own end. */
     PPU_AUTO(drop_building) struct building building = {.tree = tree};
     tree->leaves = ppu_calloc(profile->samples.count, sizeof *tree->leaves);
     if (!tree->leaves || !PPU_PUSH(tree->branches, (struct ppu_branch){0}) ||

@@ -1,4 +1,4 @@
-/* Stages that take frames, samples or labels out of a profile. Each may replace `*profile`. */
+/* These stages take frames, samples or labels out of a profile. Each may replace `*profile`. */
 #ifndef PPU_PROFILE_TRIM_H
 #define PPU_PROFILE_TRIM_H
 
@@ -10,14 +10,14 @@
 ppu_status ppu_profile_prune(struct ppu_profile **profile, const struct ppu_cancel *cancel,
                              const struct ppu_notes *notes, struct ppu_error *err) PPU_MUST_CHECK;
 
-/* Regular expressions; each may be NULL. */
+/* Each field is a regular expression, or NULL. */
 struct ppu_filter {
-    const char *focus;       /* Keeps samples with a function, file or binary that matches. */
-    const char *ignore;      /* Drops those. */
-    const char *hide;        /* Takes such frames out of the stacks. */
-    const char *tag_focus;   /* Keeps samples by their labels; see label_test.h. */
-    const char *tag_ignore;  /* Drops those. */
-    const char *drop_labels; /* Removes labels whose whole key matches. */
+    const char *focus;       /* It keeps samples with a function, file or binary that matches. */
+    const char *ignore;      /* It drops such samples. */
+    const char *hide;        /* It takes such frames out of the stacks. */
+    const char *tag_focus;   /* It keeps samples by their labels (label_test.h). */
+    const char *tag_ignore;  /* It drops such samples. */
+    const char *drop_labels; /* It removes labels whose whole key matches. */
 };
 
 static inline bool ppu_filter_drops_samples(const struct ppu_filter *filter)
@@ -26,7 +26,7 @@ static inline bool ppu_filter_drops_samples(const struct ppu_filter *filter)
            filter->tag_ignore;
 }
 
-/* PPU_USAGE if one does not compile. */
+/* Fails with PPU_USAGE if an expression does not compile. */
 ppu_status ppu_filter_check(const struct ppu_filter *filter, struct ppu_error *err) PPU_MUST_CHECK;
 ppu_status ppu_profile_filter(struct ppu_profile **profile, const struct ppu_filter *filter,
                               const struct ppu_cancel *cancel, const struct ppu_notes *notes,

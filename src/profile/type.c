@@ -52,7 +52,7 @@ static enum ppu_type type_by_go_rule(const char *name)
 static enum ppu_type type_by_word(const char *name)
 {
     static const struct {
-        const char *word; /* Ending in `_`, it is a prefix. */
+        const char *word; /* A word that ends in `_` is a prefix. */
         enum ppu_type type;
     } words[] = {
         {"cpu", PPU_TYPE_CPU},

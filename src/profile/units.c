@@ -1,5 +1,5 @@
-/* Sizes are in powers of 1,024, as in pprof. An amount is shown in the coarsest unit of which it
- * has at least one. */
+/* Parses and shows units. Sizes are in powers of 1,024, as in pprof. An amount is shown in the
+ * coarsest unit of which it has at least one. */
 #include "profile/units.h"
 
 #include <math.h>
@@ -14,7 +14,7 @@ static const struct {
     const char *name;
     struct ppu_unit unit;
 } units[] = {
-    /* Within a dimension, from fine to coarse. */
+    /* Within a dimension, the units go from fine to coarse. */
     {"ns", "nanosecond", {PPU_UNIT_TIME, 1}},
     {"us", "microsecond", {PPU_UNIT_TIME, PPU_MICROSECOND}},
     {"ms", "millisecond", {PPU_UNIT_TIME, PPU_MILLISECOND}},

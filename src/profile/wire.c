@@ -19,8 +19,8 @@ size_t ppu_wire_small_varints_portable(struct ppu_wire *run, uint32_t *out)
 #if defined(__x86_64__)
 #include <immintrin.h>
 
-/* Indexed by the continuation bits of eight bytes: how to spread the varints that end within them
- * over eight 32-bit lanes. */
+/* For the continuation bits of eight bytes, these tell how to spread the varints that end within
+ * them over eight 32-bit lanes. */
 static _Alignas(32) uint8_t spreads[256][32];
 static struct {
     uint8_t bytes;

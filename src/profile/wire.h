@@ -1,4 +1,4 @@
-/* Protobuf's wire format, and the field numbers of profile.proto. */
+/* Reads and writes protobuf's wire format, and has the field numbers of profile.proto. */
 #ifndef PPU_PROFILE_WIRE_H
 #define PPU_PROFILE_WIRE_H
 
@@ -52,8 +52,8 @@ struct ppu_wire {
 struct ppu_field {
     uint64_t number;
     unsigned kind;
-    uint64_t value;       /* For WIRE_VARINT. */
-    struct ppu_wire body; /* For WIRE_BYTES. */
+    uint64_t value;       /* WIRE_VARINT sets this. */
+    struct ppu_wire body; /* WIRE_BYTES sets this. */
 };
 
 static inline struct ppu_wire ppu_wire_of(struct ppu_bytes bytes)
@@ -94,7 +94,7 @@ static inline size_t ppu_wire_short_varint(const uint8_t *at, uint64_t *value)
     return ends ? (size_t)__builtin_ctzll(ends) / 8 + 1 : 0;
 }
 
-/* False if the field is malformed or runs past the end. */
+/* Returns false if the field is malformed or runs past the end. */
 __attribute__((always_inline)) static inline bool ppu_wire_field(struct ppu_wire *wire,
                                                                  struct ppu_field *field)
 {
@@ -134,7 +134,7 @@ __attribute__((always_inline)) static inline bool ppu_wire_field(struct ppu_wire
  * how many. `out` needs room for one per byte, plus WIRE_RUN_SLACK. Bytes up to `readable_end`
  * may be loaded. */
 size_t ppu_wire_small_varints(struct ppu_wire *run, const uint8_t *readable_end, uint32_t *out);
-/* The same without vector instructions. */
+/* Does the same without vector instructions. */
 size_t ppu_wire_small_varints_portable(struct ppu_wire *run, uint32_t *out);
 
 static inline uint8_t *ppu_wire_put_varint(uint8_t *at, uint64_t value)
