@@ -15,7 +15,7 @@
 
 struct upload_of_version_1 {
     uint32_t entry;
-    enum ppu_variant variant; /* The suffix of its service, if it has one. */
+    enum ppu_variant variant; /* Its service may end in this variant's name. */
 };
 
 struct file_of_input {
@@ -25,7 +25,7 @@ struct file_of_input {
 
 struct ppu_earlier_records {
     uint32_t send_count;
-    struct ppu_map entry_by_file; /* Version 2. */
+    struct ppu_map entry_by_file; /* Only version 2 fills this. */
     PPU_ARRAY(struct upload_of_version_1) uploads;
     struct ppu_map upload_by_digest;
     PPU_ARRAY(struct file_of_input) files;
@@ -62,7 +62,7 @@ static uint64_t file_key(uint64_t digest, uint64_t part, bool has_base)
     return ppu_hash_pair(digest, part << 1 | (part && has_base));
 }
 
-/* "TIME SINK SERVICE TYPE PLACE HASH.OCCURRENCE.PART.PARTNER..." */
+/* Takes "TIME SINK SERVICE TYPE PLACE HASH.OCCURRENCE.PART.PARTNER..." */
 static ppu_status take_send(struct ppu_journal *journal, struct ppu_bytes rest,
                             struct ppu_error *err)
 {
@@ -110,7 +110,7 @@ static enum ppu_variant cut_variant(struct ppu_bytes *service, enum ppu_type typ
     return PPU_VARIANT_NONE;
 }
 
-/* "TIME HASH OCCURRENCE SINK SERVICE TYPE". The user may have named the service with such a
+/* Takes "TIME HASH OCCURRENCE SINK SERVICE TYPE". The user may have named the service with such a
  * suffix, so it gets an entry under both names. These have no numbers, and only hold the time. */
 static ppu_status take_version_1(struct ppu_journal *journal, struct ppu_bytes rest, bool is_done,
                                  struct ppu_error *err)
@@ -161,7 +161,7 @@ ppu_status ppu_earlier_take(struct ppu_journal *journal, struct ppu_bytes line,
                : take_version_1(journal, line, ppu_bytes_is(kind, "done"), err);
 }
 
-bool ppu_journal_needs_files(struct ppu_journal *journal)
+bool ppu_journal_has_earlier_lines(struct ppu_journal *journal)
 {
     return journal && journal->earlier && !journal->options.sends_again;
 }
@@ -177,7 +177,7 @@ static struct hex hex_of(const struct ppu_digest *digest)
     return hex;
 }
 
-/* Gives 0 when out of memory. */
+/* Returns how often the key has now occurred, or 0 when out of memory. */
 static uint32_t count_occurrence(struct ppu_earlier_records *earlier, uint64_t key)
 {
     uint32_t count = ppu_map_value(&earlier->occurrences, key);
@@ -219,7 +219,7 @@ ppu_status ppu_journal_recognize_file(struct ppu_journal *journal, const struct 
                                       bool has_base, const struct ppu_input_in_file *inputs,
                                       size_t count, struct ppu_error *err)
 {
-    if (!ppu_journal_needs_files(journal) || !count) {
+    if (!ppu_journal_has_earlier_lines(journal) || !count) {
         return PPU_OK;
     }
     PPU_JOURNAL_LOCK(journal);
@@ -252,7 +252,7 @@ static int compare_times(const void *left, const void *right)
                                           : PPU_COMPARE(a, b);
 }
 
-/* Whether an entry with inputs has been made from it: such a one has its series key and time. */
+/* Tells whether an entry with inputs was made from this one, and so has its series key and time. */
 static bool is_recognized(const struct ppu_journal *journal, uint32_t entry)
 {
     const struct ppu_entry_record *record = &journal->entries.items[entry - 1];
@@ -288,7 +288,8 @@ ppu_status ppu_journal_recognize_upload(struct ppu_journal *journal,
                                         const struct ppu_series *series,
                                         const struct ppu_input_refs *inputs, struct ppu_error *err)
 {
-    if (!ppu_journal_needs_files(journal) || !journal->earlier->uploads.count || !inputs->count) {
+    if (!ppu_journal_has_earlier_lines(journal) || !journal->earlier->uploads.count ||
+        !inputs->count) {
         return PPU_OK;
     }
     PPU_JOURNAL_LOCK(journal);
@@ -326,7 +327,7 @@ ppu_status ppu_journal_recognize_upload(struct ppu_journal *journal,
 bool ppu_journal_has_unknown_upload(struct ppu_journal *journal, const struct ppu_series *series,
                                     int64_t from_nanos, int64_t to_nanos)
 {
-    if (!ppu_journal_needs_files(journal)) {
+    if (!ppu_journal_has_earlier_lines(journal)) {
         return false;
     }
     bool has = false;

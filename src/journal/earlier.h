@@ -1,4 +1,4 @@
-/* The lines of journal versions 1 and 2, for the journal to hand over. */
+/* Reads the lines of journal versions 1 and 2, which journal.c hands over. */
 #ifndef PPU_JOURNAL_EARLIER_H
 #define PPU_JOURNAL_EARLIER_H
 

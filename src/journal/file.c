@@ -1,5 +1,5 @@
-/* Two locks guard the file. flock is held for as long as it is open: by one run, or by all that
- * share it. Those that share it take turns at appending under a lock of fcntl. */
+/* Reads and appends the journal's lines under two locks. flock is held for as long as the file is
+ * open, by one run or by all that share it. Those take turns at appending under a lock of fcntl. */
 #include "journal/file.h"
 
 #include "base/clock.h"
@@ -64,7 +64,7 @@ static ppu_status take_line(struct ppu_journal_file *file, struct ppu_bytes line
     if (status != PPU_BAD_PROFILE) {
         return status;
     }
-    /* A default journal is not synced, so a power cut can damage them. The rest is still true. */
+    /* A default journal is not synced, so a power cut can damage a line. The rest is still true. */
     return is_named(file)
                ? ppu_fail(err, PPU_FAILED,
                           "restore the journal; without it, a rerun uploads everything again",

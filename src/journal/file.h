@@ -1,4 +1,4 @@
-/* The journal as a file: a header, and then lines with a checksum that are only appended. */
+/* A journal's file is a header, and then lines with a checksum that are only appended. */
 #ifndef PPU_JOURNAL_FILE_H
 #define PPU_JOURNAL_FILE_H
 
@@ -16,7 +16,7 @@ struct ppu_journal_file {
     ppu_journal_line_taker *take;
     void *context;
     int fd;
-    off_t whole_size; /* The size of the complete lines that have been read. */
+    off_t whole_size; /* The complete lines that have been read take so many bytes. */
     size_t line_count;
     bool has_earlier_header;
     bool has_turn;

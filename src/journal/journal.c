@@ -6,7 +6,7 @@
 
 #include <unistd.h>
 
-/* That is about 400,000 uploads. */
+/* This size holds about 400,000 uploads. */
 enum { LARGEST_DEFAULT_JOURNAL = 64 * 1024 * 1024 };
 
 static ppu_status take_line(void *journal, struct ppu_bytes line, struct ppu_error *err)
@@ -42,7 +42,7 @@ static bool is_line_remembered(void *context, struct ppu_bytes line)
            is_remembered(expiry, position);
 }
 
-/* Forgets the profiles that the service has forgotten. It waits until a quarter can go, so that the
+/* Forgets the profiles that the server has forgotten. It waits until a quarter can go, so that the
  * file is seldom written anew. Past the size limit the older half goes too, unless it is enough to
  * drop the lines about objects, which only save time. */
 static void forget_old_entries(struct ppu_journal *journal)
@@ -210,7 +210,7 @@ ppu_status ppu_journal_list_spans(struct ppu_journal *journal, const struct ppu_
         uint32_t position = ppu_map_value(
             &journal->span_by_series,
             ppu_series_key(ppu_sink_hash(journal, i), ppu_service_of(series), series->type));
-        for (; position; position = journal->spans.items[position - 1].earlier) {
+        for (; position; position = journal->spans.items[position - 1].previous) {
             const struct ppu_span_record *record = &journal->spans.items[position - 1];
             if (ppu_records_is_live(journal, record->entry) && !PPU_PUSH(*spans, record->ref)) {
                 return ppu_out_of_memory(err);
@@ -226,7 +226,7 @@ static bool is_time_taken(const struct ppu_journal *journal, const char *service
     uint64_t series_key = ppu_series_key(ppu_main_sink_hash(journal), ppu_bytes_of(service), type);
     uint32_t position = ppu_records_entry_at(journal, series_key, time_nanos);
     while (position && !ppu_records_is_live(journal, position)) {
-        position = journal->entries.items[position - 1].earlier_at_its_time;
+        position = journal->entries.items[position - 1].previous_at_its_time;
     }
     return position != 0;
 }

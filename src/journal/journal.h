@@ -1,4 +1,4 @@
-/* The record of which inputs went where, which keeps a rerun from sending them again
+/* The journal records which inputs went where, so that a rerun does not send them again
  * (docs/stored-formats.md). Every function is thread-safe. Those that only look take NULL as an
  * empty journal. */
 #ifndef PPU_JOURNAL_JOURNAL_H
@@ -11,9 +11,9 @@
 enum { PPU_MOST_JOURNAL_SINKS = 8 };
 
 enum ppu_journal_kind {
-    PPU_JOURNAL_NAMED,   /* By -journal. One run has it at a time, and any fault is an error. */
-    PPU_JOURNAL_OF_RUN,  /* A default one, kept until its command has finished. */
-    PPU_JOURNAL_OF_TIMES /* A default one for -keep_time, which runs share. */
+    PPU_JOURNAL_NAMED, /* -journal names it. One run has it at a time, and any fault is an error. */
+    PPU_JOURNAL_OF_RUN,  /* This default one is kept until its command has finished. */
+    PPU_JOURNAL_OF_TIMES /* This default one is for -keep_time, and runs share it. */
 };
 
 /* The strings must outlive the journal. */
@@ -22,8 +22,8 @@ struct ppu_journal_options {
     const char *path;
     bool read_only;   /* It changes nothing, and a missing file is an empty journal. */
     bool sends_again; /* It records as usual, but finds no input. */
-    /* The names of the sinks, without spaces. Each gets an input once. The last is the main one,
-     * which is the remote sink if there is one. */
+    /* These name the sinks, without spaces. Each sink gets an input once. The last is the main
+     * sink, which is the remote one if there is one. */
     const char *sinks[PPU_MOST_JOURNAL_SINKS];
     size_t sink_count;
     const struct ppu_notes *notes;
@@ -33,17 +33,17 @@ enum ppu_outcome {
     PPU_OUTCOME_UNKNOWN,
     PPU_OUTCOME_ARRIVED,
     PPU_OUTCOME_NOT_ARRIVED,
-    /* Only for settling: it has arrived, and so the entries that it replaces had not. */
+    /* Only ppu_journal_settle takes this: the entry arrived, so those that it replaces had not. */
     PPU_OUTCOME_ARRIVED_AS_NEW,
 };
 
-/* One attempt to send one upload to one sink. It is in doubt while its outcome is unknown. */
+/* An entry is one attempt to send one upload to one sink. Without an outcome it is in doubt. */
 struct ppu_journal_entry {
-    uint32_t number;   /* From 1. */
-    uint32_t replaces; /* The entry in doubt that this one sends again, or 0. */
+    uint32_t number;   /* Entries count from 1. */
+    uint32_t replaces; /* This numbers the entry in doubt that it sends again, or is 0. */
     int64_t time_nanos;
-    const char *service; /* A deployment's identity, without the suffix of a variant. */
-    const char *version; /* NULL if it was not recorded. */
+    const char *service; /* This is a deployment's identity, without the suffix of a variant. */
+    const char *version; /* It is NULL if it was not recorded. */
     enum ppu_type type;
     bool is_set_apart; /* It went to the service of its variant. */
     uint32_t input_count;
@@ -52,28 +52,26 @@ struct ppu_journal_entry {
     bool is_undecidable;
 };
 
-/* What the sinks have of one input. It is zeroed if none has anything. */
+/* Tells what the sinks have of one input. It is zeroed if none has anything. */
 struct ppu_sent {
-    uint64_t key;     /* The same for all inputs that went together. */
+    uint64_t key;     /* All inputs that went in one upload have the same key. */
     bool is_complete; /* It has arrived at every sink. */
     struct ppu_span span;
 };
 
 struct ppu_journal;
 
-/* journal.c */
-
 ppu_status ppu_journal_open(const struct ppu_journal_options *options, struct ppu_journal **journal,
                             struct ppu_error *err) PPU_MUST_CHECK;
 void ppu_journal_close(struct ppu_journal *journal);
-/* Tells that the command has done all its work, so that a journal of that run can go. */
+/* Call this once the command has done all its work. It deletes a PPU_JOURNAL_OF_RUN. */
 void ppu_journal_finish(struct ppu_journal *journal);
 /* For this run, forgets what has arrived at the main sink but is no longer there. */
 void ppu_journal_forget_absent(struct ppu_journal *journal,
                                bool (*is_there)(void *context, const struct ppu_journal_entry *),
                                void *context);
 
-/* For a named journal: what the first run recorded under this name and `service`, or NULL. */
+/* Gives what the first run of a named journal recorded under `name` and `service`, or NULL. */
 ppu_status ppu_journal_setting(struct ppu_journal *journal, const char *name, const char *service,
                                const char **value, struct ppu_error *err) PPU_MUST_CHECK;
 ppu_status ppu_journal_set(struct ppu_journal *journal, const char *name, const char *service,
@@ -82,14 +80,14 @@ ppu_status ppu_journal_set(struct ppu_journal *journal, const char *name, const 
 bool ppu_journal_is_empty(struct ppu_journal *journal);
 struct ppu_sent ppu_journal_look_up(struct ppu_journal *journal, const struct ppu_series *series,
                                     uint64_t id);
-/* The entry that may have sent the input to one sink; zeroed if there is none. */
+/* Returns the entry that may have sent the input to one sink, or a zeroed one. */
 struct ppu_journal_entry ppu_journal_find(struct ppu_journal *journal, size_t sink,
                                           const struct ppu_series *series, uint64_t id);
 /* Appends every snapshot of the series whose growth may have been sent. */
 ppu_status ppu_journal_list_spans(struct ppu_journal *journal, const struct ppu_series *series,
                                   struct ppu_input_refs *spans, struct ppu_error *err)
     PPU_MUST_CHECK;
-/* The types that the main sink may have at this microsecond, as a mask of 1 << type. */
+/* Returns the types that the main sink may have at this microsecond, as a mask of 1 << type. */
 unsigned ppu_journal_types_at(struct ppu_journal *journal, const char *service, int64_t time_nanos);
 
 /* Records `entry` with its inputs, and gives it its number. Unless its outcome is known, it is on
@@ -105,7 +103,7 @@ ppu_status ppu_journal_settle(struct ppu_journal *journal, uint32_t number,
 
 /* objects.c: a rerun need not fetch an object of a bucket once all that came of it has arrived. */
 
-/* An input that must have arrived, as this type, before `object` can be left in its bucket. */
+/* A need is an input that must have arrived, as this type, before a rerun can skip `object`. */
 struct ppu_object_need {
     uint64_t object;
     struct ppu_series series;
@@ -123,21 +121,21 @@ ppu_status ppu_journal_list_needs(struct ppu_journal *journal, uint64_t object,
                                   const struct ppu_deployment *usual,
                                   struct ppu_object_needs *needs, struct ppu_error *err)
     PPU_MUST_CHECK;
-/* `needs` are all of one object. One without an id stands for a file that is no profile. */
+/* Records the needs of one object. A need without an id only marks the object as read. */
 ppu_status ppu_journal_add_object(struct ppu_journal *journal, const struct ppu_object_need *needs,
                                   size_t count, struct ppu_error *err) PPU_MUST_CHECK;
 
-/* earlier.c: entries that know their inputs only by the files that they came in. */
+/* earlier.c: entries of versions 1 and 2 know their inputs only by the files that they came in. */
 
 struct ppu_input_in_file {
     struct ppu_series series;
-    uint32_t part; /* Among the file's profiles of its type, from 1. */
+    uint32_t part; /* It counts from 1 among the file's profiles of its type. */
     int64_t time_nanos;
     struct ppu_input_ref ref; /* A counter's span is its whole life. */
 };
 
-/* Whether there are such entries. If not, the calls below do nothing. */
-bool ppu_journal_needs_files(struct ppu_journal *journal);
+/* Tells whether there are such entries. If not, the calls below do nothing. */
+bool ppu_journal_has_earlier_lines(struct ppu_journal *journal);
 /* Introduces the inputs of each file, in the order of the walk, before they are looked up.
  * `digest` is that of the file's bytes. */
 ppu_status ppu_journal_recognize_file(struct ppu_journal *journal, const struct ppu_digest *digest,
@@ -148,7 +146,7 @@ ppu_status ppu_journal_recognize_upload(struct ppu_journal *journal,
                                         const struct ppu_series *series,
                                         const struct ppu_input_refs *inputs, struct ppu_error *err)
     PPU_MUST_CHECK;
-/* Whether it has an upload of the series between these times, and cannot tell of which inputs. */
+/* Tells whether the series has an upload between these times whose inputs are not known. */
 bool ppu_journal_has_unknown_upload(struct ppu_journal *journal, const struct ppu_series *series,
                                     int64_t from_nanos, int64_t to_nanos);
 

@@ -1,5 +1,5 @@
-/* What the journal knows of objects in buckets. A "needs" line lists, for one generation of an
- * object, each input that must have arrived, as "SERVICE TYPE VARIANT ID". */
+/* Records what the journal knows of objects in buckets. A "needs" line lists, for one generation of
+ * an object, each input that must have arrived, as "SERVICE TYPE VARIANT ID". */
 #include "journal/records.h"
 
 #include <inttypes.h>
@@ -19,7 +19,7 @@ static bool cut_need(struct ppu_bytes *rest, struct need *need)
            ppu_cut_number(rest, ' ', 16, &need->id);
 }
 
-/* The text stays where it is, so it can be read without the lock. NULL if there is no line. */
+/* Returns the object's line, or NULL. The text never moves, so it can be read without the lock. */
 static const char *needs_of(struct ppu_journal *journal, uint64_t object)
 {
     PPU_JOURNAL_LOCK(journal);

@@ -49,7 +49,6 @@ const char *ppu_records_text(const struct ppu_journal *journal, const struct ppu
     return position ? journal->texts.items[position - 1] : NULL;
 }
 
-/* NULL when out of memory. */
 static const char *keep_text(struct ppu_journal *journal, struct ppu_map *map, uint64_t key,
                              struct ppu_bytes text)
 {
@@ -90,7 +89,7 @@ ppu_status ppu_records_add_entry(struct ppu_journal *journal, struct ppu_bytes s
     record.entry.service = intern(journal, service);
     uint64_t series_key = series_key_of(&record);
     uint32_t position = (uint32_t)journal->entries.count + 1;
-    record.earlier_at_its_time = ppu_records_entry_at(journal, series_key, entry.time_nanos);
+    record.previous_at_its_time = ppu_records_entry_at(journal, series_key, entry.time_nanos);
     if (!record.entry.service || !PPU_PUSH(journal->entries, record) ||
         !ppu_map_put(&journal->entry_by_time, time_key(series_key, entry.time_nanos), position) ||
         (entry.number && !ppu_map_put(&journal->entry_by_number, entry.number, position))) {
@@ -104,7 +103,7 @@ ppu_status ppu_records_add_entry(struct ppu_journal *journal, struct ppu_bytes s
     return PPU_OK;
 }
 
-/* "ID", or for a counter "ID:BASELINE:PROCESS:EVIDENCE:FROM:TO:TOTAL:VARIANT" */
+/* Parses "ID", or for a counter "ID:BASELINE:PROCESS:EVIDENCE:FROM:TO:TOTAL:VARIANT". */
 static bool parse_input(struct ppu_bytes word, struct ppu_input_ref *ref)
 {
     uint64_t fields[8] = {0};
@@ -169,7 +168,7 @@ static struct ppu_bytes value_of(struct ppu_bytes word, struct ppu_buffer *stora
     return ppu_buffer_bytes(storage);
 }
 
-/* "NUMBER REPLACES TIME SINK SERVICE TYPE PLACE =VERSION INPUT..." */
+/* Takes "NUMBER REPLACES TIME SINK SERVICE TYPE PLACE =VERSION INPUT...". */
 static ppu_status take_upload(struct ppu_journal *journal, struct ppu_bytes rest,
                               struct ppu_error *err)
 {
@@ -197,7 +196,7 @@ static ppu_status take_upload(struct ppu_journal *journal, struct ppu_bytes rest
     return PPU_OK;
 }
 
-/* "NAME SINK SERVICE =VALUE". The first such line counts. */
+/* Takes "NAME SINK SERVICE =VALUE". The first such line counts. */
 static ppu_status take_setting(struct ppu_journal *journal, struct ppu_bytes line,
                                struct ppu_error *err)
 {
@@ -280,7 +279,7 @@ const struct ppu_input_record *ppu_records_find(const struct ppu_journal *journa
 {
     uint32_t position = ppu_map_value(&journal->input_by_id, ppu_hash_pair(series_key, id));
     while (position && !ppu_records_is_live(journal, journal->inputs.items[position - 1].entry)) {
-        position = journal->inputs.items[position - 1].earlier;
+        position = journal->inputs.items[position - 1].previous;
     }
     return position && !journal->options.sends_again ? &journal->inputs.items[position - 1] : NULL;
 }

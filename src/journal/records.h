@@ -1,4 +1,4 @@
-/* The journal in memory. Only lines change it, whether they are read at the start or appended
+/* Holds the journal in memory. Only lines change it, whether they are read at the start or appended
  * later, so it always agrees with the file. The caller holds the lock. */
 #ifndef PPU_JOURNAL_RECORDS_H
 #define PPU_JOURNAL_RECORDS_H
@@ -12,20 +12,20 @@ struct ppu_entry_record {
     struct ppu_journal_entry entry;
     uint64_t sink;
     uint32_t replaced_by;
-    uint32_t earlier_at_its_time;
+    uint32_t previous_at_its_time;
     bool is_absent; /* The sink was seen not to have it. */
 };
 
 struct ppu_input_record {
     uint32_t entry;
-    uint32_t earlier; /* The record before it of this input under this series key. */
+    uint32_t previous; /* That record has the same input and series key. */
     uint32_t span;
 };
 
 struct ppu_span_record {
     struct ppu_input_ref ref;
     uint32_t entry;
-    uint32_t earlier; /* The span before it under this series key. */
+    uint32_t previous; /* That span has the same series key. */
 };
 
 struct ppu_journal {
@@ -41,8 +41,8 @@ struct ppu_journal {
     struct ppu_map text_by_content, text_by_setting, text_by_object;
     struct ppu_arena arena;
     uint32_t last_number;
-    size_t upload_bytes;                 /* The size of the lines of the entries. */
-    struct ppu_earlier_records *earlier; /* NULL unless the file has lines of earlier versions. */
+    size_t upload_bytes;                 /* The lines of the entries take so many bytes. */
+    struct ppu_earlier_records *earlier; /* It is NULL without lines of earlier versions. */
 };
 
 static inline void ppu_journal_unlock(struct ppu_journal **journal)
@@ -84,7 +84,7 @@ static inline struct ppu_bytes ppu_service_of(const struct ppu_series *series)
     return ppu_bytes_of(ppu_deployment_identity(series->deployment));
 }
 
-/* False unless the text up to `separator` is a number in this base. */
+/* Cuts off the text up to `separator`. Returns false unless it is a number in this base. */
 bool ppu_cut_number(struct ppu_bytes *rest, char separator, int base, uint64_t *number);
 /* Cuts off a word, and gives the type that it names. */
 enum ppu_type ppu_cut_type(struct ppu_bytes *rest);
@@ -100,18 +100,18 @@ ppu_status ppu_records_add_entry(struct ppu_journal *journal, struct ppu_bytes s
                                  struct ppu_bytes service, struct ppu_journal_entry entry,
                                  struct ppu_error *err) PPU_MUST_CHECK;
 
-/* Whether the sink has the entry's profile, or may have. */
+/* Tells whether the sink has the entry's profile, or may have. */
 bool ppu_records_is_live(const struct ppu_journal *journal, uint32_t entry);
 struct ppu_journal_entry ppu_records_entry(const struct ppu_journal *journal, uint32_t position);
-/* The latest record of the input whose entry is live, or NULL. */
+/* Returns the latest record of the input whose entry is live, or NULL. */
 const struct ppu_input_record *ppu_records_find(const struct ppu_journal *journal,
                                                 uint64_t series_key, uint64_t id);
 struct ppu_sent ppu_records_look_up(const struct ppu_journal *journal, struct ppu_bytes service,
                                     enum ppu_type type, uint64_t id);
-/* The position of the latest entry of this series key and microsecond. */
+/* Returns the position of the latest entry of this series key and microsecond. */
 uint32_t ppu_records_entry_at(const struct ppu_journal *journal, uint64_t series_key, int64_t time);
 
-/* These write to the file too, within a turn. The first gives the entry its number. */
+/* These write to the file too, so call them within a turn. The first numbers the entry. */
 ppu_status ppu_records_write_entry(struct ppu_journal *journal, size_t sink,
                                    const struct ppu_input_refs *inputs,
                                    struct ppu_journal_entry *entry, struct ppu_error *err)

@@ -1,4 +1,4 @@
-/* A default journal is named by its kind and key, so that a rerun finds it without being told. */
+/* Names a default journal by its kind and key, so that a rerun finds it without being told. */
 #include "journal/state.h"
 
 #include "base/file.h"

@@ -1,4 +1,4 @@
-/* Where the journals lie that the user does not name. */
+/* Finds where the journals lie that the user does not name. */
 #ifndef PPU_JOURNAL_STATE_H
 #define PPU_JOURNAL_STATE_H
 

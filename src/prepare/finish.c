@@ -171,7 +171,8 @@ static ppu_status hand_over(const struct ppu_preparation *preparation,
 {
     /* A journal of version 1 can recognize an upload only now that all its inputs are known. */
     struct ppu_journal *journal = preparation->job->journal;
-    if (!finished->was_sent_before && finished->inputs.count && ppu_journal_needs_files(journal)) {
+    if (!finished->was_sent_before && finished->inputs.count &&
+        ppu_journal_has_earlier_lines(journal)) {
         PPU_TRY(ppu_journal_recognize_upload(journal, &finished->series, &finished->inputs, err));
         finished->was_sent_before =
             ppu_journal_look_up(journal, &finished->series, finished->inputs.items[0].id).key != 0;

@@ -240,7 +240,7 @@ ppu_status ppu_gather(struct ppu_preparation *preparation, struct ppu_walk **wal
                                   .sums_lock = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP,
                                   .has_history = !ppu_journal_is_empty(job->journal),
                                   .skips_objects = ppu_journal_knows_objects(job->journal),
-                                  .needs_digests = ppu_journal_needs_files(job->journal)};
+                                  .needs_digests = ppu_journal_has_earlier_lines(job->journal)};
     struct ppu_walk_owner owner = {job->deployment, &preparation->source_log->deployments,
                                    job->journal, options->settings_key + preparation->base_id};
     PPU_TRY(ppu_walk_new(job->sources, &options->fetch, owner, preparation->observer, walk, err));

@@ -158,7 +158,7 @@ static ppu_status wait_for_bytes(struct ppu_downloads *downloads, struct ppu_dow
 static int64_t time_of(const struct ppu_downloads *downloads, const struct ppu_object *object)
 {
     struct ppu_journal *journal = downloads->context->paths->owner->journal;
-    return ppu_journal_needs_files(journal) ? object->updated_nanos : object->created_nanos;
+    return ppu_journal_has_earlier_lines(journal) ? object->updated_nanos : object->created_nanos;
 }
 
 static ppu_status hand_out(const struct ppu_downloads *downloads, struct ppu_download *download,
