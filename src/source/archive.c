@@ -19,17 +19,16 @@ struct ppu_archive {
     struct archive *reader;
     struct ppu_stream rest;
     struct ppu_buffer raw;
-    struct ppu_bytes unread; /* Of `raw`. */
-    /* Ours, because libarchive does not verify gzip's checksum. */
+    struct ppu_bytes unread; /* This is the tail of `raw`. */
     struct ppu_inflater *inflater;
     struct ppu_buffer inflated;
-    uint64_t member_size;     /* As stated; 0 if it is not. */
-    struct ppu_error failure; /* Of the stream below libarchive. */
+    uint64_t stated_member_size; /* It is 0 if the archive states none. */
+    struct ppu_error stream_failure;
 };
 
 static ppu_status report(const struct ppu_archive *archive, struct ppu_error *err)
 {
-    PPU_TRY(ppu_error_pass_on(&archive->failure, err));
+    PPU_TRY(ppu_error_pass_on(&archive->stream_failure, err));
     const char *words = archive_error_string(archive->reader);
     return ppu_fail(err, PPU_BAD_PROFILE, "download or create the archive again",
                     "the archive is damaged: %s", words ? words : "it cannot be read");
@@ -79,7 +78,7 @@ ppu_status ppu_stream_read_all(const struct ppu_stream *stream, size_t limit,
     struct stat info;
     bool is_file = !stream->archive && fstat(stream->fd, &info) == 0 && S_ISREG(info.st_mode);
     uint64_t stated = is_file           ? (uint64_t)info.st_size
-                      : stream->archive ? stream->archive->member_size
+                      : stream->archive ? stream->archive->stated_member_size
                                         : 0;
     if (stated > limit) {
         return PPU_LIMIT;
@@ -133,7 +132,7 @@ ppu_status ppu_archive_recognize(struct ppu_bytes start, const char *name, bool 
     return status == PPU_NO_MEMORY ? status : PPU_OK;
 }
 
-/* The next run of the archive's own bytes; empty at the end. */
+/* Gives the next run of the archive's own bytes, which is empty at the end. */
 static ppu_status pull(struct ppu_archive *archive, struct ppu_bytes *run, struct ppu_error *err)
 {
     for (;;) {
@@ -164,7 +163,7 @@ static la_ssize_t supply(struct archive *reader, void *context, const void **dat
 {
     struct ppu_archive *archive = context;
     struct ppu_bytes run;
-    if (pull(archive, &run, &archive->failure) != PPU_OK) {
+    if (pull(archive, &run, &archive->stream_failure) != PPU_OK) {
         archive_set_error(reader, EIO, "cannot read");
         return ARCHIVE_FATAL;
     }
@@ -262,7 +261,7 @@ ppu_status ppu_archive_next(struct ppu_archive *archive, struct ppu_member *memb
     const char *path = archive_entry_pathname(entry);
     path = path ? path : archive_entry_pathname_utf8(entry);
     member->path = path ? path : "(unreadable name)";
-    archive->member_size = (uint64_t)PPU_MAX(archive_entry_size(entry), 0);
+    archive->stated_member_size = (uint64_t)PPU_MAX(archive_entry_size(entry), 0);
     member->link_target = archive_entry_hardlink(entry) ? archive_entry_hardlink(entry)
                                                         : archive_entry_symlink(entry);
     if (__builtin_mul_overflow(archive_entry_mtime(entry), PPU_SECOND, &member->time_nanos)) {

@@ -1,4 +1,4 @@
-/* tar and zip archives, streamed member by member and never unpacked to disk. */
+/* Streams tar and zip archives member by member, and never unpacks them to disk. */
 #ifndef PPU_SOURCE_ARCHIVE_H
 #define PPU_SOURCE_ARCHIVE_H
 
@@ -7,8 +7,8 @@
 
 struct ppu_archive;
 
-/* Bytes that come from an open file, or else from the current member of an archive. With
- * neither there are none. */
+/* A stream gives the bytes of an open file, or else of the current member of an archive. With
+ * neither it is empty. */
 struct ppu_stream {
     int fd;
     struct ppu_archive *archive;
@@ -18,7 +18,7 @@ struct ppu_stream {
 /* Appends until the end, or until `out` holds `most` bytes. */
 ppu_status ppu_stream_read(const struct ppu_stream *stream, size_t most, struct ppu_buffer *out,
                            struct ppu_error *err) PPU_MUST_CHECK;
-/* Appends the rest. PPU_LIMIT, without holding that much, if `out` would be over `limit`. */
+/* Appends the rest. If `out` would pass `limit`, it gives PPU_LIMIT without holding that much. */
 ppu_status ppu_stream_read_all(const struct ppu_stream *stream, size_t limit,
                                struct ppu_buffer *out, struct ppu_error *err) PPU_MUST_CHECK;
 
@@ -30,9 +30,9 @@ ppu_status ppu_archive_open(struct ppu_buffer *start, struct ppu_stream *rest,
 void ppu_archive_free(struct ppu_archive *archive);
 
 struct ppu_member {
-    const char *path; /* NULL after the last. Valid until the next member. */
+    const char *path; /* It is valid until the next member, and NULL after the last. */
     int64_t time_nanos;
-    const char *link_target; /* For a link, which has no bytes of its own. */
+    const char *link_target; /* It is set for a link, which has no bytes of its own. */
 };
 
 /* Moves to the next file. After an error the archive is good only for freeing. */

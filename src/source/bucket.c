@@ -1,4 +1,4 @@
-/* The kind for gs://BUCKET/OBJECT, and for gs://BUCKET/PREFIX/ as a container. A name without the
+/* This kind opens gs://BUCKET/OBJECT, and gs://BUCKET/PREFIX/ as a container. A name without the
  * last slash is tried as an object, and then as a prefix. */
 #include "gcs/listing.h"
 #include "source/downloads.h"
@@ -7,16 +7,16 @@
 struct buckets {
     struct ppu_downloads named;
     PPU_ARRAY(const char *) objects;
-    struct ppu_map reached; /* By name. What is found a second time counts once, as a file does. */
+    struct ppu_map reached; /* It has their names, so that what is found twice counts once. */
 };
 
 struct prefix {
     struct ppu_container container;
     struct buckets *buckets;
-    char *source; /* With a slash at its end. */
+    char *source; /* It ends in a slash. */
     struct ppu_listing listing;
     bool is_listed_whole;
-    struct ppu_error failure; /* Of the listing. It comes out after what was listed before it. */
+    struct ppu_error failure; /* A failure to list comes out after what was listed before it. */
     struct ppu_downloads downloads;
 };
 

@@ -81,7 +81,7 @@ ppu_status ppu_downloads_add_named(struct ppu_downloads *downloads, const char *
     return ppu_storage_start(downloads->storage, &download->get, err);
 }
 
-/* Keeps the object's own strings. */
+/* Copies the description, but keeps the object's own bucket and name. */
 static void describe(struct ppu_get *get, const struct ppu_object *description)
 {
     struct ppu_object named = get->object;
@@ -114,8 +114,7 @@ ppu_status ppu_downloads_add_listed(struct ppu_downloads *downloads, const char 
                                 downloads->context->paths->root, err);
 }
 
-/* Without a description the bytes are asked for all the same, and their reply tells what is wrong.
- */
+/* Without a description the bytes are asked for anyway, and their reply tells what is wrong. */
 static ppu_status follow_description(struct ppu_downloads *downloads, struct ppu_download *download,
                                      struct ppu_error *err)
 {
@@ -153,8 +152,8 @@ static ppu_status wait_for_bytes(struct ppu_downloads *downloads, struct ppu_dow
                                  : ppu_storage_wait(downloads->storage, &download->get, err);
 }
 
-/* A journal of 1.1.0 knows a merge by its files in the order and the windows of `updated`. With
- * other times it would not be recognized, and would go out again. */
+/* A journal of 1.1.0 ordered and windowed a merge's files by their `updated` times. With other
+ * times the merge would not be recognized, and would go out again. */
 static int64_t time_of(const struct ppu_downloads *downloads, const struct ppu_object *object)
 {
     struct ppu_journal *journal = downloads->context->paths->owner->journal;

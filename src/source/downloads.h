@@ -1,4 +1,4 @@
-/* Objects that are fetched ahead of their turn, and handed out in order. */
+/* Fetches objects ahead of their turn, and hands them out in order. */
 #ifndef PPU_SOURCE_DOWNLOADS_H
 #define PPU_SOURCE_DOWNLOADS_H
 
@@ -8,9 +8,9 @@
 enum { PPU_MOST_DOWNLOADS = 64 };
 
 struct ppu_download {
-    char *source; /* gs://BUCKET/NAME, which get.object points into. */
+    char *source; /* This is gs://BUCKET/NAME, and get.object points into it. */
     struct ppu_get get;
-    uint64_t key;     /* 0 without a journal. */
+    uint64_t key;     /* It is 0 without a journal. */
     bool has_arrived; /* The journal has all that is in it, so it is not fetched. */
     bool is_record;   /* It is a store's record, and has the key of its profile. */
 };
@@ -35,7 +35,7 @@ ppu_status ppu_downloads_add_listed(struct ppu_downloads *downloads, const char 
                                     const struct ppu_object *object,
                                     const struct ppu_object *profile, struct ppu_error *err)
     PPU_MUST_CHECK;
-/* Waits for the oldest. `*is_absent` tells of a named object that is not there. */
+/* Waits for the oldest download. Sets `*is_absent` for a named object that is not there. */
 ppu_status ppu_downloads_take(struct ppu_downloads *downloads, struct ppu_entry *entry,
                               bool *is_absent, struct ppu_error *err) PPU_MUST_CHECK;
 

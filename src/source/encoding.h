@@ -1,4 +1,4 @@
-/* Objects that are stored with `Content-Encoding: gzip`. */
+/* Unpacks objects that are stored with `Content-Encoding: gzip`. */
 #ifndef PPU_SOURCE_ENCODING_H
 #define PPU_SOURCE_ENCODING_H
 

@@ -1,6 +1,6 @@
-/* The kind for files, folders and stdin, which claims whatever no other kind does. A folder is read
- * in the order of its names. What this command writes itself is left out, so that a rerun does not
- * count it. */
+/* This kind opens files, folders and stdin, and claims whatever no other kind does. A folder is
+ * read in the order of its names. What this command writes itself is left out, so that a rerun does
+ * not count it. */
 #include "base/file.h"
 #include "base/clock.h"
 #include "base/index.h"
@@ -18,8 +18,8 @@ enum reach { REACHED_BY_WALK, REACHED_BY_NAME };
 
 struct files {
     const struct ppu_source_context *context;
-    uint64_t own_outputs[PPU_MOST_OWN_OUTPUTS]; /* Their identities; 0 if absent. */
-    struct ppu_map reached;                     /* By identity. */
+    uint64_t own_outputs[PPU_MOST_OWN_OUTPUTS]; /* These are their identities, or 0 if absent. */
+    struct ppu_map reached;                     /* It has the identity of each file that was met. */
     size_t repeats;
     char first_repeat[256];
 };
@@ -43,7 +43,7 @@ static uint64_t identity_at(const char *path)
     return path && stat(path, &info) == 0 ? identity_of(&info) : 0;
 }
 
-/* Whether the last part of `path` is a name of ours in the folder `output`. Cuts that part off. */
+/* Cuts the last part off `path`, and tells whether it is a name of ours in the folder `output`. */
 static bool is_ours_within(const struct files *files, size_t output, char *path)
 {
     char *base = path + (ppu_path_base(path) - path);

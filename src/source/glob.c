@@ -1,4 +1,4 @@
-/* A glob becomes a regular expression, part by part, and PCRE2 matches it. */
+/* Turns a glob into a regular expression, part by part, which PCRE2 then matches. */
 #include "source/glob.h"
 
 #define PCRE2_CODE_UNIT_WIDTH 8
@@ -11,7 +11,7 @@ struct ppu_glob {
     int workspace[];
 };
 
-/* The size of a named class such as [:digit:], or 0 if none starts here. */
+/* Returns the size of a named class such as [:digit:], or 0 if none starts here. */
 static size_t named_class_size(const char *at)
 {
     if (strncmp(at, "[:", 2) != 0) {

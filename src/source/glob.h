@@ -1,4 +1,4 @@
-/* The one meaning of a glob, for -include and -layout. */
+/* Defines what a glob means, for both -include and -layout. */
 #ifndef PPU_SOURCE_GLOB_H
 #define PPU_SOURCE_GLOB_H
 
@@ -9,10 +9,10 @@
  * paths to match. */
 size_t ppu_glob_add_part(const char *at, char member_mark, struct ppu_buffer *regex);
 
-/* A glob that matches a whole path, or a tail of it after a '/' or ':'. One thread at a time. */
+/* A glob matches a whole path, or a tail of it after a '/' or ':'. It is not thread-safe. */
 struct ppu_glob;
 
-/* PPU_USAGE for a pattern that is no glob. */
+/* Fails with PPU_USAGE for a pattern that is no glob. */
 ppu_status ppu_glob_new(const char *pattern, struct ppu_glob **glob, struct ppu_error *err)
     PPU_MUST_CHECK;
 void ppu_glob_free(struct ppu_glob *glob);

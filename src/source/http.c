@@ -1,4 +1,4 @@
-/* The kind for URLs. Captures all start together, so that replicas are profiled over the same time.
+/* This kind opens URLs. Captures start together, so that replicas are profiled over the same time.
  * A stored file is fetched in its turn, and is asked for again after a failure that may pass. */
 #include "base/file.h"
 #include "base/keep.h"

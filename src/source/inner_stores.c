@@ -1,4 +1,4 @@
-/* A store is known by the path of its profiles, STORE/profiles/STEM.pb.gz. */
+/* Finds the stores inside a source by the paths of their profiles, STORE/profiles/STEM.pb.gz. */
 #include "source/inner_stores.h"
 
 #include "base/decompress.h"
@@ -8,7 +8,7 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
-/* What comes before "profiles/STEM.pb.gz", with its last separator. Empty for any other name. */
+/* Returns what comes before "profiles/STEM.pb.gz", with its separator, or "" for any other name. */
 static struct ppu_bytes store_of(const char *name)
 {
     struct ppu_bytes folder = {name, (size_t)(ppu_path_base(name) - name)};
@@ -17,7 +17,7 @@ static struct ppu_bytes store_of(const char *name)
     return ppu_bytes_head(folder, is_in_store ? folder.size - strlen(PPU_STORE_PROFILES "/") : 0);
 }
 
-/* Whether a source is the store or its folder of profiles. A bucket has only names to compare. */
+/* Tells whether a source is the store or its folder of profiles. In a bucket, only names tell. */
 static bool is_named(const struct ppu_names *sources, const char *store)
 {
     char profiles[PATH_MAX + sizeof PPU_STORE_PROFILES];

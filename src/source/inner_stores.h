@@ -8,7 +8,6 @@
 
 #include <limits.h>
 
-/* Zeroed is empty. */
 struct ppu_inner_stores {
     struct ppu_spooled_files spooled;
     char last_store[PATH_MAX]; /* A store's files come in a row, so it is judged once. */
@@ -17,19 +16,19 @@ struct ppu_inner_stores {
     char first_passed_over[PATH_MAX];
 };
 
-/* Whether `file`, of which the start is read, is in a store that the user did not name. Sets
+/* Tells whether `file`, of which the start is read, is in a store that the user did not name. Sets
  * `paths->has_loose_profile` if it looks like a profile outside any store. */
 bool ppu_inner_stores_claim(struct ppu_inner_stores *inner, struct ppu_path_context *paths,
                             const struct ppu_source_file *file);
 /* Frees a claimed file, and counts it for the note. */
 void ppu_inner_stores_pass_over(struct ppu_inner_stores *inner, struct ppu_source_file *file);
-/* For when the source has ended. Gives the next spooled file, or passes over it and leaves `file`
- * zeroed. */
+/* Call this once the source has ended. It gives the next spooled file, or passes over it and leaves
+ * `file` zeroed. */
 ppu_status ppu_inner_stores_release(struct ppu_inner_stores *inner,
                                     const struct ppu_source_context *context,
                                     struct ppu_source_file *file, struct ppu_error *err)
     PPU_MUST_CHECK;
-/* One note for all that was passed over. */
+/* Gives one note for all that was passed over. */
 void ppu_inner_stores_tell(struct ppu_inner_stores *inner, const struct ppu_notes *notes);
 
 #endif

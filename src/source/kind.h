@@ -1,4 +1,4 @@
-/* What the kinds of source share with the walk. A new kind is one file, and one row in walk.c. */
+/* The kinds of source share these with the walk. A new kind is one file, and one row in walk.c. */
 #ifndef PPU_SOURCE_KIND_H
 #define PPU_SOURCE_KIND_H
 
@@ -7,7 +7,6 @@
 #include "source/glob.h"
 #include "source/path_context.h"
 
-/* What every kind works with. */
 struct ppu_source_context {
     const struct ppu_sources *sources;
     const struct ppu_fetch_options *options;
@@ -16,10 +15,10 @@ struct ppu_source_context {
     PPU_ARRAY(struct ppu_glob *) include;
 };
 
-/* What opening gives: bytes, or a container, or with a NULL file.name nothing at all. */
+/* An entry is what opening gives: bytes, a container, or nothing if file.name is NULL. */
 struct ppu_entry {
     struct ppu_source_file file; /* Its data is the start of the bytes. */
-    struct ppu_stream rest;      /* The remainder; none if it has neither a file nor an archive. */
+    struct ppu_stream rest;      /* The remaining bytes come from here, if there are any. */
     bool is_whole;               /* There was nothing after the start. */
     bool is_listed;              /* -files_from named it. */
     bool has_path;               /* file.name can be opened again. */
@@ -27,14 +26,14 @@ struct ppu_entry {
     struct ppu_container *container;
 };
 
-/* A folder, an archive or the like, as the first member of the kind's own struct. */
+/* A container is a folder, an archive or the like. It is the first member of its kind's struct. */
 struct ppu_container {
     /* Opens the next entry. `*has_ended` is set after the last, and with an error that ends it. */
     ppu_status (*next)(struct ppu_container *container, struct ppu_entry *entry, bool *has_ended,
                        struct ppu_error *err);
     void (*free)(struct ppu_container *container);
     bool is_archive;
-    size_t name_size; /* The length of the prefix that its entries' names share. */
+    size_t name_size; /* Its entries' names share a prefix of this length. */
     bool is_ours;     /* No other shard opens it. */
 };
 
@@ -43,18 +42,18 @@ struct ppu_source_kind {
     /* Sees the sources that it has claimed, if any, before the first is opened. */
     ppu_status (*begin)(const struct ppu_source_context *context, const char *const *sources,
                         size_t count, void **state, struct ppu_error *err);
-    /* Called once for each of them, in order. entry->file has its display name. */
+    /* Opens each of them once, in order. entry->file has its display name. */
     ppu_status (*open)(void *state, const char *source, struct ppu_entry *entry,
                        struct ppu_error *err);
     void (*end)(void *state);
-    /* Whether the name alone shows it to be one file. Then only its shard begins on it. May be
-     * NULL. */
+    /* Tells whether the name alone shows a source to be one file. Then only its shard begins on it.
+     * This may be NULL. */
     bool (*is_one_file)(const char *source);
 };
 
 extern const struct ppu_source_kind ppu_memory_kind, ppu_bucket_kind, ppu_http_kind, ppu_file_kind;
 
-/* read.c. The start is enough to tell what kind of file it is. */
+/* read.c: reads the start of the bytes, which is enough to tell what kind of file it is. */
 ppu_status ppu_entry_read_start(struct ppu_entry *entry, struct ppu_error *err) PPU_MUST_CHECK;
 ppu_status ppu_entry_read_whole(struct ppu_entry *entry, size_t limit, struct ppu_error *err)
     PPU_MUST_CHECK;
@@ -62,7 +61,7 @@ ppu_status ppu_entry_read_whole(struct ppu_entry *entry, size_t limit, struct pp
 ppu_status ppu_entry_read_or_keep_open(struct ppu_entry *entry, size_t limit, struct ppu_error *err)
     PPU_MUST_CHECK;
 
-/* Files whose fate depends on what comes later in the walk, oldest first. Zeroed is empty. */
+/* Holds the files whose fate depends on what comes later in the walk, oldest first. */
 struct ppu_spooled_files {
     PPU_ARRAY(struct ppu_spooled_file) files;
     size_t taken;
@@ -88,13 +87,13 @@ static inline bool ppu_spooled_files_any(const struct ppu_spooled_files *spooled
 ppu_status ppu_members_open(struct ppu_entry *entry, const struct ppu_source_context *context,
                             struct ppu_error *err) PPU_MUST_CHECK;
 
-/* list.c */
+/* list.c: these read the list of -files_from, and the globs of -include. */
 ppu_status ppu_list_read(const char *path, struct ppu_names *names, const struct ppu_cancel *cancel,
                          struct ppu_error *err) PPU_MUST_CHECK;
 ppu_status ppu_include_compile(struct ppu_source_context *context, struct ppu_error *err)
     PPU_MUST_CHECK;
 void ppu_include_free(struct ppu_source_context *context);
-/* Whether -include lets a path in. */
+/* Tells whether -include lets a path in. */
 bool ppu_sources_include(const struct ppu_source_context *context, const char *path);
 
 static inline bool ppu_entry_is_included(const struct ppu_entry *entry,

@@ -1,4 +1,4 @@
-/* The pattern becomes a regular expression, with one group for each capture. */
+/* Turns the pattern of -layout into a regular expression, with one group for each capture. */
 #include "source/layout.h"
 
 #include "cloud/api.h"
@@ -14,8 +14,8 @@ enum { MOST_CAPTURES = 32, MOST_STEPS = 1000000 };
 enum field { FIELD_SERVICE, FIELD_LABEL, FIELD_TYPE, FIELD_INSTANCE, FIELD_TIME };
 enum greed { GREEDY, LAZY, GREED_COUNT };
 
-/* The API's names, and those that Go's files have. A word comes before those that it starts with.
- */
+/* These are the API's names and those of Go's files. A word comes before any that it starts
+ * with. */
 static const struct {
     const char *word;
     enum ppu_type type;
@@ -37,7 +37,7 @@ static const struct {
 
 struct capture {
     enum field field;
-    const char *name; /* Of the label, for one. */
+    const char *name; /* For a label, this is the label's name. */
     struct ppu_buffer text;
 };
 
@@ -47,7 +47,7 @@ struct ppu_layout {
     struct capture captures[MOST_CAPTURES];
     size_t count;
     struct ppu_arena names;
-    struct ppu_buffer time_format; /* All of them, with a slash between. */
+    struct ppu_buffer time_format; /* It joins the formats of all captures with slashes. */
     struct ppu_pair labels[MOST_CAPTURES];
     pcre2_code *codes[GREED_COUNT];
     pcre2_match_data *matches[GREED_COUNT];

@@ -1,4 +1,4 @@
-/* An archive as a container, whichever kind of source its bytes come from. */
+/* Opens an archive as a container, whichever kind of source its bytes come from. */
 #include "source/kind.h"
 
 #include "base/file.h"

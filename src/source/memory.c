@@ -1,8 +1,8 @@
-/* The kind for bytes that the caller has in memory, as `grab` and the library do. */
+/* This kind opens bytes that the caller has in memory, as `grab` and the library do. */
 #include "base/clock.h"
 #include "source/kind.h"
 
-/* It has no name to claim. */
+/* A source in memory has no name. */
 static bool claims(const char *source)
 {
     return !source;

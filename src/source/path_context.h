@@ -1,4 +1,4 @@
-/* What the path of an input says: its deployment, type and time, and which shard has it. */
+/* Reads from the path of an input its deployment, type and time, and which shard has it. */
 #ifndef PPU_SOURCE_PATH_CONTEXT_H
 #define PPU_SOURCE_PATH_CONTEXT_H
 
@@ -7,17 +7,16 @@
 #include "source/source.h"
 #include "store/stem.h"
 
-/* What is needed to interpret a path: the layout, and where the walk is, which it keeps up to
- * date. */
+/* Holds what it takes to interpret a path. The walk keeps its position here up to date. */
 struct ppu_path_context {
     const struct ppu_sources *sources;
     const struct ppu_walk_owner *owner;
-    struct ppu_layout *layout; /* NULL without one. */
-    size_t root;               /* Where a name goes on below the source that the user named. */
-    bool is_inside;            /* The walk is inside such a source. */
-    size_t archive_ends[PPU_MAX_NESTING]; /* Where the name of each open archive ends. */
+    struct ppu_layout *layout; /* It is NULL without -layout. */
+    size_t root;    /* From this offset on, a name is below the source that the user named. */
+    bool is_inside; /* The walk is inside such a source. */
+    size_t archive_ends[PPU_MAX_NESTING]; /* The name of each open archive ends here. */
     size_t archive_count;
-    size_t foreign_count; /* How many files were left to other shards. */
+    size_t foreign_count; /* So many files were left to other shards. */
     /* The source that is open holds a profile outside any store, for this shard or another. */
     bool has_loose_profile;
 };
@@ -29,14 +28,14 @@ ppu_status ppu_apply_layout(const struct ppu_path_context *paths, struct ppu_sou
 ppu_status ppu_defer_origin_error(struct ppu_source_file *file, struct ppu_error *why)
     PPU_MUST_CHECK;
 /* Sets origin->deployment to the owner's with this service and these labels, or with
- * -keep_deployment to just these. PPU_BAD_PROFILE for what the API would refuse. */
+ * -keep_deployment to just these. Fails with PPU_BAD_PROFILE for what the API would refuse. */
 ppu_status ppu_origin_set_deployment(const struct ppu_path_context *paths, const char *service,
                                      const struct ppu_pairs *labels, struct ppu_origin *origin,
                                      struct ppu_error *err) PPU_MUST_CHECK;
 
 bool ppu_is_named_like_an_archive(const char *name);
 
-/* Whether the path is that of a profile, a record or a page in a store. */
+/* Tells whether the path is that of a profile, a record or a page in a store. */
 static inline bool ppu_is_in_store(const char *name)
 {
     return ppu_stem_parse(name, &(struct ppu_stem){0});

@@ -10,7 +10,7 @@
 /* gzip shows what is inside within a few bytes, but zstd only after a whole block. */
 enum { GZIP_START_SIZE = 8 * 1024, START_SIZE = 256 * 1024 };
 
-/* However many jobs there are, a low limit on descriptors must do. */
+/* So many files stay open for any -jobs, so that a low limit on descriptors is enough. */
 enum { MOST_LEFT_OPEN = 16 };
 static atomic_int left_open;
 
@@ -119,7 +119,7 @@ ppu_status ppu_source_file_read_rest(struct ppu_source_file *file, size_t limit,
 }
 
 struct ppu_spooled_file {
-    struct ppu_source_file file; /* Without its data, which is at its path or in the spool. */
+    struct ppu_source_file file; /* It lacks its data, which is at its path or in the spool. */
     bool has_path;
     struct ppu_extent extent;
 };

@@ -1,4 +1,4 @@
-/* A stored profile takes its type from its record, the .json file beside it, and under
+/* Gives a stored profile its type from its record, the .json file beside it, and under
  * -keep_deployment its deployment and time too. In an archive the record may come after the
  * profile, which is then spooled until the archive ends. */
 #include "source/stored.h"

@@ -1,12 +1,11 @@
-/* Stores, as the emulator and `download` write them, among the sources. */
+/* Reads the stores among the sources, as the emulator and `download` write them. */
 #ifndef PPU_SOURCE_STORED_H
 #define PPU_SOURCE_STORED_H
 
 #include "source/kind.h"
 #include "store/stem.h"
 
-/* The records that were met, and the profiles of an archive that came before theirs. Zeroed is
- * empty. */
+/* Holds the records that were met, and the profiles of an archive that came before theirs. */
 struct ppu_stores {
     PPU_KEYED_ARRAY(struct ppu_origin) records; /* A hash of the path finds each. */
     struct ppu_spooled_files spooled;
@@ -14,7 +13,7 @@ struct ppu_stores {
 };
 
 void ppu_stores_free(struct ppu_stores *stores);
-/* Whether the walk has no use for this file of a store, so that it need not be fetched. */
+/* Tells whether the walk has no use for this file of a store, so that it need not be fetched. */
 bool ppu_stores_pass_over(const struct ppu_sources *sources, const char *name);
 /* Fills in the origin of a whole file. Takes it over if it is a record, or must be spooled.
  * `has_path` tells that its name can be opened. */

@@ -1,4 +1,4 @@
-/* Each conversion has a regular expression, which finds the time within a path. strptime then reads
+/* Finds a time within a path by a regular expression for each conversion. strptime then reads
  * it. */
 #include "source/time_format.h"
 

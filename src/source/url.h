@@ -1,29 +1,29 @@
-/* What a URL source means, and fetching several at once. */
+/* Tells what a URL source means, and fetches several at once. */
 #ifndef PPU_SOURCE_URL_H
 #define PPU_SOURCE_URL_H
 
 #include "source/source.h"
 
-/* Whether a source names a URL. A file of that name wins. */
+/* Tells whether a source names a URL. A file of that name wins. */
 bool ppu_url_is_source(const char *source);
-/* Whether its path ends as a file's name does, so that asking again gives the same bytes. */
+/* Tells whether its path ends as a file's name does, so that asking again gives the same bytes. */
 bool ppu_url_is_stored_file(const char *source, const struct ppu_fetch_options *options);
 
 /* Fill in `source`, which is borrowed, and `is_due`. */
 struct ppu_fetch {
     const char *source;
     bool is_due;
-    int64_t seconds; /* Takes the place of -seconds, unless it is 0. */
+    int64_t seconds; /* It takes the place of -seconds, unless it is 0. */
     unsigned attempts;
-    int64_t retry_after; /* The wait that the last reply asked for. */
-    char *url;           /* As requested. */
-    char *shown;         /* Without its secrets. NULL if it is no valid URL. */
+    int64_t retry_after; /* The last reply asked for this wait. */
+    char *url;           /* This is what was requested. */
+    char *shown;         /* This is the URL without its secrets, or NULL if it is not valid. */
     struct ppu_origin origin;
     struct ppu_buffer body;
-    struct ppu_error err; /* Its status is PPU_OK if the fetch worked. Does not name the URL. */
+    struct ppu_error err; /* It is PPU_OK if the fetch worked, and never names the URL. */
 };
 
-/* Hears of each body that is not empty, as it comes. May be zeroed. */
+/* A listener hears of each body that is not empty, as it comes. It may be zeroed. */
 struct ppu_fetch_listener {
     void (*hear)(void *context, struct ppu_fetch *fetch);
     void *context;

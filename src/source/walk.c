@@ -7,12 +7,12 @@
 #include "source/kind.h"
 #include "source/stored.h"
 
-/* The first that claims a source has it. */
+/* The first kind that claims a source opens it. */
 static const struct ppu_source_kind *const kinds[] = {&ppu_memory_kind, &ppu_bucket_kind,
                                                       &ppu_http_kind, &ppu_file_kind};
 
 struct source {
-    const char *text; /* NULL for one in memory. */
+    const char *text; /* It is NULL for a source in memory. */
     uint8_t kind;
     bool is_listed;
     enum ppu_share share;
@@ -24,13 +24,13 @@ struct ppu_walk {
     struct ppu_names listed;
     PPU_ARRAY(struct source) sources;
     size_t opened;
-    size_t found_archive; /* Inside an archive that was not named: the size of its name. */
+    size_t found_archive; /* Inside an archive that was not named, this is the size of its name. */
     PPU_ARRAY(struct ppu_container *) containers;
     struct ppu_walk_owner owner;
     struct ppu_path_context paths;
     struct ppu_stores stores;
     struct ppu_inner_stores inner;
-    uint64_t object; /* The key of the object that the open archives are in. */
+    uint64_t object; /* This is the key of the object that the open archives are in. */
 };
 
 static void drop_entry(struct ppu_entry *entry)
