@@ -83,8 +83,8 @@ static uint8_t form_of(struct ppu_reading *reading, const struct ppu_input *inpu
 
 /* Adds the input to its sum or spools it, and keeps its record. `*is_kept` is false if -keep_going
  * skipped it. */
-static ppu_status keep(struct ppu_reading *reading, struct ppu_input *input, bool *is_kept,
-                       struct ppu_error *err)
+static ppu_status add_or_spool(struct ppu_reading *reading, struct ppu_input *input, bool *is_kept,
+                               struct ppu_error *err)
 {
     struct ppu_preparation *preparation = reading->preparation;
     *is_kept = true;
@@ -224,7 +224,7 @@ static ppu_status admit_profiles(struct ppu_reading *reading, struct ppu_read_fi
         } else if (item->is_finished) {
             PPU_TRY(commit_finished(reading, item, err));
         } else {
-            PPU_TRY(keep(reading, input, &(bool){false}, err));
+            PPU_TRY(add_or_spool(reading, input, &(bool){false}, err));
         }
     }
     return PPU_OK;
@@ -235,7 +235,7 @@ static ppu_status admit_profiles(struct ppu_reading *reading, struct ppu_read_fi
 struct chunks {
     size_t count;
     uint64_t *ids;
-    uint64_t *uploads; /* Identifies the earlier uploads that each was in. */
+    uint64_t *uploads; /* These identify the earlier uploads that each chunk was in. */
     bool *is_done;     /* It is a copy, or has been admitted. */
     bool *is_skipped;
 };
@@ -288,7 +288,7 @@ static ppu_status keep_chunks(struct ppu_reading *reading, struct ppu_inputs *in
         struct ppu_input *input = &inputs->items[i];
         bool is_kept = false;
         input->id = chunks->ids[first];
-        PPU_TRY(keep(reading, input, &is_kept, err));
+        PPU_TRY(add_or_spool(reading, input, &is_kept, err));
         for (size_t j = first + 1; is_kept && j < chunks->count; j++) {
             if (!chunks->is_skipped[j]) {
                 PPU_TRY(keep_id(reading->preparation, input, chunks->ids[j], err));

@@ -12,9 +12,9 @@
 
 static const struct interpreter {
     const char *language;
-    const char *loops[2]; /* The functions that run its programs. */
-    const char *script;   /* In the name or the file of a function of such a program. */
-    const char *binary;   /* Starts the name of its own file, after any "lib". */
+    const char *loops[2]; /* These functions run its programs. */
+    const char *script;   /* A function of such a program has this in its name or its file. */
+    const char *binary;   /* The name of its own file starts so, after any "lib". */
     const char *cure;
 } interpreters[] = {
     {"Python",
@@ -37,7 +37,7 @@ static const struct interpreter {
     {"R", {"bcEval", "bcEval_loop"}, ".R", "R.so", "record with Rprof"},
 };
 
-/* By the name of the file that holds most of the unnamed weight. The first match wins. */
+/* The file that holds most of the unnamed weight chooses the cure. The first match wins. */
 static const char *const cures[][2] = {
     {"*perf-[0-9]*.map*", NULL},
     {"*anon*", NULL},
@@ -55,7 +55,7 @@ static const char jit_cure[] =
 
 enum role { ROLE_OTHER, ROLE_LOOP, ROLE_SCRIPT };
 
-/* False if no function is the interpreter's loop. */
+/* Gives each function its role. Returns false if none is the interpreter's loop. */
 static bool find_roles(const struct ppu_profile *profile, const struct interpreter *interpreter,
                        uint8_t *roles)
 {

@@ -9,7 +9,7 @@
 #define LONGEST_DURATION (5 * 365 * PPU_DAY)
 
 enum {
-    LARGEST_COUNT_AS_DURATION = 4096, /* In nanoseconds. rbspy has put its process count there. */
+    LARGEST_COUNT_AS_DURATION = 4096, /* rbspy has put its process count in the nanoseconds. */
     MOST_CORES = 2048,
     MOST_UNLABELLED_THREADS = 500,
     MOST_GOROUTINES = 1000000,
@@ -25,7 +25,7 @@ static struct ppu_unit period_unit(const struct ppu_profile *profile)
     return ppu_unit_parse(ppu_profile_text(profile, profile->period_type.unit));
 }
 
-/* In nanoseconds; 0 if there is no such column of time. */
+/* Returns the column's total in nanoseconds, or 0 if it is no column of time. */
 static long double time_in(const struct ppu_profile *profile, size_t column)
 {
     return column < profile->column_count &&

@@ -123,8 +123,8 @@ static enum ppu_variant variant_of(const struct ppu_input *input)
     return variant;
 }
 
-/* Whether weights without a unit can be counts of samples. A sampling profiler sees some stack
- * only a few times, unless it ran briefly, while bytes and nanoseconds are large in every stack. */
+/* Tells whether weights without a unit can count samples. A sampling profiler sees some stack only
+ * a few times, unless it ran briefly, while bytes and nanoseconds are large in every stack. */
 static bool can_be_samples(const struct ppu_profile *profile)
 {
     enum {
@@ -216,7 +216,7 @@ static ppu_status apply_origin(const struct ppu_preparation *preparation,
     return PPU_OK;
 }
 
-/* Of an input that holds several types, -type selects one. */
+/* Where a file holds several types, -type selects one. */
 static ppu_status select_type(struct ppu_loaded *loaded, enum ppu_type wanted,
                               const struct ppu_notes *notes, struct ppu_error *err)
 {
@@ -268,7 +268,7 @@ static ppu_status load(const struct ppu_preparation *preparation, struct ppu_sou
     if (file->origin_error) {
         return ppu_error_pass_on(file->origin_error, err);
     }
-    /* Of our own recording, each type has a job of its own, so nothing is left out. */
+    /* Each type of our own recording has a job of its own, so no note says that one is left out. */
     return select_type(loaded, options.type, ppu_is_recording(preparation) ? NULL : notes, err);
 }
 

@@ -1,16 +1,16 @@
-/* Flows go into one sum, and a growth is the later snapshot plus the negated earlier one. Levels go
- * into a sum for each program, which at the end is divided by its count and added to the rest. */
+/* Adds up inputs. Flows go into one sum, and a growth is the later snapshot less the earlier one.
+ * Levels go into a sum for each program, which ends as a mean and is added to the rest. */
 #include "prepare/combine.h"
 
 #include "profile/combine.h"
 #include "profile/match.h"
 
-/* The snapshots of one program, added up, or the one that is picked so far. Their flows may be in
- * here too, which spares a copy. */
+/* Holds the snapshots of one program, added up, or the one that is picked so far. Their flows may
+ * be in here too, which spares a copy. */
 struct ppu_program {
     uint64_t name;
     struct ppu_merge merge;
-    int64_t rank; /* Of the one that is picked. */
+    int64_t rank; /* The snapshot that is picked has this time or total. */
 };
 
 void ppu_combiner_free(struct ppu_combiner *combiner)
@@ -68,7 +68,7 @@ static bool is_in_every_program(struct ppu_bytes name)
            ppu_bytes_is(name, "main.main");
 }
 
-/* Whether both have functions of their own, and none in common. */
+/* Tells whether both have functions of their own, and none in common. */
 static bool have_nothing_in_common(struct ppu_profile *result, const struct ppu_profile *input)
 {
     PPU_AUTO(ppu_map_free) struct ppu_map own = {0};
@@ -89,8 +89,8 @@ static bool have_nothing_in_common(struct ppu_profile *result, const struct ppu_
     return result_has_own;
 }
 
-/* A program is known by the name of its binary, and where that is missing by its functions. Adds it
- * if it is new. NULL when out of memory. */
+/* Finds the program, or adds it. It is known by the name of its binary, and where that is missing
+ * by its functions. */
 static struct ppu_program *program_of(struct ppu_combiner *combiner, uint64_t name,
                                       const struct ppu_profile *profile)
 {
@@ -201,7 +201,7 @@ static void take_mean(struct ppu_merge *merge)
             ppu_column_scale(profile, i, 1.0L / (long double)merge->input_count);
         }
     }
-    /* With flows the duration is theirs, and so adds up. */
+    /* If the profile has flows, the duration is theirs, and so stays a sum. */
     if (ppu_profile_count_levels(profile) == profile->column_count) {
         profile->duration_nanos /= (int64_t)merge->input_count;
     }

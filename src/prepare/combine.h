@@ -1,5 +1,5 @@
-/* The only code that adds, averages or subtracts inputs. Flows add up. The levels of one program
- * give their mean, or the snapshot that -aggregate picks, and programs add up. */
+/* Only this code adds, averages or subtracts inputs. Flows add up. The levels of one program give
+ * their mean, or the snapshot that -aggregate picks, and programs add up. */
 #ifndef PPU_PREPARE_COMBINE_H
 #define PPU_PREPARE_COMBINE_H
 
@@ -19,12 +19,12 @@ struct ppu_combiner {
     bool is_spoiled; /* An input was added only in part. */
 };
 
-/* What one input adds to a result. */
+/* An addend is what one input adds to a result. */
 struct ppu_addend {
     const struct ppu_input *input;
-    unsigned columns; /* A mask of enum ppu_columns. */
+    unsigned columns; /* This is a mask of enum ppu_columns. */
     struct ppu_profile *profile;
-    struct ppu_profile *baseline; /* Unless NULL, its flows are subtracted. */
+    struct ppu_profile *baseline; /* Unless it is NULL, its flows are subtracted. */
 };
 
 /* Does the look-ups for a later ppu_combiner_add. Others may add meanwhile, under the write side of

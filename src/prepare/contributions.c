@@ -46,8 +46,9 @@ ppu_status ppu_contributions_add(const struct ppu_preparation *preparation,
                                           .is_listed = true,
                                           .type = contribution.type};
         /* A duplicate that has come since the snapshot was sent has nothing to add. */
-        uint64_t sent = ppu_contribution_of(preparation, duplicate, 0, contribution.type).key.sent;
-        if (sent == contribution.key.sent && !PPU_PUSH(*contributions, listed)) {
+        uint64_t sent =
+            ppu_contribution_of(preparation, duplicate, 0, contribution.type).key.earlier_upload;
+        if (sent == contribution.key.earlier_upload && !PPU_PUSH(*contributions, listed)) {
             return ppu_out_of_memory(err);
         }
     }

@@ -103,8 +103,7 @@ static struct ppu_input *best_duplicate(struct ppu_input_range series, size_t at
     struct ppu_input *best = NULL;
     int most_signs = 0;
     for (size_t step = 2; step < 2 * NEIGHBOURS + 2; step++) {
-        /* The steps go to -1, +1, -2, +2 and so on. A position below 0 wraps around, past the end.
-         */
+        /* The steps go to -1, +1, -2, +2 and so on. A position below 0 wraps past the end. */
         size_t position = step % 2 ? at + step / 2 : at - step / 2;
         struct ppu_input *other = position < series.count ? series.items[position] : NULL;
         if (!other || other->has_own_time != with_own_time ||

@@ -6,7 +6,7 @@ struct tally {
     size_t steps;
     size_t whole_lives;
     const struct ppu_input *baseline;
-    struct ppu_map with_levels; /* These two are sets of processes. */
+    struct ppu_map with_levels; /* These two maps are sets of processes. */
     struct ppu_map with_growth;
 };
 

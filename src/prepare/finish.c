@@ -143,7 +143,7 @@ static ppu_status describe(const struct ppu_preparation *preparation,
 {
     const struct ppu_input *first = group->items[0].input;
     *finished = (struct ppu_finished){.series = group->items[0].key.series,
-                                      .was_sent_before = group->items[0].key.sent != 0,
+                                      .was_sent_before = group->items[0].key.earlier_upload != 0,
                                       .capture_name = preparation->job->capture.name,
                                       .order = first->order,
                                       .guess = first->guess,

@@ -36,7 +36,7 @@ static bool take_file(void *context, void *argument)
     return item->model.name || item->err.status != PPU_OK;
 }
 
-/* Whether the file's one input is a group by itself, whatever else is read. Then it skips the
+/* Tells whether the file's one input is a group by itself, whatever else is read. Then it skips the
  * spool. But a binary further on in a folder or archive may be the one that gives it names. */
 static bool is_alone(const struct ppu_reading *reading, const struct ppu_read_file *item)
 {
@@ -97,8 +97,8 @@ static void match_file(void *context, void *argument)
     }
 }
 
-/* Whether the failure is damage to an archive that was found in a folder and has shown no profile
- * so far. Such an archive is probably about something else, so it is passed over. */
+/* Tells whether the failure is damage to an archive that was found in a folder and has shown no
+ * profile so far. Such an archive is probably about something else, so it is passed over. */
 static bool is_damaged_other(const struct ppu_reading *reading, const struct ppu_source_file *file)
 {
     size_t size = file->damaged_archive;
@@ -107,9 +107,9 @@ static bool is_damaged_other(const struct ppu_reading *reading, const struct ppu
            !(last && strncmp(last, file->name, size) == 0 && last[size] == ':');
 }
 
-/* Whether the failure only means that the file is no profile, and the user did not ask for it. `go
- * test` names its traces and coverage files *.out, like its profiles, so a glob may name them by
- * accident. */
+/* Tells whether the failure only means that the file is no profile, and the user did not ask for
+ * it. `go test` names its traces and coverage files *.out, like its profiles, so a glob may name
+ * them by accident. */
 static bool is_passed_over(const struct ppu_reading *reading, const struct ppu_read_file *item)
 {
     if (item->file.is_forbidden && item->err.status == PPU_IO) {

@@ -123,8 +123,8 @@ static struct ppu_contribution level_contribution(const struct ppu_preparation *
 {
     struct ppu_contribution contribution =
         ppu_contribution_of(preparation, input, PPU_LEVELS, type);
-    for (struct ppu_input *duplicate = input->next_duplicate; duplicate && !contribution.key.sent;
-         duplicate = duplicate->next_duplicate) {
+    for (struct ppu_input *duplicate = input->next_duplicate;
+         duplicate && !contribution.key.earlier_upload; duplicate = duplicate->next_duplicate) {
         struct ppu_contribution of_duplicate =
             ppu_contribution_of(preparation, duplicate, PPU_LEVELS, type);
         contribution = of_duplicate.key.is_complete ? of_duplicate : contribution;
@@ -180,7 +180,7 @@ static int compare_contributions(const void *left, const void *right)
     const struct ppu_contribution *b = right;
     int order = ppu_series_compare(&a->key.series, &b->key.series);
     order = order ? order : PPU_COMPARE(a->key.window, b->key.window);
-    order = order ? order : PPU_COMPARE(a->key.sent, b->key.sent);
+    order = order ? order : PPU_COMPARE(a->key.earlier_upload, b->key.earlier_upload);
     order = order ? order : PPU_COMPARE(a->input, b->input);
     order = order ? order : PPU_COMPARE(a->columns, b->columns);
     return order ? order : PPU_COMPARE(a->type, b->type);

@@ -20,9 +20,9 @@ struct growth {
     struct ppu_preparation *preparation;
     enum ppu_type type;
     struct ppu_contributions *contributions;
-    PPU_ARRAY(struct sent_span) sent; /* Sorted by owner, with NO_OWNER first. */
+    PPU_ARRAY(struct sent_span) sent; /* They are sorted by owner, with NO_OWNER first. */
     size_t next_sent;
-    PPU_ARRAY(struct sent_span) own; /* The spans of the process at hand, by their start. */
+    PPU_ARRAY(struct sent_span) own; /* The process at hand has these, sorted by their start. */
 };
 
 static void drop_growth(struct growth *growth)
@@ -108,8 +108,8 @@ static ppu_status collect_own(struct growth *growth, struct ppu_input_range proc
     return has_memory ? PPU_OK : ppu_out_of_memory(err);
 }
 
-/* Whether the step from `previous` is the one that the journal recorded as `sent`. Only then can an
- * upload in doubt be built again with it. */
+/* Tells whether the step from `previous` is the one that the journal recorded as `sent`. Only then
+ * can an upload in doubt be built again with it. */
 static bool is_same_step(const struct ppu_span *sent, const struct ppu_input *previous,
                          bool is_lone)
 {
@@ -174,7 +174,7 @@ static ppu_status add_process(struct growth *growth, struct ppu_input_range proc
     struct ppu_input *previous = NULL;
     size_t last_contribution = 0; /* This is the position of the last step, from 1. */
     size_t next_span = 0;
-    int64_t sent_until = INT64_MIN; /* The latest end of the spans that start before `time`. */
+    int64_t sent_until = INT64_MIN; /* The spans that start before `time` reach this far. */
     for (size_t i = 0; i < process.count; i++) {
         struct ppu_input *input = process.items[i];
         int64_t time = input->evidence.taken;
@@ -187,13 +187,13 @@ static ppu_status add_process(struct growth *growth, struct ppu_input_range proc
         }
         struct ppu_contribution contribution =
             ppu_contribution_of(growth->preparation, input, PPU_FLOWS, growth->type);
-        bool was_sent = contribution.key.sent && growth->type;
+        bool was_sent = contribution.key.earlier_upload && growth->type;
         if (!was_sent && sent_until > time && previous) {
             tell_of_overlap(growth, input, false);
             input->is_needed_again = true;
             continue;
         }
-        /* What went as a whole life stays one, though earlier snapshots have come since. */
+        /* A snapshot that went as a whole life stays one, though earlier ones came since. */
         bool was_whole = was_sent && contribution.span.process && !contribution.span.baseline;
         struct ppu_input *baseline = was_whole ? NULL : previous;
         int64_t from = baseline ? baseline->evidence.taken : 0;

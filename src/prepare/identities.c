@@ -1,4 +1,4 @@
-/* An id is a fingerprint of the content and of a number, which counts equal contents from 1. */
+/* Makes each id by hashing the content with a number, which counts equal contents from 1. */
 #include "prepare/identities.h"
 
 #include "base/clock.h"

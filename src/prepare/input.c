@@ -5,7 +5,7 @@
 #include "profile/serialize.h"
 
 struct counter {
-    uint64_t key; /* A hash of the stack, its labels and the column. */
+    uint64_t key; /* This hashes the stack, its labels and the column. */
     int64_t value;
 };
 

@@ -11,17 +11,17 @@
  * a counter (ppu_column_is_level). These values make a mask. */
 enum ppu_columns { PPU_LEVELS = 1, PPU_FLOWS = 2 };
 
-/* What tells which process a snapshot is of. The hashes are fingerprints, and 0 if unknown. */
+/* Evidence tells which process a snapshot is of. The hashes are fingerprints, and 0 if unknown. */
 struct ppu_evidence {
-    uint64_t program;  /* The name of the main binary, without its folder. */
-    uint64_t build;    /* Its path and build id. */
-    uint64_t instance; /* What {instance} or the URL says. */
-    uint64_t address;  /* Where the main binary is loaded. */
-    uint64_t vdso;     /* The address of the kernel's own mapping. */
-    int64_t taken;     /* Its own time if it has one, since the time in a path is coarser. */
-    int64_t total;     /* The total of its counter. */
-    int64_t level;     /* The total of the column that decides its type. */
-    uint8_t form;      /* 2 * its format's number, plus 1 for Go's allocs. It is below 64. */
+    uint64_t program;  /* This hashes the name of the main binary, without its folder. */
+    uint64_t build;    /* This hashes the binary's path and build id. */
+    uint64_t instance; /* This hashes what {instance} or the URL says. */
+    uint64_t address;  /* The main binary is loaded here. */
+    uint64_t vdso;     /* The kernel's own mapping lies here. */
+    int64_t taken;     /* This is its own time if it has one, since a path's time is coarser. */
+    int64_t total;     /* Its counter adds up to this. */
+    int64_t level;     /* The column that decides its type adds up to this. */
+    uint8_t form; /* This is twice its format's number, plus 1 for Go's allocs. It is below 64. */
     bool has_only_file_time;
     bool is_of_test; /* A Go test wrote it, as it does when it ends. */
 };
@@ -30,15 +30,15 @@ struct ppu_input {
     struct ppu_series series;
     const char *name;
     const char *format;
-    const char *url; /* Where it was fetched, or NULL. */
+    const char *url; /* It was fetched from here, unless this is NULL. */
     uint64_t id;
-    uint64_t object;    /* The key of the object of a bucket that it is in, or 0. */
-    int64_t time_nanos; /* The time in its path, else its own, else its file's. */
+    uint64_t object;    /* This is the key of the bucket's object that holds it, or 0. */
+    int64_t time_nanos; /* This is the time in its path, else its own, else its file's. */
     int64_t duration_nanos;
-    size_t order; /* The position of its file in the walk. */
+    size_t order; /* Its file has this position in the walk. */
     struct ppu_guess guess;
 
-    uint8_t columns; /* A mask of enum ppu_columns; 0 for a duplicate. */
+    uint8_t columns; /* This is a mask of enum ppu_columns. A duplicate has none. */
     bool is_counter; /* Its flows count since its process began. Else they are amounts. */
     bool is_final;   /* A store holds it, or we combined it, so it is no counter. */
     bool is_empty;
@@ -46,23 +46,23 @@ struct ppu_input {
     bool is_added; /* It was added to its group's sum as it was read. */
     /* It has no profile: its record is from the journal, or is that of a further chunk. */
     bool is_only_id;
-    bool may_give_allocations; /* A heap profile whose type nobody has stated. */
+    bool may_give_allocations; /* It is a heap profile whose type nobody has stated. */
     bool gives_allocations;    /* It is also about its allocations, as Go's allocs is. */
     bool is_needed_again;      /* A later run cannot do without reading it. */
 
     struct ppu_evidence evidence;
-    uint32_t process;                 /* From 1 within its series; 0 if it is not known. */
-    struct ppu_input *next_duplicate; /* The same snapshot in another form. */
+    uint32_t process;                 /* Processes count from 1 in each series, and 0 is unknown. */
+    struct ppu_input *next_duplicate; /* That input is the same snapshot in another form. */
 
-    struct ppu_profile *profile;   /* NULL once it has been passed on. */
-    struct ppu_buffer *serialized; /* The profile and its counters, on their way to the spool. */
+    struct ppu_profile *profile;   /* It is NULL once it has been passed on. */
+    struct ppu_buffer *serialized; /* This holds the profile and its counters until spooled. */
     struct ppu_extent spooled;
     struct ppu_extent counters;
 };
 
 PPU_NAMED_ARRAY(ppu_inputs, struct ppu_input);
 
-/* Inputs that lie elsewhere, in an order of its own. */
+/* A range points at inputs that lie elsewhere, and keeps them in an order of its own. */
 struct ppu_input_range {
     struct ppu_input **items;
     size_t count;
@@ -70,7 +70,7 @@ struct ppu_input_range {
 
 void ppu_inputs_free(struct ppu_inputs *inputs);
 
-/* Whether the input is an amount that no other input can change the meaning of. Then it can be
+/* Tells whether the input is an amount whose meaning no other input can change. Then it can be
  * added to its sum at once. */
 static inline bool ppu_is_plain_amount(const struct ppu_input *input)
 {
@@ -90,13 +90,13 @@ ppu_status ppu_input_spool(struct ppu_input *input, struct ppu_spool *spool, str
 ppu_status ppu_input_take_profile(struct ppu_input *input, const struct ppu_spool *spool,
                                   struct ppu_profile **profile, struct ppu_error *err)
     PPU_MUST_CHECK;
-/* Whether no counter of any stack is lower in `later`. */
+/* Tells whether no counter of any stack is lower in `later`. */
 ppu_status ppu_counters_never_fall(const struct ppu_input *earlier, const struct ppu_input *later,
                                    const struct ppu_spool *spool, bool *never_fall,
                                    struct ppu_error *err) PPU_MUST_CHECK;
 
-/* Whether the address is one that the kernel chose at random, so that no two processes share it.
- * Where that is switched off, the vDSO lies just below the top of the address space. */
+/* Tells whether the address is one that the kernel chose at random, so that no two processes share
+ * it. Where that is switched off, the vDSO lies just below the top of the address space. */
 static inline bool ppu_is_random_vdso(uint64_t address)
 {
     return address && (address >> 24 & 0x7fffff) != 0x7ffff7;
@@ -110,7 +110,7 @@ static inline uint64_t ppu_evidence_key(const struct ppu_evidence *evidence)
     return ppu_fingerprint_number(evidence->instance, key);
 }
 
-/* Never negative. Profiles that all claim one time can still have different ones in their paths. */
+/* Returns the gap in time. Profiles that claim one time may still differ in their paths' times. */
 static inline int64_t ppu_time_between(const struct ppu_input *a, const struct ppu_input *b)
 {
     bool by_path = a->evidence.taken == b->evidence.taken;

@@ -1,9 +1,9 @@
-/* A profile of an interval, such as Go's answer to seconds= or an earlier result of `merge`, may
- * lie between two snapshots of the same process. Their growth then holds it already, so it would
- * count twice. */
+/* Finds intervals that would count twice. A profile of an interval, such as Go's answer to seconds=
+ * or an earlier result of `merge`, may lie between two snapshots of the same process. Their growth
+ * then holds it already. */
 #include "prepare/preparation.h"
 
-/* The times of the first and the last snapshot of one process. */
+/* Holds the times of the first and the last snapshot of one process. */
 struct coverage {
     int64_t from_nanos;
     int64_t to_nanos;

@@ -1,6 +1,5 @@
 /* Cuts a path into the parts that could name a process: each folder and the file's name, whole and
- * word by word. Parts count from the end of the path, so that the source's own depth is no matter.
- */
+ * word by word. Parts count from the end, so that the source's own depth does not matter. */
 #include "prepare/preparation.h"
 
 #include <ctype.h>
@@ -93,7 +92,7 @@ bool ppu_differ_only_in_digits(struct ppu_bytes a, struct ppu_bytes b)
     }
 }
 
-bool ppu_has_two_digits(struct ppu_bytes part)
+bool ppu_has_two_digits_in_a_row(struct ppu_bytes part)
 {
     for (size_t i = 1; i < part.size; i++) {
         if (isdigit((unsigned char)part.data[i - 1]) && isdigit((unsigned char)part.data[i])) {

@@ -1,5 +1,5 @@
-/* The state of one ppu_prepare, and the functions that its files share. They are listed from the
- * last step to the first, and a file calls only what is declared above its own part. */
+/* Declares the state of one ppu_prepare, and the functions that its files share. They are listed
+ * from the last step to the first, and a file calls only what is declared above its own part. */
 #ifndef PPU_PREPARE_PREPARATION_H
 #define PPU_PREPARE_PREPARATION_H
 
@@ -9,9 +9,9 @@
 /* Inputs with equal keys make one finished profile. */
 struct ppu_group_key {
     struct ppu_series series;
-    int64_t window;   /* Under -merge=false each file is a window. */
-    uint64_t sent;    /* Identifies the earlier upload that they were in; 0 if they are new. */
-    bool is_complete; /* That upload has arrived everywhere, so it is only reported. */
+    int64_t window;          /* Under -merge=false each file is a window. */
+    uint64_t earlier_upload; /* This identifies the upload that they were in, or is 0 if new. */
+    bool is_complete;        /* That upload has arrived everywhere, so it is only reported. */
 };
 
 /* A contribution is what one input gives to one group: its levels, its amounts, or the growth of
@@ -19,8 +19,8 @@ struct ppu_group_key {
 struct ppu_contribution {
     struct ppu_group_key key;
     struct ppu_input *input;
-    struct ppu_input *previous; /* For a growth, the snapshot before it. */
-    struct ppu_input *baseline; /* What is subtracted: that one, or for a run of steps its start. */
+    struct ppu_input *previous; /* A growth starts at this snapshot. */
+    struct ppu_input *baseline; /* This is subtracted: `previous`, or the start of several steps. */
     struct ppu_span span;
     uint8_t columns; /* This is a mask of enum ppu_columns. With none, the input is only listed. */
     /* An upload lists the input among its sources, and has this type. The allocations of a heap are
@@ -42,7 +42,7 @@ struct ppu_preparation {
     struct ppu_read_options read;
     size_t jobs;
     bool is_of_base;                /* Its results are the bases of another, and are not refined. */
-    struct ppu_finished_list bases; /* Borrowed. */
+    struct ppu_finished_list bases; /* They are borrowed. */
     uint64_t base_id;               /* A profile less another base is another input. */
 
     struct ppu_inputs inputs;
@@ -53,16 +53,16 @@ struct ppu_preparation {
     struct ppu_map objects_to_fetch_again;
 
     pthread_mutex_t skip_lock;
-    uint64_t id_sum; /* Of all inputs. For a base, this becomes `base_id`. */
+    uint64_t id_sum; /* This adds up the inputs' ids. For a base, it becomes `base_id`. */
     const char *named_executable;
-    size_t other_file_count; /* Files that are no profiles. */
+    size_t other_file_count; /* So many files were no profiles. */
     size_t committed;
 };
 
 static inline uint64_t ppu_group_hash(const struct ppu_group_key *key)
 {
     return ppu_hash_pair(ppu_hash_pair(ppu_series_hash(&key->series), (uint64_t)key->window),
-                         key->sent);
+                         key->earlier_upload);
 }
 
 /* Gives NULL unless some inputs of this group were added as they were read. */
@@ -73,19 +73,19 @@ static inline struct ppu_combiner *ppu_sum_of(const struct ppu_preparation *prep
     return sum ? *sum : NULL;
 }
 
-/* Whether the sources are what `run` or the library has just recorded. */
+/* Tells whether the sources are what `run` or the library has just recorded. */
 static inline bool ppu_is_recording(const struct ppu_preparation *preparation)
 {
     return preparation->job->capture.duration_nanos != 0;
 }
 
-/* skip.c: sources that are left out. These functions are thread-safe, except for ppu_skip_other. */
+/* skip.c: records the sources that are left out. All but ppu_skip_other are thread-safe. */
 /* Under -keep_going, records the error and returns PPU_OK if the rest can do without `source`. */
 ppu_status ppu_skip_failed(struct ppu_preparation *preparation, const char *source,
                            struct ppu_error *err) PPU_MUST_CHECK;
-/* Whether the name has the ending of a profile, as cpu.pprof.gz has and cpuinfo.txt has not. */
+/* Tells whether the name ends like a profile's, as cpu.pprof.gz does and cpuinfo.txt does not. */
 bool ppu_name_promises_a_profile(const char *path, enum ppu_content content);
-/* Lists a file that is no profile, and warns if it seems meant as one. One thread at a time. */
+/* Lists a file that is no profile, and warns if it seems meant as one. It is not thread-safe. */
 ppu_status ppu_skip_other(struct ppu_preparation *preparation, const struct ppu_source_file *file,
                           enum ppu_content content, const char *reason, struct ppu_error *err)
     PPU_MUST_CHECK;
@@ -112,18 +112,18 @@ ppu_status ppu_check_finished(const struct ppu_preparation *preparation,
 /* Gives the number of sources in the base that ppu_refine subtracts. */
 size_t ppu_base_count(const struct ppu_preparation *preparation, const struct ppu_series *series);
 
-/* explain.c: the one note that says how the contributions of a group were combined. */
+/* explain.c: says in one note how the contributions of a group were combined. */
 ppu_status ppu_explain(const struct ppu_contributions *group, const struct ppu_combiner *combiner,
                        const struct ppu_profile *result, const struct ppu_notes *notes,
                        struct ppu_error *err) PPU_MUST_CHECK;
 
-/* finish.c: groups to finished profiles. */
-/* The one rule for an input that cannot be added: under -keep_going the group goes on without it,
- * unless the sum is spoiled. Then `*is_added` is false. */
+/* finish.c: turns groups into finished profiles. */
+/* Adds an input. If that fails under -keep_going, the group goes on without it and `*is_added` is
+ * false, unless the sum is spoiled. */
 ppu_status ppu_add_or_skip(struct ppu_preparation *preparation, struct ppu_combiner *combiner,
                            const struct ppu_addend *addend, bool *is_added, struct ppu_error *err)
     PPU_MUST_CHECK;
-/* Appends what the consumer has processed of one group. Thread-safe. */
+/* Appends what the consumer has processed of one group. It is thread-safe. */
 ppu_status ppu_finish_group(struct ppu_preparation *preparation, struct ppu_contributions group,
                             size_t jobs, struct ppu_finished_list *finished, struct ppu_error *err)
     PPU_MUST_CHECK;
@@ -134,9 +134,8 @@ ppu_status ppu_finish_groups(struct ppu_preparation *preparation,
                              const struct ppu_contributions *contributions, struct ppu_error *err)
     PPU_MUST_CHECK;
 
-/* contributions.c */
-/* Makes the contribution of these columns of an input to an upload of `type`. If `type` is 0, they
- * go along in the input's own upload. */
+/* contributions.c: makes the contribution of these columns of an input to an upload of `type`. If
+ * `type` is 0, they go along in the input's own upload. */
 struct ppu_contribution ppu_contribution_of(const struct ppu_preparation *preparation,
                                             struct ppu_input *input, enum ppu_columns columns,
                                             enum ppu_type type);
@@ -154,19 +153,19 @@ ppu_status ppu_check_overlaps(struct ppu_preparation *preparation, struct ppu_in
 void ppu_make_duplicate(struct ppu_input *duplicate, struct ppu_input *kept);
 void ppu_find_duplicates(struct ppu_input_range series);
 
-/* paths.c: the parts of a path that could name a process. */
+/* paths.c: cuts a path into the parts that could name a process. */
 struct ppu_path_part {
-    int component; /* From the end, from 0. */
-    int word;      /* 0 for all of it, from 1 for a word from its start, from -1 from its end. */
+    int component; /* Components count from the end of the path, from 0. */
+    int word;      /* 0 takes the whole component, 1 its first word, and -1 its last. */
 };
-/* Empty if the path has no such part. */
+/* Returns that part of the path, which is empty if there is none. */
 struct ppu_bytes ppu_path_part(const char *path, struct ppu_path_part part);
 /* Steps through the parts of `path`; start from the zeroed one, which every path has. */
 bool ppu_path_next_part(const char *path, struct ppu_path_part *part);
 bool ppu_differ_only_in_digits(struct ppu_bytes a, struct ppu_bytes b);
-bool ppu_has_two_digits(struct ppu_bytes part); /* In a row. */
+bool ppu_has_two_digits_in_a_row(struct ppu_bytes part);
 bool ppu_is_weekday(struct ppu_bytes part);
-/* Whether it has a word such as "allocs" after its last "heap". */
+/* Tells whether the path has a word such as "allocs" after its last "heap". */
 bool ppu_path_says_allocs(const char *path);
 struct ppu_bytes ppu_path_folder(const char *path);
 
@@ -187,7 +186,7 @@ ppu_status ppu_add_growth_contributions(struct ppu_preparation *preparation,
 ppu_status ppu_group(struct ppu_preparation *preparation, struct ppu_inputs inputs,
                      struct ppu_contributions *contributions, struct ppu_error *err) PPU_MUST_CHECK;
 
-/* needs.c: what a rerun must find in the journal before it can skip an object of a bucket. */
+/* needs.c: records what must have arrived before a rerun can skip an object of a bucket. */
 ppu_status ppu_add_object_need(struct ppu_preparation *preparation, struct ppu_object_need need,
                                struct ppu_error *err) PPU_MUST_CHECK;
 ppu_status ppu_fetch_object_again(struct ppu_preparation *preparation, uint64_t object,
@@ -197,13 +196,13 @@ ppu_status ppu_record_needs(struct ppu_preparation *preparation,
                             const struct ppu_contributions *contributions, struct ppu_error *err)
     PPU_MUST_CHECK;
 
-/* describe.c. `own_time` is the profile's time as it was read. */
+/* describe.c: fills in the input's record. `own_time` is the profile's time as it was read. */
 void ppu_input_describe(const struct ppu_preparation *preparation, struct ppu_input *input,
                         const struct ppu_origin *origin, int64_t own_time);
 
 /* classify.c: appends an input for each profile in the file, as `model` with the rest filled in. */
 struct ppu_chunk_choice {
-    const bool *skipped; /* NULL reads all. */
+    const bool *skipped; /* If it is NULL, all chunks are read. */
     size_t count;
 };
 ppu_status ppu_classify(struct ppu_preparation *preparation, struct ppu_source_file *file,

@@ -49,7 +49,7 @@ static int compare_by_process(const void *left, const void *right)
     return a->process != b->process ? PPU_COMPARE(a->process, b->process) : compare_times(a, b);
 }
 
-/* Two snapshots that were fetched together, one as heap and one as allocs, or one twice. */
+/* Tells whether two snapshots were fetched together: as heap and as allocs, or one twice. */
 static bool are_one_moment(const struct ppu_input *a, const struct ppu_input *b)
 {
     bool is_same_total = a->evidence.total == b->evidence.total;
@@ -61,8 +61,8 @@ static bool are_one_moment(const struct ppu_input *a, const struct ppu_input *b)
             ppu_time_between(a, b) < 2 * SAME_ROUND);
 }
 
-/* Whether `later` can be a later snapshot of the same process: no counter has fallen. Snapshots
- * that come too close together are of two processes, unless they are one moment in two forms. */
+/* Tells whether `later` can be a later snapshot of the same process, so that no counter has fallen.
+ * Snapshots that come too close are of two processes, unless they are one moment in two forms. */
 static bool continues(struct search *search, const struct ppu_input *earlier,
                       const struct ppu_input *later)
 {
@@ -87,13 +87,13 @@ static size_t count_breaks(struct search *search, struct ppu_input_range range)
     return breaks;
 }
 
-/* Step 3: what the snapshots of one replica look like, in the order of their times. */
+/* For step 3, a course counts what happens from each snapshot of one replica to the next. */
 struct course {
-    size_t growths; /* Steps between two moments in which nothing fell. */
+    size_t growths; /* In so many steps between two moments, nothing fell. */
     size_t breaks;
-    size_t resumptions;    /* Breaks after which an earlier process may go on. */
-    size_t shallow_breaks; /* Breaks at which the total fell by less than a fifth. */
-    size_t odd_growths;    /* Steps that look more like a change of replica. */
+    size_t resumptions;    /* After so many breaks, an earlier process may go on. */
+    size_t shallow_breaks; /* At so many breaks, the total fell by less than a fifth. */
+    size_t odd_growths;    /* So many steps look more like a change of replica. */
     int64_t shortest_growth;
     int64_t longest_break;
 };
@@ -138,13 +138,13 @@ static struct course trace(struct search *search, struct ppu_input_range range)
     return course;
 }
 
-/* Whether cutting at the breaks gives the true processes. Breaks must not outnumber growths. Unless
- * the path has named the replica, they must also look like restarts: the total falls far, and
- * nothing continues an earlier process. */
+/* Tells whether cutting at the breaks gives the true processes. Breaks must not outnumber growths.
+ * Unless the path has named the replica, they must also look like restarts: the total falls far,
+ * and nothing continues an earlier process. */
 static bool is_settled(struct course course, bool is_named_by_path)
 {
     if (course.growths == 0) {
-        return course.resumptions == 0; /* Separate runs. */
+        return course.resumptions == 0; /* They are separate runs. */
     }
     if (course.breaks > course.growths) {
         return false;
@@ -195,12 +195,12 @@ static void cut_at_breaks(struct search *search, struct ppu_input_range range)
     }
 }
 
-/* Step 2: how a part of the path divides the snapshots. */
+/* For step 2, a division tells how a part of the path divides the snapshots. */
 struct division {
     size_t replicas;
-    size_t singles;       /* Replicas with one snapshot. */
-    size_t returns;       /* How often a replica comes back after another. */
-    size_t quick_changes; /* Changes of replica that come as in one round of fetches. */
+    size_t singles;       /* So many replicas have only one snapshot. */
+    size_t returns;       /* So often a replica comes back after another. */
+    size_t quick_changes; /* So many changes of replica come as in one round of fetches. */
     size_t breaks;
     bool could_be_clock; /* An hour or a day of the week comes back, just as a replica does. */
     bool follows_form;   /* One name has only heaps, and another only allocs. */
@@ -231,7 +231,7 @@ static struct division divide(struct search *search, struct ppu_input_range rang
         if (!is_known) {
             replicas[division.replicas++] = (struct replica){0};
             differs_in_digits &= ppu_differ_only_in_digits(first, name);
-            has_digits |= ppu_has_two_digits(name);
+            has_digits |= ppu_has_two_digits_in_a_row(name);
             is_weekday &= ppu_is_weekday(name);
             search->status = ppu_map_put(&numbers, key, input->process)
                                  ? PPU_OK
@@ -267,8 +267,8 @@ static size_t count_breaks_within(struct search *search, struct ppu_input_range 
     return breaks;
 }
 
-/* Whether a part of the path names replicas, and not times or something else. Replicas and their
- * breaks together are the processes that it implies, against 1 + `breaks` for the undivided
+/* Tells whether a part of the path names replicas, and not times or something else. Replicas and
+ * their breaks together are the processes that it implies, against 1 + `breaks` for the undivided
  * snapshots. */
 static bool names_replicas(struct division division, size_t count, size_t breaks)
 {
@@ -339,7 +339,7 @@ static void mark_all(struct ppu_input_range range, bool is_counter)
     }
 }
 
-/* Steps 2 and 3, for snapshots that step 1 cannot tell apart. */
+/* Takes steps 2 and 3, for snapshots that step 1 cannot tell apart. */
 /* NOLINTNEXTLINE(misc-no-recursion): MOST_NESTED_PARTS bounds it. */
 static void tell_apart(struct search *search, struct ppu_input_range range, unsigned depth)
 {
@@ -364,9 +364,9 @@ static void tell_apart(struct search *search, struct ppu_input_range range, unsi
     }
 }
 
-/* Step 1. A file that another tool has rewritten may lack the vDSO, and then the vDSO is ignored in
- * every snapshot of that program. Otherwise it takes the place of the build id, because Go reads
- * that from the disk, where the binary can be replaced under a running process. */
+/* Takes step 1. A file that another tool has rewritten may lack the vDSO, and then the vDSO is
+ * ignored in every snapshot of that program. Otherwise it takes the place of the build id, because
+ * Go reads that from the disk, where the binary can be replaced under a running process. */
 static ppu_status number_by_evidence(const struct ppu_preparation *preparation,
                                      struct ppu_input_range counters, struct ppu_error *err)
 {

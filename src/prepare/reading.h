@@ -1,5 +1,5 @@
-/* What gather.c, which reads the files on all cores, shares with admit.c, which takes their inputs
- * in, one file at a time and in order. */
+/* Declares what gather.c, which reads the files on all cores, shares with admit.c, which takes
+ * their inputs in, one file at a time and in order. */
 #ifndef PPU_PREPARE_READING_H
 #define PPU_PREPARE_READING_H
 
@@ -16,25 +16,25 @@ struct ppu_reading {
     bool skips_objects; /* The journal may say that an object need not be fetched. */
     bool needs_digests; /* The journal is an old one, which knows files by their digests. */
 
-    /* For the thread that takes files from the walk. */
+    /* Only the thread that takes files from the walk uses these. */
     size_t taken;
     bool walk_failed;
 
-    /* For the thread that commits them. */
+    /* Only the thread that commits the files uses these. */
     size_t done;
     struct ppu_identities identities;
     const char *formats[PPU_MOST_FORMATS];
     const struct ppu_deployment *only_deployment; /* A base suits only one deployment. */
     struct ppu_guess first_guess;                 /* -type suits only inputs of one type. */
     const char *first_guessed_name;
-    const char *last_profile; /* The name of the last file that was, or may have been, one. */
+    const char *last_profile; /* This names the last file that was, or may have been, a profile. */
     size_t copy_count;
     const char *first_copy;
 };
 
 struct ppu_read_file {
     struct ppu_source_file file;
-    struct ppu_input model; /* What all its inputs share. */
+    struct ppu_input model; /* Each of its inputs starts as a copy of this. */
     struct ppu_digest digest;
     struct ppu_loaded loaded;
     struct ppu_inputs inputs;
@@ -48,14 +48,14 @@ struct ppu_read_file {
  * is otherwise serialized for the spool. Any thread may do this. */
 ppu_status ppu_stage_inputs(const struct ppu_reading *reading, struct ppu_inputs *inputs,
                             struct ppu_error *err) PPU_MUST_CHECK;
-/* Does the look-ups for those that will be added to a sum. Any thread may do this. */
+/* Looks up in their sums the inputs that will be added to one. Any thread may do this. */
 void ppu_match_inputs(struct ppu_reading *reading, const struct ppu_inputs *inputs);
 ppu_status ppu_admit_file(struct ppu_reading *reading, struct ppu_read_file *item,
                           struct ppu_error *err) PPU_MUST_CHECK;
-/* For an object that was not fetched: takes its inputs' records from the journal. */
+/* Admits an object that was not fetched, with the records that the journal has of its inputs. */
 ppu_status ppu_admit_unread(struct ppu_reading *reading, const struct ppu_read_file *item,
                             struct ppu_error *err) PPU_MUST_CHECK;
-/* After the last file. */
+/* Call this after the last file. */
 ppu_status ppu_admit_end(struct ppu_reading *reading, struct ppu_error *err) PPU_MUST_CHECK;
 
 #endif

@@ -1,5 +1,5 @@
-/* The steps between a combined profile and its consumer, in this order: subtract the base,
- * symbolize, prune, filter, and check that the result can be true. */
+/* Takes a combined profile through the last steps, in this order: it subtracts the base,
+ * symbolizes, prunes, filters, and checks that the result can be true. */
 #include "prepare/check.h"
 #include "prepare/preparation.h"
 #include "profile/health.h"
@@ -139,7 +139,7 @@ static ppu_status check(const struct ppu_preparation *preparation,
     return ppu_check_names(finished->profile, finished->column, notes, err);
 }
 
-/* Whether reading the encoded profile would give another type than it has. */
+/* Tells whether reading the encoded profile would give another type than it has. */
 static bool needs_type_comment(const struct ppu_finished *finished)
 {
     const struct ppu_profile *profile = finished->profile;

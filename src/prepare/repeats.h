@@ -1,5 +1,5 @@
-/* Notes about single inputs. A batch can cause the same one 100,000 times, so after a few they
- * are only counted, and shown under -verbose. */
+/* Limits the notes about single inputs. A batch can cause the same one 100,000 times, so after a
+ * few they are only counted, and shown under -verbose. */
 #ifndef PPU_PREPARE_REPEATS_H
 #define PPU_PREPARE_REPEATS_H
 
@@ -27,7 +27,7 @@ struct ppu_repeats {
 struct ppu_named_notes {
     struct ppu_notes notes;
     struct ppu_repeats *repeats;
-    const char *name; /* NULL adds nothing. */
+    const char *name; /* If it is NULL, the lines get no prefix. */
     bool refuses;     /* ppu_check_refusal turns a warning of false numbers into an error. */
     bool is_cut_off;
     char falsehood[768];
