@@ -49,7 +49,7 @@ bool ppu_keep(const struct ppu_batch *batch, struct ppu_raw_capture raw, ppu_sta
     for (size_t i = 0; i < count; i++) {
         const struct ppu_upload *upload = &batch->uploads->items[i];
         if ((raw.folder || upload->capture_name == raw.name) && !has_reached_its_sinks(upload)) {
-            bool has_failed = batch->was_sent && !upload->stays_local;
+            bool has_failed = batch->has_begun_sending && !upload->stays_local;
             needs_raw |= !has_failed || !keep_upload(batch, upload, status, err);
         }
     }

@@ -74,7 +74,6 @@ static bool copy_lists(const struct ppu_finished *finished, struct ppu_upload *u
     return upload->sources.items && upload->inputs.items;
 }
 
-/* NULL when out of memory. */
 static const char *spell_totals(const struct ppu_profile *profile, struct ppu_arena *texts)
 {
     PPU_AUTO_BUFFER text = {0};

@@ -22,20 +22,20 @@ struct ppu_deliver_options {
     size_t max_upload_size;
     bool fit;
     bool keep_time;
-    bool keeps_deployment; /* As in a store: no variant is set apart, and types may share a time. */
+    bool keeps_deployment; /* As in a store, variants stay together and types may share a time. */
     bool sorts_by_time;    /* Uploads go in time order, even without `keep_time`. */
-    bool keep_going;       /* Goes on after the server has refused one profile. */
-    bool is_bulk;          /* Announces how many uploads it will send. */
+    bool keep_going;       /* Sending goes on after the server has refused one profile. */
+    bool is_bulk;          /* The batch announces how many uploads it will send. */
     bool dry_run;
     size_t parallel;
-    bool merges; /* These three are as the profiles were prepared. */
+    bool merges; /* `merges`, `has_base` and `window` tell how the profiles were prepared. */
     bool has_base;
     int64_t window;
     bool force;
     const char *journal;
-    uint64_t journal_key;               /* Names the default journal; 0 for none. */
-    uint32_t shard_count;               /* 0 without -shard. */
-    const char *journal_of_first_shard; /* Set if each shard has its own, except in the first. */
+    uint64_t journal_key;               /* It names the default journal. With 0 there is none. */
+    uint32_t shard_count;               /* It is 0 without -shard. */
+    const char *journal_of_first_shard; /* It is set if this later shard has its own journal. */
 };
 
 /* A destination is where a command's uploads go: a deployment, the open sinks, and their journal.
@@ -50,8 +50,8 @@ struct ppu_destination {
     struct ppu_deployments deployments;
     const char *version;
     struct ppu_short_text default_version;
-    struct ppu_connection *connection; /* This and `remote` are NULL if nothing is uploaded. */
-    const struct ppu_sink *remote;
+    struct ppu_connection *connection; /* It is NULL if nothing is uploaded, and so is `remote`. */
+    const struct ppu_sink *remote;     /* This is the last of `sinks`, which calls the API. */
     struct ppu_sinks sinks;
     struct ppu_journal *journal; /* It is NULL if there is none. */
     char *default_journal_path;
@@ -74,18 +74,18 @@ ppu_status ppu_destination_send_trace(const struct ppu_destination *destination,
                                       const char *service, struct ppu_bytes trace,
                                       struct ppu_error *err) PPU_MUST_CHECK;
 
-/* Profiles that are all checked and encoded before the first is sent. Fill in the first two fields,
- * and zero the rest. */
+/* A batch holds uploads that are all checked and encoded before the first is sent. Fill in the
+ * first two fields, and zero the rest. */
 struct ppu_batch {
     struct ppu_destination *destination;
-    struct ppu_uploads *uploads; /* Must be empty, and is filled on failure too. */
-    unsigned expected_variants;  /* A mask of the variants asked for, whether or not they come. */
-    bool stays_local;            /* Applies to the profiles that are added while it is set. */
+    struct ppu_uploads *uploads; /* It must start empty, and is filled on failure too. */
+    unsigned expected_variants;  /* It has a bit for each variant asked for, even if none comes. */
+    bool stays_local; /* Profiles that are added while it is set go only to local sinks. */
 
-    bool was_sent; /* Whether sending began, however it ended. */
+    bool has_begun_sending;
     struct ppu_spool spool;
-    const char *resumed_version;      /* The version of a resumed upload, or NULL. */
-    struct ppu_profile *only_profile; /* Kept while there is only one, to spare unpacking it. */
+    const char *resumed_version;      /* This is the version of a resumed upload, or NULL. */
+    struct ppu_profile *only_profile; /* A lone profile is kept, to spare unpacking it. */
 };
 
 void ppu_batch_free(struct ppu_batch *batch);

@@ -75,7 +75,7 @@ ppu_status ppu_batch_tell_plan(const struct ppu_batch *batch, struct ppu_error *
         const struct ppu_pair *label = &uploads->items[0].deployment->labels.items[i];
         ppu_say(notes, "  label %s=%s", label->name, label->value);
     }
-    /* For an archive the table says it, and -verbose has the rest. */
+    /* For an archive the table of deployments is enough, and -verbose lists each upload. */
     bool is_brief = has_own_deployments && uploads->count > MOST_LISTED;
     for (size_t i = 0; i < uploads->count; i++) {
         const struct ppu_upload *upload = &uploads->items[i];

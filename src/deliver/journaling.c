@@ -7,7 +7,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-/* The profiles of a store, by the start of their stems: all but the hash. */
+/* Holds the profiles of a store, each by its stem without the hash. */
 struct stored {
     struct ppu_map starts;
     struct ppu_buffer text;

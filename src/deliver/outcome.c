@@ -1,4 +1,4 @@
-/* What a batch tells the user: the links, the summary, and how far a failed run got. */
+/* Gives the user a batch's links and its summary, and tells how far a failed run got. */
 #include "deliver/steps.h"
 
 /* GitHub drops a job summary of over 1 MiB. */
@@ -22,8 +22,7 @@ static uint64_t link_key(const struct ppu_upload *upload)
     return ppu_hash_pair((uintptr_t)upload->deployment, upload->series.type);
 }
 
-/* Returns NULL when out of memory. Under -local, the link of a lone upload leads to its own page.
- */
+/* Under -local, the link of a lone upload leads to its own page. */
 static const char *make_link(const struct ppu_batch *batch, const struct ppu_upload *oldest,
                              bool is_alone)
 {

@@ -48,8 +48,8 @@ static void tell_of_variants(const struct ppu_notes *notes, const char *service,
              service, ppu_variant_name(second));
 }
 
-/* Where a deployment has several of one type, such as mutex and block, each gets a service of its
- * own. An upload stays where an earlier run began it, even if that run had other variants. */
+/* Where a deployment has several variants of a type, such as mutex and block, each gets its own
+ * service. An upload stays where an earlier run began it, even if that run had other variants. */
 static ppu_status split_variants(struct ppu_batch *batch, struct ppu_error *err)
 {
     struct ppu_uploads *uploads = batch->uploads;
@@ -67,7 +67,7 @@ static ppu_status split_variants(struct ppu_batch *batch, struct ppu_error *err)
         struct ppu_upload *upload = &uploads->items[i];
         uint32_t rivals = ppu_map_value(&seen, (uintptr_t)upload->series.deployment);
         rivals &= upload->series.variant ? variants_of_type[upload->series.type] : 0;
-        if (__builtin_popcount(rivals) > 1 && !upload->has_old_time) {
+        if (__builtin_popcount(rivals) > 1 && !upload->is_resumed) {
             if (!has_told[upload->series.type] && !upload->stays_local) {
                 tell_of_variants(&batch->destination->observer->notes, upload->deployment->service,
                                  rivals);
@@ -83,8 +83,7 @@ static ppu_status split_variants(struct ppu_batch *batch, struct ppu_error *err)
 
 static bool is_dispensable(const struct ppu_upload *upload)
 {
-    return upload->is_empty && !upload->has_old_time && !upload->stays_local &&
-           !upload->capture_name;
+    return upload->is_empty && !upload->is_resumed && !upload->stays_local && !upload->capture_name;
 }
 
 /* An empty profile spends quota and shows nothing. Alone it is sent all the same, since the user

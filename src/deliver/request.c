@@ -54,7 +54,7 @@ ppu_status ppu_request_make(const struct ppu_batch *batch, const struct ppu_uplo
     request->message = ppu_upload_as_api_profile(upload);
     request->profile = batch->only_profile;
     request->column = upload->column;
-    request->was_sent_before = upload->entry_in_doubt != 0;
+    request->is_in_doubt = upload->entry_in_doubt != 0;
     request->message.bytes = ppu_buffer_bytes(&request->byte_storage);
     return ppu_buffer_check(&request->name_storage, err);
 }

@@ -1,5 +1,5 @@
 /* Matches the uploads of this run with the entries of the journal. One that has arrived is not sent
- * again. One in doubt is sent again with its old time: the service keeps one profile for each time,
+ * again. One in doubt is sent again with its old time: the server keeps one profile for each time,
  * so it cannot be stored twice. One that might repeat an earlier upload in any other way is
  * refused. */
 #include "deliver/steps.h"
@@ -42,11 +42,11 @@ static ppu_status take_version(struct ppu_batch *batch, struct ppu_upload *uploa
     return ppu_upload_set_deployment(batch->uploads, upload, &model, err);
 }
 
-ppu_status ppu_upload_follow(struct ppu_batch *batch, struct ppu_upload *upload,
+ppu_status ppu_upload_resume(struct ppu_batch *batch, struct ppu_upload *upload,
                              const struct ppu_journal_entry *entry, struct ppu_error *err)
 {
     bool has_arrived = entry->outcome == PPU_OUTCOME_ARRIVED;
-    upload->has_old_time = true;
+    upload->is_resumed = true;
     upload->time_nanos = entry->time_nanos;
     upload->entry_in_doubt = has_arrived ? 0 : entry->number;
     if (has_arrived) {
@@ -71,11 +71,11 @@ static ppu_status refuse_repeat(const struct ppu_destination *destination,
 
 /* Looks one upload up by its first input, since prepare/ groups inputs by their earlier upload.
  * `resent` has the entries in doubt that other uploads of this run stand for. */
-static ppu_status resume(struct ppu_batch *batch, struct ppu_upload *upload, struct ppu_map *resent,
-                         struct ppu_error *err)
+static ppu_status look_up(struct ppu_batch *batch, struct ppu_upload *upload,
+                          struct ppu_map *resent, struct ppu_error *err)
 {
     const struct ppu_destination *destination = batch->destination;
-    struct ppu_journal_entry entry = {0}; /* The loop leaves that of the main sink here. */
+    struct ppu_journal_entry entry = {0}; /* The loop leaves the entry of the last sink here. */
     for (size_t i = 0; i < destination->sinks.count; i++) {
         entry =
             ppu_journal_find(destination->journal, i, &upload->series, upload->inputs.items[0].id);
@@ -86,7 +86,7 @@ static ppu_status resume(struct ppu_batch *batch, struct ppu_upload *upload, str
     }
     upload->is_set_apart = entry.is_set_apart;
     batch->resumed_version = entry.version;
-    PPU_TRY(ppu_upload_follow(batch, upload, &entry, err));
+    PPU_TRY(ppu_upload_resume(batch, upload, &entry, err));
     if (!upload->entry_in_doubt) {
         return PPU_OK;
     }
@@ -131,19 +131,19 @@ ppu_status ppu_batch_resume(struct ppu_batch *batch, struct ppu_error *err)
     }
     struct ppu_uploads *uploads = batch->uploads;
     PPU_AUTO(ppu_map_free) struct ppu_map resent = {0};
-    PPU_AUTO(ppu_map_free) struct ppu_map less_base = {0}; /* Series that went out less a base. */
+    PPU_AUTO(ppu_map_free) struct ppu_map less_base = {0}; /* It has the series that were sent. */
     const struct ppu_deliver_options *options = batch->destination->options;
     for (size_t i = 0; i < uploads->count; i++) {
         struct ppu_upload *upload = &uploads->items[i];
-        PPU_TRY(resume(batch, upload, &resent, err));
-        if (upload->has_old_time && options->has_base && options->merges && !options->window &&
+        PPU_TRY(look_up(batch, upload, &resent, err));
+        if (upload->is_resumed && options->has_base && options->merges && !options->window &&
             !ppu_map_put(&less_base, ppu_series_hash(&upload->series), 1)) {
             return ppu_out_of_memory(err);
         }
     }
     for (size_t i = 0; i < uploads->count; i++) {
         struct ppu_upload *upload = &uploads->items[i];
-        if (upload->has_old_time) {
+        if (upload->is_resumed) {
             continue;
         }
         PPU_TRY(take_version(batch, upload, batch->resumed_version, err));

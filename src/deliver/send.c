@@ -11,19 +11,19 @@
 struct sending {
     struct ppu_batch *batch;
     struct ppu_destination *destination;
-    size_t total;         /* How many this run is to upload. */
-    pthread_mutex_t lock; /* Guards the rest, and the times and texts of the uploads. */
+    size_t total;         /* This run is to send so many uploads. */
+    pthread_mutex_t lock; /* It guards the fields below, and the times and texts of the uploads. */
     size_t next;
     size_t arrived;
     size_t collisions;
     bool uploads_have_ended;
-    struct ppu_error upload_failure; /* The first. */
-    struct ppu_error local_failure;  /* The first. */
+    struct ppu_error first_upload_failure;
+    struct ppu_error first_local_failure;
 };
 
 /* Keeps the first failure of its kind. */
-static void fail(struct sending *sending, struct ppu_error *kept, const struct ppu_error *err,
-                 bool ends_uploads)
+static void record_failure(struct sending *sending, struct ppu_error *kept,
+                           const struct ppu_error *err, bool ends_uploads)
 {
     pthread_mutex_lock(&sending->lock);
     if (kept->status == PPU_OK) {
@@ -78,7 +78,7 @@ static ppu_status record_attempt(struct sending *sending, struct ppu_upload *upl
             break;
         }
         pthread_mutex_lock(&sending->lock);
-        ppu_status status = ppu_upload_follow(sending->batch, upload, &other, err);
+        ppu_status status = ppu_upload_resume(sending->batch, upload, &other, err);
         pthread_mutex_unlock(&sending->lock);
         PPU_TRY(status);
         PPU_TRY(ppu_request_make(sending->batch, upload, request, err));
@@ -107,8 +107,8 @@ static ppu_status record_outcome(const struct ppu_destination *destination,
                               has_arrived ? PPU_OUTCOME_ARRIVED : PPU_OUTCOME_NOT_ARRIVED, err);
 }
 
-/* Makes one call, with its retries, under the time that the upload has now. Sets the upload's
- * state. */
+/* Makes one attempt: a call with its retries, under the time that the upload has now. Sets the
+ * upload's state. */
 static ppu_status attempt(struct sending *sending, struct ppu_upload *upload,
                           struct ppu_request *request, struct ppu_send_result *result,
                           struct ppu_error *err)
@@ -219,7 +219,8 @@ static void upload_one(struct sending *sending, struct ppu_upload *upload,
     }
     /* A refusal is quick, so each capture still gets its try. After any other failure, each would
      * wait out its retries. */
-    fail(sending, &sending->upload_failure, &err, !upload->capture_name || status != PPU_REFUSED);
+    record_failure(sending, &sending->first_upload_failure, &err,
+                   !upload->capture_name || status != PPU_REFUSED);
 }
 
 static ppu_status send_upload(struct sending *sending, struct ppu_upload *upload,
@@ -238,7 +239,7 @@ static ppu_status send_upload(struct sending *sending, struct ppu_upload *upload
     bool is_overtaken =
         sending->collisions && !destination->options->keep_time && !upload->capture_name;
     pthread_mutex_unlock(&sending->lock);
-    if (is_overtaken && !upload->has_old_time) {
+    if (is_overtaken && !upload->is_resumed) {
         PPU_TRY(restamp(sending, upload, &(unsigned){0}, err));
     }
     PPU_AUTO(ppu_request_free) struct ppu_request request = {0};
@@ -249,7 +250,7 @@ static ppu_status send_upload(struct sending *sending, struct ppu_upload *upload
         return PPU_OK;
     }
     if (send_locally(destination, upload, &request, err) != PPU_OK) {
-        fail(sending, &sending->local_failure, err, false);
+        record_failure(sending, &sending->first_local_failure, err, false);
         upload->problem = upload->stays_local ? "a local sink failed" : NULL;
     }
     if (is_due) {
@@ -264,7 +265,7 @@ static void work_on(void *context, void *item)
     struct sending *sending = context;
     struct ppu_error err;
     if (send_upload(sending, *(struct ppu_upload **)item, &err) != PPU_OK) {
-        fail(sending, &sending->upload_failure, &err, true);
+        record_failure(sending, &sending->first_upload_failure, &err, true);
     }
 }
 
@@ -301,7 +302,7 @@ static ppu_status send_all(struct sending *sending, struct ppu_error *err)
     if (destination->remote) {
         sending->uploads_have_ended =
             destination->remote->kind->ready(destination->remote->state,
-                                             &sending->upload_failure) != PPU_OK;
+                                             &sending->first_upload_failure) != PPU_OK;
     }
     /* Outcomes are recorded as they happen, so that none is lost when the run stops. */
     struct ppu_ordered_work work = {.context = sending,
@@ -316,11 +317,11 @@ static ppu_status send_all(struct sending *sending, struct ppu_error *err)
                  "microseconds later",
                  sending->collisions);
     }
-    if (sending->upload_failure.status && sending->local_failure.status) {
-        ppu_warn(notes, "%s", sending->local_failure.message);
+    if (sending->first_upload_failure.status && sending->first_local_failure.status) {
+        ppu_warn(notes, "%s", sending->first_local_failure.message);
     }
-    PPU_TRY(ppu_error_pass_on(&sending->upload_failure, err));
-    PPU_TRY(ppu_error_pass_on(&sending->local_failure, err));
+    PPU_TRY(ppu_error_pass_on(&sending->first_upload_failure, err));
+    PPU_TRY(ppu_error_pass_on(&sending->first_local_failure, err));
     if (uploads->count && ppu_uploads_count(uploads, PPU_UPLOAD_FAILED) == uploads->count) {
         return ppu_fail(err, PPU_REFUSED, NULL, "every profile was refused");
     }
@@ -333,7 +334,7 @@ ppu_status ppu_batch_send(struct ppu_batch *batch, struct ppu_error *err)
     struct sending sending = {
         .batch = batch, .destination = batch->destination, .lock = PTHREAD_MUTEX_INITIALIZER};
     PPU_TRY(announce(&sending, err));
-    batch->was_sent = true;
+    batch->has_begun_sending = true;
     ppu_status status = send_all(&sending, err);
     /* What has arrived gets its links after a failure too, but that failure stays the error. */
     struct ppu_error lesser;

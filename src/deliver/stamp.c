@@ -1,12 +1,12 @@
-/* Gives each upload a time that no other has, because the service refuses a second profile of the
+/* Gives each upload a time that no other has, because the server refuses a second profile of the
  * same microsecond. That is the present, or under -keep_time the profile's own. A time that is
  * taken, in this run or in the journal, moves on to the next free microsecond. */
 #include "deliver/steps.h"
 
-/* A search goes a microsecond at a time and then in doubling strides, so it ends within 20 s. */
+/* A search steps by a microsecond and then in doubling strides, and moves a time under 20 s. */
 enum { SHORT_STEPS = 8, MOST_STEPS = 32 };
 
-/* The service keys a profile by its time, to the microsecond. */
+/* The server keys a profile by its time, to the microsecond. */
 static uint64_t key_at(const struct ppu_upload *upload, int64_t time)
 {
     const char *service = ppu_deployment_identity(upload->series.deployment);
@@ -27,7 +27,7 @@ static ppu_status take(struct ppu_destination *destination, struct ppu_upload *u
 {
     upload->time_nanos = time;
     if (!destination->options->keep_time) {
-        destination->last_fresh_time = time; /* These only rise, so they need no table. */
+        destination->last_fresh_time = time; /* New times only rise, so the last is enough. */
         return PPU_OK;
     }
     uint64_t key = key_at(upload, time);
@@ -70,7 +70,7 @@ ppu_status ppu_batch_stamp(struct ppu_batch *batch, struct ppu_error *err)
     size_t moved = 0;
     for (size_t i = 0; i < batch->uploads->count; i++) {
         struct ppu_upload *upload = &batch->uploads->items[i];
-        if (upload->has_old_time) {
+        if (upload->is_resumed) {
             continue;
         }
         const struct ppu_upload *view = earlier_view(batch->uploads, upload);

@@ -1,5 +1,5 @@
-/* The list owns every text and deployment that its uploads point at, so a report can outlive the
- * batch and the destination. */
+/* Keeps the list of uploads. It owns every text and deployment that they point at, so a report can
+ * outlive the batch and the destination. */
 #include "deliver/uploads.h"
 
 void ppu_upload_free(struct ppu_upload *upload)

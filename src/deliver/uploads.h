@@ -1,5 +1,4 @@
-/* The record of each upload in a batch, which the report shows afterwards. Its bytes are in the
- * spool. */
+/* Each upload of a batch has a record here, which the report shows. Its bytes are in the spool. */
 #ifndef PPU_DELIVER_UPLOADS_H
 #define PPU_DELIVER_UPLOADS_H
 
@@ -9,7 +8,7 @@
 enum ppu_upload_state {
     PPU_UPLOAD_NOT_SENT,
     PPU_UPLOAD_ARRIVED,
-    PPU_UPLOAD_ARRIVED_BEFORE, /* According to the journal. */
+    PPU_UPLOAD_ARRIVED_BEFORE, /* The journal says that an earlier run sent it. */
     PPU_UPLOAD_FAILED,
     PPU_UPLOAD_IN_DOUBT, /* It was sent, and no answer tells whether it arrived. */
     PPU_UPLOAD_DRY_RUN,
@@ -18,35 +17,34 @@ enum ppu_upload_state {
 
 struct ppu_upload {
     struct ppu_source_names sources;
-    const struct ppu_deployment *deployment; /* As sent; owned by the list. */
-    struct ppu_series series;                /* As prepared; valid only with the batch. */
+    const struct ppu_deployment *deployment; /* It is sent under this one, which the list owns. */
+    struct ppu_series series; /* It was prepared as this, which is valid only while the batch is. */
     enum ppu_upload_state state;
     uint32_t attempts;
     size_t size;
     int64_t time_nanos;
     int64_t duration_nanos;
-    const char *name; /* These three may be NULL. */
+    const char *name; /* The server's name for it, its link and its problem may each be NULL. */
     const char *link;
     const char *problem;
 
-    /* For the steps of the batch. */
+    /* Only the steps of the batch use the rest. */
     bool stays_local;
     bool is_set_apart;   /* It goes to the service of its variant. */
-    bool has_old_time;   /* The journal gave it its time. */
+    bool is_resumed;     /* An earlier run began it, so the journal gives its time. */
     bool is_only_listed; /* It has arrived everywhere, so it has no bytes. */
     bool is_empty;
     bool has_exact_time; /* Its time is its own, and too fine to be shared by chance. */
-    unsigned done_sinks; /* A mask of the sinks that have it, by position. */
+    unsigned done_sinks; /* Bit N is set if sink N has it. */
     uint32_t column;
-    uint32_t entry_in_doubt; /* The journal's number for the earlier attempt, or 0. */
+    uint32_t entry_in_doubt; /* This numbers the journal's entry to send again, or is 0. */
     const char *capture_name;
     size_t order;
     struct ppu_extent extent;
-    const char *totals;           /* Only a dry run has these, in words. */
-    struct ppu_input_refs inputs; /* Only with a journal. */
+    const char *totals;           /* Only a dry run spells out the totals. */
+    struct ppu_input_refs inputs; /* They are listed only if there is a journal. */
 };
 
-/* Zeroed is empty. */
 struct ppu_uploads {
     struct ppu_upload *items;
     size_t count;

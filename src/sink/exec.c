@@ -1,4 +1,4 @@
-/* The sink that pipes each profile to a command. */
+/* This sink pipes each profile to a command. */
 #include "base/process.h"
 #include "profile/type.h"
 #include "sink/sink.h"

@@ -1,5 +1,5 @@
-/* The table of output formats. An extension that suggests a format that we cannot write is refused,
- * so that no .png holds a pprof. */
+/* Lists the output formats. An extension that suggests a format that we cannot write is refused, so
+ * that no .png holds a pprof. */
 #include "sink/output.h"
 
 #include "base/compress.h"

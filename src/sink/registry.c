@@ -1,4 +1,4 @@
-/* The table of sinks. The remote one comes last, so that the local ones have a profile even if its
+/* Lists the sinks. The remote one comes last, so that the local ones have a profile even if its
  * upload fails. */
 #include "base/digest.h"
 #include "profile/pack.h"

@@ -1,4 +1,4 @@
-/* The sink that writes each profile, and a picture of it, to a folder. */
+/* This sink writes each profile, and a picture of it, to a folder. */
 #include "base/file.h"
 #include "sink/output.h"
 #include "sink/sink.h"

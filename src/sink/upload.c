@@ -1,4 +1,4 @@
-/* The sink that calls CreateOfflineProfile. */
+/* This sink calls CreateOfflineProfile. */
 #include "cloud/messages.h"
 #include "sink/sink.h"
 
@@ -60,12 +60,12 @@ static ppu_status send_request(void *state, const struct ppu_request *request,
     const struct upload *upload = state;
     struct ppu_api_profile message = request->message;
     message.deployment.project = upload->client.project;
-    message.time_nanos = 0; /* An output field; the time travels inside the bytes. */
+    message.time_nanos = 0; /* The server fills this in. The time travels inside the bytes. */
     PPU_AUTO_BUFFER packed = {0};
     PPU_TRY(ppu_create_request_pack(&message, &packed, err));
     struct ppu_call call = {.method = PPU_CREATE_METHOD,
                             .request = ppu_buffer_bytes(&packed),
-                            .sent_before = request->was_sent_before};
+                            .sent_before = request->is_in_doubt};
     call.local_sources = ppu_connection_is_local(upload->connection) ? request->sources.text : NULL;
     ppu_status status = ppu_client_call(&upload->client, &call, err);
     PPU_AUTO_BUFFER name = {0};
