@@ -1,6 +1,6 @@
-/* `compare -against` builds both sides, runs one pair to warm up, and then runs pairs until
- * compare/looks.c has seen enough. Each run is a `pprof-upload run` of its own, so two can go on
- * at once, and what they save is read as any stored side is. */
+/* Runs `compare -against`. It builds both sides, runs one pair to warm up, and then runs pairs
+ * until compare/looks.c has seen enough. Each run is a `pprof-upload run` of its own, so two can go
+ * on at once, and what they save is read as any stored side is. */
 #include "against/behaviour.h"
 #include "against/own_code.h"
 #include "base/file.h"
@@ -14,8 +14,10 @@
 #include <unistd.h>
 
 /* A few short runs must name a function, so they are sampled faster than `run` does by itself. */
-enum { USUAL_HZ = 499, LINES_SHOWN = 15, LARGEST_LOG = 64 << 20 };
+enum { USUAL_HZ = 499 };
+enum { LINES_SHOWN = 15, LARGEST_LOG = 64 << 20 };
 
+/* A trial is one `compare -against`, from the checkout to the last pair. */
 struct trial {
     const struct ppu_compare_job *job;
     struct ppu_comparison *comparison;
@@ -23,8 +25,7 @@ struct trial {
     struct ppu_checkout checkout;
     struct ppu_sides sides;
     char program[PATH_MAX];
-    struct ppu_finished_list
-        runs[PPU_SIDE_COUNT]; /* Each has the profile of that side's last run. */
+    struct ppu_finished_list last_runs[PPU_SIDE_COUNT]; /* Each holds one profile. */
     struct ppu_behaviour behaviour;
     bool shares_core;
     bool has_warned;
@@ -34,8 +35,8 @@ struct trial {
 
 static void drop_trial(struct trial *trial)
 {
-    ppu_finished_list_free(&trial->runs[PPU_BEFORE]);
-    ppu_finished_list_free(&trial->runs[PPU_AFTER]);
+    ppu_finished_list_free(&trial->last_runs[PPU_BEFORE]);
+    ppu_finished_list_free(&trial->last_runs[PPU_AFTER]);
     ppu_sides_close(&trial->sides);
     ppu_checkout_free(&trial->checkout);
 }
@@ -77,7 +78,7 @@ static ppu_status refuse_failure(const struct trial *trial, enum ppu_side side, 
     return PPU_FAILED;
 }
 
-/* Whether -allow_no_base excuses a base that fails. It does not if the working tree had files
+/* Tells whether -allow_no_base excuses a base that fails. It does not if the working tree had files
  * that no commit holds, since the base may only lack those, and the gate would then pass for
  * good. */
 static bool may_lack_base(const struct trial *trial)
@@ -112,7 +113,7 @@ static ppu_status build(struct trial *trial, struct ppu_error *err)
     return ppu_sides_set_command(&trial->sides, &trial->job->run->command, err);
 }
 
-/* Where the next run of a side is saved. NULL when out of memory. */
+/* Returns the folder for a side's next run, which the caller frees. */
 static char *folder_of_run(const struct trial *trial, enum ppu_side side)
 {
     return ppu_format("%s/%zu", trial->sides.items[side].profiles, trial->pairs);
@@ -200,11 +201,11 @@ static ppu_status read_pair(struct trial *trial, bool may_warn, struct ppu_error
         struct ppu_observer observer = {.cancel = report->observer.cancel};
         observer.notes = may_warn && side == PPU_AFTER ? report->observer.notes : observer.notes;
         struct ppu_prepare_job job = {.sources = &(struct ppu_sources){.names = {&folder, 1, 1}}};
-        struct ppu_consumer consumer = {&trial->runs[side], .commit = ppu_finished_list_add};
-        ppu_finished_list_free(&trial->runs[side]);
+        struct ppu_consumer consumer = {&trial->last_runs[side], .commit = ppu_finished_list_add};
+        ppu_finished_list_free(&trial->last_runs[side]);
         PPU_TRY(ppu_prepare(&trial->job->options->prepare, &job, &consumer, &observer,
                             &report->source_log, err));
-        profiles[side] = trial->runs[side].items->profile;
+        profiles[side] = trial->last_runs[side].items->profile;
     }
     trial->has_warned |= may_warn;
     PPU_TRY(ppu_behaviour_add_pair(&trial->behaviour, profiles, err));
@@ -221,7 +222,7 @@ static bool has_failed(const struct trial *trial)
 /* A command that fails only in the working tree leaves the comparison undecided. */
 static ppu_status settle_failure(struct trial *trial, struct ppu_error *err)
 {
-    enum { RUN_FAILED = 125 };
+    enum { RUN_FAILED = 125 }; /* `run` exits so when the fault is not the command's. */
     enum ppu_side side = trial->sides.items[PPU_AFTER].status ? PPU_AFTER : PPU_BEFORE;
     if (trial->sides.items[side].status == RUN_FAILED) {
         show_log(trial, side);
@@ -255,7 +256,7 @@ static ppu_status warm_up(struct trial *trial, struct ppu_error *err)
         do_without_base(trial, "the harness has no benchmark");
         return PPU_OK;
     }
-    PPU_TRY(ppu_check_own_code(&trial->sides, trial->runs[PPU_BEFORE].items->profile,
+    PPU_TRY(ppu_check_own_code(&trial->sides, trial->last_runs[PPU_BEFORE].items->profile,
                                &trial->report->observer.notes, err));
     trial->shares_core = trial->behaviour.suits_one_core;
     ppu_say(&trial->report->observer.notes, "Running pairs %s",
@@ -285,7 +286,7 @@ static ppu_status add_pair(struct trial *trial, struct ppu_error *err)
     }
     for (enum ppu_side side = 0; side < PPU_SIDE_COUNT; side++) {
         struct ppu_consumer consumer = ppu_comparison_consumer(trial->comparison, side);
-        PPU_TRY(consumer.commit(consumer.context, trial->runs[side].items, err));
+        PPU_TRY(consumer.commit(consumer.context, trial->last_runs[side].items, err));
     }
     trial->pairs++;
     ppu_observer_progress(&trial->report->observer, PPU_PHASE_RUNNING, trial->pairs, 0);

@@ -1,4 +1,4 @@
-/* The commands that make their own profiles. What they capture outlives a failure. */
+/* Declares `run` and `grab`, which make their own profiles. A capture outlives a failure. */
 #ifndef PPU_COMMAND_CAPTURE_H
 #define PPU_COMMAND_CAPTURE_H
 

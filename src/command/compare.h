@@ -1,4 +1,4 @@
-/* Whether a change made the program slower, and where. */
+/* The `compare` command tells whether a change made the program slower, and where. */
 #ifndef PPU_COMMAND_COMPARE_H
 #define PPU_COMMAND_COMPARE_H
 
@@ -10,7 +10,7 @@
 /* The options borrow their strings. */
 struct ppu_against_options {
     const char *ref;   /* It is NULL without -against. */
-    const char *build; /* This is a command for the shell, or NULL. */
+    const char *build; /* The shell runs this command, unless it is NULL. */
     int64_t time_limit;
     bool uploads;
 };
@@ -19,9 +19,9 @@ struct ppu_compare_job {
     const struct ppu_stage_options *options;
     const struct ppu_compare_options *compare;
     const struct ppu_against_options *against;
-    const struct ppu_run_options *run; /* How -against records. */
-    const char *picture_path;          /* May be NULL. */
-    size_t most_listed;                /* Functions in each table of the summary. */
+    const struct ppu_run_options *run; /* These say how -against records. */
+    const char *picture_path;          /* It is NULL without -o. */
+    size_t most_listed;                /* Each table of the summary lists so many functions. */
 };
 
 /* Reads or records the two sides, judges them into the zeroed `comparison`, and writes the picture

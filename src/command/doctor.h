@@ -6,7 +6,7 @@
 
 enum ppu_step_result { PPU_PASSED, PPU_DOUBTFUL, PPU_BROKEN, PPU_NOT_CHECKED };
 
-/* `hint` may be NULL. */
+/* Takes the result of one step. `hint` may be NULL. */
 typedef void ppu_finding_callback(void *context, const char *step, enum ppu_step_result result,
                                   const char *finding, const char *hint);
 

@@ -61,8 +61,7 @@ static ppu_status save_profile(void *context, const struct ppu_api_profile *prof
     return PPU_OK;
 }
 
-/* List calls have a daily quota, so the place in the list is kept. It holds for one set of filters.
- */
+/* List calls have a daily quota, so the place in the list is saved for each set of filters. */
 static ppu_status load_place(struct download *download, struct ppu_error *err)
 {
     const struct ppu_download_options *options = download->options;

@@ -7,7 +7,7 @@
 
 struct ppu_download_options {
     const char *folder;
-    /* Filters; NULL and 0 take all. */
+    /* These select the profiles to save. NULL or 0 selects all. */
     const char *service;
     const char *version;
     enum ppu_type type;

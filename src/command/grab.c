@@ -1,5 +1,5 @@
-/* The `grab` command. Each round fetches every profile of the plan, prepares each reply by itself,
- * and sends them as one batch. A reply that fails does not stop the others. */
+/* Runs `grab`. Each round fetches every profile of the plan, prepares each reply by itself, and
+ * sends them as one batch. A reply that fails does not stop the others. */
 #include "capture/grab_plan.h"
 #include "capture/name.h"
 #include "command/capture.h"
@@ -7,7 +7,7 @@
 #include "command/upload.h"
 #include "format/format.h"
 
-/* What all rounds share. */
+/* All rounds share this state. */
 struct grabber {
     const struct ppu_stage_options *options;
     struct ppu_grab_session session;
@@ -28,9 +28,9 @@ struct round {
     struct ppu_destination *destination;
     struct ppu_report *report;
     struct ppu_batch batch;
-    struct ppu_names names; /* One for each item of the plan. */
+    struct ppu_names names; /* Each item of the plan has a name here. */
     size_t taken;
-    struct ppu_error failure; /* The first. */
+    struct ppu_error first_failure;
 };
 
 static void drop_round(struct round *round)
@@ -104,17 +104,17 @@ static void record_failure(struct round *round, const char *name, const struct p
                                          &ignored) == PPU_OK;
     bool is_passed_over = round->options->sources.keep_going && is_listed &&
                           err->status != PPU_NO_MEMORY && err->status != PPU_INTERRUPTED;
-    if (is_passed_over || round->failure.status != PPU_OK) {
+    if (is_passed_over || round->first_failure.status != PPU_OK) {
         ppu_warn(&round->report->observer.notes, "%s", err->message);
     } else {
-        round->failure = *err;
+        round->first_failure = *err;
     }
 }
 
 static void take_replies(struct round *round)
 {
     const struct ppu_grab_session *session = round->session;
-    bool was_cut_short = round->failure.status != PPU_OK;
+    bool was_cut_short = round->first_failure.status != PPU_OK;
     for (size_t i = 0; i < session->plan.items.count; i++) {
         const struct ppu_grab_item *item = &session->plan.items.items[i];
         struct ppu_error err;
@@ -167,17 +167,17 @@ static ppu_status grab_once(void *context, bool *is_last, struct ppu_error *err)
     PPU_TRY(name_items(&round, err));
     PPU_TRY(ppu_upload_begin(destination, report, &round.batch, err));
     round.batch.expected_variants = session->plan.variants;
-    round.failure.status = ppu_grab_fetch(session, &round.failure);
-    /* Even after a stop request, which then only keeps what has come. */
+    round.first_failure.status = ppu_grab_fetch(session, &round.first_failure);
+    /* This runs after a stop request too, and then only keeps on disk what has come. */
     take_replies(&round);
     if (report->uploads.count && send_replies(&round, err) != PPU_OK) {
         record_failure(&round, "the uploads", err);
-    } else if (round.failure.status != PPU_OK) {
+    } else if (round.first_failure.status != PPU_OK) {
         for (size_t i = 0; i < report->uploads.links.count; i++) {
             ppu_say(&report->observer.notes, "What arrived: %s", report->uploads.links.items[i]);
         }
     }
-    PPU_TRY(ppu_error_pass_on(&round.failure, err));
+    PPU_TRY(ppu_error_pass_on(&round.first_failure, err));
     return round.taken ? PPU_OK : ppu_fail(err, PPU_FAILED, NULL, "every profile failed");
 }
 

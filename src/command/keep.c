@@ -1,5 +1,5 @@
-/* A profile whose upload failed is kept as it was to be sent. The raw capture is kept instead if
- * the failure came earlier, or if that profile cannot be written. */
+/* Keeps on disk what was not sent. A profile whose upload failed is kept as it was to be sent. The
+ * raw capture is kept instead if the failure came earlier, or if that cannot be written. */
 #include "command/keep.h"
 
 #include "base/keep.h"

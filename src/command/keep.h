@@ -4,9 +4,9 @@
 
 #include "deliver/deliver.h"
 
-/* A capture as it was recorded: either a name and bytes, or a folder for the whole batch. */
+/* Holds a capture as it was recorded: either a name and bytes, or a folder for the whole batch. */
 struct ppu_raw_capture {
-    const char *name; /* The same pointer as its profiles' `capture_name`. */
+    const char *name; /* Its profiles have this very pointer as their `capture_name`. */
     struct ppu_bytes bytes;
     const char *folder;
 };

@@ -1,5 +1,5 @@
-/* The `merge` command: prepares the sources as an upload would, and writes the one finished profile
- * in an output format. Sources that give several are an error. */
+/* Runs `merge`. It prepares the sources as an upload would, and writes the one finished profile in
+ * an output format. Sources that give several are an error. */
 #include "command/merge.h"
 
 /* One source can hold several types, which -type selects from. Several sources must be split. */

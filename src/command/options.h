@@ -1,11 +1,11 @@
-/* The options of each stage, side by side. A stage gets only its own. */
+/* Holds the options of each stage side by side. A stage gets only its own. */
 #ifndef PPU_COMMAND_OPTIONS_H
 #define PPU_COMMAND_OPTIONS_H
 
 #include "deliver/deliver.h"
 #include "prepare/prepare.h"
 
-/* Borrows its strings, and owns its lists. */
+/* The options borrow their strings, and own their lists. */
 struct ppu_stage_options {
     struct ppu_sources sources;
     enum ppu_type type;
@@ -18,7 +18,7 @@ struct ppu_stage_options {
     bool strict;
 };
 
-/* The job of preparing what the user named. */
+/* Gives the job of preparing what the user named. */
 static inline struct ppu_prepare_job ppu_named_job(const struct ppu_stage_options *options)
 {
     return (struct ppu_prepare_job){

@@ -1,4 +1,4 @@
-/* What a command did, for its caller to show. */
+/* A report records what a command did, for its caller to show. */
 #ifndef PPU_COMMAND_REPORT_H
 #define PPU_COMMAND_REPORT_H
 
@@ -14,14 +14,14 @@ struct ppu_warning {
 struct ppu_report {
     struct ppu_source_log source_log;
     struct ppu_uploads uploads;
-    const char *project; /* These two may be NULL. */
+    const char *project; /* The project and the version may be NULL. */
     const char *version;
-    PPU_ARRAY(struct ppu_warning) warnings; /* About the data; the first thousand. */
+    PPU_ARRAY(struct ppu_warning) warnings; /* Only the first thousand are kept. */
     size_t warning_count;
-    bool has_not_passed; /* The verdict of a comparison. */
-    bool lost_a_warning; /* There was no memory to keep one. */
+    bool has_not_passed; /* A comparison ended in a regression, or undecided. */
+    bool lost_a_warning; /* There was no memory to keep a warning. */
 
-    /* Work is done under this one, which collects the warnings and passes everything on. */
+    /* Commands work under this observer, which keeps the warnings and passes all on to `outer`. */
     struct ppu_observer observer;
     const struct ppu_observer *outer;
     pthread_mutex_t lock;
@@ -31,9 +31,9 @@ struct ppu_report {
 /* The report must not move afterwards. */
 void ppu_report_init(struct ppu_report *report, const struct ppu_observer *outer);
 void ppu_report_free(struct ppu_report *report);
-/* A copy that lives as long as the report. NULL when out of memory. */
+/* Returns a copy that lives as long as the report, or NULL when out of memory. */
 const char *ppu_report_keep(struct ppu_report *report, const char *text);
-/* Whether -keep_going passed over an error. */
+/* Tells whether -keep_going passed over an error. */
 bool ppu_report_is_partial(const struct ppu_report *report);
 /* Fails if a warning about the data could not be kept, and under -strict if there was any. */
 ppu_status ppu_report_check_strictly(const struct ppu_report *report, bool strict,

@@ -1,5 +1,5 @@
-/* Rounds start at whole multiples of -every after the first, so they do not drift. Each has a
- * fresh report, so that memory does not grow. */
+/* Repeats a round. Rounds start at whole multiples of -every after the first, so they do not drift.
+ * Each has a fresh report, so that memory does not grow. */
 #include "command/rounds.h"
 
 ppu_status ppu_repeat(const struct ppu_repeat_options *repeat, ppu_round *round, void *context,

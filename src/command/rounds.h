@@ -1,12 +1,12 @@
-/* -every: a capture that is repeated, with one report for each round. */
+/* Repeats a capture under -every, with one report for each round. */
 #ifndef PPU_COMMAND_ROUNDS_H
 #define PPU_COMMAND_ROUNDS_H
 
 #include "command/report.h"
 
 struct ppu_repeat_options {
-    int64_t every; /* 0 for a single round. */
-    int64_t total; /* 0 for no end. */
+    int64_t every; /* It is 0 for a single round. */
+    int64_t total; /* It is 0 if the rounds never end. */
     /* Shows a round, whose report is emptied afterwards. */
     void (*tell)(void *context, ppu_status status, const struct ppu_error *err);
     void *context;

@@ -46,7 +46,7 @@ struct session {
     struct ppu_recorder_choice choice;
     struct ppu_target target;
     struct ppu_recording command;     /* It lasts through all rounds. */
-    struct ppu_stage_options options; /* With what the recorder and the target imply. */
+    struct ppu_stage_options options; /* These include what the recorder and the target imply. */
     struct ppu_destination destination;
     struct ppu_report *report;
 };
@@ -99,7 +99,7 @@ static ppu_status deliver(struct session *session, struct judge *judge, struct p
     return ppu_upload_send(&session->options, batch, report, err);
 }
 
-/* `status` is that of the recording. */
+/* `status` tells how the recording ended. */
 static ppu_status deliver_or_keep(struct session *session, struct ppu_recording *recording,
                                   ppu_status status, struct ppu_error *err)
 {

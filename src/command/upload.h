@@ -1,4 +1,4 @@
-/* The `upload` command, and the steps of it that `run`, `grab` and the library take too. */
+/* Declares the `upload` command, and the steps of it that `run`, `grab` and the library share. */
 #ifndef PPU_COMMAND_UPLOAD_H
 #define PPU_COMMAND_UPLOAD_H
 
