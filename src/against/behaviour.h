@@ -1,11 +1,11 @@
-/* What the runs show of how a command behaves. That decides whether its two sides can share a core,
+/* Learns from the runs how a command behaves. That decides whether its two sides can share a core,
  * and whether its total can show a slowdown at all. */
 #ifndef PPU_AGAINST_BEHAVIOUR_H
 #define PPU_AGAINST_BEHAVIOUR_H
 
 #include "profile/subtract.h"
 
-/* Zeroed is before the first pair. */
+/* It starts zeroed, before the first pair. */
 struct ppu_behaviour {
     struct ppu_range {
         double least, most;

@@ -1,5 +1,5 @@
-/* The copy is a clone that borrows the objects. A worktree would write into the user's .git, and
- * stay listed there if we were killed. */
+/* Copies the base as a clone that borrows the objects. A worktree would write into the user's .git,
+ * and stay listed there if we were killed. */
 #include "against/checkout.h"
 
 #include "base/file.h"
@@ -18,7 +18,7 @@ void ppu_checkout_free(struct ppu_checkout *checkout)
     ppu_buffer_free(&checkout->head_commit);
 }
 
-/* Replaces `out` with what git prints, less its last line end. PPU_FAILED if git fails. */
+/* Replaces `out` with what git prints, less its last line end. Gives PPU_FAILED if git fails. */
 static ppu_status git(const char *folder, const char *const *words, struct ppu_buffer *out,
                       const struct ppu_cancel *cancel, struct ppu_error *err)
 {

@@ -1,14 +1,14 @@
-/* A copy of the commit that the user's work started from. The user's repository is only read. */
+/* Makes a copy of the commit that the user's work started from. Their repository is only read. */
 #ifndef PPU_AGAINST_CHECKOUT_H
 #define PPU_AGAINST_CHECKOUT_H
 
 #include "base/buffer.h"
 #include "base/cancel.h"
 
-/* Zeroed is none. Each text is a C string. */
+/* It starts zeroed. Each text is a C string. */
 struct ppu_checkout {
-    struct ppu_buffer top;    /* Of the user's working tree. */
-    struct ppu_buffer prefix; /* From there to the working folder: empty, or ending in a slash. */
+    struct ppu_buffer top;    /* The user's working tree starts here. */
+    struct ppu_buffer prefix; /* This leads on to the working folder: "" or "path/". */
     struct ppu_buffer base_commit;
     struct ppu_buffer head_commit;
     bool has_changes; /* The working tree differs from its commit. */

@@ -1,4 +1,4 @@
-/* `run` makes the paths in its own tree relative, and starts those in the home folder with "~/". */
+/* Checks the paths of a profile. `run` makes those in its tree relative, and those at home "~/". */
 #include "against/own_code.h"
 
 #include "base/file.h"
@@ -59,8 +59,7 @@ static bool is_same_in_both(const struct ppu_sides *sides, const char *name)
 }
 
 /* For a file of a Python package that is installed outside the base, gives the one in the
- * repository that it was made from, or "". Packages lie at the top, or in a folder such as "src".
- */
+ * repository that it was made from, or "". Packages lie at the top, or in a folder like "src". */
 static const char *source_of_installed(const struct ppu_sides *sides, const char *file,
                                        char source[PATH_MAX])
 {

@@ -20,9 +20,9 @@
 /* Takes over `text`, which is NULL when out of memory. */
 static bool add_text(struct ppu_names *names, char *text)
 {
-    bool fits = text && ppu_names_add(names, text);
+    bool has_memory = text && ppu_names_add(names, text);
     free(text);
-    return fits;
+    return has_memory;
 }
 
 /* Each side has its own temporary folder, so that two runs at once share no file there. Their
@@ -37,14 +37,14 @@ static ppu_status prepare_side(const struct ppu_sides *sides, struct ppu_tree_si
                                       *prefix ? (int)strlen(prefix) - 1 : 0, prefix);
     side->profiles = ppu_format("%s/profiles-%ld", sides->folder, number);
     side->log = ppu_format("%s/log-%ld", sides->folder, number);
-    bool fits = temporary && side->working_folder && side->profiles && side->log &&
-                add_text(&side->env, ppu_format("TMPDIR=%s", temporary)) &&
-                add_text(&side->env, ppu_format("PPROF_TMPDIR=%s", temporary)) &&
-                add_text(&side->env, ppu_format("PWD=%s", side->working_folder));
-    for (; fits && hidden_variables && *hidden_variables; hidden_variables++) {
-        fits = ppu_names_add(&side->env, *hidden_variables);
+    bool has_memory = temporary && side->working_folder && side->profiles && side->log &&
+                      add_text(&side->env, ppu_format("TMPDIR=%s", temporary)) &&
+                      add_text(&side->env, ppu_format("PPROF_TMPDIR=%s", temporary)) &&
+                      add_text(&side->env, ppu_format("PWD=%s", side->working_folder));
+    for (; has_memory && hidden_variables && *hidden_variables; hidden_variables++) {
+        has_memory = ppu_names_add(&side->env, *hidden_variables);
     }
-    return fits ? ppu_folder_make(temporary, err) : ppu_out_of_memory(err);
+    return has_memory ? ppu_folder_make(temporary, err) : ppu_out_of_memory(err);
 }
 
 ppu_status ppu_sides_open(struct ppu_sides *sides, const struct ppu_checkout *checkout,
@@ -72,12 +72,12 @@ ppu_status ppu_sides_open(struct ppu_sides *sides, const struct ppu_checkout *ch
             prepare_side(sides, &sides->items[i], checkout->prefix.data, hidden_variables, err));
     }
     /* With one folder for what Cargo builds, both sides would run the same program. */
-    bool fits = add_text(&base->env, ppu_format("CARGO_TARGET_DIR=%s/target", base->top)) &&
-                add_text(&base->env, ppu_format("CARGO_BUILD_BUILD_DIR=%s/target", base->top)) &&
-                ppu_names_add(&base->env, "GIT_DIR") &&
-                ppu_names_add(&base->env, "GIT_WORK_TREE") &&
-                ppu_names_add(&base->env, "GIT_INDEX_FILE");
-    if (!fits) {
+    bool has_memory =
+        add_text(&base->env, ppu_format("CARGO_TARGET_DIR=%s/target", base->top)) &&
+        add_text(&base->env, ppu_format("CARGO_BUILD_BUILD_DIR=%s/target", base->top)) &&
+        ppu_names_add(&base->env, "GIT_DIR") && ppu_names_add(&base->env, "GIT_WORK_TREE") &&
+        ppu_names_add(&base->env, "GIT_INDEX_FILE");
+    if (!has_memory) {
         return ppu_out_of_memory(err);
     }
     PPU_TRY(ppu_checkout_make(checkout, base->top, cancel, err));
@@ -110,7 +110,7 @@ bool ppu_sides_find_in_users_tree(const struct ppu_sides *sides, struct ppu_byte
     return false;
 }
 
-/* The text is a path, or a list of them, maybe after "NAME=". NULL when out of memory. */
+/* Returns `text` with its paths redirected. It is a path or a list of them, maybe after "NAME=". */
 static char *redirect(const struct ppu_sides *sides, const char *text)
 {
     const char *theirs = sides->items[PPU_AFTER].top;
@@ -171,12 +171,13 @@ ppu_status ppu_sides_redirect_variables(struct ppu_sides *sides, struct ppu_erro
 ppu_status ppu_sides_set_command(struct ppu_sides *sides, const struct ppu_names *command,
                                  struct ppu_error *err)
 {
-    bool fits = true;
-    for (size_t i = 0; fits && i < command->count; i++) {
-        fits = add_text(&sides->items[PPU_BEFORE].command, redirect(sides, command->items[i])) &&
-               ppu_names_add(&sides->items[PPU_AFTER].command, command->items[i]);
+    bool has_memory = true;
+    for (size_t i = 0; has_memory && i < command->count; i++) {
+        has_memory =
+            add_text(&sides->items[PPU_BEFORE].command, redirect(sides, command->items[i])) &&
+            ppu_names_add(&sides->items[PPU_AFTER].command, command->items[i]);
     }
-    return fits ? ppu_sides_redirect_variables(sides, err) : ppu_out_of_memory(err);
+    return has_memory ? ppu_sides_redirect_variables(sides, err) : ppu_out_of_memory(err);
 }
 
 ppu_status ppu_side_start(struct ppu_tree_side *side, const char *const *argv, int core,
@@ -212,14 +213,14 @@ ppu_status ppu_side_start(struct ppu_tree_side *side, const char *const *argv, i
     return status;
 }
 
-/* It stays a zombie, so that its id, which is also that of its group, is not used again yet. */
+/* The process stays a zombie, so that its id, which is also its group's, is not used again yet. */
 static bool has_ended(pid_t process)
 {
     siginfo_t info = {0};
     return waitid(P_PID, (id_t)process, &info, WEXITED | WNOHANG | WNOWAIT) != 0 || info.si_pid;
 }
 
-/* What it has left running would disturb later runs. */
+/* Kills the whole group, since what the process has left running would disturb later runs. */
 static void end_group(struct ppu_tree_side *side)
 {
     kill(-side->process, SIGKILL);

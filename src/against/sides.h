@@ -1,4 +1,4 @@
-/* The two trees of `compare -against`, and the processes that run in them. */
+/* Keeps the two trees of `compare -against`, and the processes that run in them. */
 #ifndef PPU_AGAINST_SIDES_H
 #define PPU_AGAINST_SIDES_H
 
@@ -13,19 +13,19 @@
 struct ppu_tree_side {
     char *top;
     char *working_folder;
-    char *profiles; /* Has a folder for each run, named by its number. */
-    char *log;      /* What the last process printed. */
+    char *profiles; /* It has a folder for each run, named by its number. */
+    char *log;      /* This file has what the last process printed. */
     struct ppu_names command;
-    struct ppu_names env; /* Changes, as in struct ppu_command. */
+    struct ppu_names env; /* These are changes, as in struct ppu_command. */
     pid_t process;
-    int status; /* Of the last process, as a shell gives it. */
+    int status; /* The last process ended so, as a shell gives it. */
 };
 
-/* The base runs in a checkout of ours, and the other side in the user's tree. Zeroed is none. */
+/* The base runs in a checkout of ours, and the new side in the user's tree. */
 struct ppu_sides {
-    char *folder; /* Holds all that we make. */
+    char *folder; /* It holds all that we make. */
     struct ppu_tree_side items[PPU_SIDE_COUNT];
-    size_t redirected_count; /* The last so many of the base's variables were led into its tree. */
+    size_t redirected_count; /* The base's last so many variables were redirected to its tree. */
     const struct ppu_cancel *cancel;
 };
 
@@ -33,15 +33,15 @@ struct ppu_sides {
 ppu_status ppu_sides_open(struct ppu_sides *sides, const struct ppu_checkout *checkout,
                           const char *const *hidden_variables, const struct ppu_cancel *cancel,
                           struct ppu_error *err) PPU_MUST_CHECK;
-/* Whether an absolute path leads into the user's tree, maybe by a symbolic link. `inside` gets what
- * follows the tree's top: "" or "/src". */
+/* Tells whether an absolute path leads into the user's tree, maybe by a symbolic link. `inside`
+ * gets what follows the tree's top: "" or "/src". */
 bool ppu_sides_find_in_users_tree(const struct ppu_sides *sides, struct ppu_bytes path,
                                   char inside[PATH_MAX]);
-/* Before the build: does for the environment alone what ppu_sides_set_command does. */
+/* Call this before the build. It redirects the environment as ppu_sides_set_command does. */
 ppu_status ppu_sides_redirect_variables(struct ppu_sides *sides, struct ppu_error *err)
     PPU_MUST_CHECK;
-/* After the build: gives each side the command. For the base, a path in it or in the environment
- * that leads into the user's tree becomes that of the base's own file. */
+/* Call this after the build. It gives each side the command. For the base, a path in it or in the
+ * environment that leads into the user's tree becomes that of the base's own file. */
 ppu_status ppu_sides_set_command(struct ppu_sides *sides, const struct ppu_names *command,
                                  struct ppu_error *err) PPU_MUST_CHECK;
 /* Starts `argv` in a side's working folder. A `core` of -1 leaves it free to use any. */

@@ -1,5 +1,5 @@
-/* Go ends each name with its number of cores, unless that is one. So names are matched as they are
- * and without that ending, and the way that matches the most is taken. */
+/* Matches benchmarks by name. Go ends each name with its number of cores, unless that is one. So
+ * names are tried with and without that ending, and the way that matches the most is taken. */
 #include "compare/benchmarks.h"
 
 #include "harness/frames.h"
@@ -22,7 +22,6 @@ static uint64_t key_of(const char *package, struct ppu_bytes name)
     return ppu_hash_text(name, ppu_hash_cstring(package, 0));
 }
 
-/* NULL when out of memory. */
 static struct ppu_benchmark *find_or_add(struct ppu_benchmarks *benchmarks,
                                          const struct ppu_result *result)
 {
@@ -73,14 +72,14 @@ ppu_status ppu_benchmarks_add(struct ppu_benchmarks *benchmarks, const struct pp
     return PPU_OK;
 }
 
-/* The "-8" of "BenchmarkSort-8", or "". */
+/* Returns the "-8" of "BenchmarkSort-8", or "". */
 static const char *number_ending(const char *name)
 {
     const char *dash = strrchr(name, '-');
     return dash && dash[1] && !dash[1 + strspn(dash + 1, "0123456789")] ? dash : "";
 }
 
-/* The ending that all names of Go's results share, which may be the number of cores. */
+/* Describes the ending that all names of Go's results share, which may be the number of cores. */
 struct cores {
     size_t size;
     bool is_certain; /* The number in "BenchmarkPut/size-10" alone may as well be a size. */
@@ -105,9 +104,9 @@ static struct cores find_cores(const struct ppu_benchmarks *benchmarks)
     return cores;
 }
 
-/* One way to match names. */
+/* A way says how loosely names are matched. */
 struct way {
-    size_t cut[2]; /* From the end of each side's names. */
+    size_t cut[2]; /* So many bytes are cut from the end of each side's names. */
     bool ignores_packages;
 };
 
@@ -118,22 +117,22 @@ static uint64_t loose_key(const struct ppu_benchmark *benchmark, size_t cut, boo
     return key_of(ignores_packages ? "" : benchmark->package, name);
 }
 
-/* Names that this way makes equal within a side match nothing. False when out of memory. */
+/* Names that this way makes equal within a side match nothing. Returns false when out of memory. */
 static bool match_by(struct ppu_benchmarks *const sides[2], struct way way, size_t *count)
 {
     struct ppu_map positions[2] = {0};
-    bool fits = true;
+    bool has_memory = true;
     for (size_t side = 0; side < 2; side++) {
-        for (uint32_t i = 0; fits && i < sides[side]->all.count; i++) {
+        for (uint32_t i = 0; has_memory && i < sides[side]->all.count; i++) {
             struct ppu_benchmark *own = &sides[side]->all.items[i];
             uint64_t key = loose_key(own, way.cut[side], way.ignores_packages);
             own->match = NULL;
             bool is_repeat = ppu_map_has(&positions[side], key);
-            fits = ppu_map_put(&positions[side], key, is_repeat ? UINT32_MAX : i);
+            has_memory = ppu_map_put(&positions[side], key, is_repeat ? UINT32_MAX : i);
         }
     }
     *count = 0;
-    for (size_t i = 0; fits && i < sides[0]->all.count; i++) {
+    for (size_t i = 0; has_memory && i < sides[0]->all.count; i++) {
         struct ppu_benchmark *own = &sides[0]->all.items[i];
         uint64_t key = loose_key(own, way.cut[0], way.ignores_packages);
         uint32_t ours = UINT32_MAX, theirs = UINT32_MAX;
@@ -146,7 +145,7 @@ static bool match_by(struct ppu_benchmarks *const sides[2], struct way way, size
     }
     ppu_map_free(&positions[0]);
     ppu_map_free(&positions[1]);
-    return fits;
+    return has_memory;
 }
 
 ppu_status ppu_benchmarks_match(struct ppu_benchmarks *before, struct ppu_benchmarks *after,

@@ -1,4 +1,4 @@
-/* The harness's results on one side, gathered by benchmark and matched with the other side's. */
+/* Gathers the harness's results on one side by benchmark, and matches them with the other's. */
 #ifndef PPU_COMPARE_BENCHMARKS_H
 #define PPU_COMPARE_BENCHMARKS_H
 
@@ -7,14 +7,13 @@
 #include "harness/results.h"
 
 struct ppu_benchmark {
-    const char *package, *name, *function; /* As in a result. */
+    const char *package, *name, *function; /* These are as in struct ppu_result. */
     struct ppu_values values[PPU_NO_METRIC];
     bool is_cpu_time;
     bool has_failed;
-    const struct ppu_benchmark *match; /* The same on the other side, or NULL. */
+    const struct ppu_benchmark *match; /* This is the same one on the other side, or NULL. */
 };
 
-/* Zeroed is empty. */
 struct ppu_benchmarks {
     PPU_KEYED_ARRAY(struct ppu_benchmark) all;
     struct ppu_arena texts;

@@ -11,10 +11,10 @@
 #include "profile/subtract.h"
 
 struct ppu_compare_options {
-    double fail_over; /* A fraction; negative never fails. */
+    double fail_over; /* This is a fraction. If it is negative, nothing fails. */
     double min_share;
     bool allows_no_base;
-    double ops[PPU_SIDE_COUNT]; /* In each run; 0 if unknown. */
+    double ops[PPU_SIDE_COUNT]; /* Each run did so many operations, or 0 if that is unknown. */
     struct ppu_names benchmark_sources[PPU_SIDE_COUNT];
 };
 
@@ -23,7 +23,7 @@ enum ppu_trend { PPU_CANNOT_TELL, PPU_SLOWER, PPU_FASTER };
 enum ppu_clock { PPU_CLOCK_NONE, PPU_CLOCK_CPU, PPU_CLOCK_WALL };
 enum ppu_comparison_verdict { PPU_NO_VERDICT, PPU_PASS, PPU_REGRESSION, PPU_UNDECIDED };
 
-/* Why a table neither passes nor fails. */
+/* An obstacle is the reason why a table neither passes nor fails. */
 enum ppu_obstacle {
     PPU_OBSTACLE_NONE,
     PPU_OBSTACLE_UNPROVEN,
@@ -40,7 +40,7 @@ static inline bool ppu_runs_can_remove(enum ppu_obstacle obstacle)
     return obstacle && obstacle <= PPU_OBSTACLE_IMPRECISE;
 }
 
-/* One quantity on both sides. */
+/* A test compares one quantity between the two sides. */
 struct ppu_test {
     struct ppu_estimate sides[PPU_SIDE_COUNT];
     struct ppu_change change;
@@ -101,8 +101,8 @@ struct ppu_table {
     double record_longer; /* If it is over 1, the runs should be this much longer. */
     struct ppu_test total;
     /* A total of time may come with bytes, allocations and wall time. The rest are empty. */
-    struct ppu_test others[PPU_NO_METRIC];
-    PPU_ARRAY(struct ppu_compared_function) functions; /* Causes first. */
+    struct ppu_test other_totals[PPU_NO_METRIC];
+    PPU_ARRAY(struct ppu_compared_function) functions; /* The causes come first. */
     bool fails;
     enum ppu_obstacle obstacle;
 };
@@ -118,7 +118,7 @@ struct ppu_comparison {
     const struct ppu_notes *notes;
     bool keeps_profiles; /* A picture needs the profiles themselves. */
 
-    /* What the caller knows of the runs. */
+    /* The caller sets what it knows of the runs. */
     bool has_given_results; /* It has added the benchmarks, so those in profiles are not used. */
     bool is_filtered;       /* Samples were dropped, so the kernel's count is not their total. */
     bool is_paired;         /* The nth runs of the two sides were made together. */
@@ -129,14 +129,14 @@ struct ppu_comparison {
     const char *titles[PPU_SIDE_COUNT]; /* NULL names a side by its sources. */
     PPU_ARRAY(const char *) links;      /* These lead to the runs in the console. */
 
-    /* What the runs tell of themselves. */
+    /* The runs tell the following of themselves. */
     bool is_time_bound;
     bool is_parallel;
-    const char *failed_command; /* The source of a run whose command failed, or NULL. */
-    const char *cpu_models[2];  /* The first that was seen, and any other; or NULL. */
+    const char *failed_command; /* This names a run whose command failed, or is NULL. */
+    const char *cpu_models[2];  /* These are the first seen and any other, or NULL. */
 
     struct ppu_benchmarks benchmarks[PPU_SIDE_COUNT];
-    struct ppu_benchmarks beside_base; /* For a base whose profiles do not hold their results. */
+    struct ppu_benchmarks beside_base; /* A base takes these if its profiles hold no results. */
     enum ppu_side side;                /* This side is being read. */
     struct ppu_source_names sources[PPU_SIDE_COUNT];
     PPU_ARRAY(struct ppu_dataset *) datasets;
@@ -152,13 +152,13 @@ struct ppu_consumer ppu_comparison_consumer(struct ppu_comparison *comparison, e
 /* Lets a harness's results be judged without any profile. */
 ppu_status ppu_comparison_add_empty_dataset(struct ppu_comparison *comparison,
                                             struct ppu_error *err) PPU_MUST_CHECK;
-/* Fills in the tables and the verdict, anew after further runs. An error if there is nothing to
+/* Fills in the tables and the verdict, anew after further runs. Fails if there is nothing to
  * compare. */
 ppu_status ppu_comparison_judge(struct ppu_comparison *comparison, struct ppu_error *err)
     PPU_MUST_CHECK;
 
-/* For runs that are made in pairs: call this after each pair. If a look is due, it judges the runs
- * so far, and sets `*is_over` if more pairs would not help. */
+/* If the runs are made in pairs, call this after each pair. If a look is due, it judges the runs so
+ * far, and sets `*is_over` if more pairs would not help. */
 ppu_status ppu_comparison_look(struct ppu_comparison *comparison, size_t pairs, bool *is_over,
                                struct ppu_error *err) PPU_MUST_CHECK;
 
@@ -170,12 +170,12 @@ void ppu_comparison_write_markdown(const struct ppu_comparison *comparison, size
 /* Adds the verdict and the member "comparisons" to the open object. */
 void ppu_comparison_put_json(const struct ppu_comparison *comparison, struct ppu_json_stream *json);
 
-/* Both sides in one profile, with the base's samples labelled. */
+/* A difference holds both sides in one profile, with the base's samples labelled. */
 struct ppu_difference {
     struct ppu_profile *profile;
     const char *type;
-    struct ppu_buffer words;   /* Name the sides and the scale. */
-    struct ppu_buffer verdict; /* For struct ppu_view. */
+    struct ppu_buffer words;   /* They name the sides and the scale. */
+    struct ppu_buffer verdict; /* It goes into struct ppu_view. */
 };
 
 /* Call only one of these two, and once. The first gives the worst benchmark or type, scaled as in

@@ -1,4 +1,4 @@
-/* Says the verdict in words. An open one says what would decide it. */
+/* Says the verdict in words. An undecided one says what would decide it. */
 #include "compare/dataset.h"
 
 #include <math.h>

@@ -1,5 +1,4 @@
-/* Takes each profile as one run, and adds it to the dataset of its type, with what `run` measured.
- */
+/* Takes each profile as one run, and adds it to its type's dataset, with what `run` measured. */
 #include "compare/dataset.h"
 
 #include "harness/measurement.h"
@@ -165,7 +164,8 @@ static ppu_status add_run(struct ppu_comparison *comparison, struct ppu_dataset 
     struct ppu_scope *whole = dataset->scopes.items;
     struct ppu_run *run =
         &whole->runs[comparison->side].items[whole->runs[comparison->side].count - 1];
-    /* A profile that was edited or merged since no longer adds up to the kernel's count. */
+    /* A profile that was edited or merged no longer adds up to the kernel's count. Sampling alone
+     * may miss it by a tenth and a few samples. */
     double exact = (double)measurement.cpu_nanos;
     double tolerance = exact / 10 + 4 * (double)finished->profile->period;
     if (count == 1 && !comparison->is_filtered && fabs(run->total.sum - exact) <= tolerance) {

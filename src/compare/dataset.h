@@ -1,4 +1,4 @@
-/* What is kept of the runs: the weight of each function, and its sampling error. The profiles
+/* Keeps of each run only the weight of each function, and its sampling error. The profiles
  * themselves are dropped, so memory does not grow with their size. */
 #ifndef PPU_COMPARE_DATASET_H
 #define PPU_COMPARE_DATASET_H
@@ -7,7 +7,7 @@
 #include "render/symbols.h"
 
 struct ppu_weight {
-    double sum; /* In nanoseconds or bytes, if it has such a unit. */
+    double sum; /* It is in nanoseconds or bytes, if it has such a unit. */
     double variance;
 };
 
@@ -21,12 +21,12 @@ struct ppu_run {
     struct ppu_weight total;
     double samples;
     int64_t duration_nanos;
-    double exact_nanos; /* In a whole CPU profile, the kernel's count if `run` kept it; else 0. */
+    double exact_nanos; /* This is the kernel's count of CPU time if `run` kept it, and else 0. */
     double waiting_nanos;
     PPU_KEYED_ARRAY(struct ppu_function_weight) functions; /* The function's id is the key. */
 };
 
-/* The weight that went from a function's innermost call straight to another, over all runs. */
+/* A call has the weight that went from a function's innermost frame to a callee, over all runs. */
 struct ppu_call {
     uint32_t caller;
     uint32_t callee;
@@ -35,7 +35,7 @@ struct ppu_call {
 
 /* A scope is the stacks that one table is about: all of them, or those below one benchmark. */
 struct ppu_scope {
-    const char *benchmark; /* The benchmark's function, or NULL for all stacks. */
+    const char *benchmark; /* This is the benchmark's function, or NULL for all stacks. */
     PPU_ARRAY(struct ppu_run) runs[PPU_SIDE_COUNT];
     PPU_KEYED_ARRAY(struct ppu_call) calls;
 };
@@ -47,7 +47,7 @@ struct ppu_dataset {
     const char *column;
     const char *unit;
     const char *first_source;
-    enum ppu_metric metric;             /* The harness's figure that its weights add up to. */
+    enum ppu_metric metric;             /* Its weights add up to this figure of the harness. */
     PPU_ARRAY(struct ppu_scope) scopes; /* The first has all stacks. */
     struct ppu_map scope_positions;
     size_t run_counts[PPU_SIDE_COUNT];
@@ -66,19 +66,19 @@ void ppu_comparison_drop_tables(struct ppu_comparison *comparison);
 ppu_status ppu_dataset_add_scopes(const struct ppu_comparison *comparison,
                                   struct ppu_dataset *dataset, struct ppu_error *err)
     PPU_MUST_CHECK;
-/* The benchmark's scope for the stack that `symbols` has spelled out, or NULL. */
+/* Returns the benchmark's scope for the stack that `symbols` has spelled out, or NULL. */
 struct ppu_scope *ppu_dataset_scope(const struct ppu_dataset *dataset,
                                     const struct ppu_symbols *symbols);
-/* NULL if its stacks cannot be known. */
+/* Returns the scope of the benchmark's function, or NULL if its stacks cannot be known. */
 struct ppu_scope *ppu_dataset_scope_of(const struct ppu_dataset *dataset,
                                        const struct ppu_benchmark *benchmark);
 
-/* runs.c */
+/* runs.c: adds the profile as a run to every scope of the dataset. */
 ppu_status ppu_dataset_add_run(struct ppu_comparison *comparison, struct ppu_dataset *dataset,
                                const struct ppu_profile *profile, size_t column,
                                struct ppu_error *err) PPU_MUST_CHECK;
 
-/* difference.c: after the profile's run is added. */
+/* difference.c: keeps the profile for a picture. Call it after its run is added. */
 ppu_status ppu_dataset_keep_profile(struct ppu_dataset *dataset, enum ppu_side side,
                                     struct ppu_finished *finished, struct ppu_error *err)
     PPU_MUST_CHECK;
@@ -87,13 +87,13 @@ ppu_status ppu_dataset_keep_profile(struct ppu_dataset *dataset, enum ppu_side s
 ppu_status ppu_comparison_estimate(struct ppu_comparison *comparison, struct ppu_error *err)
     PPU_MUST_CHECK;
 
-/* functions.c: also estimates the total, unless that is measured. */
+/* functions.c: estimates the table's functions, and its total unless that is measured. */
 ppu_status ppu_table_estimate_functions(const struct ppu_comparison *comparison,
                                         struct ppu_table *table, struct ppu_error *err)
     PPU_MUST_CHECK;
 double ppu_scope_weight(const struct ppu_scope *scope, enum ppu_side side);
 double ppu_scope_samples(const struct ppu_scope *scope, enum ppu_side side);
-/* What its functions add up to on a side. */
+/* Returns what the table's functions add up to on a side. */
 static inline double ppu_table_whole(const struct ppu_table *table, enum ppu_side side)
 {
     return table->basis == PPU_BASIS_SHARES ? 1 : table->total.sides[side].mean;
@@ -106,16 +106,16 @@ void ppu_table_decide(const struct ppu_comparison *comparison, struct ppu_table 
 void ppu_comparison_decide(struct ppu_comparison *comparison);
 /* Gives the name of a benchmark that failed, or NULL. */
 const char *ppu_comparison_failed_benchmark(const struct ppu_comparison *comparison);
-/* No total grew by more than this fraction, which may be infinite. */
+/* Returns the fraction, which may be infinite, by more than which no total grew. */
 double ppu_comparison_rules_out(const struct ppu_comparison *comparison);
 
-/* conclusion.c: the verdict in a sentence or two, with what would decide an open one. */
+/* conclusion.c: says the verdict in a sentence or two, with what would decide an undecided one. */
 void ppu_comparison_conclude(const struct ppu_comparison *comparison, struct ppu_buffer *out);
 const char *ppu_obstacle_code(enum ppu_obstacle obstacle);
 
-/* titles.c: what the side is called. */
+/* titles.c: gives what the side is called. */
 struct ppu_sources_text ppu_side_title(const struct ppu_comparison *comparison, enum ppu_side side);
-/* "CPU", "CONTENTION (mutex)", or the column's name for an unknown type. */
+/* Gives "CPU", "CONTENTION (mutex)", or the column's name for an unknown type. */
 struct ppu_column_list ppu_dataset_title(const struct ppu_dataset *dataset);
 const char *ppu_trend_word(enum ppu_trend trend);
 

@@ -1,6 +1,6 @@
-/* The two sides in one profile, for a picture that agrees with the table. A file has room for one
- * table, and gets the worst. The page gets every stack once, labelled with its scope, and the
- * factors of each table, so that it keeps the fractions which a profile cannot hold. */
+/* Puts the two sides into one profile, for a picture that agrees with the table. A file has room
+ * for one table, and gets the worst. The page gets every stack once, labelled with its scope, and
+ * the factors of each table, so that it keeps the fractions which a profile cannot hold. */
 #include "compare/dataset.h"
 #include "profile/subtract.h"
 #include "render/page_data.h"
@@ -11,10 +11,10 @@
 /* Weights are whole numbers, so small ones are shown for many operations or runs. */
 #define LEAST_TOTAL 1000
 
-/* What a scope's stacks add up to in each run, in the column of shares. */
+/* In a column of shares, a scope's stacks add up to this in each run. */
 #define WHOLE_SHARE 1e12
 
-/* Its shares are of the whole run, and of its benchmark's stacks in that run. */
+/* A kept profile has these columns: weights, shares of the run, and shares of the benchmark. */
 enum { WEIGHTS, SHARES, BENCHMARK_SHARES };
 
 ppu_status ppu_dataset_keep_profile(struct ppu_dataset *dataset, enum ppu_side side,
@@ -86,8 +86,8 @@ static double larger_total(const struct ppu_table *table)
 
 static int urgency_of(const struct ppu_table *table)
 {
-    bool is_slower =
-        table->total.trend == PPU_SLOWER || table->others[PPU_WALL_NS_PER_OP].trend == PPU_SLOWER;
+    bool is_slower = table->total.trend == PPU_SLOWER ||
+                     table->other_totals[PPU_WALL_NS_PER_OP].trend == PPU_SLOWER;
     return 4 * table->fails + 2 * (table->obstacle != PPU_OBSTACLE_NONE) + is_slower;
 }
 
@@ -101,7 +101,7 @@ static double ratio_of(const struct ppu_test *test)
 
 static double growth_of(const struct ppu_table *table)
 {
-    return fmax(ratio_of(&table->total), ratio_of(&table->others[PPU_WALL_NS_PER_OP]));
+    return fmax(ratio_of(&table->total), ratio_of(&table->other_totals[PPU_WALL_NS_PER_OP]));
 }
 
 static bool has_stacks(const struct ppu_dataset *dataset)
@@ -109,7 +109,7 @@ static bool has_stacks(const struct ppu_dataset *dataset)
     return dataset->merges[PPU_BEFORE].result && dataset->merges[PPU_AFTER].result;
 }
 
-/* What fails, else what is undecided, else what is slower; and of those, what grew most. */
+/* Prefers what fails, then what is undecided, then what is slower; among equals, what grew most. */
 static ppu_status find_worst(const struct ppu_comparison *comparison,
                              const struct ppu_table **worst, struct ppu_error *err)
 {
@@ -205,8 +205,7 @@ ppu_status ppu_comparison_difference(struct ppu_comparison *comparison,
     return ppu_buffer_check(&difference->words, err);
 }
 
-/* "DATASET/SCOPE/" for the stacks of a benchmark. "DATASET/" is for the others, and starts them
- * all. */
+/* Gives "DATASET/SCOPE/" for a benchmark's stacks, and for the others the prefix "DATASET/". */
 static struct ppu_short_text scope_label(const struct ppu_comparison *comparison,
                                          const struct ppu_dataset *dataset,
                                          const struct ppu_scope *scope)

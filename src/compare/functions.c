@@ -55,7 +55,7 @@ static void add_scaled(struct ppu_moments *moments, struct ppu_weight weight,
                         (run->total.sum * run->total.sum));
 }
 
-/* A `scale` of 0 takes shares. False when out of memory. */
+/* A `scale` of 0 takes shares. Returns false when out of memory. */
 static bool tally_side(struct tally *tally, const struct ppu_scope *scope, enum ppu_side side,
                        double scale)
 {
@@ -83,7 +83,7 @@ static bool tally_side(struct tally *tally, const struct ppu_scope *scope, enum 
     return true;
 }
 
-/* What sampling does not explain of the spread, relative to the weights, over all functions. */
+/* Finds the spread that sampling does not explain, relative to the weights, over all functions. */
 static void pool_noise(struct tally *tally)
 {
     double excess = 0;

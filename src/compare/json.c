@@ -1,4 +1,4 @@
-/* Every figure of the result, as docs/compare.md lists them. */
+/* Writes every figure of the result as JSON, as docs/compare.md lists them. */
 #include "compare/dataset.h"
 
 #include <math.h>
@@ -36,11 +36,10 @@ static json_t *json_of_function(const struct ppu_compared_function *function)
 
 static json_t *json_of_other(const struct ppu_table *table, enum ppu_metric metric)
 {
-    const struct ppu_test *test = &table->others[metric];
+    const struct ppu_test *test = &table->other_totals[metric];
     return ppu_test_is_empty(test) ? json_null() : json_of_test(test, true);
 }
 
-/* NULL when out of memory, here and above. */
 static json_t *json_of_table(const struct ppu_table *table)
 {
     static const char *const bases[] = {"totals", "shares", "per_op"};

@@ -9,7 +9,7 @@
  * few tests that can fail a job, so that thousands of small functions do not blunt them. */
 #define MAJOR_RISK 0.045
 #define MINOR_RISK 0.005
-/* Of the major risk, since the totals decide. */
+/* The totals decide, so they get this part of the major risk. */
 #define PART_FOR_TOTALS 0.75
 #define USUAL_THRESHOLD 0.1
 #define LEAST_SHARE_LISTED 0.01
@@ -19,9 +19,9 @@ struct judging {
     const struct ppu_compare_options *options;
     double paired_risk;
     size_t paired_count;
-    size_t total_count;      /* Of the distinct tests that decide. They count as major ones too. */
+    size_t total_count;      /* So many distinct tests decide. They count as major ones too. */
     struct ppu_map distinct; /* A chain of callers with the same weights is one test. */
-    size_t counts[2];        /* Of minor and of major ones. */
+    size_t counts[2];        /* These count the minor and the major tests. */
     bool lacks_memory;
 };
 
@@ -42,8 +42,8 @@ static void for_each_test(struct ppu_comparison *comparison, struct judging *jud
             step(judging, table, &table->total);
         }
         for (enum ppu_metric metric = 0; metric < PPU_NO_METRIC; metric++) {
-            if (!ppu_test_is_empty(&table->others[metric])) {
-                step(judging, table, &table->others[metric]);
+            if (!ppu_test_is_empty(&table->other_totals[metric])) {
+                step(judging, table, &table->other_totals[metric]);
             }
         }
         for (size_t j = 0; j < table->functions.count; j++) {
@@ -63,16 +63,16 @@ static bool holds(const struct ppu_table *table, const struct ppu_test *test, do
     return does;
 }
 
-/* Whether it is a total that can fail the job by itself. */
+/* Tells whether the test is of a total that can fail the job by itself. */
 static bool decides(const struct ppu_table *table, const struct ppu_test *test)
 {
-    return test == &table->total || test == &table->others[PPU_WALL_NS_PER_OP];
+    return test == &table->total || test == &table->other_totals[PPU_WALL_NS_PER_OP];
 }
 
 static bool is_of_function(const struct ppu_table *table, const struct ppu_test *test)
 {
-    return test != &table->total && test != &table->others[PPU_BYTES_PER_OP] &&
-           test != &table->others[PPU_ALLOCS_PER_OP] && !decides(table, test);
+    return test != &table->total && test != &table->other_totals[PPU_BYTES_PER_OP] &&
+           test != &table->other_totals[PPU_ALLOCS_PER_OP] && !decides(table, test);
 }
 
 static void count_test(struct judging *judging, const struct ppu_table *table,
@@ -182,7 +182,7 @@ static void subtract_callees(struct ppu_table *table, const struct ppu_scope *sc
         }
         double growth =
             call->sums[PPU_AFTER] * scales[PPU_AFTER] - call->sums[PPU_BEFORE] * scales[PPU_BEFORE];
-        /* What the callee did not gain or lose itself only came to it another way. */
+        /* If the callee's own total did not change as much, the rest was only rerouted to it. */
         double real =
             fmax(fmin(0, growth), fmin(fmax(0, growth), ppu_test_growth(&callee->cumulative)));
         caller->rerouted += growth - real;
@@ -214,7 +214,7 @@ static void describe(const struct ppu_table *table, struct ppu_compared_function
     function->is_listed =
         !function->is_only_caller && (shown->trend || shown->is_major ||
                                       (is_on_one_side && holds(table, shown, LEAST_SHARE_LISTED)));
-    /* What went against the total does not explain it. */
+    /* A function that got faster does not explain a slower total. */
     bool is_contrary = table->total.trend == PPU_SLOWER && function->own_change < 0;
     /* Samples that were lost grow with their cause, so they go before it only if they are more. */
     int certainty = strcmp(function->name, PPU_NOT_SAMPLED) == 0
@@ -263,13 +263,13 @@ static void settle_failure(struct ppu_table *table)
  * threshold's size, and a function show a larger one that it seems to have. */
 static double time_needed(const struct ppu_table *table, double threshold)
 {
-    const double width = 3; /* About that of a major test, in standard errors. */
+    const double width = 3; /* A major test reaches about so many standard errors. */
     double variance = 0;
     for (enum ppu_side side = 0; side < PPU_SIDE_COUNT; side++) {
         bool is_free = table->is_measured && table->total.sides[side].mean <= 0;
         variance += is_free ? 0 : 1 / fmax(1, table->samples[side]);
     }
-    /* A measured total owes nothing to samples. */
+    /* A measured total does not depend on the number of samples. */
     double factor = table->is_measured ? 0 : variance * width * width / (threshold * threshold);
     bool has_verdict = table->total.trend;
     double for_suspect = 0;

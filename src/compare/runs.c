@@ -6,14 +6,14 @@
 
 /* Tells how many samples a weight stands for. */
 struct sampling {
-    size_t count_column; /* Or PPU_NO_COLUMN. */
+    size_t count_column; /* It may be PPU_NO_COLUMN. */
     double count_per_sample;
-    double weight_per_sample; /* 0 if unknown. */
+    double weight_per_sample; /* It is 0 if it is unknown. */
 };
 
 struct symbol_state {
     uint32_t function;
-    size_t seen_in; /* The last stack that had it. */
+    size_t seen_in; /* This numbers the last stack that had the symbol. */
 };
 
 struct adding {

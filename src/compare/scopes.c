@@ -1,5 +1,5 @@
-/* A benchmark gets a scope as soon as a result names its function. A stack belongs to the outermost
- * such function that it holds. */
+/* Sorts stacks by benchmark. A benchmark gets a scope as soon as a result names its function, and a
+ * stack belongs to the outermost such function that it holds. */
 #include "compare/dataset.h"
 #include "harness/frames.h"
 
@@ -57,7 +57,7 @@ struct ppu_scope *ppu_dataset_scope_of(const struct ppu_dataset *dataset,
     return find_scope(dataset, frame_of(benchmark));
 }
 
-/* Gives the benchmark's function a scope, unless it has one. False when out of memory. */
+/* Gives the benchmark's function a scope, unless it has one. Returns false when out of memory. */
 static bool add_scope(struct ppu_dataset *dataset, const struct ppu_benchmark *benchmark)
 {
     struct ppu_benchmark_frame frame = frame_of(benchmark);

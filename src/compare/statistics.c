@@ -1,4 +1,4 @@
-/* Estimates and their intervals. A spread that is measured on a few runs is itself uncertain, so
+/* Computes estimates and their intervals. A spread that is measured on a few runs is uncertain, so
  * each estimate carries its degrees of freedom along, and every interval uses Student's t. */
 #include "compare/statistics.h"
 
@@ -80,8 +80,8 @@ bool ppu_estimate_pairs(const struct ppu_values *before, const struct ppu_values
     return true;
 }
 
-/* The chance that |t| is under sqrt(freedom) * tan(angle), by the finite series for whole degrees
- * (Abramowitz and Stegun, 26.7.3 and 26.7.4). The C libraries that have this are under the GPL. */
+/* Returns the chance that |t| is under sqrt(freedom) * tan(angle), by the finite series for whole
+ * degrees (Abramowitz and Stegun, 26.7.3 and 26.7.4). C libraries with this are under the GPL. */
 static double chance_within(unsigned freedom, double angle)
 {
     double cosine = cos(angle);
@@ -106,7 +106,7 @@ double ppu_student_t(unsigned freedom, double risk)
     return sqrt(freedom) * tan(high);
 }
 
-/* The half width of an interval for the difference, in standard errors. */
+/* Returns the half width of an interval for the difference, in standard errors. */
 static double width_for(struct ppu_estimate before, struct ppu_estimate after, double risk)
 {
     double variance = before.variance + after.variance;
@@ -133,7 +133,7 @@ struct ppu_change ppu_change_between(struct ppu_estimate before, struct ppu_esti
     double variance = before.variance + after.variance;
     double t = width_for(before, after, risk);
     double difference = after.mean - before.mean;
-    /* The ratios k for which (after - k * before)^2 = t^2 * (its variance). */
+    /* Fieller's bounds are the ratios k for which (after - k * before)^2 = t^2 * (its variance). */
     double square = before.mean * before.mean - t * t * before.variance;
     double constant = after.mean * after.mean - t * t * after.variance;
     double half = before.mean * after.mean;

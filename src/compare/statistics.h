@@ -7,11 +7,11 @@
 
 #include "base/alloc.h"
 
-/* Sums over the runs of one side. Zeroed is empty. */
+/* Moments are sums over the runs of one side. */
 struct ppu_moments {
     double sum;
     double squares;
-    double sampling; /* Variances that the sample counts alone would give. */
+    double sampling; /* This adds the variances that the sample counts alone would give. */
 };
 
 static inline void ppu_moments_add(struct ppu_moments *moments, double value, double variance)
@@ -21,25 +21,25 @@ static inline void ppu_moments_add(struct ppu_moments *moments, double value, do
     moments->sampling += variance;
 }
 
-/* The variance between the runs; 0 for one. */
+/* Returns the variance between the runs, which is 0 for one run. */
 double ppu_moments_spread(const struct ppu_moments *moments, size_t runs);
 
 struct ppu_estimate {
     double mean;
-    double variance;     /* Of the mean. */
-    double freedom_term; /* The variance squared over its degrees of freedom, for Satterthwaite. */
+    double variance;     /* This is the variance of the mean. */
+    double freedom_term; /* Satterthwaite's formula takes this: variance^2 / degrees of freedom. */
 };
 
-/* What is known of the noise beyond one quantity's own runs. */
+/* Holds what is known of the noise beyond one quantity's own runs. */
 struct ppu_noise {
-    double relative_variance; /* Between runs, over all functions and both sides. */
-    size_t freedom;           /* The degrees that this has. */
-    double sample_weight;     /* Of one sample. Not seeing any is as uncertain as seeing one. */
+    double relative_variance; /* This is between runs, pooled over all functions and both sides. */
+    size_t freedom;           /* That variance has so many degrees of freedom. */
+    double sample_weight; /* One sample weighs this. Seeing none is as uncertain as seeing one. */
 };
 
 struct ppu_estimate ppu_estimate_of(const struct ppu_moments *moments, size_t runs,
                                     const struct ppu_noise *noise);
-/* For independent estimates. */
+/* Multiplies two estimates, which must be independent. */
 struct ppu_estimate ppu_estimate_product(struct ppu_estimate a, struct ppu_estimate b);
 
 static inline void ppu_estimate_add(struct ppu_estimate *sum, struct ppu_estimate more)
@@ -48,32 +48,32 @@ static inline void ppu_estimate_add(struct ppu_estimate *sum, struct ppu_estimat
                                  sum->freedom_term + more.freedom_term};
 }
 
-/* One measured figure for each run. Zeroed is empty. */
+/* Holds one measured figure for each run. */
 PPU_NAMED_ARRAY(ppu_values, double);
 
-/* 0 for none. */
+/* Returns 0 if there are no values. */
 double ppu_values_mean(const struct ppu_values *values);
 /* One value alone is taken to be as exact as a count of `samples` would be. */
 struct ppu_estimate ppu_estimate_values(const struct ppu_values *values, double samples);
-/* For runs that were made in pairs. What the two of a pair share cancels out, so the first estimate
- * counts as exact, and the second has the error of the ratio. False if they are no such pairs. */
+/* Estimates runs that were made in pairs, or returns false. What the two of a pair share cancels
+ * out, so the first estimate counts as exact, and the second has the error of the ratio. */
 bool ppu_estimate_pairs(const struct ppu_values *before, const struct ppu_values *after,
                         struct ppu_estimate sides[2]);
 
-/* Intervals for after - before, and by Fieller's method for after / before. */
+/* A change has an interval for after - before, and one by Fieller's method for after / before. */
 struct ppu_change {
     double low, high;
     double lowest_ratio, highest_ratio; /* Either may be infinite. */
-    double width;                       /* In standard errors, to each side. */
+    double width; /* The intervals reach so many standard errors to each side. */
 };
 
 /* `risk` is the chance that an interval misses the truth. */
 struct ppu_change ppu_change_between(struct ppu_estimate before, struct ppu_estimate after,
                                      double risk);
-/* The same for what ppu_estimate_pairs gave: a t interval for the logarithm of the ratio. */
+/* Takes what ppu_estimate_pairs gave, and makes a t interval for the logarithm of the ratio. */
 struct ppu_change ppu_change_in_pairs(struct ppu_estimate before, struct ppu_estimate after,
                                       double risk);
-/* The t that Student's distribution exceeds in size with this chance. */
+/* Returns the t that Student's distribution exceeds in size with this chance. */
 double ppu_student_t(unsigned freedom, double risk);
 
 #endif

@@ -5,7 +5,8 @@
 
 #include <math.h>
 
-/* Under a harness, or recorded for the same whole seconds and just as busy in them. */
+/* Tells whether the runs stop by the clock. They do under a harness, or if all took the same whole
+ * seconds (within 3% and 0.25 s) and, unless they are paired, were as busy in them (within 5%). */
 static bool looks_time_bound(const struct ppu_comparison *comparison,
                              const struct ppu_dataset *dataset)
 {
@@ -28,7 +29,6 @@ static bool looks_time_bound(const struct ppu_comparison *comparison,
             is_timed);
 }
 
-/* NULL when out of memory. */
 static struct ppu_table *add_table(struct ppu_comparison *comparison,
                                    const struct ppu_dataset *dataset, const struct ppu_scope *scope)
 {
@@ -65,7 +65,7 @@ static bool has_metric(const struct ppu_benchmark *benchmark, enum ppu_metric me
            benchmark->match->values[metric].count;
 }
 
-/* `own` is of the new side. */
+/* `own` is the benchmark of the new side. */
 static void take_results(const struct ppu_comparison *comparison, struct ppu_table *table,
                          const struct ppu_benchmark *own)
 {
@@ -85,15 +85,15 @@ static void take_results(const struct ppu_comparison *comparison, struct ppu_tab
     }
     table->clock = own->is_cpu_time ? PPU_CLOCK_CPU : PPU_CLOCK_WALL;
     const double exact[] = {INFINITY, INFINITY};
-    table->others[PPU_BYTES_PER_OP] =
+    table->other_totals[PPU_BYTES_PER_OP] =
         test_values(comparison, &before[PPU_BYTES_PER_OP], &after[PPU_BYTES_PER_OP], exact);
-    table->others[PPU_ALLOCS_PER_OP] =
+    table->other_totals[PPU_ALLOCS_PER_OP] =
         test_values(comparison, &before[PPU_ALLOCS_PER_OP], &after[PPU_ALLOCS_PER_OP], exact);
-    table->others[PPU_WALL_NS_PER_OP] = test_values(comparison, &before[PPU_WALL_NS_PER_OP],
-                                                    &after[PPU_WALL_NS_PER_OP], table->samples);
+    table->other_totals[PPU_WALL_NS_PER_OP] = test_values(
+        comparison, &before[PPU_WALL_NS_PER_OP], &after[PPU_WALL_NS_PER_OP], table->samples);
 }
 
-/* A benchmark and the scope of its stacks, which it may share with others. */
+/* A member is a benchmark with the scope of its stacks, which it may share with others. */
 struct member {
     const struct ppu_scope *scope;
     const struct ppu_benchmark *benchmark;
@@ -136,7 +136,7 @@ static ppu_status add_sum(struct ppu_comparison *comparison, const struct ppu_da
     sum->package = scope->benchmark ? sum->package : "";
     sum->is_sum = true;
     sum->total = (struct ppu_test){0};
-    memset(sum->others, 0, sizeof sum->others);
+    memset(sum->other_totals, 0, sizeof sum->other_totals);
     for (size_t i = 0; i < count; i++) {
         struct ppu_table *member = add_table(comparison, dataset, scope);
         take_results(comparison, member, members[i].benchmark);
@@ -169,7 +169,7 @@ static int compare_members(const void *left, const void *right)
     return order ? order : PPU_COMPARE(a->benchmark, b->benchmark);
 }
 
-/* True if the stacks of each benchmark can be told from those of the others. */
+/* Tells whether the stacks of each benchmark can be told from those of the others. */
 static bool has_benchmark_stacks(const struct ppu_dataset *dataset)
 {
     return dataset->weight_in_benchmarks[PPU_BEFORE] > 0 ||
@@ -281,9 +281,10 @@ static ppu_status take_measurements(const struct ppu_comparison *comparison,
         table->total = test_values(comparison, &values.totals[PPU_BEFORE],
                                    &values.totals[PPU_AFTER], table->samples);
     }
-    if (are_all_exact && (comparison->is_parallel || waiting > working / 200)) {
-        table->others[PPU_WALL_NS_PER_OP] = test_values(comparison, &values.elapsed[PPU_BEFORE],
-                                                        &values.elapsed[PPU_AFTER], table->samples);
+    bool waits = waiting > working / 200; /* Under 0.5%, wall time would only repeat CPU time. */
+    if (are_all_exact && (comparison->is_parallel || waits)) {
+        table->other_totals[PPU_WALL_NS_PER_OP] = test_values(
+            comparison, &values.elapsed[PPU_BEFORE], &values.elapsed[PPU_AFTER], table->samples);
     }
     return PPU_OK;
 }

@@ -1,4 +1,4 @@
-/* What a side, a type and a trend are called, alike in every kind of output. */
+/* Names a side, a type and a trend, alike in every kind of output. */
 #include "compare/dataset.h"
 
 #include <stdio.h>

@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-/* What keeps even a clear difference from being a regression, or its lack from being a pass. */
+/* Finds what keeps a clear difference from being a regression, or its lack from being a pass. */
 static enum ppu_obstacle find_obstacle(const struct ppu_comparison *comparison,
                                        const struct ppu_table *table)
 {
@@ -49,7 +49,7 @@ void ppu_table_limit_failures(const struct ppu_comparison *comparison, struct pp
     bool can_fail = !table->is_sum && !table->obstacle && table->knows_spread;
     table->total.fails &= can_fail;
     for (enum ppu_metric metric = 0; metric < PPU_NO_METRIC; metric++) {
-        table->others[metric].fails &= can_fail && metric == PPU_WALL_NS_PER_OP;
+        table->other_totals[metric].fails &= can_fail && metric == PPU_WALL_NS_PER_OP;
     }
     spare_moved_cost(table, comparison->options->fail_over, can_fail);
 }
@@ -62,7 +62,7 @@ static bool seems_over(const struct ppu_test *test, double limit)
 static bool rules_out_limit(const struct ppu_comparison *comparison, const struct ppu_table *table)
 {
     double highest = 1 + comparison->options->fail_over;
-    const struct ppu_test *wall = &table->others[PPU_WALL_NS_PER_OP];
+    const struct ppu_test *wall = &table->other_totals[PPU_WALL_NS_PER_OP];
     /* Other jobs move a clock's reading so much that it would hardly ever rule anything out. */
     bool is_wall_steady = !table->benchmark && !comparison->is_parallel;
     return table->knows_spread && table->total.change.highest_ratio <= highest &&
@@ -72,7 +72,7 @@ static bool rules_out_limit(const struct ppu_comparison *comparison, const struc
 void ppu_table_decide(const struct ppu_comparison *comparison, struct ppu_table *table)
 {
     double limit = comparison->options->fail_over;
-    const struct ppu_test *wall = &table->others[PPU_WALL_NS_PER_OP];
+    const struct ppu_test *wall = &table->other_totals[PPU_WALL_NS_PER_OP];
     table->fails |= wall->fails;
     if (limit < 0 || table->is_sum || table->fails) {
         table->obstacle = PPU_OBSTACLE_NONE;

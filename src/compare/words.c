@@ -1,4 +1,4 @@
-/* The result as a table, for a terminal, in Markdown, or as JSON for the page. */
+/* Writes the result as tables: for a terminal, in Markdown, or as JSON for the page. */
 #include "render/words.h"
 #include "base/text.h"
 #include "compare/dataset.h"
@@ -12,7 +12,7 @@ struct writer {
     struct ppu_buffer *out;
     bool is_markdown;
     bool names_packages;
-    struct ppu_json_stream *rows; /* If set, it gets the rows instead of `out`. */
+    struct ppu_json_stream *rows; /* If it is set, it gets the rows instead of `out`. */
 };
 
 static struct ppu_short_text amount(double value, const char *unit)
@@ -21,8 +21,7 @@ static struct ppu_short_text amount(double value, const char *unit)
     enum ppu_dimension dimension = ppu_unit_parse(unit ? unit : "").dimension;
     if (!unit) {
         snprintf(text.text, sizeof text.text, "%.1f%%", 100 * value);
-    } else if (fabs(value) < 100 &&
-               fabs(value) > 0) { /* The cost of one operation has fractions. */
+    } else if (fabs(value) < 100 && fabs(value) > 0) { /* One operation may cost a fraction. */
         snprintf(text.text, sizeof text.text, "%.3g%s", value,
                  dimension == PPU_UNIT_TIME   ? "ns"
                  : dimension == PPU_UNIT_SIZE ? "B"
@@ -46,7 +45,7 @@ static struct ppu_short_text change_text(const struct ppu_test *test)
     return text;
 }
 
-/* In percent, unless the weight before may be nothing. */
+/* Gives the interval in percent, unless the weight before may be nothing. */
 static struct ppu_short_text interval_text(const struct ppu_test *test, const char *unit)
 {
     const struct ppu_change *change = &test->change;
@@ -88,7 +87,7 @@ static void write_cells(struct writer writer, const char *const cells[5])
 
 /* A `unit` of NULL means shares, and a `name` of NULL a total. */
 static void write_row(struct writer writer, const struct ppu_test *test, const char *unit,
-                      bool is_void, const char *name, const char *suffix)
+                      bool is_time_bound, const char *name, const char *suffix)
 {
     struct ppu_short_text before = amount(test->sides[PPU_BEFORE].mean, unit);
     struct ppu_short_text after = amount(test->sides[PPU_AFTER].mean, unit);
@@ -96,8 +95,8 @@ static void write_row(struct writer writer, const struct ppu_test *test, const c
     const char *verdict = !test->fails         ? ppu_trend_word(test->trend)
                           : writer.is_markdown ? "**slower** ❌"
                                                : "slower, FAIL";
-    const char *cells[] = {before.text, after.text, is_void ? "" : change.text,
-                           is_void ? "time-bound" : interval.text, verdict};
+    const char *cells[] = {before.text, after.text, is_time_bound ? "" : change.text,
+                           is_time_bound ? "time-bound" : interval.text, verdict};
     if (writer.rows) {
         ppu_json_put(writer.rows,
                      json_pack("{s[sssss] so ss sb}", "cells", cells[0], cells[1], cells[2],
@@ -127,7 +126,7 @@ static void write_totals(struct writer writer, const struct ppu_table *table)
     write_row(writer, &table->total, table->unit, table->basis == PPU_BASIS_SHARES, NULL,
               "(total)");
     for (enum ppu_metric metric = PPU_BYTES_PER_OP; metric < PPU_NO_METRIC; metric++) {
-        const struct ppu_test *test = &table->others[metric];
+        const struct ppu_test *test = &table->other_totals[metric];
         if (test->trend || (metric == PPU_WALL_NS_PER_OP && !ppu_test_is_empty(test))) {
             write_row(writer, test, units[metric], false, NULL, names[metric]);
         }
