@@ -143,7 +143,7 @@ static ppu_status describe(const struct ppu_preparation *preparation,
 {
     const struct ppu_input *first = group->items[0].input;
     *finished = (struct ppu_finished){.series = group->items[0].key.series,
-                                      .was_sent_before = group->items[0].key.sent != 0,
+                                      .was_sent_before = group->items[0].key.earlier_upload != 0,
                                       .capture_name = preparation->job->capture.name,
                                       .order = first->order,
                                       .guess = first->guess,
@@ -171,7 +171,8 @@ static ppu_status hand_over(const struct ppu_preparation *preparation,
 {
     /* A journal of version 1 can recognize an upload only now that all its inputs are known. */
     struct ppu_journal *journal = preparation->job->journal;
-    if (!finished->was_sent_before && finished->inputs.count && ppu_journal_needs_files(journal)) {
+    if (!finished->was_sent_before && finished->inputs.count &&
+        ppu_journal_has_earlier_lines(journal)) {
         PPU_TRY(ppu_journal_recognize_upload(journal, &finished->series, &finished->inputs, err));
         finished->was_sent_before =
             ppu_journal_look_up(journal, &finished->series, finished->inputs.items[0].id).key != 0;
