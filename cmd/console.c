@@ -2,7 +2,6 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "cli.h"
-#include "profile/units.h"
 
 #include <pthread.h>
 #include <stdio.h>

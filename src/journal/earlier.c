@@ -10,7 +10,6 @@
 
 #include "base/text.h"
 
-#include <inttypes.h>
 #include <stdio.h>
 
 struct upload_of_version_1 {

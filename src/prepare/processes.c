@@ -12,7 +12,6 @@
  *
  * Where none of that holds the process stays unknown, and group.c refuses the snapshots. The
  * thresholds below are heuristics. */
-#include "base/digest.h"
 #include "prepare/preparation.h"
 
 /* Within this time Go's heap and allocs are one snapshot, and no one collects a series. */

@@ -1,7 +1,6 @@
 /* Records the sources that are left out. A failed one is left out only under -keep_going. A file
  * that is no profile gets a warning only if its name or content suggests that it was meant as
  * one. */
-#include "base/file.h"
 #include "prepare/preparation.h"
 
 void ppu_source_log_free(struct ppu_source_log *source_log)

@@ -5,7 +5,6 @@
 #include "base/clock.h"
 #include "base/index.h"
 #include "source/kind.h"
-#include "source/stored.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,6 +1,5 @@
 /* This kind opens URLs. Captures start together, so that replicas are profiled over the same time.
  * A stored file is fetched in its turn, and is asked for again after a failure that may pass. */
-#include "base/file.h"
 #include "base/keep.h"
 #include "net/backoff.h"
 #include "source/kind.h"

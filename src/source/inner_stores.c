@@ -2,7 +2,6 @@
 #include "source/inner_stores.h"
 
 #include "base/decompress.h"
-#include "store/stem.h"
 #include "store/store.h"
 
 #include <stdio.h>

@@ -2,7 +2,6 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "source/kind.h"
-#include "source/stored.h"
 
 #include <unistd.h>
 

@@ -121,7 +121,7 @@ static uint32_t add_frame(struct ppu_perf_frames *frames, struct frame frame, en
 static bool push(struct ppu_perf_frames *frames, struct ppu_bytes line, enum role role)
 {
     struct ppu_reader *reader = frames->reader;
-    uint64_t key = ppu_hash_bytes(line.data, line.size, frames->binaries ? role : 0);
+    uint64_t key = ppu_hash_text(line, frames->binaries ? role : 0);
     uint32_t location;
     if (ppu_map_get(&reader->frame_texts, key, &location)) {
         ppu_reader_push(reader, location);
