@@ -177,8 +177,7 @@ static void add_sorted_query(struct ppu_buffer *out, const char *query)
     PPU_AUTO(ppu_names_free) struct ppu_names pairs = {0};
     for (struct ppu_bytes rest = ppu_bytes_of(query); rest.size;) {
         struct ppu_bytes pair = ppu_bytes_cut(&rest, '&');
-        PPU_AUTO_FREE char *copy = ppu_strndup(pair.data, pair.size);
-        out->failed |= !copy || !ppu_names_add(&pairs, copy);
+        out->failed |= !ppu_names_adopt(&pairs, ppu_strndup(pair.data, pair.size));
     }
     ppu_names_sort(&pairs);
     for (size_t i = 0; i < pairs.count; i++) {

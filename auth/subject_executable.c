@@ -107,11 +107,10 @@ static bool list_variables(const json_t *account, const json_t *executable, stru
     };
     for (size_t i = 0; ok && i < PPU_COUNT(variables); i++) {
         struct ppu_bytes value = variables[i].value;
-        PPU_AUTO_FREE char *change = ppu_format(VARIABLE "%s%s%.*s", variables[i].name,
-                                                value.size ? "=" : "", (int)value.size, value.data);
-        ok = change && ppu_names_add(env, change);
+        ok = ppu_names_adopt(env, ppu_format(VARIABLE "%s%s%.*s", variables[i].name,
+                                             value.size ? "=" : "", (int)value.size, value.data));
     }
-    return ok && PPU_PUSH(*env, NULL);
+    return ok && ppu_names_terminate(env);
 }
 
 static ppu_status run(const json_t *account, const json_t *executable, struct ppu_buffer *subject,

@@ -3,6 +3,7 @@
 #include "against/checkout.h"
 
 #include "base/file.h"
+#include "base/path.h"
 #include "base/process.h"
 
 #define WORDS(...) ((const char *[]){__VA_ARGS__, NULL})
@@ -107,14 +108,14 @@ static ppu_status copy_submodule(const char *source, struct ppu_bytes entry, con
 {
     struct ppu_bytes id = ppu_bytes_skip(ppu_bytes_cut(&entry, '\t'), strlen("160000 commit "));
     PPU_AUTO_FREE char *commit = ppu_strndup(id.data, id.size);
-    PPU_AUTO_FREE char *from = ppu_format("%s/%.*s", source, (int)entry.size, entry.data);
-    PPU_AUTO_FREE char *marker = ppu_format("%s/%.*s/.git", source, (int)entry.size, entry.data);
-    PPU_AUTO_FREE char *to = ppu_format("%s/%.*s", target, (int)entry.size, entry.data);
-    if (!commit || !from || !marker || !to) {
+    if (!commit) {
         return ppu_out_of_memory(err);
     }
+    struct ppu_path from = ppu_path_of("%s/%.*s", source, (int)entry.size, entry.data);
+    struct ppu_path to = ppu_path_of("%s/%.*s", target, (int)entry.size, entry.data);
     /* One that the user has not checked out stays empty here too. */
-    if (ppu_file_exists(marker) && copy_commit(from, commit, to, cancel, err) != PPU_OK) {
+    if (ppu_file_exists(ppu_path_of("%s/.git", from.text).text) &&
+        copy_commit(from.text, commit, to.text, cancel, err) != PPU_OK) {
         ppu_error_prefix(err, "the base needs commit %.12s of the submodule %.*s", commit,
                          PPU_BYTES_ARG(entry));
         ppu_error_hint(err, "fetch its history: git submodule foreach 'git fetch --unshallow || "

@@ -4,28 +4,25 @@
 #include "base/file.h"
 #include "base/text.h"
 
-#include <limits.h>
-#include <stdio.h>
 #include <sys/stat.h>
 
 enum { LARGEST_BINARY = 1 << 30 };
 
 static bool has_file(const char *top, const char *name)
 {
-    char path[PATH_MAX];
     struct stat info;
-    return *name && *name != '/' && snprintf(path, sizeof path, "%s/%s", top, name) < PATH_MAX &&
-           stat(path, &info) == 0 && S_ISREG(info.st_mode);
+    return *name && *name != '/' && stat(ppu_path_of("%s/%s", top, name).text, &info) == 0 &&
+           S_ISREG(info.st_mode);
 }
 
 /* Gives the path below the user's tree, or "" if the file lies elsewhere. */
-static const char *below(const struct ppu_sides *sides, const char *file, char inside[PATH_MAX])
+static const char *below(const struct ppu_sides *sides, const char *file, struct ppu_path *inside)
 {
-    char path[PATH_MAX];
     bool is_at_home = ppu_bytes_starts(ppu_bytes_of(file), "~/") && ppu_env("HOME");
-    snprintf(path, sizeof path, "%s%s", is_at_home ? ppu_env("HOME") : "", file + is_at_home);
-    return ppu_sides_find_in_users_tree(sides, ppu_bytes_of(path), inside) && *inside ? inside + 1
-                                                                                      : "";
+    struct ppu_path path =
+        ppu_path_of("%s%s", is_at_home ? ppu_env("HOME") : "", file + is_at_home);
+    bool is_inside = ppu_sides_find_in_users_tree(sides, ppu_bytes_of(path.text), inside);
+    return is_inside && *inside->text ? inside->text + 1 : "";
 }
 
 static bool is_dependency(const char *file)
@@ -44,36 +41,34 @@ static ppu_status refuse(const char *file, struct ppu_error *err)
 
 static bool is_same_in_both(const struct ppu_sides *sides, const char *name)
 {
-    struct ppu_buffer contents[2] = {0};
-    bool is_read = true;
-    for (size_t i = 0; i < PPU_COUNT(contents); i++) {
-        PPU_AUTO_FREE char *path = ppu_format("%s/%s", sides->items[i].top, name);
-        is_read &= path && ppu_file_read(path, LARGEST_BINARY, &contents[i], sides->cancel,
-                                         &(struct ppu_error){0}) == PPU_OK;
+    PPU_AUTO_BUFFER before = {0};
+    PPU_AUTO_BUFFER after = {0};
+    for (enum ppu_side side = 0; side < PPU_SIDE_COUNT; side++) {
+        struct ppu_path path = ppu_path_of("%s/%s", sides->items[side].top.text, name);
+        if (ppu_file_read(path.text, LARGEST_BINARY, side == PPU_BEFORE ? &before : &after,
+                          sides->cancel, &(struct ppu_error){0}) != PPU_OK) {
+            return false;
+        }
     }
-    bool is_same =
-        is_read && ppu_bytes_equal(ppu_buffer_bytes(&contents[0]), ppu_buffer_bytes(&contents[1]));
-    ppu_buffer_free(&contents[0]);
-    ppu_buffer_free(&contents[1]);
-    return is_same;
+    return ppu_bytes_equal(ppu_buffer_bytes(&before), ppu_buffer_bytes(&after));
 }
 
 /* For a file of a Python package that is installed outside the base, gives the one in the
  * repository that it was made from, or "". Packages lie at the top, or in a folder like "src". */
 static const char *source_of_installed(const struct ppu_sides *sides, const char *file,
-                                       char source[PATH_MAX])
+                                       struct ppu_path *source)
 {
     static const char *const folders[] = {"", "src/", "lib/", "python/"};
     const struct ppu_tree_side *base = &sides->items[PPU_BEFORE];
-    const char *prefixes[] = {"", base->working_folder + strlen(base->top)};
+    const char *prefixes[] = {"", base->working_folder.text + strlen(base->top.text)};
     const char *name = *file == '/' || *file == '~' ? strstr(file, "-packages/") : NULL;
     /* A script of the repository may well be named like an installed module. */
     bool is_in_package = name && strchr(name + strlen("-packages/"), '/');
     for (size_t i = 0; is_in_package && i < PPU_COUNT(prefixes) * PPU_COUNT(folders); i++) {
-        snprintf(source, PATH_MAX, "%s/%s%s", prefixes[i / PPU_COUNT(folders)],
-                 folders[i % PPU_COUNT(folders)], name + strlen("-packages/"));
-        if (has_file(base->top, source + 1)) {
-            return source + 1;
+        *source = ppu_path_of("%s/%s%s", prefixes[i / PPU_COUNT(folders)],
+                              folders[i % PPU_COUNT(folders)], name + strlen("-packages/"));
+        if (has_file(base->top.text, source->text + 1)) {
+            return source->text + 1;
         }
     }
     return "";
@@ -91,16 +86,16 @@ static ppu_status refuse_installed(const char *source, struct ppu_error *err)
 ppu_status ppu_check_own_code(const struct ppu_sides *sides, const struct ppu_profile *profile,
                               const struct ppu_notes *notes, struct ppu_error *err)
 {
-    const char *base = sides->items[PPU_BEFORE].top;
-    char found[PATH_MAX];
+    const char *base = sides->items[PPU_BEFORE].top.text;
+    struct ppu_path found;
     bool has_own_code = false, has_places = false;
     for (size_t i = 1; i < profile->functions.count; i++) {
         const char *file = ppu_profile_text(profile, profile->functions.items[i].file);
-        const char *own = below(sides, file, found);
+        const char *own = below(sides, file, &found);
         if (has_file(base, own) && !is_dependency(own)) {
             return refuse(own, err);
         }
-        const char *source = source_of_installed(sides, file, found);
+        const char *source = source_of_installed(sides, file, &found);
         if (*source) {
             return refuse_installed(source, err);
         }
@@ -112,7 +107,7 @@ ppu_status ppu_check_own_code(const struct ppu_sides *sides, const struct ppu_pr
     bool has_other_binary = false;
     for (size_t i = 1; i < profile->mappings.count; i++) {
         const char *file = ppu_profile_text(profile, profile->mappings.items[i].file);
-        const char *own = below(sides, file, found);
+        const char *own = below(sides, file, &found);
         if (*own && !is_dependency(own)) {
             return refuse(own, err);
         }

@@ -7,23 +7,13 @@
 #include "base/process.h"
 
 #include <fcntl.h>
-#include <limits.h>
 #include <sched.h>
 #include <signal.h>
-#include <stdio.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #define WAIT_STEP (5 * PPU_MILLISECOND)
 #define TIME_TO_STOP (2 * PPU_SECOND)
-
-/* Takes over `text`, which is NULL when out of memory. */
-static bool add_text(struct ppu_names *names, char *text)
-{
-    bool has_memory = text && ppu_names_add(names, text);
-    free(text);
-    return has_memory;
-}
 
 /* Each side has its own temporary folder, so that two runs at once share no file there. Their
  * names are equally long, since the size of the environment can move a program's speed. */
@@ -32,19 +22,18 @@ static ppu_status prepare_side(const struct ppu_sides *sides, struct ppu_tree_si
                                struct ppu_error *err)
 {
     long number = side - sides->items;
-    PPU_AUTO_FREE char *temporary = ppu_format("%s/%ld", sides->folder, number);
-    side->working_folder = ppu_format("%s%s%.*s", side->top, *prefix ? "/" : "",
-                                      *prefix ? (int)strlen(prefix) - 1 : 0, prefix);
-    side->profiles = ppu_format("%s/profiles-%ld", sides->folder, number);
-    side->log = ppu_format("%s/log-%ld", sides->folder, number);
-    bool has_memory = temporary && side->working_folder && side->profiles && side->log &&
-                      add_text(&side->env, ppu_format("TMPDIR=%s", temporary)) &&
-                      add_text(&side->env, ppu_format("PPROF_TMPDIR=%s", temporary)) &&
-                      add_text(&side->env, ppu_format("PWD=%s", side->working_folder));
+    struct ppu_path temporary = ppu_path_of("%s/%ld", sides->folder, number);
+    side->working_folder = ppu_path_of("%s%s%.*s", side->top.text, *prefix ? "/" : "",
+                                       *prefix ? (int)strlen(prefix) - 1 : 0, prefix);
+    side->profiles = ppu_path_of("%s/profiles-%ld", sides->folder, number);
+    side->log = ppu_path_of("%s/log-%ld", sides->folder, number);
+    bool has_memory = ppu_names_adopt(&side->env, ppu_format("TMPDIR=%s", temporary.text)) &&
+                      ppu_names_adopt(&side->env, ppu_format("PPROF_TMPDIR=%s", temporary.text)) &&
+                      ppu_names_adopt(&side->env, ppu_format("PWD=%s", side->working_folder.text));
     for (; has_memory && hidden_variables && *hidden_variables; hidden_variables++) {
         has_memory = ppu_names_add(&side->env, *hidden_variables);
     }
-    return has_memory ? ppu_folder_make(temporary, err) : ppu_out_of_memory(err);
+    return has_memory ? ppu_folder_make(temporary.text, err) : ppu_out_of_memory(err);
 }
 
 ppu_status ppu_sides_open(struct ppu_sides *sides, const struct ppu_checkout *checkout,
@@ -52,59 +41,49 @@ ppu_status ppu_sides_open(struct ppu_sides *sides, const struct ppu_checkout *ch
                           struct ppu_error *err)
 {
     *sides = (struct ppu_sides){.cancel = cancel};
-    char parent[PATH_MAX];
-    bool exists = realpath(ppu_folder_temporary(), parent) != NULL;
-    PPU_AUTO_FREE char *folder = ppu_format("%s/pprof-upload-XXXXXX", exists ? parent : "");
-    if (folder && (!exists || !mkdtemp(folder))) {
-        return ppu_fail_errno(err, "cannot create a folder in %s", ppu_folder_temporary());
-    }
-    sides->folder = PPU_TAKE(folder);
+    PPU_TRY(ppu_folder_make_unique(ppu_folder_temporary(), &sides->folder, err));
     struct ppu_tree_side *base = &sides->items[PPU_BEFORE];
     /* Some build tools name what they make after the folder. */
-    base->top = ppu_format("%s/base/%s", sides->folder ? sides->folder : "",
-                           ppu_path_base(checkout->top.data));
-    sides->items[PPU_AFTER].top = ppu_strdup(checkout->top.data);
-    if (!sides->folder || !base->top || !sides->items[PPU_AFTER].top) {
-        return ppu_out_of_memory(err);
-    }
+    base->top = ppu_path_of("%s/base/%s", sides->folder, ppu_path_base(checkout->top.data));
+    sides->items[PPU_AFTER].top = ppu_path_of("%s", checkout->top.data);
     for (size_t i = 0; i < PPU_SIDE_COUNT; i++) {
         PPU_TRY(
             prepare_side(sides, &sides->items[i], checkout->prefix.data, hidden_variables, err));
     }
     /* With one folder for what Cargo builds, both sides would run the same program. */
     bool has_memory =
-        add_text(&base->env, ppu_format("CARGO_TARGET_DIR=%s/target", base->top)) &&
-        add_text(&base->env, ppu_format("CARGO_BUILD_BUILD_DIR=%s/target", base->top)) &&
+        ppu_names_adopt(&base->env, ppu_format("CARGO_TARGET_DIR=%s/target", base->top.text)) &&
+        ppu_names_adopt(&base->env,
+                        ppu_format("CARGO_BUILD_BUILD_DIR=%s/target", base->top.text)) &&
         ppu_names_add(&base->env, "GIT_DIR") && ppu_names_add(&base->env, "GIT_WORK_TREE") &&
         ppu_names_add(&base->env, "GIT_INDEX_FILE");
     if (!has_memory) {
         return ppu_out_of_memory(err);
     }
-    PPU_TRY(ppu_checkout_make(checkout, base->top, cancel, err));
-    return ppu_file_exists(base->working_folder)
+    PPU_TRY(ppu_checkout_make(checkout, base->top.text, cancel, err));
+    return ppu_file_exists(base->working_folder.text)
                ? PPU_OK
                : ppu_fail(err, PPU_FAILED, "run it from a folder that both sides have",
                           "the base has no folder %s", checkout->prefix.data);
 }
 
 bool ppu_sides_find_in_users_tree(const struct ppu_sides *sides, struct ppu_bytes path,
-                                  char inside[PATH_MAX])
+                                  struct ppu_path *inside)
 {
-    const char *top = sides->items[PPU_AFTER].top;
+    const char *top = sides->items[PPU_AFTER].top.text;
     size_t size = strlen(top);
     /* Links are resolved only until the tree is reached, since one inside it may lead out again. */
     for (size_t end = 1; ppu_bytes_starts(path, "/") && end <= path.size && end < PATH_MAX; end++) {
-        char start[PATH_MAX], real[PATH_MAX];
+        char real[PATH_MAX];
         if (end < path.size && path.data[end] != '/') {
             continue;
         }
-        snprintf(start, sizeof start, "%.*s", (int)end, path.data);
-        if (!realpath(start, real)) {
+        if (!realpath(ppu_path_of("%.*s", (int)end, path.data).text, real)) {
             return false;
         }
         if (strncmp(real, top, size) == 0 && (!real[size] || real[size] == '/')) {
-            return snprintf(inside, PATH_MAX, "%s%.*s", real + size, (int)(path.size - end),
-                            path.data + end) < PATH_MAX;
+            *inside = ppu_path_of("%s%.*s", real + size, (int)(path.size - end), path.data + end);
+            return true;
         }
     }
     return false;
@@ -113,24 +92,19 @@ bool ppu_sides_find_in_users_tree(const struct ppu_sides *sides, struct ppu_byte
 /* Returns `text` with its paths redirected. It is a path or a list of them, maybe after "NAME=". */
 static char *redirect(const struct ppu_sides *sides, const char *text)
 {
-    const char *theirs = sides->items[PPU_AFTER].top;
+    const char *theirs = sides->items[PPU_AFTER].top.text;
     PPU_AUTO_BUFFER out = {0};
     while (*text) {
         /* The tree's own path may hold a separator, as a Jenkins workspace "label=arm" does. */
         size_t length = ppu_bytes_starts(ppu_bytes_of(text), theirs) ? strlen(theirs) : 0;
         length += strcspn(text + length, "=:");
-        char inside[PATH_MAX];
-        bool is_inside =
-            ppu_sides_find_in_users_tree(sides, (struct ppu_bytes){text, length}, inside);
-        size_t start = out.size;
-        if (is_inside) {
-            ppu_buffer_printf(&out, "%s%s", sides->items[PPU_BEFORE].top, inside);
+        struct ppu_path inside, ours = {""};
+        if (ppu_sides_find_in_users_tree(sides, (struct ppu_bytes){text, length}, &inside)) {
+            ours = ppu_path_of("%s%s", sides->items[PPU_BEFORE].top.text, inside.text);
         }
         /* What the base lacks, such as a virtual environment, stays the user's. */
-        if (!is_inside || out.failed || !ppu_file_exists(ppu_buffer_text(&out) + start)) {
-            out.size = start;
-            ppu_buffer_append(&out, text, length);
-        }
+        ppu_buffer_add(&out, ppu_file_exists(ours.text) ? ppu_bytes_of(ours.text)
+                                                        : (struct ppu_bytes){text, length});
         text += length;
         if (*text) {
             ppu_buffer_putc(&out, *text++);
@@ -173,9 +147,9 @@ ppu_status ppu_sides_set_command(struct ppu_sides *sides, const struct ppu_names
 {
     bool has_memory = true;
     for (size_t i = 0; has_memory && i < command->count; i++) {
-        has_memory =
-            add_text(&sides->items[PPU_BEFORE].command, redirect(sides, command->items[i])) &&
-            ppu_names_add(&sides->items[PPU_AFTER].command, command->items[i]);
+        has_memory = ppu_names_adopt(&sides->items[PPU_BEFORE].command,
+                                     redirect(sides, command->items[i])) &&
+                     ppu_names_add(&sides->items[PPU_AFTER].command, command->items[i]);
     }
     return has_memory ? ppu_sides_redirect_variables(sides, err) : ppu_out_of_memory(err);
 }
@@ -183,17 +157,16 @@ ppu_status ppu_sides_set_command(struct ppu_sides *sides, const struct ppu_names
 ppu_status ppu_side_start(struct ppu_tree_side *side, const char *const *argv, int core,
                           struct ppu_error *err)
 {
-    if (!PPU_RESERVE(side->env, 1)) {
+    if (!ppu_names_terminate(&side->env)) {
         return ppu_out_of_memory(err);
     }
-    side->env.items[side->env.count] = NULL;
-    PPU_AUTO_FD log = open(side->log, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+    PPU_AUTO_FD log = open(side->log.text, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
     if (log < 0) {
-        return ppu_fail_errno(err, "cannot create %s", side->log);
+        return ppu_fail_errno(err, "cannot create %s", side->log.text);
     }
     struct ppu_command command = {.argv = argv,
                                   .env = (const char *const *)side->env.items,
-                                  .folder = side->working_folder,
+                                  .folder = side->working_folder.text,
                                   .stdin_fd = PPU_STREAM_NULL,
                                   .stdout_fd = log,
                                   .stderr_fd = log,
@@ -259,10 +232,6 @@ void ppu_sides_close(struct ppu_sides *sides)
         if (side->process) {
             end_group(side);
         }
-        free(side->top);
-        free(side->working_folder);
-        free(side->profiles);
-        free(side->log);
         ppu_names_free(&side->command);
         ppu_names_free(&side->env);
     }

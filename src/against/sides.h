@@ -5,16 +5,16 @@
 #include "against/checkout.h"
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "base/path.h"
 #include "profile/subtract.h"
 
-#include <limits.h>
 #include <sys/types.h>
 
 struct ppu_tree_side {
-    char *top;
-    char *working_folder;
-    char *profiles; /* It has a folder for each run, named by its number. */
-    char *log;      /* This file has what the last process printed. */
+    struct ppu_path top;
+    struct ppu_path working_folder;
+    struct ppu_path profiles; /* It has a folder for each run, named by its number. */
+    struct ppu_path log;      /* This file has what the last process printed. */
     struct ppu_names command;
     struct ppu_names env; /* These are changes, as in struct ppu_command. */
     pid_t process;
@@ -36,7 +36,7 @@ ppu_status ppu_sides_open(struct ppu_sides *sides, const struct ppu_checkout *ch
 /* Tells whether an absolute path leads into the user's tree, maybe by a symbolic link. `inside`
  * gets what follows the tree's top: "" or "/src". */
 bool ppu_sides_find_in_users_tree(const struct ppu_sides *sides, struct ppu_bytes path,
-                                  char inside[PATH_MAX]);
+                                  struct ppu_path *inside);
 /* Call this before the build. It redirects the environment as ppu_sides_set_command does. */
 ppu_status ppu_sides_redirect_variables(struct ppu_sides *sides, struct ppu_error *err)
     PPU_MUST_CHECK;

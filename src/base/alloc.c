@@ -98,13 +98,34 @@ bool ppu_array_grow(void *pointer_to_items, size_t *capacity, size_t count, size
     return true;
 }
 
+bool ppu_names_adopt(struct ppu_names *names, char *name)
+{
+    if (name && PPU_PUSH(*names, name)) {
+        return true;
+    }
+    free(name);
+    return false;
+}
+
 bool ppu_names_add(struct ppu_names *names, const char *name)
 {
-    char *copy = PPU_RESERVE(*names, 1) ? ppu_strdup(name) : NULL;
-    if (copy) {
-        names->items[names->count++] = copy;
+    return ppu_names_adopt(names, ppu_strdup(name));
+}
+
+bool ppu_names_terminate(struct ppu_names *names)
+{
+    bool has_room = PPU_PUSH(*names, NULL);
+    names->count -= has_room;
+    return has_room;
+}
+
+size_t ppu_names_count(const struct ppu_names *names, const char *name)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < names->count; i++) {
+        count += strcmp(names->items[i], name) == 0;
     }
-    return copy != NULL;
+    return count;
 }
 
 static int compare_names(const void *a, const void *b)

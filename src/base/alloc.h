@@ -84,6 +84,11 @@ PPU_NAMED_ARRAY(ppu_names, char *);
 
 /* Appends a copy. False when out of memory. */
 bool ppu_names_add(struct ppu_names *names, const char *name) PPU_MUST_CHECK;
+/* Appends `name` itself, which the list then frees. A NULL counts as a failed allocation. */
+bool ppu_names_adopt(struct ppu_names *names, char *name) PPU_MUST_CHECK;
+/* Puts a NULL after the last name, so that `items` can serve as an argv until the list changes. */
+bool ppu_names_terminate(struct ppu_names *names) PPU_MUST_CHECK;
+size_t ppu_names_count(const struct ppu_names *names, const char *name);
 void ppu_names_sort(struct ppu_names *names);
 void ppu_names_free(struct ppu_names *names);
 

@@ -321,6 +321,21 @@ ppu_status ppu_folder_make_private(const char *path, struct ppu_error *err)
     return make_folder(path, 0700, err);
 }
 
+ppu_status ppu_folder_make_unique(const char *parent, char **folder, struct ppu_error *err)
+{
+    char real[PATH_MAX];
+    bool exists = realpath(parent, real) != NULL;
+    PPU_AUTO_FREE char *name = exists ? ppu_format("%s/pprof-upload-XXXXXX", real) : NULL;
+    if (exists && !name) {
+        return ppu_out_of_memory(err);
+    }
+    if (!exists || !mkdtemp(name)) {
+        return ppu_fail_errno(err, "cannot create a folder in %s", parent);
+    }
+    *folder = PPU_TAKE(name);
+    return PPU_OK;
+}
+
 ppu_status ppu_folder_list(const char *path, struct ppu_names *names, struct ppu_error *err)
 {
     DIR *folder = opendir(path);

@@ -46,6 +46,10 @@ ppu_status ppu_folder_make_private(const char *path, struct ppu_error *err) PPU_
 /* Appends the names in a folder, sorted by byte value. */
 ppu_status ppu_folder_list(const char *path, struct ppu_names *names, struct ppu_error *err)
     PPU_MUST_CHECK;
+/* Makes a folder with a new name in `parent`. The caller frees `*folder`, which is its real path.
+ */
+ppu_status ppu_folder_make_unique(const char *parent, char **folder, struct ppu_error *err)
+    PPU_MUST_CHECK;
 /* TMPDIR, else /tmp. */
 const char *ppu_folder_temporary(void);
 /* With all that it holds, as far as it can. Links are not followed. */

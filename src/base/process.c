@@ -361,11 +361,7 @@ ppu_status ppu_words_split(const char *text, struct ppu_names *words, struct ppu
     if (words->count == 0) {
         return ppu_fail(err, PPU_USAGE, NULL, "the command is empty");
     }
-    if (!PPU_RESERVE(*words, 1)) {
-        return ppu_out_of_memory(err);
-    }
-    words->items[words->count] = NULL;
-    return PPU_OK;
+    return ppu_names_terminate(words) ? PPU_OK : ppu_out_of_memory(err);
 }
 
 static bool is_program(const char *candidate, struct ppu_buffer *path)

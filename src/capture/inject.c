@@ -26,8 +26,7 @@ ppu_status ppu_inject_variable(struct ppu_recording *recording, struct ppu_error
     char *text = NULL;
     int size = vasprintf(&text, format, args);
     va_end(args);
-    PPU_AUTO_FREE char *change = size < 0 ? NULL : text;
-    return change && ppu_names_add(&recording->env, change) ? PPU_OK : ppu_out_of_memory(err);
+    return size >= 0 && ppu_names_adopt(&recording->env, text) ? PPU_OK : ppu_out_of_memory(err);
 }
 
 ppu_status ppu_inject_launcher(struct ppu_recording *recording, const char *command,
@@ -52,11 +51,9 @@ ppu_status ppu_inject_launcher(struct ppu_recording *recording, const char *comm
 ppu_status ppu_recording_hold(struct ppu_recording *recording, struct ppu_error *err)
 {
     PPU_TRY(ppu_harness_prepare(recording, err));
-    if (!PPU_RESERVE(recording->env, 1) || !PPU_RESERVE(recording->argv, 1)) {
+    if (!ppu_names_terminate(&recording->env) || !ppu_names_terminate(&recording->argv)) {
         return ppu_out_of_memory(err);
     }
-    recording->env.items[recording->env.count] = NULL;
-    recording->argv.items[recording->argv.count] = NULL;
     struct ppu_child_options options = {
         (const char *const *)recording->argv.items, (const char *const *)recording->env.items,
         recording->options->ignored_signals, recording->folder, recording->harness.output.fd};

@@ -41,19 +41,9 @@ void ppu_recording_free(struct ppu_recording *recording)
 static ppu_status make_folder(struct ppu_recording *recording, struct ppu_error *err)
 {
     char real[PATH_MAX];
-    if (!realpath(ppu_folder_temporary(), real)) {
-        return ppu_fail_errno(err, "cannot create a folder in %s", ppu_folder_temporary());
-    }
-    const char *parent = real[strspn(real, PLAIN_BYTES)] ? P_tmpdir : real;
-    PPU_AUTO_FREE char *folder = ppu_format("%s/pprof-upload-run-XXXXXX", parent);
-    if (!folder) {
-        return ppu_out_of_memory(err);
-    }
-    if (!mkdtemp(folder)) {
-        return ppu_fail_errno(err, "cannot create a folder in %s",
-                              parent == real ? ppu_folder_temporary() : parent);
-    }
-    recording->folder = PPU_TAKE(folder);
+    bool is_plain = !realpath(ppu_folder_temporary(), real) || !real[strspn(real, PLAIN_BYTES)];
+    const char *parent = is_plain ? ppu_folder_temporary() : P_tmpdir;
+    PPU_TRY(ppu_folder_make_unique(parent, &recording->folder, err));
     if (ppu_folder_is_full(recording->folder)) {
         return ppu_fail(err, PPU_FAILED, PPU_FULL_FOLDER_HINT, "the temporary folder %s is full",
                         parent);

@@ -44,7 +44,7 @@ static void drop_trial(struct trial *trial)
 static void show_log(const struct trial *trial, enum ppu_side side)
 {
     PPU_AUTO_BUFFER log = {0};
-    (void)!ppu_file_read(trial->sides.items[side].log, LARGEST_LOG, &log, NULL,
+    (void)!ppu_file_read(trial->sides.items[side].log.text, LARGEST_LOG, &log, NULL,
                          &(struct ppu_error){0});
     struct ppu_bytes rest = ppu_bytes_trim(ppu_buffer_bytes(&log));
     size_t start = rest.size;
@@ -113,10 +113,9 @@ static ppu_status build(struct trial *trial, struct ppu_error *err)
     return ppu_sides_set_command(&trial->sides, &trial->job->run->command, err);
 }
 
-/* Returns the folder for a side's next run, which the caller frees. */
-static char *folder_of_run(const struct trial *trial, enum ppu_side side)
+static struct ppu_path folder_of_run(const struct trial *trial, enum ppu_side side)
 {
-    return ppu_format("%s/%zu", trial->sides.items[side].profiles, trial->pairs);
+    return ppu_path_of("%s/%zu", trial->sides.items[side].profiles.text, trial->pairs);
 }
 
 static ppu_status start_run(struct trial *trial, enum ppu_side side, int core,
@@ -132,13 +131,13 @@ static ppu_status start_run(struct trial *trial, enum ppu_side side, int core,
     double hz = trial->job->options->prepare.read.hz;
     snprintf(rate.text, sizeof rate.text, "-hz=%.0f", hz > 0 ? ceil(hz) : USUAL_HZ);
     snprintf(profiler.text, sizeof profiler.text, "-profiler=%.*s", PPU_BYTES_ARG(name));
-    PPU_AUTO_FREE char *folder = folder_of_run(trial, side);
+    struct ppu_path folder = folder_of_run(trial, side);
     const char *ours[] = {trial->program,
                           "run",
                           "-upload=false",
                           "-quiet",
                           "-save",
-                          folder,
+                          folder.text,
                           profiler.text,
                           rate.text,
                           "-call_graph",
@@ -146,10 +145,10 @@ static ppu_status start_run(struct trial *trial, enum ppu_side side, int core,
                           "--"};
     PPU_AUTO_FREE const char **argv =
         ppu_calloc(PPU_COUNT(ours) + command->count + 1, sizeof *argv);
-    if (!folder || !argv) {
+    if (!argv) {
         return ppu_out_of_memory(err);
     }
-    ppu_folder_remove(folder);
+    ppu_folder_remove(folder.text);
     memcpy(argv, ours, sizeof ours);
     memcpy(argv + PPU_COUNT(ours), command->items, command->count * sizeof *argv);
     return ppu_side_start(&trial->sides.items[side], argv, core, err);
@@ -194,13 +193,11 @@ static ppu_status read_pair(struct trial *trial, bool may_warn, struct ppu_error
     struct ppu_report *report = trial->report;
     const struct ppu_profile *profiles[PPU_SIDE_COUNT];
     for (enum ppu_side side = 0; side < PPU_SIDE_COUNT; side++) {
-        PPU_AUTO_FREE char *folder = folder_of_run(trial, side);
-        if (!folder) {
-            return ppu_out_of_memory(err);
-        }
+        struct ppu_path folder = folder_of_run(trial, side);
         struct ppu_observer observer = {.cancel = report->observer.cancel};
         observer.notes = may_warn && side == PPU_AFTER ? report->observer.notes : observer.notes;
-        struct ppu_prepare_job job = {.sources = &(struct ppu_sources){.names = {&folder, 1, 1}}};
+        struct ppu_sources sources = {.names = {&(char *){folder.text}, 1, 1}};
+        struct ppu_prepare_job job = {.sources = &sources};
         struct ppu_consumer consumer = {&trial->last_runs[side], .commit = ppu_finished_list_add};
         ppu_finished_list_free(&trial->last_runs[side]);
         PPU_TRY(ppu_prepare(&trial->job->options->prepare, &job, &consumer, &observer,

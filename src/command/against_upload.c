@@ -35,7 +35,8 @@ ppu_status ppu_against_upload(const struct ppu_stage_options *options,
     for (enum ppu_side side = 0; side < PPU_SIDE_COUNT; side++) {
         struct ppu_stage_options upload =
             options_for(*options, side == PPU_BEFORE ? checkout->base_commit.data : head);
-        upload.sources.names = (struct ppu_names){&sides->items[side].profiles, 1, 1};
+        struct ppu_path folder = sides->items[side].profiles;
+        upload.sources.names = (struct ppu_names){&(char *){folder.text}, 1, 1};
         PPU_AUTO(ppu_report_free) struct ppu_report own;
         ppu_report_init(&own, report->outer);
         PPU_TRY(ppu_upload_sources(&upload, ppu_named_job(&upload), &own, err));

@@ -146,8 +146,7 @@ static ppu_status name_items(struct round *round, struct ppu_error *err)
     int64_t now = ppu_clock_now();
     for (size_t i = 0; i < round->session->plan.items.count; i++) {
         const struct ppu_grab_item *item = &round->session->plan.items.items[i];
-        PPU_AUTO_FREE char *name = ppu_capture_name(item->component, item->what, now);
-        if (!name || !ppu_names_add(&round->names, name)) {
+        if (!ppu_names_adopt(&round->names, ppu_capture_name(item->component, item->what, now))) {
             return ppu_out_of_memory(err);
         }
     }

@@ -32,11 +32,9 @@ static ppu_status check_shard(const struct ppu_stage_options *options,
         return ppu_fail(err, PPU_USAGE, "give every task the same -service_version",
                         "-shard needs a version, since each task would take its own starting time");
     }
-    for (size_t i = 0; i < options->sources.names.count; i++) {
-        if (strcmp(options->sources.names.items[i], "-") == 0) {
-            return ppu_fail(err, PPU_USAGE, "name the file or the archive instead",
-                            "-shard cannot know that every task reads the same stdin");
-        }
+    if (ppu_names_count(&options->sources.names, "-")) {
+        return ppu_fail(err, PPU_USAGE, "name the file or the archive instead",
+                        "-shard cannot know that every task reads the same stdin");
     }
     return options->prepare.refine.base.count
                ? ppu_fail(err, PPU_USAGE, NULL, "-shard is for many deployments, and -base for one")

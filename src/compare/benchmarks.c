@@ -9,7 +9,7 @@
 void ppu_benchmarks_free(struct ppu_benchmarks *benchmarks)
 {
     for (size_t i = 0; i < benchmarks->all.count; i++) {
-        for (size_t metric = 0; metric < PPU_NO_METRIC; metric++) {
+        for (size_t metric = 0; metric < PPU_METRIC_COUNT; metric++) {
             free(benchmarks->all.items[i].values[metric].items);
         }
     }
@@ -60,7 +60,7 @@ ppu_status ppu_benchmarks_add(struct ppu_benchmarks *benchmarks, const struct pp
         }
         benchmark->is_cpu_time |= result->is_cpu_time;
         benchmark->has_failed |= result->has_failed;
-        for (size_t metric = 0; metric < PPU_NO_METRIC; metric++) {
+        for (size_t metric = 0; metric < PPU_METRIC_COUNT; metric++) {
             uint64_t key = ppu_hash_pair((uint64_t)(benchmark - benchmarks->all.items), metric);
             if (isfinite(result->values[metric]) &&
                 !add_value(&benchmark->values[metric], result->values[metric],

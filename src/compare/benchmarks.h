@@ -8,7 +8,7 @@
 
 struct ppu_benchmark {
     const char *package, *name, *function; /* These are as in struct ppu_result. */
-    struct ppu_values values[PPU_NO_METRIC];
+    struct ppu_values values[PPU_METRIC_COUNT];
     bool is_cpu_time;
     bool has_failed;
     const struct ppu_benchmark *match; /* This is the same one on the other side, or NULL. */

@@ -101,7 +101,7 @@ struct ppu_table {
     double record_longer; /* If it is over 1, the runs should be this much longer. */
     struct ppu_test total;
     /* A total of time may come with bytes, allocations and wall time. The rest are empty. */
-    struct ppu_test other_totals[PPU_NO_METRIC];
+    struct ppu_test other_totals[PPU_METRIC_COUNT];
     PPU_ARRAY(struct ppu_compared_function) functions; /* The causes come first. */
     bool fails;
     enum ppu_obstacle obstacle;

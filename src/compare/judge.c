@@ -41,7 +41,7 @@ static void for_each_test(struct ppu_comparison *comparison, struct judging *jud
         if (table->basis != PPU_BASIS_SHARES) {
             step(judging, table, &table->total);
         }
-        for (enum ppu_metric metric = 0; metric < PPU_NO_METRIC; metric++) {
+        for (enum ppu_metric metric = 0; metric < PPU_METRIC_COUNT; metric++) {
             if (!ppu_test_is_empty(&table->other_totals[metric])) {
                 step(judging, table, &table->other_totals[metric]);
             }

@@ -48,7 +48,7 @@ void ppu_table_limit_failures(const struct ppu_comparison *comparison, struct pp
     table->obstacle = table->is_sum ? PPU_OBSTACLE_NONE : find_obstacle(comparison, table);
     bool can_fail = !table->is_sum && !table->obstacle && table->knows_spread;
     table->total.fails &= can_fail;
-    for (enum ppu_metric metric = 0; metric < PPU_NO_METRIC; metric++) {
+    for (enum ppu_metric metric = 0; metric < PPU_METRIC_COUNT; metric++) {
         table->other_totals[metric].fails &= can_fail && metric == PPU_WALL_NS_PER_OP;
     }
     spare_moved_cost(table, comparison->options->fail_over, can_fail);

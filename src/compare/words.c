@@ -125,7 +125,7 @@ static void write_totals(struct writer writer, const struct ppu_table *table)
     static const char *const units[] = {NULL, "bytes", "count", "nanoseconds"};
     write_row(writer, &table->total, table->unit, table->basis == PPU_BASIS_SHARES, NULL,
               "(total)");
-    for (enum ppu_metric metric = PPU_BYTES_PER_OP; metric < PPU_NO_METRIC; metric++) {
+    for (enum ppu_metric metric = PPU_BYTES_PER_OP; metric < PPU_METRIC_COUNT; metric++) {
         const struct ppu_test *test = &table->other_totals[metric];
         if (test->trend || (metric == PPU_WALL_NS_PER_OP && !ppu_test_is_empty(test))) {
             write_row(writer, test, units[metric], false, NULL, names[metric]);

@@ -169,7 +169,7 @@ bool ppu_connection_is_local(const struct ppu_connection *connection)
     return connection->options.local_folder != NULL;
 }
 
-const char *ppu_connection_place(const struct ppu_connection *connection)
+const char *ppu_connection_folder_or_address(const struct ppu_connection *connection)
 {
     const struct ppu_connection_options *options = &connection->options;
     return options->local_folder ? options->local_folder : options->endpoint.address;

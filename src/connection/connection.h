@@ -25,8 +25,7 @@ ppu_status ppu_connection_open(const struct ppu_connection_options *options,
 const char *ppu_connection_project(struct ppu_connection *connection);
 bool ppu_connection_is_emulated(const struct ppu_connection *connection);
 bool ppu_connection_is_local(const struct ppu_connection *connection);
-/* The folder or the address, in words. */
-const char *ppu_connection_place(const struct ppu_connection *connection);
+const char *ppu_connection_folder_or_address(const struct ppu_connection *connection);
 /* For the local pages, instead of the inputs' names. They must outlive the connection. */
 void ppu_connection_name_sources(struct ppu_connection *connection, const char *sources);
 /* The console's link or, under -local, that of the page of profile->name, else of the index. */

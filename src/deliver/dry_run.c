@@ -66,7 +66,7 @@ ppu_status ppu_batch_tell_plan(const struct ppu_batch *batch, struct ppu_error *
     const struct ppu_notes *notes = &batch->destination->observer->notes;
     struct ppu_connection *connection = batch->destination->connection;
     ppu_say(notes, "Dry run: nothing is sent%s%s", connection ? " to " : "",
-            connection ? ppu_connection_place(connection) : "");
+            connection ? ppu_connection_folder_or_address(connection) : "");
     ppu_say(notes, "  project %s", connection ? ppu_connection_project(connection) : "(none)");
     bool has_own_deployments = uploads->count && uploads->items[0].series.deployment->identity;
     for (size_t i = 0;

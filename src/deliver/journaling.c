@@ -148,8 +148,8 @@ ppu_status ppu_destination_open_journal(struct ppu_destination *destination, str
     }
     if (destination->remote && ppu_connection_is_local(destination->connection) &&
         !ppu_journal_is_empty(destination->journal)) {
-        return forget_what_the_store_lacks(destination->journal,
-                                           ppu_connection_place(destination->connection), err);
+        return forget_what_the_store_lacks(
+            destination->journal, ppu_connection_folder_or_address(destination->connection), err);
     }
     return PPU_OK;
 }

@@ -51,11 +51,11 @@ static bool add_failure(struct reading *reading, struct ppu_bytes name)
 }
 
 /* Reads "VALUE UNIT VALUE UNIT...". False if it has none of our units. */
-static bool read_figures(struct ppu_bytes rest, double values[PPU_NO_METRIC])
+static bool read_figures(struct ppu_bytes rest, double values[PPU_METRIC_COUNT])
 {
     static const char *const units[] = {"ns/op", "B/op", "allocs/op"};
     bool has_any = false;
-    for (size_t i = 0; i < PPU_NO_METRIC; i++) {
+    for (size_t i = 0; i < PPU_METRIC_COUNT; i++) {
         values[i] = NAN;
     }
     /* The bound keeps a long line of numbers from taking quadratic time. */
@@ -100,7 +100,7 @@ static bool take_result(struct reading *reading, struct ppu_bytes rest)
         struct ppu_bytes word = cut_word(&rest);
         struct ppu_bytes gap = {word.data + word.size, (size_t)(end - word.data) - word.size};
         struct ppu_bytes name = name_in(word);
-        double values[PPU_NO_METRIC];
+        double values[PPU_METRIC_COUNT];
         bool is_count = !name.size && isdigit((unsigned char)word.data[word.size - 1]) &&
                         (is_first || before.size || (has_tab && is_column_end(gap)));
         if (is_count && (before.size || reading->name.size) && read_figures(rest, values)) {

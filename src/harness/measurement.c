@@ -8,7 +8,7 @@
 #define ANY_VERSION "pprof-upload run "
 #define COMMENT ANY_VERSION "1: "
 
-static const char *const metric_names[PPU_NO_METRIC] = {"ns", "bytes", "allocs", "wall_ns"};
+static const char *const metric_names[PPU_METRIC_COUNT] = {"ns", "bytes", "allocs", "wall_ns"};
 
 /* NULL when out of memory. */
 static json_t *json_of_result(const struct ppu_result *result)
@@ -17,7 +17,7 @@ static json_t *json_of_result(const struct ppu_result *result)
         json_pack("{so so so sb sb}", "package", ppu_json_cstring(result->package), "name",
                   ppu_json_cstring(result->name), "function", ppu_json_cstring(result->function),
                   "is_cpu_time", result->is_cpu_time, "failed", result->has_failed);
-    for (size_t i = 0; json && i < PPU_NO_METRIC; i++) {
+    for (size_t i = 0; json && i < PPU_METRIC_COUNT; i++) {
         if (isfinite(result->values[i]) &&
             json_object_set_new(json, metric_names[i], json_real(result->values[i])) != 0) {
             return NULL;
@@ -60,7 +60,7 @@ static bool add_result(struct ppu_results *results, const json_t *json)
     struct ppu_result *result =
         ppu_results_add(results, ppu_text_in(json, "package"), ppu_text_in(json, "name"),
                         ppu_text_in(json, "function"));
-    for (size_t i = 0; result && i < PPU_NO_METRIC; i++) {
+    for (size_t i = 0; result && i < PPU_METRIC_COUNT; i++) {
         result->values[i] = ppu_figure(ppu_number_in(json, metric_names[i]));
     }
     if (result) {

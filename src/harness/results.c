@@ -16,7 +16,7 @@ struct ppu_result *ppu_results_add(struct ppu_results *results, struct ppu_bytes
     struct ppu_result result = {.package = ppu_arena_copy(&results->texts, package),
                                 .name = ppu_arena_copy(&results->texts, name),
                                 .function = ppu_arena_copy(&results->texts, function)};
-    for (size_t i = 0; i < PPU_NO_METRIC; i++) {
+    for (size_t i = 0; i < PPU_METRIC_COUNT; i++) {
         result.values[i] = NAN;
     }
     return result.package && result.name && result.function && PPU_PUSH(results->all, result)

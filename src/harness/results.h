@@ -12,7 +12,8 @@ enum ppu_metric {
     PPU_BYTES_PER_OP,
     PPU_ALLOCS_PER_OP,
     PPU_WALL_NS_PER_OP, /* Only beside a PPU_NS_PER_OP that is CPU time. */
-    PPU_NO_METRIC
+    PPU_METRIC_COUNT,
+    PPU_NO_METRIC = PPU_METRIC_COUNT
 };
 
 /* One run of one benchmark. No string is NULL. */
@@ -21,7 +22,7 @@ struct ppu_result {
     const char *name;    /* As printed, such as BenchmarkSort/large-8. */
     /* What its stacks are known by, as ppu_benchmark_in_frame gives it. May be empty. */
     const char *function;
-    double values[PPU_NO_METRIC]; /* NAN for one that it lacks. */
+    double values[PPU_METRIC_COUNT]; /* NAN for one that it lacks. */
     bool is_cpu_time;
     bool has_failed;
 };

@@ -6,15 +6,6 @@
 
 enum { LARGEST_NAME_TABLE = 16 * 1024 * 1024 };
 
-static size_t count_stdin(const struct ppu_names *names)
-{
-    size_t count = 0;
-    for (size_t i = 0; i < names->count; i++) {
-        count += strcmp(names->items[i], "-") == 0;
-    }
-    return count;
-}
-
 ppu_status ppu_prepare_check(const struct ppu_prepare_options *options,
                              const struct ppu_sources *sources, struct ppu_error *err)
 {
@@ -25,8 +16,9 @@ ppu_status ppu_prepare_check(const struct ppu_prepare_options *options,
     if (refine->normalize && !refine->base.count && !refine->diff_base.count) {
         return ppu_fail(err, PPU_USAGE, NULL, "-normalize needs -base or -diff_base");
     }
-    if (count_stdin(&sources->names) + count_stdin(&refine->base) +
-            count_stdin(&refine->diff_base) + ppu_bytes_is(ppu_bytes_of(sources->files_from), "-") >
+    if (ppu_names_count(&sources->names, "-") + ppu_names_count(&refine->base, "-") +
+            ppu_names_count(&refine->diff_base, "-") +
+            ppu_bytes_is(ppu_bytes_of(sources->files_from), "-") >
         1) {
         return ppu_fail(err, PPU_USAGE, NULL, "stdin (-) can be read only once");
     }

@@ -86,10 +86,8 @@ static void rule_out(struct search *search, const struct ppu_elf *elf, const cha
         return; /* The search for that profile's symbols will say so. */
     }
     struct ppu_names *reported = &search->binaries->reported;
-    for (size_t i = 0; i < reported->count; i++) {
-        if (strcmp(reported->items[i], elf->path) == 0) {
-            return;
-        }
+    if (ppu_names_count(reported, elf->path)) {
+        return;
     }
     if (!ppu_names_add(reported, elf->path)) {
         search->status = ppu_out_of_memory(search->err);

@@ -81,8 +81,7 @@ static ppu_status read_names(struct ppu_symbol_server *server, struct ppu_bytes 
             ppu_bytes_starts(name, "0x")) {
             continue;
         }
-        PPU_AUTO_FREE char *copy = ppu_strndup(name.data, name.size);
-        if (!copy || !ppu_names_add(&server->names, copy) ||
+        if (!ppu_names_adopt(&server->names, ppu_strndup(name.data, name.size)) ||
             !ppu_map_put(&server->name_of_address, address, (uint32_t)server->names.count)) {
             return ppu_out_of_memory(err);
         }

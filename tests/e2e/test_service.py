@@ -46,7 +46,7 @@ def test_rounds_add_up_to_the_life_of_a_service(start, cloud, request, environme
         request.getfixturevalue("perf")
     ours = start("run", *cloud.flags, f"-profiler={recorder}", "-every=1s", *SERVICE)
     await_lines(ours, "https://", 3)
-    folder, = Path(environment["TMPDIR"]).glob("pprof-upload-run-*")
+    folder, = Path(environment["TMPDIR"]).glob("pprof-upload-*")
     assert len(os.listdir(folder)) <= 4
     ours.send_signal(signal.SIGTERM)
     used, _ = ours.communicate(timeout=60)

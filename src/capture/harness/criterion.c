@@ -55,11 +55,8 @@ static ppu_status ask_cargo(const struct ppu_recording *recording, json_t **json
 static bool add_folder(struct ppu_names *folders, struct ppu_path path)
 {
     char real[PATH_MAX];
-    bool is_new = realpath(path.text, real) != NULL;
-    for (size_t i = 0; is_new && i < folders->count; i++) {
-        is_new = strcmp(folders->items[i], real) != 0;
-    }
-    return !is_new || ppu_names_add(folders, real);
+    return !realpath(path.text, real) || ppu_names_count(folders, real) ||
+           ppu_names_add(folders, real);
 }
 
 /* This is criterion's own order. A relative path starts at the benchmark's package. */

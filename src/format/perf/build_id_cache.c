@@ -47,14 +47,7 @@ static ppu_status add_binary(const char *cache, const char *id, const char *targ
 
 static ppu_status open_folder(char **cache, struct ppu_error *err)
 {
-    PPU_AUTO_FREE char *folder = ppu_format("%s/pprof-upload-XXXXXX", ppu_folder_temporary());
-    if (!folder) {
-        return ppu_out_of_memory(err);
-    }
-    if (!mkdtemp(folder)) {
-        return ppu_fail_errno(err, "cannot create a folder in %s", ppu_folder_temporary());
-    }
-    *cache = PPU_TAKE(folder);
+    PPU_TRY(ppu_folder_make_unique(ppu_folder_temporary(), cache, err));
     PPU_TRY(add_entry(*cache, ".build-id", NULL, err));
     return add_link(*cache, "[kernel.kallsyms]", NULL, err);
 }
