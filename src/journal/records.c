@@ -200,11 +200,9 @@ static ppu_status take_upload(struct ppu_journal *journal, struct ppu_bytes rest
 static ppu_status take_setting(struct ppu_journal *journal, struct ppu_bytes line,
                                struct ppu_error *err)
 {
-    const char *space = memrchr(line.data, ' ', line.size);
-    struct ppu_bytes name = {line.data, space ? (size_t)(space - line.data) : 0};
-    uint64_t key = ppu_hash_text(name, 0);
     PPU_AUTO_BUFFER storage = {0};
-    struct ppu_bytes value = value_of(ppu_bytes_skip(line, name.size + 1), &storage);
+    struct ppu_bytes value = value_of(ppu_bytes_cut_last(&line, ' '), &storage);
+    uint64_t key = ppu_hash_text(line, 0);
     return ppu_map_value(&journal->text_by_setting, key) ||
                    (!storage.failed && keep_text(journal, &journal->text_by_setting, key, value))
                ? PPU_OK

@@ -12,8 +12,7 @@
 static struct ppu_bytes short_name_of(struct ppu_bytes file)
 {
     struct ppu_bytes rest = file, path = ppu_bytes_cut(&rest, '?');
-    const char *slash = memrchr(path.data, '/', path.size);
-    struct ppu_bytes base = slash ? ppu_bytes_skip(path, (size_t)(slash + 1 - path.data)) : path;
+    struct ppu_bytes base = ppu_bytes_cut_last(&path, '/');
     return base.size ? base : file;
 }
 

@@ -3,7 +3,6 @@
 #include "settings/table.h"
 
 #include <math.h>
-#include <strings.h>
 
 enum { LARGEST_COUNT = 1 << 22 }; /* Enough for any process id. */
 
@@ -67,8 +66,7 @@ static bool parse_choice(const char *text, const char *choices, unsigned *positi
 {
     struct ppu_bytes rest = ppu_bytes_of(choices);
     for (*position = *text != '\0'; *text && rest.size; ++*position) {
-        struct ppu_bytes choice = ppu_bytes_cut(&rest, '|');
-        if (choice.size == strlen(text) && strncasecmp(text, choice.data, choice.size) == 0) {
+        if (ppu_bytes_is_any_case(ppu_bytes_cut(&rest, '|'), text)) {
             return true;
         }
     }
