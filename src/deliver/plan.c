@@ -83,11 +83,11 @@ static ppu_status split_variants(struct ppu_batch *batch, struct ppu_error *err)
 
 static bool is_dispensable(const struct ppu_upload *upload)
 {
-    return upload->is_empty && !upload->is_resumed && !upload->stays_local && !upload->capture_name;
+    return upload->is_empty && !upload->is_resumed && !upload->stays_local;
 }
 
 /* An empty profile spends quota and shows nothing. Alone it is sent all the same, since the user
- * asked for exactly that. */
+ * asked for exactly that. An empty capture still goes to the local sinks, which expect its file. */
 static void leave_out_empty_profiles(struct ppu_batch *batch)
 {
     const struct ppu_notes *notes = &batch->destination->observer->notes;
@@ -106,10 +106,12 @@ static void leave_out_empty_profiles(struct ppu_batch *batch)
     }
     size_t kept = 0;
     for (size_t i = 0; i < uploads->count; i++) {
-        if (is_dispensable(&uploads->items[i])) {
-            ppu_upload_free(&uploads->items[i]);
+        struct ppu_upload *upload = &uploads->items[i];
+        if (is_dispensable(upload) && !upload->capture_name) {
+            ppu_upload_free(upload);
         } else {
-            uploads->items[kept++] = uploads->items[i];
+            upload->stays_local |= is_dispensable(upload);
+            uploads->items[kept++] = *upload;
         }
     }
     uploads->count = kept;

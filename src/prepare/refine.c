@@ -108,7 +108,7 @@ static ppu_status check(const struct ppu_preparation *preparation,
     bool is_recording = ppu_is_recording(preparation);
     struct ppu_health health = ppu_profile_health(finished->profile);
     /* Whoever made a recording knows better why it is empty, and a batch leaves it out. */
-    if (health.samples == 0 && !is_recording && (!uploads || finished->capture_name)) {
+    if (health.samples == 0 && !is_recording && !uploads) {
         ppu_warn_of(notes, PPU_FLAW_EMPTY, "the profile is empty: it has no samples");
     }
     if (uploads && options->base.count && ppu_type_is_level(finished->series.type)) {

@@ -301,6 +301,17 @@ def test_a_capture_that_is_refused_or_not_sent_is_kept_once(run, cloud, web, hom
     assert [path.read_bytes() for path in (home / "pprof").iterdir()] == [empty]
 
 
+def test_an_empty_profile_beside_others_is_saved_but_not_uploaded(run, cloud, web, tmp_path):
+    web.routes.update({"/p/profile": pprof.encode(pprof.make_profile({})), "/p/heap": HEAP})
+    result = run("grab", *cloud.flags, f"-component=api={web.url}/p", "-cpu", "-inuse_space",
+                 "-output", tmp_path / "saved", "-strict", "-json")
+    assert "Note: left out 1 empty profile(s)" in result.stderr
+    assert [pprof.totals(each.profile) for each in cloud.uploads] == [[1, 2, 3, 4]]
+    assert {each["type"]: each["status"] for each in json.loads(result.stdout)["uploads"]} == {
+        "CPU": "local_only", "HEAP": "uploaded"}
+    assert len(list((tmp_path / "saved").glob("*.pb.gz"))) == 2
+
+
 @pytest.mark.parametrize("flags, status, words", [
     ("-cpu", 2, "no component"),
     ("-m", 2, "no profile is asked for"),
