@@ -127,6 +127,33 @@ def test_perf_data_is_named_from_a_binary_that_has_moved(read, tmp_path, base):
     assert (name, file.rpartition("/")[2], line) == ("main", "a.c", 1)
 
 
+SPINNER = """
+template <class T> __attribute__((noinline)) T spin(T turns) {
+    volatile T sum = 0;
+    for (T i = 0; i < turns; i++) sum = sum + i;
+    return sum;
+}
+__attribute__((noinline)) int outer(int count) { return spin<long>(count * 200000000L) == 1; }
+int main(int count, char **) { return outer(count) + 1 == 0; }
+"""
+
+
+@pytest.mark.usefixtures("perf")
+def test_perf_unwinds_by_a_binary_that_has_moved(read, tmp_path, environment):
+    (tmp_path / "a.cc").write_text(SPINNER)
+    for command in ("c++ -O1 -g -fomit-frame-pointer -o app a.cc",
+                    "perf record -N -q -F 199 -e cpu-clock:u --call-graph dwarf -o data ./app",
+                    "mv app moved"):
+        subprocess.run(command.split(), cwd=tmp_path, env=environment, check=True)
+    for style, callers in (("", ("spin", "outer", "main")),
+                           ("demangle=templates", ("spin<long>", "outer", "main")),
+                           ("demangle=full", ("long spin<long>(long)", "outer(int)", "main")),
+                           ("demangle=none", ("_Z4spinIlET_S0_", "_Z5outeri", "main"))):
+        stacks = pprof.stacks(read((tmp_path / "data").read_bytes(), "-binary", "moved",
+                                   f"-symbolize={style}"))
+        assert max(stacks, key=stacks.get)[:3] == callers
+
+
 def test_perfs_names_from_a_rebuilt_binary_are_not_kept(read, tmp_path):
     (tmp_path / "a.c").write_text("int main(void) { return 0; }\n")
     subprocess.run(["cc", "-o", "app", "a.c"], cwd=tmp_path, check=True)

@@ -106,3 +106,14 @@ def test_a_service_that_succeeds_exits_0_whatever_became_of_its_profiles(run, cl
 def test_other_recorders_refuse_before_the_command(run, recorder):
     result = run("run", *SAVE, f"-profiler={recorder}", "-every=1s", "echo", "ran", status=125)
     assert f"-every: the {recorder} recorder" in result.stderr and result.stdout == ""
+
+
+def test_an_idle_round_sends_nothing_and_is_no_failure(start, cloud):
+    ours = start("run", *cloud.flags, "-profiler=python", "-every=1s", "--", sys.executable, "-c",
+                 "import time; time.sleep(60)")
+    await_lines(ours, "It was idle, so this round has no profile", 2)
+    ours.send_signal(signal.SIGTERM)
+    _, said = ours.communicate(timeout=60)
+    assert ours.returncode == 128 + signal.SIGTERM and "Error" not in said
+    # Only the rounds in which it starts and ends can have work.
+    assert len(cloud.uploads) <= 2
