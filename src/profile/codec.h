@@ -23,11 +23,7 @@ ppu_status ppu_encoder_new(const struct ppu_profile *profile, struct ppu_encoder
                            struct ppu_error *err) PPU_MUST_CHECK;
 /* Appends whole fields until `out` holds `size` bytes. Returns whether any are left. */
 bool ppu_encoder_write(struct ppu_encoder *encoder, size_t size, struct ppu_buffer *out);
-void ppu_encoder_free(struct ppu_encoder *encoder);
-static inline void ppu_encoder_drop(struct ppu_encoder **encoder)
-{
-    ppu_encoder_free(*encoder);
-}
+void ppu_encoder_drop(struct ppu_encoder **encoder);
 
 /* Appends time_nanos as a field of its own, to join a profile that was encoded without one. */
 void ppu_pprof_encode_time(int64_t time_nanos, struct ppu_buffer *out);

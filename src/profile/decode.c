@@ -266,15 +266,11 @@ static bool read_comments(struct ppu_decoding *decoding, struct ppu_field field)
     return field.kind == WIRE_BYTES;
 }
 
-static bool holds_message(uint64_t number)
-{
-    return number <= PROFILE_STRING || number == PROFILE_PERIOD_TYPE;
-}
-
 static bool has_right_kind(const struct ppu_field *field)
 {
+    bool holds_message = field->number <= PROFILE_STRING || field->number == PROFILE_PERIOD_TYPE;
     return field->number > PROFILE_DOC_URL ||
-           field->kind == (holds_message(field->number) ? WIRE_BYTES : WIRE_VARINT) ||
+           field->kind == (holds_message ? WIRE_BYTES : WIRE_VARINT) ||
            (field->number == PROFILE_COMMENT && field->kind == WIRE_BYTES);
 }
 

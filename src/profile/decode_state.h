@@ -10,11 +10,8 @@
  * plus its position in `huge_ids`. */
 #define PPU_FIRST_HUGE_TOKEN (UINT32_C(1) << 31)
 
-struct ppu_tokens {
-    uint32_t *items; /* Each entry of a table, from entry 1, has its token here. */
-    size_t count;
-    size_t capacity;
-};
+/* Each entry of a table, from entry 1, has its token here. */
+PPU_NAMED_ARRAY(ppu_tokens, uint32_t);
 
 struct ppu_decoding {
     struct ppu_profile *profile;

@@ -4,14 +4,20 @@
 
 #include "base/text.h"
 
-const char *ppu_pairs_get(const struct ppu_pairs *pairs, const char *name)
+static const struct ppu_pair *find_pair(const struct ppu_pairs *pairs, const char *name)
 {
     for (size_t i = 0; i < pairs->count; i++) {
         if (strcmp(pairs->items[i].name, name) == 0) {
-            return pairs->items[i].value;
+            return &pairs->items[i];
         }
     }
-    return "";
+    return NULL;
+}
+
+const char *ppu_pairs_get(const struct ppu_pairs *pairs, const char *name)
+{
+    const struct ppu_pair *pair = find_pair(pairs, name);
+    return pair ? pair->value : "";
 }
 
 json_t *ppu_pairs_json(const struct ppu_pairs *pairs)
@@ -62,6 +68,7 @@ void ppu_deployment_spell(const struct ppu_deployment *deployment, struct ppu_bu
     }
 }
 
+/* The labels' hashes are added, so that their order does not count. */
 static uint64_t hash_of(const struct ppu_deployment *deployment)
 {
     uint64_t hash = ppu_hash_cstring(deployment->service, 0);
@@ -70,16 +77,6 @@ static uint64_t hash_of(const struct ppu_deployment *deployment)
         hash += ppu_hash_cstring(label->value, ppu_hash_cstring(label->name, 0));
     }
     return hash;
-}
-
-static bool are_equal(const struct ppu_deployment *a, const struct ppu_deployment *b)
-{
-    bool equal = strcmp(a->service, b->service) == 0 && a->labels.count == b->labels.count;
-    for (size_t i = 0; equal && i < a->labels.count; i++) {
-        const struct ppu_pair *label = &a->labels.items[i];
-        equal = strcmp(label->value, ppu_pairs_get(&b->labels, label->name)) == 0;
-    }
-    return equal;
 }
 
 /* One allocation holds the deployment and its list of labels. */
@@ -107,31 +104,11 @@ static struct ppu_deployment *copy_of(const struct ppu_deployment *model, struct
 const struct ppu_deployment *ppu_deployments_intern(struct ppu_deployments *set,
                                                     const struct ppu_deployment *model)
 {
-    if (!ppu_index_reserve(&set->index, 1) || !PPU_RESERVE(set->all, 1)) {
-        return NULL;
+    struct ppu_deployment **known = PPU_FIND_OR_PUSH(set->all, hash_of(model), NULL);
+    if (known && !*known) {
+        *known = copy_of(model, &set->texts);
     }
-    struct ppu_probe probe = ppu_index_probe(&set->index, hash_of(model));
-    for (uint32_t id; ppu_index_next(&set->index, &probe, &id);) {
-        if (are_equal(set->all.items[id], model)) {
-            return set->all.items[id];
-        }
-    }
-    struct ppu_deployment *copy = copy_of(model, &set->texts);
-    if (copy) {
-        ppu_index_insert(&set->index, &probe, (uint32_t)set->all.count);
-        set->all.items[set->all.count++] = copy;
-    }
-    return copy;
-}
-
-static bool has_label(const struct ppu_pairs *labels, const char *name)
-{
-    for (size_t i = 0; i < labels->count; i++) {
-        if (strcmp(labels->items[i].name, name) == 0) {
-            return true;
-        }
-    }
-    return false;
+    return known ? *known : NULL;
 }
 
 const struct ppu_deployment *ppu_deployments_derive(struct ppu_deployments *set,
@@ -151,7 +128,7 @@ const struct ppu_deployment *ppu_deployments_derive(struct ppu_deployments *set,
     for (size_t i = 0; i < own->labels.count + inherited; i++) {
         struct ppu_pair label = i < own->labels.count ? own->labels.items[i]
                                                       : usual->labels.items[i - own->labels.count];
-        if (!has_label(&model.labels, label.name)) {
+        if (!find_pair(&model.labels, label.name)) {
             labels[model.labels.count++] = label;
         }
     }
@@ -188,8 +165,6 @@ void ppu_deployments_free(struct ppu_deployments *set)
     for (size_t i = 0; i < set->all.count; i++) {
         free(set->all.items[i]);
     }
-    free(set->all.items);
-    ppu_index_free(&set->index);
+    ppu_keyed_free(&set->all);
     ppu_arena_free(&set->texts);
-    *set = (struct ppu_deployments){0};
 }

@@ -42,8 +42,7 @@ int ppu_deployment_compare(const struct ppu_deployment *a, const struct ppu_depl
 
 /* The set keeps each deployment once, so that equal ones have equal pointers. */
 struct ppu_deployments {
-    PPU_ARRAY(struct ppu_deployment *) all;
-    struct ppu_index index;
+    PPU_KEYED_ARRAY(struct ppu_deployment *) all;
     struct ppu_arena texts;
 };
 

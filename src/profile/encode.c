@@ -32,8 +32,9 @@ static bool numbering_init(struct numbering *numbering, size_t size)
     return numbering->new_of_old != NULL;
 }
 
-void ppu_encoder_free(struct ppu_encoder *encoder)
+void ppu_encoder_drop(struct ppu_encoder **pointer)
 {
+    struct ppu_encoder *encoder = *pointer;
     if (encoder) {
         free(encoder->strings.new_of_old);
         free(encoder->mappings.new_of_old);

@@ -6,7 +6,7 @@
 #include "profile/label_test.h"
 #include "profile/trim.h"
 
-enum { FOCUSED = 1, IGNORED = 2, JUDGED = 4, DROPPED = 8, HIDDEN = 16 };
+enum { FOCUSED = 1, IGNORED = 2, JUDGED = 4, MATCHED = 8 };
 
 struct patterns {
     struct ppu_pattern focus;
@@ -133,13 +133,14 @@ static ppu_status filter_by_label(struct ppu_profile *profile, struct ppu_label_
     return PPU_OK;
 }
 
-static bool is_hidden(const struct ppu_profile *profile, struct ppu_pattern *hide,
-                      uint8_t *verdicts, uint32_t id)
+/* `verdicts` remembers the answer for each string. */
+static bool matches(const struct ppu_profile *profile, struct ppu_pattern *pattern,
+                    uint8_t *verdicts, uint32_t id)
 {
-    if (!verdicts[id] && id) {
-        verdicts[id] = ppu_pattern_matches(hide, profile->strings.items[id]) ? HIDDEN : JUDGED;
+    if (!verdicts[id]) {
+        verdicts[id] = ppu_pattern_matches(pattern, profile->strings.items[id]) ? MATCHED : JUDGED;
     }
-    return verdicts[id] == HIDDEN;
+    return verdicts[id] == MATCHED;
 }
 
 /* Takes out the inlined functions that match. Returns true if the whole location is to go. */
@@ -147,7 +148,7 @@ static bool hide_lines(struct ppu_profile *profile, uint32_t id, struct ppu_patt
                        uint8_t *verdicts, size_t *matched)
 {
     struct ppu_location *location = &profile->locations.items[id];
-    if (is_hidden(profile, hide, verdicts, profile->mappings.items[location->mapping].file)) {
+    if (matches(profile, hide, verdicts, profile->mappings.items[location->mapping].file)) {
         ++*matched;
         return true;
     }
@@ -155,8 +156,8 @@ static bool hide_lines(struct ppu_profile *profile, uint32_t id, struct ppu_patt
     for (uint32_t i = 0; i < location->line_count; i++) {
         struct ppu_line *lines = ppu_location_lines(profile, id);
         struct ppu_function function = profile->functions.items[lines[i].function];
-        if (!is_hidden(profile, hide, verdicts, function.name) &&
-            !is_hidden(profile, hide, verdicts, function.file)) {
+        if (!matches(profile, hide, verdicts, function.name) &&
+            !matches(profile, hide, verdicts, function.file)) {
             lines[kept++] = lines[i];
         }
     }
@@ -175,6 +176,7 @@ static ppu_status hide_frames(struct ppu_profile *profile, struct ppu_pattern *h
     if (!verdicts || !goes) {
         return ppu_out_of_memory(err);
     }
+    verdicts[0] = JUDGED; /* A missing name or file matches nothing. */
     size_t matched = 0, emptied = 0;
     for (uint32_t id = 1; id < profile->locations.count; id++) {
         goes[id] = hide_lines(profile, id, hide, verdicts, &matched);
@@ -210,13 +212,9 @@ static ppu_status filter_labels(struct ppu_profile *profile, struct ppu_pattern 
     size_t removed = 0;
     for (size_t i = 0; i < profile->labels.count; i++) {
         struct ppu_label *label = &profile->labels.items[i];
-        struct ppu_bytes key = profile->strings.items[label->key];
-        if (!verdicts[label->key]) {
-            /* This label is ours, and marks the base of a comparison. */
-            bool drops = !ppu_bytes_is(key, "pprof::base") && ppu_pattern_matches(keys, key);
-            verdicts[label->key] = drops ? DROPPED : JUDGED;
-        }
-        if (verdicts[label->key] == DROPPED) {
+        /* Our own label stays, since it marks the base of a comparison. */
+        bool is_ours = ppu_bytes_is(profile->strings.items[label->key], "pprof::base");
+        if (!is_ours && matches(profile, keys, verdicts, label->key)) {
             *label = (struct ppu_label){0};
             removed++;
         }

@@ -14,7 +14,7 @@ enum { MOST_TRIES = 40, ENOUGH_TRIES = 6, SMALL_LIMIT = 2 * 1024 * 1024 };
 struct fitting {
     const struct ppu_fit_options *options;
     struct ppu_profile *profile;
-    struct ppu_stack_tree tree;
+    const struct ppu_stack_tree *tree;
     size_t light_frame; /* Stacks that lose all get "(light stacks)", which is here in `frames`. */
 };
 
@@ -25,17 +25,11 @@ struct attempt {
     size_t moved_stacks;
 };
 
-static void drop_fitting(struct fitting *fitting)
-{
-    ppu_stack_tree_free(&fitting->tree);
-}
-
 static void drop_attempt(struct attempt *attempt)
 {
     free(attempt->folded.samples.items);
     free(attempt->folded.values.items);
     ppu_buffer_free(&attempt->packed);
-    *attempt = (struct attempt){0};
 }
 
 static ppu_status fold(const struct fitting *fitting, size_t wanted, struct attempt *attempt,
@@ -47,18 +41,18 @@ static ppu_status fold(const struct fitting *fitting, size_t wanted, struct atte
     memset(&folded->samples, 0, sizeof folded->samples);
     memset(&folded->values, 0, sizeof folded->values);
     /* This numbers from 1 the sample that ends on each branch. The last is for emptied stacks. */
-    size_t branch_count = fitting->tree.branches.count;
+    size_t branch_count = fitting->tree->branches.count;
     PPU_AUTO_FREE uint32_t *numbers = ppu_calloc(branch_count + 1, sizeof *numbers);
     if (!numbers || !PPU_RESERVE(folded->samples, profile->samples.count) ||
         !PPU_RESERVE(folded->values, profile->values.count)) {
         return ppu_out_of_memory(err);
     }
-    struct ppu_tree_cutoff cutoff = ppu_stack_tree_cutoff(&fitting->tree, wanted);
+    struct ppu_tree_cutoff cutoff = ppu_stack_tree_cutoff(fitting->tree, wanted);
     double all = 0;
     double moved = 0;
     for (size_t i = 0; i < profile->samples.count; i++) {
         struct ppu_sample sample = profile->samples.items[i];
-        struct ppu_tree_place place = ppu_stack_tree_cut(&fitting->tree, cutoff, i);
+        struct ppu_tree_place place = ppu_stack_tree_cut(fitting->tree, cutoff, i);
         uint32_t lost = sample.depth - place.depth;
         bool loses_all = lost && !place.depth;
         uint32_t *number = &numbers[loses_all ? branch_count : place.branch];
@@ -85,20 +79,20 @@ static ppu_status fold(const struct fitting *fitting, size_t wanted, struct atte
 static ppu_status fold_to_fit(struct ppu_profile *profile, const struct ppu_fit_options *options,
                               size_t full_size, struct attempt *best, struct ppu_error *err)
 {
-    PPU_AUTO(drop_fitting) struct fitting fitting = {.options = options, .profile = profile};
+    PPU_AUTO(ppu_stack_tree_free) struct ppu_stack_tree tree = {0};
     uint32_t rest = ppu_profile_frame(profile, PPU_LITERAL("(light stacks)"), PPU_LITERAL(""), 0);
-    fitting.light_frame = profile->frames.count;
+    struct fitting fitting = {options, profile, &tree, .light_frame = profile->frames.count};
     if (!PPU_PUSH(profile->frames, rest)) {
         return ppu_out_of_memory(err);
     }
-    PPU_TRY(ppu_stack_tree_build(&fitting.tree, profile, options->column, err));
+    PPU_TRY(ppu_stack_tree_build(&tree, profile, options->column, err));
     size_t limit = options->limit;
     /* A try costs as much as the limit, so a small one can afford many, and end closer to it. */
     bool is_cheap = limit < SMALL_LIMIT;
     size_t close_enough = limit - limit / (is_cheap ? 100 : 20);
     /* The number of frames to keep lies from `fewest` up to before `too_many`. */
     size_t fewest = 0;
-    size_t too_many = fitting.tree.frame_count;
+    size_t too_many = tree.frame_count;
     for (unsigned tries = 0; tries < (best->packed.size && !is_cheap ? ENOUGH_TRIES : MOST_TRIES) &&
                              fewest < too_many && best->packed.size < close_enough;
          tries++) {

@@ -142,11 +142,10 @@ static void join_periods(struct ppu_merge *merge, const struct ppu_profile *inpu
     const char *their_unit = ppu_profile_text(input, input->period_type.unit);
     bool ours_missing = !*our_name && !*our_unit;
     if (ours_missing || (!*their_name && !*their_unit)) {
-        int64_t largest = PPU_MAX(result->period, input->period);
+        result->period = PPU_MAX(result->period, input->period);
         if (ours_missing) {
-            ppu_profile_set_period(result, their_name, their_unit, largest);
+            ppu_profile_set_period(result, their_name, their_unit, result->period);
         }
-        result->period = largest;
     } else if (convertible(our_unit, their_unit)) {
         int64_t ours = ppu_unit_parse(our_unit).scale;
         int64_t theirs = ppu_unit_parse(their_unit).scale;

@@ -135,9 +135,8 @@ static void separate(struct ppu_profile *profile, bool is_one_recording)
     }
     for (size_t i = 1; i < profile->functions.count; i++) {
         struct ppu_function *function = &profile->functions.items[i];
-        uint32_t known;
         if (find_stem(profile, function, &stem) &&
-            ppu_map_get(&families, family_of(function, &stem), &known) && known == HAS_NAMESAKES) {
+            ppu_map_value(&families, family_of(function, &stem)) == HAS_NAMESAKES) {
             function->name = function->system_name;
         }
     }

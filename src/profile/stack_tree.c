@@ -4,21 +4,10 @@
 
 #include <math.h>
 
-struct building {
-    struct ppu_stack_tree *tree;
-    struct ppu_index children; /* It finds a branch by its parent and first frame. */
-};
-
 void ppu_stack_tree_free(struct ppu_stack_tree *tree)
 {
     free(tree->branches.items);
     free(tree->leaves);
-    *tree = (struct ppu_stack_tree){0};
-}
-
-static void drop_building(struct building *building)
-{
-    ppu_index_free(&building->children);
 }
 
 static uint32_t frame_at(const uint32_t *stack_end, uint32_t depth)
@@ -32,30 +21,31 @@ static uint32_t add_branch(struct ppu_stack_tree *tree, struct ppu_branch branch
     return (uint32_t)tree->branches.count++;
 }
 
-/* Makes the upper part of a branch one of its own, and returns that. */
-static uint32_t split(struct building *building, const struct ppu_probe *found, uint32_t id,
-                      uint32_t depth)
+/* Makes the upper part of a branch one of its own, and returns that. Here and below, `children`
+ * finds a branch by its parent and first frame. */
+static uint32_t split(struct ppu_stack_tree *tree, struct ppu_index *children,
+                      const struct ppu_probe *found, uint32_t id, uint32_t depth)
 {
-    struct ppu_branch *lower = &building->tree->branches.items[id];
+    struct ppu_branch *lower = &tree->branches.items[id];
     struct ppu_branch upper = *lower;
     upper.end = depth;
-    lower->parent = add_branch(building->tree, upper);
+    lower->parent = add_branch(tree, upper);
     lower->first_frame = frame_at(lower->stack_end, depth);
-    ppu_index_replace(&building->children, found, lower->parent);
-    ppu_index_add(&building->children, ppu_hash_pair(lower->parent, lower->first_frame), id);
+    ppu_index_replace(children, found, lower->parent);
+    ppu_index_add(children, ppu_hash_pair(lower->parent, lower->first_frame), id);
     return lower->parent;
 }
 
 /* `rest` is what is left of a stack, as a branch. Returns its longest start that the tree has as a
  * child of rest.parent, after adding or splitting one if need be. */
-static inline uint32_t step_down(struct building *building, struct ppu_branch rest)
+static inline uint32_t step_down(struct ppu_stack_tree *tree, struct ppu_index *children,
+                                 struct ppu_branch rest)
 {
-    struct ppu_stack_tree *tree = building->tree;
     uint32_t start = tree->branches.items[rest.parent].end;
     rest.first_frame = frame_at(rest.stack_end, start);
     struct ppu_probe probe =
-        ppu_index_probe(&building->children, ppu_hash_pair(rest.parent, rest.first_frame));
-    for (uint32_t id; ppu_index_next(&building->children, &probe, &id);) {
+        ppu_index_probe(children, ppu_hash_pair(rest.parent, rest.first_frame));
+    for (uint32_t id; ppu_index_next(children, &probe, &id);) {
         const struct ppu_branch *branch = &tree->branches.items[id];
         if (branch->parent == rest.parent && branch->first_frame == rest.first_frame) {
             uint32_t shared = start + 1;
@@ -63,11 +53,11 @@ static inline uint32_t step_down(struct building *building, struct ppu_branch re
                    frame_at(rest.stack_end, shared) == frame_at(branch->stack_end, shared)) {
                 shared++;
             }
-            return shared == branch->end ? id : split(building, &probe, id, shared);
+            return shared == branch->end ? id : split(tree, children, &probe, id, shared);
         }
     }
     uint32_t id = add_branch(tree, rest);
-    ppu_index_insert(&building->children, &probe, id);
+    ppu_index_insert(children, &probe, id);
     tree->frame_count += rest.end - start;
     return id;
 }
@@ -76,15 +66,15 @@ ppu_status ppu_stack_tree_build(struct ppu_stack_tree *tree, const struct ppu_pr
                                 size_t column, struct ppu_error *err)
 {
     enum { MOST_NEW_BRANCHES = 2 }; /* One sample may add a split, and its own end. */
-    PPU_AUTO(drop_building) struct building building = {.tree = tree};
+    PPU_AUTO(ppu_index_free) struct ppu_index children = {0};
     tree->leaves = ppu_calloc(profile->samples.count, sizeof *tree->leaves);
     if (!tree->leaves || !PPU_PUSH(tree->branches, (struct ppu_branch){0}) ||
-        !ppu_index_reserve(&building.children, profile->samples.count)) {
+        !ppu_index_reserve(&children, profile->samples.count)) {
         return ppu_out_of_memory(err);
     }
     for (uint32_t i = 0; i < profile->samples.count; i++) {
         if (!PPU_RESERVE(tree->branches, MOST_NEW_BRANCHES) ||
-            !ppu_index_reserve(&building.children, MOST_NEW_BRANCHES)) {
+            !ppu_index_reserve(&children, MOST_NEW_BRANCHES)) {
             return ppu_out_of_memory(err);
         }
         float weight = fabsf((float)ppu_sample_values(profile, i)[column]);
@@ -92,7 +82,7 @@ ppu_status ppu_stack_tree_build(struct ppu_stack_tree *tree, const struct ppu_pr
         struct ppu_branch rest = {
             .stack_end = ppu_sample_frames(profile, i) + depth, .sample = i, .end = depth};
         while (tree->branches.items[rest.parent].end < depth) {
-            rest.parent = step_down(&building, rest);
+            rest.parent = step_down(tree, &children, rest);
             tree->branches.items[rest.parent].weight += weight;
         }
         tree->leaves[i] = rest.parent;

@@ -6,13 +6,6 @@
 #include "profile/merge.h"
 #include "profile/type.h"
 
-static bool is_cumulative(const struct ppu_profile *profile, size_t column)
-{
-    struct ppu_short_text word = ppu_column_word(ppu_column_name(profile, column));
-    return ppu_column_is_alloc(profile, column) || strcmp(word.text, "contentions") == 0 ||
-           strcmp(word.text, "delay") == 0;
-}
-
 static ppu_status normalize(struct ppu_profile *profile, const struct ppu_profile *base,
                             const struct ppu_notes *notes, struct ppu_error *err)
 {
@@ -28,10 +21,8 @@ static ppu_status normalize(struct ppu_profile *profile, const struct ppu_profil
             ppu_profile_fail(profile, PPU_PROFILE_OVERFLOW);
             break;
         }
-        long double ours = (long double)total * ppu_unit_parse(ppu_column_unit(profile, i)).scale;
-        long double theirs =
-            (long double)base_total * ppu_unit_parse(ppu_column_unit(base, in_base)).scale;
-        ppu_column_scale(profile, i, total ? theirs / ours : 0);
+        long double ours = ppu_column_amount(profile, i);
+        ppu_column_scale(profile, i, total ? ppu_column_amount(base, in_base) / ours : 0);
     }
     ppu_note(notes, "-normalize scaled each column to the base's total");
     return ppu_profile_check(profile, err);
@@ -66,7 +57,9 @@ static bool is_earlier_snapshot(const struct ppu_profile *base, const struct ppu
 {
     bool cumulative = false;
     for (size_t i = 0; i < profile->column_count; i++) {
-        cumulative |= is_cumulative(profile, i);
+        struct ppu_short_text word = ppu_column_word(ppu_column_name(profile, i));
+        cumulative |= ppu_column_is_alloc(profile, i) ||
+                      ppu_is_one_of(ppu_bytes_of(word.text), "contentions delay");
     }
     return cumulative && base->time_nanos > 0 && base->time_nanos < profile->time_nanos;
 }

@@ -41,14 +41,6 @@ bool ppu_type_is_level(enum ppu_type type)
     return type == PPU_TYPE_HEAP || type == PPU_TYPE_PEAK_HEAP || type == PPU_TYPE_THREADS;
 }
 
-static enum ppu_type type_by_go_rule(const char *name)
-{
-    return strcmp(name, "cpu") == 0                                         ? PPU_TYPE_CPU
-           : strcmp(name, "wall") == 0                                      ? PPU_TYPE_WALL
-           : strcmp(name, "space") == 0 || strcmp(name, "inuse_space") == 0 ? PPU_TYPE_HEAP
-                                                                            : PPU_TYPE_UNKNOWN;
-}
-
 static enum ppu_type type_by_word(const char *name)
 {
     static const struct {
@@ -133,11 +125,12 @@ struct ppu_guess ppu_type_guess(const struct ppu_profile *profile)
 
 struct ppu_guess ppu_type_guess_by_columns(const struct ppu_profile *profile)
 {
+    static const char go_tool_names[] = "cpu wall space inuse_space";
     enum ppu_type type;
     for (size_t i = 0; i < profile->column_count; i++) {
-        type = type_by_go_rule(ppu_column_name(profile, i));
-        if (type) {
-            return (struct ppu_guess){type, PPU_GUESS_COLUMN, i};
+        const char *name = ppu_column_name(profile, i);
+        if (ppu_is_one_of(ppu_bytes_of(name), go_tool_names)) {
+            return (struct ppu_guess){type_by_word(name), PPU_GUESS_COLUMN, i};
         }
     }
     for (size_t i = 0; i < profile->column_count; i++) {
@@ -256,15 +249,14 @@ enum ppu_variant ppu_variant_guess(const struct ppu_profile *profile, enum ppu_t
         bool told = profile->variant == PPU_VARIANT_MUTEX || profile->variant == PPU_VARIANT_BLOCK;
         return told ? profile->variant : variant_by_leaves(profile);
     }
-    if (type != PPU_TYPE_THREADS) {
-        return PPU_VARIANT_NONE;
+    for (enum ppu_variant variant = PPU_VARIANT_GOROUTINE; variant <= PPU_VARIANT_GOROUTINE_LEAK;
+         variant++) {
+        if (type == PPU_TYPE_THREADS &&
+            strcmp(ppu_column_name(profile, 0), ppu_variant_name(variant)) == 0) {
+            return variant;
+        }
     }
-    enum ppu_variant variant = PPU_VARIANT_GOROUTINE_LEAK;
-    while (variant >= PPU_VARIANT_GOROUTINE &&
-           strcmp(ppu_column_name(profile, 0), ppu_variant_name(variant)) != 0) {
-        variant--;
-    }
-    return variant >= PPU_VARIANT_GOROUTINE ? variant : PPU_VARIANT_NONE;
+    return PPU_VARIANT_NONE;
 }
 
 bool ppu_profile_has_only_counts(const struct ppu_profile *profile)

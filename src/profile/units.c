@@ -91,7 +91,6 @@ struct ppu_short_text ppu_amount_text(int64_t amount, const char *unit)
     }
     char number[32];
     size_t size = (size_t)snprintf(number, sizeof number, "%.2f", shown);
-    size = size < sizeof number ? size : sizeof number - 1;
     while (number[size - 1] == '0') {
         size--;
     }
