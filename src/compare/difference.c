@@ -3,7 +3,7 @@
  * the factors of each table, so that it keeps the fractions which a profile cannot hold. */
 #include "compare/dataset.h"
 #include "profile/subtract.h"
-#include "render/page_data.h"
+#include "render/render.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -125,8 +125,7 @@ static ppu_status find_worst(const struct ppu_comparison *comparison,
         }
     }
     if (!*worst) {
-        ppu_error_set(err, PPU_FAILED, NULL, "-o needs profiles to draw");
-        return PPU_FAILED;
+        return ppu_fail(err, PPU_FAILED, NULL, "-o needs profiles to draw");
     }
     return PPU_OK;
 }

@@ -72,10 +72,9 @@ static void add_calls(struct graph *graph, size_t sample, int64_t value)
 static int compare_edges(const void *left, const void *right)
 {
     const struct edge *a = left, *b = right;
-    if (ppu_magnitude(a->weight) != ppu_magnitude(b->weight)) {
-        return ppu_magnitude(a->weight) > ppu_magnitude(b->weight) ? -1 : 1;
-    }
-    return a->caller != b->caller ? a->caller - b->caller : a->callee - b->callee;
+    int order = PPU_COMPARE(ppu_magnitude(b->weight), ppu_magnitude(a->weight));
+    order = order ? order : PPU_COMPARE(a->caller, b->caller);
+    return order ? order : PPU_COMPARE(a->callee, b->callee);
 }
 
 static ppu_status build_graph(struct graph *graph, const struct ppu_view *view,

@@ -53,7 +53,6 @@ static struct ppu_bytes without_parameters(struct ppu_bytes name)
  * extension tells nothing alone, so what precedes it is no scope. */
 static size_t scope_size(struct ppu_bytes name)
 {
-    static const char *const endings[] = {"py", "js", "so"};
     size_t size = 0;
     while (size < name.size && !strchr(".: [", name.data[size])) {
         size++;
@@ -62,13 +61,10 @@ static size_t scope_size(struct ppu_bytes name)
     size_t separator = ppu_bytes_starts(rest, "::") ? 2 : ppu_bytes_starts(rest, ".");
     rest = ppu_bytes_skip(rest, separator);
     struct ppu_bytes number = ppu_bytes_skip(rest, ppu_bytes_starts(rest, "func") ? 4 : 0);
-    bool is_scope = size && separator && rest.size &&
-                    !(number.size && number.data[0] >= '0' && number.data[0] <= '9');
-    for (size_t i = 0; i < PPU_COUNT(endings); i++) {
-        is_scope &= !ppu_bytes_starts(rest, endings[i]) ||
-                    (rest.size > 2 && ppu_is_word_byte(rest.data[2]));
-    }
-    return is_scope ? size + separator : 0;
+    bool is_number = number.size && number.data[0] >= '0' && number.data[0] <= '9';
+    bool is_extension = ppu_is_one_of(ppu_bytes_head(rest, 2), "py js so") &&
+                        !(rest.size > 2 && ppu_is_word_byte(rest.data[2]));
+    return size && separator && rest.size && !is_number && !is_extension ? size + separator : 0;
 }
 
 /* A third of the room goes to the start, but a few letters read better from the start alone. */

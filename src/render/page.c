@@ -1,7 +1,6 @@
 /* The flame graph page, and the page that lists a folder. Each is one file that loads nothing. */
 #include "base/text.h"
 #include "profile/units.h"
-#include "render/page_data.h"
 #include "render/words.h"
 
 extern const char ppu_asset_page_css[], ppu_asset_page_html[], ppu_asset_model_js[],

@@ -1,7 +1,7 @@
-#include "render/page_data.h"
-
+/* Writes the profile as the page's scripts read it; assets/model.js describes the fields. */
 #include "base/json.h"
 #include "profile/columns.h"
+#include "render/render.h"
 #include "render/stacks.h"
 
 #include <inttypes.h>
@@ -64,11 +64,11 @@ static void put_column(const struct ppu_stacks *stacks, const struct ppu_profile
 
 /* Here and below, `is_used` marks the strings that are referred to by id. Addresses and labels'
  * numbers are strings, since JavaScript's numbers cannot hold 64 bits. */
-static void put_sites(const struct ppu_sites *sites, bool *is_used, struct ppu_json_stream *json)
+static void put_sites(const struct ppu_stacks *stacks, bool *is_used, struct ppu_json_stream *json)
 {
     ppu_json_begin(json, "sites", PPU_JSON_ITEMS);
-    for (size_t i = 0; i < sites->table.count; i++) {
-        const struct ppu_site *site = &sites->table.items[i];
+    for (size_t i = 0; i < stacks->sites.count; i++) {
+        const struct ppu_site *site = &stacks->sites.items[i];
         is_used[site->file] = true;
         ppu_json_begin(json, NULL, PPU_JSON_ITEMS);
         ppu_json_put_integer(json, site->symbol);
@@ -144,7 +144,7 @@ ppu_status ppu_page_data_write(const struct ppu_view *view, struct ppu_buffer *o
     ppu_json_begin(&json, NULL, PPU_JSON_MEMBERS);
     ppu_json_put(&json, json_pack("{sI}", "column", (json_int_t)view->column));
     put_symbols(&stacks.symbols, &json);
-    put_sites(&stacks.sites, is_used, &json);
+    put_sites(&stacks, is_used, &json);
     put_stacks(&stacks, &json);
     put_labels(&stacks, profile, is_used, &json);
     put_texts(profile, is_used, &json);

@@ -23,6 +23,11 @@ struct ppu_view {
 
 ppu_status ppu_render_page(const struct ppu_view *view, struct ppu_buffer *out,
                            struct ppu_error *err) PPU_MUST_CHECK;
+/* Appends the page's data, as JSON that is safe inside a script element. Check `out` afterwards. */
+ppu_status ppu_page_data_write(const struct ppu_view *view, struct ppu_buffer *out,
+                               struct ppu_error *err) PPU_MUST_CHECK;
+/* Gives "time", "size" or "count", which tells the page's scripts how to write an amount. */
+const char *ppu_page_dimension(const char *unit);
 ppu_status ppu_render_svg(const struct ppu_view *view, struct ppu_buffer *out,
                           struct ppu_error *err) PPU_MUST_CHECK;
 ppu_status ppu_render_dot(const struct ppu_view *view, struct ppu_buffer *out,

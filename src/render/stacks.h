@@ -3,7 +3,15 @@
 #ifndef PPU_RENDER_STACKS_H
 #define PPU_RENDER_STACKS_H
 
-#include "render/sites.h"
+#include "render/symbols.h"
+
+/* A site is a place within a function that stacks pass through: a line, or a bare address. */
+struct ppu_site {
+    uint32_t symbol;
+    uint32_t file; /* A string id. */
+    int64_t line;
+    uint64_t address; /* Only for a frame without a name. */
+};
 
 enum ppu_stack_frames {
     PPU_FRAMES_ARE_SYMBOLS, /* Each bare address is a symbol. */
@@ -20,7 +28,8 @@ struct ppu_stack {
 /* Zeroed is empty. It borrows from the profile. */
 struct ppu_stacks {
     struct ppu_symbols symbols;
-    struct ppu_sites sites;
+    PPU_ARRAY(struct ppu_site) sites; /* Each once, sorted by symbol. */
+    uint32_t *site_ids;               /* The site of each entry in the symbols' `ids`. */
     PPU_ARRAY(uint32_t) frames;
     PPU_ARRAY(struct ppu_stack) rows;
 };

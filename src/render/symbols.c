@@ -9,35 +9,22 @@ enum { LONGEST_FILE_NAME = 255, FRAMES_FOR_ANY_PROFILE = 16 << 20, MOST_INLINED_
 
 void ppu_symbols_free(struct ppu_symbols *symbols)
 {
-    free(symbols->table.items);
+    ppu_keyed_free(&symbols->table);
     free(symbols->stack.items);
     free(symbols->ids.items);
     free(symbols->first_id);
-    ppu_index_free(&symbols->index);
     ppu_arena_free(&symbols->arena);
-    *symbols = (struct ppu_symbols){0};
 }
 
 static bool add_symbol(struct ppu_symbols *symbols, struct ppu_symbol symbol)
 {
-    if (!ppu_index_reserve(&symbols->index, 1)) {
-        return false;
+    symbol.unsorted_id = (uint32_t)symbols->table.count;
+    struct ppu_symbol *own =
+        PPU_FIND_OR_PUSH(symbols->table, ppu_hash_text(symbol.name, 0), symbol);
+    if (own && own->unsorted_id == symbol.unsorted_id) {
+        own->name.data = ppu_arena_copy(&symbols->arena, symbol.name);
     }
-    struct ppu_probe probe = ppu_index_probe(&symbols->index, ppu_hash_text(symbol.name, 0));
-    uint32_t id;
-    while (ppu_index_next(&symbols->index, &probe, &id)) {
-        if (id < symbols->table.count &&
-            ppu_bytes_equal(symbols->table.items[id].name, symbol.name)) {
-            return PPU_PUSH(symbols->ids, id);
-        }
-    }
-    id = (uint32_t)symbols->table.count;
-    symbol.name.data = ppu_arena_copy(&symbols->arena, symbol.name);
-    if (!symbol.name.data || !PPU_PUSH(symbols->table, symbol)) {
-        return false;
-    }
-    ppu_index_insert(&symbols->index, &probe, id);
-    return PPU_PUSH(symbols->ids, id);
+    return own && own->name.data && PPU_PUSH(symbols->ids, own->unsorted_id);
 }
 
 static bool add_nameless(struct ppu_symbols *symbols, const struct ppu_profile *profile,
@@ -58,7 +45,7 @@ static bool add_nameless(struct ppu_symbols *symbols, const struct ppu_profile *
         ppu_buffer_puts(&name, "<unknown>");
     }
     return !name.failed &&
-           add_symbol(symbols, (struct ppu_symbol){ppu_buffer_bytes(&name), file, 0});
+           add_symbol(symbols, (struct ppu_symbol){ppu_buffer_bytes(&name), .file = file});
 }
 
 /* `known` holds one more than the symbol of each string seen, so that a name is hashed once. */
@@ -94,33 +81,21 @@ static int compare_symbols(const void *a, const void *b)
                              ((const struct ppu_symbol *)b)->name);
 }
 
-static int compare_ids(const void *a, const void *b, void *table)
+static ppu_status sort_by_name(struct ppu_symbols *symbols, struct ppu_error *err)
 {
-    const struct ppu_symbol *symbols = table;
-    return compare_symbols(&symbols[*(const uint32_t *)a], &symbols[*(const uint32_t *)b]);
-}
-
-static bool sort_by_name(struct ppu_symbols *symbols)
-{
-    size_t count = symbols->table.count;
-    PPU_AUTO_FREE uint32_t *order = ppu_calloc(count, sizeof *order);
-    PPU_AUTO_FREE uint32_t *rank = ppu_calloc(count, sizeof *rank);
-    if (!order || !rank || !symbols->table.items) {
-        return false;
+    PPU_AUTO_FREE uint32_t *sorted_ids = ppu_calloc(symbols->table.count, sizeof *sorted_ids);
+    if (!sorted_ids) {
+        return ppu_out_of_memory(err);
     }
-    for (uint32_t i = 0; i < count; i++) {
-        order[i] = i;
-    }
-    qsort_r(order, count, sizeof *order, compare_ids, symbols->table.items);
-    for (uint32_t i = 0; i < count; i++) {
-        rank[order[i]] = i;
+    PPU_SORT(symbols->table, compare_symbols);
+    ppu_map_free(&symbols->table.positions);
+    for (uint32_t id = 0; id < symbols->table.count; id++) {
+        sorted_ids[symbols->table.items[id].unsorted_id] = id;
     }
     for (size_t i = 0; i < symbols->ids.count; i++) {
-        symbols->ids.items[i] = rank[symbols->ids.items[i]];
+        symbols->ids.items[i] = sorted_ids[symbols->ids.items[i]];
     }
-    qsort(symbols->table.items, count, sizeof *symbols->table.items, compare_symbols);
-    ppu_index_free(&symbols->index);
-    return true;
+    return PPU_OK;
 }
 
 /* A location of many lines, in many stacks, would otherwise take quadratic time. */
@@ -157,10 +132,7 @@ ppu_status ppu_symbols_collect(struct ppu_symbols *symbols, const struct ppu_pro
         }
         symbols->first_id[id + 1] = symbols->ids.count;
     }
-    if (!sort_by_name(symbols)) {
-        return ppu_out_of_memory(err);
-    }
-    return PPU_OK;
+    return sort_by_name(symbols, err);
 }
 
 ppu_status ppu_symbols_spell_out(struct ppu_symbols *symbols, const struct ppu_profile *profile,

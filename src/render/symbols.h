@@ -14,19 +14,17 @@ struct ppu_symbol {
     struct ppu_bytes name; /* Has a zero byte after it. */
     struct ppu_bytes file; /* Borrowed from the profile. */
     int64_t line;          /* Where it starts, else the first line that was seen. */
+    uint32_t unsorted_id;  /* It had this position before the table was sorted. */
 };
 
 /* Zeroed is empty. */
 struct ppu_symbols {
-    PPU_ARRAY(struct ppu_symbol) table; /* Sorted by name. */
-    PPU_ARRAY(uint32_t) stack;          /* Filled by ppu_symbols_spell_out. */
+    PPU_KEYED_ARRAY(struct ppu_symbol) table; /* Sorted by name. */
+    PPU_ARRAY(uint32_t) stack;                /* Filled by ppu_symbols_spell_out. */
 
     PPU_ARRAY(uint32_t) ids; /* Each location's symbols, innermost first. */
     size_t *first_id;        /* By location, and one more: where its `ids` start. */
-
-    /* Private. */
-    struct ppu_index index;
-    struct ppu_arena arena;
+    struct ppu_arena arena;  /* It holds the names. */
 };
 
 ppu_status ppu_symbols_collect(struct ppu_symbols *symbols, const struct ppu_profile *profile,

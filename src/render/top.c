@@ -90,16 +90,13 @@ static int compare_rows(const void *left, const void *right, void *order)
 
 void ppu_top_sort(struct ppu_top *top, enum ppu_top_order order)
 {
-    if (top->count) {
-        qsort_r(top->rows, top->count, sizeof *top->rows, compare_rows, &order);
-    }
+    qsort_r(top->rows, top->count, sizeof *top->rows, compare_rows, &order);
 }
 
 void ppu_top_free(struct ppu_top *top)
 {
     free(top->rows);
     ppu_symbols_free(&top->symbols);
-    *top = (struct ppu_top){0};
 }
 
 void ppu_top_write_table(const struct ppu_top *top, size_t most, struct ppu_buffer *out)
