@@ -120,31 +120,30 @@ static uint64_t loose_key(const struct ppu_benchmark *benchmark, size_t cut, boo
 /* Names that this way makes equal within a side match nothing. Returns false when out of memory. */
 static bool match_by(struct ppu_benchmarks *const sides[2], struct way way, size_t *count)
 {
-    struct ppu_map positions[2] = {0};
+    struct ppu_map numbers[2] = {0}; /* They count the benchmarks from 1, and a repeat has 0. */
     bool has_memory = true;
     for (size_t side = 0; side < 2; side++) {
         for (uint32_t i = 0; has_memory && i < sides[side]->all.count; i++) {
             struct ppu_benchmark *own = &sides[side]->all.items[i];
             uint64_t key = loose_key(own, way.cut[side], way.ignores_packages);
             own->match = NULL;
-            bool is_repeat = ppu_map_has(&positions[side], key);
-            has_memory = ppu_map_put(&positions[side], key, is_repeat ? UINT32_MAX : i);
+            bool is_repeat = ppu_map_has(&numbers[side], key);
+            has_memory = ppu_map_put(&numbers[side], key, is_repeat ? 0 : i + 1);
         }
     }
     *count = 0;
     for (size_t i = 0; has_memory && i < sides[0]->all.count; i++) {
         struct ppu_benchmark *own = &sides[0]->all.items[i];
         uint64_t key = loose_key(own, way.cut[0], way.ignores_packages);
-        uint32_t ours = UINT32_MAX, theirs = UINT32_MAX;
-        if (ppu_map_get(&positions[0], key, &ours) && ppu_map_get(&positions[1], key, &theirs) &&
-            ours != UINT32_MAX && theirs != UINT32_MAX) {
-            own->match = &sides[1]->all.items[theirs];
-            sides[1]->all.items[theirs].match = own;
+        uint32_t theirs = ppu_map_value(&numbers[1], key);
+        if (theirs && ppu_map_value(&numbers[0], key)) {
+            own->match = &sides[1]->all.items[theirs - 1];
+            sides[1]->all.items[theirs - 1].match = own;
             ++*count;
         }
     }
-    ppu_map_free(&positions[0]);
-    ppu_map_free(&positions[1]);
+    ppu_map_free(&numbers[0]);
+    ppu_map_free(&numbers[1]);
     return has_memory;
 }
 

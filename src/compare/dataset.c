@@ -179,6 +179,7 @@ static ppu_status take_run(void *context, struct ppu_finished *finished, struct 
 {
     struct ppu_comparison *comparison = context;
     const struct ppu_profile *profile = finished->profile;
+    const char *source = finished->sources.items[0];
     enum ppu_type type = finished->series.type;
     if (type == PPU_TYPE_HEAP && ppu_column_is_alloc(profile, finished->column)) {
         type = PPU_TYPE_HEAP_ALLOC;
@@ -189,15 +190,13 @@ static ppu_status take_run(void *context, struct ppu_finished *finished, struct 
     }
     struct ppu_dataset *dataset = find_dataset(comparison, type, finished->series.variant);
     dataset->variant = dataset->variant ? dataset->variant : finished->series.variant;
-    dataset->first_source =
-        dataset->first_source ? dataset->first_source : finished->sources.items[0];
+    dataset->first_source = dataset->first_source ? dataset->first_source : source;
     PPU_TRY(match_column(dataset, finished, err));
     /* A function that only moved must keep its name. */
     ppu_namesakes_join(finished->profile);
     PPU_TRY(ppu_profile_check(profile, err));
-    PPU_TRY_AT(add_run(comparison, dataset, finished, err), err, "%s", finished->sources.items[0]);
+    PPU_TRY_AT(add_run(comparison, dataset, finished, err), err, "%s", source);
     struct ppu_source_names *sources = &comparison->sources[comparison->side];
-    const char *source = finished->sources.items[0];
     if (!(sources->count && sources->items[sources->count - 1] == source) &&
         !PPU_PUSH(*sources, source)) {
         return ppu_out_of_memory(err);

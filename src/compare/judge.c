@@ -19,16 +19,11 @@ struct judging {
     const struct ppu_compare_options *options;
     double paired_risk;
     size_t paired_count;
-    size_t total_count;      /* So many distinct tests decide. They count as major ones too. */
-    struct ppu_map distinct; /* A chain of callers with the same weights is one test. */
-    size_t counts[2];        /* These count the minor and the major tests. */
+    size_t total_count;       /* So many distinct tests decide. They count as major ones too. */
+    struct ppu_map *distinct; /* A chain of callers with the same weights is one test. */
+    size_t counts[2];         /* These count the minor and the major tests. */
     bool lacks_memory;
 };
-
-static void drop_judging(struct judging *judging)
-{
-    ppu_map_free(&judging->distinct);
-}
 
 typedef void test_step(struct judging *judging, const struct ppu_table *table,
                        struct ppu_test *test);
@@ -83,10 +78,10 @@ static void count_test(struct judging *judging, const struct ppu_table *table,
     judging->paired_count += test->is_paired && decides(table, test);
     float means[] = {(float)test->sides[PPU_BEFORE].mean, (float)test->sides[PPU_AFTER].mean};
     uint64_t key = ppu_hash_bytes(means, sizeof means, (uintptr_t)table + test->is_major);
-    bool is_new = !ppu_map_has(&judging->distinct, key);
+    bool is_new = !ppu_map_has(judging->distinct, key);
     judging->counts[test->is_major] += is_new;
     judging->total_count += is_new && decides(table, test);
-    judging->lacks_memory |= !ppu_map_put(&judging->distinct, key, 1);
+    judging->lacks_memory |= !ppu_map_put(judging->distinct, key, 1);
 }
 
 /* Each sub-benchmark runs for the same time whatever it costs, so a function's share does not
@@ -289,9 +284,10 @@ static double time_needed(const struct ppu_table *table, double threshold)
 ppu_status ppu_comparison_judge(struct ppu_comparison *comparison, struct ppu_error *err)
 {
     PPU_TRY(ppu_comparison_estimate(comparison, err));
-    PPU_AUTO(drop_judging)
+    PPU_AUTO(ppu_map_free) struct ppu_map distinct = {0};
     struct judging judging = {.options = comparison->options,
-                              .paired_risk = comparison->paired_risk};
+                              .paired_risk = comparison->paired_risk,
+                              .distinct = &distinct};
     for_each_test(comparison, &judging, count_test);
     if (judging.lacks_memory) {
         return ppu_out_of_memory(err);

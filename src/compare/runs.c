@@ -72,13 +72,13 @@ static struct sampling sampling_of(struct ppu_dataset *dataset, const struct ppu
     } else if (dataset->type == PPU_TYPE_CONTENTION && period.dimension == PPU_UNIT_COUNT) {
         sampling.count_per_sample = (double)PPU_MAX(profile->period, 1);
     }
-    if (sampling.count_column == PPU_NO_COLUMN && !has_period) {
+    bool lacks_counts = sampling.count_column == PPU_NO_COLUMN;
+    /* A heap's objects may have been scaled up from far fewer samples, as in Java's heapz. */
+    bool may_be_scaled = unit.dimension == PPU_UNIT_SIZE &&
+                         sampling.count_column != ppu_column_find(profile, "samples");
+    if (!has_period && (lacks_counts || may_be_scaled)) {
         sampling.weight_per_sample = guess_sample_weight(profile, column);
-        dataset->guesses_counts = true;
-    } else if (unit.dimension == PPU_UNIT_SIZE && !has_period &&
-               sampling.count_column != ppu_column_find(profile, "samples")) {
-        /* Its objects may have been scaled up from far fewer samples, as in Java's heapz. */
-        sampling.weight_per_sample = guess_sample_weight(profile, column);
+        dataset->guesses_counts |= lacks_counts;
     }
     return sampling;
 }

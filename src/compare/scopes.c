@@ -19,14 +19,13 @@ static uint64_t scope_key(struct ppu_bytes package, struct ppu_bytes function)
 static struct ppu_scope *find_scope(const struct ppu_dataset *dataset,
                                     struct ppu_benchmark_frame frame)
 {
-    uint32_t position;
     const struct ppu_map *positions = &dataset->scope_positions;
+    uint32_t position;
     if (!ppu_map_get(positions, scope_key(PPU_LITERAL(""), frame.function), &position)) {
         return NULL;
     }
-    uint32_t own;
-    bool has_own = ppu_map_get(positions, scope_key(frame.package, frame.function), &own);
-    return &dataset->scopes.items[has_own ? own : position];
+    ppu_map_get(positions, scope_key(frame.package, frame.function), &position);
+    return &dataset->scopes.items[position];
 }
 
 struct ppu_scope *ppu_dataset_scope(const struct ppu_dataset *dataset,

@@ -95,7 +95,8 @@ static double chance_within(unsigned freedom, double angle)
     return is_odd ? (angle + sin(angle) * sum) / M_PI_2 : sin(angle) * sum;
 }
 
-double ppu_student_t(unsigned freedom, double risk)
+/* Returns the t that Student's distribution exceeds in size with this chance. */
+static double student_t(unsigned freedom, double risk)
 {
     double low = 0;
     double high = M_PI_2;
@@ -112,7 +113,7 @@ static double width_for(struct ppu_estimate before, struct ppu_estimate after, d
     double variance = before.variance + after.variance;
     double freedom_term = before.freedom_term + after.freedom_term;
     double freedom = freedom_term > 0 ? variance * variance / freedom_term : MOST_FREEDOM;
-    return ppu_student_t((unsigned)fmax(1, fmin(freedom + 1e-9, MOST_FREEDOM)), risk);
+    return student_t((unsigned)fmax(1, fmin(freedom + 1e-9, MOST_FREEDOM)), risk);
 }
 
 struct ppu_change ppu_change_in_pairs(struct ppu_estimate before, struct ppu_estimate after,

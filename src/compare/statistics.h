@@ -2,9 +2,6 @@
 #ifndef PPU_COMPARE_STATISTICS_H
 #define PPU_COMPARE_STATISTICS_H
 
-#include <stdbool.h>
-#include <stddef.h>
-
 #include "base/alloc.h"
 
 /* Moments are sums over the runs of one side. */
@@ -73,7 +70,5 @@ struct ppu_change ppu_change_between(struct ppu_estimate before, struct ppu_esti
 /* Takes what ppu_estimate_pairs gave, and makes a t interval for the logarithm of the ratio. */
 struct ppu_change ppu_change_in_pairs(struct ppu_estimate before, struct ppu_estimate after,
                                       double risk);
-/* Returns the t that Student's distribution exceeds in size with this chance. */
-double ppu_student_t(unsigned freedom, double risk);
 
 #endif

@@ -59,12 +59,6 @@ static struct ppu_test test_values(const struct ppu_comparison *comparison,
     return test;
 }
 
-static bool has_metric(const struct ppu_benchmark *benchmark, enum ppu_metric metric)
-{
-    return benchmark->match && benchmark->values[metric].count &&
-           benchmark->match->values[metric].count;
-}
-
 /* `own` is the benchmark of the new side. */
 static void take_results(const struct ppu_comparison *comparison, struct ppu_table *table,
                          const struct ppu_benchmark *own)
@@ -85,12 +79,11 @@ static void take_results(const struct ppu_comparison *comparison, struct ppu_tab
     }
     table->clock = own->is_cpu_time ? PPU_CLOCK_CPU : PPU_CLOCK_WALL;
     const double exact[] = {INFINITY, INFINITY};
-    table->other_totals[PPU_BYTES_PER_OP] =
-        test_values(comparison, &before[PPU_BYTES_PER_OP], &after[PPU_BYTES_PER_OP], exact);
-    table->other_totals[PPU_ALLOCS_PER_OP] =
-        test_values(comparison, &before[PPU_ALLOCS_PER_OP], &after[PPU_ALLOCS_PER_OP], exact);
-    table->other_totals[PPU_WALL_NS_PER_OP] = test_values(
-        comparison, &before[PPU_WALL_NS_PER_OP], &after[PPU_WALL_NS_PER_OP], table->samples);
+    for (enum ppu_metric other = PPU_BYTES_PER_OP; other < PPU_METRIC_COUNT; other++) {
+        const double *samples = other == PPU_WALL_NS_PER_OP ? table->samples : exact;
+        table->other_totals[other] =
+            test_values(comparison, &before[other], &after[other], samples);
+    }
 }
 
 /* A member is a benchmark with the scope of its stacks, which it may share with others. */
@@ -169,13 +162,6 @@ static int compare_members(const void *left, const void *right)
     return order ? order : PPU_COMPARE(a->benchmark, b->benchmark);
 }
 
-/* Tells whether the stacks of each benchmark can be told from those of the others. */
-static bool has_benchmark_stacks(const struct ppu_dataset *dataset)
-{
-    return dataset->weight_in_benchmarks[PPU_BEFORE] > 0 ||
-           dataset->weight_in_benchmarks[PPU_AFTER] > 0;
-}
-
 static ppu_status check_stacks(const struct ppu_comparison *comparison,
                                const struct ppu_dataset *dataset,
                                const struct ppu_benchmark *example, struct ppu_error *err)
@@ -210,12 +196,16 @@ static ppu_status add_benchmarks(struct ppu_comparison *comparison,
     if (!members) {
         return ppu_out_of_memory(err);
     }
+    enum ppu_metric metric = dataset->metric;
+    /* Without any, the stacks of one benchmark cannot be told from those of the others. */
+    bool has_benchmark_stacks = dataset->weight_in_benchmarks[PPU_BEFORE] > 0 ||
+                                dataset->weight_in_benchmarks[PPU_AFTER] > 0;
     size_t count = 0;
     for (size_t i = 0; i < after->all.count; i++) {
         const struct ppu_benchmark *own = &after->all.items[i];
-        if (has_metric(own, dataset->metric)) {
+        if (own->match && own->values[metric].count && own->match->values[metric].count) {
             const struct ppu_scope *scope =
-                has_benchmark_stacks(dataset) ? ppu_dataset_scope_of(dataset, own) : NULL;
+                has_benchmark_stacks ? ppu_dataset_scope_of(dataset, own) : NULL;
             members[count++] = (struct member){scope ? scope : dataset->scopes.items, own};
         }
     }
@@ -274,10 +264,9 @@ static ppu_status take_measurements(const struct ppu_comparison *comparison,
             }
         }
     }
-    bool have_spread = table->runs[PPU_BEFORE] > 1 && table->runs[PPU_AFTER] > 1;
     table->is_measured = comparison->is_paired || are_all_exact;
     if (table->is_measured) {
-        table->knows_spread = have_spread;
+        table->knows_spread = table->runs[PPU_BEFORE] > 1 && table->runs[PPU_AFTER] > 1;
         table->total = test_values(comparison, &values.totals[PPU_BEFORE],
                                    &values.totals[PPU_AFTER], table->samples);
     }

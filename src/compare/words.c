@@ -111,14 +111,6 @@ static void write_row(struct writer writer, const struct ppu_test *test, const c
     ppu_buffer_printf(writer.out, "%s%s\n", suffix, writer.is_markdown ? " |" : "");
 }
 
-static void write_function(struct writer writer, const struct ppu_table *table,
-                           const struct ppu_compared_function *function)
-{
-    write_row(writer, ppu_shown_test(function),
-              table->basis == PPU_BASIS_SHARES ? NULL : table->unit, false, function->name,
-              function->shows_cumulative ? " (with callees)" : "");
-}
-
 static void write_totals(struct writer writer, const struct ppu_table *table)
 {
     static const char *const names[] = {NULL, "(B/op)", "(allocs/op)", "(wall time)"};
@@ -156,13 +148,6 @@ static void write_heading(struct writer writer, const struct ppu_table *table)
                           table->samples[PPU_AFTER]);
     }
     ppu_buffer_puts(writer.out, writer.is_markdown ? "\n\n" : "\n");
-}
-
-static void write_column_names(struct writer writer)
-{
-    write_cells(writer, (const char *[]){"before", "after", "change", "95% interval", "verdict"});
-    ppu_buffer_puts(writer.out,
-                    writer.is_markdown ? "function |\n|--:|--:|--:|--:|:--|:--|\n" : "function\n");
 }
 
 static void write_remarks(struct writer writer, const struct ppu_table *table, size_t unlisted)
@@ -203,11 +188,13 @@ static void write_remarks(struct writer writer, const struct ppu_table *table, s
 static size_t write_rows(struct writer writer, const struct ppu_table *table, size_t most)
 {
     write_totals(writer, table);
+    const char *unit = table->basis == PPU_BASIS_SHARES ? NULL : table->unit;
     size_t unlisted = 0;
     for (size_t i = 0; i < table->functions.count && table->functions.items[i].is_listed; i++) {
         const struct ppu_compared_function *function = &table->functions.items[i];
         if (i < most || ppu_shown_test(function)->fails) {
-            write_function(writer, table, function);
+            write_row(writer, ppu_shown_test(function), unit, false, function->name,
+                      function->shows_cumulative ? " (with callees)" : "");
         } else {
             unlisted += ppu_shown_test(function)->trend != PPU_CANNOT_TELL;
         }
@@ -218,7 +205,9 @@ static size_t write_rows(struct writer writer, const struct ppu_table *table, si
 static void write_table(struct writer writer, const struct ppu_table *table, size_t most)
 {
     write_heading(writer, table);
-    write_column_names(writer);
+    write_cells(writer, (const char *[]){"before", "after", "change", "95% interval", "verdict"});
+    ppu_buffer_puts(writer.out,
+                    writer.is_markdown ? "function |\n|--:|--:|--:|--:|:--|:--|\n" : "function\n");
     write_remarks(writer, table, write_rows(writer, table, most));
 }
 
@@ -235,7 +224,7 @@ static void write_verdict(struct writer writer, const struct ppu_comparison *com
     if (writer.is_markdown) {
         struct ppu_bytes word = ppu_bytes_cut(&rest, ' ');
         ppu_buffer_printf(writer.out, "**%.*s** ", PPU_BYTES_ARG(word));
-        ppu_escape_shortened(writer.out, rest, SIZE_MAX, PPU_MARKUP_MARKDOWN);
+        ppu_escape_markup(writer.out, rest, PPU_MARKUP_MARKDOWN);
     } else {
         ppu_escape_terminal(writer.out, rest);
     }
