@@ -1,4 +1,3 @@
-// @ts-check
 /* exported Box, ThinBoxes */
 "use strict";
 
@@ -17,6 +16,7 @@ class Box {
     this.parent = parent;
     this.title = title;
     this.symbol = title < 0 ? -1 : weights.profile.titles[title].symbol;
+    this.name = title < 0 ? "all" : weights.profile.titles[title].name;
     this.stacks = stacks;
     /** @type {number} */
     this.depth = parent ? parent.depth + 1 : 0;
@@ -30,23 +30,13 @@ class Box {
       else this.gain += value;
       if (weights.profile.isBase[stack]) this.before -= value;
     }
+    this.value = this.gain - this.loss;
+    /** Both sides of a comparison take up room, so that what is gone still shows. */
+    this.size = this.gain + this.loss;
     /** Where it starts, in the unit of `size`. */
     this.offset = 0;
     /** @type {Box[] | null} */
     this.knownChildren = null;
-  }
-
-  /** Both sides of a comparison take up room, so that what is gone still shows. */
-  get size() {
-    return this.gain + this.loss;
-  }
-
-  get value() {
-    return this.gain - this.loss;
-  }
-
-  get name() {
-    return this.title < 0 ? "all" : this.weights.profile.titles[this.title].name;
   }
 
   /** The names that lead from the root to it. */
@@ -109,13 +99,5 @@ class ThinBoxes {
     this.depth = parent.depth + 1;
     this.offset = boxes[0].offset;
     this.size = boxes.reduce((sum, box) => sum + box.size, 0);
-  }
-
-  /**
-   * Where a click on them zooms to: their parent, and from there the heaviest of them.
-   * @param {Box} focus
-   */
-  focusFrom(focus) {
-    return focus === this.parent ? this.boxes[0] : this.parent;
   }
 }

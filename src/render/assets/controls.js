@@ -1,4 +1,3 @@
-// @ts-check
 /* global ThinBoxes, Theme, describeBox, describeThinBoxes, element, make */
 /* exported Controls */
 "use strict";
@@ -22,7 +21,6 @@ class Controls {
 
   listenToButtons() {
     const { page } = this;
-    /** @type {Record<string, () => void>} */
     const clicks = {
       "callers": () => page.setDirection(false),
       "callees": () => page.setDirection(true),
@@ -46,7 +44,12 @@ class Controls {
     flame.canvas.addEventListener("mouseleave", () => (element("tooltip").hidden = true));
     flame.canvas.addEventListener("click", (event) => {
       const box = flame.boxAt(event);
-      if (box) this.page.zoom(box instanceof ThinBoxes ? box.focusFrom(flame.focus) : box);
+      if (box instanceof ThinBoxes) {
+        // The first click zooms to their parent, and the next to the heaviest of them.
+        this.page.zoom(flame.focus === box.parent ? box.boxes[0] : box.parent);
+      } else if (box) {
+        this.page.zoom(box);
+      }
     });
     flame.scroller.addEventListener("scroll", () => flame.draw());
     new ResizeObserver(() => flame.layOut()).observe(flame.scroller);

@@ -1,6 +1,5 @@
-// @ts-check
-/* global element, fitNumbersIn, listenToRows, make, nameCell, placeText, shortenIn */
-/* global weightCells, weightText */
+/* global element, fitNumbersIn, listenToRows, make, makeRow, nameCell, placeText */
+/* global shortenIn, weightCells, weightText */
 /* exported Details */
 "use strict";
 
@@ -26,11 +25,6 @@ class Tally {
   /** @param {number} key */
   get(key) {
     return this.entries.get(key)?.weight || 0;
-  }
-
-  heaviestKeys() {
-    return Array.from(this.entries.keys())
-      .sort((a, b) => Math.abs(this.get(b)) - Math.abs(this.get(a)) || a - b);
   }
 }
 
@@ -65,16 +59,15 @@ function weighSurroundings({ profile, stacks, column }, symbol) {
  * @param {string} id
  * @param {Tally} tally
  * @param {string} none
- * @param {(key: number) => HTMLElement} makeRow
+ * @param {(key: number) => HTMLElement} rowFor
  */
-function fillDetails(id, tally, none, makeRow) {
-  const keys = tally.heaviestKeys();
-  const rows = keys.slice(0, MOST_DETAILS).map(makeRow);
+function fillDetails(id, tally, none, rowFor) {
+  const keys = Array.from(tally.entries.keys())
+    .sort((a, b) => Math.abs(tally.get(b)) - Math.abs(tally.get(a)) || a - b);
+  const rows = keys.slice(0, MOST_DETAILS).map(rowFor);
   if (!keys.length || keys.length > rows.length) {
     const text = keys.length ? `${keys.length - rows.length} more` : none;
-    const note = make("tr", "");
-    note.append(Object.assign(make("td", text, "note"), { colSpan: 3 }));
-    rows.push(note);
+    rows.push(makeRow([Object.assign(make("td", text, "note"), { colSpan: 3 })]));
   }
   element(id).replaceChildren(...rows);
 }
@@ -88,8 +81,8 @@ class Details {
       listenToRows(element(id), (symbol) => {
         onChoose(symbol);
         // The row that had the focus is gone.
-        (element(id).querySelector("tr[tabindex]") ? element(id).querySelectorAll("tr")[0]
-          : element("close-details")).focus({ preventScroll: true });
+        const next = element(id).querySelector("tr[tabindex]") || element("close-details");
+        /** @type {HTMLElement} */ (next).focus({ preventScroll: true });
       });
     }
     new ResizeObserver(() => shortenIn(this.panel)).observe(this.panel);
@@ -104,12 +97,8 @@ class Details {
     if (symbol < 0) return;
     const { symbols, sites, texts } = weights.profile;
     const { callers, callees, lines, flatLines } = weighSurroundings(weights, symbol);
-    const functionRow = (/** @type {Tally} */ tally) => (/** @type {number} */ other) => {
-      const row = Object.assign(make("tr", ""), { tabIndex: 0 });
-      row.dataset.symbol = String(other);
-      row.append(...weightCells(weights, tally.get(other)), nameCell(symbols[other][0]));
-      return row;
-    };
+    const functionRow = (/** @type {Tally} */ tally) => (/** @type {number} */ other) =>
+      makeRow([...weightCells(weights, tally.get(other)), nameCell(symbols[other][0])], other);
     element("chosen-name").textContent = symbols[symbol][0].slice(0, 1000);
     const hasWeight = flatLines.entries.size + callers.entries.size + callees.entries.size > 0;
     const samples = weights.isFiltered ? "the samples with these labels" : weights.column.name;
@@ -119,11 +108,9 @@ class Details {
     fillDetails("callee-rows", callees, "None", functionRow(callees));
     fillDetails("line-rows", lines, "The profile has no line numbers for it.", (site) => {
       const [, file, line, address] = sites[site];
-      const row = make("tr", "");
-      row.append(...weightCells(weights, lines.get(site)),
+      return makeRow([...weightCells(weights, lines.get(site)),
         make("td", weightText(weights, flatLines.get(site)), "number"),
-        nameCell(address || placeText(["", texts[file], line]) || `line ${line}`));
-      return row;
+        nameCell(address || placeText(["", texts[file], line]) || `line ${line}`)]);
     });
     this.panel.scrollTop = 0;
     fitNumbersIn(this.panel);

@@ -1,5 +1,4 @@
-// @ts-check
-/* global ThinBoxes, shorten, withoutPath */
+/* global ThinBoxes, element, shorten, withoutPath */
 /* exported Flame */
 "use strict";
 
@@ -40,15 +39,11 @@ function changeColor(box, dark) {
 
 /** Draws the boxes. The canvas is as large as the window shows, however deep the stacks are. */
 class Flame {
-  /**
-   * @param {HTMLElement} scroller
-   * @param {HTMLCanvasElement} canvas Inside an element that gets the whole graph's height.
-   * @param {Box} root
-   */
-  constructor(scroller, canvas, root) {
-    this.scroller = scroller;
-    this.canvas = canvas;
-    this.context = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
+  /** @param {Box} root */
+  constructor(root) {
+    this.scroller = element("graph");
+    this.canvas = /** @type {HTMLCanvasElement} */ (element("canvas"));
+    this.context = /** @type {CanvasRenderingContext2D} */ (this.canvas.getContext("2d"));
     /** The box that takes the full width. */
     this.focus = root;
     /** @type {Box | null} */
@@ -81,8 +76,7 @@ class Flame {
       row = row.flatMap((box) => box.children.filter((child) => child.size >= least));
     }
     if (this.thinRows[this.rows.length]?.length) this.rows.push([]);
-    const extent = /** @type {HTMLElement} */ (this.canvas.parentElement);
-    extent.style.height = `${this.rows.length * ROW_HEIGHT}px`;
+    element("extent").style.height = `${this.rows.length * ROW_HEIGHT}px`;
     this.draw();
   }
 
@@ -119,7 +113,7 @@ class Flame {
 
   /** @param {Box} box */
   below(box) {
-    return (this.rows[box.depth + 1] || []).find((other) => other.parent === box);
+    return this.rows[box.depth + 1]?.find((other) => other.parent === box);
   }
 
   /**

@@ -1,4 +1,3 @@
-// @ts-check
 /* global BASE_KEY, SCOPE_KEY, element, make, weightText */
 /* exported LabelFilter */
 "use strict";

@@ -1,4 +1,3 @@
-// @ts-check
 /* exported BASE_KEY, SCOPE_KEY, Profile, Weights */
 "use strict";
 

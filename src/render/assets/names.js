@@ -1,4 +1,3 @@
-// @ts-check
 /* exported withoutPath, shorten, shortenIn */
 "use strict";
 

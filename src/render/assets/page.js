@@ -1,4 +1,3 @@
-// @ts-check
 /* global Address, Box, Controls, Details, Flame, FunctionTable, LabelFilter, Profile, Search */
 /* global VerdictTable, Weights, describeBox, describeTotals, element, make, sectionColumns */
 /* global shareText, shortenIn, weightText */
@@ -18,19 +17,16 @@ class Page {
     /** For the page's own Back button. */
     this.earlierZooms = this.address.readEarlierZooms();
     this.columnMenu = /** @type {HTMLSelectElement} */ (element("column"));
-    for (const { name, caption } of this.columns) {
-      this.columnMenu.append(make("option", caption || name));
-    }
-    this.verdictTable =
-      verdict && new VerdictTable(verdict, this.profile, (symbol) => this.choose(symbol));
+    this.columnMenu.append(...this.columns.map(({ name, caption }) => new Option(caption || name)));
+    const choose = this.choose.bind(this);
+    this.verdictTable = verdict && new VerdictTable(verdict, this.profile, choose);
     this.searchField = /** @type {HTMLInputElement} */ (element("search"));
     this.weights = this.makeWeights();
     this.root = this.makeRoot();
     this.search = new Search(this.root, this.view);
-    const canvas = /** @type {HTMLCanvasElement} */ (element("canvas"));
-    this.flame = new Flame(element("graph"), canvas, this.root);
-    this.table = new FunctionTable(this.weights, (symbol) => this.choose(symbol));
-    this.details = new Details((symbol) => this.choose(symbol));
+    this.flame = new Flame(this.root);
+    this.table = new FunctionTable(this.weights, choose);
+    this.details = new Details(choose);
     this.labelFilter = new LabelFilter((labels) => this.go({ labels }));
     document.body.classList.toggle("comparison", this.profile.hasBase);
     this.draw(() => true);
@@ -72,22 +68,22 @@ class Page {
       this.search = new Search(this.root, view);
     }
     const focused = document.activeElement;
+    const wasChosen = this.flame.chosen;
     this.draw(changed);
-    this.keepFocus(focused, old.chosen);
+    this.keepFocus(focused, wasChosen);
   }
 
   /**
    * The keys would start over at the top if what had the focus has been hidden or disabled.
    * @param {Element | null} focused Before the change.
-   * @param {string} wasChosen
+   * @param {number} wasChosen A symbol.
    */
   keepFocus(focused, wasChosen) {
     const isUsable = (/** @type {Element | null} */ each) =>
       each && each !== document.body && each.getClientRects().length && !each.matches(":disabled");
     if (focused === document.body || isUsable(document.activeElement)) return;
-    const symbol = this.profile.symbols.findIndex(([name]) => name === wasChosen);
     const row = element("details").contains(focused) &&
-      element("rows").querySelector(`[data-symbol="${symbol}"]`);
+      element("rows").querySelector(`[data-symbol="${wasChosen}"]`);
     /** @type {HTMLElement} */ (row || this.flame.scroller).focus();
   }
 

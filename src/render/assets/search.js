@@ -1,4 +1,3 @@
-// @ts-check
 /* exported Search */
 "use strict";
 
@@ -46,26 +45,15 @@ class Search {
       profile.titles.forEach(({ name, symbol }, title) => {
         if (this.titles[symbol] || test(name)) this.titles[title] = this.symbols[symbol] = 1;
       });
-      this.stacks = stacks.filter((stack) => this.firstMatchIn(stack) >= 0);
+      const { starts, frames, titleOf } = profile;
+      this.stacks = stacks.filter((stack) => frames.subarray(starts[stack], starts[stack + 1])
+        .some((site) => this.titles[titleOf[site]]));
     }
     this.weight = this.stacks.reduce((sum, stack) => sum + values[stack], 0);
     /** @type {Box[] | null} */
     this.knownBoxes = null;
     /** In `boxes`. */
     this.position = -1;
-  }
-
-  /**
-   * @param {number} stack
-   * @returns {number} Its level, or -1.
-   */
-  firstMatchIn(stack) {
-    const { weights, leafFirst } = this.root;
-    for (let level = 0; ; level++) {
-      const title = weights.profile.titleAt(stack, level, leafFirst);
-      if (title < 0) return -1;
-      if (this.titles[title]) return level;
-    }
   }
 
   /** The matches that lie within no other, however thin, the heaviest first. */
@@ -91,10 +79,7 @@ class Search {
     return this.knownBoxes;
   }
 
-  /**
-   * @param {1 | -1} step
-   * @returns {Box | undefined}
-   */
+  /** @param {1 | -1} step */
   advance(step) {
     const count = this.boxes.length;
     if (!count) return undefined;

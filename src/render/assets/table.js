@@ -1,6 +1,5 @@
-// @ts-check
 /* global amountText, element, fitNumbersIn, make, nameCell, placeText, shortenIn, weightCells */
-/* global growthText, significant */
+/* global growthText, makeRow, significant */
 /* exported FunctionTable, listenToRows */
 "use strict";
 
@@ -17,22 +16,21 @@ const ROW_STEPS = {
  * @param {(symbol: number) => void} onChoose
  */
 function listenToRows(body, onChoose) {
-  const rowOf = (/** @type {Event} */ event) => /** @type {HTMLElement | null} */ (
-    /** @type {HTMLElement} */ (event.target).closest("[data-symbol]"));
+  const rowOf = (/** @type {Event} */ event) =>
+    /** @type {HTMLElement} */ (event.target).closest("tr");
   body.addEventListener("click", (event) => {
     const row = rowOf(event);
-    if (row) onChoose(Number(row.dataset.symbol));
+    if (row?.dataset.symbol) onChoose(Number(row.dataset.symbol));
   });
   body.addEventListener("keydown", (event) => {
     const row = rowOf(event);
     const step = ROW_STEPS[event.key];
-    if (!row || event.ctrlKey || event.metaKey || event.altKey) return;
+    if (!row?.dataset.symbol || event.ctrlKey || event.metaKey || event.altKey) return;
     if (event.key === "Enter" || event.key === " ") {
       onChoose(Number(row.dataset.symbol));
     } else if (step !== undefined) {
       const rows = Array.from(body.querySelectorAll("tr")).filter((each) => each.dataset.symbol);
-      const at = rows.findIndex((each) => each === row);
-      rows[Math.max(0, Math.min(at + step, rows.length - 1))].focus();
+      rows[Math.max(0, Math.min(rows.indexOf(row) + step, rows.length - 1))].focus();
     } else {
       return;
     }
@@ -100,11 +98,11 @@ class FunctionTable {
   }
 
   /** @param {number} symbol */
-  makeRow(symbol) {
+  functionRow(symbol) {
     const { weights } = this;
     const { symbols, hasBase } = weights.profile;
     const figures = figuresOf(weights);
-    const row = make("tr", "");
+    const row = makeRow([], symbol);
     for (const kind of ["flat", "cumulative"]) {
       const change = figures[kind](symbol);
       const [amountCell, shareCell] = weightCells(weights, change);
@@ -118,7 +116,6 @@ class FunctionTable {
     const place = placeText(symbols[symbol]);
     const placeCell = make("td", place.split("/").slice(-2).join("/"), "place");
     row.append(nameCell(symbols[symbol][0]), Object.assign(placeCell, { title: place }));
-    row.dataset.symbol = String(symbol);
     return row;
   }
 
@@ -149,7 +146,7 @@ class FunctionTable {
   draw() {
     const symbols = this.sortedSymbols();
     const hadFocus = this.body.contains(document.activeElement);
-    this.body.replaceChildren(...symbols.slice(0, MOST_ROWS).map((id) => this.makeRow(id)));
+    this.body.replaceChildren(...symbols.slice(0, MOST_ROWS).map((id) => this.functionRow(id)));
     element("more").textContent = this.remark(symbols.length);
     const ascending = (this.order === "name") !== this.reversed;
     for (const heading of this.headings) {

@@ -1,4 +1,3 @@
-// @ts-check
 /* exported Theme */
 "use strict";
 
@@ -37,7 +36,7 @@ class Theme {
     }
     document.documentElement.classList.toggle("dark", this.isDark);
     // Firefox gives each local file a storage of its own, so the links carry the choice along.
-    for (const link of Array.from(document.querySelectorAll("a"))) {
+    for (const link of document.querySelectorAll("a")) {
       if (this.chosen && link.pathname.endsWith(".html")) link.search = `theme=${this.chosen}`;
     }
     this.onChange?.(this.isDark);

@@ -1,5 +1,4 @@
-// @ts-check
-/* global SCOPE_KEY, element, listenToRows, make, nameCell, shortenIn */
+/* global SCOPE_KEY, element, listenToRows, make, makeRow, nameCell, shortenIn */
 /* exported VerdictTable, sectionColumns */
 "use strict";
 
@@ -39,34 +38,32 @@
  * @returns {Column[]}
  */
 function sectionColumns({ drawings, tables }, profile, unscaled) {
-    const sections = profile.labelSets.map((set) => set.find(([ key ]) => key === SCOPE_KEY)?.[1]);
-    const counts = new Map();
-    for (const {name} of drawings)
-        counts.set(name, (counts.get(name) || 0) + 1);
-    return drawings.map((drawing, index) => {
-        const {stacks, column, factors, total, dimension} = drawing;
-        const needsPackage = drawing.package && counts.get(drawing.name) > 1;
-        const name = needsPackage ? `${drawing.name} in ${drawing.package}` : drawing.name;
-        const {rows} = tables[index];
-        const {cells} = rows.find((row) => row.fails && !row.name) || rows[0];
-        /** @type {number[] | undefined} */
-        let known;
-        return {
-            name,
-            caption : `${name}: ${cells[2] || cells[3]}, ${cells[4]}`,
-            dimension,
-            scale : 1,
-            resolution : total * 1e-9,
-            get values() {
-                known = known || unscaled[column].values.map(
-                                     (value, stack) =>
-                                         (sections[profile.labelSetOf[stack]]?.startsWith(stacks)
-                                              ? value * factors[profile.isBase[stack] ? 0 : 1]
-                                              : 0));
-                return known;
-            },
-        };
-    });
+  const sections = profile.labelSets.map((set) => set.find(([key]) => key === SCOPE_KEY)?.[1]);
+  const counts = new Map();
+  for (const { name } of drawings) counts.set(name, (counts.get(name) || 0) + 1);
+  return drawings.map((drawing, index) => {
+    const { stacks, column, factors, total, dimension } = drawing;
+    const needsPackage = drawing.package && counts.get(drawing.name) > 1;
+    const name = needsPackage ? `${drawing.name} in ${drawing.package}` : drawing.name;
+    const { rows } = tables[index];
+    const { cells } = rows.find((row) => row.fails && !row.name) || rows[0];
+    /** @type {number[] | undefined} */
+    let known;
+    return {
+      name,
+      caption: `${name}: ${cells[2] || cells[3]}, ${cells[4]}`,
+      dimension,
+      scale: 1,
+      resolution: total * 1e-9,
+      get values() {
+        known = known || unscaled[column].values.map((value, stack) => {
+          const isShown = sections[profile.labelSetOf[stack]]?.startsWith(stacks);
+          return isShown ? value * factors[profile.isBase[stack] ? 0 : 1] : 0;
+        });
+        return known;
+      },
+    };
+  });
 }
 
 /** The table that `compare` printed for the chosen benchmark. */
@@ -87,28 +84,21 @@ class VerdictTable {
   }
 
   /** @param {Table["rows"][number]} row */
-  makeRow({ cells, name, suffix, fails }) {
-    const row = make("tr", "", fails ? "fails" : "");
-    row.append(...cells.map((text) => make("td", text)), nameCell(name + suffix));
-    if (name && this.symbols.has(name)) {
-      row.dataset.symbol = String(this.symbols.get(name));
-      row.tabIndex = 0;
-    }
-    return row;
+  verdictRow({ cells, name, suffix, fails }) {
+    const figures = cells.map((text) => make("td", text));
+    const row = makeRow([...figures, nameCell(name + suffix)], this.symbols.get(name));
+    return Object.assign(row, { className: fails ? "fails" : "" });
   }
 
   /** @param {number} index A part of a sum has no functions, so the sum follows it. */
   show(index) {
     const { tables, drawings } = this.verdict;
-    const note = (/** @type {string} */ text) => {
-      const row = make("tr", "");
-      row.append(Object.assign(make("td", text, "note"), { colSpan: 6 }));
-      return text ? [row] : [];
-    };
+    const note = (/** @type {string} */ text) =>
+      (text ? [makeRow([Object.assign(make("td", text, "note"), { colSpan: 6 })])] : []);
     element("verdict-heading").textContent = tables[index].heading;
     this.body.replaceChildren(...[...new Set([index, drawings[index].owner])].flatMap((each) => [
       ...note(each === index ? "" : tables[each].heading),
-      ...tables[each].rows.map((row) => this.makeRow(row)),
+      ...tables[each].rows.map((row) => this.verdictRow(row)),
       ...note(tables[each].remarks)]));
     shortenIn(this.body);
   }

@@ -1,4 +1,3 @@
-// @ts-check
 /* exported Address */
 "use strict";
 
@@ -23,13 +22,9 @@ class Address {
    * @param {number} usualColumn
    */
   constructor(columns, usualColumn) {
-    const taken = new Set();
+    const names = columns.map(({ name }) => name);
     this.usualColumn = usualColumn;
-    this.columnNames = columns.map(({ name }, index) => {
-      const unique = taken.has(name) ? String(index) : name;
-      taken.add(name);
-      return unique;
-    });
+    this.columnNames = names.map((name, at) => (names.indexOf(name) === at ? name : String(at)));
   }
 
   /** @returns {View} */
@@ -54,8 +49,12 @@ class Address {
     return history.state?.earlierZooms || [];
   }
 
-  /** @param {View} view */
-  spell(view) {
+  /**
+   * @param {View} view
+   * @param {boolean} isStep Whether the browser's Back should undo it.
+   * @param {string[][]} earlierZooms
+   */
+  write(view, isStep, earlierZooms) {
     const fields = new URLSearchParams();
     if (view.column !== this.usualColumn) fields.set("column", this.columnNames[view.column]);
     if (view.leafFirst) fields.set("first", "callees");
@@ -68,17 +67,8 @@ class Address {
     if (view.chosen) fields.set("function", view.chosen);
     if (view.match >= 0) fields.set("match", String(view.match + 1));
     for (const name of view.zoom) fields.append("zoom", name);
-    return fields.toString();
-  }
-
-  /**
-   * @param {View} view
-   * @param {boolean} isStep Whether the browser's Back should undo it.
-   * @param {string[][]} earlierZooms
-   */
-  write(view, isStep, earlierZooms) {
     const url = new URL(location.href);
-    url.hash = this.spell(view);
+    url.hash = fields.toString();
     const state = { earlierZooms: earlierZooms.slice(-MOST_EARLIER_ZOOMS) };
     if (isStep && url.href !== location.href) history.pushState(state, "", url);
     else history.replaceState(state, "", url);

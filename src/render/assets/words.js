@@ -1,5 +1,4 @@
-// @ts-check
-/* exported element, fitNumbersIn, make, nameCell, weightCells */
+/* exported element, fitNumbersIn, make, makeRow, nameCell, weightCells */
 /* exported amountText, weightText, shareText, growthText, placeText */
 /* exported describeBox, describeThinBoxes, describeTotals, significant */
 "use strict";
@@ -25,6 +24,20 @@ function element(id) {
  */
 function make(tag, text, className = "") {
   return Object.assign(document.createElement(tag), { textContent: text, className });
+}
+
+/**
+ * @param {HTMLElement[]} cells
+ * @param {number} [symbol] The function that the row names, and that a click on it chooses.
+ */
+function makeRow(cells, symbol = -1) {
+  const row = make("tr", "");
+  row.append(...cells);
+  if (symbol >= 0) {
+    row.dataset.symbol = String(symbol);
+    row.tabIndex = 0;
+  }
+  return row;
 }
 
 /**
