@@ -41,6 +41,24 @@ def test_svg_boxes_are_as_wide_as_their_weight(draw):
     assert any(title.startswith("</script><img") for title in drawn)
 
 
+@pytest.mark.parametrize("weight, shown", [
+    (600, "shop::Cart<std::pair<int, long> >::total(void (*)(int)) const"),
+    (250, "shop::Cart::total(void (*)(int)) const"),
+    (130, "shop::Cart::total"),
+    (50, "total"),
+])
+def test_svg_shortens_a_cpp_name_by_what_tells_least(draw, weight, shown):
+    name = "shop::Cart<std::pair<int, long> >::total(void (*)(int)) const"
+    path = draw("out.svg", stacks={(name,): [1, weight], ("rest",): [1, 1000 - weight]})
+    assert shown in [text.text for text in ElementTree.parse(path).iter(SVG + "text")]
+
+
+def test_svg_does_not_take_an_operator_for_template_arguments(draw):
+    path = draw("out.svg", stacks={("shop::Cart::operator<(Cart const&)",): [1, 80],
+                                   ("rest",): [1, 920]})
+    assert "operator<" in [text.text for text in ElementTree.parse(path).iter(SVG + "text")]
+
+
 def test_svg_colours_growth_and_shrinkage(draw, tmp_path):
     pprof.write(tmp_path / "base.pb.gz", pprof.make_profile({("up",): [1, 10], ("gone",): [1, 10]}))
     drawn = boxes(draw("out.svg", "-diff_base", "base.pb.gz", stacks={("up",): [3, 30]}))
