@@ -71,7 +71,7 @@ void ppu_deployment_spell(const struct ppu_deployment *deployment, struct ppu_bu
 /* The labels' hashes are added, so that their order does not count. */
 static uint64_t hash_of(const struct ppu_deployment *deployment)
 {
-    uint64_t hash = ppu_hash_cstring(deployment->service, 0);
+    uint64_t hash = ppu_hash_text(ppu_bytes_of(deployment->service), 0);
     for (size_t i = 0; i < deployment->labels.count; i++) {
         const struct ppu_pair *label = &deployment->labels.items[i];
         hash += ppu_hash_cstring(label->value, ppu_hash_cstring(label->name, 0));
