@@ -145,12 +145,12 @@ static uint64_t content_of(const struct ppu_reading *reading, const struct ppu_r
 }
 
 /* Shows the file to a journal of version 1 or 2, which knows files and not inputs
- * (journal/earlier.c). `ids` are those of its chunks, or NULL for the inputs' own. */
+ * (journal/earlier.c). If it has chunks, their ids stand for those of the inputs. */
 static ppu_status recognize_file(const struct ppu_reading *reading,
-                                 const struct ppu_read_file *item, const uint64_t *ids,
-                                 struct ppu_error *err)
+                                 const struct ppu_read_file *item, struct ppu_error *err)
 {
     const struct ppu_preparation *preparation = reading->preparation;
+    const uint64_t *ids = item->loaded.chunks.count ? item->loaded.chunks.items : NULL;
     PPU_AUTO_ARRAY PPU_ARRAY(struct ppu_input_in_file) list = {0};
     uint32_t parts[PPU_TYPE_COUNT] = {0};
     for (size_t i = 0; reading->needs_digests && i < item->inputs.count; i++) {
@@ -198,28 +198,24 @@ static ppu_status admit_profiles(struct ppu_reading *reading, struct ppu_read_fi
                                  struct ppu_error *err)
 {
     bool keeps_copies = reading->preparation->options->merging.keeps_copies;
-    PPU_AUTO_FREE bool *is_copy = ppu_calloc(item->inputs.count, sizeof *is_copy);
-    if (!is_copy) {
-        return ppu_out_of_memory(err);
-    }
     for (size_t i = 0; i < item->inputs.count; i++) {
         struct ppu_input *input = &item->inputs.items[i];
         input->id = content_of(reading, item, input->id);
         int64_t file_time = item->file.origin.file_time_nanos;
         if (!input->has_own_time && !keeps_copies && file_time) {
-            PPU_TRY(ppu_identities_pair_unpacked(&reading->identities, input, file_time,
-                                                 item->file.is_member, &is_copy[i], err));
+            PPU_TRY(ppu_identities_pair_unpacked(reading->identities, input, file_time,
+                                                 item->file.is_member, &input->is_copy, err));
         }
-        if (!is_copy[i] && !is_numbered_last(reading, input)) {
-            PPU_TRY(ppu_identities_take(&reading->identities, &input->series,
+        if (!input->is_copy && !is_numbered_last(reading, input)) {
+            PPU_TRY(ppu_identities_take(reading->identities, &input->series,
                                         input->has_own_time && !keeps_copies, &input->id,
-                                        &is_copy[i], err));
+                                        &input->is_copy, err));
         }
     }
-    PPU_TRY(recognize_file(reading, item, NULL, err));
+    PPU_TRY(recognize_file(reading, item, err));
     for (size_t i = 0; i < item->inputs.count; i++) {
         struct ppu_input *input = &item->inputs.items[i];
-        if (is_copy[i]) {
+        if (input->is_copy) {
             PPU_TRY(drop_copy(reading, input, input->id, err));
         } else if (item->is_finished) {
             PPU_TRY(commit_finished(reading, item, err));
@@ -231,50 +227,29 @@ static ppu_status admit_profiles(struct ppu_reading *reading, struct ppu_read_fi
 }
 
 /* The dumps of one JFR recording share chunks, so there each chunk is an input to the journal and
- * to the search for copies. */
-struct chunks {
-    size_t count;
-    uint64_t *ids;
-    uint64_t *uploads; /* These identify the earlier uploads that each chunk was in. */
-    bool *is_done;     /* It is a copy, or has been admitted. */
-    bool *is_skipped;
-};
-
-static void drop_chunks(struct chunks *chunks)
-{
-    free(chunks->ids);
-    free(chunks->uploads);
-    free(chunks->is_done);
-    free(chunks->is_skipped);
-}
-
+ * to the search for copies. This turns the fingerprint of each chunk into its id. `uploads` gets
+ * what identifies the earlier uploads that it was in. */
 static ppu_status identify_chunks(struct ppu_reading *reading, struct ppu_read_file *item,
-                                  struct chunks *chunks, struct ppu_error *err)
+                                  uint64_t *uploads, bool *is_copy, struct ppu_error *err)
 {
     const struct ppu_preparation *preparation = reading->preparation;
-    size_t count = item->loaded.chunks.count;
-    *chunks = (struct chunks){count, ppu_calloc(count, sizeof(uint64_t)),
-                              ppu_calloc(count, sizeof(uint64_t)), ppu_calloc(count, sizeof(bool)),
-                              ppu_calloc(count, sizeof(bool))};
-    if (!chunks->ids || !chunks->uploads || !chunks->is_done || !chunks->is_skipped) {
-        return ppu_out_of_memory(err);
+    uint64_t *ids = item->loaded.chunks.items;
+    for (size_t i = 0; i < item->loaded.chunks.count; i++) {
+        ids[i] = content_of(reading, item, ids[i]);
+        PPU_TRY(ppu_identities_take(reading->identities, &item->model.series,
+                                    !preparation->options->merging.keeps_copies, &ids[i],
+                                    &is_copy[i], err));
     }
-    for (size_t i = 0; i < count; i++) {
-        chunks->ids[i] = content_of(reading, item, item->loaded.chunks.items[i]);
-        PPU_TRY(ppu_identities_take(&reading->identities, &item->model.series,
-                                    !preparation->options->merging.keeps_copies, &chunks->ids[i],
-                                    &chunks->is_done[i], err));
-    }
-    PPU_TRY(recognize_file(reading, item, chunks->ids, err));
-    for (size_t i = 0; i < count; i++) {
+    PPU_TRY(recognize_file(reading, item, err));
+    for (size_t i = 0; i < item->loaded.chunks.count; i++) {
         for (size_t j = 0; j < item->inputs.count; j++) {
             const struct ppu_input *input = &item->inputs.items[j];
             struct ppu_sent sent =
-                ppu_journal_look_up(preparation->job->journal, &input->series, chunks->ids[i]);
-            chunks->uploads[i] = ppu_hash_pair(chunks->uploads[i], sent.key);
+                ppu_journal_look_up(preparation->job->journal, &input->series, ids[i]);
+            uploads[i] = ppu_hash_pair(uploads[i], sent.key);
         }
-        if (chunks->is_done[i]) {
-            PPU_TRY(drop_copy(reading, &item->inputs.items[0], chunks->ids[i], err));
+        if (is_copy[i]) {
+            PPU_TRY(drop_copy(reading, &item->inputs.items[0], ids[i], err));
         }
     }
     return PPU_OK;
@@ -282,16 +257,17 @@ static ppu_status identify_chunks(struct ppu_reading *reading, struct ppu_read_f
 
 /* Keeps inputs that hold the chunks that are not skipped. The first of those gives its id. */
 static ppu_status keep_chunks(struct ppu_reading *reading, struct ppu_inputs *inputs,
-                              const struct chunks *chunks, size_t first, struct ppu_error *err)
+                              const struct ppu_loaded *whole, const bool *is_skipped, size_t first,
+                              struct ppu_error *err)
 {
     for (size_t i = 0; i < inputs->count; i++) {
         struct ppu_input *input = &inputs->items[i];
         bool is_kept = false;
-        input->id = chunks->ids[first];
+        input->id = whole->chunks.items[first];
         PPU_TRY(add_or_spool(reading, input, &is_kept, err));
-        for (size_t j = first + 1; is_kept && j < chunks->count; j++) {
-            if (!chunks->is_skipped[j]) {
-                PPU_TRY(keep_id(reading->preparation, input, chunks->ids[j], err));
+        for (size_t j = first + 1; is_kept && j < whole->chunks.count; j++) {
+            if (!is_skipped[j]) {
+                PPU_TRY(keep_id(reading->preparation, input, whole->chunks.items[j], err));
             }
         }
     }
@@ -299,12 +275,11 @@ static ppu_status keep_chunks(struct ppu_reading *reading, struct ppu_inputs *in
 }
 
 static ppu_status read_chunks_again(struct ppu_reading *reading, struct ppu_read_file *item,
-                                    const struct chunks *chunks, size_t first,
-                                    struct ppu_error *err)
+                                    const bool *is_skipped, size_t first, struct ppu_error *err)
 {
     PPU_AUTO(ppu_loaded_free) struct ppu_loaded loaded = {0};
     PPU_AUTO(ppu_inputs_free) struct ppu_inputs inputs = {0};
-    struct ppu_chunk_choice choice = {chunks->is_skipped, chunks->count};
+    struct ppu_chunk_choice choice = {is_skipped, item->loaded.chunks.count};
     ppu_status status =
         ppu_classify(reading->preparation, &item->file, item->model, choice, &loaded, &inputs, err);
     /* The whole file was sound, so these chunks merely have no samples. */
@@ -313,7 +288,7 @@ static ppu_status read_chunks_again(struct ppu_reading *reading, struct ppu_read
     }
     PPU_TRY_AT(status, err, "%s", item->model.name);
     PPU_TRY(ppu_stage_inputs(reading, &inputs, err));
-    return keep_chunks(reading, &inputs, chunks, first, err);
+    return keep_chunks(reading, &inputs, &item->loaded, is_skipped, first, err);
 }
 
 /* Chunks that were in different uploads cannot share an input. Usually all chunks are new.
@@ -321,22 +296,28 @@ static ppu_status read_chunks_again(struct ppu_reading *reading, struct ppu_read
 static ppu_status admit_chunks(struct ppu_reading *reading, struct ppu_read_file *item,
                                struct ppu_error *err)
 {
-    PPU_AUTO(drop_chunks) struct chunks chunks = {0};
-    PPU_TRY(identify_chunks(reading, item, &chunks, err));
-    for (size_t first = 0; first < chunks.count; first++) {
-        if (chunks.is_done[first]) {
+    size_t count = item->loaded.chunks.count;
+    PPU_AUTO_FREE uint64_t *uploads = ppu_calloc(count, sizeof *uploads);
+    PPU_AUTO_FREE bool *is_done = ppu_calloc(count, sizeof *is_done); /* A copy starts as done. */
+    PPU_AUTO_FREE bool *is_skipped = ppu_calloc(count, sizeof *is_skipped);
+    if (!uploads || !is_done || !is_skipped) {
+        return ppu_out_of_memory(err);
+    }
+    PPU_TRY(identify_chunks(reading, item, uploads, is_done, err));
+    for (size_t first = 0; first < count; first++) {
+        if (is_done[first]) {
             continue;
         }
         bool is_whole = true;
-        for (size_t i = 0; i < chunks.count; i++) {
-            chunks.is_skipped[i] = chunks.is_done[i] || chunks.uploads[i] != chunks.uploads[first];
-            chunks.is_done[i] |= !chunks.is_skipped[i];
-            is_whole &= !chunks.is_skipped[i];
+        for (size_t i = 0; i < count; i++) {
+            is_skipped[i] = is_done[i] || uploads[i] != uploads[first];
+            is_done[i] |= !is_skipped[i];
+            is_whole &= !is_skipped[i];
         }
         if (is_whole) {
-            PPU_TRY(keep_chunks(reading, &item->inputs, &chunks, first, err));
+            PPU_TRY(keep_chunks(reading, &item->inputs, &item->loaded, is_skipped, first, err));
         } else {
-            PPU_TRY(read_chunks_again(reading, item, &chunks, first, err));
+            PPU_TRY(read_chunks_again(reading, item, is_skipped, first, err));
         }
     }
     return PPU_OK;
@@ -358,7 +339,7 @@ ppu_status ppu_admit_unread(struct ppu_reading *reading, const struct ppu_read_f
     like.object = 0; /* The journal has it already. */
     for (size_t i = 0; i < needs.count; i++) {
         like.series = needs.items[i].series;
-        PPU_TRY(ppu_identities_reserve(&reading->identities, &like.series, needs.items[i].id, err));
+        PPU_TRY(ppu_identities_reserve(reading->identities, &like.series, needs.items[i].id, err));
         PPU_TRY(keep_id(preparation, &like, needs.items[i].id, err));
     }
     return PPU_OK;
@@ -370,7 +351,7 @@ ppu_status ppu_admit_end(struct ppu_reading *reading, struct ppu_error *err)
     for (size_t i = 0; i < preparation->inputs.count; i++) {
         struct ppu_input *input = &preparation->inputs.items[i];
         if (is_numbered_last(reading, input)) {
-            PPU_TRY(ppu_identities_take(&reading->identities, &input->series, false, &input->id,
+            PPU_TRY(ppu_identities_take(reading->identities, &input->series, false, &input->id,
                                         &(bool){false}, err));
         }
     }

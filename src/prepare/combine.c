@@ -49,23 +49,18 @@ void ppu_combiner_match(const struct ppu_combiner *combiner, pthread_rwlock_t *l
     }
 }
 
-static unsigned kind_of(const struct ppu_profile *profile, size_t column)
-{
-    return ppu_column_is_level(profile, column) ? PPU_LEVELS : PPU_FLOWS;
-}
-
 /* Multiplies the columns of these kinds by `factor`, and the others by zero. */
 static void keep_only(struct ppu_profile *profile, unsigned columns, int64_t factor)
 {
     for (size_t i = 0; i < profile->column_count; i++) {
-        ppu_column_multiply(profile, i, kind_of(profile, i) & columns ? factor : 0);
+        unsigned kind = ppu_column_is_level(profile, i) ? PPU_LEVELS : PPU_FLOWS;
+        ppu_column_multiply(profile, i, kind & columns ? factor : 0);
     }
 }
 
 static bool is_in_every_program(struct ppu_bytes name)
 {
-    return !name.size || ppu_bytes_starts(name, "runtime") || ppu_bytes_is(name, "main") ||
-           ppu_bytes_is(name, "main.main");
+    return !name.size || ppu_bytes_starts(name, "runtime") || ppu_is_one_of(name, "main main.main");
 }
 
 /* Tells whether both have functions of their own, and none in common. */

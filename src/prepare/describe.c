@@ -12,7 +12,7 @@ static uint64_t fingerprint_text(const char *text, uint64_t seed)
 
 static bool is_of_go_test(const struct ppu_profile *profile, struct ppu_bytes program)
 {
-    bool is = ppu_bytes_ends(program, ".test") || ppu_bytes_ends(program, ".test.exe");
+    bool is = ppu_ends_in_one_of(program, ".test .test.exe");
     for (size_t i = 1; i < profile->functions.count && !is; i++) {
         is = ppu_bytes_starts(profile->strings.items[profile->functions.items[i].name], "testing.");
     }

@@ -255,15 +255,14 @@ static void complete_header(const struct ppu_contributions *group, struct ppu_pr
 
 static ppu_status finish(struct ppu_preparation *preparation, struct ppu_contributions group,
                          struct ppu_combiner *combiner, size_t jobs, struct ppu_finished *whole,
-                         struct ppu_finished_list *list, struct ppu_error *err)
+                         const char *name, struct ppu_finished_list *list, struct ppu_error *err)
 {
     unsigned types = 0;
     for (size_t i = 0; i < group.count; i++) {
         types |= group.items[i].is_listed ? 1u << group.items[i].type : 0;
     }
-    struct ppu_sources_text name = ppu_sources_text(&whole->sources);
     struct ppu_named_notes named;
-    const struct ppu_notes *notes = ppu_named_notes(&named, preparation->repeats, name.text);
+    const struct ppu_notes *notes = ppu_named_notes(&named, preparation->repeats, name);
     PPU_TRY(ppu_combiner_take(combiner, &whole->profile, notes, err));
     if (!whole->profile) {
         return PPU_OK;
@@ -276,8 +275,7 @@ static ppu_status finish(struct ppu_preparation *preparation, struct ppu_contrib
     if (combiner->aggregate != PPU_AGGREGATE_SUM) {
         complete_header(&group, whole->profile);
     }
-    PPU_TRY(ppu_refine(preparation, &whole->series, &whole->profile, name.text, notes, err));
-    whole->base_count = ppu_base_count(preparation, &whole->series);
+    PPU_TRY(ppu_refine(preparation, whole, name, notes, err));
     whole->gives_allocations =
         whole->series.type == PPU_TYPE_HEAP && (types & 1u << PPU_TYPE_HEAP_ALLOC);
     /* A journal keeps the two types apart, even if it has only local sinks. */
@@ -312,7 +310,7 @@ ppu_status ppu_finish_group(struct ppu_preparation *preparation, struct ppu_cont
     }
     struct ppu_sources_text name = ppu_sources_text(&whole.sources);
     if (status == PPU_OK) {
-        status = finish(preparation, group, combiner, jobs, &whole, list, err);
+        status = finish(preparation, group, combiner, jobs, &whole, name.text, list, err);
     }
     return status == PPU_OK ? PPU_OK : ppu_skip_failed(preparation, name.text, err);
 }
@@ -332,7 +330,6 @@ struct finishing {
     struct ppu_preparation *preparation;
     const struct ppu_contributions *contributions;
     size_t next;
-    size_t taken;
 };
 
 struct group {
@@ -355,7 +352,7 @@ static bool take_group(void *context, void *argument)
     group->contributions = (struct ppu_contributions){first, count, 0};
     /* Many groups keep the cores busy by themselves. But the first may be the only one, and one
      * with over a quarter of the work would be the last to end, so those get all the cores. */
-    bool takes_all_cores = finishing->taken++ == 0 || 4 * count > finishing->contributions->count;
+    bool takes_all_cores = finishing->next == 0 || 4 * count > finishing->contributions->count;
     group->jobs = takes_all_cores ? finishing->preparation->jobs : 1;
     finishing->next += count;
     return count > 0;

@@ -10,7 +10,7 @@ static ppu_status open_file(struct ppu_reading *reading, struct ppu_read_file *i
                             struct ppu_error *err)
 {
     struct ppu_preparation *preparation = reading->preparation;
-    ppu_status status = ppu_walk_next(reading->walk, &item->file, err);
+    ppu_status status = ppu_walk_next(preparation->walk, &item->file, err);
     if (!item->file.name) {
         return status;
     }
@@ -119,7 +119,7 @@ static bool is_passed_over(const struct ppu_reading *reading, const struct ppu_r
     return item->err.status == PPU_NOT_PROFILE &&
            (!item->file.is_named || item->file.is_no_candidate ||
             (item->loaded.content == PPU_CONTENT_GO_TEST_OUTPUT &&
-             ppu_walk_source_count(reading->walk) > 1));
+             ppu_walk_source_count(reading->preparation->walk) > 1));
 }
 
 static enum ppu_type family_of(enum ppu_type type)
@@ -136,16 +136,16 @@ static ppu_status check_one_type(struct ppu_reading *reading, const struct ppu_r
         return PPU_OK;
     }
     if (!reading->first_guessed_name) {
-        reading->first_guess = guess;
+        reading->first_guess = guess.type;
         reading->first_guessed_name = input->name;
     }
-    if (family_of(guess.type) == family_of(reading->first_guess.type)) {
+    if (family_of(guess.type) == family_of(reading->first_guess)) {
         return PPU_OK;
     }
     return ppu_fail(err, PPU_USAGE, "leave -type out, or run once for each type",
                     "-type cannot apply to inputs of several types: %.300s is %s and %.300s is %s",
-                    reading->first_guessed_name, ppu_type_name(reading->first_guess.type),
-                    input->name, ppu_type_name(guess.type));
+                    reading->first_guessed_name, ppu_type_name(reading->first_guess), input->name,
+                    ppu_type_name(guess.type));
 }
 
 static ppu_status check_one_deployment(struct ppu_reading *reading,
@@ -225,26 +225,21 @@ static void drop_file(void *argument)
     ppu_finished_list_free(&item->finished);
 }
 
-static void drop_reading(struct ppu_reading *reading)
-{
-    ppu_identities_free(&reading->identities);
-}
-
-ppu_status ppu_gather(struct ppu_preparation *preparation, struct ppu_walk **walk,
-                      struct ppu_error *err)
+ppu_status ppu_gather(struct ppu_preparation *preparation, struct ppu_error *err)
 {
     const struct ppu_prepare_options *options = preparation->options;
     const struct ppu_prepare_job *job = preparation->job;
-    PPU_AUTO(drop_reading)
+    PPU_AUTO(ppu_identities_free) struct ppu_identities identities = {0};
     struct ppu_reading reading = {.preparation = preparation,
+                                  .identities = &identities,
                                   .sums_lock = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP,
                                   .has_history = !ppu_journal_is_empty(job->journal),
                                   .skips_objects = ppu_journal_knows_objects(job->journal),
                                   .needs_digests = ppu_journal_has_earlier_lines(job->journal)};
     struct ppu_walk_owner owner = {job->deployment, &preparation->source_log->deployments,
                                    job->journal, options->settings_key + preparation->base_id};
-    PPU_TRY(ppu_walk_new(job->sources, &options->fetch, owner, preparation->observer, walk, err));
-    reading.walk = *walk;
+    PPU_TRY(ppu_walk_new(job->sources, &options->fetch, owner, preparation->observer,
+                         &preparation->walk, err));
     struct ppu_ordered_work work = {
         .context = &reading,
         .item_size = sizeof(struct ppu_read_file),

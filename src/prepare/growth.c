@@ -244,14 +244,10 @@ ppu_status ppu_add_growth_contributions(struct ppu_preparation *preparation,
     PPU_AUTO(drop_growth)
     struct growth growth = {preparation, type, .contributions = contributions};
     PPU_TRY(find_owners(&growth, counters, err));
-    for (size_t start = 0, end = 0; start < counters.count; start = end) {
-        uint32_t process = counters.items[start]->process;
-        while (end < counters.count && counters.items[end]->process == process) {
-            end++;
-        }
-        if (process) {
-            struct ppu_input_range range = {counters.items + start, end - start};
-            PPU_TRY(add_process(&growth, range, err));
+    while (counters.count) {
+        struct ppu_input_range process = ppu_cut_process(&counters);
+        if (process.items[0]->process) {
+            PPU_TRY(add_process(&growth, process, err));
         }
     }
     return PPU_OK;

@@ -9,21 +9,11 @@ struct counter {
     int64_t value;
 };
 
-enum { SERIALIZED_PROFILE, SERIALIZED_COUNTERS, SERIALIZED_PARTS };
-
-static void drop_serialized(struct ppu_input *input)
-{
-    for (size_t i = 0; input->serialized && i < SERIALIZED_PARTS; i++) {
-        ppu_buffer_free(&input->serialized[i]);
-    }
-    free(PPU_TAKE(input->serialized));
-}
-
 void ppu_inputs_free(struct ppu_inputs *inputs)
 {
     for (size_t i = 0; i < inputs->count; i++) {
         ppu_profile_free(inputs->items[i].profile);
-        drop_serialized(&inputs->items[i]);
+        ppu_buffer_free(&inputs->items[i].serialized);
     }
     free(inputs->items);
     *inputs = (struct ppu_inputs){0};
@@ -120,25 +110,19 @@ static ppu_status list_counters(const struct ppu_profile *profile, struct ppu_bu
 ppu_status ppu_input_serialize(struct ppu_input *input, struct ppu_error *err)
 {
     PPU_AUTO_PROFILE *profile = PPU_TAKE(input->profile);
-    input->serialized = ppu_calloc(SERIALIZED_PARTS, sizeof *input->serialized);
-    if (!input->serialized) {
-        return ppu_out_of_memory(err);
-    }
     if (input->is_counter) {
-        PPU_TRY(list_counters(profile, &input->serialized[SERIALIZED_COUNTERS], err));
+        PPU_TRY(list_counters(profile, &input->serialized, err));
     }
-    return ppu_profile_serialize(profile, &input->serialized[SERIALIZED_PROFILE], err);
+    input->counters.size = input->serialized.size;
+    return ppu_profile_serialize(profile, &input->serialized, err);
 }
 
 ppu_status ppu_input_spool(struct ppu_input *input, struct ppu_spool *spool, struct ppu_error *err)
 {
-    const struct ppu_buffer *serialized = input->serialized;
-    PPU_TRY(ppu_spool_add(spool, ppu_buffer_bytes(&serialized[SERIALIZED_PROFILE]), &input->spooled,
-                          err));
-    PPU_TRY(ppu_spool_add(spool, ppu_buffer_bytes(&serialized[SERIALIZED_COUNTERS]),
-                          &input->counters, err));
-    drop_serialized(input);
-    return PPU_OK;
+    PPU_AUTO_BUFFER serialized = ppu_buffer_take(&input->serialized);
+    struct ppu_bytes both = ppu_buffer_bytes(&serialized);
+    PPU_TRY(ppu_spool_add(spool, ppu_bytes_skip(both, input->counters.size), &input->spooled, err));
+    return ppu_spool_add(spool, ppu_bytes_head(both, input->counters.size), &input->counters, err);
 }
 
 ppu_status ppu_input_apply_url(const struct ppu_input *input, struct ppu_profile *profile,

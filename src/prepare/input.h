@@ -43,6 +43,7 @@ struct ppu_input {
     bool is_final;   /* A store holds it, or we combined it, so it is no counter. */
     bool is_empty;
     bool has_own_time;
+    bool is_copy;  /* An earlier input has the same content, so admit.c drops this one. */
     bool is_added; /* It was added to its group's sum as it was read. */
     /* It has no profile: its record is from the journal, or is that of a further chunk. */
     bool is_only_id;
@@ -54,8 +55,8 @@ struct ppu_input {
     uint32_t process;                 /* Processes count from 1 in each series, and 0 is unknown. */
     struct ppu_input *next_duplicate; /* That input is the same snapshot in another form. */
 
-    struct ppu_profile *profile;   /* It is NULL once it has been passed on. */
-    struct ppu_buffer *serialized; /* This holds the profile and its counters until spooled. */
+    struct ppu_profile *profile;  /* It is NULL once it has been passed on. */
+    struct ppu_buffer serialized; /* This holds the counters and then the profile, until spooled. */
     struct ppu_extent spooled;
     struct ppu_extent counters;
 };
@@ -69,6 +70,18 @@ struct ppu_input_range {
 };
 
 void ppu_inputs_free(struct ppu_inputs *inputs);
+
+/* Takes the inputs of one process off the front of `rest`, which is sorted by process. */
+static inline struct ppu_input_range ppu_cut_process(struct ppu_input_range *rest)
+{
+    struct ppu_input_range first = {rest->items, 0};
+    while (first.count < rest->count &&
+           first.items[first.count]->process == first.items[0]->process) {
+        first.count++;
+    }
+    *rest = (struct ppu_input_range){rest->items + first.count, rest->count - first.count};
+    return first;
+}
 
 /* Tells whether the input is an amount whose meaning no other input can change. Then it can be
  * added to its sum at once. */

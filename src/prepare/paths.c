@@ -9,12 +9,8 @@ enum { MOST_COMPONENTS = 16, MOST_WORDS = 12 };
 /* An ending tells only how a file is stored, which may change at any time. */
 static struct ppu_bytes without_endings(struct ppu_bytes path)
 {
-    for (const char *dot; (dot = memrchr(path.data, '.', path.size));) {
-        size_t size = (size_t)(dot - path.data);
-        if (!ppu_is_one_of(ppu_bytes_skip(path, size + 1), "gz zst lz4 pb pprof prof out txt")) {
-            break;
-        }
-        path.size = size;
+    while (ppu_ends_in_one_of(path, ".gz .zst .lz4 .pb .pprof .prof .out .txt")) {
+        ppu_bytes_cut_last(&path, '.');
     }
     return path;
 }

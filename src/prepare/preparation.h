@@ -38,13 +38,14 @@ struct ppu_preparation {
     const struct ppu_observer *observer;
     struct ppu_source_log *source_log;
     struct ppu_repeats *repeats;
-    struct ppu_symbolizer *symbolizer;
+    struct ppu_symbolizer *symbolizer; /* The preparation of a base borrows it. */
     struct ppu_read_options read;
     size_t jobs;
     bool is_of_base;                /* Its results are the bases of another, and are not refined. */
     struct ppu_finished_list bases; /* They are borrowed. */
     uint64_t base_id;               /* A profile less another base is another input. */
 
+    struct ppu_walk *walk; /* The inputs borrow from it. */
     struct ppu_inputs inputs;
     struct ppu_spool spool;
     /* These are the sums of the amounts that are added as they are read, by ppu_group_hash. */
@@ -102,15 +103,13 @@ static inline const struct ppu_notes *ppu_guarded_notes(struct ppu_named_notes *
 }
 
 /* refine.c: subtracts the base, names addresses and trims. */
-ppu_status ppu_refine(const struct ppu_preparation *preparation, const struct ppu_series *series,
-                      struct ppu_profile **profile, const char *name, const struct ppu_notes *notes,
-                      struct ppu_error *err) PPU_MUST_CHECK;
+ppu_status ppu_refine(const struct ppu_preparation *preparation, struct ppu_finished *finished,
+                      const char *name, const struct ppu_notes *notes, struct ppu_error *err)
+    PPU_MUST_CHECK;
 /* Chooses the column to show, and warns if the result cannot be true. */
 ppu_status ppu_check_finished(const struct ppu_preparation *preparation,
                               struct ppu_finished *finished, const struct ppu_notes *notes,
                               struct ppu_error *err) PPU_MUST_CHECK;
-/* Gives the number of sources in the base that ppu_refine subtracts. */
-size_t ppu_base_count(const struct ppu_preparation *preparation, const struct ppu_series *series);
 
 /* explain.c: says in one note how the contributions of a group were combined. */
 ppu_status ppu_explain(const struct ppu_contributions *group, const struct ppu_combiner *combiner,
@@ -210,8 +209,7 @@ ppu_status ppu_classify(struct ppu_preparation *preparation, struct ppu_source_f
                         struct ppu_loaded *loaded, struct ppu_inputs *inputs, struct ppu_error *err)
     PPU_MUST_CHECK;
 
-/* gather.c: reads every source into `inputs`. `*walk` must be freed after those are used. */
-ppu_status ppu_gather(struct ppu_preparation *preparation, struct ppu_walk **walk,
-                      struct ppu_error *err) PPU_MUST_CHECK;
+/* gather.c: reads every source into `inputs`. */
+ppu_status ppu_gather(struct ppu_preparation *preparation, struct ppu_error *err) PPU_MUST_CHECK;
 
 #endif

@@ -39,13 +39,16 @@ static void drop_preparation(struct ppu_preparation *preparation)
     ppu_spool_free(&preparation->spool);
     free(preparation->needs.items);
     ppu_map_free(&preparation->objects_to_fetch_again);
+    ppu_walk_free(preparation->walk);
+    if (!preparation->is_of_base) {
+        ppu_symbolizer_free(preparation->symbolizer);
+    }
 }
 
-static ppu_status gather_and_finish(struct ppu_preparation *preparation, struct ppu_walk **walk,
-                                    struct ppu_error *err)
+static ppu_status gather_and_finish(struct ppu_preparation *preparation, struct ppu_error *err)
 {
     PPU_AUTO_ARRAY struct ppu_contributions contributions = {0};
-    PPU_TRY(ppu_gather(preparation, walk, err));
+    PPU_TRY(ppu_gather(preparation, err));
     PPU_TRY(ppu_group(preparation, preparation->inputs, &contributions, err));
     PPU_TRY(ppu_record_needs(preparation, &contributions, err));
     return ppu_finish_groups(preparation, &contributions, err);
@@ -69,21 +72,19 @@ static ppu_status prepare_bases(struct ppu_preparation *preparation,
     struct ppu_prepare_job job = {&sources, .type = preparation->job->type};
     struct ppu_consumer consumer = {bases, preparation->consumer->uploads,
                                     .commit = ppu_finished_list_add};
-    PPU_AUTO(ppu_walk_drop) struct ppu_walk *walk = NULL;
     PPU_AUTO(drop_preparation) struct ppu_preparation of_base = *preparation;
     of_base.options = &options;
     of_base.job = &job;
     of_base.consumer = &consumer;
     of_base.is_of_base = true;
-    PPU_TRY_AT(gather_and_finish(&of_base, &walk, err), err, "%s", flag);
+    PPU_TRY_AT(gather_and_finish(&of_base, err), err, "%s", flag);
     preparation->bases = *bases;
     preparation->base_id = of_base.id_sum;
     preparation->other_file_count = of_base.other_file_count;
     return bases->count ? PPU_OK : ppu_fail(err, PPU_FAILED, NULL, "%s: found no profile", flag);
 }
 
-static ppu_status conclude(const struct ppu_preparation *preparation, const struct ppu_walk *walk,
-                           struct ppu_error *err)
+static ppu_status conclude(const struct ppu_preparation *preparation, struct ppu_error *err)
 {
     const struct ppu_sources *sources = preparation->job->sources;
     bool has_error = preparation->source_log->error_count > 0;
@@ -96,7 +97,7 @@ static ppu_status conclude(const struct ppu_preparation *preparation, const stru
         (preparation->job->journal && preparation->inputs.count && !has_error)) {
         return PPU_OK;
     }
-    if (ppu_walk_left_any(walk)) {
+    if (ppu_walk_left_any(preparation->walk)) {
         ppu_note(&preparation->observer->notes, "no profile is in this shard's share");
         return PPU_OK;
     }
@@ -111,22 +112,13 @@ static ppu_status conclude(const struct ppu_preparation *preparation, const stru
     return PPU_FAILED;
 }
 
-static void drop_symbolizer(struct ppu_symbolizer **symbolizer)
-{
-    ppu_symbolizer_free(*symbolizer);
-}
-
 ppu_status ppu_prepare(const struct ppu_prepare_options *options, const struct ppu_prepare_job *job,
                        const struct ppu_consumer *consumer, const struct ppu_observer *observer,
                        struct ppu_source_log *source_log, struct ppu_error *err)
 {
     PPU_TRY(ppu_prepare_check(options, job->sources, err));
     PPU_AUTO_BUFFER ior_names = {0};
-    PPU_AUTO(ppu_walk_drop) struct ppu_walk *walk = NULL;
-    PPU_AUTO(drop_symbolizer) struct ppu_symbolizer *symbolizer = NULL;
     PPU_AUTO(ppu_finished_list_free) struct ppu_finished_list bases = {0};
-    PPU_AUTO(ppu_repeats_sum_up)
-    struct ppu_repeats repeats = {.out = &observer->notes, .lock = PTHREAD_MUTEX_INITIALIZER};
     PPU_AUTO(drop_preparation)
     struct ppu_preparation preparation = {.options = options,
                                           .job = job,
@@ -135,9 +127,10 @@ ppu_status ppu_prepare(const struct ppu_prepare_options *options, const struct p
                                           .source_log = source_log,
                                           .read = options->read,
                                           .jobs = options->jobs ? options->jobs : ppu_core_count(),
-                                          .repeats = &repeats,
                                           .skip_lock = PTHREAD_MUTEX_INITIALIZER};
-    preparation.read.type = job->type;
+    PPU_AUTO(ppu_repeats_sum_up)
+    struct ppu_repeats repeats = {.out = &observer->notes, .lock = PTHREAD_MUTEX_INITIALIZER};
+    preparation.repeats = &repeats;
     preparation.read.has_no_handler_frames = ppu_is_recording(&preparation);
     if (options->ior_names_file) {
         PPU_TRY(ppu_file_read(options->ior_names_file, LARGEST_NAME_TABLE, &ior_names,
@@ -145,11 +138,10 @@ ppu_status ppu_prepare(const struct ppu_prepare_options *options, const struct p
         preparation.read.ior_names = ppu_buffer_bytes(&ior_names);
         PPU_TRY(ppu_read_options_check(&preparation.read, err));
     }
-    PPU_TRY(ppu_symbolizer_new(&options->refine.symbolize, &symbolizer, err));
-    preparation.symbolizer = symbolizer;
-    preparation.read.binary_finder =
-        (struct ppu_binary_finder){ppu_symbolizer_find_binary, ppu_symbolizer_preload, symbolizer};
+    PPU_TRY(ppu_symbolizer_new(&options->refine.symbolize, &preparation.symbolizer, err));
+    preparation.read.binary_finder = (struct ppu_binary_finder){
+        ppu_symbolizer_find_binary, ppu_symbolizer_preload, preparation.symbolizer};
     PPU_TRY(prepare_bases(&preparation, &bases, err));
-    PPU_TRY(gather_and_finish(&preparation, &walk, err));
-    return conclude(&preparation, walk, err);
+    PPU_TRY(gather_and_finish(&preparation, err));
+    return conclude(&preparation, err);
 }

@@ -28,11 +28,6 @@ struct search {
     uint32_t process_count;
 };
 
-static struct ppu_input_range slice(struct ppu_input_range range, size_t start, size_t end)
-{
-    return (struct ppu_input_range){range.items + start, end - start};
-}
-
 static int compare_times(const struct ppu_input *a, const struct ppu_input *b)
 {
     int order = PPU_COMPARE(a->evidence.taken, b->evidence.taken);
@@ -319,15 +314,6 @@ static bool divide_by_path(struct search *search, struct ppu_input_range range, 
     return search->status == PPU_OK;
 }
 
-static size_t end_of_process(struct ppu_input_range range, size_t start)
-{
-    size_t end = start + 1;
-    while (end < range.count && range.items[end]->process == range.items[start]->process) {
-        end++;
-    }
-    return end;
-}
-
 /* Leaves the snapshots without a process: as counters, which are refused, or as amounts, which add
  * up. */
 static void mark_all(struct ppu_input_range range, bool is_counter)
@@ -352,9 +338,8 @@ static void tell_apart(struct search *search, struct ppu_input_range range, unsi
         mark_all(range, false);
     } else if (!is_one_process && depth < MOST_NESTED_PARTS &&
                divide_by_path(search, range, breaks)) {
-        for (size_t start = 0, end; start < range.count; start = end) {
-            end = end_of_process(range, start);
-            tell_apart(search, slice(range, start, end), depth + 1);
+        while (range.count) {
+            tell_apart(search, ppu_cut_process(&range), depth + 1);
         }
     } else if (is_one_process || is_series || is_settled(trace(search, range), depth > 0)) {
         cut_at_breaks(search, range);
@@ -415,9 +400,8 @@ ppu_status ppu_tell_processes_apart(struct ppu_preparation *preparation,
     }
     struct search search = {preparation, number_by_evidence(preparation, counters, err), err, 0};
     PPU_SORT(counters, compare_by_process);
-    for (size_t start = 0, end; start < counters.count && search.status == PPU_OK; start = end) {
-        end = end_of_process(counters, start);
-        tell_apart(&search, slice(counters, start, end), 0);
+    while (counters.count && search.status == PPU_OK) {
+        tell_apart(&search, ppu_cut_process(&counters), 0);
     }
     return search.status;
 }

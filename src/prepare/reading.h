@@ -10,7 +10,6 @@ enum { PPU_MOST_FORMATS = 32 };
 
 struct ppu_reading {
     struct ppu_preparation *preparation;
-    struct ppu_walk *walk;
     pthread_rwlock_t sums_lock;
     bool has_history;   /* The journal has entries. */
     bool skips_objects; /* The journal may say that an object need not be fetched. */
@@ -22,10 +21,10 @@ struct ppu_reading {
 
     /* Only the thread that commits the files uses these. */
     size_t done;
-    struct ppu_identities identities;
+    struct ppu_identities *identities;
     const char *formats[PPU_MOST_FORMATS];
     const struct ppu_deployment *only_deployment; /* A base suits only one deployment. */
-    struct ppu_guess first_guess;                 /* -type suits only inputs of one type. */
+    enum ppu_type first_guess;                    /* -type suits only inputs of one type. */
     const char *first_guessed_name;
     const char *last_profile; /* This names the last file that was, or may have been, a profile. */
     size_t copy_count;

@@ -23,17 +23,11 @@ static const struct ppu_finished *base_for(const struct ppu_preparation *prepara
     return found;
 }
 
-size_t ppu_base_count(const struct ppu_preparation *preparation, const struct ppu_series *series)
-{
-    const struct ppu_finished *base = base_for(preparation, series);
-    return base ? base->sources.count : 0;
-}
-
 static ppu_status subtract_base(const struct ppu_preparation *preparation,
-                                const struct ppu_series *series, struct ppu_profile **profile,
-                                const char *name, const struct ppu_notes *notes,
-                                struct ppu_error *err)
+                                struct ppu_finished *finished, const char *name,
+                                const struct ppu_notes *notes, struct ppu_error *err)
 {
+    const struct ppu_series *series = &finished->series;
     const struct ppu_finished *base = base_for(preparation, series);
     if (!base) {
         const struct ppu_finished *other = &preparation->bases.items[0];
@@ -45,7 +39,7 @@ static ppu_status subtract_base(const struct ppu_preparation *preparation,
                         ppu_type_name(other->series.type));
     }
     if (ppu_type_has_counters(series->type) &&
-        !(*profile)->duration_nanos != !base->profile->duration_nanos) {
+        !finished->profile->duration_nanos != !base->profile->duration_nanos) {
         return ppu_fail(err, PPU_BAD_PROFILE,
                         "name the base among the sources, which then give their growth since it",
                         "it counts %s, but the base %s counts %s",
@@ -58,8 +52,9 @@ static ppu_status subtract_base(const struct ppu_preparation *preparation,
                                   .label_base = preparation->options->refine.diff_base.count > 0,
                                   .normalize = preparation->options->refine.normalize};
     PPU_AUTO_PROFILE *difference = NULL;
-    PPU_TRY(ppu_profile_subtract(*profile, base->profile, &how, &difference, notes, err));
-    PPU_SWAP(*profile, difference);
+    PPU_TRY(ppu_profile_subtract(finished->profile, base->profile, &how, &difference, notes, err));
+    PPU_SWAP(finished->profile, difference);
+    finished->base_count = base->sources.count;
     return PPU_OK;
 }
 
@@ -162,14 +157,14 @@ ppu_status ppu_check_finished(const struct ppu_preparation *preparation,
     return ppu_profile_check(finished->profile, err);
 }
 
-ppu_status ppu_refine(const struct ppu_preparation *preparation, const struct ppu_series *series,
-                      struct ppu_profile **profile, const char *name, const struct ppu_notes *notes,
-                      struct ppu_error *err)
+ppu_status ppu_refine(const struct ppu_preparation *preparation, struct ppu_finished *finished,
+                      const char *name, const struct ppu_notes *notes, struct ppu_error *err)
 {
     const struct ppu_refine_options *options = &preparation->options->refine;
     const struct ppu_capture *capture = &preparation->job->capture;
+    struct ppu_profile **profile = &finished->profile;
     if (preparation->bases.count) {
-        PPU_TRY(subtract_base(preparation, series, profile, name, notes, err));
+        PPU_TRY(subtract_base(preparation, finished, name, notes, err));
     }
     ppu_namesakes_agree(*profile);
     PPU_TRY(ppu_symbolize(preparation->symbolizer, *profile, notes, err));

@@ -87,5 +87,4 @@ void ppu_repeats_sum_up(struct ppu_repeats *repeats)
                      kind->count - MOST_SHOWN, kind->example);
         }
     }
-    repeats->kind_count = 0;
 }

@@ -56,7 +56,7 @@ bool ppu_name_promises_a_profile(const char *path, enum ppu_content content)
     const char *base = ppu_source_base_name(path);
     struct ppu_bytes name = ppu_bytes_of(base);
     if (ppu_ends_in_one_of(name, ".gz .zst .lz4 .xz .bz2 .br")) {
-        name.size = (size_t)(strrchr(base, '.') - base);
+        ppu_bytes_cut_last(&name, '.');
     }
     /* curl -O names a file after Go's endpoint, but /etc/profile and C++'s <mutex> are text. */
     bool is_endpoint = content != PPU_CONTENT_TEXT &&
