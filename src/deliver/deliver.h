@@ -54,7 +54,7 @@ struct ppu_destination {
     const struct ppu_sink *remote;     /* This is the last of `sinks`, which calls the API. */
     struct ppu_sinks sinks;
     struct ppu_journal *journal; /* It is NULL if there is none. */
-    char *default_journal_path;
+    struct ppu_path default_journal_path;
     bool must_record_version; /* A named journal gets `version` with the first batch. */
     struct ppu_map times; /* For each service and microsecond, this has a mask of the types sent. */
     int64_t last_fresh_time;

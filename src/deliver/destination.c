@@ -5,17 +5,6 @@
 
 enum { LONGEST_TRACE_NAME = 200 };
 
-struct labels {
-    struct ppu_pairs pairs;
-    struct ppu_arena names;
-};
-
-static void drop_labels(struct labels *labels)
-{
-    free(labels->pairs.items);
-    ppu_arena_free(&labels->names);
-}
-
 static ppu_status add_label(struct ppu_pairs *labels, struct ppu_pair label, struct ppu_error *err)
 {
     for (size_t i = 0; i < labels->count; i++) {
@@ -26,16 +15,20 @@ static ppu_status add_label(struct ppu_pairs *labels, struct ppu_pair label, str
     return PPU_PUSH(*labels, label) ? PPU_OK : ppu_out_of_memory(err);
 }
 
-static ppu_status collect_labels(const struct ppu_deployment_options *options, const char *version,
-                                 struct labels *labels, struct ppu_error *err)
+static ppu_status settle_deployment(struct ppu_destination *destination, const char *version,
+                                    struct ppu_error *err)
 {
+    const struct ppu_deployment_options *options = &destination->options->deployment;
+    PPU_TRY(ppu_service_check(options->service, err));
+    PPU_AUTO_ARRAY struct ppu_pairs labels = {0};
     const struct ppu_pair usual[] = {
         {"version", version}, {"zone", options->zone}, {"language", options->language}};
     for (size_t i = 0; i < PPU_COUNT(usual); i++) {
         if (usual[i].value && *usual[i].value) {
-            PPU_TRY(add_label(&labels->pairs, usual[i], err));
+            PPU_TRY(add_label(&labels, usual[i], err));
         }
     }
+    PPU_AUTO(ppu_names_free) struct ppu_names names = {0};
     for (size_t i = 0; i < options->labels.count; i++) {
         const char *text = options->labels.items[i];
         const char *equals = strchr(text, '=');
@@ -43,31 +36,20 @@ static ppu_status collect_labels(const struct ppu_deployment_options *options, c
             return ppu_fail(err, PPU_USAGE, "for example -label branch=main",
                             "-label: \"%s\" is not NAME=VALUE", text);
         }
-        const char *name =
-            ppu_arena_copy(&labels->names, (struct ppu_bytes){text, (size_t)(equals - text)});
-        if (name && strcmp(name, "version") == 0) {
+        if (ppu_bytes_starts(ppu_bytes_of(text), "version=")) {
             return ppu_fail(err, PPU_USAGE, "use -service_version",
                             "-label cannot set the version");
         }
-        if (!name) {
+        if (!ppu_names_adopt(&names, ppu_strndup(text, (size_t)(equals - text)))) {
             return ppu_out_of_memory(err);
         }
-        PPU_TRY(add_label(&labels->pairs, (struct ppu_pair){name, equals + 1}, err));
+        PPU_TRY(add_label(&labels, (struct ppu_pair){names.items[i], equals + 1}, err));
     }
-    return ppu_labels_check(&labels->pairs, err);
-}
-
-static ppu_status settle_deployment(struct ppu_destination *destination, const char *version,
-                                    struct ppu_error *err)
-{
-    const struct ppu_deployment_options *options = &destination->options->deployment;
-    PPU_AUTO(drop_labels) struct labels labels = {0};
-    PPU_TRY(ppu_service_check(options->service, err));
-    PPU_TRY(collect_labels(options, version, &labels, err));
+    PPU_TRY(ppu_labels_check(&labels, err));
     destination->version = version;
     destination->deployment = ppu_deployments_intern(
         &destination->deployments,
-        &(struct ppu_deployment){.service = options->service, .labels = labels.pairs});
+        &(struct ppu_deployment){.service = options->service, .labels = labels});
     return destination->deployment ? PPU_OK : ppu_out_of_memory(err);
 }
 
@@ -119,7 +101,6 @@ void ppu_destination_close(struct ppu_destination *destination)
     ppu_journal_close(destination->journal);
     ppu_connection_close(destination->connection);
     ppu_deployments_free(&destination->deployments);
-    free(destination->default_journal_path);
     ppu_map_free(&destination->times);
 }
 

@@ -1,7 +1,6 @@
 /* Opens the journal of a run: the one that -journal names, or else a default one in the state
  * folder. A named journal must work, but a run goes on without a default one. */
 #include "deliver/steps.h"
-#include "journal/state.h"
 #include "store/store.h"
 
 #include <inttypes.h>
@@ -51,9 +50,9 @@ static ppu_status forget_what_the_store_lacks(struct ppu_journal *journal, const
         return err->status;
     }
     for (size_t i = 0; i < stems.count; i++) {
-        const char *dash = strrchr(stems.items[i], '-');
-        size_t size = dash ? (size_t)(dash - stems.items[i]) : 0;
-        if (!ppu_map_put(&stored.starts, ppu_hash_bytes(stems.items[i], size, 0), 1)) {
+        struct ppu_bytes start = ppu_bytes_of(stems.items[i]);
+        ppu_bytes_cut_last(&start, '-');
+        if (!ppu_map_put(&stored.starts, ppu_hash_text(start, 0), 1)) {
             return ppu_out_of_memory(err);
         }
     }
@@ -76,11 +75,6 @@ static ppu_status check_shard_count(struct ppu_journal *journal, const char *pat
                     path, *recorded, PPU_MAX(count, 1u));
 }
 
-static void drop_journal(struct ppu_journal **journal)
-{
-    ppu_journal_close(*journal);
-}
-
 /* A task that a larger number of shards adds has no journal yet, so it asks that of task 0. */
 static ppu_status settle_shards(const struct ppu_destination *destination,
                                 struct ppu_journal_options of_first, struct ppu_error *err)
@@ -93,11 +87,14 @@ static ppu_status settle_shards(const struct ppu_destination *destination,
         return PPU_OK;
     }
     if (options->journal_of_first_shard) {
-        PPU_AUTO(drop_journal) struct ppu_journal *first = NULL;
+        struct ppu_journal *first = NULL;
         of_first.path = options->journal_of_first_shard;
         of_first.read_only = true;
         PPU_TRY(ppu_journal_open(&of_first, &first, err));
-        PPU_TRY(check_shard_count(first, of_first.path, options->shard_count, &recorded, err));
+        ppu_status status =
+            check_shard_count(first, of_first.path, options->shard_count, &recorded, err);
+        ppu_journal_close(first);
+        PPU_TRY(status);
     }
     struct ppu_short_text count;
     snprintf(count.text, sizeof count.text, "%" PRIu32, options->shard_count);
@@ -115,7 +112,7 @@ static ppu_status open_default(struct ppu_destination *destination,
     ppu_status status =
         ppu_journal_state_path(journal->kind, options->journal_key, journal->read_only,
                                &destination->default_journal_path, err);
-    journal->path = destination->default_journal_path;
+    journal->path = destination->default_journal_path.text;
     if (status == PPU_OK) {
         status = ppu_journal_open(journal, &destination->journal, err);
     }

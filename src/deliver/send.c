@@ -1,6 +1,6 @@
 /* Sends each upload to the local sinks and then to the remote one, up to -parallel at once.
  *
- * An attempt goes into the journal before the request, and its outcome after the answer. So a run
+ * An entry goes into the journal before the request, and its outcome after the answer. So a run
  * that dies in between leaves it in doubt, and never unrecorded. A failure ends the remote uploads,
  * unless -keep_going applies, but the local sinks still get the rest. */
 #include "base/ordered.h"
@@ -62,11 +62,11 @@ static ppu_status send_locally(const struct ppu_destination *destination, struct
     return status;
 }
 
-/* Records the attempt before it is made. A run beside this one may have begun on the same upload
+/* Records the entry before the request. A run beside this one may have begun on the same upload
  * since it was planned, and then this one takes that run's time, so that only one is stored. */
-static ppu_status record_attempt(struct sending *sending, struct ppu_upload *upload,
-                                 struct ppu_request *request, struct ppu_journal_entry *entry,
-                                 struct ppu_error *err)
+static ppu_status record_entry(struct sending *sending, struct ppu_upload *upload,
+                               struct ppu_request *request, struct ppu_journal_entry *entry,
+                               struct ppu_error *err)
 {
     const struct ppu_destination *destination = sending->destination;
     while (upload->state != PPU_UPLOAD_ARRIVED_BEFORE) {
@@ -93,7 +93,7 @@ static ppu_status record_outcome(const struct ppu_destination *destination,
     if (!entry || (!has_arrived && result->may_have_arrived)) {
         return PPU_OK;
     }
-    /* The attempt before may have had more inputs. They are due again if the time was still free,
+    /* The entry before may have had more inputs. They are due again if the time was still free,
      * and have arrived if it was taken at once. After a lost reply, neither is known. */
     bool is_resent = has_arrived && upload->entry_in_doubt;
     if (is_resent && !result->time_is_taken) {
@@ -107,17 +107,17 @@ static ppu_status record_outcome(const struct ppu_destination *destination,
                               has_arrived ? PPU_OUTCOME_ARRIVED : PPU_OUTCOME_NOT_ARRIVED, err);
 }
 
-/* Makes one attempt: a call with its retries, under the time that the upload has now. Sets the
- * upload's state. */
-static ppu_status attempt(struct sending *sending, struct ppu_upload *upload,
-                          struct ppu_request *request, struct ppu_send_result *result,
-                          struct ppu_error *err)
+/* Sends the upload under the time that it has now, as one entry of the journal. The call may take
+ * several attempts. Sets the upload's state. */
+static ppu_status send_once(struct sending *sending, struct ppu_upload *upload,
+                            struct ppu_request *request, struct ppu_send_result *result,
+                            struct ppu_error *err)
 {
     const struct ppu_destination *destination = sending->destination;
     const struct ppu_sink *remote = destination->remote;
     struct ppu_journal_entry entry = {0};
     *result = (struct ppu_send_result){0};
-    PPU_TRY(record_attempt(sending, upload, request, &entry, err));
+    PPU_TRY(record_entry(sending, upload, request, &entry, err));
     if (upload->state == PPU_UPLOAD_ARRIVED_BEFORE) {
         return PPU_OK;
     }
@@ -175,7 +175,7 @@ static ppu_status upload_at_free_time(struct sending *sending, struct ppu_upload
                                       struct ppu_request *request, struct ppu_send_result *result,
                                       struct ppu_error *err)
 {
-    ppu_status status = attempt(sending, upload, request, result, err);
+    ppu_status status = send_once(sending, upload, request, result, err);
     if (status == PPU_OK || !result->time_is_taken) {
         return status;
     }
@@ -192,7 +192,7 @@ static ppu_status upload_at_free_time(struct sending *sending, struct ppu_upload
     for (unsigned steps = 0; status != PPU_OK && result->time_is_taken;) {
         PPU_TRY_AT(restamp(sending, upload, &steps, err), err, "found no free time");
         PPU_TRY(ppu_request_make(sending->batch, upload, request, err));
-        status = attempt(sending, upload, request, result, err);
+        status = send_once(sending, upload, request, result, err);
     }
     pthread_mutex_lock(&sending->lock);
     sending->collisions += status == PPU_OK;

@@ -20,7 +20,7 @@ struct ppu_upload {
     const struct ppu_deployment *deployment; /* It is sent under this one, which the list owns. */
     struct ppu_series series; /* It was prepared as this, which is valid only while the batch is. */
     enum ppu_upload_state state;
-    uint32_t attempts;
+    uint32_t attempts; /* The API was called so often for it, retries included. */
     size_t size;
     int64_t time_nanos;
     int64_t duration_nanos;

@@ -6,9 +6,8 @@
  *
  * Version 2 lists the files of each upload. Version 1 has one digest of them all, so its entry can
  * only be recognized once this run has grouped the same files. */
-#include "journal/earlier.h"
-
 #include "base/text.h"
+#include "journal/records.h"
 
 #include <stdio.h>
 
@@ -24,9 +23,8 @@ struct file_of_input {
 
 struct ppu_earlier_records {
     uint32_t send_count;
-    struct ppu_map entry_by_file; /* Only version 2 fills this. */
-    PPU_ARRAY(struct upload_of_version_1) uploads;
-    struct ppu_map upload_by_digest;
+    struct ppu_map entry_by_file;                        /* Only version 2 fills this. */
+    PPU_KEYED_ARRAY(struct upload_of_version_1) uploads; /* digest_key finds each. */
     PPU_ARRAY(struct file_of_input) files;
     struct ppu_map file_by_id;
     struct ppu_map occurrences; /* Both versions numbered what had equal digests. */
@@ -36,8 +34,7 @@ void ppu_earlier_free(struct ppu_earlier_records *earlier)
 {
     if (earlier) {
         ppu_map_free(&earlier->entry_by_file);
-        free(earlier->uploads.items);
-        ppu_map_free(&earlier->upload_by_digest);
+        ppu_keyed_free(&earlier->uploads);
         free(earlier->files.items);
         ppu_map_free(&earlier->file_by_id);
         ppu_map_free(&earlier->occurrences);
@@ -114,7 +111,6 @@ static enum ppu_variant cut_variant(struct ppu_bytes *service, enum ppu_type typ
 static ppu_status take_version_1(struct ppu_journal *journal, struct ppu_bytes rest, bool is_done,
                                  struct ppu_error *err)
 {
-    struct ppu_earlier_records *earlier = journal->earlier;
     uint64_t time, occurrence;
     bool has_time = ppu_cut_number(&rest, ' ', 10, &time);
     struct ppu_bytes hex = ppu_bytes_cut(&rest, ' ');
@@ -127,20 +123,19 @@ static ppu_status take_version_1(struct ppu_journal *journal, struct ppu_bytes r
     enum ppu_variant variant = PPU_VARIANT_NONE;
     do {
         uint64_t series_key = ppu_series_key(ppu_hash_text(sink, 0), service, entry.type);
-        uint64_t key = digest_key(series_key, hex, occurrence);
-        uint32_t position = (uint32_t)earlier->uploads.count;
-        if (!ppu_map_get(&earlier->upload_by_digest, key, &position)) {
+        struct upload_of_version_1 *upload =
+            PPU_FIND_OR_PUSH(journal->earlier->uploads, digest_key(series_key, hex, occurrence),
+                             (struct upload_of_version_1){0, variant});
+        if (!upload) {
+            return ppu_out_of_memory(err);
+        }
+        if (!upload->entry) {
             entry.is_set_apart = variant != PPU_VARIANT_NONE;
             PPU_TRY(ppu_records_add_entry(journal, sink, service, entry, err));
-            struct upload_of_version_1 upload = {(uint32_t)journal->entries.count, variant};
-            if (!PPU_PUSH(earlier->uploads, upload) ||
-                !ppu_map_put(&earlier->upload_by_digest, key, position)) {
-                return ppu_out_of_memory(err);
-            }
+            upload->entry = (uint32_t)journal->entries.count;
         }
         if (is_done) {
-            journal->entries.items[earlier->uploads.items[position].entry - 1].entry.outcome =
-                PPU_OUTCOME_ARRIVED;
+            journal->entries.items[upload->entry - 1].entry.outcome = PPU_OUTCOME_ARRIVED;
         }
     } while (!variant && (variant = cut_variant(&service, entry.type)));
     return PPU_OK;
@@ -176,22 +171,13 @@ static struct hex hex_of(const struct ppu_digest *digest)
     return hex;
 }
 
-/* Returns how often the key has now occurred, or 0 when out of memory. */
-static uint32_t count_occurrence(struct ppu_earlier_records *earlier, uint64_t key)
-{
-    uint32_t count = ppu_map_value(&earlier->occurrences, key);
-    return ppu_map_put(&earlier->occurrences, key, count + 1) ? count + 1 : 0;
-}
-
 /* Version 2 did not say how a counter was sent, so all its growth so far counts as sent. */
 static ppu_status adopt(struct ppu_journal *journal, uint64_t series_key, uint64_t digest,
                         bool has_base, const struct ppu_input_in_file *input, struct ppu_error *err)
 {
     const struct ppu_map *entries = &journal->earlier->entry_by_file;
     struct ppu_input_ref ref = input->ref;
-    uint32_t entry = 0;
-    uint32_t later_entry = 0;
-    ppu_map_get(entries, file_key(digest, input->part, has_base), &entry);
+    uint32_t entry = ppu_map_value(entries, file_key(digest, input->part, has_base));
     ref.span.baseline = PPU_UNKNOWN_BASELINE;
     if (ppu_records_find(journal, series_key, ref.id)) {
         return PPU_OK;
@@ -202,7 +188,7 @@ static ppu_status adopt(struct ppu_journal *journal, uint64_t series_key, uint64
     }
     /* A baseline's span must reach past it, for the case that the later snapshot is gone. It is
      * filed under another id, since the snapshot itself was not part of that upload. */
-    ppu_map_get(entries, file_key(digest, 0, false), &later_entry);
+    uint32_t later_entry = ppu_map_value(entries, file_key(digest, 0, false));
     ref.span.baseline = ref.id;
     ref.id = ~ref.id;
     ref.span.from_nanos = ref.span.to_nanos++;
@@ -224,11 +210,13 @@ ppu_status ppu_journal_recognize_file(struct ppu_journal *journal, const struct 
     PPU_JOURNAL_LOCK(journal);
     struct ppu_earlier_records *earlier = journal->earlier;
     struct hex hex = hex_of(digest);
-    uint32_t occurrence = count_occurrence(
-        earlier, ppu_hash_text(ppu_digest_bytes(digest), (uintptr_t)inputs->series.deployment));
+    uint64_t key = ppu_hash_text(ppu_digest_bytes(digest), (uintptr_t)inputs->series.deployment);
+    uint32_t occurrence = ppu_map_value(&earlier->occurrences, key) + 1;
+    if (!ppu_map_put(&earlier->occurrences, key, occurrence)) {
+        return ppu_out_of_memory(err);
+    }
     for (const struct ppu_input_in_file *input = inputs; input < inputs + count; input++) {
-        if (!occurrence ||
-            !ppu_map_put(&earlier->file_by_id, input->ref.id, (uint32_t)earlier->files.count) ||
+        if (!ppu_map_put(&earlier->file_by_id, input->ref.id, (uint32_t)earlier->files.count) ||
             !PPU_PUSH(earlier->files, (struct file_of_input){*digest, input->time_nanos})) {
             return ppu_out_of_memory(err);
         }
@@ -255,9 +243,7 @@ static int compare_times(const void *left, const void *right)
 static bool is_recognized(const struct ppu_journal *journal, uint32_t entry)
 {
     const struct ppu_entry_record *record = &journal->entries.items[entry - 1];
-    uint64_t series_key =
-        ppu_series_key(record->sink, ppu_bytes_of(record->entry.service), record->entry.type);
-    uint32_t last = ppu_records_entry_at(journal, series_key, record->entry.time_nanos);
+    uint32_t last = ppu_records_entry_at(journal, record->series_key, record->entry.time_nanos);
     return journal->entries.items[last - 1].entry.number != 0;
 }
 
@@ -271,14 +257,13 @@ static ppu_status find_upload(const struct ppu_journal *journal, uint64_t series
         PPU_TRY(ppu_digest_extend(&digest, ppu_digest_bytes(&files[i]->digest), err));
     }
     struct hex hex = hex_of(&digest);
-    uint32_t position;
-    for (uint64_t occurrence = 1;
-         !*entry &&
-         ppu_map_get(&journal->earlier->upload_by_digest,
-                     digest_key(series_key, ppu_bytes_of(hex.text), occurrence), &position);
-         occurrence++) {
-        uint32_t found = journal->earlier->uploads.items[position].entry;
-        *entry = is_recognized(journal, found) ? 0 : found;
+    for (uint64_t occurrence = 1; !*entry; occurrence++) {
+        const struct upload_of_version_1 *upload = PPU_FIND(
+            journal->earlier->uploads, digest_key(series_key, ppu_bytes_of(hex.text), occurrence));
+        if (!upload) {
+            break;
+        }
+        *entry = is_recognized(journal, upload->entry) ? 0 : upload->entry;
     }
     return PPU_OK;
 }
@@ -331,14 +316,14 @@ bool ppu_journal_has_unknown_upload(struct ppu_journal *journal, const struct pp
     }
     bool has = false;
     PPU_JOURNAL_LOCK(journal);
-    uint64_t sink = ppu_main_sink_hash(journal);
+    uint64_t series_key =
+        ppu_series_key(ppu_main_sink_hash(journal), ppu_service_of(series), series->type);
     for (size_t i = 0; i < journal->earlier->uploads.count && !has; i++) {
         struct upload_of_version_1 upload = journal->earlier->uploads.items[i];
         const struct ppu_entry_record *record = &journal->entries.items[upload.entry - 1];
-        has = record->sink == sink && record->entry.type == series->type &&
-              record->entry.time_nanos >= from_nanos && record->entry.time_nanos < to_nanos &&
+        has = record->series_key == series_key && record->entry.time_nanos >= from_nanos &&
+              record->entry.time_nanos < to_nanos &&
               (!upload.variant || upload.variant == series->variant) && !record->is_absent &&
-              ppu_bytes_is(ppu_service_of(series), record->entry.service) &&
               !is_recognized(journal, upload.entry);
     }
     return has;

@@ -2,7 +2,7 @@
  * drops its old entries as it closes, and a named one keeps them all. */
 #include "base/text.h"
 #include "cloud/api.h"
-#include "journal/earlier.h"
+#include "journal/records.h"
 
 #include <unistd.h>
 
@@ -188,9 +188,16 @@ struct ppu_sent ppu_journal_look_up(struct ppu_journal *journal, const struct pp
 static struct ppu_journal_entry find(const struct ppu_journal *journal, size_t sink,
                                      struct ppu_bytes service, enum ppu_type type, uint64_t id)
 {
-    const struct ppu_input_record *record =
+    const struct ppu_input_record *input =
         ppu_records_find(journal, ppu_series_key(ppu_sink_hash(journal, sink), service, type), id);
-    return record ? ppu_records_entry(journal, record->entry) : (struct ppu_journal_entry){0};
+    if (!input) {
+        return (struct ppu_journal_entry){0};
+    }
+    const struct ppu_entry_record *record = &journal->entries.items[input->entry - 1];
+    struct ppu_journal_entry entry = record->entry;
+    entry.is_undecidable = entry.outcome == PPU_OUTCOME_UNKNOWN && record->replaced_by &&
+                           ppu_records_is_live(journal, record->replaced_by);
+    return entry;
 }
 
 struct ppu_journal_entry ppu_journal_find(struct ppu_journal *journal, size_t sink,

@@ -6,6 +6,7 @@
 
 #include "base/digest.h"
 #include "base/note.h"
+#include "base/path.h"
 #include "profile/series.h"
 
 enum { PPU_MOST_JOURNAL_SINKS = 8 };
@@ -37,7 +38,7 @@ enum ppu_outcome {
     PPU_OUTCOME_ARRIVED_AS_NEW,
 };
 
-/* An entry is one attempt to send one upload to one sink. Without an outcome it is in doubt. */
+/* An entry records one sending of one upload to one sink. Without an outcome it is in doubt. */
 struct ppu_journal_entry {
     uint32_t number;   /* Entries count from 1. */
     uint32_t replaces; /* This numbers the entry in doubt that it sends again, or is 0. */
@@ -100,6 +101,12 @@ ppu_status ppu_journal_begin(struct ppu_journal *journal, size_t sink,
                              struct ppu_journal_entry *other, struct ppu_error *err) PPU_MUST_CHECK;
 ppu_status ppu_journal_settle(struct ppu_journal *journal, uint32_t number,
                               enum ppu_outcome outcome, struct ppu_error *err) PPU_MUST_CHECK;
+
+/* state.c: gives the path of the default journal of this kind and key, under XDG_STATE_HOME. Unless
+ * `read_only`, makes the folder, and removes the journals that nothing has been added to for as
+ * long as the service keeps a profile. */
+ppu_status ppu_journal_state_path(enum ppu_journal_kind kind, uint64_t key, bool read_only,
+                                  struct ppu_path *path, struct ppu_error *err) PPU_MUST_CHECK;
 
 /* objects.c: a rerun need not fetch an object of a bucket once all that came of it has arrived. */
 

@@ -66,11 +66,6 @@ static const char *intern(struct ppu_journal *journal, struct ppu_bytes text)
     return known ? known : keep_text(journal, &journal->text_by_content, key, text);
 }
 
-static uint64_t series_key_of(const struct ppu_entry_record *record)
-{
-    return ppu_series_key(record->sink, ppu_bytes_of(record->entry.service), record->entry.type);
-}
-
 static uint64_t time_key(uint64_t series_key, int64_t time)
 {
     return ppu_hash_pair(series_key, (uint64_t)(time / PPU_MICROSECOND));
@@ -87,7 +82,7 @@ ppu_status ppu_records_add_entry(struct ppu_journal *journal, struct ppu_bytes s
 {
     struct ppu_entry_record record = {entry, .sink = ppu_hash_text(sink, 0)};
     record.entry.service = intern(journal, service);
-    uint64_t series_key = series_key_of(&record);
+    uint64_t series_key = record.series_key = ppu_series_key(record.sink, service, entry.type);
     uint32_t position = (uint32_t)journal->entries.count + 1;
     record.previous_at_its_time = ppu_records_entry_at(journal, series_key, entry.time_nanos);
     if (!record.entry.service || !PPU_PUSH(journal->entries, record) ||
@@ -143,7 +138,7 @@ static ppu_status take_input(struct ppu_journal *journal, uint32_t entry, struct
     if (!parse_input(word, &ref)) {
         return PPU_BAD_PROFILE;
     }
-    uint64_t series_key = series_key_of(&journal->entries.items[entry - 1]);
+    uint64_t series_key = journal->entries.items[entry - 1].series_key;
     uint64_t key = ppu_hash_pair(series_key, ref.id);
     struct ppu_input_record record = {entry, ppu_map_value(&journal->input_by_id, key), 0};
     if (ref.span.process) {
@@ -209,7 +204,7 @@ static ppu_status take_setting(struct ppu_journal *journal, struct ppu_bytes lin
                : ppu_out_of_memory(err);
 }
 
-/* The server took the entry as new, so none of the attempts before it at that time had arrived. */
+/* The server took the entry as new, so none of the entries before it at that time had arrived. */
 static void void_replaced(struct ppu_journal *journal, const struct ppu_journal_entry *entry)
 {
     for (uint32_t position;
@@ -261,15 +256,6 @@ bool ppu_records_is_live(const struct ppu_journal *journal, uint32_t entry)
 {
     const struct ppu_entry_record *record = &journal->entries.items[entry - 1];
     return record->entry.outcome != PPU_OUTCOME_NOT_ARRIVED && !record->is_absent;
-}
-
-struct ppu_journal_entry ppu_records_entry(const struct ppu_journal *journal, uint32_t position)
-{
-    const struct ppu_entry_record *record = &journal->entries.items[position - 1];
-    struct ppu_journal_entry entry = record->entry;
-    entry.is_undecidable = entry.outcome == PPU_OUTCOME_UNKNOWN && record->replaced_by &&
-                           ppu_records_is_live(journal, record->replaced_by);
-    return entry;
 }
 
 const struct ppu_input_record *ppu_records_find(const struct ppu_journal *journal,

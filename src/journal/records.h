@@ -11,6 +11,7 @@
 struct ppu_entry_record {
     struct ppu_journal_entry entry;
     uint64_t sink;
+    uint64_t series_key;
     uint32_t replaced_by;
     uint32_t previous_at_its_time;
     bool is_absent; /* The sink was seen not to have it. */
@@ -102,7 +103,6 @@ ppu_status ppu_records_add_entry(struct ppu_journal *journal, struct ppu_bytes s
 
 /* Tells whether the sink has the entry's profile, or may have. */
 bool ppu_records_is_live(const struct ppu_journal *journal, uint32_t entry);
-struct ppu_journal_entry ppu_records_entry(const struct ppu_journal *journal, uint32_t position);
 /* Returns the latest record of the input whose entry is live, or NULL. */
 const struct ppu_input_record *ppu_records_find(const struct ppu_journal *journal,
                                                 uint64_t series_key, uint64_t id);
@@ -122,5 +122,11 @@ ppu_status ppu_records_write_input(struct ppu_journal *journal, uint32_t number,
 ppu_status ppu_records_write_outcome(struct ppu_journal *journal, uint32_t number,
                                      enum ppu_outcome outcome, struct ppu_error *err)
     PPU_MUST_CHECK;
+
+/* earlier.c: reads the lines of journal versions 1 and 2. */
+bool ppu_is_earlier_line(struct ppu_bytes line);
+ppu_status ppu_earlier_take(struct ppu_journal *journal, struct ppu_bytes line,
+                            struct ppu_error *err) PPU_MUST_CHECK;
+void ppu_earlier_free(struct ppu_earlier_records *earlier);
 
 #endif

@@ -1,9 +1,8 @@
 /* Names a default journal by its kind and key, so that a rerun finds it without being told. */
-#include "journal/state.h"
-
 #include "base/file.h"
 #include "base/text.h"
 #include "cloud/api.h"
+#include "journal/journal.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -34,7 +33,7 @@ static ppu_status remove_old_journals(const char *folder, struct ppu_error *err)
 }
 
 ppu_status ppu_journal_state_path(enum ppu_journal_kind kind, uint64_t key, bool read_only,
-                                  char **path, struct ppu_error *err)
+                                  struct ppu_path *path, struct ppu_error *err)
 {
     /* The XDG specification says to ignore a relative path. */
     const char *state = ppu_env("XDG_STATE_HOME");
@@ -42,16 +41,13 @@ ppu_status ppu_journal_state_path(enum ppu_journal_kind kind, uint64_t key, bool
     if (!has_state && !ppu_env("HOME")) {
         return ppu_fail(err, PPU_IO, NULL, "neither XDG_STATE_HOME nor HOME is set");
     }
-    PPU_AUTO_FREE char *folder = ppu_format(
-        "%s%s/pprof-upload", has_state ? state : ppu_env("HOME"), has_state ? "" : "/.local/state");
-    if (!folder) {
-        return ppu_out_of_memory(err);
-    }
+    struct ppu_path folder = ppu_path_of("%s%s/pprof-upload", has_state ? state : ppu_env("HOME"),
+                                         has_state ? "" : "/.local/state");
     if (!read_only) {
-        PPU_TRY(ppu_folder_make_private(folder, err));
-        PPU_TRY(remove_old_journals(folder, err));
+        PPU_TRY(ppu_folder_make_private(folder.text, err));
+        PPU_TRY(remove_old_journals(folder.text, err));
     }
-    *path = ppu_format("%s/%s-%016" PRIx64 ENDING, folder,
-                       kind == PPU_JOURNAL_OF_RUN ? "run" : "times", key);
-    return *path ? PPU_OK : ppu_out_of_memory(err);
+    *path = ppu_path_of("%s/%s-%016" PRIx64 ENDING, folder.text,
+                        kind == PPU_JOURNAL_OF_RUN ? "run" : "times", key);
+    return PPU_OK;
 }
