@@ -102,22 +102,22 @@ ppu_status ppu_checkout_find(const char *ref, struct ppu_checkout *checkout,
 static ppu_status copy_commit(const char *source, const char *commit, const char *target,
                               const struct ppu_cancel *cancel, struct ppu_error *err);
 
-/* An entry of `git ls-tree` is "MODE commit ID\tPATH". */
-static ppu_status copy_submodule(const char *source, struct ppu_bytes entry, const char *target,
+/* A line of `git ls-tree` is "MODE commit ID\tPATH". */
+static ppu_status copy_submodule(const char *source, struct ppu_bytes line, const char *target,
                                  const struct ppu_cancel *cancel, struct ppu_error *err)
 {
-    struct ppu_bytes id = ppu_bytes_skip(ppu_bytes_cut(&entry, '\t'), strlen("160000 commit "));
+    struct ppu_bytes id = ppu_bytes_skip(ppu_bytes_cut(&line, '\t'), strlen("160000 commit "));
     PPU_AUTO_FREE char *commit = ppu_strndup(id.data, id.size);
     if (!commit) {
         return ppu_out_of_memory(err);
     }
-    struct ppu_path from = ppu_path_of("%s/%.*s", source, (int)entry.size, entry.data);
-    struct ppu_path to = ppu_path_of("%s/%.*s", target, (int)entry.size, entry.data);
+    struct ppu_path from = ppu_path_of("%s/%.*s", source, (int)line.size, line.data);
+    struct ppu_path to = ppu_path_of("%s/%.*s", target, (int)line.size, line.data);
     /* One that the user has not checked out stays empty here too. */
     if (ppu_file_exists(ppu_path_of("%s/.git", from.text).text) &&
         copy_commit(from.text, commit, to.text, cancel, err) != PPU_OK) {
         ppu_error_prefix(err, "the base needs commit %.12s of the submodule %.*s", commit,
-                         PPU_BYTES_ARG(entry));
+                         PPU_BYTES_ARG(line));
         ppu_error_hint(err, "fetch its history: git submodule foreach 'git fetch --unshallow || "
                             "git fetch'");
         return err->status;
@@ -134,28 +134,22 @@ static ppu_status copy_commit(const char *source, const char *commit, const char
     PPU_TRY(git(target, WORDS("checkout", "--quiet", "--detach", commit), &out, cancel, err));
     PPU_TRY(git(target, WORDS("ls-tree", "-r", "-z", commit), &out, cancel, err));
     for (struct ppu_bytes rest = ppu_buffer_bytes(&out); rest.size;) {
-        struct ppu_bytes entry = ppu_bytes_cut(&rest, '\0');
-        if (ppu_bytes_starts(entry, SUBMODULE_MODE)) {
-            PPU_TRY(copy_submodule(source, entry, target, cancel, err));
+        struct ppu_bytes line = ppu_bytes_cut(&rest, '\0');
+        if (ppu_bytes_starts(line, SUBMODULE_MODE)) {
+            PPU_TRY(copy_submodule(source, line, target, cancel, err));
         }
     }
     return PPU_OK;
 }
 
-/* A partial clone fetches a file only when it is first read, and the copy could not do that. */
-static ppu_status fetch_missing_files(const struct ppu_checkout *checkout,
-                                      const struct ppu_cancel *cancel, struct ppu_error *err)
-{
-    PPU_AUTO_BUFFER out = {0};
-    const char *const *words = WORDS("diff", "--shortstat", "--no-ext-diff", "--no-textconv",
-                                     checkout->base_commit.data, "HEAD", "--");
-    return git(checkout->top.data, words, &out, cancel, err);
-}
-
 ppu_status ppu_checkout_make(const struct ppu_checkout *checkout, const char *target,
                              const struct ppu_cancel *cancel, struct ppu_error *err)
 {
-    PPU_TRY(fetch_missing_files(checkout, cancel, err));
+    /* A partial clone fetches a file only when it is first read, and the copy could not do that. */
+    PPU_AUTO_BUFFER out = {0};
+    const char *const *read_all = WORDS("diff", "--shortstat", "--no-ext-diff", "--no-textconv",
+                                        checkout->base_commit.data, "HEAD", "--");
+    PPU_TRY(git(checkout->top.data, read_all, &out, cancel, err));
     return copy_commit(checkout->top.data, checkout->base_commit.data, target, cancel, err);
 }
 

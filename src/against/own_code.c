@@ -1,6 +1,6 @@
-/* Checks the paths of a profile. `run` makes those in its tree relative, and those at home "~/". */
-#include "against/own_code.h"
-
+/* Checks whose code a profile shows, since the new code compared with itself would always pass.
+ * `run` makes the paths in its tree relative, and those at home "~/". */
+#include "against/sides.h"
 #include "base/file.h"
 #include "base/text.h"
 
@@ -74,15 +74,6 @@ static const char *source_of_installed(const struct ppu_sides *sides, const char
     return "";
 }
 
-static ppu_status refuse_installed(const char *source, struct ppu_error *err)
-{
-    return ppu_fail(err, PPU_FAILED,
-                    "set PYTHONPATH=src or ., or install it in each tree, as in -build 'python3 -m "
-                    "venv .venv && .venv/bin/pip install .' -- .venv/bin/python",
-                    "the base ran an installed copy of %s, so both sides would be the same code",
-                    source);
-}
-
 ppu_status ppu_check_own_code(const struct ppu_sides *sides, const struct ppu_profile *profile,
                               const struct ppu_notes *notes, struct ppu_error *err)
 {
@@ -97,7 +88,12 @@ ppu_status ppu_check_own_code(const struct ppu_sides *sides, const struct ppu_pr
         }
         const char *source = source_of_installed(sides, file, &found);
         if (*source) {
-            return refuse_installed(source, err);
+            return ppu_fail(
+                err, PPU_FAILED,
+                "set PYTHONPATH=src or ., or install it in each tree, as in -build 'python3 -m "
+                "venv .venv && .venv/bin/pip install .' -- .venv/bin/python",
+                "the base ran an installed copy of %s, so both sides would be the same code",
+                source);
         }
         has_own_code = has_own_code || has_file(base, file);
         /* Java's profiles name no folder, and so cannot tell. */

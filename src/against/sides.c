@@ -113,11 +113,11 @@ static char *redirect(const struct ppu_sides *sides, const char *text)
     return out.failed ? NULL : ppu_strdup(ppu_buffer_text(&out));
 }
 
-static bool is_changed(const struct ppu_names *env, const char *entry)
+static bool is_changed(const struct ppu_names *env, const char *variable)
 {
-    size_t size = strcspn(entry, "=");
+    size_t size = strcspn(variable, "=");
     for (size_t i = 0; i < env->count; i++) {
-        if (strcspn(env->items[i], "=") == size && strncmp(env->items[i], entry, size) == 0) {
+        if (strcspn(env->items[i], "=") == size && strncmp(env->items[i], variable, size) == 0) {
             return true;
         }
     }
@@ -131,9 +131,10 @@ ppu_status ppu_sides_redirect_variables(struct ppu_sides *sides, struct ppu_erro
         free(env->items[--env->count]);
         sides->redirected_count--;
     }
-    for (char **entry = environ; *entry; entry++) {
-        PPU_AUTO_FREE char *redirected = redirect(sides, *entry);
-        bool is_new = redirected && strcmp(redirected, *entry) != 0 && !is_changed(env, *entry);
+    for (char **variable = environ; *variable; variable++) {
+        PPU_AUTO_FREE char *redirected = redirect(sides, *variable);
+        bool is_new =
+            redirected && strcmp(redirected, *variable) != 0 && !is_changed(env, *variable);
         if (!redirected || (is_new && !ppu_names_add(env, redirected))) {
             return ppu_out_of_memory(err);
         }
@@ -193,14 +194,6 @@ static bool has_ended(pid_t process)
     return waitid(P_PID, (id_t)process, &info, WEXITED | WNOHANG | WNOWAIT) != 0 || info.si_pid;
 }
 
-/* Kills the whole group, since what the process has left running would disturb later runs. */
-static void end_group(struct ppu_tree_side *side)
-{
-    kill(-side->process, SIGKILL);
-    side->status = ppu_process_wait(side->process);
-    side->process = 0;
-}
-
 ppu_status ppu_sides_wait(struct ppu_sides *sides, int64_t deadline, struct ppu_error *err)
 {
     for (size_t i = 0; i < PPU_SIDE_COUNT; i++) {
@@ -210,7 +203,11 @@ ppu_status ppu_sides_wait(struct ppu_sides *sides, int64_t deadline, struct ppu_
             PPU_TRY(ppu_cancel_check(sides->cancel, err));
         }
         if (side->process) {
-            end_group(side);
+            /* The whole group goes, since what the process left running would disturb later runs.
+             */
+            kill(-side->process, SIGKILL);
+            side->status = ppu_process_wait(side->process);
+            side->process = 0;
         }
     }
     return PPU_OK;
@@ -218,22 +215,16 @@ ppu_status ppu_sides_wait(struct ppu_sides *sides, int64_t deadline, struct ppu_
 
 void ppu_sides_close(struct ppu_sides *sides)
 {
-    int64_t deadline = ppu_clock_steady() + TIME_TO_STOP;
     for (size_t i = 0; i < PPU_SIDE_COUNT; i++) {
         if (sides->items[i].process) {
             kill(-sides->items[i].process, SIGTERM);
         }
     }
+    sides->cancel = NULL; /* A stop request must not cut this wait short. */
+    (void)!ppu_sides_wait(sides, ppu_clock_steady() + TIME_TO_STOP, &(struct ppu_error){0});
     for (size_t i = 0; i < PPU_SIDE_COUNT; i++) {
-        struct ppu_tree_side *side = &sides->items[i];
-        while (side->process && !has_ended(side->process) && ppu_clock_steady() < deadline) {
-            ppu_sleep(NULL, WAIT_STEP);
-        }
-        if (side->process) {
-            end_group(side);
-        }
-        ppu_names_free(&side->command);
-        ppu_names_free(&side->env);
+        ppu_names_free(&sides->items[i].command);
+        ppu_names_free(&sides->items[i].env);
     }
     if (sides->folder) {
         ppu_folder_remove(sides->folder);

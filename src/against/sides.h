@@ -5,6 +5,7 @@
 #include "against/checkout.h"
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "base/note.h"
 #include "base/path.h"
 #include "profile/subtract.h"
 
@@ -53,5 +54,11 @@ ppu_status ppu_sides_wait(struct ppu_sides *sides, int64_t deadline, struct ppu_
     PPU_MUST_CHECK;
 /* Ends what still runs, and removes the folder. */
 void ppu_sides_close(struct ppu_sides *sides);
+
+/* own_code.c: checks a profile of the base. Fails if that ran code from the user's tree or an
+ * installed copy of it. Says so if it ran the same binary as the new side has, or no code of its
+ * own tree. */
+ppu_status ppu_check_own_code(const struct ppu_sides *sides, const struct ppu_profile *profile,
+                              const struct ppu_notes *notes, struct ppu_error *err) PPU_MUST_CHECK;
 
 #endif

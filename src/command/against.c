@@ -2,7 +2,6 @@
  * until compare/looks.c has seen enough. Each run is a `pprof-upload run` of its own, so two can go
  * on at once, and what they save is read as any stored side is. */
 #include "against/behaviour.h"
-#include "against/own_code.h"
 #include "base/file.h"
 #include "command/compare.h"
 #include "profile/units.h"

@@ -5,10 +5,11 @@
 
 #include "base/digest.h"
 #include "base/file.h"
-#include "base/text.h"
+#include "base/path.h"
 #include "profile/type.h"
 #include "store/store.h"
 
+#include <inttypes.h>
 #include <unistd.h>
 
 #define PLACE_HEADING "pprof-upload resume 2, page size "
@@ -22,7 +23,7 @@ struct download {
     struct ppu_client client;
     struct ppu_page page;
     struct ppu_map seen_tokens;
-    char *resume_path;
+    struct ppu_path resume_path;
     size_t listed, saved, present;
 };
 
@@ -31,7 +32,6 @@ static void drop_download(struct download *download)
     ppu_connection_close(download->connection);
     ppu_buffer_free(&download->page.token);
     ppu_map_free(&download->seen_tokens);
-    free(download->resume_path);
 }
 
 static ppu_status save_profile(void *context, const struct ppu_api_profile *profile,
@@ -71,18 +71,14 @@ static ppu_status load_place(struct download *download, struct ppu_error *err)
     for (size_t i = 0; i < PPU_COUNT(parts); i++) {
         PPU_TRY(ppu_digest_extend(&digest, ppu_bytes_of(parts[i]), err));
     }
-    char hex[2 * 8 + 1];
-    ppu_hex(hex, digest.bytes, 8);
-    download->resume_path = ppu_format("%s/resume-%s.txt", options->folder, hex);
-    if (!download->resume_path) {
-        return ppu_out_of_memory(err);
-    }
-    if (!ppu_file_exists(download->resume_path)) {
+    download->resume_path =
+        ppu_path_of("%s/resume-%016" PRIx64 ".txt", options->folder, ppu_digest_start(&digest));
+    if (!ppu_file_exists(download->resume_path.text)) {
         return PPU_OK;
     }
     ppu_say(&download->observer->notes, "Resuming an unfinished download");
     PPU_AUTO_BUFFER content = {0};
-    PPU_TRY(ppu_file_read(download->resume_path, LONGEST_PLACE, &content, NULL, err));
+    PPU_TRY(ppu_file_read(download->resume_path.text, LONGEST_PLACE, &content, NULL, err));
     struct ppu_bytes token = ppu_buffer_bytes(&content);
     /* Version 1 is the token alone, which was asked for with the largest size. */
     size_t size = PPU_LARGEST_PAGE;
@@ -101,7 +97,7 @@ static ppu_status keep_place(struct download *download, struct ppu_error *err)
 {
     struct ppu_bytes token = ppu_buffer_bytes(&download->page.token);
     if (token.size == 0) {
-        unlink(download->resume_path);
+        unlink(download->resume_path.text);
         return PPU_OK;
     }
     uint64_t hash = ppu_hash_text(token, 0);
@@ -113,13 +109,8 @@ static ppu_status keep_place(struct download *download, struct ppu_error *err)
     ppu_buffer_printf(&place, PLACE_HEADING "%zu\n", download->page.size);
     ppu_buffer_add(&place, token);
     return !place.failed && ppu_map_put(&download->seen_tokens, hash, 1)
-               ? ppu_file_write(download->resume_path, ppu_buffer_bytes(&place), err)
+               ? ppu_file_write(download->resume_path.text, ppu_buffer_bytes(&place), err)
                : ppu_out_of_memory(err);
-}
-
-static void drop_call(struct ppu_call *call)
-{
-    ppu_buffer_free(&call->reply);
 }
 
 static void start_over(struct download *download)
@@ -138,11 +129,11 @@ static ppu_status save_pages(struct download *download, struct ppu_error *err)
     for (bool may_be_refused = true;;) {
         PPU_AUTO_BUFFER request = {0};
         PPU_TRY(ppu_list_request_pack(download->client.project, page, &request, err));
-        PPU_AUTO(drop_call)
         struct ppu_call call = {.method = PPU_LIST_METHOD,
                                 .request = ppu_buffer_bytes(&request),
                                 .ends_at_timeout = page->size > 1};
         ppu_status status = ppu_client_call(&download->client, &call, err);
+        PPU_AUTO_BUFFER reply = ppu_buffer_take(&call.reply);
         bool was_slow = ppu_call_timed_out(&call);
         if (page->size > 1 && (was_slow || ppu_refusal_is_about_size(&call.refusal))) {
             page->size = (page->size + 3) / 4;
@@ -157,7 +148,7 @@ static ppu_status save_pages(struct download *download, struct ppu_error *err)
         }
         PPU_TRY_AT(status, err, "listing the profiles of %s", download->client.project);
         may_be_refused = false;
-        PPU_TRY(ppu_list_response_unpack(ppu_buffer_bytes(&call.reply),
+        PPU_TRY(ppu_list_response_unpack(ppu_buffer_bytes(&reply),
                                          (struct ppu_profile_visitor){save_profile, download}, page,
                                          err));
         PPU_TRY(keep_place(download, err));

@@ -7,24 +7,11 @@
 #include "command/upload.h"
 #include "format/format.h"
 
-/* All rounds share this state. */
-struct grabber {
-    const struct ppu_stage_options *options;
-    struct ppu_grab_session session;
-    struct ppu_destination destination;
-    struct ppu_report *report;
-};
-
-static void drop_grabber(struct grabber *grabber)
-{
-    ppu_grab_session_free(&grabber->session);
-    ppu_destination_close(&grabber->destination);
-}
-
-/* All replies go into one batch, so all are checked before the first is sent. */
+/* All replies go into one batch, so all are checked before the first is sent. All rounds share the
+ * first four fields. */
 struct round {
     const struct ppu_stage_options *options;
-    const struct ppu_grab_session *session;
+    struct ppu_grab_session *session;
     struct ppu_destination *destination;
     struct ppu_report *report;
     struct ppu_batch batch;
@@ -153,18 +140,16 @@ static ppu_status name_items(struct round *round, struct ppu_error *err)
     return PPU_OK;
 }
 
-static ppu_status grab_once(void *context, bool *is_last, struct ppu_error *err)
+/* Each round starts as a copy of `model`. */
+static ppu_status grab_once(void *model, bool *is_last, struct ppu_error *err)
 {
-    struct grabber *grabber = context;
-    struct ppu_grab_session *session = &grabber->session;
-    struct ppu_destination *destination = &grabber->destination;
-    struct ppu_report *report = grabber->report;
+    PPU_AUTO(drop_round) struct round round = *(struct round *)model;
+    struct ppu_grab_session *session = round.session;
+    struct ppu_report *report = round.report;
     *is_last = false;
-    PPU_AUTO(drop_round)
-    struct round round = {grabber->options, session, destination, .report = report};
     PPU_TRY(ppu_grab_reach_again(session, err));
     PPU_TRY(name_items(&round, err));
-    PPU_TRY(ppu_upload_begin(destination, report, &round.batch, err));
+    PPU_TRY(ppu_upload_begin(round.destination, report, &round.batch, err));
     round.batch.expected_variants = session->plan.variants;
     round.first_failure.status = ppu_grab_fetch(session, &round.first_failure);
     /* This runs after a stop request too, and then only keeps on disk what has come. */
@@ -184,14 +169,14 @@ ppu_status ppu_grab(const struct ppu_grab_options *grab, const struct ppu_repeat
                     const struct ppu_stage_options *options, struct ppu_report *report,
                     struct ppu_error *err)
 {
-    const struct ppu_fetch_options *fetching = &options->prepare.fetch;
-    PPU_AUTO(drop_grabber)
-    struct grabber grabber = {.options = options,
-                              .session = {grab, fetching, .observer = &report->observer},
-                              .report = report};
-    PPU_TRY(ppu_grab_plan_make(grab, &grabber.session.plan, err));
-    PPU_TRY(ppu_upload_open(options, &report->observer, &grabber.destination, err));
-    PPU_TRY(ppu_destination_ready(&grabber.destination, err));
-    PPU_TRY(ppu_grab_reach(&grabber.session, err));
-    return ppu_repeat(repeat, grab_once, &grabber, report, err);
+    PPU_AUTO(ppu_destination_close) struct ppu_destination destination = {0};
+    PPU_AUTO(ppu_grab_session_free)
+    struct ppu_grab_session session = {grab, &options->prepare.fetch,
+                                       .observer = &report->observer};
+    PPU_TRY(ppu_grab_plan_make(grab, &session.plan, err));
+    PPU_TRY(ppu_upload_open(options, &report->observer, &destination, err));
+    PPU_TRY(ppu_destination_ready(&destination, err));
+    PPU_TRY(ppu_grab_reach(&session, err));
+    struct round model = {options, &session, &destination, .report = report};
+    return ppu_repeat(repeat, grab_once, &model, report, err);
 }

@@ -4,19 +4,6 @@
 
 #include "source/layout.h"
 
-static ppu_status find_traits(const struct ppu_sources *sources, struct ppu_layout_traits *traits,
-                              struct ppu_error *err)
-{
-    PPU_AUTO(ppu_layout_drop) struct ppu_layout *layout = NULL;
-    if (sources->layout) {
-        PPU_TRY(ppu_layout_new(sources->layout, &layout, err));
-    }
-    *traits = layout ? ppu_layout_traits(layout)
-                     : (struct ppu_layout_traits){.has_deployment = sources->keeps_deployment,
-                                                  .has_version = sources->keeps_deployment};
-    return PPU_OK;
-}
-
 /* Shards divide the deployments among them, so -shard needs paths that give deployments, and a
  * version that all shards agree on. */
 static ppu_status check_shard(const struct ppu_stage_options *options,
@@ -50,8 +37,13 @@ ppu_status ppu_upload_open(const struct ppu_stage_options *options,
         return ppu_fail(err, PPU_USAGE, NULL,
                         "-layout and -keep_deployment cannot be used together");
     }
-    struct ppu_layout_traits traits;
-    PPU_TRY(find_traits(sources, &traits, err));
+    struct ppu_layout_traits traits = {.has_deployment = sources->keeps_deployment,
+                                       .has_version = sources->keeps_deployment};
+    if (sources->layout) {
+        PPU_AUTO(ppu_layout_drop) struct ppu_layout *layout = NULL;
+        PPU_TRY(ppu_layout_new(sources->layout, &layout, err));
+        traits = ppu_layout_traits(layout);
+    }
     if (sources->shard.count > 1) {
         PPU_TRY(check_shard(options, traits, err));
     }

@@ -1,5 +1,6 @@
 /* This sink writes each profile, and a picture of it, to a folder. */
 #include "base/file.h"
+#include "base/path.h"
 #include "sink/output.h"
 #include "sink/sink.h"
 
@@ -50,31 +51,25 @@ static ppu_status ready(void *state, struct ppu_error *err)
                : ppu_fail_errno(err, "cannot write to %s", save->folder);
 }
 
-/* Never replaces a file: the second of a name becomes NAME-2. */
+/* Never replaces a file: the second of a name becomes NAME-2. Gives the path for its picture. */
 static ppu_status write_bytes(const struct save *save, const struct ppu_request *request,
-                              struct ppu_buffer *stem, struct ppu_error *err)
+                              struct ppu_path *picture, struct ppu_error *err)
 {
-    for (unsigned copy = 1;; copy++) {
-        stem->size = 0;
-        ppu_buffer_printf(stem, "%s/%s", save->folder, request->name);
-        if (copy > 1) {
-            ppu_buffer_printf(stem, "-%u", copy);
-        }
-        PPU_AUTO_FREE char *path =
-            ppu_format("%s.%s", ppu_buffer_text(stem), request->is_trace ? "trace" : "pb.gz");
-        PPU_AUTO_FREE char *picture =
-            ppu_format("%s.%s", ppu_buffer_text(stem), save->picture->name);
-        if (!path || !picture || stem->failed) {
-            return ppu_out_of_memory(err);
-        }
+    struct ppu_path stem = ppu_path_of("%s/%s", save->folder, request->name);
+    for (unsigned copy = 2;; copy++) {
+        struct ppu_path path =
+            ppu_path_of("%s.%s", stem.text, request->is_trace ? "trace" : "pb.gz");
+        *picture = ppu_path_of("%s.%s", stem.text, save->picture->name);
         bool created = false;
-        if (!ppu_file_exists(path) && !ppu_file_exists(picture)) {
-            PPU_TRY(ppu_file_create(path, request->message.bytes, PPU_SYNC_NOW, &created, err));
+        if (!ppu_file_exists(path.text) && !ppu_file_exists(picture->text)) {
+            PPU_TRY(
+                ppu_file_create(path.text, request->message.bytes, PPU_SYNC_NOW, &created, err));
         }
         if (created) {
-            ppu_say(&save->observer->notes, "Saved %s", path);
+            ppu_say(&save->observer->notes, "Saved %s", path.text);
             return PPU_OK;
         }
+        stem = ppu_path_of("%s/%s-%u", save->folder, request->name, copy);
     }
 }
 
@@ -83,7 +78,7 @@ static ppu_status send_request(void *state, const struct ppu_request *request,
 {
     (void)result;
     const struct save *save = state;
-    PPU_AUTO_BUFFER path = {0};
+    struct ppu_path path;
     PPU_TRY(ppu_folder_make(save->folder, err));
     PPU_TRY(write_bytes(save, request, &path, err));
     if (request->is_trace) {
@@ -95,10 +90,8 @@ static ppu_status send_request(void *state, const struct ppu_request *request,
     view.cancel = save->observer->cancel;
     PPU_AUTO_BUFFER picture = {0};
     PPU_TRY(ppu_output_write(save->picture, &view, &picture, err));
-    ppu_buffer_printf(&path, ".%s", save->picture->name);
-    PPU_TRY(ppu_buffer_check(&path, err));
-    PPU_TRY(ppu_file_write(ppu_buffer_text(&path), ppu_buffer_bytes(&picture), err));
-    ppu_say(&save->observer->notes, "Saved %s", ppu_buffer_text(&path));
+    PPU_TRY(ppu_file_write(path.text, ppu_buffer_bytes(&picture), err));
+    ppu_say(&save->observer->notes, "Saved %s", path.text);
     return PPU_OK;
 }
 
