@@ -41,14 +41,13 @@ static ppu_status check_name(enum pprof_upload_kind kind, const char *name, stru
     return name && *name ? PPU_OK : ppu_fail(err, PPU_USAGE, NULL, "a hook needs a name");
 }
 
-/* Call with the lock held. */
-static const struct pprof_upload_factory *find_factory(enum pprof_upload_kind kind,
-                                                       const char *name)
+/* Gives a zeroed factory if there is none. Call it with the lock held. */
+static struct pprof_upload_factory find_factory(enum pprof_upload_kind kind, const char *name)
 {
     const struct registry *registry = &registries[kind];
     for (size_t i = 0; i < registry->factories.count; i++) {
         if (strcmp(registry->factories.items[i].name, name) == 0) {
-            return &registry->factories.items[i].factory;
+            return registry->factories.items[i].factory;
         }
     }
     return ppu_sink_hook_factory(kind, name);
@@ -59,12 +58,11 @@ static ppu_status copy_factory(enum pprof_upload_kind kind, const char *name,
 {
     PPU_TRY(check_name(kind, name, err));
     pthread_mutex_lock(&lock);
-    const struct pprof_upload_factory *found = find_factory(kind, name);
-    *factory = found ? *found : (struct pprof_upload_factory){0};
+    *factory = find_factory(kind, name);
     pthread_mutex_unlock(&lock);
-    return found ? PPU_OK
-                 : ppu_fail(err, PPU_USAGE, "register it first, with pprof_upload_register",
-                            "there is no %s hook \"%s\"", kind_name(kind), name);
+    return factory->size ? PPU_OK
+                         : ppu_fail(err, PPU_USAGE, "register it first, with pprof_upload_register",
+                                    "there is no %s hook \"%s\"", kind_name(kind), name);
 }
 
 /* A program that was built with a later header works, unless it uses a later field. */
@@ -87,15 +85,15 @@ static ppu_status add_factory(enum pprof_upload_kind kind, const char *name,
 {
     PPU_TRY(check_name(kind, name, err));
     PPU_TRY(check_factory(factory, err));
-    struct registered entry = {ppu_strdup(name), *factory};
+    struct registered added = {ppu_strdup(name), *factory};
     pthread_mutex_lock(&lock);
-    bool is_taken = find_factory(kind, name) != NULL;
-    bool is_added = !is_taken && entry.name && PPU_PUSH(registries[kind].factories, entry);
+    bool is_taken = find_factory(kind, name).size != 0;
+    bool is_added = !is_taken && added.name && PPU_PUSH(registries[kind].factories, added);
     pthread_mutex_unlock(&lock);
     if (is_added) {
         return PPU_OK;
     }
-    free(entry.name);
+    free(added.name);
     return is_taken ? ppu_fail(err, PPU_USAGE, NULL, "the %s hook \"%s\" is already registered",
                                kind_name(kind), name)
                     : ppu_out_of_memory(err);

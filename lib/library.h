@@ -36,9 +36,8 @@ struct ppu_record {
 
 /* Fills in record->bytes, unless that is done. */
 ppu_status ppu_record_pack(struct ppu_record *record, struct ppu_error *err) PPU_MUST_CHECK;
-/* NULL if there is none. Its hooks have no write function, and take records by the call below. */
-const struct pprof_upload_factory *ppu_sink_hook_factory(enum pprof_upload_kind kind,
-                                                         const char *name);
+/* It is zeroed if there is none. Its hooks have no write function, and use the call below. */
+struct pprof_upload_factory ppu_sink_hook_factory(enum pprof_upload_kind kind, const char *name);
 ppu_status ppu_sink_hook_write(void *hook, struct ppu_record *record, struct ppu_error *err)
     PPU_MUST_CHECK;
 
@@ -48,6 +47,13 @@ bool ppu_hooks_any_enabled(enum pprof_upload_kind kind);
 /* Calls every enabled hook, whichever of them fail. `err` joins their errors. */
 ppu_status ppu_hooks_write(enum pprof_upload_kind kind, struct ppu_record *record,
                            struct ppu_error *err) PPU_MUST_CHECK;
+
+/* timers.c: sends SIGPROF to each thread as it uses CPU time. These are POSIX timers, which unlike
+ * setitimer's end at an exec. One caller at a time. */
+
+/* Stop them after a failure too. */
+ppu_status ppu_timers_start(int64_t period, struct ppu_error *err) PPU_MUST_CHECK;
+void ppu_timers_stop(void);
 
 /* sampler.c: gperftools in this process. One capture at a time, and one thread at a time. */
 

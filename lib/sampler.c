@@ -4,7 +4,6 @@
 #include "base/text.h"
 #include "capture/gperftools.h"
 #include "library.h"
-#include "timers.h"
 
 #include <dlfcn.h>
 #include <errno.h>

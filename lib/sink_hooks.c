@@ -137,31 +137,26 @@ ppu_status ppu_sink_hook_write(void *hook, struct ppu_record *record, struct ppu
     return status;
 }
 
-#define FACTORY(user)                                                                              \
-    {                                                                                              \
-        sizeof(struct pprof_upload_factory), (void *)(uintptr_t)(user), open_hook, NULL,           \
-            close_hook                                                                             \
-    }
-
-const struct pprof_upload_factory *ppu_sink_hook_factory(enum pprof_upload_kind kind,
-                                                         const char *name)
+struct pprof_upload_factory ppu_sink_hook_factory(enum pprof_upload_kind kind, const char *name)
 {
     static const struct {
         const char *name;
         bool takes_traces;
-        struct pprof_upload_factory factory;
+        uintptr_t user;
     } built_in[] = {
-        {"upload", false, FACTORY(HOOK_UPLOAD)},
-        {"save", true, FACTORY(HOOK_SAVE)},
-        {"exec", true, FACTORY(HOOK_EXEC)},
+        {"upload", false, HOOK_UPLOAD},
+        {"save", true, HOOK_SAVE},
+        {"exec", true, HOOK_EXEC},
     };
     for (size_t i = 0; i < PPU_COUNT(built_in); i++) {
         if (strcmp(built_in[i].name, name) == 0 &&
             (kind == PPROF_UPLOAD_PROFILE || built_in[i].takes_traces)) {
-            return &built_in[i].factory;
+            return (struct pprof_upload_factory){sizeof(struct pprof_upload_factory),
+                                                 (void *)built_in[i].user, open_hook, NULL,
+                                                 close_hook};
         }
     }
-    return NULL;
+    return (struct pprof_upload_factory){0};
 }
 
 static ppu_status send_bytes(const char *const *options, struct ppu_bytes bytes,

@@ -1,8 +1,7 @@
 /* From Linux 6.4 on, one timer serves the whole process. Before that each thread needs its own, and
  * a thread of ours looks for new ones. */
-#include "timers.h"
-
 #include "base/file.h"
+#include "library.h"
 
 #include <pthread.h>
 #include <signal.h>

@@ -16,13 +16,6 @@ struct unit {
     int64_t steady_start;
 };
 
-struct capture {
-    struct ppu_buffer raw;
-    int64_t start_time;
-    int64_t nanos;
-    bool is_recorded;
-};
-
 static struct unit unit;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
@@ -61,7 +54,9 @@ int pprof_upload_begin(const char *id, struct pprof_upload_error *error)
     return ppu_library_result(status, &err, error);
 }
 
-static ppu_status close_unit(const char *id, struct capture *capture, struct ppu_error *err)
+/* Leaves `raw` empty if the unit was not recorded. */
+static ppu_status close_unit(const char *id, struct ppu_capture *capture, struct ppu_buffer *raw,
+                             struct ppu_error *err)
 {
     PPU_TRY(check_id(id, err));
     if (!unit.is_open || strcmp(id, unit.id) != 0) {
@@ -71,21 +66,22 @@ static ppu_status close_unit(const char *id, struct capture *capture, struct ppu
     if (!unit.is_recorded) {
         return PPU_OK;
     }
-    capture->is_recorded = true;
-    capture->start_time = unit.start_time;
-    capture->nanos = ppu_clock_steady() - unit.steady_start;
-    return ppu_sampler_stop(&capture->raw, err);
+    capture->time_nanos = unit.start_time;
+    capture->duration_nanos = ppu_clock_steady() - unit.steady_start;
+    return ppu_sampler_stop(raw, err);
 }
 
-static ppu_status hand_over(const char *id, const struct capture *capture, struct ppu_error *err)
+static ppu_status hand_over(const char *id, struct ppu_capture capture, struct ppu_bytes raw,
+                            struct ppu_error *err)
 {
     static const struct ppu_prepare_options options = {
         .fetch.max_size = SIZE_MAX / 2, .merging.merges = true, .jobs = 1};
     char name[sizeof "prof" + LONGEST_ID];
     snprintf(name, sizeof name, "prof%s", id);
-    struct ppu_memory_source source = {.name = name, .bytes = ppu_buffer_bytes(&capture->raw)};
+    capture.name = name;
+    struct ppu_memory_source source = {.name = name, .bytes = raw};
     struct ppu_prepare_job job = {.sources = &(struct ppu_sources){.in_memory = &source},
-                                  .capture = {name, capture->start_time, capture->nanos}};
+                                  .capture = capture};
     PPU_AUTO(ppu_finished_list_free) struct ppu_finished_list finished = {0};
     struct ppu_consumer consumer = {.context = &finished, .commit = ppu_finished_list_add};
     PPU_AUTO(ppu_report_free) struct ppu_report report;
@@ -103,16 +99,14 @@ static ppu_status hand_over(const char *id, const struct capture *capture, struc
 
 int pprof_upload_end(const char *id, struct pprof_upload_error *error)
 {
-    struct capture capture = {0};
+    struct ppu_capture capture = {0};
+    PPU_AUTO_BUFFER raw = {0};
     struct ppu_error err;
     pthread_mutex_lock(&lock);
-    ppu_status status = close_unit(id, &capture, &err);
+    ppu_status status = close_unit(id, &capture, &raw, &err);
     pthread_mutex_unlock(&lock);
-    if (capture.is_recorded) {
-        if (status == PPU_OK) {
-            status = hand_over(id, &capture, &err);
-        }
-        ppu_buffer_free(&capture.raw);
+    if (status == PPU_OK && raw.size) {
+        status = hand_over(id, capture, ppu_buffer_bytes(&raw), &err);
     }
     return ppu_library_result(status, &err, error);
 }
