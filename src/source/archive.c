@@ -183,15 +183,10 @@ void ppu_archive_free(struct ppu_archive *archive)
     }
 }
 
-static void drop_archive(struct ppu_archive **archive)
-{
-    ppu_archive_free(*archive);
-}
-
 ppu_status ppu_archive_open(struct ppu_buffer *start, struct ppu_stream *rest,
                             struct ppu_archive **archive, struct ppu_error *err)
 {
-    PPU_AUTO(drop_archive) struct ppu_archive *opened = ppu_calloc(1, sizeof *opened);
+    struct ppu_archive *opened = *archive = ppu_calloc(1, sizeof *opened);
     if (!opened) {
         return ppu_out_of_memory(err);
     }
@@ -222,7 +217,6 @@ ppu_status ppu_archive_open(struct ppu_buffer *start, struct ppu_stream *rest,
     if (result != ARCHIVE_OK) {
         return report(opened, err);
     }
-    *archive = PPU_TAKE(opened);
     return PPU_OK;
 }
 

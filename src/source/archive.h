@@ -24,7 +24,7 @@ ppu_status ppu_stream_read_all(const struct ppu_stream *stream, size_t limit,
 
 ppu_status ppu_archive_recognize(struct ppu_bytes start, const char *name, bool *is_archive,
                                  struct ppu_error *err) PPU_MUST_CHECK;
-/* Takes over `start`, which was read from `rest`, and rest->fd. */
+/* Takes over `start`, which was read from `rest`, and rest->fd. Free it on failure too. */
 ppu_status ppu_archive_open(struct ppu_buffer *start, struct ppu_stream *rest,
                             struct ppu_archive **archive, struct ppu_error *err) PPU_MUST_CHECK;
 void ppu_archive_free(struct ppu_archive *archive);

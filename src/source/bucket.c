@@ -97,9 +97,8 @@ static ppu_status next_in_prefix(struct ppu_container *container, struct ppu_ent
     }
     if (prefix->failure.status != PPU_OK) {
         entry->file.name = PPU_TAKE(prefix->source);
-        *err = prefix->failure;
     }
-    return prefix->failure.status;
+    return ppu_error_pass_on(&prefix->failure, err);
 }
 
 static void free_prefix(struct ppu_container *container)
@@ -136,23 +135,17 @@ static ppu_status open_prefix(struct buckets *buckets, const char *source, struc
     return PPU_OK;
 }
 
-static ppu_status open_object(struct buckets *buckets, struct ppu_entry *entry, bool *is_absent,
-                              struct ppu_error *err)
-{
-    struct ppu_downloads *named = &buckets->named;
-    while (named->added < buckets->objects.count && ppu_downloads_have_room(named)) {
-        PPU_TRY(ppu_downloads_add_named(named, buckets->objects.items[named->added], err));
-    }
-    return ppu_downloads_take(named, entry, is_absent, err);
-}
-
 static ppu_status open_source(void *state, const char *source, struct ppu_entry *entry,
                               struct ppu_error *err)
 {
     struct buckets *buckets = state;
     bool is_absent = false;
     if (is_object(source)) {
-        ppu_status status = open_object(buckets, entry, &is_absent, err);
+        struct ppu_downloads *named = &buckets->named;
+        while (named->added < buckets->objects.count && ppu_downloads_have_room(named)) {
+            PPU_TRY(ppu_downloads_add_named(named, buckets->objects.items[named->added], err));
+        }
+        ppu_status status = ppu_downloads_take(named, entry, &is_absent, err);
         if (!is_absent) {
             return status;
         }

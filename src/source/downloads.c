@@ -3,7 +3,6 @@
 #include "source/downloads.h"
 
 #include "gcs/storage_api.h"
-#include "source/encoding.h"
 
 /* This is no bound on memory, since large objects go to temporary files. */
 enum { MOST_BYTES_AHEAD = 256 * 1024 * 1024 };
@@ -43,7 +42,7 @@ static ppu_status start_unless_arrived(struct ppu_downloads *downloads,
                                        const struct ppu_object *deciding, size_t root,
                                        struct ppu_error *err)
 {
-    const struct ppu_walk_owner *owner = downloads->context->paths->owner;
+    const struct ppu_walk_owner *owner = &downloads->context->paths->owner;
     if (owner->journal && deciding->generation) {
         uint64_t key = ppu_fingerprint_number(root, owner->settings_key);
         key = ppu_fingerprint_number((uint64_t)deciding->generation, key);
@@ -156,7 +155,7 @@ static ppu_status wait_for_bytes(struct ppu_downloads *downloads, struct ppu_dow
  * times the merge would not be recognized, and would go out again. */
 static int64_t time_of(const struct ppu_downloads *downloads, const struct ppu_object *object)
 {
-    struct ppu_journal *journal = downloads->context->paths->owner->journal;
+    struct ppu_journal *journal = downloads->context->paths->owner.journal;
     return ppu_journal_has_earlier_lines(journal) ? object->updated_nanos : object->created_nanos;
 }
 

@@ -1,10 +1,9 @@
 /* Undoes an object's gzip encoding, so that the walk sees what the object is. One in memory is
  * unpacked in memory, and a large one into a temporary file. */
-#include "source/encoding.h"
-
 #include "base/file.h"
 #include "base/temporary.h"
 #include "format/feed.h"
+#include "source/kind.h"
 
 #include <unistd.h>
 

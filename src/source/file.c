@@ -8,7 +8,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -27,7 +26,7 @@ struct folder {
     struct ppu_container container;
     struct files *files;
     char *name;
-    struct ppu_names entries;
+    struct ppu_names names;
     size_t next;
 };
 
@@ -42,13 +41,20 @@ static uint64_t identity_at(const char *path)
     return path && stat(path, &info) == 0 ? identity_of(&info) : 0;
 }
 
-/* Cuts the last part off `path`, and tells whether it is a name of ours in the folder `output`. */
-static bool is_ours_within(const struct files *files, size_t output, char *path)
+/* Tells whether the file has a name of ours in the folder `output`. A list may name a file within a
+ * folder of ours, so the folder that holds it counts too. */
+static bool is_ours_within(const struct files *files, size_t output, struct ppu_bytes path)
 {
-    char *base = path + (ppu_path_base(path) - path);
-    bool is_our_name = files->context->sources->own_outputs[output].has_name(base);
-    base[base == path ? 0 : -1] = '\0';
-    return is_our_name && identity_at(*path ? path : ".") == files->own_outputs[output];
+    for (int level = 0; level < 2; level++) {
+        struct ppu_bytes base = ppu_bytes_cut_last(&path, '/');
+        struct ppu_path name = ppu_path_of("%.*s", (int)base.size, base.data);
+        struct ppu_path folder = ppu_path_of("%.*s", (int)path.size, path.data);
+        if (files->context->sources->own_outputs[output].has_name(name.text) &&
+            identity_at(path.size ? folder.text : ".") == files->own_outputs[output]) {
+            return true;
+        }
+    }
+    return false;
 }
 
 static bool is_own_output(const struct files *files, const char *path, const struct stat *info,
@@ -58,15 +64,9 @@ static bool is_own_output(const struct files *files, const char *path, const str
         if (files->own_outputs[i] == identity_of(info) && !(is_listed && S_ISDIR(info->st_mode))) {
             return true;
         }
-        if (files->own_outputs[i] && files->context->sources->own_outputs[i].has_name) {
-            char rest[PATH_MAX];
-            snprintf(rest, sizeof rest, "%s", path);
-            /* A list may name a file within a folder of ours. */
-            for (int level = 0; level < 2; level++) {
-                if (is_ours_within(files, i, rest)) {
-                    return true;
-                }
-            }
+        if (files->own_outputs[i] && files->context->sources->own_outputs[i].has_name &&
+            is_ours_within(files, i, ppu_bytes_of(path))) {
+            return true;
         }
     }
     return false;
@@ -98,13 +98,13 @@ static ppu_status next_in_folder(struct ppu_container *container, struct ppu_ent
                                  bool *has_ended, struct ppu_error *err)
 {
     struct folder *folder = (struct folder *)container;
-    *has_ended = folder->next == folder->entries.count;
+    *has_ended = folder->next == folder->names.count;
     if (*has_ended) {
         return PPU_OK;
     }
     entry->file.name = ppu_format("%s%s%s", folder->name,
                                   ppu_bytes_ends(ppu_bytes_of(folder->name), "/") ? "" : "/",
-                                  folder->entries.items[folder->next++]);
+                                  folder->names.items[folder->next++]);
     return entry->file.name ? open_path(folder->files, entry->file.name, entry, err)
                             : ppu_out_of_memory(err);
 }
@@ -112,7 +112,7 @@ static ppu_status next_in_folder(struct ppu_container *container, struct ppu_ent
 static void free_folder(struct ppu_container *container)
 {
     struct folder *folder = (struct folder *)container;
-    ppu_names_free(&folder->entries);
+    ppu_names_free(&folder->names);
     free(folder->name);
     free(folder);
 }
@@ -127,7 +127,7 @@ static ppu_status open_folder(struct files *files, struct ppu_entry *entry, stru
     struct ppu_bytes name = ppu_bytes_of(entry->file.name);
     folder->container.name_size = name.size + !ppu_bytes_ends(name, "/");
     entry->container = &folder->container;
-    PPU_TRY(ppu_folder_list(entry->file.name, &folder->entries, err));
+    PPU_TRY(ppu_folder_list(entry->file.name, &folder->names, err));
     folder->name = PPU_TAKE(entry->file.name);
     return PPU_OK;
 }

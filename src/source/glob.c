@@ -82,11 +82,6 @@ void ppu_glob_free(struct ppu_glob *glob)
     }
 }
 
-static void drop_glob(struct ppu_glob **glob)
-{
-    ppu_glob_free(*glob);
-}
-
 ppu_status ppu_glob_new(const char *pattern, struct ppu_glob **glob, struct ppu_error *err)
 {
     enum { WORKSPACE_PER_BYTE = 16 };
@@ -98,8 +93,7 @@ ppu_status ppu_glob_new(const char *pattern, struct ppu_glob **glob, struct ppu_
     ppu_buffer_puts(&regex, "\\z");
     PPU_TRY(ppu_buffer_check(&regex, err));
     size_t workspace_size = WORKSPACE_PER_BYTE * regex.size;
-    PPU_AUTO(drop_glob)
-    struct ppu_glob *fresh = ppu_calloc(1, sizeof *fresh + workspace_size * sizeof(int));
+    struct ppu_glob *fresh = *glob = ppu_calloc(1, sizeof *fresh + workspace_size * sizeof(int));
     if (!fresh || !(fresh->match = pcre2_match_data_create(1, NULL))) {
         return ppu_out_of_memory(err);
     }
@@ -109,7 +103,6 @@ ppu_status ppu_glob_new(const char *pattern, struct ppu_glob **glob, struct ppu_
     if (!fresh->code) {
         return ppu_fail(err, PPU_USAGE, NULL, "\"%.200s\" is not a glob", pattern);
     }
-    *glob = PPU_TAKE(fresh);
     return PPU_OK;
 }
 

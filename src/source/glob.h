@@ -12,7 +12,7 @@ size_t ppu_glob_add_part(const char *at, char member_mark, struct ppu_buffer *re
 /* A glob matches a whole path, or a tail of it after a '/' or ':'. It is not thread-safe. */
 struct ppu_glob;
 
-/* Fails with PPU_USAGE for a pattern that is no glob. */
+/* Fails with PPU_USAGE for a pattern that is no glob. Free it on failure too. */
 ppu_status ppu_glob_new(const char *pattern, struct ppu_glob **glob, struct ppu_error *err)
     PPU_MUST_CHECK;
 void ppu_glob_free(struct ppu_glob *glob);

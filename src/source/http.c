@@ -37,10 +37,9 @@ static void keep_body(void *context, struct ppu_fetch *fetch)
     char **path = &urls->kept_paths[fetch - urls->fetches];
     struct ppu_bytes rest = ppu_bytes_of(strstr(fetch->shown, "//") + 2);
     struct ppu_bytes address = ppu_bytes_cut(&rest, '/');
-    struct ppu_bytes name = PPU_LITERAL("");
-    for (rest = ppu_bytes_cut(&rest, '?'); rest.size;) {
-        name = ppu_bytes_cut(&rest, '/');
-    }
+    rest = ppu_bytes_cut(&rest, '?');
+    rest.size -= ppu_bytes_ends(rest, "/");
+    struct ppu_bytes name = ppu_bytes_cut_last(&rest, '/');
     PPU_AUTO_FREE char *stem =
         ppu_format("pprof.%.*s.%.*s", PPU_BYTES_ARG(address), PPU_BYTES_ARG(name));
     struct ppu_error err;
@@ -123,7 +122,8 @@ static ppu_status open_url(void *state, const char *source, struct ppu_entry *en
     struct urls *urls = state;
     size_t index = urls->opened++;
     struct ppu_fetch *fetch = &urls->fetches[index];
-    if (ppu_url_is_stored_file(source, urls->context->options)) {
+    bool is_stored = ppu_url_is_stored_file(source, urls->context->options);
+    if (is_stored) {
         PPU_TRY(fetch_stored_file(urls, index, err));
     }
     if (fetch->shown) {
@@ -133,12 +133,11 @@ static ppu_status open_url(void *state, const char *source, struct ppu_entry *en
     PPU_TRY(ppu_error_pass_on(&fetch->err, err));
     entry->is_listed = false; /* -include is about files. */
     entry->file.origin = fetch->origin;
-    if (!ppu_url_is_stored_file(source, urls->context->options)) {
+    if (!is_stored) {
         /* The endpoints of one server differ only after the last slash of their paths. */
         struct ppu_bytes name = ppu_bytes_of(entry->file.name);
         name = ppu_bytes_cut(&name, '?');
-        const char *slash = memrchr(name.data, '/', name.size);
-        name.size = slash ? (size_t)(slash - name.data) : name.size;
+        ppu_bytes_cut_last(&name, '/');
         entry->file.origin.instance = ppu_fingerprint(name, 0);
     }
     entry->file.data = ppu_buffer_take(&fetch->body);

@@ -4,7 +4,6 @@
 #include "base/decompress.h"
 #include "store/store.h"
 
-#include <stdio.h>
 #include <sys/stat.h>
 
 /* Returns what comes before "profiles/STEM.pb.gz", with its separator, or "" for any other name. */
@@ -19,9 +18,8 @@ static struct ppu_bytes store_of(const char *name)
 /* Tells whether a source is the store or its folder of profiles. In a bucket, only names tell. */
 static bool is_named(const struct ppu_names *sources, const char *store)
 {
-    char profiles[PATH_MAX + sizeof PPU_STORE_PROFILES];
-    snprintf(profiles, sizeof profiles, "%s" PPU_STORE_PROFILES "/", store);
-    const char *folders[] = {store, profiles};
+    struct ppu_path profiles = ppu_path_of("%s" PPU_STORE_PROFILES "/", store);
+    const char *folders[] = {store, profiles.text};
     for (size_t i = 0; i < PPU_COUNT(folders); i++) {
         struct stat folder;
         bool is_on_disk = stat(folders[i], &folder) == 0;
@@ -54,12 +52,12 @@ bool ppu_inner_stores_claim(struct ppu_inner_stores *inner, struct ppu_path_cont
     }
     struct ppu_bytes store = store_of(file->name);
     struct ppu_bytes below_source = ppu_bytes_skip(store, paths->root);
-    if (!below_source.size || ppu_bytes_equal(below_source, PPU_LITERAL("./"))) {
+    if (!below_source.size || ppu_bytes_is(below_source, "./")) {
         return false;
     }
-    if (!ppu_bytes_equal(store, ppu_bytes_of(inner->last_store))) {
-        snprintf(inner->last_store, sizeof inner->last_store, "%.*s", (int)store.size, store.data);
-        inner->last_is_named = is_named(&paths->sources->names, inner->last_store);
+    if (!ppu_bytes_is(store, inner->last_store.text)) {
+        inner->last_store = ppu_path_of("%.*s", (int)store.size, store.data);
+        inner->last_is_named = is_named(&paths->sources->names, inner->last_store.text);
     }
     return !inner->last_is_named;
 }
@@ -68,8 +66,7 @@ void ppu_inner_stores_pass_over(struct ppu_inner_stores *inner, struct ppu_sourc
 {
     if (!inner->passed_over++) {
         struct ppu_bytes store = store_of(file->name);
-        snprintf(inner->first_passed_over, sizeof inner->first_passed_over, "%.*s",
-                 (int)store.size - 1, store.data);
+        inner->first_passed_over = ppu_path_of("%.*s", (int)store.size - 1, store.data);
     }
     ppu_source_file_free(file);
 }
@@ -92,7 +89,7 @@ void ppu_inner_stores_tell(struct ppu_inner_stores *inner, const struct ppu_note
         ppu_note(notes,
                  "passed over %zu stored profile(s), such as those in %s; a store among other "
                  "profiles is read only if it is named",
-                 inner->passed_over, inner->first_passed_over);
+                 inner->passed_over, inner->first_passed_over.text);
     }
     inner->passed_over = 0;
 }

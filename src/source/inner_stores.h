@@ -6,14 +6,12 @@
 
 #include "source/kind.h"
 
-#include <limits.h>
-
 struct ppu_inner_stores {
     struct ppu_spooled_files spooled;
-    char last_store[PATH_MAX]; /* A store's files come in a row, so it is judged once. */
+    struct ppu_path last_store; /* A store's files come in a row, so it is judged once. */
     bool last_is_named;
     size_t passed_over;
-    char first_passed_over[PATH_MAX];
+    struct ppu_path first_passed_over;
 };
 
 /* Tells whether `file`, of which the start is read, is in a store that the user did not name. Sets

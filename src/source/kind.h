@@ -83,6 +83,11 @@ static inline bool ppu_spooled_files_any(const struct ppu_spooled_files *spooled
     return spooled->taken < spooled->files.count;
 }
 
+/* encoding.c: unpacks an object that is stored with `Content-Encoding: gzip`. Its bytes are either
+ * all in file.data, or all in the file rest.fd. `limit` is on what one input may unpack to. */
+ppu_status ppu_entry_undo_encoding(struct ppu_entry *entry, size_t limit, struct ppu_error *err)
+    PPU_MUST_CHECK;
+
 /* members.c: makes a container of an entry whose bytes are an archive, and takes them over. */
 ppu_status ppu_members_open(struct ppu_entry *entry, const struct ppu_source_context *context,
                             struct ppu_error *err) PPU_MUST_CHECK;

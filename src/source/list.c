@@ -28,14 +28,12 @@ ppu_status ppu_list_read(const char *path, struct ppu_names *names, const struct
     while (rest.size) {
         struct ppu_bytes line = ppu_bytes_cut(&rest, separator);
         line.size -= separator == '\n' && ppu_bytes_ends(line, "\r");
-        PPU_AUTO_FREE char *name = ppu_strndup(line.data, line.size);
         /* Stray spaces are forgiven, unless a file really has them in its name. */
-        if (name && ppu_bytes_trim(line).size != line.size && !ppu_file_exists(name)) {
+        if (ppu_bytes_trim(line).size != line.size &&
+            !ppu_file_exists(ppu_path_of("%.*s", (int)line.size, line.data).text)) {
             line = ppu_bytes_trim(line);
-            memcpy(name, line.data, line.size);
-            name[line.size] = '\0';
         }
-        if (!name || (line.size && !ppu_names_add(names, name))) {
+        if (line.size && !ppu_names_adopt(names, ppu_strndup(line.data, line.size))) {
             return ppu_out_of_memory(err);
         }
     }

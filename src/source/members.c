@@ -51,15 +51,15 @@ static void free_members(struct ppu_container *container)
 ppu_status ppu_members_open(struct ppu_entry *entry, const struct ppu_source_context *context,
                             struct ppu_error *err)
 {
-    PPU_AUTO_FREE struct members *members = ppu_malloc(sizeof *members);
+    struct members *members = ppu_malloc(sizeof *members);
     if (!members) {
         return ppu_out_of_memory(err);
     }
     *members = (struct members){{next_member, free_members, true, strlen(entry->file.name) + 1,
                                  entry->share == PPU_SHARE_OURS},
                                 .context = context};
+    entry->container = &members->container;
     PPU_TRY(ppu_archive_open(&entry->file.data, &entry->rest, &members->archive, err));
     members->name = PPU_TAKE(entry->file.name);
-    entry->container = &PPU_TAKE(members)->container;
     return PPU_OK;
 }

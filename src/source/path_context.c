@@ -51,9 +51,9 @@ ppu_status ppu_origin_set_deployment(const struct ppu_path_context *paths, const
                                      const struct ppu_pairs *labels, struct ppu_origin *origin,
                                      struct ppu_error *err)
 {
-    const struct ppu_deployment *usual = paths->owner->deployment;
+    const struct ppu_deployment *usual = paths->owner.deployment;
     origin->deployment = ppu_deployments_derive(
-        paths->owner->deployments, paths->sources->keeps_deployment ? NULL : usual,
+        paths->owner.deployments, paths->sources->keeps_deployment ? NULL : usual,
         &(struct ppu_deployment){.service = service ? service : usual->service, .labels = *labels});
     return origin->deployment ? check_names(origin->deployment, err) : ppu_out_of_memory(err);
 }
@@ -64,7 +64,7 @@ ppu_status ppu_apply_layout(const struct ppu_path_context *paths, struct ppu_sou
     struct ppu_captures captures;
     /* A merge into one file has no deployments. */
     if (match(paths, file->name, &captures, err) != PPU_OK ||
-        (paths->owner->deployment &&
+        (paths->owner.deployment &&
          ppu_origin_set_deployment(paths, captures.service, &captures.labels, &file->origin, err) !=
              PPU_OK)) {
         return ppu_defer_origin_error(file, err);

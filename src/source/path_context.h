@@ -10,7 +10,7 @@
 /* Holds what it takes to interpret a path. The walk keeps its position here up to date. */
 struct ppu_path_context {
     const struct ppu_sources *sources;
-    const struct ppu_walk_owner *owner;
+    struct ppu_walk_owner owner;
     struct ppu_layout *layout; /* It is NULL without -layout. */
     size_t root;    /* From this offset on, a name is below the source that the user named. */
     bool is_inside; /* The walk is inside such a source. */

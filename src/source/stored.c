@@ -6,9 +6,6 @@
 #include "base/file.h"
 #include "store/store.h"
 
-#include <limits.h>
-#include <stdio.h>
-
 void ppu_stores_free(struct ppu_stores *stores)
 {
     ppu_keyed_free(&stores->records);
@@ -93,12 +90,12 @@ ppu_status ppu_stores_resume(struct ppu_stores *stores, const struct ppu_source_
 void ppu_stores_tell_of_flag(struct ppu_stores *stores, const struct ppu_path_context *paths,
                              const char *name, const struct ppu_notes *notes)
 {
-    if (paths->owner->deployment && !paths->layout && !paths->sources->keeps_deployment &&
+    if (paths->owner.deployment && !paths->layout && !paths->sources->keeps_deployment &&
         !stores->has_told && ppu_is_in_store(name)) {
         ppu_note(notes,
                  "%s is from a store, and goes to the service %s; -keep_deployment keeps each "
                  "profile's own service, version and labels",
-                 name, paths->owner->deployment->service);
+                 name, paths->owner.deployment->service);
         stores->has_told = true;
     }
 }
@@ -116,12 +113,11 @@ ppu_status ppu_stores_describe(struct ppu_stores *stores, const struct ppu_path_
         ppu_source_file_free(file);
         return PPU_OK;
     }
-    char record[PATH_MAX];
-    snprintf(record, sizeof record, "%.*s.json", (int)stem.path.size, stem.path.data);
-    if (has_path && ppu_file_exists(record)) {
+    struct ppu_path record = ppu_path_of("%.*s.json", (int)stem.path.size, stem.path.data);
+    if (has_path && ppu_file_exists(record.text)) {
         struct reading reading = {paths, &file->origin};
-        return ppu_store_read_record(record, (struct ppu_profile_visitor){take_record, &reading},
-                                     err);
+        return ppu_store_read_record(record.text,
+                                     (struct ppu_profile_visitor){take_record, &reading}, err);
     }
     file->origin.type = stem.type;
     if (!needs_record || find_record(stores, &stem, &file->origin)) {

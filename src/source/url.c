@@ -60,11 +60,8 @@ bool ppu_url_is_source(const char *source)
 static bool is_harmless(struct ppu_bytes pair)
 {
     struct ppu_bytes name = ppu_bytes_cut(&pair, '=');
-    bool is_number = pair.size > 0;
-    for (size_t i = 0; i < pair.size; i++) {
-        is_number &= pair.data[i] >= '0' && pair.data[i] <= '9';
-    }
-    return is_number && ppu_is_one_of(name, "seconds debug gc");
+    return pair.size && strspn(pair.data, DIGITS) == pair.size &&
+           ppu_is_one_of(name, "seconds debug gc");
 }
 
 static void add_shown_query(struct ppu_buffer *out, struct ppu_bytes query)
@@ -93,7 +90,7 @@ static const char *after_login(const char *authority)
     const char *at = memrchr(authority, '@', (size_t)(end - authority));
     const char *colon =
         *authority == '[' ? NULL : memchr(authority, ':', (size_t)(end - authority));
-    if (!at && colon && colon + 1 + strspn(colon + 1, "0123456789") != end) {
+    if (!at && colon && colon + 1 + strspn(colon + 1, DIGITS) != end) {
         at = strrchr(colon, '@');
     }
     return at ? at + 1 : authority;

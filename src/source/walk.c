@@ -26,7 +26,6 @@ struct ppu_walk {
     size_t opened;
     size_t found_archive; /* Inside an archive that was not named, this is the size of its name. */
     PPU_ARRAY(struct ppu_container *) containers;
-    struct ppu_walk_owner owner;
     struct ppu_path_context paths;
     struct ppu_stores stores;
     struct ppu_inner_stores inner;
@@ -148,8 +147,7 @@ ppu_status ppu_walk_new(const struct ppu_sources *sources, const struct ppu_fetc
     }
     fresh->context = (struct ppu_source_context){
         .sources = sources, .options = options, .observer = observer, .paths = &fresh->paths};
-    fresh->owner = owner;
-    fresh->paths = (struct ppu_path_context){.sources = sources, .owner = &fresh->owner};
+    fresh->paths = (struct ppu_path_context){.sources = sources, .owner = owner};
     if (sources->layout) {
         PPU_TRY(ppu_layout_new(sources->layout, &fresh->paths.layout, err));
     }
@@ -296,9 +294,9 @@ static ppu_status list_needs(const struct ppu_walk *walk, struct ppu_source_file
 {
     const struct ppu_sources *sources = walk->context.sources;
     return ppu_journal_list_needs(
-        walk->owner.journal, file->object,
-        sources->layout || sources->keeps_deployment ? walk->owner.deployments : NULL,
-        sources->keeps_deployment ? NULL : walk->owner.deployment, &file->needs, err);
+        walk->paths.owner.journal, file->object,
+        sources->layout || sources->keeps_deployment ? walk->paths.owner.deployments : NULL,
+        sources->keeps_deployment ? NULL : walk->paths.owner.deployment, &file->needs, err);
 }
 
 static ppu_status step(struct ppu_walk *walk, struct ppu_entry *entry, struct ppu_error *err)
