@@ -82,7 +82,7 @@ static ppu_status list_one(struct prefix *prefix, struct ppu_error *err)
                   : PPU_OK;
 }
 
-static ppu_status next_in_prefix(struct ppu_container *container, struct ppu_entry *entry,
+static ppu_status next_in_prefix(struct ppu_container *container, struct ppu_visit *visit,
                                  bool *has_ended, struct ppu_error *err)
 {
     struct prefix *prefix = (struct prefix *)container;
@@ -91,12 +91,12 @@ static ppu_status next_in_prefix(struct ppu_container *container, struct ppu_ent
     }
     *has_ended = prefix->downloads.taken == prefix->downloads.added;
     if (!*has_ended) {
-        PPU_TRY(ppu_downloads_take(&prefix->downloads, entry, &(bool){false}, err));
-        return entry->file.name ? ppu_entry_find_share(entry, prefix->downloads.context, err)
+        PPU_TRY(ppu_downloads_take(&prefix->downloads, visit, &(bool){false}, err));
+        return visit->file.name ? ppu_visit_find_share(visit, prefix->downloads.context, err)
                                 : PPU_OK;
     }
     if (prefix->failure.status != PPU_OK) {
-        entry->file.name = PPU_TAKE(prefix->source);
+        visit->file.name = PPU_TAKE(prefix->source);
     }
     return ppu_error_pass_on(&prefix->failure, err);
 }
@@ -110,7 +110,7 @@ static void free_prefix(struct ppu_container *container)
     free(prefix);
 }
 
-static ppu_status open_prefix(struct buckets *buckets, const char *source, struct ppu_entry *entry,
+static ppu_status open_prefix(struct buckets *buckets, const char *source, struct ppu_visit *visit,
                               bool *is_empty, struct ppu_error *err)
 {
     PPU_AUTO_FREE struct prefix *prefix = ppu_calloc(1, sizeof *prefix);
@@ -127,7 +127,7 @@ static ppu_status open_prefix(struct buckets *buckets, const char *source, struc
     prefix->downloads.storage = buckets->named.storage;
     prefix->downloads.context = buckets->named.context;
     struct ppu_listing *listing = &prefix->listing;
-    entry->container = &PPU_TAKE(prefix)->container;
+    visit->container = &PPU_TAKE(prefix)->container;
     struct ppu_object first;
     PPU_TRY(ppu_object_parse(whole, &listing->prefix, err));
     PPU_TRY(ppu_listing_peek(listing, buckets->named.storage, 0, &first, err));
@@ -135,7 +135,7 @@ static ppu_status open_prefix(struct buckets *buckets, const char *source, struc
     return PPU_OK;
 }
 
-static ppu_status open_source(void *state, const char *source, struct ppu_entry *entry,
+static ppu_status open_source(void *state, const char *source, struct ppu_visit *visit,
                               struct ppu_error *err)
 {
     struct buckets *buckets = state;
@@ -145,14 +145,14 @@ static ppu_status open_source(void *state, const char *source, struct ppu_entry 
         while (named->added < buckets->objects.count && ppu_downloads_have_room(named)) {
             PPU_TRY(ppu_downloads_add_named(named, buckets->objects.items[named->added], err));
         }
-        ppu_status status = ppu_downloads_take(named, entry, &is_absent, err);
+        ppu_status status = ppu_downloads_take(named, visit, &is_absent, err);
         if (!is_absent) {
             return status;
         }
     }
     /* The slash is easily left out. */
     bool is_empty = false;
-    ppu_status status = open_prefix(buckets, source, entry, &is_empty, err);
+    ppu_status status = open_prefix(buckets, source, visit, &is_empty, err);
     if (is_absent && (is_empty || status == PPU_REFUSED)) {
         bool has_wildcard = strpbrk(source, "*?") != NULL;
         ppu_error_set(err, PPU_FAILED,
@@ -170,7 +170,7 @@ static ppu_status open_source(void *state, const char *source, struct ppu_entry 
         err->found_nothing = true;
         return PPU_FAILED;
     }
-    ppu_source_file_free(&entry->file);
+    ppu_source_file_free(&visit->file);
     return PPU_OK;
 }
 

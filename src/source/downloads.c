@@ -160,25 +160,25 @@ static int64_t time_of(const struct ppu_downloads *downloads, const struct ppu_o
 }
 
 static ppu_status hand_out(const struct ppu_downloads *downloads, struct ppu_download *download,
-                           struct ppu_entry *entry, struct ppu_error *err)
+                           struct ppu_visit *visit, struct ppu_error *err)
 {
     struct ppu_get *get = &download->get;
-    entry->file.origin.file_time_nanos = time_of(downloads, &get->object);
-    entry->file.has_arrived = download->has_arrived;
+    visit->file.origin.file_time_nanos = time_of(downloads, &get->object);
+    visit->file.has_arrived = download->has_arrived;
     if (download->has_arrived && download->is_record) {
-        ppu_source_file_free(&entry->file);
+        ppu_source_file_free(&visit->file);
     } else if (get->has_file) {
-        entry->rest.fd = get->fd;
+        visit->rest.fd = get->fd;
         get->has_file = false;
     } else {
-        entry->file.data = ppu_buffer_take(&get->body);
+        visit->file.data = ppu_buffer_take(&get->body);
     }
     return get->is_gzip_encoded
-               ? ppu_entry_undo_encoding(entry, downloads->context->options->max_size, err)
+               ? ppu_visit_undo_encoding(visit, downloads->context->options->max_size, err)
                : PPU_OK;
 }
 
-ppu_status ppu_downloads_take(struct ppu_downloads *downloads, struct ppu_entry *entry,
+ppu_status ppu_downloads_take(struct ppu_downloads *downloads, struct ppu_visit *visit,
                               bool *is_absent, struct ppu_error *err)
 {
     struct ppu_download *download = &downloads->ring[downloads->taken % PPU_MOST_DOWNLOADS];
@@ -187,11 +187,11 @@ ppu_status ppu_downloads_take(struct ppu_downloads *downloads, struct ppu_entry 
         ppu_storage_abandon(downloads->storage, err);
     }
     *is_absent = download->get.status == 404 && !download->get.object.generation;
-    free(entry->file.name);
-    entry->file.name = PPU_TAKE(download->source);
-    entry->file.object = download->is_record ? 0 : download->key;
+    free(visit->file.name);
+    visit->file.name = PPU_TAKE(download->source);
+    visit->file.object = download->is_record ? 0 : download->key;
     if (status == PPU_OK) {
-        status = hand_out(downloads, download, entry, err);
+        status = hand_out(downloads, download, visit, err);
     }
     free_download(download);
     downloads->taken++;

@@ -36,7 +36,7 @@ ppu_status ppu_downloads_add_listed(struct ppu_downloads *downloads, const char 
                                     const struct ppu_object *profile, struct ppu_error *err)
     PPU_MUST_CHECK;
 /* Waits for the oldest download. Sets `*is_absent` for a named object that is not there. */
-ppu_status ppu_downloads_take(struct ppu_downloads *downloads, struct ppu_entry *entry,
+ppu_status ppu_downloads_take(struct ppu_downloads *downloads, struct ppu_visit *visit,
                               bool *is_absent, struct ppu_error *err) PPU_MUST_CHECK;
 
 #endif

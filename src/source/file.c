@@ -91,10 +91,10 @@ static ppu_status check_repeat(struct files *files, const struct stat *info, boo
                : ppu_out_of_memory(err);
 }
 
-static ppu_status open_path(struct files *files, const char *path, struct ppu_entry *entry,
+static ppu_status open_path(struct files *files, const char *path, struct ppu_visit *visit,
                             struct ppu_error *err);
 
-static ppu_status next_in_folder(struct ppu_container *container, struct ppu_entry *entry,
+static ppu_status next_in_folder(struct ppu_container *container, struct ppu_visit *visit,
                                  bool *has_ended, struct ppu_error *err)
 {
     struct folder *folder = (struct folder *)container;
@@ -102,10 +102,10 @@ static ppu_status next_in_folder(struct ppu_container *container, struct ppu_ent
     if (*has_ended) {
         return PPU_OK;
     }
-    entry->file.name = ppu_format("%s%s%s", folder->name,
+    visit->file.name = ppu_format("%s%s%s", folder->name,
                                   ppu_bytes_ends(ppu_bytes_of(folder->name), "/") ? "" : "/",
                                   folder->names.items[folder->next++]);
-    return entry->file.name ? open_path(folder->files, entry->file.name, entry, err)
+    return visit->file.name ? open_path(folder->files, visit->file.name, visit, err)
                             : ppu_out_of_memory(err);
 }
 
@@ -117,77 +117,77 @@ static void free_folder(struct ppu_container *container)
     free(folder);
 }
 
-static ppu_status open_folder(struct files *files, struct ppu_entry *entry, struct ppu_error *err)
+static ppu_status open_folder(struct files *files, struct ppu_visit *visit, struct ppu_error *err)
 {
     struct folder *folder = ppu_malloc(sizeof *folder);
     if (!folder) {
         return ppu_out_of_memory(err);
     }
     *folder = (struct folder){{.next = next_in_folder, .free = free_folder}, .files = files};
-    struct ppu_bytes name = ppu_bytes_of(entry->file.name);
+    struct ppu_bytes name = ppu_bytes_of(visit->file.name);
     folder->container.name_size = name.size + !ppu_bytes_ends(name, "/");
-    entry->container = &folder->container;
-    PPU_TRY(ppu_folder_list(entry->file.name, &folder->names, err));
-    folder->name = PPU_TAKE(entry->file.name);
+    visit->container = &folder->container;
+    PPU_TRY(ppu_folder_list(visit->file.name, &folder->names, err));
+    folder->name = PPU_TAKE(visit->file.name);
     return PPU_OK;
 }
 
-static ppu_status leave_out(struct ppu_entry *entry)
+static ppu_status leave_out(struct ppu_visit *visit)
 {
-    ppu_source_file_free(&entry->file);
+    ppu_source_file_free(&visit->file);
     return PPU_OK;
 }
 
-/* Leaves the entry as an open file or a folder, or as nothing if it is not wanted. */
-static ppu_status open_path(struct files *files, const char *path, struct ppu_entry *entry,
+/* Leaves the visit with an open file or a folder, or with nothing if the path is not wanted. */
+static ppu_status open_path(struct files *files, const char *path, struct ppu_visit *visit,
                             struct ppu_error *err)
 {
     struct stat info;
     bool exists = stat(path, &info) == 0;
-    bool is_argument = entry->file.is_named && !entry->is_listed;
+    bool is_argument = visit->file.is_named && !visit->is_listed;
     bool is_folder = exists && S_ISDIR(info.st_mode);
-    entry->has_path = exists && S_ISREG(info.st_mode);
+    visit->has_path = exists && S_ISREG(info.st_mode);
     if (ppu_path_is_temporary(path)) {
         ppu_file_remove_if_stale(path);
-        return ppu_entry_pass_over(entry, err, "an unfinished file of an earlier run");
+        return ppu_visit_pass_over(visit, err, "an unfinished file of an earlier run");
     }
-    if (exists && !is_argument && is_own_output(files, path, &info, entry->is_listed)) {
+    if (exists && !is_argument && is_own_output(files, path, &info, visit->is_listed)) {
         bool is_page = ppu_bytes_ends(ppu_bytes_of(path), ".html");
-        return is_page ? leave_out(entry)
-                       : ppu_entry_pass_over(entry, err, "this command's own output");
+        return is_page ? leave_out(visit)
+                       : ppu_visit_pass_over(visit, err, "this command's own output");
     }
     /* A file that -include leaves out may still be an archive or an executable. So it is dropped
      * here only if it cannot be looked into. */
-    if (!is_folder && (!entry->has_path || access(path, R_OK) != 0) &&
-        !ppu_entry_is_included(entry, files->context)) {
-        return leave_out(entry);
+    if (!is_folder && (!visit->has_path || access(path, R_OK) != 0) &&
+        !ppu_visit_is_included(visit, files->context)) {
+        return leave_out(visit);
     }
-    entry->file.is_forbidden = exists && access(path, R_OK) != 0 && errno == EACCES;
-    if (is_folder || (entry->has_path && ppu_entry_is_included(entry, files->context))) {
+    visit->file.is_forbidden = exists && access(path, R_OK) != 0 && errno == EACCES;
+    if (is_folder || (visit->has_path && ppu_visit_is_included(visit, files->context))) {
         bool is_repeat = false;
         PPU_TRY(check_repeat(files, &info, is_argument, path, &is_repeat, err));
         if (is_repeat) {
-            return leave_out(entry);
+            return leave_out(visit);
         }
     }
     if (is_folder) {
-        return open_folder(files, entry, err);
+        return open_folder(files, visit, err);
     }
     /* A pipe or a broken link is opened only if the user named it. */
-    if (!entry->file.is_named && !entry->has_path && (exists || lstat(path, &info) == 0)) {
-        return ppu_entry_pass_over(entry, err, "not a regular file");
+    if (!visit->file.is_named && !visit->has_path && (exists || lstat(path, &info) == 0)) {
+        return ppu_visit_pass_over(visit, err, "not a regular file");
     }
-    PPU_TRY(ppu_entry_find_share(entry, files->context, err));
+    PPU_TRY(ppu_visit_find_share(visit, files->context, err));
     /* A store's record on disk is read with its profile. */
     struct ppu_stem stem;
-    if (entry->share == PPU_SHARE_THEIRS ||
+    if (visit->share == PPU_SHARE_THEIRS ||
         (ppu_stem_parse(path, &stem) && stem.file != PPU_STORED_BYTES)) {
-        return leave_out(entry);
+        return leave_out(visit);
     }
-    entry->file.origin.file_time_nanos =
-        entry->has_path ? info.st_mtim.tv_sec * PPU_SECOND + info.st_mtim.tv_nsec : 0;
-    entry->rest.fd = open(path, O_RDONLY | O_CLOEXEC);
-    return entry->rest.fd < 0 ? ppu_fail_errno(err, "cannot open") : PPU_OK;
+    visit->file.origin.file_time_nanos =
+        visit->has_path ? info.st_mtim.tv_sec * PPU_SECOND + info.st_mtim.tv_nsec : 0;
+    visit->rest.fd = open(path, O_RDONLY | O_CLOEXEC);
+    return visit->rest.fd < 0 ? ppu_fail_errno(err, "cannot open") : PPU_OK;
 }
 
 static bool claims(const char *source)
@@ -211,17 +211,17 @@ static ppu_status begin(const struct ppu_source_context *context, const char *co
     return PPU_OK;
 }
 
-static ppu_status open_file(void *state, const char *source, struct ppu_entry *entry,
+static ppu_status open_file(void *state, const char *source, struct ppu_visit *visit,
                             struct ppu_error *err)
 {
-    if (entry->is_listed || strcmp(source, "-") != 0) {
-        return open_path(state, source, entry, err);
+    if (visit->is_listed || strcmp(source, "-") != 0) {
+        return open_path(state, source, visit, err);
     }
-    free(entry->file.name);
-    entry->file.name = ppu_strdup("stdin");
-    entry->rest.fd = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 3);
-    return !entry->file.name    ? ppu_out_of_memory(err)
-           : entry->rest.fd < 0 ? ppu_fail_errno(err, "cannot read")
+    free(visit->file.name);
+    visit->file.name = ppu_strdup("stdin");
+    visit->rest.fd = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 3);
+    return !visit->file.name    ? ppu_out_of_memory(err)
+           : visit->rest.fd < 0 ? ppu_fail_errno(err, "cannot read")
                                 : PPU_OK;
 }
 

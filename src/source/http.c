@@ -116,7 +116,7 @@ static ppu_status fetch_stored_file(struct urls *urls, size_t index, struct ppu_
     return PPU_OK;
 }
 
-static ppu_status open_url(void *state, const char *source, struct ppu_entry *entry,
+static ppu_status open_url(void *state, const char *source, struct ppu_visit *visit,
                            struct ppu_error *err)
 {
     struct urls *urls = state;
@@ -127,23 +127,23 @@ static ppu_status open_url(void *state, const char *source, struct ppu_entry *en
         PPU_TRY(fetch_stored_file(urls, index, err));
     }
     if (fetch->shown) {
-        free(entry->file.name);
-        entry->file.name = PPU_TAKE(fetch->shown);
+        free(visit->file.name);
+        visit->file.name = PPU_TAKE(fetch->shown);
     }
     PPU_TRY(ppu_error_pass_on(&fetch->err, err));
-    entry->is_listed = false; /* -include is about files. */
-    entry->file.origin = fetch->origin;
+    visit->is_listed = false; /* -include is about files. */
+    visit->file.origin = fetch->origin;
     if (!is_stored) {
         /* The endpoints of one server differ only after the last slash of their paths. */
-        struct ppu_bytes name = ppu_bytes_of(entry->file.name);
+        struct ppu_bytes name = ppu_bytes_of(visit->file.name);
         name = ppu_bytes_cut(&name, '?');
         ppu_bytes_cut_last(&name, '/');
-        entry->file.origin.instance = ppu_fingerprint(name, 0);
+        visit->file.origin.instance = ppu_fingerprint(name, 0);
     }
-    entry->file.data = ppu_buffer_take(&fetch->body);
+    visit->file.data = ppu_buffer_take(&fetch->body);
     const char *kept = urls->kept_paths[index];
-    entry->rest.fd = kept ? open(kept, O_RDONLY | O_CLOEXEC) : -1;
-    return kept && entry->rest.fd < 0 ? ppu_fail_errno(err, "cannot open %s", kept) : PPU_OK;
+    visit->rest.fd = kept ? open(kept, O_RDONLY | O_CLOEXEC) : -1;
+    return kept && visit->rest.fd < 0 ? ppu_fail_errno(err, "cannot open %s", kept) : PPU_OK;
 }
 
 static bool is_one_file(const char *source)

@@ -16,15 +16,15 @@ static ppu_status begin(const struct ppu_source_context *context, const char *co
     return PPU_OK;
 }
 
-static ppu_status open_memory(void *state, const char *source, struct ppu_entry *entry,
+static ppu_status open_memory(void *state, const char *source, struct ppu_visit *visit,
                               struct ppu_error *err)
 {
     (void)source;
     const struct ppu_memory_source *memory = state;
-    entry->file.origin = memory->origin;
-    entry->file.origin.file_time_nanos = ppu_clock_now();
-    ppu_buffer_add(&entry->file.data, memory->bytes);
-    return ppu_buffer_check(&entry->file.data, err);
+    visit->file.origin = memory->origin;
+    visit->file.origin.file_time_nanos = ppu_clock_now();
+    ppu_buffer_add(&visit->file.data, memory->bytes);
+    return ppu_buffer_check(&visit->file.data, err);
 }
 
 const struct ppu_source_kind ppu_memory_kind = {claims, begin, open_memory, NULL, NULL};

@@ -42,14 +42,14 @@ static bool is_plain_gzip(struct ppu_bytes start)
            (!(flags & HAS_NAME) || memchr(start.data + NAME_AT, 0, start.size / 2));
 }
 
-ppu_status ppu_entry_read_start(struct ppu_entry *entry, struct ppu_error *err)
+ppu_status ppu_visit_read_start(struct ppu_visit *visit, struct ppu_error *err)
 {
-    struct ppu_buffer *data = &entry->file.data;
-    PPU_TRY(ppu_stream_read(&entry->rest, GZIP_START_SIZE, data, err));
-    entry->is_whole = data->size < GZIP_START_SIZE;
-    if (!entry->is_whole && !is_plain_gzip(ppu_buffer_bytes(data))) {
-        PPU_TRY(ppu_stream_read(&entry->rest, START_SIZE, data, err));
-        entry->is_whole = data->size < START_SIZE;
+    struct ppu_buffer *data = &visit->file.data;
+    PPU_TRY(ppu_stream_read(&visit->rest, GZIP_START_SIZE, data, err));
+    visit->is_whole = data->size < GZIP_START_SIZE;
+    if (!visit->is_whole && !is_plain_gzip(ppu_buffer_bytes(data))) {
+        PPU_TRY(ppu_stream_read(&visit->rest, START_SIZE, data, err));
+        visit->is_whole = data->size < START_SIZE;
     }
     return PPU_OK;
 }
@@ -77,24 +77,24 @@ static ppu_status read_whole(struct ppu_source_file *file, const struct ppu_stre
     return status == PPU_LIMIT ? over_limit(file, limit, err) : status;
 }
 
-ppu_status ppu_entry_read_whole(struct ppu_entry *entry, size_t limit, struct ppu_error *err)
+ppu_status ppu_visit_read_whole(struct ppu_visit *visit, size_t limit, struct ppu_error *err)
 {
-    return read_whole(&entry->file, entry->is_whole ? NULL : &entry->rest, limit, err);
+    return read_whole(&visit->file, visit->is_whole ? NULL : &visit->rest, limit, err);
 }
 
-ppu_status ppu_entry_read_or_keep_open(struct ppu_entry *entry, size_t limit, struct ppu_error *err)
+ppu_status ppu_visit_read_or_keep_open(struct ppu_visit *visit, size_t limit, struct ppu_error *err)
 {
     struct stat info;
-    if (entry->is_whole || entry->rest.archive || fstat(entry->rest.fd, &info) != 0 ||
+    if (visit->is_whole || visit->rest.archive || fstat(visit->rest.fd, &info) != 0 ||
         !S_ISREG(info.st_mode)) {
-        return ppu_entry_read_whole(entry, limit, err);
+        return ppu_visit_read_whole(visit, limit, err);
     }
-    entry->file.has_rest = true;
-    entry->file.rest_fd = entry->rest.fd;
-    entry->rest.fd = -1;
-    bool can_stay_open = ++left_open <= MOST_LEFT_OPEN && entry->has_path;
+    visit->file.has_rest = true;
+    visit->file.rest_fd = visit->rest.fd;
+    visit->rest.fd = -1;
+    bool can_stay_open = ++left_open <= MOST_LEFT_OPEN && visit->has_path;
     return can_stay_open ? PPU_OK
-                         : ppu_source_file_read_rest(&entry->file, limit, entry->rest.cancel, err);
+                         : ppu_source_file_read_rest(&visit->file, limit, visit->rest.cancel, err);
 }
 
 ppu_status ppu_source_file_read_rest(struct ppu_source_file *file, size_t limit,

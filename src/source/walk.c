@@ -32,12 +32,12 @@ struct ppu_walk {
     uint64_t object; /* This is the key of the object that the open archives are in. */
 };
 
-static void drop_entry(struct ppu_entry *entry)
+static void drop_visit(struct ppu_visit *visit)
 {
-    ppu_source_file_free(&entry->file);
-    ppu_fd_close(&entry->rest.fd);
-    if (entry->container) {
-        entry->container->free(entry->container);
+    ppu_source_file_free(&visit->file);
+    ppu_fd_close(&visit->rest.fd);
+    if (visit->container) {
+        visit->container->free(visit->container);
     }
 }
 
@@ -158,28 +158,28 @@ ppu_status ppu_walk_new(const struct ppu_sources *sources, const struct ppu_fetc
     return PPU_OK;
 }
 
-static ppu_status open_source(struct ppu_walk *walk, struct ppu_entry *entry, struct ppu_error *err)
+static ppu_status open_source(struct ppu_walk *walk, struct ppu_visit *visit, struct ppu_error *err)
 {
     const struct source *source = &walk->sources.items[walk->opened++];
     walk->paths.has_loose_profile = false;
-    entry->is_listed = source->is_listed;
-    entry->share = source->share;
-    entry->file.is_named = true;
-    entry->file.name = source->text ? ppu_source_display_name(source->text)
+    visit->is_listed = source->is_listed;
+    visit->share = source->share;
+    visit->file.is_named = true;
+    visit->file.name = source->text ? ppu_source_display_name(source->text)
                                     : ppu_strdup(walk->context.sources->in_memory->name);
-    return entry->file.name
-               ? kinds[source->kind]->open(walk->states[source->kind], source->text, entry, err)
+    return visit->file.name
+               ? kinds[source->kind]->open(walk->states[source->kind], source->text, visit, err)
                : ppu_out_of_memory(err);
 }
 
-static ppu_status open_next(struct ppu_walk *walk, struct ppu_entry *entry, struct ppu_error *err)
+static ppu_status open_next(struct ppu_walk *walk, struct ppu_visit *visit, struct ppu_error *err)
 {
     if (!walk->containers.count) {
-        return open_source(walk, entry, err);
+        return open_source(walk, visit, err);
     }
     struct ppu_container *container = walk->containers.items[walk->containers.count - 1];
     bool has_ended = false;
-    ppu_status status = container->next(container, entry, &has_ended, err);
+    ppu_status status = container->next(container, visit, &has_ended, err);
     if (has_ended) {
         leave_container(walk);
     }
@@ -203,73 +203,73 @@ static ppu_status leave_to_others(const struct ppu_walk *walk, struct ppu_source
     return PPU_OK;
 }
 
-static ppu_status take_input(struct ppu_walk *walk, struct ppu_entry *entry, struct ppu_error *err)
+static ppu_status take_input(struct ppu_walk *walk, struct ppu_visit *visit, struct ppu_error *err)
 {
-    struct ppu_source_file *file = &entry->file;
+    struct ppu_source_file *file = &visit->file;
     struct ppu_path_context *paths = &walk->paths;
     bool is_inner = ppu_inner_stores_claim(&walk->inner, paths, file);
     if (is_inner && paths->has_loose_profile) {
         ppu_inner_stores_pass_over(&walk->inner, file);
         return PPU_OK;
     }
-    PPU_TRY(ppu_entry_read_or_keep_open(entry, walk->context.options->max_size, err));
-    PPU_TRY(ppu_stores_describe(&walk->stores, paths, file, entry->has_path, err));
+    PPU_TRY(ppu_visit_read_or_keep_open(visit, walk->context.options->max_size, err));
+    PPU_TRY(ppu_stores_describe(&walk->stores, paths, file, visit->has_path, err));
     if (file->name && paths->layout) {
         PPU_TRY(ppu_apply_layout(paths, file, err));
     }
     if (is_inner) {
         /* The members of an archive would come out apart from the rest of their object. */
         file->object = paths->archive_count ? 0 : file->object;
-        return ppu_spooled_files_add(&walk->inner.spooled, file, entry->has_path, err);
+        return ppu_spooled_files_add(&walk->inner.spooled, file, visit->has_path, err);
     }
     return PPU_OK;
 }
 
-/* Leaves a file, or a container, or nothing if the entry is not wanted. */
-static ppu_status look_inside(struct ppu_walk *walk, struct ppu_entry *entry, struct ppu_error *err)
+/* Leaves a file, or a container, or nothing if the file is not wanted. */
+static ppu_status look_inside(struct ppu_walk *walk, struct ppu_visit *visit, struct ppu_error *err)
 {
     const struct ppu_sources *sources = walk->context.sources;
-    struct ppu_source_file *file = &entry->file;
-    PPU_TRY(ppu_entry_read_start(entry, err));
+    struct ppu_source_file *file = &visit->file;
+    PPU_TRY(ppu_visit_read_start(visit, err));
     struct ppu_bytes start = ppu_buffer_bytes(&file->data);
     bool is_archive = false;
     PPU_TRY(ppu_archive_recognize(start, file->name, &is_archive, err));
     file->is_executable = ppu_bytes_starts(start, "\177ELF");
-    if (file->is_executable && entry->has_path) {
+    if (file->is_executable && visit->has_path) {
         ppu_buffer_free(&file->data);
         return PPU_OK;
     }
     if (file->is_executable) {
-        return ppu_entry_read_whole(entry, walk->context.options->max_size, err);
+        return ppu_visit_read_whole(visit, walk->context.options->max_size, err);
     }
-    if (!is_archive && (!ppu_entry_is_included(entry, &walk->context) ||
+    if (!is_archive && (!ppu_visit_is_included(visit, &walk->context) ||
                         ppu_stores_pass_over(sources, file->name) || ppu_render_is_page(start))) {
         ppu_source_file_free(file);
         return PPU_OK;
     }
-    if (entry->share == PPU_SHARE_THEIRS) {
+    if (visit->share == PPU_SHARE_THEIRS) {
         return leave_to_others(walk, file, err);
     }
     if (!is_archive) {
-        return take_input(walk, entry, err);
+        return take_input(walk, visit, err);
     }
     if (!walk->paths.archive_count) {
         walk->found_archive = file->is_named ? 0 : strlen(file->name);
     }
     return walk->paths.archive_count < PPU_MAX_NESTING
-               ? ppu_members_open(entry, &walk->context, err)
+               ? ppu_members_open(visit, &walk->context, err)
                : ppu_fail(err, PPU_LIMIT, NULL,
                           "archives are nested more than the limit of %d deep", PPU_MAX_NESTING);
 }
 
-static ppu_status enter_container(struct ppu_walk *walk, struct ppu_entry *entry,
+static ppu_status enter_container(struct ppu_walk *walk, struct ppu_visit *visit,
                                   struct ppu_error *err)
 {
     struct ppu_path_context *paths = &walk->paths;
-    if (!PPU_PUSH(walk->containers, entry->container)) {
+    if (!PPU_PUSH(walk->containers, visit->container)) {
         return ppu_out_of_memory(err);
     }
-    const struct ppu_container *container = PPU_TAKE(entry->container);
+    const struct ppu_container *container = PPU_TAKE(visit->container);
     paths->root = paths->is_inside ? paths->root : container->name_size;
     paths->is_inside = true;
     if (container->is_archive) {
@@ -299,16 +299,16 @@ static ppu_status list_needs(const struct ppu_walk *walk, struct ppu_source_file
         sources->keeps_deployment ? NULL : walk->paths.owner.deployment, &file->needs, err);
 }
 
-static ppu_status step(struct ppu_walk *walk, struct ppu_entry *entry, struct ppu_error *err)
+static ppu_status step(struct ppu_walk *walk, struct ppu_visit *visit, struct ppu_error *err)
 {
-    struct ppu_source_file *file = &entry->file;
+    struct ppu_source_file *file = &visit->file;
     PPU_TRY(ppu_cancel_check(walk->context.observer->cancel, err));
     bool is_in_archive = walk->paths.archive_count > 0;
     walk->found_archive = is_in_archive ? walk->found_archive : 0;
     if (!is_in_archive && ppu_spooled_files_any(&walk->stores.spooled)) {
         return ppu_stores_resume(&walk->stores, &walk->context, file, err);
     }
-    ppu_status status = open_next(walk, entry, err);
+    ppu_status status = open_next(walk, visit, err);
     if (!is_in_archive) {
         walk->object = file->object;
     }
@@ -317,9 +317,9 @@ static ppu_status step(struct ppu_walk *walk, struct ppu_entry *entry, struct pp
         PPU_TRY(list_needs(walk, file, err));
         walk->paths.has_loose_profile |= !ppu_is_in_store(file->name);
     } else if (file->name) {
-        PPU_TRY(look_inside(walk, entry, err));
+        PPU_TRY(look_inside(walk, visit, err));
     }
-    return entry->container ? enter_container(walk, entry, err) : PPU_OK;
+    return visit->container ? enter_container(walk, visit, err) : PPU_OK;
 }
 
 static ppu_status find_next(struct ppu_walk *walk, struct ppu_source_file *file,
@@ -328,14 +328,14 @@ static ppu_status find_next(struct ppu_walk *walk, struct ppu_source_file *file,
     if (!walk->containers.count && ppu_spooled_files_any(&walk->inner.spooled)) {
         return ppu_inner_stores_release(&walk->inner, &walk->context, file, err);
     }
-    PPU_AUTO(drop_entry)
-    struct ppu_entry entry = {.rest = {.fd = -1, .cancel = walk->context.observer->cancel}};
-    ppu_status status = step(walk, &entry, err);
-    if (entry.file.name) {
-        *file = entry.file;
+    PPU_AUTO(drop_visit)
+    struct ppu_visit visit = {.rest = {.fd = -1, .cancel = walk->context.observer->cancel}};
+    ppu_status status = step(walk, &visit, err);
+    if (visit.file.name) {
+        *file = visit.file;
         file->damaged_archive = status == PPU_BAD_PROFILE ? walk->found_archive : 0;
         set_object(walk, file);
-        entry.file = (struct ppu_source_file){0};
+        visit.file = (struct ppu_source_file){0};
     }
     return status;
 }
