@@ -37,10 +37,9 @@ static void keep_body(void *context, struct ppu_fetch *fetch)
     char **path = &urls->kept_paths[fetch - urls->fetches];
     struct ppu_bytes rest = ppu_bytes_of(strstr(fetch->shown, "//") + 2);
     struct ppu_bytes address = ppu_bytes_cut(&rest, '/');
-    struct ppu_bytes name = PPU_LITERAL("");
-    for (rest = ppu_bytes_cut(&rest, '?'); rest.size;) {
-        name = ppu_bytes_cut(&rest, '/');
-    }
+    rest = ppu_bytes_cut(&rest, '?');
+    rest.size -= ppu_bytes_ends(rest, "/");
+    struct ppu_bytes name = ppu_bytes_cut_last(&rest, '/');
     PPU_AUTO_FREE char *stem =
         ppu_format("pprof.%.*s.%.*s", PPU_BYTES_ARG(address), PPU_BYTES_ARG(name));
     struct ppu_error err;
@@ -117,34 +116,34 @@ static ppu_status fetch_stored_file(struct urls *urls, size_t index, struct ppu_
     return PPU_OK;
 }
 
-static ppu_status open_url(void *state, const char *source, struct ppu_entry *entry,
+static ppu_status open_url(void *state, const char *source, struct ppu_visit *visit,
                            struct ppu_error *err)
 {
     struct urls *urls = state;
     size_t index = urls->opened++;
     struct ppu_fetch *fetch = &urls->fetches[index];
-    if (ppu_url_is_stored_file(source, urls->context->options)) {
+    bool is_stored = ppu_url_is_stored_file(source, urls->context->options);
+    if (is_stored) {
         PPU_TRY(fetch_stored_file(urls, index, err));
     }
     if (fetch->shown) {
-        free(entry->file.name);
-        entry->file.name = PPU_TAKE(fetch->shown);
+        free(visit->file.name);
+        visit->file.name = PPU_TAKE(fetch->shown);
     }
     PPU_TRY(ppu_error_pass_on(&fetch->err, err));
-    entry->is_listed = false; /* -include is about files. */
-    entry->file.origin = fetch->origin;
-    if (!ppu_url_is_stored_file(source, urls->context->options)) {
+    visit->is_listed = false; /* -include is about files. */
+    visit->file.origin = fetch->origin;
+    if (!is_stored) {
         /* The endpoints of one server differ only after the last slash of their paths. */
-        struct ppu_bytes name = ppu_bytes_of(entry->file.name);
+        struct ppu_bytes name = ppu_bytes_of(visit->file.name);
         name = ppu_bytes_cut(&name, '?');
-        const char *slash = memrchr(name.data, '/', name.size);
-        name.size = slash ? (size_t)(slash - name.data) : name.size;
-        entry->file.origin.instance = ppu_fingerprint(name, 0);
+        ppu_bytes_cut_last(&name, '/');
+        visit->file.origin.instance = ppu_fingerprint(name, 0);
     }
-    entry->file.data = ppu_buffer_take(&fetch->body);
+    visit->file.data = ppu_buffer_take(&fetch->body);
     const char *kept = urls->kept_paths[index];
-    entry->rest.fd = kept ? open(kept, O_RDONLY | O_CLOEXEC) : -1;
-    return kept && entry->rest.fd < 0 ? ppu_fail_errno(err, "cannot open %s", kept) : PPU_OK;
+    visit->rest.fd = kept ? open(kept, O_RDONLY | O_CLOEXEC) : -1;
+    return kept && visit->rest.fd < 0 ? ppu_fail_errno(err, "cannot open %s", kept) : PPU_OK;
 }
 
 static bool is_one_file(const char *source)
