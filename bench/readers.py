@@ -6,6 +6,7 @@ Usage: bench/readers.py [PROGRAM]
 The time is the CPU time of a whole `merge -o out.pb`, the best of three.
 """
 
+import itertools
 import random
 import resource
 import shutil
@@ -20,6 +21,8 @@ FUNCTIONS = 5000
 DISTINCT_STACKS = 20_000
 
 Stack = list[int]
+# An id that repeats would start another dump.
+goroutine_ids = itertools.count(1)
 
 
 def make_stacks() -> list[Stack]:
@@ -53,7 +56,7 @@ def perf_sample(stack: Stack) -> str:
 def goroutine(stack: Stack) -> str:
     frames = "".join(f"{name(f)}(0xc000123456, 0x2)\n\t/src/shop/file{f % 300}.go:{f} +0x1f\n"
                      for f in stack)
-    return f"goroutine 7 [select]:\n{frames}\n"
+    return f"goroutine {next(goroutine_ids)} [select]:\n{frames}\n"
 
 
 HEAP = "heap profile: 1: 64 [2: 128] @ heap/1048576\n"

@@ -8,10 +8,15 @@ import re
 import statistics
 import struct
 import subprocess
+import sys
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+
+sys.path.append(str(Path(__file__).resolve().parents[1] / "tests/e2e"))
+
+import native  # noqa: E402
 
 BIAS = 0x55AA00000000
 STACK_DEPTH = 20
@@ -65,7 +70,8 @@ def write_profile(path: Path, library: Path, addresses: list[int]) -> None:
         stack = addresses[at:at + STACK_DEPTH]
         words += [1, len(stack), *(BIAS + address + (n > 0) for n, address in enumerate(stack))]
     words += [0, 1, 0]
-    maps = f"{BIAS:x}-{BIAS + library.stat().st_size:x} r-xp 00000000 00:00 1 {library}\n"
+    start, limit, offset, *_ = native.mapping(library, BIAS, identifier="")
+    maps = f"{start:x}-{limit:x} r-xp {offset:08x} 00:00 {library.stat().st_ino} {library}\n"
     path.write_bytes(struct.pack(f"<{len(words)}Q", *words) + maps.encode())
 
 
