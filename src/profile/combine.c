@@ -208,7 +208,8 @@ static bool translate_sample(struct transfer *transfer, size_t source, struct mo
 {
     struct ppu_sample sample = transfer->from->samples.items[source];
     if (!PPU_RESERVE(transfer->frames, (size_t)sample.depth + 1)) {
-        return no_memory(transfer);
+        no_memory(transfer);
+        return false;
     }
     uint32_t *frames = transfer->frames.items + transfer->frames.count;
     ppu_match_frames(transfer->match, ppu_sample_frames(transfer->from, source), sample.depth,
