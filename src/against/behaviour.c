@@ -15,7 +15,7 @@
 #define CLEAR_SPREAD 0.12
 
 /* Adds a value to the range, and gives the logarithm of its greatest over its least. */
-static double widen(struct ppu_range *range, int64_t value)
+static double widen(struct ppu_spread *range, int64_t value)
 {
     range->least = range->most > 0 ? fmin(range->least, (double)value) : (double)value;
     range->most = fmax(range->most, (double)value);

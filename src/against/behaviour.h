@@ -7,7 +7,7 @@
 
 /* It starts zeroed, before the first pair. */
 struct ppu_behaviour {
-    struct ppu_range {
+    struct ppu_spread {
         double least, most;
     } wall_nanos, cpu_nanos[PPU_SIDE_COUNT];
     bool has_results[PPU_SIDE_COUNT]; /* A harness gave results in the last run. */

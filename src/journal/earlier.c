@@ -58,7 +58,7 @@ static uint64_t file_key(uint64_t digest, uint64_t part, bool has_base)
     return ppu_hash_pair(digest, part << 1 | (part && has_base));
 }
 
-/* Takes "TIME SINK SERVICE TYPE PLACE HASH.OCCURRENCE.PART.PARTNER..." */
+/* Takes "TIME SINK SERVICE TYPE PLACE HASH.OCCURRENCE.PART.BASE..." */
 static ppu_status take_send(struct ppu_journal *journal, struct ppu_bytes rest,
                             struct ppu_error *err)
 {

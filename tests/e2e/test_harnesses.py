@@ -179,6 +179,17 @@ def test_stale_files_never_count(collect, tmp_path):
     assert set(kept) == {"fresh"}
 
 
+def test_a_deep_tree_beside_criterions_results_is_harmless(collect, tmp_path):
+    write_criterion(tmp_path / "next/new", "fresh", 20)
+    # Python's own functions for folders recurse too far for this.
+    subprocess.run(["mkdir", "-p", "target/criterion" + "/a" * 1950], cwd=tmp_path, check=True)
+    try:
+        _, kept = collect("bash", "-c", BUSY + "cp -r next target/criterion; true")
+    finally:
+        subprocess.run(["rm", "-rf", "target"], cwd=tmp_path, check=True)
+    assert set(kept) == {"fresh"}
+
+
 def test_jmhs_json_makes_up_for_a_coarse_log(collect, tmp_path):
     (tmp_path / "log").write_text(jmh_log("Iteration   1: 0.001 s/op"))
     (tmp_path / "json").write_text(jmh("avgt", "s/op", rawData=[[0.00125]]))

@@ -73,7 +73,7 @@ def c_project(folder):
 @pytest.mark.parametrize("recorder, make", [
     ("python", python_project), ("node", node_project), ("go", go_project),
     ("gperftools", c_project), ("perf", c_project)])
-def test_two_checkouts_give_one_program(run, home, tmp_path, request, recorder, make):
+def test_two_checkouts_give_one_program(run, home, environment, tmp_path, request, recorder, make):
     """One lies in the home folder. The other is reached through a link, and has a space."""
     if recorder == "perf":
         request.getfixturevalue("perf")
@@ -90,7 +90,7 @@ def test_two_checkouts_give_one_program(run, home, tmp_path, request, recorder, 
     for path in tmp_path.glob("[ab]/*"):
         text = path.read_text() if path.suffix == ".html" else str(pprof.read(path).string_table)
         assert str(home) not in text and str(tmp_path) not in text, path
-        assert "pprof-upload-run" not in text, path
+        assert f"{environment['TMPDIR']}/pprof-upload-" not in text, path
 
     before, after = (next(tmp_path.glob(f"{side}/*-cpu-*.pb.gz")) for side in "ab")
     run("merge", "-o", "both.pb", before, after, status=0)

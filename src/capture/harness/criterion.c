@@ -19,13 +19,17 @@ static ppu_status read_folder(struct ppu_recording *recording, const char *folde
     PPU_TRY(ppu_folder_list(folder, &names, err));
     bool is_last_run = strcmp(ppu_path_base(folder), "new") == 0;
     for (size_t i = 0; i < names.count; i++) {
-        struct ppu_path path = ppu_path_of("%s/%s", folder, names.items[i]);
+        /* On the stack, the paths of a deep tree would overflow it. */
+        PPU_AUTO_FREE char *path = ppu_format("%s/%s", folder, names.items[i]);
+        if (!path) {
+            return ppu_out_of_memory(err);
+        }
         struct stat info;
-        if (lstat(path.text, &info) == 0 && S_ISDIR(info.st_mode)) {
-            PPU_TRY(read_folder(recording, path.text, err));
-        } else if (is_last_run && ppu_harness_is_fresh(recording, path.text) &&
+        if (lstat(path, &info) == 0 && S_ISDIR(info.st_mode)) {
+            PPU_TRY(read_folder(recording, path, err));
+        } else if (is_last_run && ppu_harness_is_fresh(recording, path) &&
                    ppu_is_one_of(ppu_bytes_of(names.items[i]), "benchmark.json estimates.json")) {
-            PPU_TRY(ppu_harness_read(recording, path.text, err));
+            PPU_TRY(ppu_harness_read(recording, path, err));
         }
     }
     return PPU_OK;
