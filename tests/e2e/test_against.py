@@ -81,7 +81,7 @@ def test_a_rename_passes_and_nothing_is_uploaded(against, cloud, tmp_path):
     commit(tmp_path, flags="-DHOT=renamed")
     result = against(BUILD, "-fail_over=20%", *cloud.flags, "./gate", status=0)
     assert "at once on one core" in result.stderr and "same binary" not in result.stderr
-    assert "rule out a slowdown of over" in result.stdout and cloud.calls == []
+    assert "These runs rule out" in result.stdout and cloud.calls == []
 
 
 def test_waiting_does_not_pass_unseen(against, tmp_path):

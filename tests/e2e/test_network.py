@@ -57,7 +57,8 @@ def test_a_busy_connection_is_kept(run, cloud, tmp_path):
 def test_a_tls_alert_is_retried(run, cloud, tmp_path):
     with Relay(cloud.api.port, alerts=3) as relay:
         run(*cloud.flags, "-api_addr", relay.address, write(tmp_path / "p"), status=0)
-    assert len(cloud.uploads) == 1 and relay.connections == 4
+    # gRPC may also dial again by itself, while we wait to retry.
+    assert len(cloud.uploads) == 1 and relay.connections >= 4
 
 
 def test_a_certificate_for_another_name_is_final(run, cloud, tmp_path):
