@@ -38,18 +38,23 @@ static clockid_t clock_of(pid_t thread)
 }
 
 /* With TIMER_ABSTIME, the first signal also counts what the thread has used so far. */
-static bool add_timer(pid_t thread, int flags)
+static ppu_status add_timer(pid_t thread, int flags, struct ppu_error *err)
 {
     struct sigevent event = {.sigev_signo = SIGPROF,
                              .sigev_notify = thread ? SIGEV_THREAD_ID : SIGEV_SIGNAL};
     event._sigev_un._tid = thread;
     struct timer timer = {.thread = thread};
-    if (!PPU_RESERVE(timers, 1) || timer_create(clock_of(thread), &event, &timer.id) != 0) {
-        return false;
+    if (!PPU_RESERVE(timers, 1)) {
+        return ppu_out_of_memory(err);
+    }
+    if (timer_create(clock_of(thread), &event, &timer.id) != 0) {
+        return ppu_fail_errno(err, "cannot start a timer");
     }
     timers.items[timers.count++] = timer;
     struct timespec interval = {period / PPU_SECOND, period % PPU_SECOND};
-    return timer_settime(timer.id, flags, &(struct itimerspec){interval, interval}, NULL) == 0;
+    return timer_settime(timer.id, flags, &(struct itimerspec){interval, interval}, NULL) == 0
+               ? PPU_OK
+               : ppu_fail_errno(err, "cannot start a timer");
 }
 
 static void drop_timers_of_ended_threads(void)
@@ -66,6 +71,7 @@ static ppu_status time_new_threads(int flags, struct ppu_error *err)
 {
     PPU_AUTO(ppu_names_free) struct ppu_names threads = {0};
     PPU_TRY(ppu_folder_list("/proc/self/task", &threads, err));
+    ppu_status status = PPU_OK;
     for (size_t i = 0; i < threads.count; i++) {
         pid_t thread = (pid_t)strtol(threads.items[i], NULL, 10);
         size_t known = 0;
@@ -73,9 +79,11 @@ static ppu_status time_new_threads(int flags, struct ppu_error *err)
             known++;
         }
         /* This fails if the thread has just ended. Otherwise the next search tries again. */
-        (void)(known < timers.count || add_timer(thread, flags));
+        if (known == timers.count) {
+            status = add_timer(thread, flags, err);
+        }
     }
-    return timers.count ? PPU_OK : ppu_fail_errno(err, "cannot start a timer");
+    return timers.count ? PPU_OK : status;
 }
 
 static void *search(void *unused)
@@ -91,7 +99,7 @@ ppu_status ppu_timers_start(int64_t nanos, struct ppu_error *err)
 {
     period = nanos;
     if (signals_the_running_thread()) {
-        return add_timer(WHOLE_PROCESS, 0) ? PPU_OK : ppu_fail_errno(err, "cannot start a timer");
+        return add_timer(WHOLE_PROCESS, 0, err);
     }
     PPU_TRY(time_new_threads(0, err));
     search_end = (struct ppu_cancel){0};
