@@ -97,7 +97,10 @@ def with_fault(run, tmp_path):
     def run_with_fault(arguments, kind, first, length):
         shutil.rmtree(tmp_path / "out", ignore_errors=True)
         (tmp_path / "out").mkdir()
+        # A run would resume the default journal of one that failed after its upload.
+        shutil.rmtree(tmp_path / "state", ignore_errors=True)
         result = run(*arguments, env={"PPU_FAULT": f"{kind} {first} {length}",
+                                      "XDG_STATE_HOME": tmp_path / "state",
                                       "PPU_FAULT_COUNT": tmp_path / "count"})
         return result, int.from_bytes((tmp_path / "count").read_bytes(), sys.byteorder)
 
