@@ -137,6 +137,12 @@ void ppu_child_start_forwarding(const struct ppu_child *child)
 void ppu_child_stop_forwarding(void)
 {
     atomic_store(&forward_by, -1);
+    /* The Ctrl-C that ended the command may still wait for a thread of ours that has not had a
+     * turn. Changing the mask makes this thread take it now, so that it cannot stop the upload. */
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, &before);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
     /* `timeout` signals us and then our group. The second must not stop the delivery. */
     if (atomic_exchange(&was_signalled, false)) {
         ppu_sleep(NULL, ECHO_TIME);
