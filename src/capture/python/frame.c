@@ -25,7 +25,7 @@ static bool read_size(const struct ppu_python *python, uint64_t object, uint64_t
 /* A string holds one, two or four bytes for each character, after a head whose size varies. */
 static bool add_string(const struct ppu_python *python, uint64_t object, struct ppu_buffer *out)
 {
-    enum { WIDTH_BITS = 7, COMPACT = 8, ASCII = 16, LONGEST = 4096, REPLACEMENT = 0xfffd };
+    enum { WIDTH_BITS = 7, COMPACT = 8, ASCII = 16, LONGEST = 4096 };
     const struct ppu_python_layout *layout = &python->layout;
     uint64_t length = 0;
     uint32_t state = 0;
@@ -45,9 +45,8 @@ static bool add_string(const struct ppu_python *python, uint64_t object, struct 
     for (size_t at = 0; at < characters.size; at += width) {
         uint32_t character = 0;
         memcpy(&character, characters.data + at, width);
-        /* Python keeps the bytes of a path that is no UTF-8 as surrogates. */
-        bool is_valid = character < 0xd800 || (character > 0xdfff && character <= 0x10ffff);
-        ppu_utf8_append(out, is_valid ? character : REPLACEMENT);
+        /* Python keeps the bytes of a path that is no UTF-8 as surrogates, which become U+FFFD. */
+        ppu_utf8_append(out, character);
     }
     return true;
 }
