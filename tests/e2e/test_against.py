@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -81,7 +82,8 @@ def test_a_rename_passes_and_nothing_is_uploaded(against, cloud, tmp_path):
     commit(tmp_path, flags="-DHOT=renamed")
     result = against(BUILD, "-fail_over=20%", *cloud.flags, "./gate", status=0)
     assert "at once on one core" in result.stderr and "same binary" not in result.stderr
-    assert "These runs rule out" in result.stdout and cloud.calls == []
+    assert re.search(r"rule out (a slowdown of over [\d.]+%|any slowdown)", result.stdout)
+    assert cloud.calls == []
 
 
 def test_waiting_does_not_pass_unseen(against, tmp_path):
